@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0
+# The reader. Builds $(O)/stackwell, and $(O)/libstackwell.a with all but cli/ for the tests.
+TOP := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))..)
+O ?= $(TOP)/build/reader
+
+CFLAGS ?= -O2 -g
+READER_CPPFLAGS := -D_GNU_SOURCE -I$(TOP)/userspace -I$(TOP)/include -I$(TOP)/include/uapi \
+	-DSTACKWELL_VERSION='"$(file <$(TOP)/VERSION)"'
+READER_CFLAGS := -std=gnu11 -Wall -Wextra -pthread
+READER_LIBS := -ldw -lelf -lzstd -llzma -lz -liberty -lncursesw -lm
+
+SOURCES := $(sort $(wildcard $(TOP)/userspace/*/*.c))
+OBJECTS := $(SOURCES:$(TOP)/userspace/%.c=$(O)/%.o)
+
+$(O)/stackwell: $(filter $(O)/cli/%,$(OBJECTS)) $(O)/libstackwell.a
+	$(CC) $(READER_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)
+
+$(O)/libstackwell.a: $(filter-out $(O)/cli/%,$(OBJECTS))
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(O)/%.o: $(TOP)/userspace/%.c $(TOP)/VERSION
+	@mkdir -p $(@D)
+	$(CC) $(READER_CPPFLAGS) $(CPPFLAGS) $(READER_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(OBJECTS:.o=.d)

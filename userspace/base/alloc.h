@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Allocation that ends the program, with a message, when memory runs out. */
+#ifndef BASE_ALLOC_H
+#define BASE_ALLOC_H
+
+#include <stdlib.h>
+
+#include "base/types.h"
+
+#define NEVER_NULL __attribute__((returns_nonnull))
+
+NEVER_NULL void *xmalloc(size_t size);
+NEVER_NULL void *xcalloc(size_t count, size_t size);
+NEVER_NULL void *xreallocarray(void *old, size_t count, size_t size);
+NEVER_NULL char *xstrdup(const char *text);
+NEVER_NULL char *xstrndup(const char *text, size_t length);
+NEVER_NULL char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* A growing array. All zeros is an empty one. */
+#define VECTOR(type)             \
+	struct {                 \
+		type *items;     \
+		size_t count;    \
+		size_t capacity; \
+	}
+
+NEVER_NULL void *vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
+
+/* Makes room for @wanted items in all. */
+#define vector_reserve(v, wanted)                                                               \
+	((wanted) > (v)->capacity ? (void)((v)->items = vector_grow((v)->items, &(v)->capacity, \
+								    (wanted),                   \
+								    sizeof((v)->items[0]))) :   \
+				    (void)0)
+/* Points to a new, uninitialized last item. */
+#define vector_push(v) (vector_reserve(v, (v)->count + 1), &(v)->items[(v)->count++])
+#define vector_free(v) (free((v)->items), (v)->items = NULL, (v)->count = (v)->capacity = 0)
+
+#endif

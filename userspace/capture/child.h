@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A command that is forked, held until the measuring is set up, and then run. */
+#ifndef CAPTURE_CHILD_H
+#define CAPTURE_CHILD_H
+
+#include "capture/target.h"
+
+struct child {
+	pid_t pid;
+	int pidfd; /* readable once it has exited */
+	char *path; /* the program, as found on PATH */
+	int socket; /* lets it go, and brings back the errno of a failed exec */
+	int status; /* as a shell would give it: 126, 127, and 128 + a signal too */
+};
+
+/* These return 0, or -1 with child->status set. */
+int child_prepare(struct child *child, const struct target *target);
+int child_release(struct child *child);
+/* Reaps it, after a SIGTERM if it still runs, and frees the rest. Returns child->status. */
+int child_finish(struct child *child);
+
+#endif

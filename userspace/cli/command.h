@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#define EXIT_USAGE 2
+
+struct command {
+	const char *name;
+	const char *alias; /* or NULL */
+	const char *summary;
+	/* argv[0] is the command's name. Returns the exit status. */
+	int (*run)(int argc, char **argv);
+};
+
+/* Each command's file declares it with this; the linker gathers them for main(). */
+#define COMMAND(id, ...)                                                          \
+	static const struct command id##_command = { .name = #id, __VA_ARGS__ }; \
+	static const struct command *const id##_entry                             \
+		__attribute__((used, section("commands"))) = &id##_command
+
+#endif

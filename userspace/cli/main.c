@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <string.h>
+
+#include "base/message.h"
+#include "cli/command.h"
+
+/* The bounds of the section that COMMAND() fills. */
+extern const struct command *const first_command[] __asm__("__start_commands");
+extern const struct command *const end_of_commands[] __asm__("__stop_commands");
+
+static void usage(FILE *out)
+{
+	fputs("usage: stackwell COMMAND [OPTION...]\n\n", out);
+	for (const struct command *const *c = first_command; c < end_of_commands; c++)
+		fprintf(out, "  %-8s %s\n", (*c)->name, (*c)->summary);
+	fputs("\n`stackwell COMMAND --help` has a command's options and examples.\n", out);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	const char *name = argv[0];
+
+	for (const struct command *const *c = first_command; c < end_of_commands; c++) {
+		if (!strcmp(name, (*c)->name) || ((*c)->alias && !strcmp(name, (*c)->alias)))
+			return (*c)->run(argc, argv);
+	}
+	fail("no command '%s'; `stackwell --help` lists them", name);
+	return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		usage(stderr);
+		return EXIT_USAGE;
+	}
+	if (!strcmp(argv[1], "help") && argc > 2)
+		return dispatch(2, (char *[]){ argv[2], "--help", NULL });
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+		usage(stdout);
+		return 0;
+	}
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version")) {
+		puts("stackwell " STACKWELL_VERSION);
+		return 0;
+	}
+	return dispatch(argc - 1, argv + 1);
+}

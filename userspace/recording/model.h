@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What a recording holds. Objects, locations, nodes and threads are numbered from 1 within an
+ * epoch, and 0 means none. Times are CLOCK_MONOTONIC nanoseconds.
+ */
+#ifndef RECORDING_MODEL_H
+#define RECORDING_MODEL_H
+
+#include <linux/stackwell.h>
+
+#include "base/types.h"
+
+#define BUILD_ID_MAX 64
+
+/* What a recording was made for. */
+enum purpose {
+	PURPOSE_CPU,
+	PURPOSE_OFF_CPU,
+	PURPOSE_LOCK,
+};
+
+struct recording_event {
+	const char *name;
+	bool in_nanoseconds; /* a clock: weights are CPU time */
+};
+
+struct recording_property {
+	const char *key; /* "host", "kernel", "architecture", "command", "max_stack", ... */
+	const char *value;
+};
+
+struct recording_info {
+	enum purpose purpose;
+	u64 start_time;
+	u64 start_realtime; /* the same moment, in nanoseconds since 1970 */
+	const struct recording_event *events;
+	u32 nr_events;
+	const struct recording_property *properties;
+	u32 nr_properties;
+};
+
+enum object_kind {
+	OBJECT_UNKNOWN, /* offsets are addresses that no mapping was found for */
+	OBJECT_FILE, /* offsets are file offsets */
+	OBJECT_VDSO,
+	OBJECT_KERNEL, /* offsets are addresses; one object each for image, module and BPF */
+	OBJECT_JIT, /* offsets are addresses; one object for each run of a program */
+};
+
+struct object {
+	enum object_kind kind;
+	const char *path;
+	u8 build_id[BUILD_ID_MAX];
+	u32 build_id_size;
+	u64 base; /* KERNEL: where it was loaded. JIT: unique to the run, in all epochs. */
+	bool has_names; /* a symbol table or a map was found */
+};
+
+struct location {
+	u32 object;
+	bool is_return; /* then it is named by the byte before @offset */
+	u64 offset;
+};
+
+/* The function around a location. */
+struct function_name {
+	const char *name; /* not demangled; NULL where only the bounds are known */
+	u64 start; /* in the terms of location.offset */
+	bool is_locking; /* in the kernel's lock or scheduler text */
+};
+
+/* A stack is a node. Its frames are the locations on the way to the root. */
+struct node {
+	u32 parent; /* a lower number, or 0 */
+	u32 location;
+};
+
+struct thread {
+	u32 pid;
+	u32 tid;
+	char comm[17];
+};
+
+struct sample {
+	u64 time; /* for a wait, its start */
+	u64 weight; /* the period, or the nanoseconds of a wait */
+	u64 address; /* LOCK, FUTEX: the lock */
+	u32 lock_location; /* LOCK, FUTEX: where the lock is a global, a location that names it */
+	u32 thread;
+	u32 cpu;
+	u32 detail; /* as in struct stackwell_sample */
+	u32 kernel_stack; /* called from user_stack */
+	u32 user_stack;
+	u16 flags; /* STACKWELL_SAMPLE_GUEST, _ACQUIRED, _UNFINISHED */
+	u8 kind; /* enum stackwell_kind */
+	u8 kernel_end; /* enum stackwell_end */
+	u8 user_end;
+};
+
+/* Each count is what came since the one before. */
+struct losses {
+	u64 lost[STACKWELL_LOST_COUNT];
+	u64 throttled;
+	u64 unpaired_waits;
+};
+
+/* "whole", "truncated: max_stack", "broken: bad frame", ...; in brackets it is a frame's name. */
+const char *end_reason_name(unsigned int end);
+const char *loss_name(unsigned int loss);
+
+#endif

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* While recording: turns sampled addresses into the writer's locations, and names them. */
+#ifndef SYMBOLS_NAMER_H
+#define SYMBOLS_NAMER_H
+
+#include "recording/writer.h"
+
+struct namer;
+/* Something that code addresses lie in: a file, the vDSO, or one program run's generated code. */
+struct code_source;
+
+struct namer_options {
+	bool kernel; /* kernel addresses will come: read their symbols now, not while sampling */
+	const char *kallsyms; /* or NULL */
+	const char *vmlinux; /* or NULL */
+};
+
+struct namer *namer_create(const struct namer_options *options);
+void namer_destroy(struct namer *namer);
+
+/*
+ * Reads what it needs at once, and keeps neither @fd nor a mapping of it, so that a long
+ * recording blocks no unmount. @fd is -1 for a file that could not be opened. @pid, or 0, is a
+ * process that maps it, under whose root its debug file may lie. Never NULL.
+ */
+struct code_source *namer_add_file(struct namer *namer, int fd, const char *path, int pid,
+				   bool is_vdso);
+/* @run is unique to this run of a program. The process may be gone already. Never NULL. */
+struct code_source *namer_add_process(struct namer *namer, int pid, u64 run);
+/* The process has mapped the jitdump file @fd, which the namer takes over. */
+void namer_add_jitdump(struct namer *namer, struct code_source *process, int fd);
+/* No more addresses will come for @source. Those that came still get their names. */
+void namer_drop(struct namer *namer, struct code_source *source);
+
+/* These return a location of @writer's current epoch. With no @source, an unknown one. */
+u32 namer_location(struct namer *namer, struct writer *writer, struct code_source *source,
+		   u64 offset, bool is_return);
+u32 namer_kernel_location(struct namer *namer, struct writer *writer, u64 address, bool is_return);
+/* For a lock: a location named for the kernel variable at @address, or 0. */
+u32 namer_kernel_variable(struct namer *namer, struct writer *writer, u64 address);
+
+/* Call before each flush of @writer. @last: the file ends here, so look once more for maps. */
+void namer_flush(struct namer *namer, struct writer *writer, bool last);
+/* Call when the writer begins an epoch, or is replaced: its numbers no longer hold. */
+void namer_next_epoch(struct namer *namer);
+/* Prints what would give more names, such as a runtime's flag. */
+void namer_print_hints(const struct namer *namer);
+
+#endif
