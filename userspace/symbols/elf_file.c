@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <stdio.h>
+#include <string.h>
+
+/* A sparse or compressed file can claim any size at no cost to its author. */
+#define MAX_SECTION_SIZE (1ULL << 30)
+#define MAX_PROGRAM_HEADERS 1024
+
+Elf *elf_file_begin(int fd)
+{
+	GElf_Ehdr header;
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (elf && elf_kind(elf) == ELF_K_ELF && gelf_getehdr(elf, &header))
+		return elf;
+	elf_end(elf);
+	return NULL;
+}
+
+Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *found;
+
+		if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
+			continue;
+		found = elf_strptr(elf, names, header->sh_name);
+		if (found && !strcmp(found, name))
+			return section;
+	}
+	return NULL;
+}
+
+Elf_Data *elf_file_data(Elf_Scn *section)
+{
+	GElf_Chdr compression;
+	GElf_Shdr header;
+	Elf_Data *data;
+
+	if (!section || !gelf_getshdr(section, &header) || header.sh_size > MAX_SECTION_SIZE)
+		return NULL;
+	if (header.sh_flags & SHF_COMPRESSED) {
+		if (!gelf_getchdr(section, &compression) ||
+		    compression.ch_size > MAX_SECTION_SIZE || elf_compress(section, 0, 0) < 0)
+			return NULL;
+	}
+	data = elf_getdata(section, NULL);
+	return data && data->d_buf ? data : NULL;
+}
+
+static bool program_header_at(Elf *elf, int index, GElf_Phdr *header)
+{
+	return index < MAX_PROGRAM_HEADERS && gelf_getphdr(elf, index, header);
+}
+
+Elf_Data *elf_file_bytes_at(Elf *elf, u64 address, u64 size, Elf_Type type)
+{
+	GElf_Phdr load;
+
+	for (int i = 0; program_header_at(elf, i, &load); i++) {
+		u64 skipped = address - load.p_vaddr;
+
+		if (load.p_type != PT_LOAD || skipped >= load.p_filesz)
+			continue;
+		size = MIN(size, load.p_filesz - skipped);
+		if (!size || size > MAX_SECTION_SIZE)
+			return NULL;
+		return elf_getdata_rawchunk(elf, (s64)(load.p_offset + skipped), size, type);
+	}
+	return NULL;
+}
+
+bool elf_file_program_header(Elf *elf, u32 type, GElf_Phdr *header)
+{
+	for (int i = 0; program_header_at(elf, i, header); i++) {
+		if (header->p_type == type)
+			return true;
+	}
+	return false;
+}
+
+bool elf_file_is_big_endian(Elf *elf)
+{
+	const char *ident = elf_getident(elf, NULL);
+
+	return ident && ident[EI_DATA] == ELFDATA2MSB;
+}
+
+void elf_file_code_segments(Elf *elf, struct code_segments *segments)
+{
+	GElf_Phdr load;
+
+	for (int i = 0; program_header_at(elf, i, &load); i++) {
+		if (load.p_type == PT_LOAD && (load.p_flags & PF_X) &&
+		    load.p_vaddr + load.p_memsz > load.p_vaddr)
+			*vector_push(&segments->list) =
+				(struct code_segment){ load.p_vaddr, load.p_memsz, load.p_offset };
+	}
+}
+
+bool code_segments_contain(const struct code_segments *segments, u64 start, u64 size)
+{
+	for (size_t i = 0; i < segments->list.count; i++) {
+		const struct code_segment *segment = &segments->list.items[i];
+		u64 skipped = start - segment->address;
+
+		if (skipped < segment->size && size <= segment->size - skipped)
+			return true;
+	}
+	return false;
+}
+
+struct build_id build_id_from(const void *bytes, size_t size)
+{
+	struct build_id id = { 0 };
+
+	if (size && size <= BUILD_ID_MAX) {
+		memcpy(id.bytes, bytes, size);
+		id.size = size;
+	}
+	return id;
+}
+
+struct build_id elf_file_build_id(Elf *elf)
+{
+	const void *bytes = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+	return build_id_from(bytes, MAX(size, 0));
+}
+
+bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	return a->size == b->size && !memcmp(a->bytes, b->bytes, a->size);
+}
+
+void build_id_format(const struct build_id *id, char text[BUILD_ID_TEXT_SIZE])
+{
+	text[0] = '\0';
+	for (size_t i = 0; i < id->size; i++)
+		snprintf(text + 2 * i, 3, "%02x", id->bytes[i]);
+}

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/sort.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+
+#define DIGIT_BITS 9
+#define DIGITS (1U << DIGIT_BITS)
+
+static u64 address_at(const void *items, size_t index, size_t item_size)
+{
+	return *(const u64 *)((const char *)items + index * item_size);
+}
+
+static void sort_by_digit(char *to, const char *from, size_t count, size_t item_size, int shift)
+{
+	size_t places[DIGITS] = { 0 };
+	size_t total = 0;
+
+	for (size_t i = 0; i < count; i++)
+		places[(address_at(from, i, item_size) >> shift) % DIGITS]++;
+	for (size_t digit = 0; digit < DIGITS; digit++) {
+		size_t with_digit = places[digit];
+
+		places[digit] = total;
+		total += with_digit;
+	}
+	for (size_t i = 0; i < count; i++) {
+		size_t place = places[(address_at(from, i, item_size) >> shift) % DIGITS]++;
+
+		for (size_t at = 0; at < item_size; at += sizeof(u64))
+			memcpy(to + place * item_size + at, from + i * item_size + at, sizeof(u64));
+	}
+}
+
+void sort_by_address(void *items, size_t count, size_t item_size)
+{
+	char *from = items, *to, *spare;
+	bool sorted = true;
+	u64 varying = 0;
+
+	for (size_t i = 1; i < count; i++) {
+		u64 before = address_at(items, i - 1, item_size);
+		u64 address = address_at(items, i, item_size);
+
+		sorted &= before <= address;
+		varying |= before ^ address;
+	}
+	if (sorted)
+		return;
+
+	to = spare = xreallocarray(NULL, count, item_size);
+	for (int shift = 0; shift < 64; shift += DIGIT_BITS) {
+		char *next = from;
+
+		if (!((varying >> shift) % DIGITS))
+			continue;
+		sort_by_digit(to, from, count, item_size, shift);
+		from = to;
+		to = next;
+	}
+	if (from != items)
+		memcpy(items, from, count * item_size);
+	free(spare);
+}
+
+size_t count_up_to_address(const void *items, size_t count, size_t item_size, u64 address)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (address_at(items, middle, item_size) <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
