@@ -3,8 +3,8 @@
  * The interface of /dev/stackwell. One open file is one sampler:
  *
  *   1. INFO, to check the version and learn the limits.
- *   2. CONFIGURE, once. Then ADD_TARGET and ADD_EVENT, as often as needed.
- *   3. mmap() each possible CPU's ring: one page and ring_size bytes, at cpu times that length.
+ *   2. CONFIGURE, once. Then ADD_TARGET and, after that, ADD_EVENT, as often as needed.
+ *   3. mmap() each present CPU's ring: one page and ring_size bytes, at offset cpu pages.
  *   4. START. poll() says that a ring is a quarter full, or holds a stack copy.
  *   5. Read records from tail to head. Use SPACE and FILE to learn what their ids mean, and
  *      LOAD_TABLE to supply unwind rules. Call SWEEP after draining, about once a second.
@@ -265,15 +265,6 @@ struct stackwell_registers {
 	__u64 r[STACKWELL_NR_REGISTERS];
 };
 
-/* The user registers of a thread of the target that is not running. */
-struct stackwell_thread {
-	__u32 size;
-	__u32 tid;
-	__u32 isa;
-	__u32 reserved;
-	struct stackwell_registers registers;
-};
-
 #define STACKWELL_IOC(nr) _IOC(_IOC_READ | _IOC_WRITE, 0xB9, 0x60 + (nr), 0)
 #define STACKWELL_IOC_INFO STACKWELL_IOC(0) /* struct stackwell_info */
 #define STACKWELL_IOC_CONFIGURE STACKWELL_IOC(1) /* struct stackwell_config */
@@ -286,7 +277,6 @@ struct stackwell_thread {
 #define STACKWELL_IOC_FILE STACKWELL_IOC(8) /* struct stackwell_file */
 #define STACKWELL_IOC_LOAD_TABLE STACKWELL_IOC(9) /* struct stackwell_table */
 #define STACKWELL_IOC_SWEEP STACKWELL_IOC(10) /* 0 */
-#define STACKWELL_IOC_THREAD STACKWELL_IOC(11) /* struct stackwell_thread */
 
 /* The first page of a ring. Both positions count bytes and only grow. */
 struct stackwell_ring {
@@ -323,7 +313,7 @@ enum stackwell_kind {
 #define STACKWELL_SAMPLE_GUEST (1U << 1) /* the thread was running a virtual CPU */
 #define STACKWELL_SAMPLE_STACK_COPY (1U << 2) /* the reader is to walk the user part */
 #define STACKWELL_SAMPLE_ACQUIRED (1U << 3) /* the wait ended holding the lock */
-#define STACKWELL_SAMPLE_UNFINISHED (1U << 4) /* still waiting at STOP; there is no chain */
+#define STACKWELL_SAMPLE_UNFINISHED (1U << 4) /* still waiting at STOP */
 
 #define STACKWELL_NR_SLOTS 32
 #define STACKWELL_NO_SLOT 0xff
@@ -334,7 +324,8 @@ enum stackwell_kind {
  * that this ring last sent with the same @slot. The result replaces that chain.
  *
  * With STACKWELL_SAMPLE_STACK_COPY, nr_user is 0. The kernel addresses are followed by a
- * struct stackwell_registers, and then by segments up to the end of the record.
+ * struct stackwell_registers, and then by segments up to the end of the record. An unfinished
+ * wait has no segments: its thread is still blocked, so the reader can read its stack.
  */
 struct stackwell_sample {
 	struct stackwell_record header;
@@ -361,7 +352,7 @@ struct stackwell_sample {
 };
 
 enum stackwell_segment_type {
-	STACKWELL_SEGMENT_MEMORY, /* the bytes at @address */
+	STACKWELL_SEGMENT_MEMORY, /* the bytes at @address: whole blocks of 4 KiB */
 	STACKWELL_SEGMENT_RETURN, /* a __u64: what a return probe displaced, for the CFA @address */
 };
 

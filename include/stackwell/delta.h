@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A finished walk as a change against its memo, and the memo brought up to date. */
+#ifndef STACKWELL_DELTA_H
+#define STACKWELL_DELTA_H
+
+#include <stackwell/walk.h>
+
+/* The chain is the walk's first @fresh words, and then the memo's @keep root-most ones. */
+struct delta {
+	u32 fresh;
+	u32 keep;
+};
+
+static inline struct delta walk_delta(const struct walk *walk)
+{
+	struct delta delta = { walk->nr_words, walk->joined ? walk->joined->words : 0 };
+	const struct memo *memo = walk->memo;
+
+	while (memo && delta.fresh && delta.keep < memo->count.words &&
+	       memo->words[delta.keep] == walk->words[delta.fresh - 1]) {
+		delta.keep++;
+		delta.fresh--;
+	}
+	return delta;
+}
+
+/* The room that a memo needs for this walk. */
+static inline struct memo_counts walk_needs(const struct walk *walk)
+{
+	const struct mark *joined = walk->joined;
+	struct memo_counts needs = { .words = walk->nr_words + (joined ? joined->words : 0) };
+
+	if (!walk->repeatable)
+		return needs;
+	needs.cells = memory_nr_logged(&walk->unwinder.memory) + (joined ? joined->cells : 0);
+	needs.marks = walk->nr_marks + (joined ? joined - walk->memo->marks + 1 : 0);
+	return needs;
+}
+
+static inline bool memo_has_room(const struct memo *memo, const struct memo_counts *needs)
+{
+	return needs->words <= memo->room.words && needs->cells <= memo->room.cells &&
+	       needs->marks <= memo->room.marks;
+}
+
+static inline void memo_append_cells(struct memo *memo, const struct memory *memory, u32 kept)
+{
+	const struct cell *log = memory->log;
+	struct cell *to = &memo->cells[kept];
+	u64 block = kept ? BLOCK_OF(to[-1].address) : NO_ADDRESS;
+	u32 runs = memo->nr_runs;
+
+	while (runs && memo->runs[runs - 1] >= kept)
+		runs--;
+	for (const struct cell *from = memory->cell; from > log; from--, to++) {
+		u64 address = from->address;
+
+		if (unlikely(BLOCK_OF(address) != block)) {
+			block = BLOCK_OF(address);
+			memo->runs[runs++] = to - memo->cells;
+		}
+		to->address = address;
+		to->value[0] = from->value[0];
+		to->value[1] = from->value[1];
+	}
+	memo->count.cells = to - memo->cells;
+	memo->nr_runs = runs;
+}
+
+/*
+ * Makes @memo hold the chain of @walk, and its log too if there is room. It must have room for
+ * the words, and be the walk's own memo unless nothing is kept and nothing was joined.
+ */
+static inline void memo_update(struct memo *memo, const struct walk *walk, struct delta delta)
+{
+	struct memo_counts needs = walk_needs(walk);
+	const struct mark *joined = walk->joined;
+	u32 markers = walk->nr_markers + (joined ? joined->markers : 0);
+	struct mark *mark = joined ? &memo->marks[joined - memo->marks + 1] : memo->marks;
+	u64 *word = &memo->words[delta.keep];
+
+	for (const u64 *from = walk->words + delta.fresh, *leaf = walk->words; from > leaf;)
+		*word++ = *--from;
+	memo->count.words = delta.keep + delta.fresh;
+	memo->end = walk->end;
+	if (!walk->repeatable || !memo_has_room(memo, &needs)) {
+		memo_forget_walk(memo);
+		return;
+	}
+
+	memo_append_cells(memo, &walk->unwinder.memory, joined ? joined->cells : 0);
+	for (u32 i = walk->nr_marks; i--; mark++) {
+		const struct mark *logged = &walk->marks[i];
+
+		mark->frame = logged->frame;
+		mark->words = memo->count.words - logged->words;
+		mark->cells = memo->count.cells - logged->cells;
+		mark->markers = markers - logged->markers;
+	}
+	memo->count.marks = mark - memo->marks;
+}
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the code in this folder needs in order to compile in the kernel and outside it. */
+#ifndef STACKWELL_PORTABLE_H
+#define STACKWELL_PORTABLE_H
+
+#include <linux/stackwell.h>
+
+#ifdef __KERNEL__
+#include <linux/compiler.h>
+#include <linux/types.h>
+#else
+#include "base/types.h"
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define READ_ONCE(place) (*(const volatile __typeof__(place) *)&(place))
+#endif
+
+/* For the few functions that run once a frame, and fold an instruction set's constants. */
+#define HOT_INLINE static inline __attribute__((__always_inline__))
+/* Keeps what is rare out of their way. */
+#define OUT_OF_LINE static __attribute__((__noinline__, __unused__))
+
+/* Memory is looked at in blocks of this size, whatever the size of a page. */
+#define BLOCK_BYTES 4096
+#define BLOCK_OF(address) ((address) & ~(u64)(BLOCK_BYTES - 1))
+
+#endif
