@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0
+# `make help` lists the targets. Everything is built under build/.
+KDIR ?= /lib/modules/$(shell uname -r)/build
+BUILD ?= $(CURDIR)/build
+MODULE_BUILD ?= $(BUILD)/module
+CHECK_FLAGS = $(if $(KERNEL),--kernel $(KERNEL)) $(if $(ARCH),--arch $(ARCH)) $(TESTS)
+
+MAKEFLAGS += --no-print-directory
+
+all: module reader ## stackwell.ko and stackwell; KDIR=DIR names the kernel's headers
+	cp $(MODULE_BUILD)/stackwell.ko $(BUILD)/reader/stackwell .
+
+reader: ## the reader alone, as build/reader/stackwell
+	$(MAKE) -f userspace/Makefile O=$(BUILD)/reader
+
+# Kbuild writes beside the sources, so it gets a tree of links for each kernel.
+module:
+	@test -f $(KDIR)/Makefile || { echo "No kernel headers in $(KDIR):" \
+		"run 'make deps', or name them with KDIR=DIR." >&2; exit 1; }
+	@scripts/link-tree.sh $(MODULE_BUILD) Kbuild VERSION include module selftests/module
+	$(MAKE) -C $(KDIR) M=$(MODULE_BUILD) modules
+
+test-module: module
+	$(if $(wildcard selftests/module/Kbuild),$(MAKE) -C $(KDIR) M=$(MODULE_BUILD)/selftests/module modules)
+
+selftests:
+	$(MAKE) -f selftests/Makefile O=$(BUILD)/selftests
+
+reader-tests:
+	$(MAKE) -f selftests/reader/Makefile O=$(BUILD)/sanitized
+
+deps: ## install what building needs
+	@scripts/install-packages.sh --kernel-headers $(KDIR) build
+
+check: ## the tests; KERNEL=, ARCH= and TESTS= choose some
+	@scripts/install-packages.sh build guest test
+	@selftests/check $(CHECK_FLAGS)
+
+check-all: ## the slow tests too, on every kernel and architecture
+	@scripts/install-packages.sh build guest test check-all
+	@selftests/check --all $(CHECK_FLAGS)
+
+clean:
+	$(RM) -r $(BUILD) stackwell stackwell.ko
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+
+.PHONY: all reader module test-module selftests reader-tests deps check check-all clean help

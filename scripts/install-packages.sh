@@ -1,0 +1,35 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# install-packages.sh [--kernel-headers KDIR] LIST...
+# Installs the missing Debian packages of scripts/packages/LIST.txt, and says which they are.
+# With --kernel-headers, also the running kernel's headers unless KDIR exists.
+set -euo pipefail
+lists=$(dirname "$0")/packages
+wanted=()
+
+if [ "$1" = --kernel-headers ]; then
+	[ -d "$2" ] || wanted+=("linux-headers-$(uname -r)")
+	shift 2
+fi
+for list; do
+	mapfile -t -O "${#wanted[@]}" wanted < <(sed 's/ *#.*//; /^$/d' "$lists/$list.txt")
+done
+
+if ! command -v apt-get >/dev/null; then
+	echo "This machine has no apt. Install its counterparts of: ${wanted[*]}" >&2
+	exit 0
+fi
+
+installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
+mapfile -t missing < <(printf '%s\n' "${wanted[@]}" | sort -u | grep -vxF "$installed")
+[ "${#missing[@]}" != 0 ] || exit 0
+
+echo "Installing ${missing[*]}" >&2
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+[ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
+"${apt[@]}" update || echo "Going on with the package lists as they are." >&2
+if ! "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >&2; then
+	[[ ${missing[*]} != *linux-headers-* ]] ||
+		echo "If apt has no headers for this kernel, name others with KDIR=DIR." >&2
+	exit 1
+fi

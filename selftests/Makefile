@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+# The kselftests and their workloads. `make run_tests` runs them on this machine, as root,
+# with the module installed; `make check` at the top runs them in guests instead.
+HERE := $(abspath $(dir $(lastword $(MAKEFILE_LIST))))
+TOP := $(abspath $(HERE)/..)
+O ?= $(TOP)/build/selftests
+include $(HERE)/harness.mk
+
+TRIPLET := $(shell $(CC) -dumpmachine)
+ISA := $(firstword $(subst -, ,$(TRIPLET)))
+CFLAGS ?= -O2 -g
+TEST_FLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -pthread -I$(TOP)/include \
+	-I$(TOP)/include/uapi -I$(HERE) $(HARNESS_FLAGS) $(CFLAGS) $(FRAME_POINTERS)
+WORKLOAD_FLAGS := -O2 -g -D_GNU_SOURCE -Wall -Wextra -pthread
+FRAME_POINTERS := -fno-omit-frame-pointer $(if $(filter s390x,$(ISA)),-mbackchain)
+# gcc-multilib, which would supply the headers, cannot be installed beside a cross compiler.
+M32 := -m32 -idirafter /usr/include/$(TRIPLET)
+
+HEADERS := $(wildcard $(HERE)/lib/*.h $(TOP)/include/*/*.h $(TOP)/include/*/*/*.h)
+LIBRARY := $(patsubst $(HERE)/%.c,$(O)/%.o,$(wildcard $(HERE)/lib/*.c))
+TESTS := $(patsubst $(HERE)/%.c,$(O)/%,$(wildcard $(HERE)/*_test.c))
+WORKLOADS := $(patsubst $(HERE)/workloads/%.c,$(O)/%,$(wildcard $(HERE)/workloads/*.c))
+START := $(wildcard $(HERE)/workloads/start/$(ISA).S)
+
+all: $(TESTS) $(WORKLOADS) $(WORKLOADS:=-fp) $(if $(START),$(O)/ladder-bare)
+
+run_tests: all
+	@PATH="$(O):$$PATH" $(HERE)/run_programs.sh $(filter-out $(O)/slow_%,$(TESTS))
+
+$(O)/lib/%.o: $(HERE)/lib/%.c $(HEADERS) | $(O)/lib
+	$(CC) $(TEST_FLAGS) -c -o $@ $<
+
+$(TESTS): $(O)/%: $(HERE)/%.c $(LIBRARY) $(HEADERS) | $(O)/lib
+	$(CC) $(TEST_FLAGS) -o $@ $< $(LIBRARY)
+
+$(WORKLOADS): $(O)/%: $(HERE)/workloads/%.c | $(O)/lib
+	$(CC) $(WORKLOAD_FLAGS) -fomit-frame-pointer -o $@ $<
+
+$(WORKLOADS:=-fp): $(O)/%-fp: $(HERE)/workloads/%.c | $(O)/lib
+	$(CC) $(WORKLOAD_FLAGS) $(FRAME_POINTERS) -o $@ $<
+
+$(O)/ladder-bare: $(HERE)/workloads/ladder.c $(START) | $(O)/lib
+	$(CC) $(WORKLOAD_FLAGS) $(FRAME_POINTERS) -static -nostartfiles -o $@ $^
+
+$(O)/lib:
+	mkdir -p $@
+
+.PHONY: all run_tests

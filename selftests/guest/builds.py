@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Builds the project for a guest, under build/."""
+
+import os
+from pathlib import Path
+
+from debian import TOP, capture, locked
+from kernels import Kernel, kselftest_headers
+from machines import Machine
+
+BUILD = TOP / "build"
+
+
+def make(prefix: list[str], *arguments: str) -> None:
+    with locked(BUILD / "lock", "another build in this checkout"):
+        capture(*prefix, "make", "-s", f"-j{os.cpu_count()}", "-C", TOP, *arguments)
+
+
+def modules(machine: Machine, kernel: Kernel, variables: list[str]) -> list[Path]:
+    """Builds stackwell.ko and the tests' own module, with further make variables."""
+    folder = BUILD / f"module-{machine.name}-{kernel.name}"
+    if machine.foreign:
+        variables = [f"ARCH={machine.kbuild}", f"CROSS_COMPILE={machine.triplet}-",
+                     f"CC={machine.triplet}-gcc", *variables]
+    make(machine.toolchain() if kernel.needs_toolchain else [], "module", "test-module",
+         f"KDIR={kernel.headers}", f"MODULE_BUILD={folder}", *variables)
+    return [*folder.glob("*.ko"), *folder.glob("selftests/module/*.ko")]
+
+
+def programs_folder(machine: Machine) -> Path:
+    return BUILD / machine.name if machine.foreign else BUILD
+
+
+def programs(machine: Machine) -> None:
+    """Builds the reader, the kselftests and the workloads."""
+    variables = [f"BUILD={programs_folder(machine)}", f"KSELFTEST_DIR={kselftest_headers()}"]
+    if machine.foreign:
+        variables += [f"CC={machine.triplet}-gcc --sysroot={machine.root()}",
+                      f"AR={machine.triplet}-ar"]
+    make(machine.toolchain() if machine.foreign else [], "reader", "selftests", *variables)

@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Boots one throwaway guest, runs a command in it, and judges the run."""
+
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import builds
+import initramfs
+import kernels
+from debian import TOP, Failure, locked
+from machines import MACHINES, Machine
+
+# Guests are timed by the host's clock, so two at once would starve each other into timeouts.
+LOCK = Path("/run/lock/stackwell-guest.lock")
+KERNEL_ARGUMENTS = ("panic=-1", "oops=panic", "panic_on_warn=1", "loglevel=5", "mitigations=off",
+                    "tsc=reliable", "no_timer_check", "cryptomgr.notests", "log_buf_len=1M")
+KERNEL_REPORT = re.compile(
+    r"WARNING:|\bBUG\b|Oops|UBSAN:|Kernel panic|Call [Tt]race:|INFO: task .* blocked"
+    r"|rcu: INFO:|page allocation failure|unreferenced object|Out of memory")
+SKIPPED_TEST = re.compile(r"^[# ]*ok .*# SKIP.*", re.M | re.I)
+
+
+@dataclass
+class Guest:
+    kernel: str = "6.12"
+    arch: str = "x86_64"
+    cpus: int = 2
+    memory: str = "1G"
+    icount: bool = False
+    parallel: bool = False
+    timeout: float = 300
+    share: Path = builds.BUILD / "share"
+    root: Path | None = None
+    module: bool = True
+    programs: bool = True
+    make_variables: list[str] = field(default_factory=list)
+    qemu_arguments: list[str] = field(default_factory=list)
+    kernel_arguments: list[str] = field(default_factory=list)
+
+    @property
+    def machine(self) -> Machine:
+        return MACHINES[self.arch]
+
+    @property
+    def log(self) -> Path:
+        return builds.BUILD / f"guest-{self.arch}-{self.kernel}.log"
+
+    def run(self, command: list[str], show: Callable[[bytes], object] | None = None) -> int:
+        """Returns the command's status, or raises Failure. No command gives a shell.
+
+        The command's standard output goes to `show`, or else to ours."""
+        kernel = kernels.find(self.kernel, self.machine)
+        modules = builds.modules(self.machine, kernel, self.make_variables) if self.module else []
+        if self.programs:
+            builds.programs(self.machine)
+        self.share.mkdir(parents=True, exist_ok=True)
+        builds.BUILD.mkdir(exist_ok=True)
+
+        with tempfile.TemporaryDirectory(prefix="stackwell-guest-") as name:
+            control = Path(name)
+            for file in ("stdout", "stderr", "console", "dmesg", "leaks", "status"):
+                (control / file).touch()
+            (control / "command").write_text(shlex.join(command))
+            qemu = self.qemu_command(kernel, control, interactive=not command)
+            settings = self.settings()
+            with locked(LOCK, "another guest to end"):
+                initramfs.write(control / "initramfs", self.machine, kernel, modules,
+                                settings | {"NOW": str(int(time.time()))})
+                if command:
+                    finished = self.follow(qemu, control, show or write_output)
+                else:
+                    finished = subprocess.run(qemu).returncode == 0
+            return self.judge(control, finished)
+
+    def settings(self) -> dict[str, str]:
+        programs = builds.programs_folder(self.machine)
+        root = self.root or self.machine.root()
+        return {
+            "ROOT": str(root), "TOP": str(TOP), "HOME": "/root", "LANG": "C.UTF-8",
+            "DIRECTORY": str(Path.cwd() if root == Path("/") else TOP),
+            "PATH": f"{programs}/reader:{programs}/selftests:/usr/local/bin:/usr/sbin:/usr/bin",
+            "STACKWELL": f"{programs}/reader/stackwell", "STACKWELL_GUEST": self.kernel,
+        }
+
+    def qemu_command(self, kernel: kernels.Kernel, control: Path, interactive: bool) -> list[str]:
+        machine = self.machine
+        parallel = (self.parallel or self.kernel == "debug") and not self.icount
+        arguments = [f"console={machine.console}", *KERNEL_ARGUMENTS, *self.kernel_arguments]
+        command = [
+            *machine.emulator(), "-nodefaults", "-no-reboot", "-display", "none",
+            "-accel", f"tcg,thread={'multi' if parallel else 'single'}",
+            "-smp", str(1 if self.icount else self.cpus), "-m", self.memory,
+            "-kernel", str(kernel.image), "-initrd", f"{control}/initramfs",
+            "-append", " ".join(arguments),
+            "-serial", "mon:stdio" if interactive else f"file:{control}/console",
+        ]
+        if self.icount:
+            command += ["-icount", "shift=0,sleep=off"]
+        for tag, path, mode in (("host", Path("/"), ",readonly=on"), ("control", control, ""),
+                                ("share", self.share.resolve(), "")):
+            command += ["-fsdev", f"local,id={tag},path={str(path).replace(',', ',,')},"
+                        f"security_model=none,multidevs=remap{mode}",
+                        "-device", f"virtio-9p-{machine.bus},fsdev={tag},mount_tag={tag}"]
+        return command + self.qemu_arguments
+
+    def follow(self, qemu: list[str], control: Path, show: Callable[[bytes], object]) -> bool:
+        """Passes on the command's output while the guest runs. False if it ran out of time."""
+        deadline = time.monotonic() + self.timeout
+        with (open(control / "stdout", "rb") as output, open(control / "stderr", "rb") as errors,
+              subprocess.Popen(qemu, stdin=subprocess.DEVNULL) as process):
+            try:
+                while time.monotonic() < deadline:
+                    status = process.poll()
+                    show(output.read())
+                    sys.stderr.buffer.write(errors.read())
+                    sys.stderr.flush()
+                    if status:
+                        raise Failure(f"QEMU ended with status {status}")
+                    if status == 0:
+                        return True
+                    time.sleep(0.1)
+                return False
+            finally:
+                process.kill()
+
+    def judge(self, control: Path, finished: bool) -> int:
+        console, dmesg, leaks, output, status = (
+            (control / name).read_text(errors="replace")
+            for name in ("console", "dmesg", "leaks", "stdout", "status"))
+        log = f"{console}\n{dmesg}\n{leaks}"
+        self.log.write_text(log)
+        if report := KERNEL_REPORT.search(log):
+            lines = log[log.rfind("\n", 0, report.start()) + 1:].splitlines()
+            cause = "the kernel reported a fault:\n" + "\n".join(lines[:80])
+        elif not finished:
+            cause = f"the guest was still running after {self.timeout:g} s"
+        elif not status:
+            cause = f"the guest ended before its command did:\n{console[-2000:]}"
+        elif skipped := SKIPPED_TEST.search(output):
+            cause = f"a test was skipped: {skipped.group()}"
+        else:
+            return int(status)
+        raise Failure(f"{cause}\nThe kernel's log is in {self.log}")
+
+
+def write_output(data: bytes) -> None:
+    sys.stdout.buffer.write(data)
+    sys.stdout.flush()

@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The kernels that guests boot: Debian's, and a debug kernel built from Debian's source."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from debian import TOP, Archive, Failure, cached, capture, digest, say
+from machines import TOOLS_SUITE, Machine
+
+SOURCE_PACKAGE = "linux-source-6.12"
+DEBUG_CONFIG = TOP / "selftests/guest/debug.config"
+
+# Name: suite, and a pattern for the release less its architecture.
+DEBIAN_KERNELS = {
+    "6.1": ("bookworm", r"6\.1\.0-\d+"),
+    "6.12": ("bookworm", r"6\.12\.\d+\+deb\d+"),
+    "6.18": ("trixie-backports", r"6\.18\.\d+\+deb\d+"),
+    "newest": ("trixie-backports", r"\d+\.\d+(\.\d+)?\+deb\d+"),
+    "rt": ("bookworm", r"6\.12\.\d+\+deb\d+-rt"),
+}
+NAMES = [*DEBIAN_KERNELS, "debug"]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    release: str
+    image: Path
+    headers: Path
+    root: Path  # Holds lib/modules/RELEASE.
+    needs_toolchain: bool  # The host's compiler is too old, or for another architecture.
+
+
+def unpack_kernel(suite: str, pattern: str, machine: Machine, root: Path) -> None:
+    archive = Archive(suite, machine.debian)
+    flavour = "powerpc64le" if machine.name == "ppc64le" else machine.debian
+    headers = archive.newest(f"linux-headers-{pattern}-{flavour}")
+    packages = {headers, headers.replace("headers", "image")}
+    # Which packages make up a kernel changes between releases; all have a version in their name.
+    for package in list(packages):
+        packages.update(name for name in archive.dependencies(package)
+                        if re.match(r"linux-[a-z]+-\d", name))
+    tools = sorted(name for name in packages if name.startswith("linux-kbuild"))
+    archive.unpack(sorted(packages.difference(tools)), root)
+    Archive(suite, "amd64").unpack(tools, root)
+
+    makefile = root / "usr/src" / headers / "Makefile"
+    makefile.write_text(makefile.read_text().replace(" /usr/src/", f" {root}/usr/src/"))
+    capture("depmod", "-b", root, headers.removeprefix("linux-headers-"))
+
+
+def debian_kernel(name: str, machine: Machine) -> Kernel:
+    suite, pattern = DEBIAN_KERNELS[name]
+    if machine.foreign and name == "6.12":
+        suite = TOOLS_SUITE
+    root = cached(f"linux-{name}-{machine.name}",
+                  lambda folder: unpack_kernel(suite, pattern, machine, folder))
+    release = next((root / "lib/modules").iterdir()).name
+    images = [*root.glob("boot/vmlinu[xz]-*"), *root.glob("lib/modules/*/vmlinu[xz]*")]
+    return Kernel(name, release, images[0], root / f"usr/src/linux-headers-{release}", root,
+                  needs_toolchain=machine.foreign or suite != "bookworm")
+
+
+def source_tarball() -> Path:
+    root = cached(SOURCE_PACKAGE,
+                  lambda folder: Archive("bookworm", "amd64").unpack([SOURCE_PACKAGE], folder))
+    return root / f"usr/src/{SOURCE_PACKAGE}.tar.xz"
+
+
+def kselftest_headers() -> Path:
+    """A folder with kselftest_harness.h, which Debian ships only in the kernel's source."""
+    def extract(folder: Path) -> None:
+        capture("tar", "-C", folder, "-xf", source_tarball(), "--use-compress-program=xz -T0",
+                "--strip-components=4", *(f"{SOURCE_PACKAGE}/tools/testing/selftests/{name}"
+                                          for name in ("kselftest.h", "kselftest_harness.h")))
+    return cached("kselftest", extract)
+
+
+def build_debug_kernel(root: Path) -> None:
+    say("building the debug kernel, once; this takes about 15 minutes on two cores")
+    source = root / "source"
+    source.mkdir()
+    capture("tar", "-C", source, "-xf", source_tarball(), "--strip-components=1")
+    make = ["make", "-C", str(source), f"-j{os.cpu_count()}"]
+    capture(*make, f"KCONFIG_ALLCONFIG={DEBUG_CONFIG}", "allnoconfig")
+    wanted = {line for line in DEBUG_CONFIG.read_text().splitlines() if line.startswith("CONFIG")}
+    if missing := wanted.difference((source / ".config").read_text().splitlines()):
+        raise Failure(f"the debug kernel's configuration lacks {', '.join(sorted(missing))}")
+    capture(*make, "bzImage", "modules")
+    capture(*make, f"INSTALL_MOD_PATH={root}", "modules_install")
+
+
+def debug_kernel(machine: Machine) -> Kernel:
+    if machine.foreign:
+        raise Failure("the debug kernel is built for x86_64 only")
+    root = cached(f"linux-debug-{digest(DEBUG_CONFIG.read_text())}", build_debug_kernel)
+    release = next((root / "lib/modules").iterdir()).name
+    return Kernel("debug", release, root / "source/arch/x86/boot/bzImage", root / "source", root,
+                  needs_toolchain=False)
+
+
+def find(name: str, machine: Machine) -> Kernel:
+    return debug_kernel(machine) if name == "debug" else debian_kernel(name, machine)

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The architectures that guests can have: their emulators, compilers and root folders."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from debian import CACHE, TOP, tree
+
+# QEMU 7.2 crashes a guest that patches its own text while its CPUs run in parallel, and
+# recent kernels need a recent compiler, so both come from this suite on any host.
+TOOLS_SUITE = "trixie"
+BUILD_TOOLS = ("bash", "dash", "coreutils", "diffutils", "findutils", "grep", "sed", "gawk",
+               "make", "gcc", "libc6-dev", "libelf1t64", "libdw1t64", "libssl3t64", "pahole")
+FOREIGN_ROOT = ("busybox-static", "bash", "dash", "coreutils", "grep", "sed", "kmod", "python3",
+                "util-linux", "mount", "xz-utils", "libc6-dbg", "libc6-dev", "libdw-dev",
+                "libelf-dev", "libzstd-dev", "liblzma-dev", "zlib1g-dev", "libiberty-dev",
+                "libncurses-dev")
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str
+    debian: str
+    kbuild: str
+    triplet: str
+    qemu_package: str
+    qemu: str
+    board: str
+    cpu: str
+    console: str
+    bus: str = "pci"
+
+    @property
+    def foreign(self) -> bool:
+        return self.name != "x86_64"
+
+    def emulator(self) -> list[str]:
+        """The start of a QEMU command line, run through its own tree's loader."""
+        root = tree(self.qemu_package, TOOLS_SUITE, "amd64", [self.qemu_package])
+        libraries = root / "usr/lib/x86_64-linux-gnu"
+        return [f"{libraries}/ld-linux-x86-64.so.2", "--library-path", str(libraries),
+                f"{root}/usr/bin/qemu-system-{self.qemu}",
+                "-L", f"{root}/usr/share/qemu", "-L", f"{root}/usr/share/seabios",
+                "-machine", self.board, "-cpu", self.cpu]
+
+    def root(self) -> Path:
+        """The folder that the guest sees as its root."""
+        return tree("root", TOOLS_SUITE, self.debian, FOREIGN_ROOT) if self.foreign else Path("/")
+
+    def toolchain(self) -> list[str]:
+        """A prefix that runs a command among this architecture's compilers."""
+        cross = [f"gcc-{self.triplet}"] if self.foreign else []
+        root = tree(f"gcc-{self.name}", TOOLS_SUITE, "amd64", [*BUILD_TOOLS, *cross])
+        return [str(TOP / "selftests/guest/enter.sh"), str(root), str(TOP), str(CACHE)]
+
+
+MACHINES = {machine.name: machine for machine in (
+    # A kernel that knows of its hypervisor takes spinlocks without the contention tracepoints.
+    Machine("x86_64", "amd64", "x86", "x86_64-linux-gnu", "qemu-system-x86", "x86_64",
+            "pc", "max,-hypervisor,-la57", "ttyS0"),
+    Machine("arm64", "arm64", "arm64", "aarch64-linux-gnu", "qemu-system-arm", "aarch64",
+            "virt,gic-version=3", "max,pauth-impdef=on,sve=off", "ttyAMA0"),
+    Machine("riscv64", "riscv64", "riscv", "riscv64-linux-gnu", "qemu-system-riscv", "riscv64",
+            "virt", "rv64", "ttyS0"),
+    Machine("ppc64le", "ppc64el", "powerpc", "powerpc64le-linux-gnu", "qemu-system-ppc", "ppc64",
+            "pseries,x-vof=on", "power9", "hvc0"),
+    Machine("s390x", "s390x", "s390", "s390x-linux-gnu", "qemu-system-s390x", "s390x",
+            "s390-ccw-virtio", "max", "ttysclp0", bus="ccw"),
+)}

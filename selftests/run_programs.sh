@@ -1,0 +1,42 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# run_programs.sh TEST...
+# Runs test programs, which print TAP. TEST is a path, or PATH:PATTERN for some of its cases.
+# One that crashes, runs no case or skips one adds a failure of its own.
+set -u
+here=$(dirname "$0")
+output=$(mktemp)
+trap 'rm -f "$output"' EXIT
+failed=0
+
+for test in "$@"; do
+	program=${test%%:*}
+	pattern=${test#"$program"}
+	pattern=${pattern#:}
+	case $program in
+	*.py) command=(/usr/bin/python3 -B "$here/unittest_tap.py" "$program" ${pattern:+"$pattern"}) ;;
+	*) command=("$program" ${pattern:+-t "$pattern"}) ;;
+	esac
+
+	echo "# selftests: ${program##*/}"
+	SECONDS=0
+	"${command[@]}" 2>&1 | tee "$output"
+	status=${PIPESTATUS[0]}
+	echo "# ${program##*/} took $SECONDS s"
+
+	if grep -aq '^not ok' "$output"; then
+		failed=1
+		continue
+	elif [ "$status" != 0 ]; then
+		fault="ended with status $status"
+	elif ! grep -aq '^ok' "$output"; then
+		fault="ran no test"
+	elif grep -aqi '^ok .*# SKIP' "$output"; then
+		fault="skipped a test"
+	else
+		continue
+	fi
+	echo "not ok ${program##*/} $fault"
+	failed=1
+done
+exit "$failed"
