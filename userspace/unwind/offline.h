@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module's walk, run in the reader on a copy of a stack or on a thread that stands still. */
+#ifndef UNWIND_OFFLINE_H
+#define UNWIND_OFFLINE_H
+
+#include <stackwell/table.h>
+
+struct offline_stack {
+	unsigned int isa; /* enum stackwell_isa */
+	struct stackwell_registers registers;
+	u64 stack_start;
+	const struct stackwell_mapping *mappings; /* in address order */
+	u32 nr_mappings;
+	bool frame_pointers; /* use no tables */
+	u32 max_frames;
+	u32 max_markers;
+
+	void *context;
+	/* The BLOCK_BYTES at @address, aligned to 8 and valid until the next call; or NULL. */
+	const void *(*block)(void *context, u64 address);
+	/* What a return probe displaced from the frame whose CFA is @cfa, or 0. May be NULL. */
+	u64 (*displaced_return)(void *context, u64 cfa);
+	/* Valid until the walk ends. NULL ends it with STACKWELL_END_TABLE_NOT_READY. */
+	const struct table *(*table)(void *context, u32 file, u32 index);
+};
+
+/* Frames and markers as the module sends them, from the leaf. */
+struct offline_chain {
+	const u64 *words; /* valid until the walker's next walk */
+	u32 nr_words;
+	u8 end;
+};
+
+/* Holds the buffers, so that a walk allocates nothing. */
+struct offline_walker;
+
+struct offline_walker *offline_walker_create(void);
+void offline_walker_destroy(struct offline_walker *walker);
+struct offline_chain offline_walk(struct offline_walker *walker, const struct offline_stack *stack);
+
+#endif
