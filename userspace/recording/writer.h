@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Writes a recording to a file or a pipe. Nothing reaches it but in whole chunks. */
+/*
+ * Writes a recording to a file or a pipe. Nothing reaches it but in whole chunks. The first failure
+ * is reported, and every later write repeats its -1 and errno. EPIPE alone is not reported.
+ */
 #ifndef RECORDING_WRITER_H
 #define RECORDING_WRITER_H
 

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "recording/model.h"
+
+const char *end_reason_name(unsigned int end)
+{
+	static const char *const names[] = {
+		[STACKWELL_END_ABSENT] = "absent",
+		[STACKWELL_END_WHOLE] = "whole",
+		[STACKWELL_END_MAX_STACK] = "truncated: max_stack",
+		[STACKWELL_END_MAX_CONTEXTS] = "truncated: max_contexts",
+		[STACKWELL_END_BUDGET] = "truncated: budget",
+		[STACKWELL_END_UNREADABLE] = "broken: unreadable memory",
+		[STACKWELL_END_BAD_FRAME] = "broken: bad frame",
+		[STACKWELL_END_BAD_ADDRESS] = "broken: bad return address",
+		[STACKWELL_END_NO_UNWIND_INFO] = "broken: no unwind information",
+		[STACKWELL_END_UNSUPPORTED_RULE] = "broken: unsupported rule",
+		[STACKWELL_END_UNKNOWN_REGISTER] = "broken: unknown register",
+		[STACKWELL_END_TABLE_NOT_READY] = "broken: table not ready",
+		[STACKWELL_END_TASK_MOVED] = "broken: thread ran on",
+		[STACKWELL_END_IN_EXEC] = "broken: in exec",
+		[STACKWELL_END_RETURN_PROBE] = "broken: return probe",
+	};
+
+	_Static_assert(ARRAY_SIZE(names) == STACKWELL_END_COUNT, "an end reason has no name");
+	return end < ARRAY_SIZE(names) ? names[end] : "broken: unknown reason";
+}
+
+const char *loss_name(unsigned int loss)
+{
+	static const char *const names[] = {
+		[STACKWELL_LOST_RING_FULL] = "ring full",
+		[STACKWELL_LOST_BUDGET] = "CPU budget",
+		[STACKWELL_LOST_NESTED] = "nested too deeply",
+		[STACKWELL_LOST_WAIT_TABLE] = "too many waits at once",
+	};
+
+	_Static_assert(ARRAY_SIZE(names) == STACKWELL_LOST_COUNT, "a loss has no name");
+	return loss < ARRAY_SIZE(names) ? names[loss] : "unknown cause";
+}
