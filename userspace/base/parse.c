@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/parse.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/message.h"
+
+struct unit {
+	const char *name;
+	u64 factor;
+};
+
+static void report_long_option(const char *command, const char *word, const struct option *options)
+{
+	int length = strcspn(word, "=");
+	unsigned int matches = 0;
+
+	for (; options->name; options++)
+		matches += !strncmp(options->name, word + 2, length - 2);
+	if (optopt)
+		fail("%.*s takes no value", length, word);
+	else
+		fail("%s option '%.*s'; `stackwell %s --help` lists the options",
+		     matches > 1 ? "ambiguous" : "unknown", length, word, command);
+}
+
+int next_option(const char *command, int argc, char **argv, const char *short_options,
+		const struct option *long_options)
+{
+	bool stops = short_options[0] == '+';
+	char *specification = xasprintf("%s:%s", stops ? "+" : "", short_options + stops);
+	int before = MAX(optind, 1);
+	bool is_long;
+	int option;
+
+	option = getopt_long(argc, argv, specification, long_options, NULL);
+	free(specification);
+	if (option != '?' && option != ':')
+		return option;
+	/* Within a group of short options, optind has not moved. */
+	is_long = optind > before && !strncmp(argv[optind - 1], "--", 2);
+	if (option == ':' && is_long)
+		fail("%s needs a value", argv[optind - 1]);
+	else if (option == ':')
+		fail("-%c needs a value", optopt);
+	else if (is_long)
+		report_long_option(command, argv[optind - 1], long_options);
+	else
+		fail("unknown option '-%c'; `stackwell %s --help` lists the options", optopt,
+		     command);
+	return '?';
+}
+
+bool is_number(const char *text, u64 *value)
+{
+	bool is_hex = !strncasecmp(text, "0x", 2);
+	char *end;
+
+	if (!isdigit((unsigned char)text[0]))
+		return false;
+	errno = 0;
+	*value = strtoull(text, &end, is_hex ? 16 : 10);
+	return !errno && !*end;
+}
+
+int parse_number(const char *what, const char *text, u64 min, u64 max, u64 *value)
+{
+	u64 number;
+
+	if (!is_number(text, &number) || number < min || number > max)
+		return fail("%s takes a whole number from %llu to %llu, not '%s'", what, min, max,
+			    text);
+	*value = number;
+	return 0;
+}
+
+/* Reads a decimal fraction and one of @units exactly, rounding up. Results stay under 2^63. */
+static bool is_quantity(const char *text, const struct unit *units, size_t nr_units, u64 *value)
+{
+	unsigned __int128 digits = 0, divisor = 1, result;
+	bool has_point = false;
+	int nr_digits = 0;
+
+	for (; isdigit((unsigned char)*text) || (*text == '.' && !has_point); text++) {
+		if (*text == '.') {
+			has_point = true;
+			continue;
+		}
+		if (++nr_digits > 22)
+			return false;
+		digits = digits * 10 + (*text - '0');
+		divisor *= has_point ? 10 : 1;
+	}
+	for (size_t i = 0; nr_digits && i < nr_units; i++) {
+		if (strcasecmp(text, units[i].name) != 0)
+			continue;
+		result = (digits * units[i].factor + divisor - 1) / divisor;
+		if (result > INT64_MAX)
+			return false;
+		*value = result;
+		return true;
+	}
+	return false;
+}
+
+int parse_duration(const char *what, const char *text, u64 unit_ns, u64 *ns)
+{
+	const struct unit units[] = {
+		{ "", unit_ns },
+		{ "ns", 1 },
+		{ "us", NSEC_PER_USEC },
+		{ "ms", NSEC_PER_MSEC },
+		{ "s", NSEC_PER_SEC },
+		{ "m", 60 * NSEC_PER_SEC },
+		{ "h", 3600 * NSEC_PER_SEC },
+		{ "d", 86400 * NSEC_PER_SEC },
+	};
+
+	if (is_quantity(text, units, ARRAY_SIZE(units), ns))
+		return 0;
+	return fail("%s takes a time such as 50us, 250ms, 1.5s, 10m or 2h, not '%s'", what, text);
+}
+
+int parse_size(const char *what, const char *text, u64 *bytes)
+{
+	static const struct unit units[] = {
+		{ "", 1 },	     { "B", 1 },	 { "K", 1U << 10 },   { "KB", 1U << 10 },
+		{ "KiB", 1U << 10 }, { "M", 1U << 20 },	 { "MB", 1U << 20 },  { "MiB", 1U << 20 },
+		{ "G", 1U << 30 },   { "GB", 1U << 30 }, { "GiB", 1U << 30 },
+	};
+
+	if (is_quantity(text, units, ARRAY_SIZE(units), bytes))
+		return 0;
+	return fail("%s takes a size such as 4096, 64K, 8M or 1G, not '%s'", what, text);
+}
