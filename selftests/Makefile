@@ -40,7 +40,7 @@ $(WORKLOADS:=-fp): $(O)/%-fp: $(HERE)/workloads/%.c | $(O)/lib
 	$(CC) $(WORKLOAD_FLAGS) $(FRAME_POINTERS) -o $@ $<
 
 $(O)/ladder-bare: $(HERE)/workloads/ladder.c $(START) | $(O)/lib
-	$(CC) $(WORKLOAD_FLAGS) $(FRAME_POINTERS) -static -nostartfiles -o $@ $^
+	$(CC) $(WORKLOAD_FLAGS) $(FRAME_POINTERS) -nostartfiles -o $@ $^
 
 $(O)/lib:
 	mkdir -p $@
