@@ -2,7 +2,7 @@
 # `make help` lists the targets. Everything is built under build/.
 KDIR ?= /lib/modules/$(shell uname -r)/build
 BUILD ?= $(CURDIR)/build
-MODULE_BUILD ?= $(BUILD)/module
+MODULE_BUILD ?= $(BUILD)/module-$(notdir $(realpath $(KDIR)))
 CHECK_FLAGS = $(if $(KERNEL),--kernel $(KERNEL)) $(if $(ARCH),--arch $(ARCH)) $(TESTS)
 
 MAKEFLAGS += --no-print-directory
@@ -26,8 +26,11 @@ test-module: module
 selftests:
 	$(MAKE) -f selftests/Makefile O=$(BUILD)/selftests
 
+workloads:
+	$(MAKE) -f selftests/Makefile O=$(BUILD)/selftests workloads
+
 reader-tests:
-	$(MAKE) -f selftests/reader/Makefile O=$(BUILD)/sanitized
+	$(MAKE) -f selftests/reader/Makefile O=$(BUILD)/sanitized $(GOALS)
 
 deps: ## install what building needs
 	@scripts/install-packages.sh --kernel-headers $(KDIR) build
@@ -46,4 +49,4 @@ clean:
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
 
-.PHONY: all reader module test-module selftests reader-tests deps check check-all clean help
+.PHONY: all reader module test-module selftests workloads reader-tests deps check check-all clean help

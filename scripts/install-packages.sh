@@ -1,9 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # install-packages.sh [--kernel-headers KDIR] LIST...
-# Installs the missing Debian packages of scripts/packages/LIST.txt, and says which they are.
+# Installs the missing Debian packages of scripts/packages/LIST.txt and LIST-*.txt, and names them.
 # With --kernel-headers, also the running kernel's headers unless KDIR exists.
 set -euo pipefail
+shopt -s nullglob
 lists=$(dirname "$0")/packages
 wanted=()
 
@@ -12,7 +13,7 @@ if [ "$1" = --kernel-headers ]; then
 	shift 2
 fi
 for list; do
-	mapfile -t -O "${#wanted[@]}" wanted < <(sed 's/ *#.*//; /^$/d' "$lists/$list.txt")
+	mapfile -t -O "${#wanted[@]}" wanted < <(sed 's/ *#.*//; /^$/d' "$lists/$list"{,-*}.txt)
 done
 
 if ! command -v apt-get >/dev/null; then

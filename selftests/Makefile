@@ -22,7 +22,8 @@ TESTS := $(patsubst $(HERE)/%.c,$(O)/%,$(wildcard $(HERE)/*_test.c))
 WORKLOADS := $(patsubst $(HERE)/workloads/%.c,$(O)/%,$(wildcard $(HERE)/workloads/*.c))
 START := $(wildcard $(HERE)/workloads/start/$(ISA).S)
 
-all: $(TESTS) $(WORKLOADS) $(WORKLOADS:=-fp) $(if $(START),$(O)/ladder-bare)
+all: $(TESTS) workloads
+workloads: $(WORKLOADS) $(WORKLOADS:=-fp) $(if $(START),$(O)/ladder-bare)
 
 run_tests: all
 	@PATH="$(O):$$PATH" $(HERE)/run_programs.sh $(filter-out $(O)/slow_%,$(TESTS))
@@ -45,4 +46,4 @@ $(O)/ladder-bare: $(HERE)/workloads/ladder.c $(START) | $(O)/lib
 $(O)/lib:
 	mkdir -p $@
 
-.PHONY: all run_tests
+.PHONY: all workloads run_tests

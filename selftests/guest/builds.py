@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Builds the project for a guest, under build/."""
 
-import os
 from pathlib import Path
 
-from debian import TOP, capture, locked
+from debian import JOBS, TOP, capture, locked
 from kernels import Kernel, kselftest_headers
 from machines import Machine
 
@@ -13,7 +12,7 @@ BUILD = TOP / "build"
 
 def make(prefix: list[str], *arguments: str) -> None:
     with locked(BUILD / "lock", "another build in this checkout"):
-        capture(*prefix, "make", "-s", f"-j{os.cpu_count()}", "-C", TOP, *arguments)
+        capture(*prefix, "make", "-s", f"-j{JOBS}", "-C", TOP, *arguments, warnings=True)
 
 
 def modules(machine: Machine, kernel: Kernel, variables: list[str]) -> list[Path]:

@@ -16,6 +16,7 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("STACKWELL_CACHE") or Path.home() / ".cache/stackwell").resolve()
+JOBS = int(os.environ.get("STACKWELL_JOBS") or len(os.sched_getaffinity(0)))
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 INDEX_LIFETIME_SECONDS = 6 * 3600
 
@@ -28,8 +29,8 @@ def say(text: str) -> None:
     print(f"guest: {text}", file=sys.stderr, flush=True)
 
 
-def capture(*command: str | Path, cwd: Path | None = None) -> str:
-    """Runs a command and returns its output, which is shown only if it fails."""
+def capture(*command: str | Path, cwd: Path | None = None, warnings: bool = False) -> str:
+    """Runs a command and returns its output. Shows its errors if it fails, or with `warnings`."""
     # A calling make's variables (ARCH, KERNEL) must not reach the builds started here.
     env = {name: value for name, value in os.environ.items()
            if name not in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "ARCH", "KDIR", "O")}
@@ -37,6 +38,8 @@ def capture(*command: str | Path, cwd: Path | None = None) -> str:
                           errors="replace", stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
         raise Failure(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+    if warnings:
+        sys.stderr.write(done.stderr)
     return done.stdout
 
 
@@ -55,17 +58,17 @@ def locked(path: Path, purpose: str) -> Iterator[None]:
         os.close(descriptor)
 
 
-def cached(name: str, fill: Callable[[Path], None]) -> Path:
-    """Returns a folder of the cache, which `fill` makes unless it has once succeeded."""
+def cached(name: str, fill: Callable[[Path], None], version: str = "") -> Path:
+    """Returns a folder of the cache, which `fill` makes unless it has for this version."""
     folder = CACHE / name
     stamp = folder / ".complete"
     with locked(CACHE / "locks" / name, name):
-        if not stamp.exists():
+        if not stamp.exists() or stamp.read_text() != version:
             say(f"preparing {folder}")
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)
             fill(folder)
-            stamp.touch()
+            stamp.write_text(version)
     return folder
 
 

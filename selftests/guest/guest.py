@@ -14,11 +14,10 @@ from pathlib import Path
 import builds
 import initramfs
 import kernels
-from debian import TOP, Failure, locked
+from debian import CACHE, TOP, Failure
 from machines import MACHINES, Machine
+from turns import turn
 
-# Guests are timed by the host's clock, so two at once would starve each other into timeouts.
-LOCK = Path("/run/lock/stackwell-guest.lock")
 KERNEL_ARGUMENTS = ("panic=-1", "oops=panic", "panic_on_warn=1", "loglevel=5", "mitigations=off",
                     "tsc=reliable", "no_timer_check", "cryptomgr.notests", "log_buf_len=1M")
 KERNEL_REPORT = re.compile(
@@ -52,14 +51,22 @@ class Guest:
     def log(self) -> Path:
         return builds.BUILD / f"guest-{self.arch}-{self.kernel}.log"
 
+    def build(self) -> list[Path]:
+        """Builds what the guest will run, and returns the kernel modules."""
+        modules = []
+        if self.module:
+            kernel = kernels.find(self.kernel, self.machine)
+            modules = builds.modules(self.machine, kernel, self.make_variables)
+        if self.programs:
+            builds.programs(self.machine)
+        return modules
+
     def run(self, command: list[str], show: Callable[[bytes], object] | None = None) -> int:
         """Returns the command's status, or raises Failure. No command gives a shell.
 
         The command's standard output goes to `show`, or else to ours."""
+        modules = self.build()
         kernel = kernels.find(self.kernel, self.machine)
-        modules = builds.modules(self.machine, kernel, self.make_variables) if self.module else []
-        if self.programs:
-            builds.programs(self.machine)
         self.share.mkdir(parents=True, exist_ok=True)
         builds.BUILD.mkdir(exist_ok=True)
 
@@ -68,11 +75,10 @@ class Guest:
             for file in ("stdout", "stderr", "console", "dmesg", "leaks", "status"):
                 (control / file).touch()
             (control / "command").write_text(shlex.join(command))
+            initramfs.write(control / "initramfs", self.machine, kernel, modules, self.settings())
             qemu = self.qemu_command(kernel, control, interactive=not command)
-            settings = self.settings()
-            with locked(LOCK, "another guest to end"):
-                initramfs.write(control / "initramfs", self.machine, kernel, modules,
-                                settings | {"NOW": str(int(time.time()))})
+            with turn():
+                (control / "now").write_text(str(int(time.time())))
                 if command:
                     finished = self.follow(qemu, control, show or write_output)
                 else:
@@ -87,6 +93,7 @@ class Guest:
             "DIRECTORY": str(Path.cwd() if root == Path("/") else TOP),
             "PATH": f"{programs}/reader:{programs}/selftests:/usr/local/bin:/usr/sbin:/usr/bin",
             "STACKWELL": f"{programs}/reader/stackwell", "STACKWELL_GUEST": self.kernel,
+            "STACKWELL_WORKLOADS": f"{programs}/selftests", "STACKWELL_CACHE": str(CACHE),
         }
 
     def qemu_command(self, kernel: kernels.Kernel, control: Path, interactive: bool) -> list[str]:
@@ -94,6 +101,7 @@ class Guest:
         parallel = (self.parallel or self.kernel == "debug") and not self.icount
         arguments = [f"console={machine.console}", *KERNEL_ARGUMENTS, *self.kernel_arguments]
         command = [
+            "setpriv", "--pdeathsig", "KILL",
             *machine.emulator(), "-nodefaults", "-no-reboot", "-display", "none",
             "-accel", f"tcg,thread={'multi' if parallel else 'single'}",
             "-smp", str(1 if self.icount else self.cpus), "-m", self.memory,

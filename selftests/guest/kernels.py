@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """The kernels that guests boot: Debian's, and a debug kernel built from Debian's source."""
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from debian import TOP, Archive, Failure, cached, capture, digest, say
+from debian import JOBS, TOP, Archive, Failure, cached, capture, digest, say
 from machines import TOOLS_SUITE, Machine
 
 SOURCE_PACKAGE = "linux-source-6.12"
@@ -79,11 +78,10 @@ def kselftest_headers() -> Path:
 
 
 def build_debug_kernel(root: Path) -> None:
+    """Builds in a source folder that is kept, so a changed or interrupted build carries on."""
     say("building the debug kernel, once; this takes about 15 minutes on two cores")
-    source = root / "source"
-    source.mkdir()
-    capture("tar", "-C", source, "-xf", source_tarball(), "--strip-components=1")
-    make = ["make", "-C", str(source), f"-j{os.cpu_count()}"]
+    source = debug_source()
+    make = ["make", "-C", str(source), f"-j{JOBS}"]
     capture(*make, f"KCONFIG_ALLCONFIG={DEBUG_CONFIG}", "allnoconfig")
     wanted = {line for line in DEBUG_CONFIG.read_text().splitlines() if line.startswith("CONFIG")}
     if missing := wanted.difference((source / ".config").read_text().splitlines()):
@@ -92,12 +90,19 @@ def build_debug_kernel(root: Path) -> None:
     capture(*make, f"INSTALL_MOD_PATH={root}", "modules_install")
 
 
+def debug_source() -> Path:
+    def extract(folder: Path) -> None:
+        capture("tar", "-C", folder, "-xf", source_tarball(), "--strip-components=1")
+    return cached("linux-debug-source", extract)
+
+
 def debug_kernel(machine: Machine) -> Kernel:
     if machine.foreign:
         raise Failure("the debug kernel is built for x86_64 only")
-    root = cached(f"linux-debug-{digest(DEBUG_CONFIG.read_text())}", build_debug_kernel)
+    root = cached("linux-debug", build_debug_kernel, version=digest(DEBUG_CONFIG.read_text()))
+    source = debug_source()
     release = next((root / "lib/modules").iterdir()).name
-    return Kernel("debug", release, root / "source/arch/x86/boot/bzImage", root / "source", root,
+    return Kernel("debug", release, source / "arch/x86/boot/bzImage", source, root,
                   needs_toolchain=False)
 
 

@@ -22,7 +22,7 @@ mount -t debugfs debugfs /sys/kernel/debug
 mount -t tracefs tracefs /sys/kernel/tracing
 mount -t securityfs securityfs /sys/kernel/security
 ip link set lo up
-date -s "@$NOW" >/dev/null
+date -s "@$(cat /run/guest/now)" >/dev/null
 
 # Tests that drop root still have to reach the checkout.
 folder=$(dirname "$TOP")

@@ -12,7 +12,8 @@ include $(HERE)/../harness.mk
 TESTS := $(patsubst $(HERE)/%.c,$(O)/tests/%,$(wildcard $(HERE)/test_*.c $(HERE)/slow_*.c))
 TOOLS := $(patsubst $(HERE)/%.c,$(O)/%,$(wildcard $(HERE)/tools/*.c))
 
-all: $(O)/stackwell $(TESTS) $(TOOLS)
+all: $(TESTS) tools
+tools: $(O)/stackwell $(TOOLS)
 
 define link
 @mkdir -p $(@D)
@@ -27,4 +28,4 @@ $(TOOLS): $(O)/%: $(HERE)/%.c $(O)/libstackwell.a
 	$(link)
 
 -include $(TESTS:=.d) $(TOOLS:=.d)
-.PHONY: all
+.PHONY: all tools
