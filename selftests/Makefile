@@ -26,7 +26,7 @@ all: $(TESTS) workloads
 workloads: $(WORKLOADS) $(WORKLOADS:=-fp) $(if $(START),$(O)/ladder-bare)
 
 run_tests: all
-	@PATH="$(O):$$PATH" $(HERE)/run_programs.sh $(filter-out $(O)/slow_%,$(TESTS))
+	@PATH="$(O):$$PATH" $(HERE)/run_programs.sh $(filter-out $(O)/slow_% $(O)/alone_%,$(TESTS))
 
 $(O)/lib/%.o: $(HERE)/lib/%.c $(HEADERS) | $(O)/lib
 	$(CC) $(TEST_FLAGS) -c -o $@ $<

@@ -18,6 +18,8 @@ def make(prefix: list[str], *arguments: str) -> None:
 def modules(machine: Machine, kernel: Kernel, variables: list[str]) -> list[Path]:
     """Builds stackwell.ko and the tests' own module, with further make variables."""
     folder = BUILD / f"module-{machine.name}-{kernel.name}"
+    # BTF needs the kernel's vmlinux, which no package of headers has.
+    variables = ["CONFIG_DEBUG_INFO_BTF_MODULES=", *variables]
     if machine.foreign:
         variables = [f"ARCH={machine.kbuild}", f"CROSS_COMPILE={machine.triplet}-",
                      f"CC={machine.triplet}-gcc", *variables]
