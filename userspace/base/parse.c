@@ -137,3 +137,37 @@ int parse_size(const char *what, const char *text, u64 *bytes)
 		return 0;
 	return fail("%s takes a size such as 4096, 64K, 8M or 1G, not '%s'", what, text);
 }
+
+bool id_list_has(const id_list *list, int id)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		if (list->items[i] == id)
+			return true;
+	}
+	return false;
+}
+
+void id_list_add(id_list *list, int id)
+{
+	if (!id_list_has(list, id))
+		*vector_push(list) = id;
+}
+
+bool is_range_list(const char *text, int max, id_list *list)
+{
+	char *copy = xstrdup(text);
+	bool is_valid = true;
+
+	for (char *rest = copy; rest && is_valid;) {
+		char *end = strsep(&rest, ",");
+		const char *start = strsep(&end, "-");
+		u64 first, last;
+
+		is_valid = is_number(start, &first) && is_number(end ? end : start, &last) &&
+			   first <= last && last <= (u64)max;
+		for (; is_valid && first <= last; first++)
+			id_list_add(list, first);
+	}
+	free(copy);
+	return is_valid;
+}

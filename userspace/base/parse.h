@@ -8,7 +8,7 @@
 
 #include <getopt.h>
 
-#include "base/types.h"
+#include "base/alloc.h"
 
 /*
  * getopt_long() for @command, such as "lock report". Returns '?' after reporting an unknown option
@@ -24,5 +24,12 @@ int parse_number(const char *what, const char *text, u64 min, u64 max, u64 *valu
 int parse_duration(const char *what, const char *text, u64 unit_ns, u64 *ns);
 /* 4096, 64K, 1.5G, 8MiB: powers of 1024. May be 0. */
 int parse_size(const char *what, const char *text, u64 *bytes);
+
+typedef VECTOR(int) id_list;
+
+/* Adds those of a list such as 0,2-5 that @list lacks. Silent; returns whether it is one. */
+bool is_range_list(const char *text, int max, id_list *list);
+bool id_list_has(const id_list *list, int id);
+void id_list_add(id_list *list, int id);
 
 #endif

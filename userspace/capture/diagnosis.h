@@ -11,4 +11,16 @@
  */
 int device_open(struct stackwell_info *info);
 
+/* These return a problem and its remedy, to be freed, or NULL where there is none. */
+char *diagnose_kernel(void);
+char *diagnose_installation(void);
+char *diagnose_signature(void);
+char *diagnose_loading(void);
+char *diagnose_lockdown(void);
+char *diagnose_privilege(void);
+/* Opens the device and fills @info. *@fd is -1 after a problem. */
+char *diagnose_device(int *fd, struct stackwell_info *info);
+/* Another release of the same ABI, which works. */
+char *diagnose_version(const struct stackwell_info *info);
+
 #endif

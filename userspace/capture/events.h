@@ -3,6 +3,7 @@
 #ifndef CAPTURE_EVENTS_H
 #define CAPTURE_EVENTS_H
 
+#include <linux/perf_event.h>
 #include <linux/stackwell.h>
 
 #include "base/alloc.h"
@@ -10,6 +11,8 @@
 struct event {
 	char *name; /* as the user wrote it */
 	struct stackwell_event spec; /* period is 0 unless a term (period=, freq=) gave one */
+	char *pmu; /* if it was found in sysfs, or NULL */
+	char *alias; /* its file among that PMU's events, or NULL */
 };
 
 struct event_list {
@@ -22,5 +25,12 @@ int event_list_parse(struct event_list *events, const char *text);
 void event_list_add_default(struct event_list *events);
 void event_list_free(struct event_list *events);
 bool event_is_clock(const struct event *event);
+
+/* The event for perf_event_open(), disabled and without a period. */
+struct perf_event_attr event_attributes(const struct stackwell_event *spec);
+/* Returns a descriptor, or -1 with errno set. */
+int event_open(struct perf_event_attr *attr, int pid, int cpu, unsigned long flags);
+/* Whether this machine can count the event; true too where the caller may not ask. */
+bool event_is_supported(const struct stackwell_event *spec);
 
 #endif

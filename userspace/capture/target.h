@@ -6,12 +6,12 @@
 #include <getopt.h>
 #include <sys/types.h>
 
-#include "base/alloc.h"
+#include "base/parse.h"
 
 struct target {
-	VECTOR(int) pids;
-	VECTOR(int) tids;
-	VECTOR(int) cpus;
+	id_list pids;
+	id_list tids;
+	id_list cpus;
 	bool all_cpus;
 	const char *cgroup;
 	const char *user; /* to run the command as */
@@ -41,12 +41,16 @@ extern const char target_help[];
 int target_parse_option(struct target *target, int option, const char *argument);
 /* Takes the rest of the command line, and refuses what is missing or does not go together. */
 int target_finish(struct target *target, char **rest);
+/* Whether an option names a target. */
+bool target_is_given(const struct target *target);
 /* Whether the command is itself what is measured. */
 bool target_is_command(const struct target *target);
 /* Returns a descriptor of the cgroup v2 directory, or -1. */
 int target_open_cgroup(const struct target *target);
 /* Whether there are -p or -t targets, and all of them have exited. */
 bool target_has_exited(const struct target *target);
+/* Adds the CPUs of a list in /sys/devices/system/cpu/, such as "online". */
+void cpus_in_state(const char *state, id_list *cpus);
 void target_free(struct target *target);
 
 #endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The events that sysfs describes: pmu/term=value,alias/. */
+#ifndef CAPTURE_PMU_H
+#define CAPTURE_PMU_H
+
+#include <glob.h>
+
+#include "capture/events.h"
+
+#define PMU_FOLDER "/sys/bus/event_source/devices"
+
+/*
+ * Applies comma-separated @terms to @event, as those of event->pmu, or only period=, freq=, name=
+ * and config= where that is NULL. Returns 0 or -1.
+ */
+int pmu_apply_terms(struct event *event, const char *terms);
+/* Finds the files of the aliases that match @pattern, in any PMU. */
+void pmu_find_aliases(const char *pattern, glob_t *found);
+/* "pmu/alias/" for one of those files, to be freed; NULL for one that only describes another. */
+char *pmu_alias_name(const char *file);
+/* Whether the CPUs are of several kinds, each with a PMU of its own. */
+bool pmu_is_hybrid(void);
+
+#endif

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/message.h"
+#include "base/parse.h"
+#include "capture/event_names.h"
+#include "capture/pmu.h"
+#include "cli/command.h"
+
+static const char help[] =
+	"usage: stackwell list [--raw-dump] [KIND | PATTERN]...\n"
+	"\n"
+	"Lists the events of this machine, as -e takes them. KIND is hw, sw, cache, pmu or\n"
+	"tracepoint. A PATTERN is a part of a name, and may hold * and ?.\n"
+	"\n"
+	"      --raw-dump  only the names, one a line\n"
+	"\n"
+	"Examples:\n"
+	"  stackwell list sw\n"
+	"  sudo stackwell list 'sched:*'\n";
+
+struct listing {
+	char **filters; /* ends with NULL */
+	bool names_only;
+	size_t nr_shown;
+};
+
+struct kind {
+	const char *keyword;
+	const char *label;
+};
+
+static const struct kind hardware = { "hw", "Hardware event" };
+static const struct kind software = { "sw", "Software event" };
+static const struct kind cache = { "cache", "Hardware cache event" };
+static const struct kind pmu = { "pmu", "Kernel PMU event" };
+static const struct kind tracepoint = { "tracepoint", "Tracepoint event" };
+
+static bool is_keyword(const char *filter)
+{
+	const struct kind *kinds[] = { &hardware, &software, &cache, &pmu, &tracepoint };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (!strcmp(filter, kinds[i]->keyword))
+			return true;
+	}
+	return false;
+}
+
+static bool matches(const char *filter, const char *name)
+{
+	return name && (strcasestr(name, filter) || !fnmatch(filter, name, FNM_CASEFOLD));
+}
+
+static bool is_wanted(const struct listing *listing, const struct kind *kind, const char *name,
+		      const char *alias)
+{
+	for (char **filter = listing->filters; *filter; filter++) {
+		if (is_keyword(*filter) ? !strcmp(*filter, kind->keyword) :
+					  matches(*filter, name) || matches(*filter, alias))
+			return true;
+	}
+	return !listing->filters[0];
+}
+
+/* @spec, where given, is tried first. */
+static void show(struct listing *listing, const struct kind *kind, const char *name,
+		 const char *alias, const struct stackwell_event *spec)
+{
+	char *names;
+
+	if (!is_wanted(listing, kind, name, alias) || (spec && !event_is_supported(spec)))
+		return;
+	listing->nr_shown++;
+	if (listing->names_only) {
+		puts(name);
+		return;
+	}
+	names = alias ? xasprintf("%s OR %s", name, alias) : xstrdup(name);
+	printf("  %-50s [%s]\n", names, kind->label);
+	free(names);
+}
+
+static void list_generic(struct listing *listing)
+{
+	struct stackwell_event spec = { 0 };
+	char *name;
+
+	for (const struct generic_event *event = generic_events; event->name; event++) {
+		event_find_generic(event->name, &spec);
+		if (event->type == PERF_TYPE_HARDWARE)
+			show(listing, &hardware, event->name, event->alias, &spec);
+		else
+			show(listing, &software, event->name, event->alias, NULL);
+	}
+	for (unsigned int i = 0; (name = cache_event_at(i, &spec)); i++) {
+		show(listing, &cache, name, NULL, &spec);
+		free(name);
+	}
+}
+
+static void list_aliases(struct listing *listing)
+{
+	glob_t found;
+
+	pmu_find_aliases("*", &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		char *name = pmu_alias_name(found.gl_pathv[i]);
+
+		if (name)
+			show(listing, &pmu, name, NULL, NULL);
+		free(name);
+	}
+	globfree(&found);
+}
+
+static void list_tracepoints(struct listing *listing)
+{
+	const char *problem, *tracefs = tracefs_path(&problem);
+	bool are_wanted = !listing->filters[0];
+	glob_t found;
+
+	for (char **filter = listing->filters; *filter; filter++)
+		are_wanted |= !is_keyword(*filter) || !strcmp(*filter, tracepoint.keyword);
+	if (are_wanted && !tracefs)
+		note("tracepoints are left out: %s", problem);
+	if (!are_wanted || !tracefs)
+		return;
+	tracepoints_find(tracefs, "*", "*", &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		char *name = tracepoint_name(tracefs, found.gl_pathv[i]);
+
+		show(listing, &tracepoint, name, NULL, NULL);
+		free(name);
+	}
+	globfree(&found);
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "raw-dump", no_argument, NULL, 'r' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	struct listing listing = { 0 };
+	int option;
+
+	while ((option = next_option("list", argc, argv, "h", options)) != -1) {
+		if (option == 'h')
+			return fputs(help, stdout) < 0;
+		if (option == '?')
+			return EXIT_USAGE;
+		listing.names_only = true;
+	}
+	listing.filters = argv + optind;
+	list_generic(&listing);
+	list_aliases(&listing);
+	if (!listing.filters[0] && !listing.names_only) {
+		show(&listing, &(struct kind){ .label = "Raw hardware event" }, "rNNN", NULL, NULL);
+		show(&listing, &pmu, "PMU/TERM=VALUE,.../", NULL, NULL);
+		show(&listing, &(struct kind){ .label = "Hardware breakpoint" },
+		     "mem:ADDRESS[/LENGTH][:r|w|rw|x]", NULL, NULL);
+	}
+	list_tracepoints(&listing);
+	if (!listing.nr_shown)
+		return -fail("no event of this machine matches '%s'", listing.filters[0]);
+	return fflush(stdout) ? -fail("cannot write the list: %m") : 0;
+}
+
+COMMAND(list, .summary = "list the events that can be sampled or counted", .run = run);
