@@ -5,6 +5,8 @@ BUILD ?= $(CURDIR)/build
 MODULE_BUILD ?= $(BUILD)/module-$(notdir $(realpath $(KDIR)))
 CHECK_FLAGS = $(if $(KERNEL),--kernel $(KERNEL)) $(if $(ARCH),--arch $(ARCH)) $(TESTS)
 
+BENCHMARKS = $(wildcard $(patsubst %,selftests/bench/bench_%.py,$(or $(TESTS:bench_%=%),*)))
+
 MAKEFLAGS += --no-print-directory
 
 all: module reader ## stackwell.ko and stackwell; KDIR=DIR names the kernel's headers
@@ -43,10 +45,23 @@ check-all: ## the slow tests too, on every kernel and architecture
 	@scripts/install-packages.sh build guest test check-all
 	@selftests/check --all $(CHECK_FLAGS)
 
+lint: ## the linters; FILES= chooses some files
+	@scripts/install-packages.sh build guest lint
+	@$(MAKE) -s -k -j$$(nproc) --output-sync -f scripts/lint.mk
+
+bench: ## the benchmarks; TESTS= chooses some
+	@scripts/install-packages.sh build guest test bench
+	@$(MAKE) -s reader workloads
+	@test -n "$(BENCHMARKS)" || { echo "No such benchmark." >&2; exit 1; }
+	@status=0; for bench in $(BENCHMARKS); do echo "# $$bench"; \
+		STACKWELL=$(BUILD)/reader/stackwell STACKWELL_WORKLOADS=$(BUILD)/selftests \
+		PYTHONPATH=selftests/guest /usr/bin/python3 -B $$bench || status=1; done; exit $$status
+
 clean:
 	$(RM) -r $(BUILD) stackwell stackwell.ko
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
 
-.PHONY: all reader module test-module selftests workloads reader-tests deps check check-all clean help
+.PHONY: all reader module test-module selftests workloads reader-tests deps check check-all \
+	lint bench clean help

@@ -89,7 +89,8 @@ def sources(suite: str) -> list[str]:
         raise Failure("apt knows no Debian mirror: run apt-get update, or set STACKWELL_MIRROR")
     release = suite.removesuffix("-backports")
     places = [(main, name) for name in sorted({release, suite})]
-    if security := mirror("Debian-Security"):
+    # Guests need no security fixes, but Debian 12 gets its newer kernels only with them.
+    if release == "bookworm" and (security := mirror("Debian-Security")):
         places.append((security, f"{release}-security"))
     return [f"deb [signed-by={KEYRING}] {uri} {name} main" for uri, name in places]
 
@@ -101,8 +102,8 @@ class Archive:
         self.home = home = CACHE / "apt" / f"{suite}-{architecture}"
         settings = {
             "Dir::State": home, "Dir::State::status": "/dev/null", "Dir::Cache": home,
-            "Dir::Etc::sourcelist": home / "sources.list", "Dir::Etc::sourceparts": "-",
-            "Dir::Etc::preferencesparts": "-", "Dir::Cache::pkgcache": "pkgcache.bin",
+            "Dir::Etc::sourcelist": home / "sources.list", "Dir::Etc::sourceparts": "/dev/null",
+            "Dir::Etc::preferencesparts": "/dev/null", "Dir::Cache::pkgcache": "pkgcache.bin",
             "APT::Architecture": architecture, "APT::Architectures": architecture,
             "APT::Install-Recommends": "false", "APT::Sandbox::User": "root",
             "Acquire::Languages": "none", "Acquire::Retries": 3, "Debug::NoLocking": "true",

@@ -27,11 +27,11 @@ NEVER_NULL char *xasprintf(const char *format, ...) __attribute__((format(printf
 NEVER_NULL void *vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
 /* Makes room for @wanted items in all. */
-#define vector_reserve(v, wanted)                                                               \
-	((wanted) > (v)->capacity ? (void)((v)->items = vector_grow((v)->items, &(v)->capacity, \
-								    (wanted),                   \
-								    sizeof((v)->items[0]))) :   \
-				    (void)0)
+#define vector_reserve(v, wanted)                                                      \
+	((wanted) > (v)->capacity ?                                                    \
+		 (void)((v)->items = vector_grow((v)->items, &(v)->capacity, (wanted), \
+						 sizeof((v)->items[0]))) :             \
+		 (void)0)
 /* Points to a new, uninitialized last item. */
 #define vector_push(v) (vector_reserve(v, (v)->count + 1), &(v)->items[(v)->count++])
 #define vector_free(v) (free((v)->items), (v)->items = NULL, (v)->count = (v)->capacity = 0)
