@@ -112,6 +112,7 @@ static bool read_range(struct frame_section *section, const Dwarf_FDE *fde, stru
 		*encoding = 1 + read_fde_encoding(section, fde->CIE_pointer);
 	range->start = read_address(section, &cursor, *encoding - 1, here);
 	range->end = range->start + read_number(section, &cursor, *encoding - 1);
+	range->entry_size = cursor.size;
 	range->in_debug_frame = section->is_debug_frame;
 	/* Linkers leave the entries of discarded functions at address 0. */
 	return !cursor.failed && range->start && range->start < range->end;

@@ -10,6 +10,7 @@
 struct fde_range {
 	u64 start; /* virtual addresses, as in the file's program headers */
 	u64 end;
+	u32 entry_size; /* in bytes of its section */
 	bool in_debug_frame; /* not in .eh_frame */
 };
 

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A table in the making: rules are painted over stretches of code, and the last one stays. */
+#ifndef UNWIND_CANVAS_H
+#define UNWIND_CANVAS_H
+
+#include <stackwell/table.h>
+
+#include "base/alloc.h"
+#include "base/map.h"
+
+/* Bytes of a file, by the virtual addresses of its program headers. */
+struct code_bytes {
+	u64 start;
+	u64 end;
+	const u8 *bytes; /* at @start */
+};
+
+struct canvas {
+	/* The addresses that painting reaches now. The first is at @offset in the table. */
+	u64 start;
+	u64 end;
+	u32 offset;
+
+	u16 rule_at[TABLE_SPAN];
+	VECTOR(struct stackwell_rule) rules;
+	struct map rule_numbers; /* (hash, attempt) -> 1 + index in @rules */
+};
+
+/* Nothing is known of any offset yet. */
+struct canvas *canvas_create(void);
+/* Destroys the canvas. The caller frees the table. */
+struct table *canvas_finish(struct canvas *canvas);
+/* What is out of reach is left out. */
+void canvas_paint(struct canvas *canvas, u64 start, u64 end, const struct stackwell_rule *rule);
+
+static inline void canvas_paint_kind(struct canvas *canvas, u64 start, u64 end, u8 kind)
+{
+	canvas_paint(canvas, start, end, &(struct stackwell_rule){ .kind = kind });
+}
+
+/* The part of @code from @start to @end, which may be empty. */
+static inline struct code_bytes code_bytes_between(const struct code_bytes *code, u64 start,
+						   u64 end)
+{
+	start = MIN(MAX(start, code->start), code->end);
+	end = MAX(MIN(end, code->end), start);
+	return (struct code_bytes){ start, end, code->bytes + (start - code->start) };
+}
+
+#endif

@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "unwind/compile.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "symbols/debug_file.h"
+#include "symbols/elf_file.h"
+#include "symbols/sort.h"
+#include "unwind/cfi.h"
+#include "unwind/idioms.h"
+
+/* How far before and after a table its code is read, for functions that cross its edges. */
+#define CODE_MARGIN (16ULL << 10)
+/* For cfi_paint(), per table: about a second, which only a crafted file comes near. */
+#define CFI_BUDGET (256ULL << 20)
+#define MAX_FILE_OFFSET (1ULL << STACKWELL_FRAME_OFFSET_BITS)
+
+/* An executable section, or a segment if the file has no sections. */
+struct region {
+	u64 offset;
+	u64 size;
+	u64 address;
+	bool stubs; /* a procedure linkage table */
+};
+
+/* The file itself, or its split debug file. */
+struct source {
+	int fd;
+	struct cfi_source cfi;
+	struct fde_ranges functions;
+};
+
+struct compiler {
+	struct source file;
+	struct source debug;
+	char *path;
+	const struct machine *machine; /* NULL: nothing is known of the file */
+	u64 entry;
+	VECTOR(struct region) regions; /* sorted; none empty, none overlapping */
+	bool indexed;
+};
+
+/* The work on one region's part of a table. */
+struct job {
+	struct compiler *compiler;
+	struct canvas *canvas;
+	const struct region *region;
+	struct code_bytes code;
+	u64 budget;
+};
+
+static const struct machine *machine_of(const GElf_Ehdr *header)
+{
+	switch (header->e_machine) {
+	case EM_X86_64:
+		return &machine_x86_64;
+	case EM_386:
+		return &machine_i386;
+	default:
+		return NULL;
+	}
+}
+
+static bool names_stubs(const char *name)
+{
+	return name && (!strcmp(name, ".plt") || !strcmp(name, ".iplt") ||
+			!strcmp(name, ".plt.got") || !strcmp(name, ".plt.sec"));
+}
+
+/* Sections come first because many linkers put read-only data in the executable segment. */
+static void list_regions(struct compiler *compiler, Elf *elf)
+{
+	struct code_segments segments = { 0 };
+	size_t names = 0;
+
+	elf_getshdrstrndx(elf, &names);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
+		    header.sh_type != SHT_NOBITS)
+			*vector_push(&compiler->regions) = (struct region){
+				header.sh_offset, header.sh_size, header.sh_addr,
+				names_stubs(elf_strptr(elf, names, header.sh_name))
+			};
+	}
+	if (!compiler->regions.count)
+		elf_file_code_segments(elf, &segments);
+	for (size_t i = 0; i < segments.list.count; i++) {
+		const struct code_segment *segment = &segments.list.items[i];
+
+		*vector_push(&compiler->regions) =
+			(struct region){ segment->offset, segment->size, segment->address, false };
+	}
+	vector_free(&segments.list);
+}
+
+static void keep_sound_regions(struct compiler *compiler, u64 file_size)
+{
+	u64 end = 0;
+	size_t kept = 0;
+
+	sort_by_address(compiler->regions.items, compiler->regions.count, sizeof(struct region));
+	for (size_t i = 0; i < compiler->regions.count; i++) {
+		struct region region = compiler->regions.items[i];
+
+		if (!region.size || region.offset < end || region.offset >= file_size ||
+		    region.address >> 63)
+			continue;
+		region.size = MIN(region.size, file_size - region.offset);
+		end = region.offset + region.size;
+		compiler->regions.items[kept++] = region;
+	}
+	compiler->regions.count = kept;
+}
+
+struct compiler *compiler_open(int fd, const char *path)
+{
+	struct compiler *compiler = xcalloc(1, sizeof(*compiler));
+	Elf *elf = fd < 0 ? NULL : elf_file_begin(fd);
+	struct stat status;
+	GElf_Ehdr header;
+
+	compiler->file.fd = fd;
+	compiler->file.cfi.elf = elf;
+	compiler->debug.fd = -1;
+	compiler->path = xstrdup(path ? path : "");
+	if (!elf || !gelf_getehdr(elf, &header) || fstat(fd, &status))
+		return compiler;
+	compiler->machine = machine_of(&header);
+	compiler->entry = header.e_entry;
+	if (compiler->machine) {
+		list_regions(compiler, elf);
+		keep_sound_regions(compiler, MIN((u64)status.st_size, MAX_FILE_OFFSET));
+	}
+	return compiler;
+}
+
+static void source_deinit(struct source *source)
+{
+	cfi_source_deinit(&source->cfi);
+	elf_end(source->cfi.elf);
+	vector_free(&source->functions.list);
+	if (source->fd >= 0)
+		close(source->fd);
+}
+
+void compiler_close(struct compiler *compiler)
+{
+	if (!compiler)
+		return;
+	source_deinit(&compiler->file);
+	source_deinit(&compiler->debug);
+	vector_free(&compiler->regions);
+	free(compiler->path);
+	free(compiler);
+}
+
+/* The index of the first region that ends after @offset, or the count. */
+static size_t search_regions(const struct compiler *compiler, u64 offset)
+{
+	const struct region *regions = compiler->regions.items;
+	size_t begun =
+		count_up_to_address(regions, compiler->regions.count, sizeof(*regions), offset);
+
+	return begun && offset - regions[begun - 1].offset < regions[begun - 1].size ? begun - 1 :
+										       begun;
+}
+
+bool compiler_next_table(const struct compiler *compiler, u32 *index)
+{
+	size_t next = search_regions(compiler, (u64)*index << STACKWELL_TABLE_SHIFT);
+
+	if (next == compiler->regions.count)
+		return false;
+	*index = MAX(*index, compiler->regions.items[next].offset >> STACKWELL_TABLE_SHIFT);
+	return true;
+}
+
+static void index_functions(struct compiler *compiler)
+{
+	struct source *debug = &compiler->debug;
+
+	if (compiler->indexed)
+		return;
+	compiler->indexed = true;
+	fde_ranges_add(&compiler->file.functions, compiler->file.cfi.elf);
+	debug->fd = debug_file_open_local(compiler->file.cfi.elf, compiler->path);
+	if (debug->fd >= 0)
+		debug->cfi.elf = elf_file_begin(debug->fd);
+	if (debug->cfi.elf)
+		fde_ranges_add(&debug->functions, debug->cfi.elf);
+}
+
+static void paint_undescribed(struct job *job, u64 start, u64 end)
+{
+	const struct machine *machine = job->compiler->machine;
+	struct code_bytes gap = code_bytes_between(&job->code, start, end);
+	u64 entry = job->compiler->entry;
+
+	if (gap.end <= job->canvas->start || gap.start >= job->canvas->end)
+		return;
+	if (job->region->stubs && machine->paint_stubs)
+		machine->paint_stubs(machine->isa, &gap, gap.start == job->region->address,
+				     job->canvas);
+	else if (machine->paint_gap)
+		machine->paint_gap(machine->isa, &gap, job->canvas);
+	if (entry >= gap.start && entry < gap.end && machine->entry_size) {
+		gap = code_bytes_between(&gap, entry, gap.end);
+		canvas_paint_kind(job->canvas, entry,
+				  entry + machine->entry_size(machine->isa, &gap),
+				  STACKWELL_RULE_OUTERMOST);
+	}
+}
+
+/* Paints the functions that @source describes, and leaves the code between to @paint_rest. */
+static void paint_from(struct job *job, struct source *source, u64 start, u64 end,
+		       void (*paint_rest)(struct job *job, u64 start, u64 end))
+{
+	for (size_t i = fde_ranges_search(&source->functions, start);
+	     i < source->functions.list.count && source->functions.list.items[i].start < end; i++) {
+		struct fde_range function = source->functions.list.items[i];
+
+		if (start < function.start)
+			paint_rest(job, start, function.start);
+		function.start = MAX(function.start, start);
+		function.end = MIN(function.end, end);
+		cfi_paint(&source->cfi, job->compiler->machine, &function, job->canvas,
+			  &job->budget);
+		start = function.end;
+	}
+	if (start < end)
+		paint_rest(job, start, end);
+}
+
+static void paint_from_debug_file(struct job *job, u64 start, u64 end)
+{
+	paint_from(job, &job->compiler->debug, start, end, paint_undescribed);
+}
+
+static void paint_region(struct job *job, u64 table_offset)
+{
+	const struct region *region = job->region;
+	u64 shift = region->address - region->offset, region_end = region->offset + region->size;
+	u64 first = MAX(region->offset, table_offset);
+	u64 last = MIN(region_end, table_offset + TABLE_SPAN);
+	u64 from = first - MIN(first - region->offset, CODE_MARGIN);
+	u64 to = MIN(region_end, last + CODE_MARGIN);
+	u8 *bytes = xmalloc(to - from);
+	/* Read, not mapped: the file may shrink. */
+	ssize_t size = pread(job->compiler->file.fd, bytes, to - from, from);
+
+	job->canvas->start = first + shift;
+	job->canvas->end = last + shift;
+	job->canvas->offset = first - table_offset;
+	job->code = (struct code_bytes){ from + shift, from + shift + MAX(size, 0), bytes };
+	paint_from(job, &job->compiler->file, from + shift, to + shift, paint_from_debug_file);
+	idioms_paint(job->compiler->machine, &job->code, job->canvas);
+	free(bytes);
+}
+
+struct table *compiler_table(struct compiler *compiler, u32 index)
+{
+	struct job job = { .compiler = compiler, .canvas = canvas_create(), .budget = CFI_BUDGET };
+	u64 offset = (u64)index << STACKWELL_TABLE_SHIFT;
+
+	for (size_t i = search_regions(compiler, offset);
+	     i < compiler->regions.count && compiler->regions.items[i].offset < offset + TABLE_SPAN;
+	     i++) {
+		index_functions(compiler);
+		job.region = &compiler->regions.items[i];
+		paint_region(&job, offset);
+	}
+	return canvas_finish(job.canvas);
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the compiler knows of each kind of machine, beyond what call frame information says. */
+#ifndef UNWIND_MACHINE_H
+#define UNWIND_MACHINE_H
+
+#include <stackwell/isa.h>
+
+#include "unwind/canvas.h"
+
+/* A piece of a C library or vDSO whose call frame information is missing or wrong. */
+struct idiom {
+	const char *bytes; /* in hexadecimal, with ?? for any but the first two */
+	int from; /* the rule holds between these offsets from the first byte */
+	int to;
+	struct stackwell_rule rule;
+};
+
+#define SIGNAL_RULE(offset)                                           \
+	{                                                             \
+		.kind = STACKWELL_RULE_SIGNAL, .cfa_offset = (offset) \
+	}
+
+struct machine {
+	const struct isa *isa;
+	const struct idiom *idioms; /* up to one without bytes */
+
+	/* These paint code that has no call frame information. Any may be NULL. */
+	void (*paint_gap)(const struct isa *isa, const struct code_bytes *gap,
+			  struct canvas *canvas);
+	/* @header: the stubs begin with the first of their section. */
+	void (*paint_stubs)(const struct isa *isa, const struct code_bytes *stubs, bool header,
+			    struct canvas *canvas);
+	/* How long the start-up code at the file's entry point is; 0 if a function is there. */
+	u64 (*entry_size)(const struct isa *isa, const struct code_bytes *entry);
+};
+
+extern const struct machine machine_x86_64, machine_i386;
+
+#endif

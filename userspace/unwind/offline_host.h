@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The reader's answers to what a walk asks of its host. They have to be the module's answers. */
+#ifndef UNWIND_OFFLINE_HOST_H
+#define UNWIND_OFFLINE_HOST_H
+
+#include <stackwell/walk.h>
+
+#include "unwind/offline.h"
+
+struct walk_host {
+	const struct offline_stack *stack;
+	bool memo_code_holds;
+	const struct stackwell_mapping *mapping; /* the latest found, or NULL */
+	const struct table *table; /* likewise, with the frame word of its first byte */
+	u64 table_word;
+	struct code code;
+};
+
+static const void *host_block(struct walk_host *host, u64 block, u32 wanted)
+{
+	(void)wanted;
+	return host->stack->block(host->stack->context, block);
+}
+
+static u64 host_displaced_return(struct walk_host *host, u64 cfa)
+{
+	const struct offline_stack *stack = host->stack;
+
+	return stack->displaced_return ? stack->displaced_return(stack->context, cfa) : 0;
+}
+
+static bool host_memo_code_holds(struct walk_host *host)
+{
+	return host->memo_code_holds;
+}
+
+static inline const struct stackwell_mapping *host_mapping(struct walk_host *host, u64 address)
+{
+	const struct stackwell_mapping *mapping = host->mapping;
+	u32 low = 0, high = host->stack->nr_mappings;
+
+	if (mapping && address >= mapping->start && address < mapping->end)
+		return mapping;
+	while (low < high) {
+		u32 middle = low + (high - low) / 2;
+
+		mapping = &host->stack->mappings[middle];
+		if (address < mapping->start)
+			high = middle;
+		else if (address >= mapping->end)
+			low = middle + 1;
+		else
+			return host->mapping = mapping;
+	}
+	return NULL;
+}
+
+static inline void host_code_in_file(struct walk_host *host, u32 file, u64 offset)
+{
+	const struct offline_stack *stack = host->stack;
+	struct code *code = &host->code;
+
+	code->word = frame_word_in_file(file, offset);
+	code->in_file = true;
+	if (stack->frame_pointers)
+		return;
+	if (!host->table || code->word - host->table_word >= TABLE_SPAN) {
+		host->table = stack->table(stack->context, file, offset >> STACKWELL_TABLE_SHIFT);
+		host->table_word = code->word - offset % TABLE_SPAN;
+	}
+	if (host->table)
+		code->rule = *table_lookup(host->table, offset);
+	else
+		code->rule.kind = CODE_NO_TABLE;
+}
+
+static inline const struct code *host_code(struct walk_host *host, u64 address)
+{
+	const struct stackwell_mapping *mapping = host_mapping(host, address);
+	struct code *code = &host->code;
+
+	code->word = frame_word_of_address(address);
+	code->in_file = false;
+	code->rule.kind = STACKWELL_RULE_FRAME_POINTER;
+	if (mapping && mapping->type == STACKWELL_MAPPING_FILE) {
+		u64 offset = address - mapping->start + mapping->offset;
+
+		if (offset == STACKWELL_FRAME_OFFSET(offset))
+			host_code_in_file(host, mapping->file, offset);
+		else
+			code->rule.kind = STACKWELL_RULE_NONE;
+	} else if (!mapping || mapping->type != STACKWELL_MAPPING_ANONYMOUS) {
+		/* A probed function returns to the trampoline's first byte. */
+		if (!mapping)
+			mapping = host_mapping(host, address + 1);
+		code->rule.kind = mapping && mapping->type == STACKWELL_MAPPING_RETURN_PROBE ?
+					  CODE_RETURN_PROBE :
+					  CODE_UNMAPPED;
+	}
+	return code;
+}
+
+#endif

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "unwind/machine.h"
+#include "unwind/x86_decode.h"
+#include "unwind/x86_trace.h"
+
+#define STUB_ALIGNMENT 8
+#define DWARF_AX 0
+#define DWARF_I386_SP 4
+#define DWARF_X86_64_SP 7
+
+/* After the system call, the parent has @pushed words above its return address. */
+#define CLONE_RULE(sp, word, pushed, bx_saved, bx_where)                                        \
+	{                                                                                       \
+		.kind = STACKWELL_RULE_CLONE, .cfa_register = (sp), .other_register = DWARF_AX, \
+		.cfa_offset = ((pushed) + 1) * (word),                                          \
+		.saved = { STACKWELL_SAVED_AT_CFA, STACKWELL_SAVED_UNCHANGED, bx_saved },       \
+		.where = { -(word), 0, bx_where },                                              \
+	}
+#define CLONE_64 CLONE_RULE(DWARF_X86_64_SP, 8, 0, STACKWELL_SAVED_UNCHANGED, 0)
+#define CLONE_32(pushed) CLONE_RULE(DWARF_I386_SP, 4, pushed, STACKWELL_SAVED_AT_CFA, -8)
+#define CLONE_32_POPPED CLONE_RULE(DWARF_I386_SP, 4, 0, STACKWELL_SAVED_UNCHANGED, 0)
+
+#define I386_CLONE "cd 80 5f 5e 5b 85 c0 0f 8c ?? ?? ?? ?? 74 01 c3"
+#define I386_CLONE3 "cd 80 85 c0 74 09 5e 5b 0f 8c ?? ?? ?? ?? c3"
+
+static const struct idiom x86_64_idioms[] = {
+	/* glibc's clone and clone3, where parent and child run the same instructions */
+	{ "0f 05 48 85 c0 7c ?? 74 01 c3", 0, 10, CLONE_64 },
+	{ "0f 05 48 85 c0 0f 8c ?? ?? ?? ?? 74 01 c3", 0, 14, CLONE_64 },
+	/* glibc's __start_context, which makecontext() has a function return to */
+	{ "48 89 dc 48 8b 3c 24 48 85 ff", -1, 26, { .kind = STACKWELL_RULE_COROUTINE } },
+	/* rt_sigreturn, as musl and Go call it */
+	{ "48 c7 c0 0f 00 00 00 0f 05", -1, 9, SIGNAL_RULE(40) },
+	{ 0 },
+};
+
+static const struct idiom i386_idioms[] = {
+	{ I386_CLONE, 0, 3, CLONE_32(3) },
+	{ I386_CLONE, 3, 4, CLONE_32(2) },
+	{ I386_CLONE, 4, 5, CLONE_32(1) },
+	{ I386_CLONE, 5, 16, CLONE_32_POPPED },
+	{ I386_CLONE3, 0, 7, CLONE_32(2) },
+	{ I386_CLONE3, 7, 8, CLONE_32(1) },
+	{ I386_CLONE3, 8, 15, CLONE_32_POPPED },
+	{ "8d 24 9c 83 3c 24 00 74", -1, 31, { .kind = STACKWELL_RULE_COROUTINE } },
+	/* rt_sigreturn and sigreturn, in a static program */
+	{ "b8 ad 00 00 00 cd 80", -1, 7, SIGNAL_RULE(160) },
+	{ "58 b8 77 00 00 00 cd 80", -1, 1, SIGNAL_RULE(4) },
+	{ "58 b8 77 00 00 00 cd 80", 1, 8, SIGNAL_RULE(0) },
+	{ 0 },
+};
+
+static struct x86_instruction decode_at(const struct isa *isa, const struct code_bytes *code,
+					u64 address)
+{
+	return x86_decode(code->bytes + (address - code->start), code->end - address, isa->word);
+}
+
+/* Stubs only push and jump. Each pushes its number, if at all, before it goes to the header. */
+static void paint_stubs(const struct isa *isa, const struct code_bytes *stubs, bool header,
+			struct canvas *canvas)
+{
+	struct stackwell_rule rule = {
+		.kind = STACKWELL_RULE_OFFSET,
+		.cfa_register = isa->sp,
+		.cfa_offset = isa->word,
+		.saved[STACKWELL_TRACKED_RA] = STACKWELL_SAVED_AT_CFA,
+		.where[STACKWELL_TRACKED_RA] = -isa->word,
+	};
+	u64 address = (stubs->start + STUB_ALIGNMENT - 1) / STUB_ALIGNMENT * STUB_ALIGNMENT;
+
+	if (header && stubs->end - stubs->start > 1 && stubs->bytes[0] == 0xff &&
+	    decode_at(isa, stubs, stubs->start).action == X86_PUSH)
+		rule.cfa_offset += isa->word;
+	while (address < stubs->end) {
+		struct x86_instruction instruction = decode_at(isa, stubs, address);
+
+		canvas_paint(canvas, address, address + instruction.length, &rule);
+		address += instruction.length;
+		if (instruction.action == X86_PUSH)
+			rule.cfa_offset += isa->word;
+		else if (instruction.action == X86_JUMP || instruction.action == X86_JUMP_INDIRECT)
+			rule.cfa_offset = isa->word;
+	}
+}
+
+/* Start-up code first clears the frame pointer, or copies the stack pointer for a call. */
+static bool begins_like_start_up(const struct code_bytes *entry)
+{
+	static const char *const openings[] = { "\x31\xed", "\x48\x31\xed", "\x48\x89\xe7",
+						"\x89\xe0" };
+	const u8 *bytes = entry->bytes;
+
+	if (entry->end - entry->start < 8)
+		return false;
+	if (!memcmp(bytes, "\xf3\x0f\x1e", 3)) /* endbr */
+		bytes += 4;
+	for (size_t i = 0; i < ARRAY_SIZE(openings); i++) {
+		if (!memcmp(bytes, openings[i], strlen(openings[i])))
+			return true;
+	}
+	return false;
+}
+
+static u64 entry_size(const struct isa *isa, const struct code_bytes *entry)
+{
+	u64 address = entry->start, after_call = entry->start;
+
+	if (!begins_like_start_up(entry))
+		return 0;
+	while (address < entry->end) {
+		struct x86_instruction instruction = decode_at(isa, entry, address);
+
+		address += instruction.length;
+		if (instruction.action == X86_CALL)
+			after_call = address;
+		else if (instruction.action == X86_JUMP_INDIRECT || instruction.action == X86_TRAP)
+			return address - entry->start;
+		else if (instruction.action == X86_RETURN || instruction.action == X86_JUMP ||
+			 instruction.action == X86_INVALID)
+			break;
+	}
+	return after_call - entry->start;
+}
+
+const struct machine machine_x86_64 = {
+	.isa = &isa_x86_64,
+	.idioms = x86_64_idioms,
+	.paint_gap = x86_trace_paint,
+	.paint_stubs = paint_stubs,
+	.entry_size = entry_size,
+};
+
+const struct machine machine_i386 = {
+	.isa = &isa_i386,
+	.idioms = i386_idioms,
+	.paint_gap = x86_trace_paint,
+	.paint_stubs = paint_stubs,
+	.entry_size = entry_size,
+};

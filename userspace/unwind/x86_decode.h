@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How long an x86 instruction is, and what it does to the stack and the flow of control. */
+#ifndef UNWIND_X86_DECODE_H
+#define UNWIND_X86_DECODE_H
+
+#include "base/types.h"
+
+/* Registers as instructions encode them. */
+enum {
+	X86_BX = 3,
+	X86_SP = 4,
+	X86_BP = 5,
+	X86_NO_REGISTER = 0xff
+};
+
+enum x86_action {
+	X86_INVALID, /* or unknown here */
+	X86_OTHER,
+	X86_NOP,
+	X86_PUSH, /* @reg, if it is a register that is pushed */
+	X86_POP,
+	X86_ADD_TO_SP, /* sp += value */
+	X86_SP_TO_BP, /* bp = sp + value */
+	X86_BP_TO_SP, /* sp = bp + value */
+	X86_LEAVE,
+	X86_CALL,
+	X86_BRANCH, /* by value from the next instruction, or not at all */
+	X86_JUMP, /* by value */
+	X86_JUMP_INDIRECT,
+	X86_RETURN,
+	X86_TRAP,
+};
+
+struct x86_instruction {
+	u8 length; /* at least 1 */
+	u8 action;
+	u8 reg;
+	u32 written; /* X86_OTHER: a bit for each of bx, sp and bp that may change, and others */
+	s64 value;
+};
+
+/* @size is at least 1. @word is 8 for 64-bit code and 4 for 32-bit code. */
+struct x86_instruction x86_decode(const u8 *bytes, size_t size, unsigned int word);
+
+#endif

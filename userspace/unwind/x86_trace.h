@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Works out the rules of x86 code that has no call frame information, from its instructions. */
+#ifndef UNWIND_X86_TRACE_H
+#define UNWIND_X86_TRACE_H
+
+#include "unwind/machine.h"
+
+void x86_trace_paint(const struct isa *isa, const struct code_bytes *gap, struct canvas *canvas);
+
+#endif
