@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/epoch_frames.h"
+
+#include <stdint.h>
+
+#include "profile/summary.h"
+
+void epoch_frames_free(struct epoch_frames *epoch)
+{
+	vector_free(&epoch->modules);
+	vector_free(&epoch->locations);
+	vector_free(&epoch->pool);
+	vector_free(&epoch->depths);
+	vector_free(&epoch->matches);
+}
+
+static u32 add_frame(struct epoch_frames *epoch, const struct location *location,
+		     const struct display_frame *shown)
+{
+	struct frame_table *table = epoch->table;
+	u32 number = epoch->modules.items[location->object];
+	const struct module *module = frames_module(table, number);
+	struct frame frame = {
+		.name = frames_string(table, *shown->function ? shown->function : "[unknown]"),
+		.kind = module->kind == OBJECT_KERNEL ? FRAME_KERNEL : FRAME_USER,
+	};
+
+	if (shown->file) {
+		frame.file = frames_string(table, shown->file);
+		frame.line = shown->line;
+	}
+	if (epoch->detail != DETAIL_NAME) {
+		frame.dso = module->dso;
+		frame.is_inline = shown->is_inline;
+		frame.is_named = shown->is_named;
+		if (module->kind == OBJECT_JIT)
+			frame.kind = FRAME_JIT;
+	}
+	if (epoch->detail == DETAIL_ADDRESS) {
+		frame.symbol = frames_string(table, shown->symbol);
+		frame.address = location->offset;
+		frame.offset = shown->offset;
+		frame.is_return = location->is_return;
+		frame.module = number;
+	}
+	return frames_add(table, &frame);
+}
+
+static const struct location_frames *resolve(struct epoch_frames *epoch, u32 number)
+{
+	struct location_frames *known = &epoch->locations.items[number];
+	const struct batch *batch = &epoch->batch;
+	const struct location *location = &batch->locations[number];
+	const struct display_frame *shown;
+
+	if (known->count)
+		return known;
+	known->first = epoch->pool.count;
+	known->count = resolver_frames(epoch->resolver,
+				       location->object ? &batch->objects[location->object] : NULL,
+				       location, &batch->names[number], &shown);
+	for (u32 i = 0; i < known->count; i++) {
+		*vector_push(&epoch->pool) = add_frame(epoch, location, &shown[i]);
+		if (pattern_list_matches(&epoch->selection->focus, shown[i].function))
+			known->matches |= MATCHES_FOCUS;
+		if (pattern_list_matches(&epoch->selection->ignore, shown[i].function))
+			known->matches |= MATCHES_IGNORE;
+	}
+	return known;
+}
+
+u32 epoch_frames_at(struct epoch_frames *epoch, u32 location, const u32 **frames)
+{
+	const struct location_frames *known = resolve(epoch, location);
+
+	*frames = &epoch->pool.items[known->first];
+	return known->count;
+}
+
+static void start_epoch(struct epoch_frames *epoch)
+{
+	static const struct object unknown = { .kind = OBJECT_UNKNOWN, .path = "" };
+
+	epoch->modules.count = epoch->locations.count = epoch->pool.count = 0;
+	epoch->depths.count = epoch->matches.count = 0;
+	*vector_push(&epoch->modules) = frames_add_module(epoch->table, &unknown);
+	*vector_push(&epoch->depths) = 0;
+	*vector_push(&epoch->matches) = 0;
+}
+
+void epoch_frames_update(struct epoch_frames *epoch, const struct batch *batch)
+{
+	epoch->batch = *batch;
+	if (batch->starts_epoch || !epoch->modules.count)
+		start_epoch(epoch);
+	for (size_t i = epoch->modules.count; i < batch->nr_objects; i++)
+		*vector_push(&epoch->modules) = frames_add_module(epoch->table, &batch->objects[i]);
+	while (epoch->locations.count < batch->nr_locations)
+		*vector_push(&epoch->locations) = (struct location_frames){ 0 };
+	for (size_t i = epoch->depths.count; i < batch->nr_nodes; i++) {
+		u32 depth = epoch->depths.items[batch->nodes[i].parent] + 1;
+
+		*vector_push(&epoch->depths) = depth;
+	}
+	if (!epoch->selection->focus.list.count && !epoch->selection->ignore.list.count)
+		return;
+	for (size_t i = epoch->matches.count; i < batch->nr_nodes; i++) {
+		u8 matches = epoch->matches.items[batch->nodes[i].parent] |
+			     resolve(epoch, batch->nodes[i].location)->matches;
+
+		*vector_push(&epoch->matches) = matches;
+	}
+}
+
+u32 epoch_frames_cut(struct epoch_frames *epoch, u8 end)
+{
+	if (end_is_cut(end) && !epoch->cut_frames[end])
+		epoch->cut_frames[end] =
+			frames_add_marker(epoch->table, FRAME_CUT, end_reason_name(end));
+	return epoch->cut_frames[end];
+}
+
+u32 epoch_frames_state(struct epoch_frames *epoch, const struct sample *sample, enum show show)
+{
+	static const char *const states[STACKWELL_KIND_COUNT] = {
+		[STACKWELL_KIND_EVENT] = "guest",
+		[STACKWELL_KIND_SLEEP] = "sleeping",
+		[STACKWELL_KIND_DISK] = "disk wait",
+		[STACKWELL_KIND_RUNNABLE] = "waiting for a CPU",
+		[STACKWELL_KIND_FUTEX] = "sleeping",
+	};
+
+	if (show == SHOW_LOCK ||
+	    (sample->kind == STACKWELL_KIND_EVENT && !(sample->flags & STACKWELL_SAMPLE_GUEST)))
+		return 0;
+	if (!epoch->state_frames[sample->kind])
+		epoch->state_frames[sample->kind] =
+			frames_add_marker(epoch->table, FRAME_STATE, states[sample->kind]);
+	return epoch->state_frames[sample->kind];
+}
+
+u32 epoch_frames_depth(const struct epoch_frames *epoch, const struct sample *sample)
+{
+	return epoch->depths.items[sample->kernel_stack] + epoch->depths.items[sample->user_stack];
+}
+
+void epoch_frames_list(struct epoch_frames *epoch, const struct sample *sample,
+		       struct frame_list *list)
+{
+	const u32 parts[] = { sample->kernel_stack, sample->user_stack };
+	const u8 ends[] = { sample->kernel_end, sample->user_end };
+	u32 room = epoch->selection->max_stack ?: UINT32_MAX;
+
+	list->count = 0;
+	for (size_t part = 0; part < ARRAY_SIZE(parts); part++) {
+		u32 node = parts[part], cut;
+
+		for (; node && room; node = epoch->batch.nodes[node].parent, room--) {
+			const u32 *frames;
+			u32 count = epoch_frames_at(epoch, epoch->batch.nodes[node].location, &frames);
+
+			for (u32 i = 0; i < count; i++)
+				*vector_push(list) = frames[i];
+		}
+		cut = epoch_frames_cut(epoch, node ? STACKWELL_END_MAX_STACK : ends[part]);
+		if (cut)
+			*vector_push(list) = cut;
+		if (node)
+			break;
+	}
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What views need to know of the epoch being read, worked out once for each location and node. */
+#ifndef PROFILE_EPOCH_FRAMES_H
+#define PROFILE_EPOCH_FRAMES_H
+
+#include "profile/frames.h"
+#include "profile/selection.h"
+#include "recording/reader.h"
+
+/* What makes two frames the same. Source lines, where they are asked for, always count. */
+enum frame_detail {
+	DETAIL_FUNCTION, /* the name, and that of the file that holds the code */
+	DETAIL_NAME, /* the name alone, and whether it is the kernel's */
+	DETAIL_ADDRESS,
+};
+
+#define MATCHES_FOCUS 1
+#define MATCHES_IGNORE 2
+
+struct frame_list {
+	u32 *items;
+	size_t count;
+	size_t capacity;
+};
+
+struct location_frames {
+	u32 first; /* in epoch_frames.pool */
+	u32 count; /* 0 until it is needed */
+	u8 matches;
+};
+
+/* Set the first four, and leave the rest zero. */
+struct epoch_frames {
+	const struct selection *selection;
+	struct frame_table *table;
+	struct resolver *resolver;
+	enum frame_detail detail;
+
+	struct batch batch;
+	VECTOR(u32) modules; /* of each object */
+	VECTOR(struct location_frames) locations;
+	struct frame_list pool;
+	VECTOR(u32) depths; /* of each node */
+	VECTOR(u8) matches; /* of each node and its callers, if the selection has patterns */
+	u32 cut_frames[256];
+	u32 state_frames[STACKWELL_KIND_COUNT];
+};
+
+void epoch_frames_free(struct epoch_frames *epoch);
+/* Catches up with @batch. */
+void epoch_frames_update(struct epoch_frames *epoch, const struct batch *batch);
+/* Points @frames to those of @location, innermost first, until the next call. Returns how many. */
+u32 epoch_frames_at(struct epoch_frames *epoch, u32 location, const u32 **frames);
+/* The frame that stands for @end, or 0 where no frames are missing. */
+u32 epoch_frames_cut(struct epoch_frames *epoch, u8 end);
+/* The frame that @sample has beyond its leaf, or 0. */
+u32 epoch_frames_state(struct epoch_frames *epoch, const struct sample *sample, enum show show);
+/* How many addresses @sample has. */
+u32 epoch_frames_depth(const struct epoch_frames *epoch, const struct sample *sample);
+/* Sets @list to the frames of @sample from the leaf, with the marks of cuts, within --max-stack. */
+void epoch_frames_list(struct epoch_frames *epoch, const struct sample *sample,
+		       struct frame_list *list);
+
+#endif

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/profile.h"
+
+int profile_init(struct profile *profile, const struct selection *selection,
+		 enum frame_detail detail, unsigned int grouping)
+{
+	*profile = (struct profile){ .grouping = grouping };
+	tree_init(&profile->tree);
+	return source_init(&profile->source, selection, &profile->frames, detail);
+}
+
+void profile_forget_nodes(struct profile *profile)
+{
+	vector_free(&profile->placements);
+	map_free(&profile->other_placements);
+	map_free(&profile->groups);
+	map_free(&profile->limited_stacks);
+}
+
+void profile_deinit(struct profile *profile)
+{
+	profile_forget_nodes(profile);
+	vector_free(&profile->pending);
+	source_deinit(&profile->source);
+	tree_free(&profile->tree);
+	frames_free(&profile->frames);
+}
+
+static u32 group_node(struct profile *profile, const struct sample *sample)
+{
+	unsigned int by = profile->grouping;
+	u32 cpu = by & GROUP_CPU ? sample->cpu : 0;
+	u32 *node = map_slot(&profile->groups, sample->thread, cpu);
+
+	if (!*node) {
+		const struct thread *thread = source_thread(&profile->source, sample->thread);
+		const char *comm = *thread->comm ? thread->comm : "[unnamed]";
+		struct frame frame = {
+			.kind = FRAME_GROUP,
+			.name = frames_string(&profile->frames, by & GROUP_COMM ? comm : "all"),
+			.pid = by & GROUP_PID ? thread->pid : 0,
+			.tid = by & GROUP_TID ? thread->tid : 0,
+			.cpu = cpu,
+		};
+
+		*node = tree_child(&profile->tree, 0, frames_add(&profile->frames, &frame));
+	}
+	return *node;
+}
+
+static u32 find_placement(const struct profile *profile, u32 base, u32 recorded)
+{
+	const struct placement *first = &profile->placements.items[recorded];
+
+	if (first->base == base)
+		return first->node;
+	return first->base ? map_get(&profile->other_placements, base, recorded) : 0;
+}
+
+static void keep_placement(struct profile *profile, u32 base, u32 recorded, u32 node)
+{
+	struct placement *first = &profile->placements.items[recorded];
+
+	if (first->base)
+		*map_slot(&profile->other_placements, base, recorded) = node;
+	else
+		*first = (struct placement){ base, node };
+}
+
+/*
+ * Puts one part of a stack under @base, in time proportional to what is new of it. Placements
+ * are kept for its leaf and for one caller in so many, since a hash table holds most of them.
+ */
+static u32 place_part(struct profile *profile, u32 base, u32 leaf, u8 end)
+{
+	const u32 stride = 16;
+	struct epoch_frames *epoch = &profile->source.epoch;
+	u32 cut = epoch_frames_cut(epoch, end), node = 0;
+
+	if (cut)
+		base = tree_child(&profile->tree, base, cut);
+	for (u32 at = leaf; at; at = epoch->batch.nodes[at].parent) {
+		if (at == leaf || epoch->depths.items[at] % stride == 0)
+			node = find_placement(profile, base, at);
+		if (node)
+			break;
+		*vector_push(&profile->pending) = at;
+	}
+	node = node ?: base;
+	while (profile->pending.count) {
+		u32 at = profile->pending.items[--profile->pending.count];
+		const u32 *frames;
+		u32 count = epoch_frames_at(epoch, epoch->batch.nodes[at].location, &frames);
+
+		while (count)
+			node = tree_child(&profile->tree, node, frames[--count]);
+		if (at == leaf || epoch->depths.items[at] % stride == 0)
+			keep_placement(profile, base, at, node);
+	}
+	return node;
+}
+
+/* A stack that --max-stack shortens shares no root with what was recorded. */
+static u32 place_limited(struct profile *profile, u32 group, const struct sample *sample)
+{
+	struct map *known = &profile->limited_stacks;
+	u32 *whose = map_slot(known, (u64)group << 8 | sample->kernel_end, 0), *node;
+
+	if (!*whose)
+		*whose = known->count;
+	node = map_slot(known, (u64)sample->user_stack << 32 | sample->kernel_stack, *whose);
+	if (*node)
+		return *node;
+	epoch_frames_list(&profile->source.epoch, sample, &profile->pending);
+	for (*node = group; profile->pending.count; profile->pending.count--)
+		*node = tree_child(&profile->tree, *node,
+				   profile->pending.items[profile->pending.count - 1]);
+	return *node;
+}
+
+u32 profile_add(struct profile *profile, const struct sample *sample)
+{
+	struct epoch_frames *epoch = &profile->source.epoch;
+	u32 limit = epoch->selection->max_stack, group = group_node(profile, sample), node;
+	u32 state = epoch_frames_state(epoch, sample, profile->source.summary.show);
+
+	while (profile->placements.count < epoch->batch.nr_nodes)
+		*vector_push(&profile->placements) = (struct placement){ 0 };
+	if (limit && epoch_frames_depth(epoch, sample) > limit) {
+		node = place_limited(profile, group, sample);
+	} else {
+		node = place_part(profile, group, sample->user_stack, sample->user_end);
+		node = place_part(profile, node, sample->kernel_stack, sample->kernel_end);
+	}
+	if (!state && node == group)
+		state = frames_add_marker(&profile->frames, FRAME_STATE, "no stack");
+	if (state)
+		node = tree_child(&profile->tree, node, state);
+	tree_add(&profile->tree, node, &(struct tally){ .count = 1, .weight = sample->weight });
+	return node;
+}
+
+int profile_next(struct profile *profile)
+{
+	int result = source_next(&profile->source);
+
+	if (result <= 0 || profile->source.epoch.batch.starts_epoch)
+		profile_forget_nodes(profile);
+	return result;
+}
+
+int profile_load(struct profile *profile)
+{
+	int result;
+
+	while ((result = profile_next(profile)) > 0) {
+		for (size_t i = 0; i < profile->source.samples.count; i++)
+			profile_add(profile, &profile->source.samples.items[i]);
+	}
+	return result;
+}

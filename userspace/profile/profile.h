@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The stack tree that every view is made from. Each stack begins with a group frame, which says
+ * whose it is. Then come the user part and the kernel part, each after the mark of its cut if it
+ * has one, and last the thread's state where it waited.
+ */
+#ifndef PROFILE_PROFILE_H
+#define PROFILE_PROFILE_H
+
+#include "profile/source.h"
+#include "profile/tree.h"
+
+/* What tells groups apart. */
+#define GROUP_COMM (1U << 0)
+#define GROUP_PID (1U << 1)
+#define GROUP_TID (1U << 2)
+#define GROUP_CPU (1U << 3)
+
+/* Where a node of the epoch went in the tree, when it was put under @base. */
+struct placement {
+	u32 base;
+	u32 node;
+};
+
+/* It must not move once it is initialized. */
+struct profile {
+	struct frame_table frames;
+	struct tree tree;
+	struct source source;
+	unsigned int grouping;
+
+	/* These hold for one epoch. */
+	VECTOR(struct placement) placements; /* of each node, under the first base that it met */
+	struct map other_placements;
+	struct map groups;
+	struct map limited_stacks;
+	struct frame_list pending;
+};
+
+/* Returns 0 or -1; call profile_deinit() either way. */
+int profile_init(struct profile *profile, const struct selection *selection,
+		 enum frame_detail detail, unsigned int grouping);
+void profile_deinit(struct profile *profile);
+
+/* Adds all selected samples to the tree. Returns 0 or -1. */
+int profile_load(struct profile *profile);
+
+/*
+ * For a view that needs each sample. profile_next() is source_next(): it leaves a batch's samples
+ * in profile->source.samples, and the batch's tables in profile->source.epoch.batch. Then
+ * profile_add() adds one of them to the tree, and returns the node where its stack ends.
+ */
+int profile_next(struct profile *profile);
+u32 profile_add(struct profile *profile, const struct sample *sample);
+
+/* Call this after replacing the tree with another. */
+void profile_forget_nodes(struct profile *profile);
+
+#endif

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Recursion folding: a repeated cycle of frames becomes one frame, with its range of counts. */
+#ifndef PROFILE_RECURSION_H
+#define PROFILE_RECURSION_H
+
+#include "profile/tree.h"
+
+/*
+ * Replaces @tree with its folded form, in which stacks that differ only in their counts are one.
+ * The @count nodes at @nodes, each the end of a stack, are changed to follow; there may be none.
+ * Returns whether anything was folded. Nothing may be added to a folded tree.
+ */
+bool recursion_fold(struct tree *tree, struct frame_table *frames, u32 *nodes, size_t count);
+
+#endif

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/summary.h"
+
+#include <stdio.h>
+
+void summary_free(struct summary *summary)
+{
+	vector_free(&summary->at_depth);
+}
+
+void summary_add_sample(struct summary *summary, const struct sample *sample, u32 depth)
+{
+	unsigned int end = end_is_cut(sample->user_end) ? sample->user_end : sample->kernel_end;
+
+	summary->samples++;
+	summary->weight += sample->weight;
+	if (end_is_cut(end))
+		summary->cut[MIN(end, STACKWELL_END_COUNT)]++;
+	while (summary->at_depth.count <= depth)
+		*vector_push(&summary->at_depth) = 0;
+	summary->at_depth.items[depth]++;
+}
+
+void summary_add_losses(struct summary *summary, const struct losses *losses)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(losses->lost); i++)
+		summary->losses.lost[i] += losses->lost[i];
+	summary->losses.throttled += losses->throttled;
+	summary->losses.unpaired_waits += losses->unpaired_waits;
+}
+
+const char *summary_subject(const struct summary *summary)
+{
+	switch (summary->show) {
+	case SHOW_OFF_CPU:
+		return "off-CPU time";
+	case SHOW_WALL:
+		return "wall time";
+	case SHOW_LOCK:
+		return "lock waits";
+	default:
+		return summary->event;
+	}
+}
+
+void text_add_count(struct text *text, u64 count)
+{
+	char digits[24];
+	int length = snprintf(digits, sizeof(digits), "%llu", (unsigned long long)count);
+
+	for (int i = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			text_add_char(text, ',');
+		text_add_char(text, digits[i]);
+	}
+}
+
+void text_add_duration(struct text *text, u64 ns)
+{
+	if (ns >= NSEC_PER_SEC)
+		text_printf(text, "%.3f s", (double)ns / NSEC_PER_SEC);
+	else if (ns >= NSEC_PER_MSEC)
+		text_printf(text, "%.3f ms", (double)ns / NSEC_PER_MSEC);
+	else
+		text_printf(text, "%.3f us", (double)ns / NSEC_PER_USEC);
+}
+
+static u64 sum(const u64 *counts, size_t nr_counts)
+{
+	u64 total = 0;
+
+	while (nr_counts)
+		total += counts[--nr_counts];
+	return total;
+}
+
+/* Adds "5 @what (3 one cause, 2 another)". */
+static void add_by_cause(struct text *text, const char *what, const u64 *counts, size_t nr_counts,
+			 const char *(*cause_name)(unsigned int))
+{
+	u64 total = sum(counts, nr_counts);
+	const char *separator = " (";
+
+	text_add_count(text, total);
+	text_printf(text, " %s", what);
+	for (size_t i = 0; i < nr_counts; i++) {
+		if (!counts[i])
+			continue;
+		text_add(text, separator);
+		text_add_count(text, counts[i]);
+		text_printf(text, " %s", cause_name(i));
+		separator = ", ";
+	}
+	if (total)
+		text_add_char(text, ')');
+}
+
+static void add_depths(const struct summary *summary, struct text *text)
+{
+	static const struct {
+		const char *name;
+		u64 percentile;
+	} marks[] = { { "min", 0 }, { "median", 50 }, { "90%", 90 }, { "99%", 99 }, { "max", 100 } };
+	size_t depth = 0;
+	u64 seen = summary->at_depth.items[0];
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+		while (!seen || seen * 100 < summary->samples * marks[i].percentile)
+			seen += summary->at_depth.items[++depth];
+		text_printf(text, "%s%s ", i ? ", " : "", marks[i].name);
+		text_add_count(text, depth);
+	}
+}
+
+void summary_describe(const struct summary *summary, const char *prefix, struct text *text)
+{
+	const struct losses *losses = &summary->losses;
+	u64 whole = summary->samples - sum(summary->cut, ARRAY_SIZE(summary->cut));
+	double share = percent(whole, summary->samples);
+
+	text_printf(text, "%sSamples: ", prefix);
+	text_add_count(text, summary->samples);
+	text_printf(text, " of %s, ", summary_subject(summary));
+	if (summary->in_nanoseconds)
+		text_add_duration(text, summary->weight);
+	else
+		text_add_count(text, summary->weight);
+	text_add(text, summary->in_nanoseconds ? " in all" : " events in all");
+	if (summary->unselected) {
+		text_add(text, "; the filters left out ");
+		text_add_count(text, summary->unselected);
+	}
+
+	text_printf(text, "\n%sStacks:  ", prefix);
+	text_add_count(text, whole);
+	/* One cut stack in a million must not round to a perfect score. */
+	text_printf(text, " whole (%.2f%%), ", whole < summary->samples ? MIN(share, 99.99) : share);
+	add_by_cause(text, "cut", summary->cut, ARRAY_SIZE(summary->cut), end_reason_name);
+	text_add(text, ", ");
+	add_by_cause(text, "lost", losses->lost, ARRAY_SIZE(losses->lost), loss_name);
+	if (losses->throttled) {
+		text_add(text, "; times throttled by the kernel: ");
+		text_add_count(text, losses->throttled);
+	}
+
+	if (summary->samples) {
+		text_printf(text, "\n%sDepth:   ", prefix);
+		add_depths(summary, text);
+	}
+	text_add_char(text, '\n');
+}

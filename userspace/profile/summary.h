@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the selected samples add up to: the figures in a view's header. */
+#ifndef PROFILE_SUMMARY_H
+#define PROFILE_SUMMARY_H
+
+#include "profile/selection.h"
+#include "profile/text.h"
+
+struct summary {
+	enum show show;
+	const char *event; /* whose samples count as time on a CPU; clean */
+	bool in_nanoseconds; /* the unit of weights */
+	const char *command; /* of the first recording; clean, and may be empty */
+	u64 start_time; /* of the first recording */
+	u64 start_realtime;
+	u64 duration; /* of all recordings together */
+
+	u64 unselected; /* samples that the filters left out */
+	u64 samples;
+	u64 weight;
+	u64 cut[STACKWELL_END_COUNT + 1]; /* by reason; the last is for unknown ones */
+	struct losses losses; /* of the whole recordings: no filter applies */
+	VECTOR(u64) at_depth; /* samples, by their number of addresses */
+};
+
+void summary_free(struct summary *summary);
+void summary_add_sample(struct summary *summary, const struct sample *sample, u32 depth);
+void summary_add_losses(struct summary *summary, const struct losses *losses);
+/* "cpu-clock", "off-cpu time", ... */
+const char *summary_subject(const struct summary *summary);
+/* Adds lines on samples, whole and cut stacks, losses and depths, each after @prefix. */
+void summary_describe(const struct summary *summary, const char *prefix, struct text *text);
+/* Adds "1,234,567". */
+void text_add_count(struct text *text, u64 count);
+/* Adds "12.3 ms". */
+void text_add_duration(struct text *text, u64 ns);
+
+static inline bool end_is_cut(unsigned int end)
+{
+	return end > STACKWELL_END_WHOLE;
+}
+
+static inline double percent(u64 part, u64 whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+#endif

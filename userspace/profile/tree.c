@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/tree.h"
+
+#include <string.h>
+
+void tree_init(struct tree *tree)
+{
+	*tree = (struct tree){ 0 };
+	*vector_push(&tree->nodes) = (struct tree_node){ 0 };
+}
+
+void tree_free(struct tree *tree)
+{
+	vector_free(&tree->nodes);
+	vector_free(&tree->stacks);
+	map_free(&tree->children);
+	map_free(&tree->stack_at);
+}
+
+u32 tree_child(struct tree *tree, u32 parent, u32 frame)
+{
+	u32 first = tree->nodes.items[parent].first_child, child = tree->nodes.count;
+
+	if (first) {
+		const struct tree_node *eldest = &tree->nodes.items[first];
+		u32 *slot;
+
+		if (eldest->frame == frame)
+			return first;
+		if (!eldest->next_sibling)
+			*map_slot(&tree->children, parent, eldest->frame) = first;
+		slot = map_slot(&tree->children, parent, frame);
+		if (*slot)
+			return *slot;
+		*slot = child;
+	}
+	*vector_push(&tree->nodes) = (struct tree_node){ parent, frame, 0, first };
+	tree->nodes.items[parent].first_child = child;
+	return child;
+}
+
+void tree_add(struct tree *tree, u32 node, const struct tally *tally)
+{
+	u32 *number = map_slot(&tree->stack_at, node, 0);
+
+	if (!*number) {
+		*vector_push(&tree->stacks) = (struct stack){ .node = node };
+		*number = tree->stacks.count;
+	}
+	tally_add(&tree->stacks.items[*number - 1].tally, tally);
+	tally_add(&tree->total, tally);
+}
+
+const struct tally *tree_self(const struct tree *tree, u32 node)
+{
+	u32 number = map_get(&tree->stack_at, node, 0);
+
+	return number ? &tree->stacks.items[number - 1].tally : NULL;
+}
+
+void tree_copy_stacks(struct tree *tree, const struct tree *from, const struct stack *stacks,
+		      size_t count)
+{
+	u32 *copy_of = xcalloc(from->nodes.count, sizeof(*copy_of));
+	VECTOR(u32) pending = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		u32 node = stacks[i].node, copy;
+
+		for (; node && !copy_of[node]; node = from->nodes.items[node].parent)
+			*vector_push(&pending) = node;
+		for (copy = copy_of[node]; pending.count; copy_of[node] = copy) {
+			node = pending.items[--pending.count];
+			copy = tree_child(tree, copy, from->nodes.items[node].frame);
+		}
+		tree_add(tree, copy, &stacks[i].tally);
+	}
+	vector_free(&pending);
+	free(copy_of);
+}
+
+u64 *tree_weights(const struct tree *tree)
+{
+	u64 *weights = xcalloc(tree->nodes.count, sizeof(*weights));
+
+	for (size_t i = 0; i < tree->stacks.count; i++)
+		weights[tree->stacks.items[i].node] = tree->stacks.items[i].tally.weight;
+	for (size_t node = tree->nodes.count - 1; node; node--)
+		weights[tree->nodes.items[node].parent] += weights[node];
+	return weights;
+}
+
+struct sibling {
+	const struct frame *frame;
+	u32 node;
+};
+
+static int compare_siblings(const void *first, const void *second)
+{
+	const struct sibling *a = first, *b = second;
+
+	return strcmp(a->frame->label, b->frame->label) ?: (a->node < b->node ? -1 : 1);
+}
+
+void tree_sort(struct tree *tree, const struct frame_table *frames)
+{
+	struct tree_node *nodes = tree->nodes.items;
+	VECTOR(struct sibling) siblings = { 0 };
+
+	for (size_t parent = 0; parent < tree->nodes.count; parent++) {
+		u32 *link = &nodes[parent].first_child;
+
+		if (!*link || !nodes[*link].next_sibling)
+			continue;
+		siblings.count = 0;
+		for (u32 node = *link; node; node = nodes[node].next_sibling)
+			*vector_push(&siblings) =
+				(struct sibling){ frames_get(frames, nodes[node].frame), node };
+		qsort(siblings.items, siblings.count, sizeof(*siblings.items), compare_siblings);
+		for (size_t i = 0; i < siblings.count; i++) {
+			*link = siblings.items[i].node;
+			link = &nodes[*link].next_sibling;
+		}
+		*link = 0;
+	}
+	vector_free(&siblings);
+}

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Stacks with their common roots shared. Node 0 is the root and has no frame, and a node's
+ * number is higher than its parent's.
+ */
+#ifndef PROFILE_TREE_H
+#define PROFILE_TREE_H
+
+#include "base/map.h"
+#include "profile/frames.h"
+
+struct tree_node {
+	u32 parent;
+	u32 frame;
+	u32 first_child; /* or 0 */
+	u32 next_sibling; /* or 0 */
+};
+
+struct tally {
+	u64 count; /* samples */
+	u64 weight; /* their periods, or nanoseconds */
+	u64 baseline; /* in a comparison, the weight in the earlier profile */
+};
+
+/* The samples that end at one node. */
+struct stack {
+	u32 node;
+	struct tally tally;
+};
+
+struct tree {
+	VECTOR(struct tree_node) nodes;
+	VECTOR(struct stack) stacks;
+	struct map children; /* of the nodes that have several: most have one, and need no entry */
+	struct map stack_at;
+	struct tally total;
+};
+
+void tree_init(struct tree *tree);
+void tree_free(struct tree *tree);
+
+/* Finds the node, or adds it. */
+u32 tree_child(struct tree *tree, u32 parent, u32 frame);
+void tree_add(struct tree *tree, u32 node, const struct tally *tally);
+/* What ends at @node, or NULL. */
+const struct tally *tree_self(const struct tree *tree, u32 node);
+/* Adds @count stacks, whose nodes are those of @from, to @tree. */
+void tree_copy_stacks(struct tree *tree, const struct tree *from, const struct stack *stacks,
+		      size_t count);
+/* Returns, for the caller to free, the weight at and under each node. */
+u64 *tree_weights(const struct tree *tree);
+/* Puts the children of each node in the order of their labels. */
+void tree_sort(struct tree *tree, const struct frame_table *frames);
+
+/* A walk that enters each node but the root before its children, and leaves it after them. */
+struct tree_walk {
+	u32 node;
+	u32 depth; /* 1 for the root's children */
+	bool leaving;
+};
+
+/* Begin with all zeros. Returns false at the end. */
+static inline bool tree_step(const struct tree *tree, struct tree_walk *walk)
+{
+	const struct tree_node *node = &tree->nodes.items[walk->node];
+
+	if (!walk->leaving && node->first_child)
+		*walk = (struct tree_walk){ node->first_child, walk->depth + 1, false };
+	else if (!walk->leaving)
+		walk->leaving = true;
+	else if (node->next_sibling)
+		*walk = (struct tree_walk){ node->next_sibling, walk->depth, false };
+	else
+		*walk = (struct tree_walk){ node->parent, walk->depth - 1, true };
+	return walk->node;
+}
+
+static inline void tally_add(struct tally *sum, const struct tally *more)
+{
+	sum->count += more->count;
+	sum->weight += more->weight;
+	sum->baseline += more->baseline;
+}
+
+#endif

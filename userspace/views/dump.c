@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/dump.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "profile/recursion.h"
+
+struct dump {
+	struct source *source;
+	struct frame_table *frames;
+	struct text text;
+	struct frame_list stack;
+	VECTOR(struct text) lines; /* of each frame that has been printed */
+};
+
+/* Readers of this layout take the first number after a space for the pid, and '#' for a comment. */
+static void add_comm(struct text *text, const char *comm)
+{
+	size_t start = text->count;
+
+	text_add_clean(text, *comm ? comm : "[unnamed]");
+	text_string(text);
+	for (char *c = text->items + start; *c; c++) {
+		bool is_first = c == text->items + start;
+
+		if ((*c == ' ' && (is_first || !c[1] || isdigit((u8)c[1]))) || (*c == '#' && is_first))
+			*c = '_';
+	}
+}
+
+static const char *event_name(const struct source *source, const struct sample *sample)
+{
+	/* One name for all that a view adds up: those readers keep only the first event they meet. */
+	if (source->summary.show != SHOW_CPU)
+		return show_name(source->summary.show);
+	return source->event_names.items[sample->detail];
+}
+
+static void add_heading(struct dump *dump, const struct sample *sample)
+{
+	const struct thread *thread = source_thread(dump->source, sample->thread);
+
+	add_comm(&dump->text, thread->comm);
+	text_printf(&dump->text, " %7u/%-7u [%03u] %5llu.%06llu: %10llu %s: \n", thread->pid,
+		    thread->tid, sample->cpu, (unsigned long long)(sample->time / NSEC_PER_SEC),
+		    (unsigned long long)(sample->time % NSEC_PER_SEC / NSEC_PER_USEC),
+		    (unsigned long long)sample->weight, event_name(dump->source, sample));
+}
+
+static void format_frame(const struct frame_table *frames, const struct frame *frame,
+			 struct text *line)
+{
+	const char *path = frame->module ? frames_module(frames, frame->module)->path : frame->dso;
+
+	text_printf(line, "\t%16llx %s", (unsigned long long)frame->address, frame->name);
+	if (frame->is_named && frame->module)
+		text_printf(line, "+0x%llx", (unsigned long long)frame->offset);
+	text_printf(line, " (%s)\n", frame->is_inline ? "inlined" : (*path ? path : "[unknown]"));
+	if (frame->file)
+		text_printf(line, "  %s:%u\n", frame->file, frame->line);
+}
+
+static void add_frame(struct dump *dump, u32 number)
+{
+	struct text *line;
+
+	while (dump->lines.count <= number)
+		*vector_push(&dump->lines) = (struct text){ 0 };
+	line = &dump->lines.items[number];
+	if (!line->count)
+		format_frame(dump->frames, frames_get(dump->frames, number), line);
+	text_add_bytes(&dump->text, line->items, line->count);
+}
+
+static void fold_stack(struct dump *dump)
+{
+	struct frame_list *stack = &dump->stack;
+	struct tree tree;
+	u32 node = 0;
+
+	tree_init(&tree);
+	while (stack->count)
+		node = tree_child(&tree, node, stack->items[--stack->count]);
+	tree_add(&tree, node, &(struct tally){ .count = 1 });
+	recursion_fold(&tree, dump->frames, &node, 1);
+	for (; node; node = tree.nodes.items[node].parent)
+		*vector_push(stack) = tree.nodes.items[node].frame;
+	tree_free(&tree);
+}
+
+static void add_sample(struct dump *dump, const struct sample *sample, struct output *output)
+{
+	struct epoch_frames *epoch = &dump->source->epoch;
+	u32 state = epoch_frames_state(epoch, sample, dump->source->summary.show);
+
+	add_heading(dump, sample);
+	epoch_frames_list(epoch, sample, &dump->stack);
+	if (selection_folds(epoch->selection, false))
+		fold_stack(dump);
+	if (!state && !dump->stack.count)
+		state = frames_add_marker(dump->frames, FRAME_STATE, "no stack");
+	if (state)
+		add_frame(dump, state);
+	for (size_t i = 0; i < dump->stack.count; i++) {
+		add_frame(dump, dump->stack.items[i]);
+		output_if_full(output, &dump->text);
+	}
+	text_add_char(&dump->text, '\n');
+}
+
+int dump_write(struct source *source, struct output *output)
+{
+	struct dump dump = { .source = source, .frames = source->epoch.table };
+	int result;
+
+	while ((result = source_next(source)) > 0) {
+		for (size_t i = 0; i < source->samples.count && !output->error; i++)
+			add_sample(&dump, &source->samples.items[i], output);
+		if (!output_text(output, &dump.text) || !output_flush(output))
+			break;
+	}
+	for (size_t i = 0; i < dump.lines.count; i++)
+		vector_free(&dump.lines.items[i]);
+	vector_free(&dump.lines);
+	vector_free(&dump.stack);
+	vector_free(&dump.text);
+	return MIN(result, 0);
+}
