@@ -9,8 +9,8 @@ include $(HERE)/harness.mk
 TRIPLET := $(shell $(CC) -dumpmachine)
 ISA := $(firstword $(subst -, ,$(TRIPLET)))
 CFLAGS ?= -O2 -g
-TEST_FLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -pthread -I$(TOP)/include \
-	-I$(TOP)/include/uapi -I$(HERE) $(HARNESS_FLAGS) $(CFLAGS) $(FRAME_POINTERS)
+TEST_FLAGS = -std=gnu11 -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -Wall -Wextra -pthread \
+	-I$(TOP)/include -I$(TOP)/include/uapi -I$(HERE) $(HARNESS_FLAGS) $(CFLAGS) $(FRAME_POINTERS)
 WORKLOAD_FLAGS := -O2 -g -D_GNU_SOURCE -Wall -Wextra -pthread
 FRAME_POINTERS := -fno-omit-frame-pointer $(if $(filter s390x,$(ISA)),-mbackchain)
 # gcc-multilib, which would supply the headers, cannot be installed beside a cross compiler.

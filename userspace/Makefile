@@ -4,8 +4,9 @@ TOP := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))..)
 O ?= $(TOP)/build/reader
 
 CFLAGS ?= -O2 -g
-READER_CPPFLAGS := -D_GNU_SOURCE -I$(TOP)/userspace -I$(TOP)/include -I$(TOP)/include/uapi \
-	-DSTACKWELL_VERSION='"$(file <$(TOP)/VERSION)"'
+# Without the second, __u64 is a long on ppc64 and a long long everywhere else.
+READER_CPPFLAGS := -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -I$(TOP)/userspace -I$(TOP)/include \
+	-I$(TOP)/include/uapi -DSTACKWELL_VERSION='"$(file <$(TOP)/VERSION)"'
 READER_CFLAGS := -std=gnu11 -Wall -Wextra -pthread
 READER_LIBS := -ldw -lelf -lzstd -llzma -lz -liberty -lncursesw -lm
 

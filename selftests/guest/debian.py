@@ -92,7 +92,10 @@ def sources(suite: str) -> list[str]:
     # Guests need no security fixes, but Debian 12 gets its newer kernels only with them.
     if release == "bookworm" and (security := mirror("Debian-Security")):
         places.append((security, f"{release}-security"))
-    return [f"deb [signed-by={KEYRING}] {uri} {name} main" for uri, name in places]
+    lines = [f"deb [signed-by={KEYRING}] {uri} {name} main" for uri, name in places]
+    if suite != release:
+        lines.append(f"deb-src [signed-by={KEYRING}] {main} {suite} main")
+    return lines
 
 
 class Archive:
@@ -117,26 +120,33 @@ class Archive:
                 capture("apt-get", *self.options, "update", "--error-on=any")
                 stamp.touch()
 
-    def newest(self, pattern: str) -> str:
-        """The package with the highest numbers in its name, of those that match."""
-        names = [name for name in capture("apt-cache", *self.options, "pkgnames", "linux-").split()
-                 if re.fullmatch(pattern, name)]
-        if not names:
-            raise Failure(f"{self.home.name} has no package like {pattern}")
-        return max(names, key=lambda name: [int(n) for n in re.findall(r"\d+", name)])
+    def kernel_packages(self, pattern: str) -> list[str]:
+        """Those that match, the one with the highest numbers in its name first."""
+        names = capture("apt-cache", *self.options, "pkgnames", "linux-").split()
+        return sorted((name for name in names if re.fullmatch(pattern, name)), reverse=True,
+                      key=lambda name: [int(n) for n in re.findall(r"\d+", name)])
+
+    def field(self, package: str, name: str) -> str:
+        record = capture("apt-cache", *self.options, "show", "--no-all-versions", package)
+        return "".join(re.findall(rf"^{name}: (.*)", record, re.M))
 
     def dependencies(self, package: str) -> list[str]:
         """What a package needs directly, taking the first of any alternatives."""
-        record = capture("apt-cache", *self.options, "show", "--no-all-versions", package)
-        return [clause.split()[0] for line in re.findall(r"^(?:Pre-)?Depends: (.*)", record, re.M)
-                for clause in line.split(",")]
+        return re.findall(r"(?:^|, )([^ ,]+)", self.field(package, "Depends"))
+
+    def unpack_source(self, package: str, version: str, folder: Path) -> None:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as downloads:
+            capture("apt-get", *self.options, "source", "--download-only", "--only-source",
+                    f"{package}={version}", cwd=Path(downloads))
+            capture("dpkg-source", "--no-copy", "-x", *Path(downloads).glob("*.dsc"), folder)
 
     def download(self, packages: Sequence[str], folder: Path, closure: bool = False) -> None:
         """Fetches packages into a folder; with `closure`, all that they depend on too."""
         if closure:
             (folder / "partial").mkdir(exist_ok=True)
             capture("apt-get", *self.options, f"-oDir::Cache::archives={folder}", "install",
-                    "--download-only", "--yes", *packages)
+                    "--download-only", "-qq", *packages)
         else:
             capture("apt-get", *self.options, "download", *packages, cwd=folder)
 
@@ -152,7 +162,18 @@ class Archive:
                         'tar -x --keep-directory-symlink --no-same-owner -C "$1"', package, root)
 
 
+def make_links_relative(root: Path) -> None:
+    """So that they lead to the same files from outside the root as from within."""
+    for folder, folders, files in os.walk(root):
+        for link in (Path(folder, name) for name in folders + files):
+            if link.is_symlink() and (target := link.readlink()).is_absolute():
+                link.unlink()
+                link.symlink_to(os.path.relpath(f"{root}{target}", folder))
+
+
 def tree(name: str, suite: str, architecture: str, packages: Sequence[str]) -> Path:
     """A root folder that holds these packages and what they depend on, unconfigured."""
-    return cached(f"{name}-{suite}-{architecture}-{digest(' '.join(packages))}",
-                  lambda root: Archive(suite, architecture).unpack(packages, root, closure=True))
+    def unpack(root: Path) -> None:
+        Archive(suite, architecture).unpack(packages, root, closure=True)
+        make_links_relative(root)
+    return cached(f"{name}-{suite}-{architecture}-{digest(' '.join(packages))}", unpack)

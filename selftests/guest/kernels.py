@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import headers
 from debian import JOBS, TOP, Archive, Failure, cached, capture, digest, say
 from machines import TOOLS_SUITE, Machine
 
@@ -32,22 +33,36 @@ class Kernel:
     needs_toolchain: bool  # The host's compiler is too old, or for another architecture.
 
 
-def unpack_kernel(suite: str, pattern: str, machine: Machine, root: Path) -> None:
+def unpack_release(suite: str, release: str, machine: Machine, root: Path) -> None:
     archive = Archive(suite, machine.debian)
-    flavour = "powerpc64le" if machine.name == "ppc64le" else machine.debian
-    headers = archive.newest(f"linux-headers-{pattern}-{flavour}")
-    packages = {headers, headers.replace("headers", "image")}
+    packages = set(archive.kernel_packages(f"linux-(image|headers)-{re.escape(release)}"))
     # Which packages make up a kernel changes between releases; all have a version in their name.
     for package in list(packages):
         packages.update(name for name in archive.dependencies(package)
                         if re.match(r"linux-[a-z]+-\d", name))
-    tools = sorted(name for name in packages if name.startswith("linux-kbuild"))
-    archive.unpack(sorted(packages.difference(tools)), root)
-    Archive(suite, "amd64").unpack(tools, root)
+    if f"linux-headers-{release}" in packages:
+        tools = sorted(name for name in packages if name.startswith("linux-kbuild"))
+        archive.unpack(sorted(packages.difference(tools)), root)
+        Archive(suite, "amd64").unpack(tools, root)
+        makefile = root / f"usr/src/linux-headers-{release}/Makefile"
+        makefile.write_text(re.sub(r"(?<=[ =])/usr/src/", f"{root}/usr/src/", makefile.read_text()))
+    else:
+        archive.unpack([f"linux-image-{release}"], root)
+        headers.rebuild(archive, release, root)
+    capture("depmod", "-b", root, release)
 
-    makefile = root / "usr/src" / headers / "Makefile"
-    makefile.write_text(makefile.read_text().replace(" /usr/src/", f" {root}/usr/src/"))
-    capture("depmod", "-b", root, headers.removeprefix("linux-headers-"))
+
+def unpack_kernel(suite: str, pattern: str, machine: Machine, root: Path) -> None:
+    """Unpacks the newest match that the mirror has: its index can be ahead of its files."""
+    archive = Archive(suite, machine.debian)
+    for image in archive.kernel_packages(f"linux-image-{pattern}-{machine.flavour}")[:3]:
+        try:
+            return unpack_release(suite, image.removeprefix("linux-image-"), machine, root)
+        except Failure as failure:
+            if "404  Not Found" not in str(failure):
+                raise
+            say(f"the mirror lists {image}, but lacks a file of it")
+    raise Failure(f"{suite} has no kernel like {pattern}-{machine.flavour}")
 
 
 def debian_kernel(name: str, machine: Machine) -> Kernel:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The architectures that guests can have: their emulators, compilers and root folders."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,12 @@ FOREIGN_ROOT = ("busybox-static", "bash", "dash", "coreutils", "grep", "sed", "k
                 "libncurses-dev")
 
 
+def toolchain(name: str, packages: Sequence[str]) -> list[str]:
+    """A prefix that runs a command among these packages."""
+    root = tree(name, TOOLS_SUITE, "amd64", packages)
+    return [str(TOP / "selftests/guest/enter.sh"), str(root), str(TOP), str(CACHE)]
+
+
 @dataclass(frozen=True)
 class Machine:
     name: str
@@ -29,10 +36,16 @@ class Machine:
     cpu: str
     console: str
     bus: str = "pci"
+    root_suite: str = TOOLS_SUITE
 
     @property
     def foreign(self) -> bool:
         return self.name != "x86_64"
+
+    @property
+    def flavour(self) -> str:
+        """How the names of its Debian kernels end."""
+        return "powerpc64le" if self.name == "ppc64le" else self.debian
 
     def emulator(self) -> list[str]:
         """The start of a QEMU command line, run through its own tree's loader."""
@@ -45,13 +58,14 @@ class Machine:
 
     def root(self) -> Path:
         """The folder that the guest sees as its root."""
-        return tree("root", TOOLS_SUITE, self.debian, FOREIGN_ROOT) if self.foreign else Path("/")
+        if not self.foreign:
+            return Path("/")
+        return tree("root", self.root_suite, self.debian, FOREIGN_ROOT)
 
     def toolchain(self) -> list[str]:
         """A prefix that runs a command among this architecture's compilers."""
         cross = [f"gcc-{self.triplet}"] if self.foreign else []
-        root = tree(f"gcc-{self.name}", TOOLS_SUITE, "amd64", [*BUILD_TOOLS, *cross])
-        return [str(TOP / "selftests/guest/enter.sh"), str(root), str(TOP), str(CACHE)]
+        return toolchain(f"gcc-{self.name}", [*BUILD_TOOLS, *cross])
 
 
 MACHINES = {machine.name: machine for machine in (
@@ -63,7 +77,7 @@ MACHINES = {machine.name: machine for machine in (
     Machine("riscv64", "riscv64", "riscv", "riscv64-linux-gnu", "qemu-system-riscv", "riscv64",
             "virt", "rv64", "ttyS0"),
     Machine("ppc64le", "ppc64el", "powerpc", "powerpc64le-linux-gnu", "qemu-system-ppc", "ppc64",
-            "pseries,x-vof=on", "power9", "hvc0"),
+            "pseries,x-vof=on", "power9", "hvc0", root_suite="bookworm"),
     Machine("s390x", "s390x", "s390", "s390x-linux-gnu", "qemu-system-s390x", "s390x",
-            "s390-ccw-virtio", "max", "ttysclp0", bus="ccw"),
+            "s390-ccw-virtio", "max", "ttysclp0", bus="ccw", root_suite="bookworm"),
 )}
