@@ -21,7 +21,8 @@ from turns import turn
 KERNEL_ARGUMENTS = ("panic=-1", "oops=panic", "panic_on_warn=1", "loglevel=5", "mitigations=off",
                     "tsc=reliable", "no_timer_check", "cryptomgr.notests", "log_buf_len=1M")
 KERNEL_REPORT = re.compile(
-    r"WARNING:|\bBUG\b|Oops|UBSAN:|Kernel panic|Call [Tt]race:|INFO: task .* blocked"
+    r"WARNING:(?! nvram corruption)"  # QEMU's pseries has an empty one.
+    r"|\bBUG\b|Oops|UBSAN:|Kernel panic|Call [Tt]race:|INFO: task .* blocked"
     r"|rcu: INFO:|page allocation failure|unreferenced object|Out of memory")
 SKIPPED_TEST = re.compile(r"^[# ]*ok .*# SKIP.*", re.M | re.I)
 

@@ -77,7 +77,8 @@ MACHINES = {machine.name: machine for machine in (
     Machine("riscv64", "riscv64", "riscv", "riscv64-linux-gnu", "qemu-system-riscv", "riscv64",
             "virt", "rv64", "ttyS0"),
     Machine("ppc64le", "ppc64el", "powerpc", "powerpc64le-linux-gnu", "qemu-system-ppc", "ppc64",
-            "pseries,x-vof=on", "power9", "hvc0", root_suite="bookworm"),
+            "pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off",
+            "power9", "hvc0", root_suite="bookworm"),
     Machine("s390x", "s390x", "s390", "s390x-linux-gnu", "qemu-system-s390x", "s390x",
             "s390-ccw-virtio", "max", "ttysclp0", bus="ccw", root_suite="bookworm"),
 )}
