@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # `make help` lists the targets. Everything is built under build/.
+VERSION := $(file <VERSION)
 KDIR ?= /lib/modules/$(shell uname -r)/build
 BUILD ?= $(CURDIR)/build
 MODULE_BUILD ?= $(BUILD)/module-$(notdir $(realpath $(KDIR)))
@@ -10,7 +11,7 @@ BENCHMARKS = $(wildcard $(patsubst %,selftests/bench/bench_%.py,$(or $(TESTS:ben
 MAKEFLAGS += --no-print-directory
 
 all: module reader ## stackwell.ko and stackwell; KDIR=DIR names the kernel's headers
-	cp $(MODULE_BUILD)/stackwell.ko $(BUILD)/reader/stackwell .
+	cp --remove-destination $(MODULE_BUILD)/stackwell.ko $(BUILD)/reader/stackwell .
 
 reader: ## the reader alone, as build/reader/stackwell
 	$(MAKE) -f userspace/Makefile O=$(BUILD)/reader
@@ -34,15 +35,21 @@ workloads:
 reader-tests:
 	$(MAKE) -f selftests/reader/Makefile O=$(BUILD)/sanitized $(GOALS)
 
-deps: ## install what building needs
-	@scripts/install-packages.sh --kernel-headers $(KDIR) build
+deps: ## install what building and installing need
+	@scripts/install-packages.sh --kernel-headers $(KDIR) build install
+
+demo: ## profile a deep program in a throwaway guest
+	@scripts/install-packages.sh build guest
+	@selftests/guest/run --share $(BUILD)/demo -- $(CURDIR)/scripts/demo.sh
+	@printf '\n%s\n' "Open $(BUILD)/demo/flamegraph.html in a browser." \
+		"For a command of your own: selftests/guest/run -c 'modprobe stackwell; COMMAND'"
 
 check: ## the tests; KERNEL=, ARCH= and TESTS= choose some
 	@scripts/install-packages.sh build guest test
 	@selftests/check $(CHECK_FLAGS)
 
 check-all: ## the slow tests too, on every kernel and architecture
-	@scripts/install-packages.sh build guest test check-all
+	@scripts/install-packages.sh build guest test deb check-all
 	@selftests/check --all $(CHECK_FLAGS)
 
 lint: ## the linters; FILES= chooses some files
@@ -57,11 +64,13 @@ bench: ## the benchmarks; TESTS= chooses some
 		STACKWELL=$(BUILD)/reader/stackwell STACKWELL_WORKLOADS=$(BUILD)/selftests \
 		PYTHONPATH=selftests/guest /usr/bin/python3 -B $$bench || status=1; done; exit $$status
 
+include scripts/install.mk
+
 clean:
 	$(RM) -r $(BUILD) stackwell stackwell.ko
 
 help:
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 12
 
 .PHONY: all reader module test-module selftests workloads reader-tests deps check check-all \
-	lint bench clean help
+	demo lint bench clean help

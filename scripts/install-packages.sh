@@ -8,8 +8,9 @@ shopt -s nullglob
 lists=$(dirname "$0")/packages
 wanted=()
 
+headers=
 if [ "$1" = --kernel-headers ]; then
-	[ -d "$2" ] || wanted+=("linux-headers-$(uname -r)")
+	[ -d "$2" ] || headers=linux-headers-$(uname -r)
 	shift 2
 fi
 for list; do
@@ -17,20 +18,24 @@ for list; do
 done
 
 if ! command -v apt-get >/dev/null; then
-	echo "This machine has no apt. Install its counterparts of: ${wanted[*]}" >&2
+	echo "This machine has no apt. Install its counterparts of: ${wanted[*]} $headers" >&2
 	exit 0
 fi
 
 installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
 mapfile -t missing < <(printf '%s\n' "${wanted[@]}" | sort -u | grep -vxF "$installed")
-[ "${#missing[@]}" != 0 ] || exit 0
+[ -n "${missing[*]}$headers" ] || exit 0
 
-echo "Installing ${missing[*]}" >&2
 apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
 [ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
 "${apt[@]}" update || echo "Going on with the package lists as they are." >&2
-if ! "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >&2; then
-	[[ ${missing[*]} != *linux-headers-* ]] ||
-		echo "If apt has no headers for this kernel, name others with KDIR=DIR." >&2
-	exit 1
+if [ -n "$headers" ] && apt-cache pkgnames "$headers" | grep -xF "$headers" >/dev/null; then
+	missing+=("$headers")
+elif [ -n "$headers" ]; then
+	echo "apt has no $headers. Name a kernel's headers with 'make KDIR=DIR'," \
+		"or try Stackwell in a guest with 'make demo'." >&2
 fi
+[ "${#missing[@]}" != 0 ] || exit 0
+
+echo "Installing ${missing[*]}" >&2
+"${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >&2

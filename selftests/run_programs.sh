@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # run_programs.sh TEST...
 # Runs test programs, which print TAP. TEST is a path, or PATH:PATTERN for some of its cases.
-# One that crashes, runs no case or skips one adds a failure of its own.
+# One that crashes, runs no case, or skips or leaves out one adds a failure of its own.
 set -u
 here=$(dirname "$0")
 output=$(mktemp)
@@ -31,6 +31,8 @@ for test in "$@"; do
 		fault="ended with status $status"
 	elif ! grep -aq '^ok' "$output"; then
 		fault="ran no test"
+	elif ! grep -aqx "1\.\.$(grep -ac '^ok' "$output")" "$output"; then
+		fault="did not report as many tests as it planned"
 	elif grep -aqi '^ok .*# SKIP' "$output"; then
 		fault="skipped a test"
 	else

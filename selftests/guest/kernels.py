@@ -96,7 +96,7 @@ def build_debug_kernel(root: Path) -> None:
     """Builds in a source folder that is kept, so a changed or interrupted build carries on."""
     say("building the debug kernel, once; this takes about 15 minutes on two cores")
     source = debug_source()
-    make = ["make", "-C", str(source), f"-j{JOBS}"]
+    make = ["make", "-s", "-C", str(source), f"-j{JOBS}"]
     capture(*make, f"KCONFIG_ALLCONFIG={DEBUG_CONFIG}", "allnoconfig")
     wanted = {line for line in DEBUG_CONFIG.read_text().splitlines() if line.startswith("CONFIG")}
     if missing := wanted.difference((source / ".config").read_text().splitlines()):
