@@ -8,6 +8,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/message.h"
 #include "symbols/safe_open.h"
 
 /* A sparse file of any size costs its author nothing, and a checksum reads all of it. */
@@ -43,21 +44,27 @@ static bool has_checksum(int fd, u32 expected)
 	return checksum == expected;
 }
 
-int debug_file_open_matching(int root, const char *path, const struct build_id *id)
+static int refuse(struct debug_search *search, const char *path, int fd)
 {
-	int fd = id->size ? safe_open(root, path, true) : -1;
+	if (!search->refused)
+		search->refused = xstrdup(path);
+	close(fd);
+	return -1;
+}
+
+int debug_file_open_matching(struct debug_search *search, const char *path,
+			     const struct build_id *id)
+{
+	int fd = id->size ? safe_open(search->root, path, true) : -1;
 	struct build_id found;
 
 	if (fd < 0)
 		return -1;
 	found = build_id_of(fd);
-	if (build_id_equal(&found, id))
-		return fd;
-	close(fd);
-	return -1;
+	return build_id_equal(&found, id) ? fd : refuse(search, path, fd);
 }
 
-int debug_file_open_by_id(int root, const char *dir, const struct build_id *id, const char *suffix)
+int debug_file_open_by_id(struct debug_search *search, const struct build_id *id, const char *suffix)
 {
 	char text[BUILD_ID_TEXT_SIZE];
 	char *path;
@@ -66,16 +73,16 @@ int debug_file_open_by_id(int root, const char *dir, const struct build_id *id, 
 	if (id->size < 2)
 		return -1;
 	build_id_format(id, text);
-	path = xasprintf("%s/.build-id/%.2s/%s%s", dir, text, text + 2, suffix);
-	fd = debug_file_open_matching(root, path, id);
+	path = xasprintf("%s/.build-id/%.2s/%s%s", search->dir, text, text + 2, suffix);
+	fd = debug_file_open_matching(search, path, id);
 	free(path);
 	return fd;
 }
 
 /* Equal build-ids settle it, and outlast dwz and compression. Otherwise the checksum does. */
-static int open_linked(int root, const char *path, const struct build_id *id, u32 checksum)
+static int open_linked(struct debug_search *search, const char *path, const struct build_id *id, u32 checksum)
 {
-	int fd = safe_open(root, path, true);
+	int fd = safe_open(search->root, path, true);
 	struct build_id found;
 
 	if (fd < 0)
@@ -83,11 +90,10 @@ static int open_linked(int root, const char *path, const struct build_id *id, u3
 	found = build_id_of(fd);
 	if (id->size && found.size ? build_id_equal(&found, id) : has_checksum(fd, checksum))
 		return fd;
-	close(fd);
-	return -1;
+	return refuse(search, path, fd);
 }
 
-static int open_by_link(int root, const char *dir, Elf *elf, const char *path,
+static int open_by_link(struct debug_search *search, Elf *elf, const char *path,
 			const struct build_id *id)
 {
 	const char *slash = strrchr(path, '/');
@@ -101,27 +107,36 @@ static int open_by_link(int root, const char *dir, Elf *elf, const char *path,
 	home = slash ? xstrndup(path, slash - path) : xstrdup(".");
 	places[0] = xasprintf("%s/%s", home, link);
 	places[1] = xasprintf("%s/.debug/%s", home, link);
-	places[2] = xasprintf("%s/%s/%s", dir, home, link);
-	places[3] = xasprintf("%s/%s", dir, link);
+	places[2] = xasprintf("%s/%s/%s", search->dir, home, link);
+	places[3] = xasprintf("%s/%s", search->dir, link);
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		/* A debug file may have its program's name; the program is not it. */
 		if (fd < 0 && strcmp(places[i], path) != 0)
-			fd = open_linked(root, places[i], id, checksum);
+			fd = open_linked(search, places[i], id, checksum);
 		free(places[i]);
 	}
 	free(home);
 	return fd;
 }
 
-int debug_file_open_under(int root, const char *dir, Elf *elf, const char *path)
+int debug_file_open(struct debug_search *search, Elf *elf, const char *path)
 {
 	struct build_id id = elf_file_build_id(elf);
-	int fd = debug_file_open_by_id(root, dir, &id, ".debug");
+	int fd = debug_file_open_by_id(search, &id, ".debug");
 
-	return fd >= 0 || !path ? fd : open_by_link(root, dir, elf, path, &id);
+	return fd >= 0 || !path ? fd : open_by_link(search, elf, path, &id);
 }
 
 int debug_file_open_local(Elf *elf, const char *path)
 {
-	return debug_file_open_under(AT_FDCWD, SYSTEM_DEBUG_DIR, elf, path);
+	struct debug_search search = { .root = AT_FDCWD, .dir = SYSTEM_DEBUG_DIR };
+	int fd = debug_file_open(&search, elf, path);
+
+	free(search.refused);
+	return fd;
+}
+
+void debug_search_warn(const struct debug_search *search, const char *path)
+{
+	warning("ignoring %s: it is damaged, or from another build of %s", search->refused, path);
 }

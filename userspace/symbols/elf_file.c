@@ -40,6 +40,15 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header)
 	return NULL;
 }
 
+Elf_Scn *elf_file_section_of_type(Elf *elf, u32 type, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, header) && header->sh_type == type)
+			return section;
+	}
+	return NULL;
+}
+
 Elf_Data *elf_file_data(Elf_Scn *section)
 {
 	GElf_Chdr compression;
@@ -95,6 +104,13 @@ bool elf_file_is_big_endian(Elf *elf)
 	return ident && ident[EI_DATA] == ELFDATA2MSB;
 }
 
+unsigned int elf_file_machine(Elf *elf)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(elf, &header) ? header.e_machine : EM_NONE;
+}
+
 void elf_file_code_segments(Elf *elf, struct code_segments *segments)
 {
 	GElf_Phdr load;
@@ -136,6 +152,29 @@ struct build_id elf_file_build_id(Elf *elf)
 	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
 
 	return build_id_from(bytes, MAX(size, 0));
+}
+
+struct build_id build_id_from_notes(const char *path)
+{
+	FILE *file = fopen(path, "re");
+	u8 notes[4096];
+	size_t size = file ? fread(notes, 1, sizeof(notes), file) : 0;
+	GElf_Nhdr note;
+
+	if (file)
+		fclose(file);
+	for (u64 at = 0; at + sizeof(note) <= size;) {
+		u64 name = at + sizeof(note), content;
+
+		memcpy(&note, notes + at, sizeof(note));
+		content = name + ((note.n_namesz + 3ULL) & ~3ULL);
+		at = content + ((note.n_descsz + 3ULL) & ~3ULL);
+		if (at <= size && note.n_type == NT_GNU_BUILD_ID &&
+		    note.n_namesz == sizeof(ELF_NOTE_GNU) &&
+		    !memcmp(notes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)))
+			return build_id_from(notes + content, note.n_descsz);
+	}
+	return (struct build_id){ 0 };
 }
 
 bool build_id_equal(const struct build_id *a, const struct build_id *b)

@@ -29,16 +29,21 @@ struct code_segments {
 Elf *elf_file_begin(int fd);
 /* The section, if it has contents; its header goes to @header. */
 Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);
+Elf_Scn *elf_file_section_of_type(Elf *elf, u32 type, GElf_Shdr *header);
 /* The contents of a section, decompressed; or NULL. */
 Elf_Data *elf_file_data(Elf_Scn *section);
 /* The loaded bytes from @address on: @size of them, or fewer where the segment ends. Or NULL. */
 Elf_Data *elf_file_bytes_at(Elf *elf, u64 address, u64 size, Elf_Type type);
 bool elf_file_program_header(Elf *elf, u32 type, GElf_Phdr *header);
 bool elf_file_is_big_endian(Elf *elf);
+/* EM_X86_64 and the like. */
+unsigned int elf_file_machine(Elf *elf);
 void elf_file_code_segments(Elf *elf, struct code_segments *segments);
 bool code_segments_contain(const struct code_segments *segments, u64 start, u64 size);
 
 struct build_id elf_file_build_id(Elf *elf);
+/* From a file of bare notes, as the kernel has for itself and its modules. */
+struct build_id build_id_from_notes(const char *path);
 /* An id that is too long counts as none. */
 struct build_id build_id_from(const void *bytes, size_t size);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);

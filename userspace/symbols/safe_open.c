@@ -81,3 +81,8 @@ int safe_open(int root, const char *path, bool follow)
 	errno = error;
 	return fd;
 }
+
+int safe_open_directory(int root, const char *path)
+{
+	return open_in(root, path, O_PATH | O_DIRECTORY);
+}

@@ -12,5 +12,7 @@
  * failure.
  */
 int safe_open(int root, const char *path, bool follow);
+/* A directory to pass as @root. */
+int safe_open_directory(int root, const char *path);
 
 #endif

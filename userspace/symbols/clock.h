@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SYMBOLS_CLOCK_H
+#define SYMBOLS_CLOCK_H
+
+#include <time.h>
+
+#include "base/types.h"
+
+static inline u64 timespec_ns(const struct timespec *time)
+{
+	return time->tv_sec * NSEC_PER_SEC + time->tv_nsec;
+}
+
+static inline u64 clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return timespec_ns(&now);
+}
+
+/* Holds a chore that comes again and again to a share of the time. All zeros is ready for use. */
+struct pacer {
+	u64 paid_until; /* CLOCK_MONOTONIC */
+	u64 began;
+};
+
+/* Whether the chore may be done now, running ahead of its share by at most @credit_ns. */
+static inline bool pacer_allows(const struct pacer *pacer, u64 credit_ns)
+{
+	return pacer->paid_until <= clock_ns(CLOCK_MONOTONIC) + credit_ns;
+}
+
+static inline void pacer_begin(struct pacer *pacer)
+{
+	pacer->began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* The share is one part in @parts. */
+static inline void pacer_end(struct pacer *pacer, unsigned int parts)
+{
+	u64 now = clock_ns(CLOCK_MONOTONIC);
+
+	pacer->paid_until = MAX(pacer->paid_until, now) +
+			    (clock_ns(CLOCK_THREAD_CPUTIME_ID) - pacer->began) * parts;
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Names the generated code of one run of a program. Only the sampled addresses are kept, and the
+ * runtime's files are searched again for them, so that neither memory nor the recording grows
+ * with code that never ran.
+ */
+#ifndef SYMBOLS_JIT_PROCESS_H
+#define SYMBOLS_JIT_PROCESS_H
+
+#include "recording/writer.h"
+
+struct jit_process;
+
+/* @recording_began is in nanoseconds since 1970. */
+struct jit_process *jit_process_create(int pid, u64 run, u64 recording_began);
+void jit_process_destroy(struct jit_process *process);
+/* Takes over @fd. */
+void jit_process_add_jitdump(struct jit_process *process, int fd);
+/* Call once an epoch for each sampled address. */
+void jit_process_add_address(struct jit_process *process, u64 address);
+/* Writes the names that @epoch lacks. @last: no more will be written to the files in time. */
+void jit_process_update(struct jit_process *process, struct writer *writer, u32 epoch, bool last);
+
+enum jit_naming {
+	JIT_NOT_SAMPLED,
+	JIT_NO_NAMES, /* neither a map nor a jitdump was found */
+	JIT_MANY_UNNAMED,
+	JIT_NAMED,
+};
+
+enum jit_naming jit_process_naming(const struct jit_process *process);
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where the running kernel has modules and BPF programs: far cheaper to ask than their symbols. */
+#ifndef SYMBOLS_KERNEL_CODE_H
+#define SYMBOLS_KERNEL_CODE_H
+
+#include "base/alloc.h"
+
+struct code_piece {
+	u64 start;
+	u64 size; /* for a module, at least that of its code */
+	u64 identity; /* differs from that of other code that was there before */
+	u32 program; /* the id of a BPF program; 0 for a module */
+};
+
+/* All zeros is an empty one. */
+struct kernel_code {
+	VECTOR(struct code_piece) pieces; /* sorted */
+	u64 signature; /* changes when they do */
+};
+
+void kernel_code_refresh(struct kernel_code *code);
+/* Or NULL. */
+const struct code_piece *kernel_code_find(const struct kernel_code *code, u64 address);
+
+#endif

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Names addresses of the running kernel, as modules and BPF programs come and go. */
+#ifndef SYMBOLS_KERNEL_NAMES_H
+#define SYMBOLS_KERNEL_NAMES_H
+
+#include "recording/model.h"
+
+/* The image, a module, or a stretch of generated code. It lasts as long as the names do. */
+struct kernel_part {
+	struct object object;
+	u32 number; /* the caller's: the object's in the recording ... */
+	u32 epoch; /* ... in this epoch */
+};
+
+struct kernel_names;
+
+/* @kallsyms and @vmlinux may be NULL, and must outlive it. Reads no symbols yet. */
+struct kernel_names *kernel_names_create(const char *kallsyms, const char *vmlinux);
+void kernel_names_destroy(struct kernel_names *names);
+/* Slow, the first time. Warns if there are no names to be had. */
+void kernel_names_load(struct kernel_names *names);
+
+struct kernel_part *kernel_names_image(struct kernel_names *names);
+/* Never NULL: what nothing claims counts as the image's. */
+struct kernel_part *kernel_names_part(struct kernel_names *names, u64 address);
+/* Call it right after kernel_names_part(). The name is valid until the next call. */
+bool kernel_names_function(struct kernel_names *names, const struct kernel_part *part, u64 address,
+			   struct function_name *function);
+/* Returns NULL if no variable is there. */
+struct kernel_part *kernel_names_variable(struct kernel_names *names, u64 address,
+					  struct function_name *variable);
+
+#endif
