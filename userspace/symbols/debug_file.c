@@ -14,17 +14,6 @@
 /* A sparse file of any size costs its author nothing, and a checksum reads all of it. */
 #define MAX_CHECKSUMMED_SIZE (4LL << 30)
 
-static struct build_id build_id_of(int fd)
-{
-	struct build_id id = { 0 };
-	Elf *elf = elf_file_begin(fd);
-
-	if (elf)
-		id = elf_file_build_id(elf);
-	elf_end(elf);
-	return id;
-}
-
 static bool has_checksum(int fd, u32 expected)
 {
 	unsigned long checksum = crc32(0, NULL, 0);
@@ -60,11 +49,12 @@ int debug_file_open_matching(struct debug_search *search, const char *path,
 
 	if (fd < 0)
 		return -1;
-	found = build_id_of(fd);
+	found = build_id_of_file(fd);
 	return build_id_equal(&found, id) ? fd : refuse(search, path, fd);
 }
 
-int debug_file_open_by_id(struct debug_search *search, const struct build_id *id, const char *suffix)
+int debug_file_open_by_id(struct debug_search *search, const struct build_id *id,
+			  const char *suffix)
 {
 	char text[BUILD_ID_TEXT_SIZE];
 	char *path;
@@ -80,14 +70,15 @@ int debug_file_open_by_id(struct debug_search *search, const struct build_id *id
 }
 
 /* Equal build-ids settle it, and outlast dwz and compression. Otherwise the checksum does. */
-static int open_linked(struct debug_search *search, const char *path, const struct build_id *id, u32 checksum)
+static int open_linked(struct debug_search *search, const char *path, const struct build_id *id,
+		       u32 checksum)
 {
 	int fd = safe_open(search->root, path, true);
 	struct build_id found;
 
 	if (fd < 0)
 		return -1;
-	found = build_id_of(fd);
+	found = build_id_of_file(fd);
 	if (id->size && found.size ? build_id_equal(&found, id) : has_checksum(fd, checksum))
 		return fd;
 	return refuse(search, path, fd);
@@ -138,5 +129,6 @@ int debug_file_open_local(Elf *elf, const char *path)
 
 void debug_search_warn(const struct debug_search *search, const char *path)
 {
-	warning("ignoring %s: it is damaged, or from another build of %s", search->refused, path);
+	warning("ignoring %s: it is damaged, or not from the recorded build of %s", search->refused,
+		path);
 }

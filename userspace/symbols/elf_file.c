@@ -4,22 +4,39 @@
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A sparse or compressed file can claim any size at no cost to its author. */
 #define MAX_SECTION_SIZE (1ULL << 30)
 #define MAX_PROGRAM_HEADERS 1024
 
-Elf *elf_file_begin(int fd)
+static Elf *begin(int fd, Elf_Cmd command)
 {
 	GElf_Ehdr header;
 	Elf *elf;
 
 	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_READ, NULL);
+	elf = elf_begin(fd, command, NULL);
 	if (elf && elf_kind(elf) == ELF_K_ELF && gelf_getehdr(elf, &header))
 		return elf;
 	elf_end(elf);
 	return NULL;
+}
+
+Elf *elf_file_begin(int fd)
+{
+	return begin(fd, ELF_C_READ);
+}
+
+Elf *elf_file_map(int fd)
+{
+	Elf *elf = fd < 0 ? NULL : begin(fd, ELF_C_READ_MMAP_PRIVATE);
+
+	if (elf)
+		elf_cntl(elf, ELF_C_FDREAD);
+	if (fd >= 0)
+		close(fd);
+	return elf;
 }
 
 Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header)
@@ -152,6 +169,17 @@ struct build_id elf_file_build_id(Elf *elf)
 	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
 
 	return build_id_from(bytes, MAX(size, 0));
+}
+
+struct build_id build_id_of_file(int fd)
+{
+	struct build_id id = { 0 };
+	Elf *elf = elf_file_begin(fd);
+
+	if (elf)
+		id = elf_file_build_id(elf);
+	elf_end(elf);
+	return id;
 }
 
 struct build_id build_id_from_notes(const char *path)

@@ -27,6 +27,8 @@ struct code_segments {
 
 /* Reads, and does not map: a file may shrink at any time. Returns NULL if it is not ELF. */
 Elf *elf_file_begin(int fd);
+/* For debug information, of which little is read. Closes @fd, which may be -1. */
+Elf *elf_file_map(int fd);
 /* The section, if it has contents; its header goes to @header. */
 Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_file_section_of_type(Elf *elf, u32 type, GElf_Shdr *header);
@@ -42,6 +44,7 @@ void elf_file_code_segments(Elf *elf, struct code_segments *segments);
 bool code_segments_contain(const struct code_segments *segments, u64 start, u64 size);
 
 struct build_id elf_file_build_id(Elf *elf);
+struct build_id build_id_of_file(int fd);
 /* From a file of bare notes, as the kernel has for itself and its modules. */
 struct build_id build_id_from_notes(const char *path);
 /* An id that is too long counts as none. */

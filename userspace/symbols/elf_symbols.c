@@ -193,7 +193,7 @@ static u64 inferred_size(const struct gathering *gathering, const struct candida
 static bool is_returned_into(const char *name)
 {
 	static const char *const names[] = {
-		"__restore_rt",		 "__restore",	   "__kernel_sigreturn",
+		"__restore_rt",		 "__restore",		"__kernel_sigreturn",
 		"__kernel_rt_sigreturn", "__vdso_rt_sigreturn", "__start_context",
 		"__startcontext",
 	};

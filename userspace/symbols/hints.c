@@ -15,8 +15,8 @@ static const struct {
 	const char *file;
 	enum runtime_kind kind;
 } marks[] = {
-	{ "/libjvm.so", RUNTIME_JVM },	       { "/libnode.so", RUNTIME_NODE },
-	{ "/bin/node", RUNTIME_NODE },	       { "/libcoreclr.so", RUNTIME_DOTNET },
+	{ "/libjvm.so", RUNTIME_JVM },	    { "/libnode.so", RUNTIME_NODE },
+	{ "/bin/node", RUNTIME_NODE },	    { "/libcoreclr.so", RUNTIME_DOTNET },
 	{ "/libpython3.", RUNTIME_PYTHON }, { "/python3.", RUNTIME_PYTHON },
 };
 
@@ -38,8 +38,8 @@ struct runtime runtime_identify(int pid)
 
 	/* One that has ended keeps its name for a while, but has no mappings. */
 	snprintf(runtime.name, sizeof(runtime.name), "%s", mappings && *mappings ? name ?: "" : "");
-	runtime.lacks_frame_pointers = runtime.kind == RUNTIME_JVM &&
-				       !process_was_given(number, "+PreserveFramePointer");
+	runtime.lacks_frame_pointers =
+		runtime.kind == RUNTIME_JVM && !process_was_given(number, "+PreserveFramePointer");
 	free(mappings);
 	free(name);
 	return runtime;

@@ -135,7 +135,8 @@ void jit_process_add_address(struct jit_process *process, u64 address)
 {
 	if (process->addresses.count == MAX_ADDRESSES)
 		forget_named(process);
-	*vector_push(&process->addresses) = (struct sampled){ .address = address, .is_fresh = true };
+	*vector_push(&process->addresses) =
+		(struct sampled){ .address = address, .is_fresh = true };
 	process->has_fresh = true;
 }
 

@@ -30,24 +30,13 @@ struct listing {
 	u32 last_owner;
 };
 
-static bool ends_with(const char *name, size_t length, const char *suffix)
-{
-	return length >= strlen(suffix) && !strcmp(name + length - strlen(suffix), suffix);
-}
-
-static bool starts_with(const char *name, const char *prefix)
-{
-	return !strncmp(name, prefix, strlen(prefix));
-}
-
 static enum role role_of(char type, const char *name, size_t length)
 {
-	if (name[0] == '_' &&
-	    (starts_with(name, "__pfx_") || starts_with(name, "__cfi_") ||
-	     ends_with(name, length, "text_end") || !strcmp(name, "_etext") ||
-	     !strcmp(name, "_einittext") || !strcmp(name, "_edata") || !strcmp(name, "_end") ||
-	     !strcmp(name, "__bss_stop") || !strcmp(name, "__init_begin") ||
-	     !strcmp(name, "__init_end")))
+	if (name[0] == '_' && (starts_with(name, "__pfx_") || starts_with(name, "__cfi_") ||
+			       ends_with(name, length, "text_end") || !strcmp(name, "_etext") ||
+			       !strcmp(name, "_einittext") || !strcmp(name, "_edata") ||
+			       !strcmp(name, "_end") || !strcmp(name, "__bss_stop") ||
+			       !strcmp(name, "__init_begin") || !strcmp(name, "__init_end")))
 		return ROLE_BOUND;
 	switch (type | ' ') {
 	case 't':
@@ -129,7 +118,8 @@ static void read_line(struct kallsyms *kallsyms, struct listing listings[2], cha
 	entry.role = role_of(line[0], name, length);
 	if (entry.role != ROLE_BOUND) {
 		entry.standing = standing_of(line[0], name, length);
-		entry.name = symbol_table_add_name(table_for(listing, entry.role), name, length, "");
+		entry.name =
+			symbol_table_add_name(table_for(listing, entry.role), name, length, "");
 	}
 	if (owner)
 		entry.owner = owner_number(listing, owner);
@@ -161,7 +151,7 @@ static bool is_bounded_by(const struct listing *listing, const struct listed *en
 	if (!entry->owner)
 		return true;
 	owner = listing->symbols->code.names.items + entry->owner;
-	return entry->role == next->role && strcmp(owner, BPF_OBJECT_NAME) != 0 &&
+	return entry->role == next->role && strcmp(owner, BPF_OWNER) != 0 &&
 	       !starts_with(owner, "[__builtin__");
 }
 

@@ -6,7 +6,7 @@
 #include "symbols/symbol_table.h"
 
 #define KERNEL_OBJECT_NAME "[kernel.kallsyms]"
-#define BPF_OBJECT_NAME "[bpf]"
+#define BPF_OWNER "[bpf]"
 /* What a symbol may claim where nothing marks its end. */
 #define UNBOUNDED_SYMBOL_SIZE 4096
 

@@ -71,13 +71,17 @@ static void add_program(struct kernel_code *code, u32 id)
 	close(fd);
 	for (size_t i = 0; i < MAX_BPF_FUNCTIONS && starts[i] && sizes[i]; i++)
 		*vector_push(&code->pieces) =
-			(struct code_piece){ starts[i], sizes[i], hash_text("", starts[i] + id), id };
+			(struct code_piece){ starts[i], sizes[i], hash_text("", starts[i] + id),
+					     id };
 }
 
 /* A program does not change, so only new ones are asked about. */
 static void add_programs(struct kernel_code *code, const struct kernel_code *before)
 {
-	enum { WAS_THERE = 1, STILL_THERE };
+	enum {
+		WAS_THERE = 1,
+		STILL_THERE
+	};
 	struct map states = { 0 };
 	union bpf_attr attributes;
 

@@ -209,7 +209,8 @@ static struct kernel_part *new_part(struct kernel_names *names, const char *owne
 		.base = base,
 		.has_names = true,
 	};
-	set_build_id(&part->object, notes);
+	if (owner[0] == '[')
+		set_build_id(&part->object, notes);
 	free(notes);
 	*vector_push(&names->parts) = part;
 	return part;
@@ -240,16 +241,16 @@ static struct kernel_part *part_of(struct kernel_names *names, const struct span
 	if (!*number) {
 		const struct code_piece *piece = kernel_code_find(&names->listed, span->start);
 		const char *owner = code->names.items + span->owner;
-		bool is_generated = is_code && !strcmp(owner, BPF_OBJECT_NAME);
 		u64 base = !is_code ? base_of_variable(names, span) : piece ? piece->start : 0;
-		const char *name = is_generated ? code->names.items + span->value : owner;
 		u32 *known;
 
 		/* Other code at the same address must be another object, to have another name. */
-		if (is_generated)
-			base = hash_text(name, span->start);
+		if (is_code && !strcmp(owner, BPF_OWNER)) {
+			owner = code->names.items + span->value;
+			base = span->start;
+		}
 		known = map_slot(&names->parts_by_identity,
-				 hash_text(name, is_code && piece ? piece->identity : base), 0);
+				 hash_text(owner, is_code && piece ? piece->identity : base), 0);
 		if (!*known) {
 			new_part(names, owner, base);
 			*known = names->parts.count;
@@ -263,7 +264,8 @@ static struct kernel_part *part_of(struct kernel_names *names, const struct span
 static const struct span *listed_symbol(const struct kernel_names *names, u64 address)
 {
 	const struct span *span = spans_find(&names->kallsyms.added.code.spans, address);
-	const struct code_piece *piece = span ? kernel_code_find(&names->listed, span->start) : NULL;
+	const struct code_piece *piece =
+		span ? kernel_code_find(&names->listed, span->start) : NULL;
 
 	return piece && address - piece->start >= piece->size ? NULL : span;
 }
@@ -377,7 +379,8 @@ struct kernel_part *kernel_names_variable(struct kernel_names *names, u64 addres
 
 	kernel_names_load(names);
 	if (symbol_table_find(&names->kallsyms.image.data, address - names->slide, &symbol)) {
-		*variable = (struct function_name){ symbol.name, symbol.start + names->slide, false };
+		*variable =
+			(struct function_name){ symbol.name, symbol.start + names->slide, false };
 		return &names->image;
 	}
 	span = spans_find(&data->spans, address);

@@ -10,7 +10,8 @@ struct map_finder {
 	bool was_seen; /* alive, so that @facts hold */
 	struct process_facts facts;
 	u64 not_before; /* an older map is an earlier process's; in nanoseconds since 1970 */
-	int tmp; /* its /tmp where that is not ours, or -1; kept, as many maps are written at exit */
+	int tmp; /* its /tmp where that is not ours, or -1; kept, as many maps are written at exit
+		  */
 	bool has_warned;
 	char name[32]; /* of the map last opened */
 };

@@ -8,8 +8,10 @@
 #include "symbols/file_names.h"
 #include "symbols/hints.h"
 #include "symbols/kernel_names.h"
+#include "symbols/text.h"
 
 #define VDSO_NAME "[vdso]"
+#define DELETED " (deleted)"
 #define SHARE_OF_JIT_SEARCHES 50
 #define JIT_CREDIT_NS (10 * NSEC_PER_SEC)
 
@@ -103,18 +105,26 @@ static struct code_source *add_source(struct namer *namer, enum object_kind kind
 	return source;
 }
 
+/* So that a file is one object, whether it was met before it was deleted or after. */
+static char *name_when_mapped(const char *path)
+{
+	size_t length = strlen(path);
+
+	return xstrndup(path, ends_with(path, length, DELETED) ? length - strlen(DELETED) : length);
+}
+
 struct code_source *namer_add_file(struct namer *namer, int fd, const char *path, int pid,
 				   bool is_vdso)
 {
 	int own_vdso = is_vdso && fd < 0 ? open_own_vdso() : -1;
-	struct file_names *file = file_cache_get(&namer->files, MAX(fd, own_vdso), path, pid);
-	struct code_source *source =
-		add_source(namer, is_vdso ? OBJECT_VDSO : OBJECT_FILE,
-			   xstrdup(is_vdso ? VDSO_NAME : path), file ? file->code.list.count : 0);
+	char *name = is_vdso ? xstrdup(VDSO_NAME) : name_when_mapped(path);
+	struct file_names *file = file_cache_get(&namer->files, MAX(fd, own_vdso), name, pid);
+	struct code_source *source = add_source(namer, is_vdso ? OBJECT_VDSO : OBJECT_FILE, name,
+						file ? file->code.list.count : 0);
 
 	if (own_vdso >= 0)
 		close(own_vdso);
-	hints_add_file(&namer->hints, path);
+	hints_add_file(&namer->hints, name);
 	source->file = file;
 	if (file) {
 		memcpy(source->object.build_id, file->id.bytes, file->id.size);

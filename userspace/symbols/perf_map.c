@@ -23,7 +23,8 @@ u64 perf_map_read(int fd, const struct jit_visitor *visitor)
 			continue;
 		}
 		entry.name = line;
-		if (entry.size && *line && visitor->wants(visitor->context, entry.start, entry.size))
+		if (entry.size && *line &&
+		    visitor->wants(visitor->context, entry.start, entry.size))
 			visitor->visit(visitor->context, &entry);
 	}
 	free(reader);

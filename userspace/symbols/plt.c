@@ -96,8 +96,7 @@ static u64 arm_slot(struct stub_code *code)
 		u64 doubled = (word & 0xff) << 32 | (word & 0xff);
 
 		slot += (u32)(doubled >> (word >> 8 & 0xf) * 2);
-	} while (
-		 accept(code, 4, 0xfffff000, 0xe28cc000, &word)); /* add ip, ip, constant */
+	} while (accept(code, 4, 0xfffff000, 0xe28cc000, &word)); /* add ip, ip, constant */
 	if (!accept(code, 4, 0xfffff000, 0xe5bcf000, &word)) /* ldr pc, [ip, offset]! */
 		return 0;
 	return (u32)(slot + (word & 0xfff));
@@ -224,7 +223,8 @@ void plt_add_stubs(struct symbol_table *table, Elf *elf, const struct symbol_tab
 		if (formats[i].machine == elf_file_machine(elf))
 			find_stubs(&stubs, &formats[i], elf);
 	}
-	for (Elf_Scn *section = NULL; stubs.by_slot.count && (section = elf_nextscn(elf, section));) {
+	for (Elf_Scn *section = NULL;
+	     stubs.by_slot.count && (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
 		Elf_Data *data;
 

@@ -32,8 +32,8 @@ static u64 dynamic_value(Elf_Data *dynamic, s64 tag)
 /* Nothing states the size of the dynamic symbols, but another table always follows them. */
 static u64 room_at(Elf_Data *dynamic, u64 address)
 {
-	static const s64 tables[] = { DT_STRTAB, DT_HASH,    DT_GNU_HASH, DT_VERSYM, DT_VERDEF,
-				      DT_VERNEED, DT_RELA, DT_REL,	  DT_JMPREL };
+	static const s64 tables[] = { DT_STRTAB,  DT_HASH, DT_GNU_HASH, DT_VERSYM, DT_VERDEF,
+				      DT_VERNEED, DT_RELA, DT_REL,	DT_JMPREL };
 	u64 room = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {

@@ -37,7 +37,8 @@ size_t symbol_table_trim(struct symbol_table *table)
 {
 	size_t count = table->spans.list.count;
 
-	table->spans.list.items = xreallocarray(table->spans.list.items, count, sizeof(struct span));
+	table->spans.list.items =
+		xreallocarray(table->spans.list.items, count, sizeof(struct span));
 	table->spans.list.capacity = count;
 	table->names.items = xreallocarray(table->names.items, table->names.count, 1);
 	table->names.capacity = table->names.count;

@@ -3,6 +3,8 @@
 #ifndef SYMBOLS_TEXT_H
 #define SYMBOLS_TEXT_H
 
+#include <string.h>
+
 #include "base/types.h"
 
 #define LINE_BUFFER_SIZE (64 << 10)
@@ -28,6 +30,16 @@ bool take_hex(char **text, u64 *value);
 static inline bool is_blank(char c)
 {
 	return c == ' ' || c == '\t' || c == '\r';
+}
+
+static inline bool ends_with(const char *name, size_t length, const char *suffix)
+{
+	return length >= strlen(suffix) && !strcmp(name + length - strlen(suffix), suffix);
+}
+
+static inline bool starts_with(const char *name, const char *prefix)
+{
+	return !strncmp(name, prefix, strlen(prefix));
 }
 
 u64 hash_text(const char *text, u64 seed);

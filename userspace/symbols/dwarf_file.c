@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/dwarf_file.h"
+
+#include <zstd.h>
+
+#include "symbols/elf_file.h"
+#include "symbols/text.h"
+
+#define COMPRESSED_BY_ZSTD 2
+#define MAX_EXPANDED_SIZE (4ULL << 30)
+
+bool elf_has_dwarf(Elf *elf)
+{
+	GElf_Shdr header;
+
+	/* What dwz shares between files may be strings alone. */
+	return elf && (elf_file_section(elf, ".debug_info", &header) ||
+		       elf_file_section(elf, ".zdebug_info", &header) ||
+		       elf_file_section(elf, ".debug_str", &header));
+}
+
+static bool is_needless(const char *name)
+{
+	static const char *const needless[] = { "loc", "mac", "pub", "gnu_pub", "frame", "names" };
+	const char *part = strstr(name, "debug_");
+
+	for (size_t i = 0; part && i < ARRAY_SIZE(needless); i++) {
+		if (starts_with(part + strlen("debug_"), needless[i]))
+			return true;
+	}
+	return false;
+}
+
+/* libelf knows zstd only from version 0.189 on, and only if it was built so. */
+static void expand_zstd(struct dwarf_file *file, Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+	size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT), size;
+	Elf_Data *data = elf_getdata(section, NULL);
+	GElf_Chdr compression;
+	void *buffer;
+
+	if (!data || !gelf_getchdr(section, &compression) ||
+	    compression.ch_type != COMPRESSED_BY_ZSTD || compression.ch_size > MAX_EXPANDED_SIZE)
+		return;
+	buffer = malloc(compression.ch_size);
+	if (!buffer)
+		return;
+	*vector_push(&file->buffers) = buffer;
+	size = ZSTD_decompress(buffer, compression.ch_size, (char *)data->d_buf + skipped,
+			       data->d_size - skipped);
+	if (size != compression.ch_size)
+		return;
+	data->d_buf = buffer;
+	data->d_size = size;
+	data->d_type = ELF_T_BYTE;
+	header->sh_flags &= ~(u64)SHF_COMPRESSED;
+	gelf_update_shdr(section, header);
+}
+
+void dwarf_file_open(struct dwarf_file *file, Elf *elf)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		const char *name = gelf_getshdr(section, &header) ?
+					   elf_strptr(elf, names, header.sh_name) :
+					   NULL;
+
+		if (name && is_needless(name)) {
+			/* libdw would decompress it at once. */
+			header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(section, &header);
+		} else if (name && (header.sh_flags & SHF_COMPRESSED)) {
+			expand_zstd(file, elf, section, &header);
+		}
+	}
+	file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
+
+void dwarf_file_close(struct dwarf_file *file)
+{
+	dwarf_end(file->dwarf);
+	for (size_t i = 0; i < file->buffers.count; i++)
+		free(file->buffers.items[i]);
+	vector_free(&file->buffers);
+	file->dwarf = NULL;
+}
