@@ -4,6 +4,7 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
+#undef ARRAY_SIZE /* libiberty has its own */
 #include "symbols/symbol_table.h"
 #include "symbols/text.h"
 
