@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Spaces and files: what their ids mean, when they change, and when the module lets go. */
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "lib/ladder.h"
+#include "lib/mappings.h"
+#include "lib/test.h"
+
+#define FIRST SCRATCH "/first"
+#define SECOND_FILE SCRATCH "/second"
+
+/* Maps all of a file as code, over whatever is at @address unless that is NULL. */
+static char *map_code(const char *path, void *address)
+{
+	int fd = (int)must(open(path, O_RDONLY));
+	char *code = mmap(address, must(lseek(fd, 0, SEEK_END)), PROT_READ | PROT_EXEC,
+			  MAP_PRIVATE | (address ? MAP_FIXED : 0), fd, 0);
+
+	require(code != MAP_FAILED);
+	close(fd);
+	return code;
+}
+
+static void attach_to_self(struct sampler *sampler)
+{
+	sampler_attach(sampler, default_config(STACKWELL_SCOPE_TASKS), getpid());
+}
+
+/* Maps a copy of the ladder, and returns the file's id. */
+static u32 attach_with_copy(struct sampler *sampler)
+{
+	mount_scratch();
+	copy_file(sibling_path("ladder-bare"), FIRST);
+	map_code(FIRST, NULL);
+	attach_to_self(sampler);
+	return file_id_of(sampler, getpid(), FIRST);
+}
+
+MODULE_TEST(a_space_has_the_executable_mappings_that_proc_shows)
+{
+	void *generated = map_memory(page_size(), MAP_PRIVATE);
+	char *maps, *line;
+	struct sampler sampler;
+	struct space space;
+	u32 count = 0;
+
+	must(mprotect(generated, page_size(), PROT_READ | PROT_EXEC));
+	attach_to_self(&sampler);
+	must(space_make(&sampler, getpid(), &space));
+	maps = read_file("/proc/self/maps", NULL);
+	for (char *rest = maps; *(line = strsep(&rest, "\n"));) {
+		const struct stackwell_mapping *mapping = &space.mappings[count];
+		const char *path = strchr(line, '/');
+		char *field = line;
+		u64 start = strtoull(field, &field, 16), end = strtoull(field + 1, &field, 16);
+		struct file file;
+
+		if (field[3] != 'x' || strstr(line, "[vsyscall]"))
+			continue;
+		ASSERT_LT(count++, space.head.count);
+		EXPECT_EQ(start, mapping->start);
+		EXPECT_EQ(end, mapping->end);
+		if (!path)
+			continue;
+		EXPECT_EQ(strtoull(field + strlen(" r-xp"), NULL, 16), mapping->offset);
+		must(file_get(&sampler, mapping->file, 0, &file));
+		EXPECT_STREQ(path, file.path);
+		EXPECT_EQ(-1, file.head.fd);
+	}
+	EXPECT_EQ(count, space.head.count);
+	EXPECT_EQ((u32)STACKWELL_MAPPING_ANONYMOUS, space_find(&space, (uintptr_t)generated)->type);
+	EXPECT_LT(space.head.stack_start - (uintptr_t)&count, MIB);
+	free(maps);
+}
+
+MODULE_TEST(the_vdso_is_a_file_that_cannot_be_opened)
+{
+	const struct stackwell_mapping *vdso;
+	struct sampler sampler;
+	struct space space;
+	struct file file;
+
+	attach_to_self(&sampler);
+	must(space_make(&sampler, getpid(), &space));
+	vdso = space_find(&space, getauxval(AT_SYSINFO_EHDR));
+	ASSERT_NE(NULL, vdso);
+	must(file_get(&sampler, vdso->file, STACKWELL_FILE_OPEN, &file));
+	EXPECT_TRUE(file.head.flags & STACKWELL_FILE_VDSO);
+	EXPECT_EQ(-1, file.head.fd);
+}
+
+MODULE_TEST(answers_stay_within_the_room_given)
+{
+	struct sampler sampler;
+	u32 id = attach_with_copy(&sampler);
+	struct space space;
+	struct file file;
+
+	must(space_make(&sampler, getpid(), &space));
+	memset(space.mappings, 0, sizeof(space.mappings));
+	space.head.count = 1;
+	must(ioctl(sampler.fd, STACKWELL_IOC_SPACE, &space.head));
+	EXPECT_GT(space.head.count, 1U);
+	EXPECT_TRUE(is_zero(&space.mappings[1], sizeof(space.mappings[1])));
+
+	must(file_get(&sampler, id, 0, &file));
+	memset(file.path, 0, sizeof(file.path));
+	file.head.path_size = 4;
+	ioctl(sampler.fd, STACKWELL_IOC_FILE, &file.head);
+	EXPECT_TRUE(is_zero(file.path + 4, sizeof(file.path) - 4));
+}
+
+MODULE_TEST(processes_share_files_but_not_images)
+{
+	struct space own, again, other;
+	struct subject child;
+	struct sampler sampler;
+
+	subject_fork(&child, tick_on_demand, NULL);
+	attach_to_self(&sampler);
+	must(space_make(&sampler, getpid(), &own));
+	map_code(sibling_path("ladder-bare"), NULL);
+	must(space_make(&sampler, getpid(), &again));
+	must(space_make(&sampler, child.pid, &other));
+	EXPECT_NE(own.head.id, again.head.id);
+	EXPECT_EQ(own.head.image, again.head.image);
+	EXPECT_NE(own.head.image, other.head.image);
+	EXPECT_EQ(file_id_of(&sampler, getpid(), own_path()),
+		  file_id_of(&sampler, child.pid, own_path()));
+
+	/* The earlier space still says what it said. */
+	must(space_get(&sampler, own.head.id, &other));
+	EXPECT_EQ(again.head.count - 1, other.head.count);
+}
+
+MODULE_TEST(a_deleted_file_can_still_be_read_and_only_read)
+{
+	struct sampler sampler;
+	u32 id = attach_with_copy(&sampler);
+	struct stat original, opened;
+	struct file file;
+
+	must(stat(FIRST, &original));
+	must(unlink(FIRST));
+	copy_file(own_path(), FIRST);
+	must(file_get(&sampler, id, STACKWELL_FILE_OPEN, &file));
+	must(fstat(file.head.fd, &opened));
+	EXPECT_EQ(original.st_ino, opened.st_ino);
+	EXPECT_EQ((u64)original.st_size, file.head.file_size);
+	EXPECT_EQ(O_RDONLY, fcntl(file.head.fd, F_GETFL) & O_ACCMODE);
+	EXPECT_EQ(FD_CLOEXEC, fcntl(file.head.fd, F_GETFD));
+	EXPECT_ERROR(EBADF, write(file.head.fd, "x", 1));
+	EXPECT_ERROR(EACCES, mmap(NULL, 1, PROT_WRITE, MAP_SHARED, file.head.fd, 0));
+}
+
+static void expect_new_id_after_writing_at(off_t offset)
+{
+	struct sampler sampler;
+	u32 id = attach_with_copy(&sampler);
+	int fd = (int)must(open(FIRST, O_WRONLY));
+	struct stat before, after;
+	struct file file;
+
+	/* Times have the grain of a timer tick. */
+	must(fstat(fd, &before));
+	do {
+		must(pwrite(fd, "x", 1, offset));
+		must(fstat(fd, &after));
+	} while (before.st_ctim.tv_nsec == after.st_ctim.tv_nsec);
+	require(error_of(file_get(&sampler, id, STACKWELL_FILE_OPEN, &file)) == ESTALE);
+	require(file_id_of(&sampler, getpid(), FIRST) > id);
+}
+
+MODULE_TEST(a_file_that_grew_is_another_file)
+{
+	expect_new_id_after_writing_at(MIB);
+}
+
+MODULE_TEST(a_file_rewritten_in_place_is_another_file)
+{
+	expect_new_id_after_writing_at(0);
+}
+
+MODULE_TEST(a_mount_is_let_go_once_its_files_are_not_in_use)
+{
+	struct sampler sampler;
+	struct ladder ladder;
+	struct sample sample;
+	struct file file;
+	u32 id;
+
+	mount_scratch();
+	copy_file(sibling_path("ladder-bare"), FIRST);
+	ladder_start_from(&ladder, FIRST, 10);
+	sampler_attach(&sampler, default_config(STACKWELL_SCOPE_TASKS), ladder.process.pid);
+	sampler_start(&sampler, user_clock_event(2 * MILLISECOND));
+	ladder_wait(&ladder, &sampler, &sample);
+	id = STACKWELL_FRAME_FILE(sample.head.ip);
+	subject_kill(&ladder.process);
+
+	/* The reader may come to a sample after its process has gone. */
+	must(ioctl(sampler.fd, STACKWELL_IOC_SWEEP, 0));
+	must(file_get(&sampler, id, STACKWELL_FILE_OPEN, &file));
+	EXPECT_STREQ(FIRST, file.path);
+	close(file.head.fd);
+	EXPECT_ERROR(EBUSY, umount(SCRATCH));
+
+	while (error_of(umount(SCRATCH)) == EBUSY) {
+		sampler_drain(&sampler);
+		must(ioctl(sampler.fd, STACKWELL_IOC_SWEEP, 0));
+		sleep_for(10 * MILLISECOND);
+	}
+	EXPECT_ERROR(ENOENT, file_get(&sampler, id, STACKWELL_FILE_OPEN, &file));
+	sampler_finish(&sampler);
+}
+
+MODULE_TEST(sweeps_do_not_harm_a_process_that_runs_on)
+{
+	struct sampler sampler;
+	struct ladder ladder;
+	struct sample sample;
+	struct space space;
+	struct file file;
+
+	ladder_start(&ladder, 10);
+	sampler_attach(&sampler, default_config(STACKWELL_SCOPE_TASKS), ladder.process.pid);
+	sampler_start(&sampler, user_clock_event(2 * MILLISECOND));
+	for (int i = 0; i < 15; i++) {
+		u64 swept_at = now();
+
+		must(ioctl(sampler.fd, STACKWELL_IOC_SWEEP, 0));
+		do
+			ladder_wait(&ladder, &sampler, &sample);
+		while (sample.head.time < swept_at);
+		ASSERT_EQ(STACKWELL_END_WHOLE, sample.head.user_end);
+		must(space_get(&sampler, sample.head.space, &space));
+		must(file_get(&sampler, STACKWELL_FRAME_FILE(sample.head.ip), 0, &file));
+		sampler_drain(&sampler);
+	}
+	sampler_finish(&sampler);
+}
+
+static volatile int *release;
+
+static __attribute__((noinline, noipa)) void hold(void)
+{
+	while (!*release)
+		continue;
+	*release = 0;
+	/* The call gives this function a frame of its own. */
+	getppid();
+}
+
+/* Uses nothing by address, so it runs wherever its file is mapped. */
+static __attribute__((noinline, noipa, used, no_stack_protector)) void relay(void (*next)(void))
+{
+	next();
+	__asm__ volatile("" ::: "memory");
+}
+
+/* The stack is the same, byte for byte, under both files. */
+static void run_through_each_file(void *function)
+{
+	const char *const paths[] = { FIRST, SECOND_FILE };
+	char *code = NULL;
+
+	for (volatile int turn = 0;; turn++) {
+		code = map_code(paths[turn % 2], code);
+		subject_report((long)now());
+		((void (*)(void (*)(void)))(code + ((struct function *)function)->start))(hold);
+	}
+}
+
+MODULE_TEST(another_library_at_the_same_address_is_noticed)
+{
+	struct function relay_code = find_function(own_path(), "relay");
+	struct sampler sampler;
+	struct subject subject;
+
+	mount_scratch();
+	copy_file(own_path(), FIRST);
+	copy_file(FIRST, SECOND_FILE);
+	release = map_memory(sizeof(*release), MAP_SHARED);
+	subject_fork(&subject, run_through_each_file, &relay_code);
+	sampler_attach(&sampler, default_config(STACKWELL_SCOPE_TASKS), subject.pid);
+	sampler_start(&sampler, user_clock_event(2 * MILLISECOND));
+	for (int turn = 0; turn < 4; turn++) {
+		u64 mapped_at = subject_await(&subject);
+
+		for (int seen = 0; seen < 5;) {
+			struct sample sample;
+			struct file file;
+
+			sampler_wait(&sampler, &sample);
+			if (sample.head.time < mapped_at || sample.user_length < 2 ||
+			    !function_has(&relay_code, user_frame(&sample, 1)))
+				continue;
+			must(file_get(&sampler, STACKWELL_FRAME_FILE(user_frame(&sample, 1)), 0,
+				      &file));
+			ASSERT_STREQ(turn % 2 ? SECOND_FILE : FIRST, file.path);
+			seen++;
+		}
+		*release = 1;
+	}
+	sampler_finish(&sampler);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/events.h"
+
+#include <linux/hw_breakpoint.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static struct stackwell_event make_event(u32 type, u64 config, u64 period)
+{
+	return (struct stackwell_event){
+		.size = sizeof(struct stackwell_event),
+		.type = type,
+		.config = config,
+		.period = period,
+	};
+}
+
+struct stackwell_event software_event(u64 config, u64 period)
+{
+	return make_event(PERF_TYPE_SOFTWARE, config, period);
+}
+
+struct stackwell_event clock_event(u64 period)
+{
+	return software_event(PERF_COUNT_SW_CPU_CLOCK, period);
+}
+
+struct stackwell_event user_clock_event(u64 period)
+{
+	struct stackwell_event event = clock_event(period);
+
+	event.flags = STACKWELL_EVENT_EXCLUDE_KERNEL;
+	return event;
+}
+
+struct stackwell_event tracepoint_event(const char *name)
+{
+	return make_event(PERF_TYPE_TRACEPOINT,
+			  read_number(text("/sys/kernel/tracing/events/%s/id", name)), 1);
+}
+
+struct stackwell_event write_breakpoint_event(u64 address)
+{
+	struct stackwell_event event = make_event(PERF_TYPE_BREAKPOINT, 0, 1);
+
+	event.bp_type = HW_BREAKPOINT_W;
+	event.config1 = address;
+	event.config2 = HW_BREAKPOINT_LEN_8;
+	return event;
+}
+
+struct stackwell_event tick_event(void)
+{
+	return tracepoint_event("task/task_rename");
+}
+
+void tick(int times)
+{
+	while (times--)
+		must(prctl(PR_SET_NAME, "ticker"));
+}
+
+int perf_counter_open(struct stackwell_event event)
+{
+	struct perf_event_attr attributes = {
+		.size = sizeof(attributes),
+		.type = event.type,
+		.config = event.config,
+		.config1 = event.config1,
+		.config2 = event.config2,
+		.bp_type = event.bp_type,
+		.sample_period = event.period,
+		.exclude_kernel = !!(event.flags & STACKWELL_EVENT_EXCLUDE_KERNEL),
+	};
+
+	return (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
+}
+
+u64 perf_counter_read(int counter)
+{
+	u64 count;
+
+	require(read(counter, &count, sizeof(count)) == sizeof(count));
+	return count;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The events that tests sample on. */
+#ifndef SELFTESTS_EVENTS_H
+#define SELFTESTS_EVENTS_H
+
+#include <linux/perf_event.h>
+#include <linux/stackwell.h>
+
+#include "lib/system.h"
+
+struct stackwell_event software_event(u64 config, u64 period);
+struct stackwell_event clock_event(u64 period);
+struct stackwell_event user_clock_event(u64 period);
+/* @name is such as "sched/sched_switch". */
+struct stackwell_event tracepoint_event(const char *name);
+struct stackwell_event write_breakpoint_event(u64 address);
+
+/* An event that fires when a thread calls tick(), and hardly otherwise, so counts are exact. */
+struct stackwell_event tick_event(void);
+void tick(int times);
+
+/* Has perf count the same event in the calling thread. Returns a descriptor, or -1. */
+int perf_counter_open(struct stackwell_event event);
+u64 perf_counter_read(int counter);
+
+#endif

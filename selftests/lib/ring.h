@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Reads one CPU's ring. It shares no code with the reader, and ends the test at any record that
+ * breaks the ABI's rules.
+ */
+#ifndef SELFTESTS_RING_H
+#define SELFTESTS_RING_H
+
+#include <linux/stackwell.h>
+
+#include "lib/system.h"
+
+struct chain {
+	u64 *words; /* from the root */
+	u32 length;
+	u32 room;
+};
+
+struct ring {
+	struct stackwell_ring *control; /* NULL for a CPU that is not present */
+	const u8 *data;
+	u64 size;
+	u64 tail;
+	u64 *record; /* the latest, in one piece */
+	size_t record_room;
+	struct chain chains[STACKWELL_NR_SLOTS + 1]; /* the last is for samples without a slot */
+};
+
+/* What it points to lasts until the next read of the same ring. */
+struct sample {
+	struct stackwell_sample head;
+	int cpu;
+	const u64 *kernel; /* head.nr_kernel words, from the leaf */
+	const u64 *user_from_root;
+	u32 user_length;
+	const struct stackwell_registers *registers; /* of a stack copy */
+	u64 copied_bytes;
+};
+
+/* Returns 0, or -1 with errno set. */
+int ring_map(struct ring *ring, int fd, int cpu, u64 size);
+void ring_unmap(struct ring *ring);
+/* Returns false if the ring is empty. */
+bool ring_read(struct ring *ring, struct sample *sample);
+
+static inline u64 user_frame(const struct sample *sample, u32 from_leaf)
+{
+	require(from_leaf < sample->user_length);
+	return sample->user_from_root[sample->user_length - 1 - from_leaf];
+}
+
+static inline bool is_marker(u64 word)
+{
+	return word >= STACKWELL_MARKER_MIN;
+}
+
+/* Real addresses, kernel and user together. */
+u32 sample_nr_frames(const struct sample *sample);
+
+#endif

@@ -1,0 +1,446 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Everything at once, for the debug kernel to judge: the guest's gate fails on any report of its.
+ * The test itself checks every record, every sum, and every chain of two programs that it knows.
+ *
+ * STACKWELL_TORTURE_SECONDS sets the length, and STACKWELL_TORTURE_SEED the choices.
+ */
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+#include "lib/cgroup.h"
+#include "lib/kernel_symbols.h"
+#include "lib/ladder.h"
+#include "lib/mappings.h"
+#include "lib/storms.h"
+#include "lib/test.h"
+#include "lib/wrong_reader.h"
+
+#define DEFAULT_SECONDS 1200
+#define ROUND_SECONDS 60
+#define LOADS_PER_ROUND 50
+#define NR_SAMPLERS 8
+#define GROUP "stackwell-torture"
+
+enum tally {
+	SAMPLERS_AUDITED,
+	SAMPLERS_KILLED,
+	SAMPLES_TAKEN,
+	SAMPLES_LOST,
+	SAMPLES_OF_WAITS,
+	SAMPLES_IN_INTERRUPTS,
+	SAMPLES_OF_BREAKPOINTS,
+	STACK_COPIES,
+	KNOWN_CHAINS_WHOLE,
+	KNOWN_CHAINS_SWAPPED_OUT,
+	TABLES_LOADED,
+	WRONG_READERS,
+	PARAMETER_WRITES,
+	CPUS_CYCLED,
+	UNLOADS_REFUSED,
+	LOADS,
+	STORM_ROUNDS,
+	NR_TALLIES
+};
+
+static const char *const tally_names[NR_TALLIES] = {
+	"samplers audited",	  "samplers killed",
+	"samples taken",	  "samples lost",
+	"samples of waits",	  "samples in interrupts",
+	"samples of breakpoints", "stack copies",
+	"known chains whole",	  "known chains swapped out",
+	"tables loaded",	  "wrong readers",
+	"parameter writes",	  "CPUs off and on",
+	"unloads refused",	  "loads and unloads",
+	"storm rounds",
+};
+
+/* Shared by all the processes. */
+static struct {
+	u64 tallies[NR_TALLIES];
+	volatile bool readers_rest;
+	volatile bool storms_rest;
+} * shared;
+
+static struct ladder resident, swapped;
+static struct stackwell_event events[16];
+static u32 nr_events;
+static pid_t storm_pids[3];
+
+static void count(enum tally tally, u64 amount)
+{
+	__atomic_add_fetch(&shared->tallies[tally], amount, __ATOMIC_RELAXED);
+}
+
+static void list_events(void)
+{
+	const char *const tracepoints[] = {
+		"irq/softirq_entry",
+		"timer/hrtimer_expire_entry",
+		"sched/sched_switch",
+		"sched/sched_wakeup",
+		"sched/sched_process_exit",
+		"task/task_rename",
+		"lock/contention_begin",
+		"mmap_lock/mmap_lock_acquire_returned",
+		"workqueue/workqueue_queue_work",
+		"kmem/mm_page_free",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(tracepoints); i++)
+		events[nr_events++] = tracepoint_event(tracepoints[i]);
+	events[nr_events++] = software_event(PERF_COUNT_SW_PAGE_FAULTS, 3);
+	events[nr_events++] = software_event(PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
+	events[nr_events++] = software_event(PERF_COUNT_SW_CPU_MIGRATIONS, 1);
+	events[nr_events++] = software_event(PERF_COUNT_SW_TASK_CLOCK, 7 * MILLISECOND);
+	/* On x86 the handler of a breakpoint in the kernel runs as an NMI's does. */
+	kernel_symbols_load();
+	events[nr_events++] = write_breakpoint_event(kernel_symbol_address("jiffies_64"));
+	events[nr_events++] = write_breakpoint_event(kernel_symbol_address("total_forks"));
+}
+
+static struct stackwell_config random_config(u64 *seed)
+{
+	struct stackwell_config config = default_config(random_below(seed, 3));
+
+	config.flags = random_next(seed) & random_next(seed) & (STACKWELL_FUTEXES * 2 - 1);
+	config.flags |= random_below(seed, 2) ? STACKWELL_FRAME_POINTERS : 0;
+	config.max_stack >>= random_below(seed, 2) * random_below(seed, 16);
+	config.ring_size = page_size() << random_below(seed, 8);
+	config.max_stack_copy = random_below(seed, 2) * random_below(seed, 64 * KIB);
+	config.min_wait_ns = random_below(seed, 3) * MILLISECOND;
+	return config;
+}
+
+static void add_random_targets(struct sampler *sampler, u64 *seed)
+{
+	const pid_t pids[] = { resident.process.pid, swapped.process.pid, storm_pids[0],
+			       storm_pids[1], storm_pids[2] };
+	int group;
+
+	if (sampler->config.scope == STACKWELL_SCOPE_COMMAND) {
+		must(sampler_add_target(sampler, STACKWELL_TARGET_PROCESS, storm_pids[0]));
+	} else if (sampler->config.scope == STACKWELL_SCOPE_TASKS) {
+		do
+			must(sampler_add_target(sampler, random_below(seed, 2),
+						pids[random_below(seed, COUNT_OF(pids))]));
+		while (random_below(seed, 2));
+	} else if (!random_below(seed, 3)) {
+		must(sampler_add_target(sampler, STACKWELL_TARGET_CPU, (int)random_below(seed, 2)));
+	} else if (random_below(seed, 2)) {
+		group = (int)must(open(cgroup_path(GROUP), O_RDONLY));
+		must(sampler_add_target(sampler, STACKWELL_TARGET_CGROUP, group));
+		close(group);
+	}
+}
+
+struct reader {
+	struct sampler sampler;
+	u32 breakpoints; /* a bit for each event that is one */
+	u64 seed;
+};
+
+static void start_random_sampler(struct reader *reader)
+{
+	u64 *seed = &reader->seed;
+	int error, added = 0;
+
+	/* The parameter may be lowered in between. */
+	while ((error = error_of(sampler_try_open(&reader->sampler, random_config(seed)))))
+		require(error == E2BIG);
+	add_random_targets(&reader->sampler, seed);
+	while (added < 4 && random_below(seed, 3)) {
+		struct stackwell_event event = events[random_below(seed, nr_events)];
+
+		error = error_of(sampler_add_event(&reader->sampler, event));
+		/* A CPU has only four breakpoints. */
+		if (error && (error != ENOSPC || event.type != PERF_TYPE_BREAKPOINT))
+			fail("event %u:%llu was refused: %s", event.type, event.config,
+			     strerror(error));
+		if (!error)
+			reader->breakpoints |= (u32)(event.type == PERF_TYPE_BREAKPOINT) << added++;
+	}
+	sampler_start(&reader->sampler, clock_event((2 + random_below(seed, 20)) * MILLISECOND));
+}
+
+/* Asks what the sample's ids mean, as a reader does, and answers with a table of lies. */
+static void look_up(struct reader *reader, const struct sample *sample)
+{
+	const struct stackwell_mapping *mapping;
+	struct simple_table table;
+	struct space space;
+	struct file file;
+
+	if (!sample->head.space || space_get(&reader->sampler, sample->head.space, &space) ||
+	    !space.head.count || space.head.count > COUNT_OF(space.mappings))
+		return;
+	mapping = &space.mappings[random_below(&reader->seed, space.head.count)];
+	if (!file_get(&reader->sampler, mapping->file, STACKWELL_FILE_OPEN, &file))
+		close(file.head.fd);
+	simple_table_init(&table, mapping->file, (struct function){ 0x1200, 0x9000 }, 0);
+	table.rules[1] = random_rule(&reader->seed);
+	table.head.index =
+		(mapping->offset >> STACKWELL_TABLE_SHIFT) + random_below(&reader->seed, 2);
+	count(TABLES_LOADED, !table_load(&reader->sampler, &table.head));
+}
+
+static void judge(struct reader *reader, const struct sample *sample)
+{
+	const struct stackwell_sample *head = &sample->head;
+	const struct ladder *ladder = head->pid == (u32)swapped.process.pid ? &swapped : &resident;
+
+	count(SAMPLES_OF_WAITS, head->kind != STACKWELL_KIND_EVENT);
+	count(SAMPLES_OF_BREAKPOINTS,
+	      head->kind == STACKWELL_KIND_EVENT && reader->breakpoints >> head->detail & 1);
+	count(STACK_COPIES, !!(head->flags & STACKWELL_SAMPLE_STACK_COPY));
+	for (u32 i = 0; i < head->nr_kernel; i++)
+		count(SAMPLES_IN_INTERRUPTS, sample->kernel[i] == STACKWELL_MARKER_INTERRUPT);
+
+	if (reader->sampler.config.flags & STACKWELL_FRAME_POINTERS &&
+	    ladder_is_spinning(ladder, sample)) {
+		ladder_check(ladder, sample);
+		count(KNOWN_CHAINS_WHOLE, head->user_end == STACKWELL_END_WHOLE);
+		count(KNOWN_CHAINS_SWAPPED_OUT,
+		      ladder == &swapped && head->user_end == STACKWELL_END_UNREADABLE);
+	}
+	if (!random_below(&reader->seed, 16))
+		look_up(reader, sample);
+}
+
+static void read_for_a_while(void *seed)
+{
+	struct reader reader = { .seed = *(u64 *)seed };
+	struct stackwell_stats stats;
+	struct sample sample;
+	u64 end;
+
+	start_random_sampler(&reader);
+	end = now() + random_below(&reader.seed, 4000) * MILLISECOND;
+	while (now() < end) {
+		while (now() < end && sampler_read(&reader.sampler, &sample))
+			judge(&reader, &sample);
+		if (!random_below(&reader.seed, 4))
+			must(ioctl(reader.sampler.fd, STACKWELL_IOC_SWEEP, 0));
+		sleep_for(random_below(&reader.seed, 100) * MILLISECOND);
+	}
+	sampler_stop(&reader.sampler);
+	while (sampler_read(&reader.sampler, &sample))
+		judge(&reader, &sample);
+	stats = sampler_audit(&reader.sampler);
+	count(SAMPLES_TAKEN, stats.taken);
+	count(SAMPLES_LOST, stats_lost(&stats));
+	count(SAMPLERS_AUDITED, 1);
+}
+
+static void run_a_sampler(u64 *seed)
+{
+	struct subject reader;
+	int status;
+
+	subject_fork(&reader, read_for_a_while, &(u64){ random_next(seed) });
+	if (!random_below(seed, 3)) {
+		sleep_for((random_below(seed, 4000) >> random_below(seed, 5)) * MILLISECOND);
+		must(kill(reader.pid, SIGKILL));
+	}
+	must(waitpid(reader.pid, &status, 0));
+	close(reader.channel);
+	require(!status || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL));
+	count(SAMPLERS_KILLED, !!status);
+}
+
+static void be_a_wrong_reader(u64 *seed)
+{
+	make_wrong_calls(seed, 100, &(struct call_counts){ 0 });
+	count(WRONG_READERS, 1);
+	sleep_for(200 * MILLISECOND);
+}
+
+static void write_parameters(u64 *seed)
+{
+	int error = error_of(random_below(seed, 2) ?
+				     parameter_set("max_stack", 4000 + random_below(seed, 30000)) :
+				     parameter_set("max_contexts", 1 + random_below(seed, 10)));
+
+	require(!error || error == EBUSY);
+	must(parameter_set("max_cpu_percent", 5 + random_below(seed, 46)));
+	count(PARAMETER_WRITES, 2);
+	sleep_for(100 * MILLISECOND);
+}
+
+static void cycle_a_cpu(u64 *seed)
+{
+	int cpu = last_cpu();
+
+	sleep_for(random_below(seed, 6000) * MILLISECOND);
+	must(set_cpu_online(cpu, false));
+	sleep_for(random_below(seed, 3) * 100 * MILLISECOND);
+	must(set_cpu_online(cpu, true));
+	count(CPUS_CYCLED, 1);
+}
+
+static void unload_while_held(u64 *seed)
+{
+	struct stackwell_config config = default_config(STACKWELL_SCOPE_CPUS);
+	struct sampler sampler;
+	struct ring ring;
+
+	config.max_stack = 0;
+	config.ring_size = page_size();
+	sampler_open(&sampler, config);
+	require(error_of(module_unload()) == EWOULDBLOCK);
+	must(ring_map(&ring, sampler.fd, 0, config.ring_size));
+	close(sampler.fd);
+	require(error_of(module_unload()) == EWOULDBLOCK);
+	ring_unmap(&ring);
+	count(UNLOADS_REFUSED, 2);
+	sleep_for(random_below(seed, 2000) * MILLISECOND);
+}
+
+static void swap_out(u64 *seed)
+{
+	swap_out_stack(swapped.process.pid);
+	sleep_for(random_below(seed, 2000) * MILLISECOND);
+}
+
+/* Repeats its act until it is told to rest. */
+struct actor {
+	void (*act)(u64 *seed);
+	const volatile bool *rest;
+	u64 seed;
+	struct subject process;
+};
+
+static void perform(void *argument)
+{
+	struct actor *actor = argument;
+
+	while (!*actor->rest) {
+		actor->act(&actor->seed);
+		count(STORM_ROUNDS, actor->rest == &shared->storms_rest);
+	}
+}
+
+static void start_actors(struct actor *actors, size_t nr_actors, const volatile bool *rest,
+			 u64 *seed)
+{
+	for (struct actor *actor = actors; actor < actors + nr_actors; actor++) {
+		actor->rest = rest;
+		actor->seed = random_next(seed);
+		subject_fork(&actor->process, perform, actor);
+	}
+}
+
+static void join_actors(struct actor *actors, size_t nr_actors, volatile bool *rest)
+{
+	*rest = true;
+	for (size_t i = 0; i < nr_actors; i++)
+		subject_join(&actors[i].process);
+	*rest = false;
+}
+
+static void run_readers_until(u64 end, u64 *seed)
+{
+	struct actor actors[4 + NR_SAMPLERS] = { { .act = be_a_wrong_reader },
+						 { .act = write_parameters },
+						 { .act = cycle_a_cpu },
+						 { .act = unload_while_held } };
+
+	for (size_t i = 4; i < COUNT_OF(actors); i++)
+		actors[i].act = run_a_sampler;
+	start_actors(actors, COUNT_OF(actors), &shared->readers_rest, seed);
+	while (now() < end)
+		sleep_for(100 * MILLISECOND);
+	join_actors(actors, COUNT_OF(actors), &shared->readers_rest);
+	require(!module_info().buffer_bytes);
+}
+
+/* Now and then the unload follows at once on the close of a running sampler. */
+static void reload(u64 *seed)
+{
+	must(module_unload());
+	require(module_load(text("max_stack=%u", 4000 + random_below(seed, 30000)), NULL));
+	count(LOADS, 1);
+	if (!random_below(seed, 5)) {
+		struct reader reader = { .seed = random_next(seed) };
+
+		start_random_sampler(&reader);
+		sleep_for(20 * MILLISECOND);
+		sampler_close(&reader.sampler);
+	}
+}
+
+static void signal_the_ladders(int signal)
+{
+	must(kill(resident.process.pid, signal));
+	must(kill(swapped.process.pid, signal));
+}
+
+static u64 setting(const char *name, u64 otherwise)
+{
+	return getenv(name) ? strtoull(getenv(name), NULL, 10) : otherwise;
+}
+
+FIXTURE(torture){};
+
+FIXTURE_SETUP(torture)
+{
+	module_prepare();
+	shared = map_memory(sizeof(*shared), MAP_SHARED);
+	swap_begin();
+	cgroup_create(GROUP);
+	ladder_start(&resident, 300);
+	ladder_start(&swapped, 3000);
+	cgroup_enter(GROUP, resident.process.pid);
+	list_events();
+}
+
+FIXTURE_TEARDOWN(torture)
+{
+	subject_kill(&resident.process);
+	subject_kill(&swapped.process);
+	cgroup_remove(GROUP);
+	swap_end();
+}
+
+TEST_F_TIMEOUT(torture, everything_at_once, 24 * 3600)
+{
+	u64 seconds = setting("STACKWELL_TORTURE_SECONDS", DEFAULT_SECONDS);
+	u64 seed = setting("STACKWELL_TORTURE_SEED", 1), start = now();
+	u64 rounds = (seconds + ROUND_SECONDS - 1) / ROUND_SECONDS;
+	struct actor storms[] = { { .act = storm_of_processes },
+				  { .act = storm_of_mappings },
+				  { .act = storm_of_wild_frames },
+				  { .act = swap_out } };
+
+	TH_LOG("seed %llu, %llu seconds", seed, seconds);
+	start_actors(storms, COUNT_OF(storms), &shared->storms_rest, &seed);
+	for (size_t i = 0; i < COUNT_OF(storm_pids); i++)
+		storm_pids[i] = storms[i].process.pid;
+	cgroup_enter(GROUP, storm_pids[1]);
+
+	for (u64 round = 1; round <= rounds; round++) {
+		u64 end = start + seconds * SECOND * round / rounds;
+		u64 least;
+
+		signal_the_ladders(SIGSTOP);
+		must(setpriority(PRIO_PROCESS, 0, -20));
+		for (int i = 0; i < LOADS_PER_ROUND; i++)
+			reload(&seed);
+		must(setpriority(PRIO_PROCESS, 0, 0));
+		signal_the_ladders(SIGCONT);
+		least = now() + seconds * SECOND / rounds / 2;
+		run_readers_until(end > least ? end : least, &seed);
+		TH_LOG("round %llu of %llu ended after %llu s", round, rounds,
+		       (now() - start) / SECOND);
+	}
+	join_actors(storms, COUNT_OF(storms), &shared->storms_rest);
+
+	/* One that is zero was not tested. */
+	for (int tally = 0; tally < NR_TALLIES; tally++) {
+		TH_LOG("%10llu %s", shared->tallies[tally], tally_names[tally]);
+		EXPECT_GT(shared->tallies[tally], 0U);
+	}
+}
+
+TEST_HARNESS_MAIN
