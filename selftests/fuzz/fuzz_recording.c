@@ -49,8 +49,8 @@ static void add_chunk(struct forgery *forgery, enum piece piece, const u8 *raw, 
 	static const u16 types[] = { CHUNK_END, CHUNK_EPOCH, CHUNK_EPOCH, CHUNK_JIT_NAMES };
 	struct buffer payload = { 0 }, *file = &forgery->file;
 
-	if (piece == PIECE_NEW_EPOCH && forgery->index) {
-		forgery->epoch++;
+	if (piece == PIECE_NEW_EPOCH) {
+		forgery->epoch += forgery->index;
 		forgery->index = 0;
 	}
 	if (piece != PIECE_SAME_EPOCH)

@@ -215,6 +215,16 @@ static char *diagnose_open(int error)
 	return problem ? problem : xasprintf("cannot open " DEVICE ": %s", strerror(error));
 }
 
+char *diagnose_abi(const struct stackwell_info *info)
+{
+	if (info->abi_version == STACKWELL_ABI_VERSION)
+		return NULL;
+	return xasprintf(
+		"the loaded module (%.32s, ABI %u) does not match this reader (" STACKWELL_VERSION
+		", ABI %u); install the same version of both, then run " RELOAD,
+		info->version, info->abi_version, STACKWELL_ABI_VERSION);
+}
+
 char *diagnose_device(int *fd, struct stackwell_info *info)
 {
 	char *problem = NULL;
@@ -226,11 +236,8 @@ char *diagnose_device(int *fd, struct stackwell_info *info)
 	if (ioctl(*fd, STACKWELL_IOC_INFO, info))
 		problem = xasprintf(
 			DEVICE " does not answer as Stackwell's module does (%m); run " RELOAD);
-	else if (info->abi_version != STACKWELL_ABI_VERSION)
-		problem = xasprintf(
-			"the loaded module (%.32s, ABI %u) does not match this reader (" STACKWELL_VERSION
-			", ABI %u); install the same version of both, then run " RELOAD,
-			info->version, info->abi_version, STACKWELL_ABI_VERSION);
+	else
+		problem = diagnose_abi(info);
 	if (problem) {
 		close(*fd);
 		*fd = -1;

@@ -18,6 +18,7 @@ char *diagnose_signature(void);
 char *diagnose_loading(void);
 char *diagnose_lockdown(void);
 char *diagnose_privilege(void);
+char *diagnose_abi(const struct stackwell_info *info);
 /* Opens the device and fills @info. *@fd is -1 after a problem. */
 char *diagnose_device(int *fd, struct stackwell_info *info);
 /* Another release of the same ABI, which works. */

@@ -8,10 +8,12 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/csv.h"
 #include "base/message.h"
 #include "capture/child.h"
 #include "capture/event_names.h"
 #include "cli/command.h"
+#include "profile/text.h"
 #include "stat/table.h"
 
 #define EXIT_CHECK_NS (50 * NSEC_PER_MSEC)
@@ -83,10 +85,8 @@ static int parse_options(struct stat_run *run, int argc, char **argv)
 				     options)) != -1) {
 		if (option == 'e')
 			result = event_list_parse(&run->events, optarg);
-		else if (option == 'x' && !*optarg)
-			result = fail("-x takes a separator, such as ',' or '\\t'");
 		else if (option == 'x')
-			run->separator = strcmp(optarg, "\\t") ? optarg : "\t";
+			result = csv_parse_separator(optarg, &run->separator);
 		else if (option == 'o')
 			run->output = strcmp(optarg, "-") ? optarg : NULL;
 		else if (option == 'h')
@@ -184,13 +184,11 @@ static void print_ids(FILE *out, const char *what, const id_list *ids)
 
 static void print_word(FILE *out, const char *word)
 {
-	fputc(' ', out);
-	for (const unsigned char *c = (const unsigned char *)word; *c; c++) {
-		bool is_c1_control = c[0] == 0xc2 && c[1] >= 0x80 && c[1] <= 0x9f;
+	struct text text = { 0 };
 
-		c += is_c1_control;
-		fputc(is_c1_control || *c < ' ' || *c == 0x7f ? '?' : *c, out);
-	}
+	text_add_clean(&text, word);
+	fprintf(out, " %s", text_string(&text));
+	vector_free(&text);
 }
 
 static void print_title(FILE *out, const struct target *target)

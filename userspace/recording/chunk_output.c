@@ -170,7 +170,7 @@ int chunk_output_write(struct chunk_output *output, enum chunk_type type,
 void chunk_output_next_epoch(struct chunk_output *output)
 {
 	ZSTD_CCtx_reset(output->epoch_stream, ZSTD_reset_session_only);
-	output->epoch++;
+	output->epoch += output->index;
 	output->index = 0;
 }
 

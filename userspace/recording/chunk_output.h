@@ -18,7 +18,7 @@ struct chunk_output {
 	char *name;
 	int error; /* the errno of the first failure; nothing is written after it */
 	u64 bytes_written;
-	u32 epoch;
+	u32 epoch; /* how many chunks the earlier epochs had, so that none can vanish unnoticed */
 	u32 index; /* of the epoch's next chunk */
 	ZSTD_CCtx *epoch_stream;
 	ZSTD_CCtx *side_stream; /* for chunks that stand alone */

@@ -89,8 +89,7 @@ static bool is_in_sequence(const struct reader *reader, const struct chunk *chun
 
 static void begin_epoch(struct reader *reader, const struct chunk *chunk)
 {
-	if (!is_in_sequence(reader, chunk) &&
-	    (chunk->epoch != reader->epoch_number + 1 || !reader->next_index))
+	if (chunk->epoch != reader->epoch_number + reader->next_index)
 		report_damage(reader, chunk);
 	epoch_deinit(&reader->epoch);
 	epoch_init(&reader->epoch);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/csv.h"
+
 #define COUNT_WIDTH 18
 #define MIN_NAME_WIDTH 24
 #define LABEL_WIDTH 24
@@ -205,18 +207,12 @@ static void print_aligned(const struct stat_table *table, const struct counter *
 	free(count);
 }
 
-/* Quoted as in CSV where it holds the separator. */
 static void print_field(FILE *out, const char *text, const char *separator)
 {
-	bool is_quoted = strstr(text, separator) || strchr(text, '"');
+	char *field = csv_field(text, separator);
 
-	fputs(is_quoted ? "\"" : "", out);
-	for (; *text; text++) {
-		if (*text == '"')
-			fputc('"', out);
-		fputc(*text, out);
-	}
-	fputs(is_quoted ? "\"" : "", out);
+	fputs(field, out);
+	free(field);
 }
 
 static void print_metric_fields(FILE *out, struct metric metric, const char *separator)

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Spellings that need neither tracefs nor sysfs. The values are those of `perf stat -vv`. */
+#include <kselftest_harness.h>
+
+#include "capture/events.h"
+
+#define USER STACKWELL_EVENT_EXCLUDE_USER
+#define KERNEL STACKWELL_EVENT_EXCLUDE_KERNEL
+#define HV STACKWELL_EVENT_EXCLUDE_HV
+
+static const struct {
+	const char *text;
+	struct stackwell_event spec;
+} spellings[] = {
+	{ "cycles", { .type = 0, .config = 0 } },
+	{ "branch-instructions:u", { .type = 0, .config = 4, .flags = KERNEL | HV } },
+	{ "cs:k", { .type = 1, .config = 3, .flags = USER | HV } },
+	{ "faults:ukI", { .type = 1, .config = 2, .flags = HV | STACKWELL_EVENT_EXCLUDE_IDLE } },
+	{ "cycles:G", { .flags = STACKWELL_EVENT_EXCLUDE_HOST } },
+	{ "L1-dcache-load-misses", { .type = 3, .config = 0x10000 } },
+	{ "dTLB-stores", { .type = 3, .config = 0x103 } },
+	{ "LLC-prefetch-misses", { .type = 3, .config = 0x10202 } },
+	{ "r1a8:u", { .type = 4, .config = 0x1a8, .flags = KERNEL | HV } },
+	{ "ref-cycles", { .type = 0, .config = 9 } },
+	{ "cpu-clock/period=500/u", { .type = 1, .period = 500, .flags = KERNEL | HV } },
+	{ "task-clock/freq=99/",
+	  { .type = 1, .config = 1, .period = 99, .flags = STACKWELL_EVENT_FREQUENCY } },
+	{ "mem:0x1000", { .type = 5, .bp_type = 3, .config1 = 0x1000, .config2 = 4 } },
+	{ "mem:0x1000:x", { .type = 5, .bp_type = 4, .config1 = 0x1000, .config2 = sizeof(long) } },
+	{ "mem:4096/8:w:k",
+	  { .type = 5, .bp_type = 2, .config1 = 0x1000, .config2 = 8, .flags = USER | HV } },
+};
+
+TEST(each_spelling_of_one_list_gives_perfs_event)
+{
+	struct event_list events = { 0 };
+	char list[1024], *end = list;
+
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
+		end = stpcpy(stpcpy(end, i ? "," : ""), spellings[i].text);
+	ASSERT_EQ(0, event_list_parse(&events, list));
+	ASSERT_EQ(ARRAY_SIZE(spellings), events.list.count);
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+		struct stackwell_event expected = spellings[i].spec;
+
+		expected.size = sizeof(expected);
+		EXPECT_STREQ(spellings[i].text, events.list.items[i].name);
+		EXPECT_EQ(0, memcmp(&expected, &events.list.items[i].spec, sizeof(expected)))
+		TH_LOG("%s", spellings[i].text);
+	}
+	event_list_free(&events);
+}
+
+TEST(a_comma_between_slashes_parts_terms)
+{
+	struct event_list events = { 0 };
+
+	ASSERT_EQ(0, event_list_parse(&events, "mem:8/8,cs/period=2,name=mine/,faults"));
+	ASSERT_EQ(3, events.list.count);
+	EXPECT_STREQ("mine", events.list.items[1].name);
+	EXPECT_EQ(2, events.list.items[1].spec.period);
+	event_list_free(&events);
+}
+
+TEST_HARNESS_MAIN
