@@ -21,7 +21,8 @@ struct isa {
 	s16 record_ra;
 	s16 record_cfa;
 
-	/* Where a signal frame keeps each register, in words counted from 1; 0 where it does not. */
+	/* Where a signal frame keeps each register, in words counted from 1; 0 where it does not.
+	 */
 	u8 signal_pc;
 	u8 signal_register[STACKWELL_NR_REGISTERS];
 };

@@ -264,8 +264,9 @@ OUT_OF_LINE bool step_load_signal_registers(const struct isa *isa, struct unwind
 	for (unsigned int i = 0; i < STACKWELL_NR_REGISTERS; i++) {
 		if (!isa->signal_register[i])
 			continue;
-		if (!memory_read(&unwinder->memory, first + (u64)isa->signal_register[i] * isa->word,
-				 isa->word, &registers->r[i]))
+		if (!memory_read(&unwinder->memory,
+				 first + (u64)isa->signal_register[i] * isa->word, isa->word,
+				 &registers->r[i]))
 			return false;
 		registers->known |= 1ULL << i;
 	}

@@ -270,9 +270,10 @@ void cfi_source_deinit(struct cfi_source *source)
 	dwarf_end(source->dwarf);
 }
 
-void cfi_paint(struct cfi_source *source, const struct machine *machine,
+bool cfi_paint(struct cfi_source *source, const struct machine *machine,
 	       const struct fde_range *function, struct canvas *canvas, u64 *budget)
 {
+	const struct stackwell_rule at_entry = rule_at_entry(machine->isa);
 	Dwarf_CFI *cfi = open_section(source, function->in_debug_frame);
 	u64 address = MAX(function->start, canvas->start), end = MIN(function->end, canvas->end);
 
@@ -289,7 +290,10 @@ void cfi_paint(struct cfi_source *source, const struct machine *machine,
 		if (next <= address)
 			break;
 		canvas_paint(canvas, address, MIN(next, end), &rule);
+		if (address == function->start && next >= function->end)
+			return !memcmp(&rule, &at_entry, sizeof(rule));
 		address = next;
 	}
 	canvas_paint_kind(canvas, address, end, STACKWELL_RULE_UNSUPPORTED);
+	return false;
 }

@@ -24,8 +24,9 @@ void cfi_source_deinit(struct cfi_source *source);
 /*
  * Paints the rows of @function. libdw reads a function's entry from its start for every row;
  * that work, in bytes, is taken from *@budget, and without any the rest is unsupported.
+ * Returns true if the entry says no more than that the return address is on top of the stack.
  */
-void cfi_paint(struct cfi_source *source, const struct machine *machine,
+bool cfi_paint(struct cfi_source *source, const struct machine *machine,
 	       const struct fde_range *function, struct canvas *canvas, u64 *budget);
 
 #endif

@@ -215,6 +215,18 @@ static void paint_undescribed(struct job *job, u64 start, u64 end)
 	}
 }
 
+static void paint_function(struct job *job, struct source *source, const struct fde_range *function)
+{
+	const struct machine *machine = job->compiler->machine;
+	struct code_bytes code = code_bytes_between(&job->code, function->start, function->end);
+
+	/* Hand-written code often has an entry with nothing in it, such as glibc's 32-bit memcpy.
+	 */
+	if (cfi_paint(&source->cfi, machine, function, job->canvas, &job->budget) &&
+	    machine->correct_leaf)
+		machine->correct_leaf(machine->isa, &code, job->canvas);
+}
+
 /* Paints the functions that @source describes, and leaves the code between to @paint_rest. */
 static void paint_from(struct job *job, struct source *source, u64 start, u64 end,
 		       void (*paint_rest)(struct job *job, u64 start, u64 end))
@@ -227,8 +239,7 @@ static void paint_from(struct job *job, struct source *source, u64 start, u64 en
 			paint_rest(job, start, function.start);
 		function.start = MAX(function.start, start);
 		function.end = MIN(function.end, end);
-		cfi_paint(&source->cfi, job->compiler->machine, &function, job->canvas,
-			  &job->budget);
+		paint_function(job, source, &function);
 		start = function.end;
 	}
 	if (start < end)

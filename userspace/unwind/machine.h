@@ -27,12 +27,28 @@ struct machine {
 	/* These paint code that has no call frame information. Any may be NULL. */
 	void (*paint_gap)(const struct isa *isa, const struct code_bytes *gap,
 			  struct canvas *canvas);
+	/* Paints over a function that is said never to move the stack pointer, if it does. */
+	void (*correct_leaf)(const struct isa *isa, const struct code_bytes *function,
+			     struct canvas *canvas);
 	/* @header: the stubs begin with the first of their section. */
 	void (*paint_stubs)(const struct isa *isa, const struct code_bytes *stubs, bool header,
 			    struct canvas *canvas);
 	/* How long the start-up code at the file's entry point is; 0 if a function is there. */
 	u64 (*entry_size)(const struct isa *isa, const struct code_bytes *entry);
 };
+
+/* The rule at a function's first instruction. */
+static inline struct stackwell_rule rule_at_entry(const struct isa *isa)
+{
+	struct stackwell_rule rule = { .kind = STACKWELL_RULE_OFFSET, .cfa_register = isa->sp };
+
+	if (isa->link == NO_REGISTER) {
+		rule.cfa_offset = isa->word;
+		rule.saved[STACKWELL_TRACKED_RA] = STACKWELL_SAVED_AT_CFA;
+		rule.where[STACKWELL_TRACKED_RA] = -isa->word;
+	}
+	return rule;
+}
 
 extern const struct machine machine_x86_64, machine_i386;
 

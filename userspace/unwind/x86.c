@@ -62,13 +62,7 @@ static struct x86_instruction decode_at(const struct isa *isa, const struct code
 static void paint_stubs(const struct isa *isa, const struct code_bytes *stubs, bool header,
 			struct canvas *canvas)
 {
-	struct stackwell_rule rule = {
-		.kind = STACKWELL_RULE_OFFSET,
-		.cfa_register = isa->sp,
-		.cfa_offset = isa->word,
-		.saved[STACKWELL_TRACKED_RA] = STACKWELL_SAVED_AT_CFA,
-		.where[STACKWELL_TRACKED_RA] = -isa->word,
-	};
+	struct stackwell_rule rule = rule_at_entry(isa);
 	u64 address = (stubs->start + STUB_ALIGNMENT - 1) / STUB_ALIGNMENT * STUB_ALIGNMENT;
 
 	if (header && stubs->end - stubs->start > 1 && stubs->bytes[0] == 0xff &&
@@ -129,6 +123,7 @@ const struct machine machine_x86_64 = {
 	.isa = &isa_x86_64,
 	.idioms = x86_64_idioms,
 	.paint_gap = x86_trace_paint,
+	.correct_leaf = x86_trace_correct_leaf,
 	.paint_stubs = paint_stubs,
 	.entry_size = entry_size,
 };
@@ -137,6 +132,7 @@ const struct machine machine_i386 = {
 	.isa = &isa_i386,
 	.idioms = i386_idioms,
 	.paint_gap = x86_trace_paint,
+	.correct_leaf = x86_trace_correct_leaf,
 	.paint_stubs = paint_stubs,
 	.entry_size = entry_size,
 };

@@ -9,41 +9,25 @@
 
 #include <string.h>
 
-#include "unwind/x86_decode.h"
+#include "unwind/x86_state.h"
 
 #define FUNCTION_ALIGNMENT 16
-#define MAX_DEPTH (1 << 30)
 /* Suppositions that fail go over the same code again. This bounds that, per byte. */
 #define STEPS_PER_BYTE 8
-
-/* The place of a caller's register, if it is not a distance below the CFA. */
-#define UNCHANGED 0
-#define LOST (-1)
-
-enum {
-	SLOT_BP,
-	SLOT_BX,
-	NR_SLOTS
-};
-
-/* Before an instruction. */
-struct state {
-	s32 depth; /* CFA - sp; 0 if unknown */
-	s32 frame; /* CFA - bp; 0 if bp does not point into the frame */
-	s32 slot[NR_SLOTS];
-};
 
 struct node {
 	u32 offset;
 	u8 length;
 	bool is_call;
-	struct state state;
+	bool confirmed;
+	u32 successors[2]; /* 1 + an index, or 0 */
+	struct x86_state state;
 };
 
 /* A call may never return, and what comes after it is then another function or block. */
 enum returning_calls {
 	ALL_CALLS,
-	UNALIGNED_CALLS,
+	LIKELY_CALLS,
 	NO_CALLS
 };
 
@@ -58,6 +42,7 @@ struct tracer {
 
 	/* Of the present supposition. */
 	u32 first_node;
+	u32 visiting;
 	VECTOR(u32) pending;
 	enum returning_calls returning;
 	bool borne_out;
@@ -104,10 +89,10 @@ static bool is_prologue(const struct tracer *tracer, u32 offset)
 }
 
 /* Notes that the instruction at @offset can be reached in @state. */
-static void reach(struct tracer *tracer, u32 offset, struct state state)
+static void reach(struct tracer *tracer, u32 offset, struct x86_state state)
 {
 	u32 index = tracer->node_at[offset];
-	struct state *known;
+	struct x86_state *known;
 
 	if (!index) {
 		*vector_push(&tracer->nodes) = (struct node){ .offset = offset, .state = state };
@@ -121,127 +106,48 @@ static void reach(struct tracer *tracer, u32 offset, struct state state)
 		return;
 	}
 	if (index < tracer->first_node) {
-		tracer->borne_out = true;
+		tracer->borne_out |= !state.doubtful;
 		return;
 	}
-	/* What holds on both paths. */
-	if (known->depth != state.depth)
-		state.depth = 0;
-	if (known->frame != state.frame)
-		state.frame = 0;
-	for (int i = 0; i < NR_SLOTS; i++) {
-		if (known->slot[i] != state.slot[i])
-			state.slot[i] = LOST;
-	}
-	if (memcmp(known, &state, sizeof(state))) {
-		*known = state;
+	if (x86_state_merge(known, &state))
 		*vector_push(&tracer->pending) = index;
-	}
 }
 
-static s32 *slot_of(struct state *state, u8 reg)
+static void go_on_at(struct tracer *tracer, u32 offset, struct x86_state state, bool by_jump)
 {
-	return reg == X86_BP ? &state->slot[SLOT_BP] : reg == X86_BX ? &state->slot[SLOT_BX] : NULL;
+	reach(tracer, offset, state);
+	tracer->nodes.items[tracer->visiting].successors[by_jump] = tracer->node_at[offset];
 }
 
-static void overwrite(struct state *state, u8 reg)
+/* 32-bit code calls a function to learn its own address, and at once adds to that. */
+static bool learns_address(const struct tracer *tracer, u32 next)
 {
-	s32 *slot = slot_of(state, reg);
-
-	if (slot && *slot == UNCHANGED)
-		*slot = LOST;
-	if (reg == X86_BP)
-		state->frame = 0;
-	if (reg == X86_SP)
-		state->depth = 0;
+	return tracer->isa->word == 4 &&
+	       (tracer->bytes[next] == 0x81 || tracer->bytes[next] == 0x05) &&
+	       decode_at(tracer, next).action == X86_OTHER;
 }
 
-/* The distance below the CFA of @added bytes above what is @distance below it; 0 if unknown. */
-static s32 distance_plus(s32 distance, s64 added)
-{
-	return distance && distance - added > 0 && distance - added < MAX_DEPTH ? distance - added :
-										  0;
-}
-
-static void set_depth(struct state *state, s32 depth)
-{
-	state->depth = depth;
-	for (int i = 0; depth && i < NR_SLOTS; i++) {
-		if (state->slot[i] > depth)
-			state->slot[i] = LOST;
-	}
-}
-
-static void push(struct state *state, u8 reg, int word)
-{
-	s32 *slot = slot_of(state, reg);
-
-	set_depth(state, distance_plus(state->depth, -word));
-	if (slot && *slot == UNCHANGED)
-		*slot = state->depth;
-}
-
-static void pop(struct state *state, u8 reg, int word)
-{
-	s32 *slot = slot_of(state, reg);
-
-	overwrite(state, reg);
-	if (slot && state->depth && *slot == state->depth)
-		*slot = UNCHANGED;
-	set_depth(state, distance_plus(state->depth, word));
-}
-
-static void apply(struct state *state, const struct x86_instruction *instruction, int word)
-{
-	switch (instruction->action) {
-	case X86_PUSH:
-		push(state, instruction->reg, word);
-		break;
-	case X86_LEAVE:
-		set_depth(state, state->frame);
-		pop(state, X86_BP, word);
-		break;
-	case X86_POP:
-		pop(state, instruction->reg, word);
-		break;
-	case X86_ADD_TO_SP:
-		set_depth(state, distance_plus(state->depth, instruction->value));
-		break;
-	case X86_BP_TO_SP:
-		set_depth(state, distance_plus(state->frame, instruction->value));
-		break;
-	case X86_SP_TO_BP:
-		overwrite(state, X86_BP);
-		state->frame = distance_plus(state->depth, instruction->value);
-		break;
-	default:
-		for (u8 reg = X86_BX; reg <= X86_BP; reg++) {
-			if (instruction->written >> reg & 1)
-				overwrite(state, reg);
-		}
-	}
-}
-
-static bool is_in_frame(const struct tracer *tracer, const struct state *state)
-{
-	return state->frame == 2 * tracer->isa->word && state->slot[SLOT_BP] == state->frame;
-}
-
-static bool call_returns(struct tracer *tracer, u32 next)
+/* Whether to go on at @next, after a call. */
+static bool call_returns(struct tracer *tracer, u32 next, struct x86_state *state)
 {
 	u32 code = skip_padding(tracer, next);
 
-	if (code == tracer->size || is_prologue(tracer, code) || tracer->returning == NO_CALLS ||
-	    (tracer->returning == UNALIGNED_CALLS && is_aligned(tracer, code)))
+	if (code == tracer->size || is_prologue(tracer, code))
 		return false;
+	if (learns_address(tracer, next))
+		return true;
+	/* Real functions take some stack before they call, if only to align it. */
+	if (is_aligned(tracer, code) || state->depth == tracer->isa->word)
+		state->doubtful = true;
 	tracer->passed_call = true;
-	return true;
+	return tracer->returning == ALL_CALLS ||
+	       (tracer->returning == LIKELY_CALLS && !state->doubtful);
 }
 
-static void jump(struct tracer *tracer, s64 target, const struct state *state)
+static void jump(struct tracer *tracer, s64 target, const struct x86_state *state)
 {
 	if (target >= 0 && target < tracer->size)
-		reach(tracer, target, *state);
+		go_on_at(tracer, target, *state, true);
 	/* Leaving with stack in use suggests that a path has run on into the next function. */
 	else if (tracer->returning == ALL_CALLS && tracer->passed_call && !state->frame &&
 		 state->depth != tracer->isa->word)
@@ -252,7 +158,7 @@ static void visit(struct tracer *tracer, struct node *node)
 {
 	struct x86_instruction instruction = decode_at(tracer, node->offset);
 	u32 next = node->offset + instruction.length;
-	struct state state = node->state;
+	struct x86_state state = node->state;
 	int word = tracer->isa->word;
 
 	node->length = instruction.length;
@@ -260,7 +166,7 @@ static void visit(struct tracer *tracer, struct node *node)
 	switch (instruction.action) {
 	case X86_RETURN:
 		if (state.depth == word)
-			tracer->borne_out = true;
+			tracer->borne_out |= !state.doubtful;
 		else
 			tracer->contradicted = true;
 		return;
@@ -275,18 +181,49 @@ static void visit(struct tracer *tracer, struct node *node)
 		jump(tracer, next + instruction.value, &state);
 		break;
 	case X86_CALL:
-		if (!call_returns(tracer, next))
+		if (!call_returns(tracer, next, &state))
 			return;
 		break;
 	default:
-		apply(&state, &instruction, word);
+		x86_state_apply(&state, &instruction, word);
 	}
 	if (state.depth < word && !state.frame) {
 		/* V8 takes its return address off the stack to drop arguments, and that is all. */
 		if (instruction.action != X86_POP || !tracer->borne_out)
 			tracer->contradicted = true;
 	} else if (next < tracer->size) {
-		reach(tracer, next, state);
+		go_on_at(tracer, next, state, false);
+	}
+}
+
+static bool is_confirmed(const struct tracer *tracer, const struct node *node)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(node->successors); i++) {
+		if (node->successors[i] && tracer->nodes.items[node->successors[i] - 1].confirmed)
+			return true;
+	}
+	return !node->state.doubtful || node->state.depth == tracer->isa->word;
+}
+
+/* Doubtful code is kept only if it leads back to other code, or gives up the whole frame. */
+static void drop_unconfirmed(struct tracer *tracer)
+{
+	struct node *first = &tracer->nodes.items[tracer->first_node];
+	struct node *end = tracer->nodes.items + tracer->nodes.count;
+	bool changed = true;
+
+	for (int pass = 0; changed && pass < STEPS_PER_BYTE; pass++) {
+		changed = false;
+		for (struct node *node = end; node > first; node--) {
+			if (!node[-1].confirmed && is_confirmed(tracer, node - 1))
+				changed = node[-1].confirmed = true;
+		}
+	}
+	for (struct node *node = first; node < end; node++) {
+		if (!node->confirmed) {
+			tracer->node_at[node->offset] = 0;
+			*node = (struct node){ 0 };
+		}
 	}
 }
 
@@ -297,13 +234,16 @@ static bool try_supposition(struct tracer *tracer, u32 offset, bool evident)
 	tracer->borne_out = evident;
 	tracer->contradicted = false;
 	tracer->passed_call = false;
-	reach(tracer, offset, (struct state){ .depth = tracer->isa->word });
+	reach(tracer, offset, (struct x86_state){ .depth = tracer->isa->word });
 	while (tracer->pending.count && !tracer->contradicted && tracer->steps_left) {
 		tracer->steps_left--;
-		visit(tracer, &tracer->nodes.items[tracer->pending.items[--tracer->pending.count]]);
+		tracer->visiting = tracer->pending.items[--tracer->pending.count];
+		visit(tracer, &tracer->nodes.items[tracer->visiting]);
 	}
-	if (tracer->borne_out && !tracer->contradicted && !tracer->pending.count)
+	if (tracer->borne_out && !tracer->contradicted && !tracer->pending.count) {
+		drop_unconfirmed(tracer);
 		return true;
+	}
 	while (tracer->nodes.count > tracer->first_node)
 		tracer->node_at[tracer->nodes.items[--tracer->nodes.count].offset] = 0;
 	return false;
@@ -350,30 +290,6 @@ static void find_functions(struct tracer *tracer, u32 offset)
 	}
 }
 
-static struct stackwell_rule rule_of(const struct tracer *tracer, const struct state *state)
-{
-	const struct isa *isa = tracer->isa;
-	struct stackwell_rule rule = {
-		.kind = STACKWELL_RULE_OFFSET,
-		.cfa_register = state->frame ? isa->fp : isa->sp,
-		.cfa_offset = state->frame ? state->frame : state->depth,
-		.saved[STACKWELL_TRACKED_RA] = STACKWELL_SAVED_AT_CFA,
-		.where[STACKWELL_TRACKED_RA] = -isa->word,
-	};
-
-	for (int i = 0; i < NR_SLOTS; i++) {
-		int which = i == SLOT_BP ? STACKWELL_TRACKED_FP : STACKWELL_TRACKED_AUX;
-
-		if (state->slot[i] == LOST) {
-			rule.saved[which] = STACKWELL_SAVED_NOWHERE;
-		} else if (state->slot[i] != UNCHANGED) {
-			rule.saved[which] = STACKWELL_SAVED_AT_CFA;
-			rule.where[which] = -state->slot[i];
-		}
-	}
-	return rule;
-}
-
 /* Whether the calls that were found, and there are many, are all made from within a frame. */
 static bool keeps_frame_pointers(const struct tracer *tracer)
 {
@@ -384,39 +300,61 @@ static bool keeps_frame_pointers(const struct tracer *tracer)
 		const struct node *node = &tracer->nodes.items[i];
 
 		calls += node->is_call;
-		frameless += node->is_call && !is_in_frame(tracer, &node->state);
+		frameless +=
+			node->is_call && !x86_state_is_in_frame(&node->state, tracer->isa->word);
 	}
 	return calls >= enough_calls && frameless <= calls / enough_calls;
 }
 
+static struct tracer tracer_over(const struct isa *isa, const struct code_bytes *code)
+{
+	return (struct tracer){
+		.isa = isa,
+		.bytes = code->bytes,
+		.size = code->end - code->start,
+		.address = code->start,
+		.steps_left = STEPS_PER_BYTE * (code->end - code->start),
+	};
+}
+
+static void paint_and_free(struct tracer *tracer, struct canvas *canvas)
+{
+	for (size_t i = 0; i < tracer->nodes.count; i++) {
+		const struct node *node = &tracer->nodes.items[i];
+		struct stackwell_rule rule = x86_state_rule(&node->state, tracer->isa);
+		u64 start = tracer->address + node->offset;
+
+		canvas_paint(canvas, start, start + node->length, &rule);
+	}
+	free(tracer->node_at);
+	vector_free(&tracer->nodes);
+	vector_free(&tracer->pending);
+}
+
 void x86_trace_paint(const struct isa *isa, const struct code_bytes *gap, struct canvas *canvas)
 {
-	struct tracer tracer = {
-		.isa = isa,
-		.bytes = gap->bytes,
-		.size = gap->end - gap->start,
-		.address = gap->start,
-		.steps_left = STEPS_PER_BYTE * (gap->end - gap->start),
-	};
+	struct tracer tracer = tracer_over(isa, gap);
 	u32 first = skip_padding(&tracer, 0);
 
 	if (first == tracer.size)
 		return;
 	tracer.node_at = xcalloc(tracer.size, sizeof(*tracer.node_at));
 	find_functions(&tracer, first);
-
 	/* What only a jump table leads to has not been found. */
 	if (keeps_frame_pointers(&tracer))
 		canvas_paint_kind(canvas, gap->start, gap->end,
 				  STACKWELL_RULE_CALLER_FRAME_POINTER);
-	for (size_t i = 0; i < tracer.nodes.count; i++) {
-		const struct node *node = &tracer.nodes.items[i];
-		struct stackwell_rule rule = rule_of(&tracer, &node->state);
-		u64 start = gap->start + node->offset;
+	paint_and_free(&tracer, canvas);
+}
 
-		canvas_paint(canvas, start, start + node->length, &rule);
-	}
-	free(tracer.node_at);
-	vector_free(&tracer.nodes);
-	vector_free(&tracer.pending);
+void x86_trace_correct_leaf(const struct isa *isa, const struct code_bytes *function,
+			    struct canvas *canvas)
+{
+	struct tracer tracer = tracer_over(isa, function);
+
+	if (!tracer.size)
+		return;
+	tracer.node_at = xcalloc(tracer.size, sizeof(*tracer.node_at));
+	suppose_function(&tracer, 0, false);
+	paint_and_free(&tracer, canvas);
 }

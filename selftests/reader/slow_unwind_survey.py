@@ -1,0 +1,43 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""Compiles every program and library under /usr and /opt, and counts the rows without a rule."""
+
+import os
+import unittest
+
+from unwind.support import TOOLS, counts_in, output
+
+BATCH = 200
+
+
+def is_program_or_library(path):
+    if os.path.islink(path) or not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as file:
+        header = file.read(18)
+    return header[:4] == b"\x7fELF" and header[16:] in (b"\2\0", b"\3\0", b"\0\2", b"\0\3")
+
+
+class Survey(unittest.TestCase):
+    def test_nearly_all_rows_are_covered(self):
+        paths = [os.path.join(folder, name) for top in ("/usr", "/opt")
+                 for folder, _, names in os.walk(top) for name in names
+                 if not folder.startswith("/usr/lib/debug")]
+        paths = list(filter(is_program_or_library, paths))
+        files = []
+        for first in range(0, len(paths), BATCH):
+            lines = output(TOOLS / "tables", "count", *paths[first:first + BATCH]).splitlines()
+            files += [(counts_in(line), line) for line in lines]
+        rows, unsupported, size = (sum(counts[name] for counts, _ in files)
+                                   for name in ("rows", "unsupported", "bytes"))
+        for counts, line in sorted(files, key=lambda file: -file[0]["unsupported"])[:10]:
+            if counts["unsupported"]:
+                print(f"# {line}")
+        print(f"# {len(files)} files, {rows} rows, {unsupported} unsupported,"
+              f" {1 - unsupported / rows:.5%} covered, {size / rows:.2f} bytes a row")
+        self.assertGreater(rows, 1_000_000)
+        self.assertLess(unsupported, rows / 10_000)
+
+
+if __name__ == "__main__":
+    unittest.main()

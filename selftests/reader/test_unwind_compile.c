@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The compiler's promises about files that are missing, or change under it. */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+
+#include "unwind/compile.h"
+
+#include <kselftest_harness.h>
+
+static bool says_nothing(struct compiler *compiler, u32 index)
+{
+	struct table *table = compiler_table(compiler, index);
+	bool empty = table_is_valid(table) && table->nr_rows == 1 &&
+		     table->rules[0].kind == STACKWELL_RULE_NONE;
+
+	free(table);
+	return empty;
+}
+
+TEST(without_a_file_nothing_is_known)
+{
+	struct compiler *compiler = compiler_open(-1, NULL);
+	u32 index = 0;
+
+	EXPECT_FALSE(compiler_next_table(compiler, &index));
+	EXPECT_TRUE(says_nothing(compiler, 0));
+	EXPECT_TRUE(says_nothing(compiler, ~0U));
+	compiler_close(compiler);
+}
+
+TEST(a_file_may_shrink_at_any_time)
+{
+	for (int tables_before = 0; tables_before < 2; tables_before++) {
+		int original = open("/bin/bash", O_RDONLY), copy = memfd_create("bash", 0);
+		struct compiler *compiler;
+		u32 index = 0;
+
+		ASSERT_GT(sendfile(copy, original, NULL, 1 << 30), 4 * TABLE_SPAN);
+		compiler = compiler_open(copy, "/bin/bash");
+		ASSERT_TRUE(compiler_next_table(compiler, &index));
+		if (tables_before)
+			EXPECT_FALSE(says_nothing(compiler, index));
+		ASSERT_EQ(0, ftruncate(copy, 0));
+		/* What was read before is still true of the program that is running. */
+		EXPECT_EQ(!tables_before, says_nothing(compiler, index + 2));
+		compiler_close(compiler);
+		close(original);
+	}
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,61 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""The tables of real files, against readelf and against each other."""
+
+import bisect
+import re
+import unittest
+from pathlib import Path
+
+from unwind.support import LIBRARIES, TOOLS, TestInFolder, counted, output
+
+RULE_NONE, RULE_OFFSET = 0, 1
+REGISTERS = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15".split()
+
+
+def rows_of(path):
+    lines = output(TOOLS / "tables", "rows", path).splitlines()
+    return [tuple(int(field, 0) for field in line.split()) for line in lines]
+
+
+class Tables(TestInFolder):
+    def test_frame_addresses_agree_with_readelf(self):
+        library = LIBRARIES / "libc.so.6"  # its addresses are its offsets
+        rows = rows_of(library)
+        starts = [row[0] for row in rows]
+        text = output("readelf", "--debug-dump=frames-interp,no-follow-links", library)
+        expected = {}
+        for end, body in re.findall(r" FDE .*\.\.(\w+)\n((?:.+\n)*)", text):
+            for address, register, offset in re.findall(r"^(\w+) (r\w+)\+(\d+) .*c-8 *$", body, re.M):
+                if address < end:
+                    expected[int(address, 16)] = (REGISTERS.index(register), int(offset))
+        self.assertGreater(len(expected), 20_000)
+        for address, rule in expected.items():
+            found = rows[bisect.bisect_right(starts, address) - 1]
+            self.assertEqual(found[1:], (RULE_OFFSET, *rule), hex(address))
+
+    def test_every_row_of_common_libraries_is_supported(self):
+        for name in "libc.so.6", "ld-linux-x86-64.so.2", "libcrypto.so.3", "libstdc++.so.6":
+            counts, text = counted("tables", "count", LIBRARIES / name)
+            self.assertGreater(counts["rows"], 1000, text)
+            self.assertEqual(counts["unsupported"], 0, text)
+
+    def test_tracing_instructions_finds_what_the_compiler_says(self):
+        for path in LIBRARIES / "libc.so.6", LIBRARIES / "libstdc++.so.6", Path("/bin/bash"):
+            hidden = self.folder / "hidden"
+            hidden.write_bytes(path.read_bytes().replace(b".eh_frame\0", b".no_frame\0"))
+            counts, text = counted("tables", "compare", path, hidden)
+            print(f"# {path.name}: {text.splitlines()[-1]}")
+            self.assertGreater(counts["found"], counts["described"] * 0.6, text)
+            self.assertLess(counts["found"], counts["described"], text)
+            self.assertLess(counts["wrong"], counts["found"] / 10_000, text)
+
+    def test_nothing_is_known_of_other_files(self):
+        path = self.folder / "other"
+        for contents in b"", b"#!/bin/sh\n", Path("/bin/true").read_bytes()[:70]:
+            path.write_bytes(contents)
+            self.assertEqual([row for row in rows_of(path) if row[1] != RULE_NONE], [])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module's way to a chain, with a memo and a delta, and the reader's copy of what was sent. */
+#ifndef READER_UNWIND_FAST_WALK_H
+#define READER_UNWIND_FAST_WALK_H
+
+#include <string.h>
+
+#include <stackwell/delta.h>
+
+#include "base/alloc.h"
+#include "unwind/offline_host.h"
+
+#define FAST_WALK_WORDS 4096
+
+/* One thread's memo, and the chain that a reader has for its slot. */
+struct slot {
+	struct memo memo;
+	void *storage; /* NULL: there is no memo */
+	u32 code_version; /* the mappings that the memo's walk saw */
+	u64 received[FAST_WALK_WORDS]; /* from the root */
+	u32 nr_received;
+};
+
+struct fast_walk {
+	struct walk walk;
+	struct walk_host host;
+	struct stackwell_registers registers;
+	struct delta delta;
+	u32 code_version;
+	u64 words[FAST_WALK_WORDS];
+	struct mark marks[FAST_WALK_WORDS];
+	struct cell log[FAST_WALK_WORDS];
+};
+
+static inline void slot_evict(struct slot *slot)
+{
+	free(slot->storage);
+	slot->storage = NULL;
+}
+
+/* @room, from 2 to FAST_WALK_WORDS, limits the log and the marks. */
+HOT_INLINE void fast_walk_run(struct fast_walk *fast, const struct isa *isa,
+			      const struct offline_stack *stack, const struct slot *slot, u32 room)
+{
+	fast->host = (struct walk_host){
+		.stack = stack,
+		.memo_code_holds = slot->code_version == fast->code_version,
+	};
+	fast->registers = stack->registers;
+	fast->walk = (struct walk){
+		.unwinder = { .registers = &fast->registers, .stack_start = stack->stack_start },
+		.memo = slot->storage ? &slot->memo : NULL,
+		.max_frames = stack->max_frames,
+		.max_markers = stack->max_markers,
+		.max_steps = stack->max_frames,
+		.max_checked_cells = FAST_WALK_WORDS,
+		.words = fast->words,
+		.marks = fast->marks,
+		.max_marks = marks_for_frames(room),
+	};
+	memory_init(&fast->walk.unwinder.memory, &fast->host, fast->log, room);
+	walk_run(isa, &fast->walk);
+	fast->delta = walk_delta(&fast->walk);
+}
+
+static inline void slot_receive(struct slot *slot, const struct fast_walk *fast)
+{
+	slot->nr_received = fast->delta.keep;
+	for (u32 i = fast->delta.fresh; i--;)
+		slot->received[slot->nr_received++] = fast->words[i];
+}
+
+/* As after a record is committed. A new memo gets @spare more of everything than it needs. */
+static inline void slot_update(struct slot *slot, const struct fast_walk *fast, u32 spare)
+{
+	struct memo_counts room = walk_needs(&fast->walk);
+
+	if (slot->storage && room.words > slot->memo.room.words) {
+		slot_evict(slot);
+		return;
+	}
+	if (!slot->storage) {
+		room.words += spare;
+		room.cells += spare;
+		room.marks += spare;
+		slot->storage = xmalloc(memo_size(&room));
+		memo_init(&slot->memo, slot->storage, &room);
+	}
+	memo_update(&slot->memo, &fast->walk, fast->delta);
+	slot->code_version = fast->code_version;
+}
+
+static inline bool slot_has_chain(const struct slot *slot, const struct offline_chain *chain)
+{
+	if (slot->nr_received != chain->nr_words)
+		return false;
+	for (u32 i = 0; i < chain->nr_words; i++) {
+		if (chain->words[i] != slot->received[chain->nr_words - 1 - i])
+			return false;
+	}
+	return true;
+}
+
+#endif
