@@ -39,8 +39,7 @@ TEST(a_file_may_shrink_at_any_time)
 		ASSERT_GT(sendfile(copy, original, NULL, 1 << 30), 4 * TABLE_SPAN);
 		compiler = compiler_open(copy, "/bin/bash");
 		ASSERT_TRUE(compiler_next_table(compiler, &index));
-		if (tables_before)
-			EXPECT_FALSE(says_nothing(compiler, index));
+		EXPECT_FALSE(tables_before && says_nothing(compiler, index));
 		ASSERT_EQ(0, ftruncate(copy, 0));
 		/* What was read before is still true of the program that is running. */
 		EXPECT_EQ(!tables_before, says_nothing(compiler, index + 2));

@@ -186,8 +186,9 @@ TEST(wild_stacks_give_the_plain_chain)
 		ASSERT_EQ(0, history.wrong) TH_LOG("seed %u", seed);
 	}
 	EXPECT_GT(history.joined, HISTORIES * SAMPLES / 4);
-	for (size_t i = 0; i < ARRAY_SIZE(ends); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
 		EXPECT_GT(history.ends[ends[i]], 0) TH_LOG("no chain had the end %u", ends[i]);
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -10,6 +10,7 @@ from pathlib import Path
 from unwind.support import LIBRARIES, TOOLS, TestInFolder, counted, output
 
 RULE_NONE, RULE_OFFSET = 0, 1
+SIMPLE_ROW = re.compile(r"^(\w+) (r\w+)\+(\d+) .*c-8 *$", re.M)
 REGISTERS = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15".split()
 
 
@@ -26,7 +27,7 @@ class Tables(TestInFolder):
         text = output("readelf", "--debug-dump=frames-interp,no-follow-links", library)
         expected = {}
         for end, body in re.findall(r" FDE .*\.\.(\w+)\n((?:.+\n)*)", text):
-            for address, register, offset in re.findall(r"^(\w+) (r\w+)\+(\d+) .*c-8 *$", body, re.M):
+            for address, register, offset in SIMPLE_ROW.findall(body):
                 if address < end:
                     expected[int(address, 16)] = (REGISTERS.index(register), int(offset))
         self.assertGreater(len(expected), 20_000)

@@ -250,6 +250,22 @@ static void hide_other_debug_sections(Elf *elf)
 	}
 }
 
+/*
+ * Where a section is damaged libdw would try the segment, for which it reads the whole file, and
+ * libelf then leaks the sections that it had read.
+ */
+static void hide_eh_frame_segment(Elf *elf)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; elf_nextscn(elf, NULL) && gelf_getphdr(elf, i, &header); i++) {
+		if (header.p_type == PT_GNU_EH_FRAME) {
+			header.p_type = PT_NULL;
+			gelf_update_phdr(elf, i, &header);
+		}
+	}
+}
+
 static Dwarf_CFI *open_section(struct cfi_source *source, bool debug_frame)
 {
 	if (debug_frame && !source->tried_debug_frame) {
@@ -259,6 +275,7 @@ static Dwarf_CFI *open_section(struct cfi_source *source, bool debug_frame)
 		source->debug_frame = dwarf_getcfi(source->dwarf);
 	} else if (!debug_frame && !source->tried_eh_frame) {
 		source->tried_eh_frame = true;
+		hide_eh_frame_segment(source->elf);
 		source->eh_frame = dwarf_getcfi_elf(source->elf);
 	}
 	return debug_frame ? source->debug_frame : source->eh_frame;

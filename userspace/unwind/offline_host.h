@@ -7,13 +7,18 @@
 
 #include "unwind/offline.h"
 
+#define CACHED_CODES 32
+
+/* For one walk. All but the first two members begin as 0. */
 struct walk_host {
 	const struct offline_stack *stack;
 	bool memo_code_holds;
 	const struct stackwell_mapping *mapping; /* the latest found, or NULL */
 	const struct table *table; /* likewise, with the frame word of its first byte */
 	u64 table_word;
-	struct code code;
+	u32 cached; /* a bit for each of these */
+	u64 addresses[CACHED_CODES];
+	struct code codes[CACHED_CODES];
 };
 
 static const void *host_block(struct walk_host *host, u64 block, u32 wanted)
@@ -55,10 +60,10 @@ static inline const struct stackwell_mapping *host_mapping(struct walk_host *hos
 	return NULL;
 }
 
-static inline void host_code_in_file(struct walk_host *host, u32 file, u64 offset)
+static inline void host_code_in_file(struct walk_host *host, u32 file, u64 offset,
+				     struct code *code)
 {
 	const struct offline_stack *stack = host->stack;
-	struct code *code = &host->code;
 
 	code->word = frame_word_in_file(file, offset);
 	code->in_file = true;
@@ -74,10 +79,9 @@ static inline void host_code_in_file(struct walk_host *host, u32 file, u64 offse
 		code->rule.kind = CODE_NO_TABLE;
 }
 
-static inline const struct code *host_code(struct walk_host *host, u64 address)
+OUT_OF_LINE void host_find_code(struct walk_host *host, u64 address, struct code *code)
 {
 	const struct stackwell_mapping *mapping = host_mapping(host, address);
-	struct code *code = &host->code;
 
 	code->word = frame_word_of_address(address);
 	code->in_file = false;
@@ -86,7 +90,7 @@ static inline const struct code *host_code(struct walk_host *host, u64 address)
 		u64 offset = address - mapping->start + mapping->offset;
 
 		if (offset == STACKWELL_FRAME_OFFSET(offset))
-			host_code_in_file(host, mapping->file, offset);
+			host_code_in_file(host, mapping->file, offset, code);
 		else
 			code->rule.kind = STACKWELL_RULE_NONE;
 	} else if (!mapping || mapping->type != STACKWELL_MAPPING_ANONYMOUS) {
@@ -97,7 +101,18 @@ static inline const struct code *host_code(struct walk_host *host, u64 address)
 					  CODE_RETURN_PROBE :
 					  CODE_UNMAPPED;
 	}
-	return code;
+}
+
+static inline const struct code *host_code(struct walk_host *host, u64 address)
+{
+	u32 i = ((u32)address * 0x9e3779b1U) / (~0U / CACHED_CODES + 1);
+
+	if (unlikely(host->addresses[i] != address || !(host->cached >> i & 1))) {
+		host_find_code(host, address, &host->codes[i]);
+		host->addresses[i] = address;
+		host->cached |= 1U << i;
+	}
+	return &host->codes[i];
 }
 
 #endif

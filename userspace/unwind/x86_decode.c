@@ -175,7 +175,7 @@ static void read_operands(struct parts *parts)
 	else if (form == 'w')
 		size = 2;
 	else if (form == 'a')
-		size = parts->word >> parts->short_address;
+		size = (parts->word == 8 ? 4 : 2) * (parts->short_address ? 1 : 2);
 	else if (form == 'v' && parts->rex & REX_W)
 		size = 8;
 	else if (form != 'v' && form != 'z' && form != 'Z')

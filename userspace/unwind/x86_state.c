@@ -85,7 +85,7 @@ void x86_state_apply(struct x86_state *state, const struct x86_instruction *inst
 		state->frame = distance_plus(state->depth, instruction->value);
 		break;
 	default:
-		for (u8 reg = X86_BX; reg <= X86_BP; reg++) {
+		for (int reg = X86_BX; reg <= X86_BP; reg++) {
 			if (instruction->written >> reg & 1)
 				overwrite(state, reg);
 		}
@@ -97,6 +97,7 @@ bool x86_state_merge(struct x86_state *state, const struct x86_state *other)
 	struct x86_state before = *state;
 
 	state->doubtful &= other->doubtful;
+	state->proves_nothing &= other->proves_nothing;
 	if (state->depth != other->depth)
 		state->depth = 0;
 	if (state->frame != other->frame)

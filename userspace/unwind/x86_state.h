@@ -17,7 +17,9 @@ struct x86_state {
 	s32 depth; /* CFA - sp; 0 if unknown */
 	s32 frame; /* CFA - bp; 0 if bp does not point into the frame */
 	s32 slot[NR_SLOTS]; /* how far below the CFA the caller's register is */
-	u32 doubtful; /* every path to here has a call that may well not return */
+	/* Whether every path to here has a call that may well not return, and one with no frame. */
+	u16 doubtful;
+	u16 proves_nothing;
 };
 
 /* For an instruction that goes on to the next. */

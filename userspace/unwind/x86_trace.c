@@ -106,7 +106,7 @@ static void reach(struct tracer *tracer, u32 offset, struct x86_state state)
 		return;
 	}
 	if (index < tracer->first_node) {
-		tracer->borne_out |= !state.doubtful;
+		tracer->borne_out |= !state.proves_nothing;
 		return;
 	}
 	if (x86_state_merge(known, &state))
@@ -136,9 +136,9 @@ static bool call_returns(struct tracer *tracer, u32 next, struct x86_state *stat
 		return false;
 	if (learns_address(tracer, next))
 		return true;
-	/* Real functions take some stack before they call, if only to align it. */
-	if (is_aligned(tracer, code) || state->depth == tracer->isa->word)
-		state->doubtful = true;
+	/* Running on into the next function from here would end in a return that looks right. */
+	state->proves_nothing |= state->depth == tracer->isa->word;
+	state->doubtful |= state->proves_nothing || is_aligned(tracer, code);
 	tracer->passed_call = true;
 	return tracer->returning == ALL_CALLS ||
 	       (tracer->returning == LIKELY_CALLS && !state->doubtful);
@@ -166,7 +166,7 @@ static void visit(struct tracer *tracer, struct node *node)
 	switch (instruction.action) {
 	case X86_RETURN:
 		if (state.depth == word)
-			tracer->borne_out |= !state.doubtful;
+			tracer->borne_out |= !state.proves_nothing;
 		else
 			tracer->contradicted = true;
 		return;

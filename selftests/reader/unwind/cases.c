@@ -79,7 +79,7 @@ static FRAME void nest_signals(int flags)
 	struct sigaction outer = { .sa_sigaction = outer_handler, .sa_flags = SA_SIGINFO | flags };
 
 	sigaction(SIGUSR1, &outer, NULL);
-	signal(SIGUSR2, inner_handler);
+	sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = inner_handler }, NULL);
 	raise(SIGUSR1);
 }
 
