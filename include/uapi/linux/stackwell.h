@@ -100,6 +100,8 @@ struct stackwell_config {
 	__u64 max_stack_copy; /* bytes of stack sent for the reader to finish; may be 0 */
 	__u64 max_table_bytes;
 	__u64 min_wait_ns;
+	__u32 max_waits; /* in progress at once: 0, or a power of two from 16 to 1048576 */
+	__u32 reserved;
 };
 
 enum stackwell_target_type {

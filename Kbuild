@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+obj-m := stackwell.o
+
+stackwell-y := $(addprefix module/, main.o parameters.o device.o sampler.o targets.o counters.o \
+	probes.o buffers.o sample.o user_walk.o codes.o pages.o memos.o stack_copy.o ring.o \
+	spaces.o snapshot.o files.o waits.o locks.o)
+# module/arch/arch.h explains itself where there is no such file.
+stackwell-y += $(if $(wildcard $(src)/module/arch/$(SRCARCH).c),module/arch/$(SRCARCH).o)
+
+ccflags-y += -I$(src)/include -I$(src)/include/uapi -I$(src)/module -I$(obj)/module \
+	-DSTACKWELL_VERSION='"$(shell cat $(src)/VERSION)"'
+
+quiet_cmd_probe = PROBE   $@
+      cmd_probe = $(CONFIG_SHELL) $< $@ $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \
+	$(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS)
+
+targets += module/compat/features.h
+clean-files += module/compat/features.h
+
+$(obj)/module/compat/features.h: $(src)/module/compat/probe.sh FORCE
+	$(call if_changed,probe)
+
+$(addprefix $(obj)/,$(stackwell-y)): $(obj)/module/compat/features.h

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What each architecture supplies. All of it may run in NMI and under scheduler locks. */
+#ifndef STACKWELL_ARCH_H
+#define STACKWELL_ARCH_H
+
+#include <linux/perf_event.h>
+#include <linux/ptrace.h>
+#include <stackwell/isa.h>
+
+#include "kernel_chain.h"
+
+/* The instruction set that the walk is specialized for. */
+#if defined(CONFIG_X86_64)
+#define ARCH_ISA isa_x86_64
+#else
+#error "Stackwell has no unwinder for this architecture; docs/porting.md says what one needs."
+#endif
+
+/* The three walks add frames from the leaf on, none of them ours, and set the chain's end. */
+
+/* @regs are of kernel mode and come from perf: an interrupt's, or made up by a tracepoint. */
+void arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs);
+/* From the frame of the current stack that @return_address lies in. */
+void arch_walk_caller(struct kernel_chain *chain, unsigned long return_address);
+/*
+ * A task that is switched out. If it runs or exits meanwhile the result is dropped, but the
+ * walk must stay within the stack, which RCU keeps mapped; task->stack may become NULL.
+ */
+void arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task);
+
+/* Of the user code whose registers are @user. */
+enum stackwell_isa arch_user_isa(struct pt_regs *user);
+/* Only writes @registers, and of r[] only those that it marks as known. */
+void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user);
+/* In an NMI that interrupted kernel mode: whether task_pt_regs() had been filled in by then. */
+bool arch_user_registers_are_saved(struct pt_regs *regs);
+bool arch_interrupts_were_on(struct pt_regs *regs);
+/* False for an event that would misbehave with an overflow handler other than perf's. */
+bool arch_event_is_supported(const struct perf_event_attr *attr);
+
+#endif

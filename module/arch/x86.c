@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/task_stack.h>
+
+#include <asm/unwind.h>
+
+#include "arch/arch.h"
+
+static void follow(struct kernel_chain *chain, struct unwind_state *state)
+{
+	for (; !unwind_done(state); unwind_next_frame(state)) {
+		struct pt_regs *entry = unwind_get_entry_regs(state, NULL);
+		unsigned long address;
+
+		if (entry && user_mode(entry)) {
+			chain->end = STACKWELL_END_WHOLE;
+			return;
+		}
+		address = unwind_get_return_address(state);
+		if (!address) {
+			chain->end = STACKWELL_END_BAD_ADDRESS;
+			return;
+		}
+		if ((entry && !kernel_chain_add_interrupt(chain)) ||
+		    !kernel_chain_add(chain, address))
+			return;
+	}
+	chain->end = unwind_error(state) ? STACKWELL_END_NO_UNWIND_INFO : STACKWELL_END_WHOLE;
+}
+
+void arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs)
+{
+	struct unwind_state state;
+
+	/* This flag is set in any real register; perf leaves it clear in those that it makes up. */
+	if (regs->flags & X86_EFLAGS_FIXED) {
+		if (!kernel_chain_add(chain, regs->ip))
+			return;
+		unwind_start(&state, current, regs, NULL);
+	} else {
+		unwind_start(&state, current, NULL, (unsigned long *)regs->sp);
+	}
+	follow(chain, &state);
+}
+
+void arch_walk_caller(struct kernel_chain *chain, unsigned long return_address)
+{
+	struct unwind_state state;
+
+	unwind_start(&state, current, NULL, NULL);
+	while (!unwind_done(&state) && state.ip != return_address)
+		unwind_next_frame(&state);
+	if (!unwind_done(&state))
+		follow(chain, &state);
+	else if (kernel_chain_add(chain, return_address))
+		chain->end = STACKWELL_END_NO_UNWIND_INFO;
+}
+
+void arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task)
+{
+	struct unwind_state state;
+
+	unwind_start(&state, task, NULL, NULL);
+	follow(chain, &state);
+}
+
+enum stackwell_isa arch_user_isa(struct pt_regs *user)
+{
+	return user_64bit_mode(user) ? STACKWELL_ISA_X86_64 : STACKWELL_ISA_I386;
+}
+
+static void i386_registers(struct stackwell_registers *registers, struct pt_regs *user)
+{
+	const unsigned long values[] = { user->ax, user->cx, user->dx, user->bx,
+					 user->sp, user->bp, user->si, user->di };
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(values); i++)
+		registers->r[i] = (u32)values[i];
+	registers->known = 0xff;
+}
+
+void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)
+{
+	__u64 *r = registers->r;
+
+	registers->pc = user->ip;
+	registers->link = 0;
+	registers->address_mask = ~0ULL;
+	if (!user_64bit_mode(user)) {
+		i386_registers(registers, user);
+		return;
+	}
+	r[0] = user->ax;
+	r[1] = user->dx;
+	r[2] = user->cx;
+	r[3] = user->bx;
+	r[4] = user->si;
+	r[5] = user->di;
+	r[6] = user->bp;
+	r[7] = user->sp;
+	r[8] = user->r8;
+	r[9] = user->r9;
+	r[10] = user->r10;
+	r[11] = user->r11;
+	r[12] = user->r12;
+	r[13] = user->r13;
+	r[14] = user->r14;
+	r[15] = user->r15;
+	registers->known = 0xffff;
+}
+
+/* Entry code runs on the user's stack or the trampoline's, and then pushes the registers. */
+bool arch_user_registers_are_saved(struct pt_regs *regs)
+{
+	bool in_interrupt_handler = hardirq_count() > HARDIRQ_OFFSET || in_serving_softirq();
+
+	return in_interrupt_handler || (regs->sp >= (unsigned long)task_stack_page(current) &&
+					regs->sp < (unsigned long)task_pt_regs(current));
+}
+
+bool arch_interrupts_were_on(struct pt_regs *regs)
+{
+	return regs->flags & X86_EFLAGS_IF;
+}
+
+bool arch_event_is_supported(const struct perf_event_attr *attr)
+{
+	return true;
+}

@@ -1,0 +1,43 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# probe.sh OUTPUT COMPILER FLAG...
+# Defines HAVE_NAME in OUTPUT for each probe below that compiles against this kernel.
+set -eu
+output=$1
+shift
+
+probes='
+VM_FLAGS_SET (void)vm_flags_set
+INODE_GET_CTIME (void)inode_get_ctime
+INODE_GET_MTIME (void)inode_get_mtime
+FILE_USER_PATH (void)file_user_path
+MM_LOCK_COUNT (void)(((struct mm_struct *)0)->mm_lock_seq + 1)
+MM_LOCK_SEQCOUNT (void)((struct mm_struct *)0)->mm_lock_seq.sequence
+'
+headers='
+#include <linux/fs.h>
+#include <linux/mm.h>
+'
+
+compile() {
+	"$@" -DKBUILD_MODNAME='"probe"' -DKBUILD_BASENAME='"probe"' -w -fsyntax-only -x c - 2>&1
+}
+
+# Without this, a broken toolchain would read as a kernel that has none of the features.
+echo "$headers" | compile "$@" >&2 || {
+	echo "stackwell: the kernel's own headers do not compile; see above" >&2
+	exit 1
+}
+
+# One run serves all: each probe poses as a file, whose name is in the errors if it fails.
+errors=$({
+	echo "$headers"
+	echo "$probes" | sed -n 's/^\([A-Z_]*\) \(.*\)/#line 1 "HAVE_\1"\nvoid probe_\1(void) { \2; }/p'
+} | compile "$@") || true
+
+for name in $(echo "$probes" | cut -d' ' -f1); do
+	case $errors in
+	*"HAVE_$name:"*) ;;
+	*) echo "#define HAVE_$name 1" ;;
+	esac
+done >"$output"

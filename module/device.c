@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0
+/* /dev/stackwell: who may use it, and the passing of arguments. */
+#include <linux/file.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/poll.h>
+#include <linux/uaccess.h>
+
+#include "buffers.h"
+#include "device.h"
+#include "sampler.h"
+
+union argument {
+	struct stackwell_info info;
+	struct stackwell_config config;
+	struct stackwell_target target;
+	struct stackwell_event event;
+	struct stackwell_stats stats;
+	struct stackwell_space space;
+	struct stackwell_file file;
+	struct stackwell_table table;
+};
+
+/* Asked on every call, so that a descriptor which is passed on gives its holder nothing new. */
+static bool may_sample(void)
+{
+	return capable(CAP_SYS_ADMIN);
+}
+
+static int get_argument(void *to, size_t size, const void __user *from)
+{
+	u32 given;
+
+	if (get_user(given, (const u32 __user *)from))
+		return -EFAULT;
+	if (given < size)
+		return -EINVAL;
+	return given > PAGE_SIZE ? -E2BIG : copy_struct_from_user(to, size, from, given);
+}
+
+static int put_argument(void __user *to, const void *from, size_t size)
+{
+	return copy_to_user(to, from, size) ? -EFAULT : 0;
+}
+
+#define GET(argument, from) get_argument(&(argument), sizeof(argument), from)
+#define PUT(to, argument) put_argument(to, &(argument), sizeof(argument))
+
+static int read_info(struct stackwell_info *info)
+{
+	struct chain_limits limits = parameters_read();
+
+	if (info->reserved)
+		return -EINVAL;
+	*info = (struct stackwell_info){
+		.size = info->size,
+		.abi_version = STACKWELL_ABI_VERSION,
+		.version = STACKWELL_VERSION,
+		.max_stack = limits.max_stack,
+		.max_contexts = limits.max_contexts,
+		.nr_cpus = nr_cpu_ids,
+		.buffer_bytes = buffers_bytes(),
+	};
+	return 0;
+}
+
+static int read_stats(struct sampler *sampler, struct stackwell_stats *stats)
+{
+	if (stats->reserved)
+		return -EINVAL;
+	sampler_read_stats(sampler, stats);
+	return 0;
+}
+
+static int describe_space(struct sampler *sampler, struct stackwell_space *space)
+{
+	if (!space->id) {
+		struct task_struct *task = targets_get_task(&sampler->targets, space->pid);
+		s64 id;
+
+		if (!task)
+			return -ESRCH;
+		id = spaces_add_task(&sampler->spaces, task);
+		put_task_struct(task);
+		if (id < 0)
+			return id;
+		space->id = id;
+	}
+	return spaces_describe(&sampler->spaces, space);
+}
+
+static int describe_file(struct sampler *sampler, struct stackwell_file *request, void __user *user)
+{
+	struct file *opened = NULL;
+	int error = files_describe(&sampler->files, request, &opened);
+
+	if (error || !opened)
+		return error ?: PUT(user, *request);
+	request->fd = get_unused_fd_flags(O_CLOEXEC);
+	error = request->fd < 0 ? request->fd : PUT(user, *request);
+	if (!error) {
+		fd_install(request->fd, opened);
+		return 0;
+	}
+	if (request->fd >= 0)
+		put_unused_fd(request->fd);
+	fput(opened);
+	return error;
+}
+
+static int sweep(struct sampler *sampler)
+{
+	spaces_sweep(&sampler->spaces);
+	files_sweep(&sampler->files);
+	return 0;
+}
+
+static int check_configured(struct sampler *sampler)
+{
+	return sampler_is_configured(sampler) ? 0 : -EBADFD;
+}
+
+static long device_ioctl(struct file *file, unsigned int command, unsigned long address)
+{
+	struct sampler *sampler = file->private_data;
+	void __user *user = (void __user *)address;
+	union argument arg;
+
+	if (!may_sample())
+		return -EPERM;
+	switch (command) {
+	case STACKWELL_IOC_INFO:
+		return GET(arg.info, user) ?: read_info(&arg.info) ?: PUT(user, arg.info);
+	case STACKWELL_IOC_CONFIGURE:
+		return GET(arg.config, user) ?: sampler_configure(sampler, &arg.config);
+	case STACKWELL_IOC_ADD_TARGET:
+		return GET(arg.target, user) ?: sampler_add_target(sampler, &arg.target);
+	case STACKWELL_IOC_ADD_EVENT:
+		return GET(arg.event, user) ?: sampler_add_event(sampler, &arg.event);
+	case STACKWELL_IOC_START:
+		return address ? -EINVAL : sampler_start(sampler);
+	case STACKWELL_IOC_STOP:
+		return address ? -EINVAL : sampler_stop(sampler);
+	case STACKWELL_IOC_STATS:
+		return check_configured(sampler)	       ?:
+			       GET(arg.stats, user)	       ?:
+			       read_stats(sampler, &arg.stats) ?:
+								 PUT(user, arg.stats);
+	case STACKWELL_IOC_SPACE:
+		return check_configured(sampler)		   ?:
+			       GET(arg.space, user)		   ?:
+			       describe_space(sampler, &arg.space) ?:
+								     PUT(user, arg.space);
+	case STACKWELL_IOC_FILE:
+		return check_configured(sampler)   ?:
+			       GET(arg.file, user) ?:
+						     describe_file(sampler, &arg.file, user);
+	case STACKWELL_IOC_LOAD_TABLE:
+		return check_configured(sampler)    ?:
+			       GET(arg.table, user) ?:
+						      files_load_table(&sampler->files, &arg.table);
+	case STACKWELL_IOC_SWEEP:
+		return address ? -EINVAL : check_configured(sampler) ?: sweep(sampler);
+	default:
+		return -ENOTTY;
+	}
+}
+
+/* Runs under mmap_lock, so it must not wait for the sampler's lock. */
+static int device_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct sampler *sampler = file->private_data;
+	unsigned long cpu = vma->vm_pgoff;
+
+	if (!may_sample())
+		return -EPERM;
+	if (!sampler_is_configured(sampler))
+		return -EBADFD;
+	if (cpu >= nr_cpu_ids || !sampler->cpus[cpu])
+		return -EINVAL;
+	return ring_map(&sampler->cpus[cpu]->ring, vma);
+}
+
+static __poll_t device_poll(struct file *file, poll_table *wait)
+{
+	struct sampler *sampler = file->private_data;
+
+	poll_wait(file, &sampler->readers, wait);
+	if (!sampler_is_configured(sampler))
+		return 0;
+	for (int cpu = 0; cpu < nr_cpu_ids; cpu++) {
+		if (sampler->cpus[cpu] && ring_wants_reader(&sampler->cpus[cpu]->ring))
+			return EPOLLIN | EPOLLRDNORM;
+	}
+	return 0;
+}
+
+static int device_open(struct inode *inode, struct file *file)
+{
+	if (!may_sample())
+		return -EPERM;
+	file->private_data = sampler_create();
+	return file->private_data ? nonseekable_open(inode, file) : -ENOMEM;
+}
+
+static int device_release(struct inode *inode, struct file *file)
+{
+	sampler_destroy(file->private_data);
+	return 0;
+}
+
+static const struct file_operations device_operations = {
+	.owner = THIS_MODULE,
+	.open = device_open,
+	.release = device_release,
+	.unlocked_ioctl = device_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.mmap = device_mmap,
+	.poll = device_poll,
+};
+
+static struct miscdevice device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "stackwell",
+	.fops = &device_operations,
+	.mode = 0600,
+};
+
+int device_module_init(void)
+{
+	return misc_register(&device);
+}
+
+void device_module_exit(void)
+{
+	misc_deregister(&device);
+}

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef STACKWELL_DEVICE_H
+#define STACKWELL_DEVICE_H
+
+int device_module_init(void);
+void device_module_exit(void);
+
+#endif

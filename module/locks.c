@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+/* These probes run inside the locks' slow paths, so they take none. They may run in NMI. */
+#include <linux/ktime.h>
+#include <trace/events/lock.h>
+
+#include "arch/arch.h"
+#include "sampler.h"
+
+#define DEFAULT_WAITS 8192
+#define SAVED_WORDS 60
+
+struct lock_wait {
+	const void *lock;
+	u64 start;
+	u32 flags;
+	/* Walked at the beginning where it can be: at the end, others are waiting for us. */
+	u8 kernel_end; /* or ABSENT */
+	u8 count;
+	u8 markers;
+	u64 words[SAVED_WORDS];
+};
+
+/* A wait ends in the task and at the nesting level that it began in, though not on that CPU. */
+static unsigned long current_owner(void)
+{
+	return (unsigned long)current + interrupt_context_level();
+}
+
+static struct lock_wait *wait_at(struct sampler *sampler, int place)
+{
+	return (struct lock_wait *)sampler->locks.table.entries + place;
+}
+
+/* One wait can hold another: a rwlock's waiter first takes its spinlock. */
+static int find_wait(struct sampler *sampler, const void *lock)
+{
+	int place = -1;
+
+	do {
+		place = wait_table_find(&sampler->locks.table, current_owner(), place);
+	} while (place >= 0 && wait_at(sampler, place)->lock != lock);
+	return place;
+}
+
+static void save_kernel_chain(struct sampler *sampler, struct lock_wait *wait, unsigned long caller)
+{
+	struct sampler_cpu *cpu = sampler->cpus[smp_processor_id()];
+	struct kernel_chain chain = { .words = wait->words };
+
+	/* With a threshold, most waits never need one. */
+	if (sampler->config.min_wait_ns || !cpu ||
+	    !brake_allows(&cpu->brake, BRAKE_WALKS, wait->start))
+		return;
+	sample_limit_kernel_chain(sampler, &chain, SAVED_WORDS - 8);
+	chain.max_markers = min(chain.max_markers, 8U);
+	arch_walk_caller(&chain, caller);
+	if (chain.end != STACKWELL_END_MAX_STACK && chain.end != STACKWELL_END_MAX_CONTEXTS) {
+		wait->kernel_end = chain.end;
+		wait->count = chain.count;
+		wait->markers = chain.markers;
+	}
+	sampler_charge(cpu, BRAKE_WALKS, wait->start, ktime_get_mono_fast_ns());
+}
+
+static void begin_wait(struct sampler *sampler, const void *lock, u32 flags, unsigned long caller)
+{
+	int place = find_wait(sampler, lock);
+	struct lock_wait *wait;
+
+	/* A mutex begins anew each time that it turns from spinning to sleeping, or back. */
+	if (place >= 0) {
+		wait_at(sampler, place)->flags = flags;
+		return;
+	}
+	place = wait_table_claim(&sampler->locks.table, current_owner());
+	if (place < 0) {
+		/* Counted at the end, of which there is exactly one. */
+		WRITE_ONCE(sampler->locks.has_overflowed, true);
+		return;
+	}
+	wait = wait_at(sampler, place);
+	wait->lock = lock;
+	wait->flags = flags;
+	wait->start = ktime_get_mono_fast_ns();
+	wait->kernel_end = STACKWELL_END_ABSENT;
+	save_kernel_chain(sampler, wait, caller);
+}
+
+static void send_wait(struct sampler *sampler, const struct lock_wait *wait, bool acquired,
+		      unsigned long caller)
+{
+	u64 now = max(ktime_get_mono_fast_ns(), wait->start);
+	struct sample *sample;
+
+	if (now - wait->start < sampler->config.min_wait_ns)
+		return;
+	sample = sample_begin(sampler, current, now);
+	if (!sample)
+		return;
+	sample->record.kind = STACKWELL_KIND_LOCK;
+	sample->record.time = wait->start;
+	sample->record.weight = now - wait->start;
+	sample->record.address = (unsigned long)wait->lock;
+	sample->record.detail = wait->flags;
+	sample->record.ip = caller;
+	if (acquired)
+		sample->record.flags |= STACKWELL_SAMPLE_ACQUIRED;
+	if (wait->kernel_end != STACKWELL_END_ABSENT && sampler->max_contexts) {
+		for (u32 i = 0; i < wait->count; i++)
+			sample->kernel.words[i] = wait->words[i];
+		sample->kernel.count = wait->count;
+		sample->kernel.markers = wait->markers;
+		sample->kernel.end = wait->kernel_end;
+	} else if (sample_wants_kernel_walk(sample)) {
+		arch_walk_caller(&sample->kernel, caller);
+	}
+	sample_finish(sample, in_nmi() ? SAMPLE_WALK_LATER : SAMPLE_WALK_BRIEFLY);
+}
+
+static bool is_wanted(struct sampler *sampler)
+{
+	return targets_include_cpu(&sampler->targets, smp_processor_id()) &&
+	       targets_include_task(&sampler->targets, current);
+}
+
+static void on_begin(void *data, void *lock, unsigned int flags)
+{
+	struct sampler *sampler = data;
+	unsigned long interrupts;
+
+	local_irq_save(interrupts);
+	if (sampler_is_running(sampler) && is_wanted(sampler))
+		begin_wait(sampler, lock, flags, _RET_IP_);
+	local_irq_restore(interrupts);
+}
+
+static void on_end(void *data, void *lock, int result)
+{
+	struct sampler *sampler = data;
+	unsigned long interrupts;
+	int place;
+
+	local_irq_save(interrupts);
+	if (!sampler_is_running(sampler))
+		goto out;
+	place = find_wait(sampler, lock);
+	if (place >= 0) {
+		send_wait(sampler, wait_at(sampler, place), !result, _RET_IP_);
+		wait_table_release(&sampler->locks.table, place);
+	} else if (is_wanted(sampler)) {
+		if (READ_ONCE(sampler->locks.has_overflowed))
+			sample_lose(sampler, STACKWELL_LOST_WAIT_TABLE);
+		else
+			atomic64_inc(&sampler->unpaired_waits);
+	}
+out:
+	local_irq_restore(interrupts);
+}
+
+int locks_start(struct sampler *sampler)
+{
+	struct locks *locks = &sampler->locks;
+
+	if (!(sampler->config.flags & STACKWELL_KERNEL_LOCKS))
+		return 0;
+	return wait_table_init(&locks->table, sampler->config.max_waits ?: DEFAULT_WAITS, sizeof(struct lock_wait)) ?:
+		       PROBE_ATTACH(&locks->probes[0], contention_end, on_end, sampler) ?:
+		       PROBE_ATTACH(&locks->probes[1], contention_begin, on_begin, sampler);
+}

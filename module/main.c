@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+
+#include "counters.h"
+#include "device.h"
+#include "spaces.h"
+
+static int __init stackwell_init(void)
+{
+	int error = spaces_module_init();
+
+	if (error)
+		return error;
+	error = counters_module_init();
+	if (error)
+		goto exit_spaces;
+	error = device_module_init();
+	if (error)
+		goto exit_counters;
+	return 0;
+
+exit_counters:
+	counters_module_exit();
+exit_spaces:
+	spaces_module_exit();
+	return error;
+}
+
+/* An open or mapped device holds the module, so there is no sampler by now. */
+static void __exit stackwell_exit(void)
+{
+	device_module_exit();
+	counters_module_exit();
+	spaces_module_exit();
+}
+
+module_init(stackwell_init);
+module_exit(stackwell_exit);
+
+MODULE_DESCRIPTION("Stack profiler for whole stacks of any depth");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(STACKWELL_VERSION);

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The only way that the module reads a program's memory: it takes a reference to a resident page
+ * of the current process, and reads the kernel's mapping of that. So no fault is taken, and no
+ * device or kernel address can be reached. May run in NMI, with page faults disabled.
+ */
+#ifndef STACKWELL_PAGES_H
+#define STACKWELL_PAGES_H
+
+#include <linux/irq_work.h>
+#include <linux/mm.h>
+#include <linux/workqueue.h>
+#include <stackwell/portable.h>
+
+#define PAGE_BATCH 32
+#define MAX_ORPHANS (4 * PAGE_BATCH)
+
+struct user_pages {
+	u64 start; /* of held[0] */
+	u32 count;
+	u32 fetches;
+	u64 deadline;
+	bool late; /* a read was refused for the deadline */
+	struct page *held[PAGE_BATCH];
+
+	/* Pages whose last reference was ours. Freeing takes locks, so a worker does it. */
+	struct folio *orphans[MAX_ORPHANS];
+	u32 orphans_added;
+	u32 orphans_freed;
+	struct irq_work kick;
+	struct work_struct free_orphans;
+};
+
+void pages_init(struct user_pages *pages);
+void pages_deinit(struct user_pages *pages);
+
+static inline void pages_begin(struct user_pages *pages, u64 deadline)
+{
+	pages->fetches = 0;
+	pages->deadline = deadline;
+	pages->late = false;
+}
+
+/* Lets go of what pages_block() has fetched. */
+void pages_end(struct user_pages *pages);
+bool pages_fetch(struct user_pages *pages, u64 block, u32 wanted);
+
+/* As host_block(). */
+static inline const void *pages_block(struct user_pages *pages, u64 block, u32 wanted)
+{
+	u64 index = (block - pages->start) >> PAGE_SHIFT;
+
+	if (index >= pages->count) {
+		if (!pages_fetch(pages, block, wanted))
+			return NULL;
+		index = 0;
+	}
+	return page_address(pages->held[index]) + offset_in_page(block);
+}
+
+/* One page apart from those, or NULL. */
+struct page *pages_get_one(struct user_pages *pages, u64 address);
+void pages_put_one(struct user_pages *pages, struct page *page);
+
+#endif

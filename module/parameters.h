@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef STACKWELL_PARAMETERS_H
+#define STACKWELL_PARAMETERS_H
+
+#include <linux/types.h>
+
+struct chain_limits {
+	u32 max_stack;
+	u32 max_contexts;
+};
+
+/* May change at any time: use READ_ONCE(). */
+extern unsigned int max_cpu_percent;
+
+struct chain_limits parameters_read(void);
+/* Until parameters_release(), writes to the limits fail with EBUSY. */
+struct chain_limits parameters_hold(void);
+void parameters_release(void);
+
+#endif

@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/security.h>
+#include <linux/sizes.h>
+#include <linux/ktime.h>
+
+#include "alloc.h"
+#include "buffers.h"
+#include "sampler.h"
+
+#define CONFIG_FLAGS (2 * STACKWELL_FUTEXES - 1)
+#define WAIT_FLAGS (STACKWELL_OFF_CPU | STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES)
+
+atomic_t running_samplers __read_mostly;
+
+static void set_state(struct sampler *sampler, enum sampler_state state)
+{
+	smp_store_release(&sampler->state, state);
+}
+
+static void wake_reader(struct irq_work *work)
+{
+	wake_up_interruptible(&container_of(work, struct sampler, wake_reader)->readers);
+}
+
+struct sampler *sampler_create(void)
+{
+	struct sampler *sampler = kvzalloc(sizeof(*sampler), GFP_SAMPLER);
+
+	if (!sampler)
+		return NULL;
+	mutex_init(&sampler->lock);
+	init_waitqueue_head(&sampler->readers);
+	init_irq_work(&sampler->wake_reader, wake_reader);
+	counters_init(&sampler->counters);
+	sampler->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	return sampler;
+}
+
+static void free_cpus(struct sampler *sampler)
+{
+	for (int cpu = 0; sampler->cpus && cpu < nr_cpu_ids; cpu++) {
+		struct sampler_cpu *own = sampler->cpus[cpu];
+
+		if (!own)
+			continue;
+		ring_deinit(&own->ring);
+		kvfree(own->memos.arena);
+		kvfree(own);
+	}
+	kfree(sampler->cpus);
+	sampler->cpus = NULL;
+}
+
+static int allocate_cpu(struct sampler *sampler, int cpu, u32 arena_size)
+{
+	struct sampler_cpu *own = kvzalloc_node(sizeof(*own), GFP_SAMPLER, cpu_to_node(cpu));
+
+	if (!own)
+		return -ENOMEM;
+	sampler->cpus[cpu] = own;
+	own->memos.arena_size = arena_size;
+	own->memos.arena = kvmalloc_node(arena_size, GFP_SAMPLER, cpu_to_node(cpu));
+	if (!own->memos.arena)
+		return -ENOMEM;
+	return ring_init(&own->ring, sampler->config.ring_size, cpu_to_node(cpu));
+}
+
+static int allocate_cpus(struct sampler *sampler)
+{
+	u32 arena_size = memos_arena_size(sampler->config.max_stack);
+	u64 wanted = (sizeof(struct sampler_cpu) + arena_size + sampler->config.ring_size) *
+		     num_present_cpus();
+	int error = -ENOMEM, cpu;
+
+	if (memory_is_available(wanted))
+		sampler->cpus = kcalloc(nr_cpu_ids, sizeof(*sampler->cpus), GFP_SAMPLER);
+	if (sampler->cpus) {
+		for_each_present_cpu(cpu)
+		{
+			error = allocate_cpu(sampler, cpu, arena_size);
+			if (error)
+				break;
+		}
+	}
+	if (error == -ENOMEM)
+		pr_info("stackwell: no memory for %llu bytes of rings and memos\n", wanted);
+	return error;
+}
+
+/* What a kernel counter does not ask, and /proc/kallsyms or the perf system call would. */
+static bool may_see_kernel_addresses(void)
+{
+	return capable(CAP_SYSLOG) && !security_locked_down(LOCKDOWN_PERF);
+}
+
+static int check_config(const struct stackwell_config *config)
+{
+	bool hides_kernel = config->flags & STACKWELL_NO_KERNEL_FRAMES;
+
+	if (config->flags & ~CONFIG_FLAGS || config->scope > STACKWELL_SCOPE_COMMAND ||
+	    config->reserved || (hides_kernel && config->flags & STACKWELL_KERNEL_LOCKS))
+		return -EINVAL;
+	if (!is_power_of_2(config->ring_size) || config->ring_size < PAGE_SIZE ||
+	    config->ring_size > SZ_1G)
+		return -EINVAL;
+	if (config->max_waits && (!is_power_of_2(config->max_waits) ||
+				  config->max_waits < WAIT_TABLE_WAYS || config->max_waits > SZ_1M))
+		return -EINVAL;
+	return hides_kernel || may_see_kernel_addresses() ? 0 : -EPERM;
+}
+
+static int configure(struct sampler *sampler, const struct stackwell_config *config)
+{
+	struct chain_limits limits = parameters_hold();
+	int error = config->max_stack > limits.max_stack ? -E2BIG : buffers_hold(&limits);
+
+	if (error)
+		goto release_parameters;
+	sampler->config = *config;
+	sampler->config.max_stack_copy = min(config->max_stack_copy, config->ring_size);
+	sampler->max_contexts = limits.max_contexts;
+	error = allocate_cpus(sampler) ?:
+			targets_init(&sampler->targets, config->scope, sampler->pid_ns);
+	if (error)
+		goto release_all;
+	mapped_files_init(&sampler->files, config->max_table_bytes);
+	spaces_init(&sampler->spaces, &sampler->files);
+	set_state(sampler, SAMPLER_CONFIGURED);
+	return 0;
+
+release_all:
+	targets_deinit(&sampler->targets);
+	memset(&sampler->targets, 0, sizeof(sampler->targets));
+	free_cpus(sampler);
+	buffers_release();
+release_parameters:
+	parameters_release();
+	return error;
+}
+
+/* Takes the lock if the sampler is in @state. */
+static int lock_in_state(struct sampler *sampler, enum sampler_state state)
+{
+	if (mutex_lock_killable(&sampler->lock))
+		return -EINTR;
+	if (sampler->state == state)
+		return 0;
+	mutex_unlock(&sampler->lock);
+	return -EBADFD;
+}
+
+int sampler_configure(struct sampler *sampler, const struct stackwell_config *config)
+{
+	int error = lock_in_state(sampler, SAMPLER_NEW);
+
+	if (error)
+		return error;
+	error = check_config(config) ?: configure(sampler, config);
+	mutex_unlock(&sampler->lock);
+	return error;
+}
+
+int sampler_add_target(struct sampler *sampler, const struct stackwell_target *target)
+{
+	int error = lock_in_state(sampler, SAMPLER_CONFIGURED);
+
+	if (error)
+		return error;
+	error = sampler->counters.count ? -EBADFD : targets_add(&sampler->targets, target);
+	mutex_unlock(&sampler->lock);
+	return error;
+}
+
+static bool lacks_target(const struct sampler *sampler)
+{
+	return sampler->config.scope != STACKWELL_SCOPE_CPUS && !sampler->targets.has_tasks;
+}
+
+int sampler_add_event(struct sampler *sampler, const struct stackwell_event *event)
+{
+	int error = lock_in_state(sampler, SAMPLER_CONFIGURED);
+
+	if (error)
+		return error;
+	/* Whether a breakpoint fires tells what is at its address. */
+	if (event->type == PERF_TYPE_BREAKPOINT && event->config1 >= TASK_SIZE_MAX &&
+	    !may_see_kernel_addresses())
+		error = -EPERM;
+	else
+		error = lacks_target(sampler) ? -EBADFD : counters_add(sampler, event);
+	mutex_unlock(&sampler->lock);
+	return error;
+}
+
+/* Returns when no handler, probe or deferred sample of this sampler is left. */
+static void quiesce(struct sampler *sampler)
+{
+	counters_release(&sampler->counters);
+	if (probes_detach(sampler->waits.probes, ARRAY_SIZE(sampler->waits.probes)) +
+	    probes_detach(sampler->locks.probes, ARRAY_SIZE(sampler->locks.probes)))
+		probes_synchronize();
+	/* Handlers and probes have interrupts off. Only they defer samples. */
+	synchronize_rcu();
+	buffers_finish_deferred();
+}
+
+int sampler_start(struct sampler *sampler)
+{
+	int error = lock_in_state(sampler, SAMPLER_CONFIGURED);
+
+	if (error)
+		return error;
+	if (lacks_target(sampler) ||
+	    (!sampler->counters.count && !(sampler->config.flags & WAIT_FLAGS))) {
+		error = -EBADFD;
+		goto out;
+	}
+	error = locks_start(sampler) ?: waits_start(sampler);
+	if (error) {
+		set_state(sampler, SAMPLER_STOPPED);
+		quiesce(sampler);
+		goto out;
+	}
+	atomic_inc(&running_samplers);
+	set_state(sampler, SAMPLER_RUNNING);
+	counters_enable(&sampler->counters);
+out:
+	mutex_unlock(&sampler->lock);
+	return error;
+}
+
+static void mark_stopped(struct sampler *sampler)
+{
+	if (sampler->state == SAMPLER_RUNNING)
+		atomic_dec(&running_samplers);
+	set_state(sampler, SAMPLER_STOPPED);
+	sampler->stopped_at = ktime_get_mono_fast_ns();
+}
+
+int sampler_stop(struct sampler *sampler)
+{
+	int error = lock_in_state(sampler, SAMPLER_RUNNING);
+
+	if (error)
+		return error;
+	mark_stopped(sampler);
+	/* The waits are looked at as soon as no probe touches them, before more threads move. */
+	if (sampler->waits.table.owners) {
+		kick_all_cpus_sync();
+		waits_send_unfinished(sampler);
+	}
+	quiesce(sampler);
+	mutex_unlock(&sampler->lock);
+	return 0;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+	enum sampler_state state = sampler->state;
+
+	if (state == SAMPLER_CONFIGURED || state == SAMPLER_RUNNING) {
+		mark_stopped(sampler);
+		quiesce(sampler);
+	}
+	/* Nothing takes a sample any more, and only samples queue the work that these wait for. */
+	if (state != SAMPLER_NEW) {
+		irq_work_sync(&sampler->wake_reader);
+		spaces_deinit(&sampler->spaces);
+		mapped_files_deinit(&sampler->files);
+		wait_table_deinit(&sampler->waits.table);
+		wait_table_deinit(&sampler->locks.table);
+		counters_deinit(&sampler->counters);
+		targets_deinit(&sampler->targets);
+		free_cpus(sampler);
+		buffers_release();
+		parameters_release();
+	}
+	put_pid_ns(sampler->pid_ns);
+	kvfree(sampler);
+}
+
+void sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stats)
+{
+	u64 homeless = atomic64_read(&sampler->lost_on_new_cpus);
+
+	*stats = (struct stackwell_stats){
+		.size = stats->size,
+		.taken = homeless,
+		.lost[STACKWELL_LOST_NESTED] = homeless,
+		.unpaired_waits = atomic64_read(&sampler->unpaired_waits),
+		.table_bytes = READ_ONCE(sampler->files.table_bytes),
+	};
+	for (int cpu = 0; cpu < nr_cpu_ids; cpu++) {
+		struct sampler_cpu *own = sampler->cpus[cpu];
+
+		if (!own)
+			continue;
+		stats->delivered += local64_read(&own->delivered);
+		for (int cause = 0; cause < STACKWELL_LOST_COUNT; cause++)
+			stats->lost[cause] += local64_read(&own->lost[cause]);
+		stats->taken += local64_read(&own->taken);
+		stats->throttled += local64_read(&own->throttled);
+		stats->busy_ns += local64_read(&own->busy_ns);
+		stats->longest_ns = max(stats->longest_ns, READ_ONCE(own->longest_ns));
+	}
+}

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All that one open file owns, and the steps of its life. */
+#ifndef STACKWELL_SAMPLER_H
+#define STACKWELL_SAMPLER_H
+
+#include <asm/local64.h>
+
+#include "counters.h"
+#include "locks.h"
+#include "memos.h"
+#include "ring.h"
+#include "sample.h"
+#include "targets.h"
+#include "waits.h"
+
+enum sampler_state {
+	SAMPLER_NEW,
+	SAMPLER_CONFIGURED,
+	SAMPLER_RUNNING,
+	SAMPLER_STOPPED,
+};
+
+struct sampler_cpu {
+	struct cached_code codes[1 << CODE_CACHE_BITS];
+	struct ring ring;
+	struct brake brake;
+	local64_t taken;
+	local64_t delivered;
+	local64_t lost[STACKWELL_LOST_COUNT];
+	local64_t throttled;
+	local64_t busy_ns;
+	u64 longest_ns;
+	struct memos memos;
+};
+
+struct sampler {
+	enum sampler_state state; /* only moves on; from CONFIGURED on, @cpus does not change */
+	struct stackwell_config config;
+	u32 max_contexts;
+	struct sampler_cpu **cpus; /* NULL for one that was not present */
+	struct targets targets;
+
+	struct mutex lock; /* for the steps that change the state, the targets or the events */
+	struct pid_namespace *pid_ns;
+	u64 stopped_at;
+	atomic64_t lost_on_new_cpus;
+	atomic64_t unpaired_waits;
+	wait_queue_head_t readers;
+	struct irq_work wake_reader;
+	struct counters counters;
+	struct waits waits;
+	struct locks locks;
+	struct files files;
+	struct spaces spaces;
+};
+
+extern atomic_t running_samplers;
+
+struct sampler *sampler_create(void);
+void sampler_destroy(struct sampler *sampler);
+
+int sampler_configure(struct sampler *sampler, const struct stackwell_config *config);
+int sampler_add_target(struct sampler *sampler, const struct stackwell_target *target);
+int sampler_add_event(struct sampler *sampler, const struct stackwell_event *event);
+int sampler_start(struct sampler *sampler);
+int sampler_stop(struct sampler *sampler);
+void sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stats);
+
+/* These two pair with set_state(). */
+static inline bool sampler_is_configured(const struct sampler *sampler)
+{
+	return smp_load_acquire(&sampler->state) != SAMPLER_NEW;
+}
+
+/* With interrupts off. If so, stopping waits until they are on again. */
+static inline bool sampler_is_running(const struct sampler *sampler)
+{
+	return smp_load_acquire(&sampler->state) == SAMPLER_RUNNING;
+}
+
+/* May run in NMI. */
+static inline void sampler_charge(struct sampler_cpu *cpu, enum brake_account account, u64 start,
+				  u64 end)
+{
+	u64 spent = end > start ? end - start : 0;
+
+	brake_charge(&cpu->brake, account, start, spent, atomic_read(&running_samplers));
+	local64_add(spent, &cpu->busy_ns);
+	if (spent > cpu->longest_ns)
+		WRITE_ONCE(cpu->longest_ns, spent);
+}
+
+#endif

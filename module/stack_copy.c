@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/signal.h>
+#include <linux/sizes.h>
+
+#include "arch/arch.h"
+#include "return_probes.h"
+#include "stack_copy.h"
+
+/* Of a stack whose bounds are not known, as a coroutine's are not. */
+#define GUESSED_BYTES SZ_512K
+#define MAX_THREAD_STACK SZ_64M
+
+/* The reader can write to the ring meanwhile, so what is put there is never read back. */
+struct copier {
+	struct user_pages *pages;
+	void *next;
+	void *end;
+	bool ran_out;
+};
+
+static void *add_segment(struct copier *copier, u64 address, u32 size, u32 type)
+{
+	struct stackwell_segment *segment = copier->next;
+
+	if (copier->end - copier->next < sizeof(*segment) + size) {
+		copier->ran_out = true;
+		return NULL;
+	}
+	*segment = (struct stackwell_segment){ .address = address, .size = size, .type = type };
+	copier->next += sizeof(*segment) + size;
+	return segment + 1;
+}
+
+/* Large frames leave pages untouched, so within known bounds a hole is not the end. */
+static void copy_range(struct copier *copier, u64 start, u64 end, bool past_holes)
+{
+	for (u64 block = BLOCK_OF(start); block < end && !copier->pages->late;
+	     block += BLOCK_BYTES) {
+		const void *bytes = pages_block(copier->pages, block, 1);
+		void *to;
+
+		if (!bytes && (past_holes || block == BLOCK_OF(start)))
+			continue;
+		if (!bytes)
+			return;
+		to = add_segment(copier, block, BLOCK_BYTES, STACKWELL_SEGMENT_MEMORY);
+		if (!to)
+			return;
+		memcpy(to, bytes, BLOCK_BYTES);
+	}
+}
+
+static void copy_return_probes(struct copier *copier, const struct isa *isa)
+{
+	struct return_probe probe;
+
+	for (unsigned int i = 0; return_probe_get(isa, i, &probe); i++) {
+		u64 *to = add_segment(copier, probe.cfa, sizeof(*to), STACKWELL_SEGMENT_RETURN);
+
+		if (to)
+			*to = probe.return_address;
+	}
+}
+
+static void copy_stacks(struct copier *copier, u64 sp, u64 start)
+{
+	const struct mm_struct *mm = current->mm;
+	/* A C library keeps this word with a thread's other data, at the top of its stack. */
+	u64 thread_top = (unsigned long)current->clear_child_tid;
+	u64 own_top = thread_group_leader(current) ? mm->start_stack : thread_top;
+
+	if (sp - current->sas_ss_sp < current->sas_ss_size) {
+		copy_range(copier, start, current->sas_ss_sp + current->sas_ss_size, true);
+		if (own_top > GUESSED_BYTES)
+			copy_range(copier, own_top - GUESSED_BYTES, own_top, true);
+	} else if (mm->start_stack - sp <= READ_ONCE(mm->stack_vm) << PAGE_SHIFT) {
+		copy_range(copier, start, mm->start_stack + 1, true);
+	} else if (thread_top - sp <= MAX_THREAD_STACK) {
+		copy_range(copier, start, thread_top, true);
+	} else {
+		copy_range(copier, start, sp + GUESSED_BYTES, false);
+	}
+}
+
+u32 stack_copy(struct walk_host *host, void *to, u32 room, bool *is_whole)
+{
+	struct stackwell_registers *registers = &host->registers;
+	struct copier copier = { &host->pages, to + sizeof(*registers), to + room };
+	u64 sp;
+
+	/* The walk has changed them, and other samples have left theirs. */
+	memset(registers, 0, sizeof(*registers));
+	arch_user_registers(registers, task_pt_regs(current));
+	memcpy(to, registers, sizeof(*registers));
+	sp = registers->r[host->isa->sp];
+
+	copy_return_probes(&copier, host->isa);
+	/* Where there is no table, the step reads the interrupted instruction. */
+	copy_range(&copier, registers->pc, registers->pc + 4, true);
+	copy_stacks(&copier, sp, sp - host->isa->red_zone);
+	pages_end(&host->pages);
+	*is_whole = !copier.ran_out;
+	return copier.next - to;
+}

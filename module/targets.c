@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <trace/events/sched.h>
+
+#include "alloc.h"
+#include "targets.h"
+
+#define PID_BITMAP_BYTES (BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long))
+
+static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
+{
+	struct targets *targets = data;
+	bool is_process = child->pid == child->tgid;
+
+	assign_bit(child->pid, targets->processes, is_process && targets_follow(targets, parent));
+	assign_bit(child->pid, targets->threads,
+		   !is_process && test_bit(parent->pid, targets->threads));
+}
+
+static void on_exec(void *data, struct task_struct *task, pid_t old_pid,
+		    struct linux_binprm *program)
+{
+	struct targets *targets = data;
+
+	/* A thread that calls exec takes over the id of its process. */
+	if (task == READ_ONCE(targets->command) || test_bit(old_pid, targets->threads))
+		set_bit(task->tgid, targets->processes);
+	else
+		clear_bit(task->pid, targets->threads);
+}
+
+/* On failure, targets_deinit() undoes what was done. */
+int targets_init(struct targets *targets, enum stackwell_scope scope, struct pid_namespace *pid_ns)
+{
+	targets->scope = scope;
+	targets->pid_ns = pid_ns;
+	if (!zalloc_cpumask_var(&targets->cpus, GFP_SAMPLER))
+		return -ENOMEM;
+	if (scope == STACKWELL_SCOPE_CPUS)
+		return 0;
+	targets->processes = kvzalloc(2 * PID_BITMAP_BYTES, GFP_SAMPLER);
+	if (!targets->processes)
+		return -ENOMEM;
+	targets->threads = (void *)targets->processes + PID_BITMAP_BYTES;
+	return PROBE_ATTACH(&targets->probes[0], sched_process_fork, on_fork, targets) ?:
+		       PROBE_ATTACH(&targets->probes[1], sched_process_exec, on_exec, targets);
+}
+
+void targets_deinit(struct targets *targets)
+{
+	if (probes_detach(targets->probes, ARRAY_SIZE(targets->probes)))
+		probes_synchronize();
+	kvfree(targets->processes);
+	free_cpumask_var(targets->cpus);
+	if (targets->command)
+		put_task_struct(targets->command);
+	if (targets->cgroup)
+		cgroup_put(targets->cgroup);
+}
+
+struct task_struct *targets_get_task(const struct targets *targets, s32 id)
+{
+	struct task_struct *task;
+
+	rcu_read_lock();
+	task = id > 0 ? get_pid_task(find_pid_ns(id, targets->pid_ns), PIDTYPE_PID) : NULL;
+	rcu_read_unlock();
+	return task;
+}
+
+static int add_task(struct targets *targets, const struct stackwell_target *target)
+{
+	bool is_process = target->type == STACKWELL_TARGET_PROCESS;
+	struct task_struct *task;
+
+	if (targets->scope == STACKWELL_SCOPE_CPUS ||
+	    (targets->scope == STACKWELL_SCOPE_COMMAND && (!is_process || targets->command)))
+		return -EINVAL;
+	task = targets_get_task(targets, target->id);
+	if (!task)
+		return -ESRCH;
+	targets->has_tasks = true;
+	if (targets->scope == STACKWELL_SCOPE_COMMAND) {
+		WRITE_ONCE(targets->command, task);
+		return 0;
+	}
+	if (is_process)
+		set_bit(task->tgid, targets->processes);
+	else
+		set_bit(task->pid, targets->threads);
+	put_task_struct(task);
+	return 0;
+}
+
+static int add_target_cpu(struct targets *targets, s32 cpu)
+{
+	if (targets->scope == STACKWELL_SCOPE_COMMAND || (u32)cpu >= nr_cpu_ids)
+		return -EINVAL;
+	if (!cpu_present(cpu))
+		return -ENODEV;
+	cpumask_set_cpu(cpu, targets->cpus);
+	targets->has_cpus = true;
+	return 0;
+}
+
+static int add_cgroup(struct targets *targets, s32 fd)
+{
+	struct cgroup *cgroup = ERR_PTR(-EOPNOTSUPP);
+
+	if (targets->cgroup)
+		return -EINVAL;
+#ifdef CONFIG_CGROUPS
+	cgroup = cgroup_get_from_fd(fd);
+#endif
+	if (IS_ERR(cgroup))
+		return PTR_ERR(cgroup);
+	targets->cgroup = cgroup;
+	return 0;
+}
+
+int targets_add(struct targets *targets, const struct stackwell_target *target)
+{
+	if (target->reserved)
+		return -EINVAL;
+	switch (target->type) {
+	case STACKWELL_TARGET_PROCESS:
+	case STACKWELL_TARGET_THREAD:
+		return add_task(targets, target);
+	case STACKWELL_TARGET_CPU:
+		return add_target_cpu(targets, target->id);
+	case STACKWELL_TARGET_CGROUP:
+		return add_cgroup(targets, target->id);
+	default:
+		return -EINVAL;
+	}
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which tasks and CPUs a sampler is about. */
+#ifndef STACKWELL_TARGETS_H
+#define STACKWELL_TARGETS_H
+
+#include <linux/cgroup.h>
+#include <linux/cpumask.h>
+#include <linux/pid_namespace.h>
+#include <linux/stackwell.h>
+
+#include "probes.h"
+
+struct targets {
+	enum stackwell_scope scope;
+	struct pid_namespace *pid_ns; /* the opener's: tasks that it cannot see are left out */
+	bool has_cpus;
+	cpumask_var_t cpus;
+	struct cgroup *cgroup;
+
+	/* A bit for each pid. It is set or cleared as a task is born, so reuse does no harm. */
+	unsigned long *processes;
+	unsigned long *threads;
+	bool has_tasks;
+	struct task_struct *command;
+	struct probe probes[2];
+};
+
+int targets_init(struct targets *targets, enum stackwell_scope scope, struct pid_namespace *pid_ns);
+void targets_deinit(struct targets *targets);
+int targets_add(struct targets *targets, const struct stackwell_target *target);
+/* Returns the task that has this id for the opener, with a reference; or NULL. */
+struct task_struct *targets_get_task(const struct targets *targets, s32 id);
+
+/* These need interrupts off or RCU, and may run in NMI. */
+static inline bool targets_include_cpu(const struct targets *targets, int cpu)
+{
+	return !targets->has_cpus || cpumask_test_cpu(cpu, targets->cpus);
+}
+
+static inline bool targets_follow(const struct targets *targets, const struct task_struct *task)
+{
+	return test_bit(task->tgid, targets->processes) || test_bit(task->pid, targets->threads);
+}
+
+static inline bool targets_include_task(const struct targets *targets, struct task_struct *task)
+{
+	if (targets->scope != STACKWELL_SCOPE_CPUS && !targets_follow(targets, task))
+		return false;
+#ifdef CONFIG_CGROUPS
+	if (targets->cgroup && !task_under_cgroup_hierarchy(task, targets->cgroup))
+		return false;
+#endif
+	return targets->pid_ns == &init_pid_ns || !task->pid ||
+	       task_pid_nr_ns(task, targets->pid_ns);
+}
+
+#endif

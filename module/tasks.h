@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Small questions about a task. They need RCU, or interrupts off, and may run in NMI. */
+#ifndef STACKWELL_TASKS_H
+#define STACKWELL_TASKS_H
+
+#include <linux/hash.h>
+#include <linux/mm_types.h>
+#include <linux/ptrace.h>
+#include <linux/sched/task_stack.h>
+
+/* Threads of a process that never run its code. */
+#ifdef PF_USER_WORKER
+#define TASK_FLAGS_KERNEL_ONLY (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)
+#else
+#define TASK_FLAGS_KERNEL_ONLY (PF_KTHREAD | PF_IO_WORKER)
+#endif
+
+static inline bool task_runs_user_code(const struct task_struct *task)
+{
+	return READ_ONCE(task->mm) && !(task->flags & TASK_FLAGS_KERNEL_ONLY);
+}
+
+/* Tells one run of a program from every other. */
+static inline u64 task_image(const struct task_struct *task)
+{
+	const struct task_struct *leader = pid_alive(task) ? READ_ONCE(task->group_leader) : task;
+
+	return (leader->start_time * GOLDEN_RATIO_64 + task->tgid) * GOLDEN_RATIO_64 +
+	       task->self_exec_id;
+}
+
+/* task_pt_regs() for a task that may be exiting, or NULL. A stack is unmapped only after RCU. */
+static inline struct pt_regs *task_saved_user_regs(const struct task_struct *task)
+{
+	void *stack = READ_ONCE(task->stack);
+
+	return stack ? stack + ((void *)task_pt_regs(current) - task_stack_page(current)) : NULL;
+}
+
+#endif
