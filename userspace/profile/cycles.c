@@ -3,7 +3,8 @@
  * A walk keeps the path to the current node. While a path goes on repeating, a step costs one
  * comparison. Elsewhere the candidates for a period are the distances to the nearest earlier
  * calls of the same frame, and a hash of the path checks each in constant time. So a cycle of any
- * period is found, provided that some frame in it comes up no more than MAX_CANDIDATES times a turn.
+ * period is found, provided that some frame in it comes up no more than MAX_CANDIDATES times a
+ * turn.
  */
 #include "profile/cycles.h"
 
@@ -39,7 +40,8 @@ static void find_period(struct step *path, u32 depth)
 		if (2 * period <= step->length ||
 		    hash_of_last(path, depth, period) != hash_of_last(path, earlier, period))
 			continue;
-		while (length < depth && path[depth - length].frame == path[depth - length + period].frame)
+		while (length < depth &&
+		       path[depth - length].frame == path[depth - length + period].frame)
 			length++;
 		if (length >= 2 * period && length > step->length) {
 			step->period = period;
@@ -82,7 +84,9 @@ void cycles_find(struct cycles *cycles, const struct tree *tree, u32 frame_limit
 			continue;
 		}
 		step = vector_push(&path);
-		*step = (struct step){ .node = walk.node, .frame = frame, .earlier = latest[frame] };
+		*step = (struct step){ .node = walk.node,
+				       .frame = frame,
+				       .earlier = latest[frame] };
 		latest[frame] = walk.depth;
 		take_step(path.items, walk.depth, direct_only);
 		if (!step->period || step->length % step->period)

@@ -157,7 +157,8 @@ void epoch_frames_list(struct epoch_frames *epoch, const struct sample *sample,
 
 		for (; node && room; node = epoch->batch.nodes[node].parent, room--) {
 			const u32 *frames;
-			u32 count = epoch_frames_at(epoch, epoch->batch.nodes[node].location, &frames);
+			u32 count =
+				epoch_frames_at(epoch, epoch->batch.nodes[node].location, &frames);
 
 			for (u32 i = 0; i < count; i++)
 				*vector_push(list) = frames[i];

@@ -34,7 +34,12 @@ struct id_list {
 };
 
 struct time_bound {
-	enum { TIME_OPEN, TIME_ABSOLUTE, TIME_FROM_START, TIME_FRACTION } type;
+	enum {
+		TIME_OPEN,
+		TIME_ABSOLUTE,
+		TIME_FROM_START,
+		TIME_FRACTION
+	} type;
 	u64 ns;
 	double fraction; /* of the recording's length */
 };
@@ -107,8 +112,9 @@ enum {
 /* clang-format on */
 /* Describes all of the above but -i. */
 extern const char selection_help[];
-#define INPUT_HELP \
-	"  -i, --input FILE         the recording (" DEFAULT_RECORDING "); repeat to merge several\n"
+#define INPUT_HELP                                                     \
+	"  -i, --input FILE         the recording (" DEFAULT_RECORDING \
+	"); repeat to merge several\n"
 
 /* Returns 1 if @option was one of the above, 0 if not, or -1. */
 int selection_parse_option(struct selection *selection, int option, const char *argument);

@@ -87,7 +87,8 @@ static int choose_times(struct source *source, const char *path)
 			return -1;
 		span.first = bound_time(&range->start, start, end);
 		span.last = bound_time(&range->end, start, end);
-		/* Shares that meet have each sample once. Seconds are printed to the microsecond. */
+		/* Shares that meet have each sample once. Seconds are printed to the microsecond.
+		 */
 		if (range->end.type == TIME_OPEN || range->end.fraction >= 1)
 			span.last = UINT64_MAX;
 		else if (in_shares)
@@ -162,9 +163,10 @@ static int choose_event(struct source *source, const char *name)
 		return fail_for_event(source, name, wanted);
 	if (summary->show == SHOW_WALL && info->nr_events &&
 	    (source->event == NO_EVENT || !info->events[source->event].in_nanoseconds))
-		return fail("--show wall adds up times, and these samples of %s are not of a clock; "
-			    "record with --off-cpu -e cpu-clock",
-			    name);
+		return fail(
+			"--show wall adds up times, and these samples of %s are not of a clock; "
+			"record with --off-cpu -e cpu-clock",
+			name);
 	if (source->event == NO_EVENT && info->nr_events && !source->takes_all_events)
 		return fail_for_event(source, name, summary->event);
 	return 0;
@@ -289,7 +291,8 @@ static bool select_sample(struct source *source, struct sample *sample)
 	    !id_list_allows(&selection->cpus, sample->cpu) || !select_time(source, sample))
 		return false;
 	if (selection->focus.list.count || selection->ignore.list.count) {
-		if (match_frames(source, sample) != (selection->focus.list.count ? MATCHES_FOCUS : 0))
+		if (match_frames(source, sample) !=
+		    (selection->focus.list.count ? MATCHES_FOCUS : 0))
 			return false;
 	}
 	if (selection->kernel_only) {
@@ -338,6 +341,20 @@ static void take_batch(struct source *source, const struct batch *batch)
 	}
 }
 
+static int read_batch(struct source *source, struct batch *batch)
+{
+	int result;
+
+	if (!source->lock)
+		return reader_next(source->reader, batch);
+	pthread_mutex_unlock(source->lock);
+	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+	result = reader_next(source->reader, batch);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	pthread_mutex_lock(source->lock);
+	return result;
+}
+
 int source_next(struct source *source)
 {
 	const struct selection *selection = source->epoch.selection;
@@ -354,7 +371,7 @@ int source_next(struct source *source)
 			if (!source->reader || begin_recording(source, path))
 				return -1;
 		}
-		result = reader_next(source->reader, &batch);
+		result = read_batch(source, &batch);
 		if (result > 0)
 			take_batch(source, &batch);
 		if (result)

@@ -3,6 +3,8 @@
 #ifndef PROFILE_SOURCE_H
 #define PROFILE_SOURCE_H
 
+#include <pthread.h>
+
 #include "profile/epoch_frames.h"
 #include "profile/summary.h"
 
@@ -22,6 +24,8 @@ struct source {
 
 	/* For the caller to set: unless --event names one, take all events, not only the first. */
 	bool takes_all_events;
+	/* For the caller to set: a lock to let go of while reading, which may then be cancelled. */
+	pthread_mutex_t *lock;
 
 	u32 event; /* the number of summary.event in this recording */
 	bool has_begun;

@@ -2,10 +2,19 @@
 #include "profile/summary.h"
 
 #include <stdio.h>
+#include <string.h>
 
 void summary_free(struct summary *summary)
 {
 	vector_free(&summary->at_depth);
+}
+
+void summary_reset(struct summary *summary)
+{
+	summary->duration = summary->unselected = summary->samples = summary->weight = 0;
+	memset(summary->cut, 0, sizeof(summary->cut));
+	summary->losses = (struct losses){ 0 };
+	summary->at_depth.count = 0;
 }
 
 void summary_add_sample(struct summary *summary, const struct sample *sample, u32 depth)
@@ -100,7 +109,9 @@ static void add_depths(const struct summary *summary, struct text *text)
 	static const struct {
 		const char *name;
 		u64 percentile;
-	} marks[] = { { "min", 0 }, { "median", 50 }, { "90%", 90 }, { "99%", 99 }, { "max", 100 } };
+	} marks[] = {
+		{ "min", 0 }, { "median", 50 }, { "90%", 90 }, { "99%", 99 }, { "max", 100 }
+	};
 	size_t depth = 0;
 	u64 seen = summary->at_depth.items[0];
 
@@ -134,7 +145,8 @@ void summary_describe(const struct summary *summary, const char *prefix, struct 
 	text_printf(text, "\n%sStacks:  ", prefix);
 	text_add_count(text, whole);
 	/* One cut stack in a million must not round to a perfect score. */
-	text_printf(text, " whole (%.2f%%), ", whole < summary->samples ? MIN(share, 99.99) : share);
+	text_printf(text, " whole (%.2f%%), ",
+		    whole < summary->samples ? MIN(share, 99.99) : share);
 	add_by_cause(text, "cut", summary->cut, ARRAY_SIZE(summary->cut), end_reason_name);
 	text_add(text, ", ");
 	add_by_cause(text, "lost", losses->lost, ARRAY_SIZE(losses->lost), loss_name);

@@ -24,6 +24,8 @@ struct summary {
 };
 
 void summary_free(struct summary *summary);
+/* Forgets the samples, but not what they are of. */
+void summary_reset(struct summary *summary);
 void summary_add_sample(struct summary *summary, const struct sample *sample, u32 depth);
 void summary_add_losses(struct summary *summary, const struct losses *losses);
 /* "cpu-clock", "off-cpu time", ... */

@@ -99,6 +99,30 @@ void text_add_clean(struct text *text, const char *string)
 	}
 }
 
+void text_add_json(struct text *text, const char *string)
+{
+	text_add_char(text, '"');
+	for (; *string; string++) {
+		if (*string == '"' || *string == '\\' || *string == '<' || *string == '\n')
+			text_printf(text, "\\u%04x", *string);
+		else
+			text_add_char(text, *string);
+	}
+	text_add_char(text, '"');
+}
+
+void text_add_number(struct text *text, u64 value)
+{
+	char digits[20];
+	size_t start = sizeof(digits);
+
+	do {
+		digits[--start] = (char)('0' + value % 10);
+		value /= 10;
+	} while (value);
+	text_add_bytes(text, digits + start, sizeof(digits) - start);
+}
+
 void text_add_varint(struct text *text, u64 value)
 {
 	for (; value >= 0x80; value >>= 7)

@@ -20,6 +20,9 @@ void text_printf(struct text *text, const char *format, ...) __attribute__((form
  * neighbours. Each byte that would is spelled \xNN. Clean text is added unchanged.
  */
 void text_add_clean(struct text *text, const char *string);
+/* Adds @string in quotes, for JSON that may stand in an HTML script element. It must be clean. */
+void text_add_json(struct text *text, const char *string);
+void text_add_number(struct text *text, u64 value);
 /* Seven bits to a byte, the low ones first. */
 void text_add_varint(struct text *text, u64 value);
 /* The whole as a C string, until the next change. */

@@ -79,15 +79,18 @@ void tree_copy_stacks(struct tree *tree, const struct tree *from, const struct s
 	free(copy_of);
 }
 
-u64 *tree_weights(const struct tree *tree)
+u64 *tree_totals(const struct tree *tree, bool of_counts)
 {
-	u64 *weights = xcalloc(tree->nodes.count, sizeof(*weights));
+	u64 *totals = xcalloc(tree->nodes.count, sizeof(*totals));
 
-	for (size_t i = 0; i < tree->stacks.count; i++)
-		weights[tree->stacks.items[i].node] = tree->stacks.items[i].tally.weight;
+	for (size_t i = 0; i < tree->stacks.count; i++) {
+		const struct stack *stack = &tree->stacks.items[i];
+
+		totals[stack->node] = tally_value(&stack->tally, of_counts);
+	}
 	for (size_t node = tree->nodes.count - 1; node; node--)
-		weights[tree->nodes.items[node].parent] += weights[node];
-	return weights;
+		totals[tree->nodes.items[node].parent] += totals[node];
+	return totals;
 }
 
 struct sibling {

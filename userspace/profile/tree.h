@@ -47,8 +47,8 @@ const struct tally *tree_self(const struct tree *tree, u32 node);
 /* Adds @count stacks, whose nodes are those of @from, to @tree. */
 void tree_copy_stacks(struct tree *tree, const struct tree *from, const struct stack *stacks,
 		      size_t count);
-/* Returns, for the caller to free, the weight at and under each node. */
-u64 *tree_weights(const struct tree *tree);
+/* Returns, for the caller to free, the weight or the count at and under each node. */
+u64 *tree_totals(const struct tree *tree, bool of_counts);
 /* Puts the children of each node in the order of their labels. */
 void tree_sort(struct tree *tree, const struct frame_table *frames);
 
@@ -73,6 +73,11 @@ static inline bool tree_step(const struct tree *tree, struct tree_walk *walk)
 	else
 		*walk = (struct tree_walk){ node->parent, walk->depth - 1, true };
 	return walk->node;
+}
+
+static inline u64 tally_value(const struct tally *tally, bool of_counts)
+{
+	return of_counts ? tally->count : tally->weight;
 }
 
 static inline void tally_add(struct tally *sum, const struct tally *more)

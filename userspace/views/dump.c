@@ -24,14 +24,16 @@ static void add_comm(struct text *text, const char *comm)
 	for (char *c = text->items + start; *c; c++) {
 		bool is_first = c == text->items + start;
 
-		if ((*c == ' ' && (is_first || !c[1] || isdigit((u8)c[1]))) || (*c == '#' && is_first))
+		if ((*c == ' ' && (is_first || !c[1] || isdigit((u8)c[1]))) ||
+		    (*c == '#' && is_first))
 			*c = '_';
 	}
 }
 
 static const char *event_name(const struct source *source, const struct sample *sample)
 {
-	/* One name for all that a view adds up: those readers keep only the first event they meet. */
+	/* One name for all that a view adds up: those readers keep only the first event they meet.
+	 */
 	if (source->summary.show != SHOW_CPU)
 		return show_name(source->summary.show);
 	return source->event_names.items[sample->detail];

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
 #include "base/message.h"
 
@@ -61,8 +63,8 @@ static FILE *start_pager(struct output *output)
 	if (!*pager || !strcmp(pager, "cat") || pipe2(ends, O_CLOEXEC))
 		return NULL;
 	/* Where the pager is not installed, the text must still appear. */
-	script = xasprintf("export LESS=\"${LESS-FRSX}\"; { %s\n} 2>/dev/null; [ $? != 127 ] || cat",
-			   pager);
+	script = xasprintf(
+		"export LESS=\"${LESS-FRSX}\"; { %s\n} 2>/dev/null; [ $? != 127 ] || cat", pager);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
 	if (posix_spawn(&output->pager, "/bin/sh", &actions, NULL,
@@ -83,13 +85,25 @@ static void do_nothing(int signal)
 	(void)signal;
 }
 
+static int start_gzip(struct output *output)
+{
+	const int gzip_header = 16, memory_level = 8;
+
+	output->gzip = xcalloc(1, sizeof(*output->gzip));
+	if (deflateInit2(output->gzip, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + gzip_header,
+			 memory_level, Z_DEFAULT_STRATEGY) != Z_OK)
+		return fail("cannot start compressing: out of memory");
+	return 0;
+}
+
 int output_open(struct output *output, const struct selection *selection)
 {
 	if (output->path && !strcmp(output->path, "-"))
 		output->path = NULL;
 	if (output->path) {
 		if (is_input(output->path, selection))
-			return fail("%s is the recording itself; give -o another name", output->path);
+			return fail("%s is the recording itself; give -o another name",
+				    output->path);
 		output->file = fopen(output->path, "we");
 		if (!output->file)
 			return fail("cannot write %s: %m", output->path);
@@ -107,13 +121,36 @@ int output_open(struct output *output, const struct selection *selection)
 	/* Ctrl-C is the pager's, or the shell would take the terminal back from under it. */
 	if (output->pager)
 		signal(SIGINT, do_nothing);
-	return 0;
+	return output->wants_gzip ? start_gzip(output) : 0;
+}
+
+static void write_plain(struct output *output, const void *bytes, size_t size)
+{
+	if (!output->error && size && fwrite(bytes, 1, size, output->file) != size)
+		output->error = errno ?: EIO;
+}
+
+static void write_compressed(struct output *output, const void *bytes, size_t size, int flush)
+{
+	z_stream *stream = output->gzip;
+	u8 buffer[WRITE_SIZE];
+
+	stream->next_in = bytes;
+	stream->avail_in = size;
+	do {
+		stream->next_out = buffer;
+		stream->avail_out = sizeof(buffer);
+		deflate(stream, flush);
+		write_plain(output, buffer, sizeof(buffer) - stream->avail_out);
+	} while (!stream->avail_out);
 }
 
 bool output_write(struct output *output, const void *bytes, size_t size)
 {
-	if (!output->error && size && fwrite(bytes, 1, size, output->file) != size)
-		output->error = errno ?: EIO;
+	if (output->gzip)
+		write_compressed(output, bytes, size, Z_NO_FLUSH);
+	else
+		write_plain(output, bytes, size);
 	return !output->error;
 }
 
@@ -141,6 +178,12 @@ int output_close(struct output *output)
 {
 	if (!output->file)
 		return 0;
+	if (output->gzip) {
+		write_compressed(output, NULL, 0, Z_FINISH);
+		deflateEnd(output->gzip);
+		free(output->gzip);
+		output->gzip = NULL;
+	}
 	output_flush(output);
 	if (output->file != stdout && fclose(output->file) && !output->error)
 		output->error = errno;

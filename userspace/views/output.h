@@ -15,15 +15,17 @@ enum colour_choice {
 	COLOUR_NEVER,
 };
 
-/* Set the first three, and leave the rest zero. */
+/* Set the first four, and leave the rest zero. */
 struct output {
 	const char *path; /* NULL or "-" for standard output */
 	bool wants_pager;
+	bool wants_gzip;
 	enum colour_choice colour_choice;
 
 	FILE *file;
 	bool has_colour;
 	bool is_terminal;
+	struct z_stream_s *gzip;
 	pid_t pager;
 	int error; /* of the first write that failed */
 };

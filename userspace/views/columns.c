@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/columns.h"
+
+#include <locale.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "base/message.h"
+
+/* One long C++ name must not push the next column of every row off the screen. */
+#define MAX_WIDTH 60
+
+static const struct {
+	const char *name;
+	const char *heading;
+	unsigned int key;
+} known_keys[] = {
+	{ "comm", "Command", GROUP_COMM },
+	{ "pid", "Pid", GROUP_PID },
+	{ "tid", "Tid", GROUP_TID },
+	{ "cpu", "CPU", GROUP_CPU },
+	{ "dso", "Shared Object", KEY_DSO },
+	{ "symbol", "Symbol", KEY_SYMBOL },
+	{ "srcline", "Source:Line", KEY_SRCLINE },
+	{ "sym", NULL, KEY_SYMBOL },
+};
+
+static int add_key(struct columns *columns, const char *name, size_t length)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known_keys); i++) {
+		unsigned int key = known_keys[i].key;
+
+		if (strlen(known_keys[i].name) != length ||
+		    strncmp(name, known_keys[i].name, length) != 0)
+			continue;
+		if (!(columns->keys & key))
+			columns->order[columns->count++] = key;
+		columns->keys |= key;
+		return 0;
+	}
+	return fail("--sort takes comm, pid, tid, cpu, dso, symbol and srcline, not '%.*s'",
+		    (int)length, name);
+}
+
+int columns_parse(struct columns *columns, const char *text)
+{
+	for (;; text += strcspn(text, ",") + 1) {
+		if (add_key(columns, text, strcspn(text, ",")))
+			return -1;
+		if (!strchr(text, ','))
+			return 0;
+	}
+}
+
+void columns_finish(struct columns *columns, const char *fallback, struct selection *selection)
+{
+	if (!columns->count) {
+		columns_parse(columns, fallback);
+		if (selection->resolver.lines)
+			columns_parse(columns, "srcline");
+	}
+	if (columns->keys & KEY_SRCLINE)
+		selection->resolver.lines = true;
+}
+
+/* The columns of a terminal that clean text fills, whatever the locale. */
+static size_t width_of(const char *text)
+{
+	static locale_t utf8;
+	size_t width = 0, left = strlen(text);
+	mbstate_t state = { 0 };
+	locale_t former;
+
+	utf8 = utf8 ?: newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	former = uselocale(utf8);
+	while (left) {
+		wchar_t character = L' ';
+		size_t length = (u8)*text < 0x80 ? 1 : mbrtowc(&character, text, left, &state);
+
+		if (length > left)
+			length = 1;
+		width += abs(wcwidth(character));
+		text += length;
+		left -= length;
+	}
+	uselocale(former);
+	return width;
+}
+
+static void add_symbol(const struct frame *frame, struct text *text)
+{
+	if (frame->kind < FRAME_CUT)
+		text_add(text, frame->kind == FRAME_KERNEL ? "[k] " : "[.] ");
+	text_add(text, frame->name);
+}
+
+/* Returns the width of the cell. */
+static size_t add_cell(unsigned int key, const struct row *row, struct text *text)
+{
+	size_t start = text->count;
+
+	if (!row)
+		text_add(text, known_keys[__builtin_ctz(key)].heading);
+	else if (key == GROUP_COMM)
+		text_add(text, row->group->name);
+	else if (key == GROUP_PID)
+		text_add_number(text, row->group->pid);
+	else if (key == GROUP_TID)
+		text_add_number(text, row->group->tid);
+	else if (key == GROUP_CPU)
+		text_printf(text, "%03u", row->group->cpu);
+	else if (key == KEY_DSO)
+		text_add(text, frame_dso(row->frame));
+	else if (key == KEY_SYMBOL)
+		add_symbol(row->frame, text);
+	else if (row->frame->file)
+		text_printf(text, "%s:%u", basename(row->frame->file), row->frame->line);
+	else
+		text_add(text, row->frame->name);
+	return width_of(text_string(text) + start);
+}
+
+/* Beside its name, a marker needs no file. */
+static size_t add_column(const struct columns *columns, size_t index, const struct row *row,
+			 struct text *text)
+{
+	unsigned int key = columns->order[index];
+
+	if (row && row->frame->kind >= FRAME_CUT && columns->keys & KEY_SYMBOL &&
+	    key & (KEY_DSO | KEY_SRCLINE)) {
+		text_add_char(text, '-');
+		return 1;
+	}
+	return add_cell(key, row, text);
+}
+
+void columns_fit(struct columns *columns, const struct row *row)
+{
+	struct text cell = { 0 };
+
+	for (size_t i = 0; i + 1 < columns->count; i++) {
+		size_t width = add_column(columns, i, row, &cell);
+
+		columns->widths[i] = MAX(columns->widths[i], MIN(width, MAX_WIDTH));
+	}
+	vector_free(&cell);
+}
+
+void columns_add(const struct columns *columns, const struct row *row, struct text *text)
+{
+	for (size_t i = 0; i < columns->count; i++) {
+		text_add(text, "  ");
+		for (size_t width = add_column(columns, i, row, text); width < columns->widths[i];
+		     width++)
+			text_add_char(text, ' ');
+	}
+}
+
+void add_graph_label(struct text *text, const struct frame *frame, unsigned int keys)
+{
+	text_add(text, frame->label);
+	if (frame->is_inline)
+		text_add(text, " (inlined)");
+	if (frame->kind != FRAME_GROUP)
+		return;
+	if (keys & GROUP_PID)
+		text_printf(text, ", pid %u", frame->pid);
+	if (keys & GROUP_TID)
+		text_printf(text, ", tid %u", frame->tid);
+	if (keys & GROUP_CPU)
+		text_printf(text, ", CPU %u", frame->cpu);
+}
+
+void add_share(struct text *text, int width, double share, bool has_colour)
+{
+	has_colour &= share >= WARM_PERCENT;
+	if (has_colour)
+		text_add(text, share >= HOT_PERCENT ? COLOUR_HOT : COLOUR_WARM);
+	text_printf(text, "%*.2f%%", width - 1, share);
+	if (has_colour)
+		text_add(text, COLOUR_END);
+}
+
+int parse_percent(const char *what, const char *text, double *value)
+{
+	char *end;
+
+	*value = strtod(text, &end);
+	if (end == text || (*end && strcmp(end, "%") != 0) || !(*value >= 0 && *value <= 100))
+		return fail("%s takes a percentage from 0 to 100, not '%s'", what, text);
+	return 0;
+}

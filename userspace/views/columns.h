@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The columns that name a table's rows, as --sort chose them. */
+#ifndef VIEWS_COLUMNS_H
+#define VIEWS_COLUMNS_H
+
+#include "profile/table.h"
+
+#define SORT_HELP \
+	"  -s, --sort KEY[,KEY]     what makes a row: comm, pid, tid, cpu, dso, symbol, srcline\n"
+
+#define COLOUR_HOT "\033[31m"
+#define COLOUR_WARM "\033[32m"
+#define COLOUR_COLD "\033[34m"
+#define COLOUR_END "\033[m"
+
+/* The shares from which perf colours a percentage. */
+#define HOT_PERCENT 5.0
+#define WARM_PERCENT 0.5
+
+/* All zeros is none. */
+struct columns {
+	unsigned int keys; /* all of those in @order */
+	unsigned int order[NR_KEYS];
+	size_t widths[NR_KEYS];
+	size_t count;
+};
+
+/* Adds the keys in @text. Returns 0 or -1. */
+int columns_parse(struct columns *columns, const char *text);
+/* Takes @fallback where --sort was not given, and makes --lines and the key srcline agree. */
+void columns_finish(struct columns *columns, const char *fallback, struct selection *selection);
+/* Widens the columns for @row. */
+void columns_fit(struct columns *columns, const struct row *row);
+/* Adds the cells of @row, or the headings where it is NULL, each after two spaces. */
+void columns_add(const struct columns *columns, const struct row *row, struct text *text);
+
+/* Adds the label of a frame in a call graph of a tree that was grouped by @keys. */
+void add_graph_label(struct text *text, const struct frame *frame, unsigned int keys);
+/* Adds @share in @width columns, coloured by its heat if @has_colour. */
+void add_share(struct text *text, int width, double share, bool has_colour);
+int parse_percent(const char *what, const char *text, double *value);
+
+#endif

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/header.h"
+
+#include <time.h>
+
+static void add_line(struct text *text, const char *key, const char *value)
+{
+	size_t start = text->count;
+
+	text_add(text, "# ");
+	text_add_clean(text, key);
+	text_printf(text, ":%*s", (int)MAX(1, 19 - (ssize_t)(text->count - start)), "");
+	text_add_clean(text, value);
+	text_add_char(text, '\n');
+}
+
+static void describe_recording(struct text *text, const char *path,
+			       const struct recording_info *info)
+{
+	static const char *const purposes[] = { "cpu", "off-cpu", "lock" };
+	time_t seconds = (time_t)(info->start_realtime / NSEC_PER_SEC);
+	char date[64] = "unknown";
+	struct tm parts;
+
+	if (gmtime_r(&seconds, &parts))
+		strftime(date, sizeof(date), "%F %T UTC", &parts);
+	add_line(text, "recording", path);
+	add_line(text, "started", date);
+	add_line(text, "made for",
+		 info->purpose < ARRAY_SIZE(purposes) ? purposes[info->purpose] : "unknown");
+	for (u32 i = 0; i < info->nr_properties; i++)
+		add_line(text, info->properties[i].key, info->properties[i].value);
+	for (u32 i = 0; i < info->nr_events; i++)
+		add_line(text, "event", info->events[i].name);
+	text_printf(text, "#\n# %-40s  %-8s  %s\n", "Build-id", "Names", "File");
+}
+
+void header_add_batch(struct header *header, struct source *source)
+{
+	struct epoch_frames *epoch = &source->epoch;
+
+	if (header->nr_inputs <= source->input) {
+		text_add(&header->text, header->nr_inputs ? "#\n" : "");
+		describe_recording(&header->text, epoch->selection->inputs.items[source->input],
+				   reader_info(source->reader));
+		header->nr_inputs = source->input + 1;
+		map_clear(&header->listed);
+	}
+	for (u32 i = 1; i < epoch->batch.nr_objects; i++) {
+		const struct module *module = frames_module(epoch->table, epoch->modules.items[i]);
+		const struct object *object = &epoch->batch.objects[i];
+		u32 *is_listed;
+
+		if (object->kind == OBJECT_UNKNOWN)
+			continue;
+		is_listed = map_slot(&header->listed, epoch->modules.items[i], 0);
+		if (*is_listed)
+			continue;
+		*is_listed = true;
+		text_printf(&header->text, "# %-40s  %-8s  %s\n",
+			    *module->build_id ? module->build_id : "-",
+			    resolver_has_names(epoch->resolver, object) ? "found" : "missing",
+			    module->path);
+	}
+}
+
+void header_free(struct header *header)
+{
+	vector_free(&header->text);
+	map_free(&header->listed);
+}

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/report.h"
+
+struct report {
+	const struct report_options *options;
+	struct profile *profile;
+	struct table table;
+	struct graph graph;
+	struct graph_printer printer;
+	struct text text;
+};
+
+static double row_share(const struct report *report, const struct row *row)
+{
+	return percent(report->options->no_children ? row->self.weight : row->children.weight,
+		       report->profile->tree.total.weight);
+}
+
+static bool is_listed(const struct report *report, const struct row *row)
+{
+	return row_share(report, row) >= report->options->percent_limit &&
+	       (row->self.count || !report->options->no_children);
+}
+
+/* From the root down to where @row is the leaf. */
+static void print_paths_to_self(struct report *report, const struct row *row)
+{
+	const struct tree *whole = &report->profile->tree;
+	VECTOR(struct stack) stacks = { 0 };
+	struct level level = { 0 };
+	struct graph graph;
+	struct tree tree;
+
+	for (u32 link = row->last_leaf; link; link = report->table.links.items[link].previous) {
+		u32 node = report->table.links.items[link].node;
+
+		*vector_push(&stacks) = (struct stack){ node, *tree_self(whole, node) };
+	}
+	tree_init(&tree);
+	tree_copy_stacks(&tree, whole, stacks.items, stacks.count);
+	graph_init(&graph, &tree, report->graph.frames, report->graph.of_counts);
+	graph_roots(&graph, false, &level);
+	callgraph_print(&report->printer, &graph, &level);
+	graph_deinit(&graph);
+	tree_free(&tree);
+	vector_free(&stacks);
+}
+
+static void print_row_graph(struct report *report, const struct row *row)
+{
+	const struct graph_options *options = &report->options->graph;
+	bool self_only = report->options->no_children || row->self.count == row->children.count;
+	bool by_count = report->graph.of_counts;
+	struct level level = { 0 };
+
+	if (percent(tally_value(self_only ? &row->self : &row->children, by_count),
+		    report->printer.total) < options->threshold)
+		return;
+	if (options->order == CALLEE_FIRST || !self_only) {
+		graph_row(&report->graph, &report->table, row, self_only, &level);
+		callgraph_print(&report->printer, &report->graph, &level);
+	}
+	if (options->order == CALLER_FIRST && row->self.count &&
+	    percent(tally_value(&row->self, by_count), report->printer.total) >= options->threshold)
+		print_paths_to_self(report, row);
+	text_add_char(&report->text, '\n');
+}
+
+static void print_row(struct report *report, const struct columns *columns, const struct row *row)
+{
+	u64 total = report->profile->tree.total.weight;
+	bool has_colour = report->printer.output->has_colour;
+
+	if (!report->options->no_children)
+		add_share(&report->text, 10, percent(row->children.weight, total), has_colour);
+	add_share(&report->text, 10, percent(row->self.weight, total), has_colour);
+	if (report->options->with_counts)
+		text_printf(&report->text, " %11llu", (unsigned long long)row->self.count);
+	columns_add(columns, row, &report->text);
+	text_add_char(&report->text, '\n');
+}
+
+static void print_table(struct report *report)
+{
+	const struct report_options *options = report->options;
+	struct columns columns = options->columns;
+	struct table *table = &report->table;
+	bool has_graphs = options->graph.style > STYLE_TREE;
+
+	table_build(table, &report->profile->tree, &report->profile->frames, columns.keys,
+		    has_graphs);
+	table_sort(table, options->no_children ? ORDER_BY_SELF : ORDER_BY_CHILDREN);
+	columns_fit(&columns, NULL);
+	for (size_t i = 0; i < table->rows.count; i++) {
+		if (is_listed(report, &table->rows.items[i]))
+			columns_fit(&columns, &table->rows.items[i]);
+	}
+	text_add(&report->text, options->no_children ? "#\n# Overhead" : "#\n# Children      Self");
+	text_add(&report->text, options->with_counts ? "     Samples" : "");
+	columns_add(&columns, NULL, &report->text);
+	text_add_char(&report->text, '\n');
+	for (size_t i = 0;
+	     i < table->rows.count && output_if_full(report->printer.output, &report->text); i++) {
+		if (!is_listed(report, &table->rows.items[i]))
+			continue;
+		print_row(report, &columns, &table->rows.items[i]);
+		if (has_graphs)
+			print_row_graph(report, &table->rows.items[i]);
+	}
+	table_free(table);
+}
+
+static void print_tree(struct report *report)
+{
+	const struct graph_options *options = &report->options->graph;
+	struct level level = { 0 };
+
+	text_printf(&report->text, "\n# Call tree, %s first, down to %g%%\n",
+		    options->order == CALLER_FIRST ? "callers" : "callees", options->threshold);
+	if (options->order == CALLER_FIRST)
+		graph_roots(&report->graph, report->printer.keys & ~FRAME_KEYS, &level);
+	else
+		graph_leaves(&report->graph, &level);
+	callgraph_print(&report->printer, &report->graph, &level);
+}
+
+void report_write(const struct report_options *options, struct profile *profile,
+		  struct output *output)
+{
+	struct report report = { options, .profile = profile };
+	bool by_count = options->graph.value == VALUE_COUNT;
+
+	report.printer = (struct graph_printer){ &options->graph, output, &report.text,
+						 options->columns.keys,
+						 tally_value(&profile->tree.total, by_count) };
+	summary_describe(&profile->source.summary, "# ", &report.text);
+	if (options->graph.style != STYLE_NONE)
+		graph_init(&report.graph, &profile->tree, &profile->frames, by_count);
+	if (profile->tree.total.count) {
+		print_table(&report);
+		if (options->graph.style == STYLE_TREE)
+			print_tree(&report);
+	}
+	output_text(output, &report.text);
+	graph_deinit(&report.graph);
+	vector_free(&report.text);
+}
