@@ -2,7 +2,7 @@
 # `make help` lists the targets. Everything is built under build/.
 VERSION := $(file <VERSION)
 KDIR ?= /lib/modules/$(shell uname -r)/build
-BUILD ?= $(CURDIR)/build
+BUILD := $(CURDIR)/build
 MODULE_BUILD ?= $(BUILD)/module-$(notdir $(realpath $(KDIR)))
 CHECK_FLAGS = $(if $(KERNEL),--kernel $(KERNEL)) $(if $(ARCH),--arch $(ARCH)) $(TESTS)
 
