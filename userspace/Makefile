@@ -24,4 +24,7 @@ $(O)/%.o: $(TOP)/userspace/%.c $(TOP)/VERSION
 	@mkdir -p $(@D)
 	$(CC) $(READER_CPPFLAGS) $(CPPFLAGS) $(READER_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+# The assembler includes these, which the compiler does not see.
+$(O)/views/flamegraph.o: $(wildcard $(TOP)/userspace/views/page/*)
+
 -include $(OBJECTS:.o=.d)

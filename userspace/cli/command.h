@@ -3,6 +3,8 @@
 #define CLI_COMMAND_H
 
 #define EXIT_USAGE 2
+/* In place of an exit status: the options were understood, and the work is still to do. */
+#define GO_ON (-1)
 
 struct command {
 	const char *name;

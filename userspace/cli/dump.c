@@ -47,10 +47,11 @@ static int run(int argc, char **argv)
 	};
 	struct watch watch = { 0 };
 	struct output output = { 0 };
-	int option, status = -1;
+	int option, status = GO_ON;
 
-	while (status < 0 && (option = next_option("dump", argc, argv, "+o:h" WATCH_SHORT_OPTIONS,
-						   options)) != -1) {
+	while (status == GO_ON &&
+	       (option = next_option("dump", argc, argv, "+o:h" WATCH_SHORT_OPTIONS, options)) !=
+		       -1) {
 		if (option == 'h')
 			status = watch_print_help(help, examples);
 		else if (option == 'o')
@@ -58,10 +59,10 @@ static int run(int argc, char **argv)
 		else if (watch_parse_option(&watch, option, optarg))
 			status = EXIT_USAGE;
 	}
-	if (status < 0 && watch_finish(&watch, "dump", argv + optind, false))
+	if (status == GO_ON && watch_finish(&watch, "dump", argv + optind, false))
 		status = EXIT_USAGE;
 	output.wants_pager = !watch.is_live;
-	if (status < 0)
+	if (status == GO_ON)
 		status = dump(&watch, &output);
 	watch_free(&watch);
 	return status;

@@ -144,5 +144,6 @@ int watch_print_help(const char *help, const char *examples)
 	return printf("%s\n%s\n%s%s\n"
 		      "With -i, --pid, --tid, --cpu, --event and --max-stack filter the recording.\n"
 		      "Without it, they say what to sample.\n%s",
-		      help, target_help, live_start ? sampling_help : "", selection_help, examples) < 0;
+		      help, target_help, live_start ? sampling_help : "", selection_help,
+		      examples) < 0;
 }

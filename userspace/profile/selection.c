@@ -209,6 +209,11 @@ int selection_parse_option(struct selection *selection, int option, const char *
 	}
 }
 
+int selection_take_option(struct selection *selection, int option, const char *argument)
+{
+	return selection_parse_option(selection, option, argument) > 0 ? 0 : -1;
+}
+
 int selection_finish(struct selection *selection, const char *command, char **rest)
 {
 	if (rest && *rest)

@@ -118,6 +118,8 @@ extern const char selection_help[];
 
 /* Returns 1 if @option was one of the above, 0 if not, or -1. */
 int selection_parse_option(struct selection *selection, int option, const char *argument);
+/* The same for an option that nothing else knows, which includes '?'. Returns 0 or -1. */
+int selection_take_option(struct selection *selection, int option, const char *argument);
 /* Refuses words left on @command's line, and what does not go together. Returns 0 or -1. */
 int selection_finish(struct selection *selection, const char *command, char **rest);
 void selection_free(struct selection *selection);

@@ -44,15 +44,20 @@ const char *recording_property(const struct recording_info *info, const char *ke
 	return "";
 }
 
-/* Reads the recording through, which a pipe does not allow. */
+bool can_be_read_again(const char *path)
+{
+	struct stat status;
+
+	return path && strcmp(path, "-") != 0 && !stat(path, &status) && S_ISREG(status.st_mode);
+}
+
 static int find_end_time(const char *path, u64 *end)
 {
 	struct reader *reader;
 	struct batch batch;
-	struct stat status;
 	int result;
 
-	if (!path || !strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode))
+	if (!can_be_read_again(path))
 		return fail("--time in percent needs a file; for a pipe, give seconds: +1,+2");
 	reader = reader_open(path);
 	if (!reader)
@@ -384,6 +389,16 @@ int source_next(struct source *source)
 	}
 	epoch_frames_free(&source->epoch);
 	return 0;
+}
+
+void source_note_other_events(const struct source *source)
+{
+	const struct summary *summary = &source->summary;
+
+	if (source->event_names.count > 1 && summary->show == SHOW_CPU &&
+	    !source->epoch.selection->event)
+		note("showing %s, one of %zu events; --event %s chooses another", summary->event,
+		     source->event_names.count, source->event_names.items[source->event == 0]);
 }
 
 void source_explain_emptiness(const struct source *source)

@@ -45,7 +45,10 @@ int source_next(struct source *source);
 const struct thread *source_thread(const struct source *source, u32 number);
 /* Where nothing was selected, says why on standard error. */
 void source_explain_emptiness(const struct source *source);
+/* Says on standard error which events were left out, unless --event chose. */
+void source_note_other_events(const struct source *source);
 
+bool can_be_read_again(const char *path);
 /* The value of a property of a recording, or "". */
 const char *recording_property(const struct recording_info *info, const char *key);
 

@@ -51,6 +51,19 @@ void tree_add(struct tree *tree, u32 node, const struct tally *tally)
 	tally_add(&tree->total, tally);
 }
 
+static void make_baseline(struct tally *tally)
+{
+	tally->baseline = tally->weight;
+	tally->weight = 0;
+}
+
+void tree_make_baseline(struct tree *tree)
+{
+	for (size_t i = 0; i < tree->stacks.count; i++)
+		make_baseline(&tree->stacks.items[i].tally);
+	make_baseline(&tree->total);
+}
+
 const struct tally *tree_self(const struct tree *tree, u32 node)
 {
 	u32 number = map_get(&tree->stack_at, node, 0);

@@ -42,6 +42,8 @@ void tree_free(struct tree *tree);
 /* Finds the node, or adds it. */
 u32 tree_child(struct tree *tree, u32 parent, u32 frame);
 void tree_add(struct tree *tree, u32 node, const struct tally *tally);
+/* Turns the weights so far into the baseline. */
+void tree_make_baseline(struct tree *tree);
 /* What ends at @node, or NULL. */
 const struct tally *tree_self(const struct tree *tree, u32 node);
 /* Adds @count stacks, whose nodes are those of @from, to @tree. */

@@ -288,7 +288,8 @@ void callgraph_print(const struct graph_printer *printer, const struct graph *gr
 	bool as_chains = walk.options->style == STYLE_FLAT || walk.options->style == STYLE_FOLDED;
 	u64 value = 0;
 
-	text_printf(&walk.margin, "%*s", walk.options->style == STYLE_TREE ? 1 : 12, "");
+	text_printf(&walk.margin, "%*s", walk.options->style == STYLE_TREE ? 1 : ROW_GRAPH_MARGIN,
+		    "");
 	for (size_t i = 0; i < level->branches.count; i++)
 		value += level->branches.items[i].value;
 	open_level(&walk, level, value);

@@ -39,6 +39,7 @@ struct graph_options {
 };
 
 #define DEFAULT_THRESHOLD 0.5
+#define ROW_GRAPH_MARGIN 12
 
 /* Takes perf's TYPE,THRESHOLD[,LIMIT],ORDER,KEY,VALUE, of which any may be left out. 0 or -1. */
 int graph_options_parse(struct graph_options *options, const char *text);

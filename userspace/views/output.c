@@ -36,6 +36,11 @@ bool terminal_wants_colour(void)
 	return (!refusal || !*refusal) && terminal && strcmp(terminal, "dumb") != 0;
 }
 
+bool output_is_for_terminal(const struct output *output)
+{
+	return (!output->path || !strcmp(output->path, "-")) && isatty(STDOUT_FILENO);
+}
+
 static bool is_input(const char *path, const struct selection *selection)
 {
 	struct stat output, input;

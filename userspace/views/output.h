@@ -31,6 +31,7 @@ struct output {
 };
 
 int output_parse_colour(struct output *output, const char *text);
+bool output_is_for_terminal(const struct output *output);
 /* Refuses to write over one of the inputs of @selection. Returns 0 or -1. */
 int output_open(struct output *output, const struct selection *selection);
 /* Returns false once writing has failed, or nobody reads any more. */

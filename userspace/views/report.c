@@ -46,23 +46,32 @@ static void print_paths_to_self(struct report *report, const struct row *row)
 	vector_free(&stacks);
 }
 
+static bool reaches_threshold(const struct report *report, const struct tally *tally)
+{
+	return tally->count && percent(tally_value(tally, report->graph.of_counts),
+				       report->printer.total) >= report->options->graph.threshold;
+}
+
 static void print_row_graph(struct report *report, const struct row *row)
 {
 	const struct graph_options *options = &report->options->graph;
 	bool self_only = report->options->no_children || row->self.count == row->children.count;
-	bool by_count = report->graph.of_counts;
 	struct level level = { 0 };
 
-	if (percent(tally_value(self_only ? &row->self : &row->children, by_count),
-		    report->printer.total) < options->threshold)
+	if (!reaches_threshold(report, self_only ? &row->self : &row->children))
 		return;
-	if (options->order == CALLEE_FIRST || !self_only) {
+	if (options->order == CALLER_FIRST && self_only) {
+		print_paths_to_self(report, row);
+	} else {
 		graph_row(&report->graph, &report->table, row, self_only, &level);
 		callgraph_print(&report->printer, &report->graph, &level);
 	}
-	if (options->order == CALLER_FIRST && row->self.count &&
-	    percent(tally_value(&row->self, by_count), report->printer.total) >= options->threshold)
+	/* Chains are for adding up, so they must not have these samples twice. */
+	if (options->order == CALLER_FIRST && !self_only && options->style < STYLE_FLAT &&
+	    reaches_threshold(report, &row->self)) {
+		text_printf(&report->text, "%*sits Self, from the root:\n", ROW_GRAPH_MARGIN, "");
 		print_paths_to_self(report, row);
+	}
 	text_add_char(&report->text, '\n');
 }
 

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/flamegraph.h"
+
+#include "profile/recursion.h"
+#include "views/columns.h"
+
+/* Makes a file of page/ a C string. */
+#define EMBED(name, file)                                                             \
+	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"views/page/" file "\"\n" \
+		".byte 0\n.popsection");                                              \
+	extern const char name[] __attribute__((visibility("hidden")))
+
+EMBED(page_markup, "flamegraph.html");
+EMBED(page_style, "flamegraph.css");
+EMBED(page_model, "model.js");
+EMBED(page_drawing, "drawing.js");
+EMBED(page_controls, "controls.js");
+
+/* As model.js reads them. */
+#define HAS_CHILD 1
+#define HAS_SIBLING 2
+#define HAS_SELF 4
+#define NR_FLAGS 3
+
+/* Moves whole groups of three from @bytes to @text; or, at the end, all. */
+static void move_as_base64(struct text *bytes, struct text *text, bool is_end)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	const u8 *in;
+	size_t done = 0;
+
+	/* The page knows how many nodes to read, so the padding may be zeros. */
+	while (is_end && bytes->count % 3)
+		text_add_char(bytes, 0);
+	in = (const u8 *)bytes->items;
+	for (; done + 3 <= bytes->count; done += 3) {
+		u32 group = in[done] << 16 | in[done + 1] << 8 | in[done + 2];
+
+		for (int shift = 18; shift >= 0; shift -= 6)
+			text_add_char(text, digits[group >> shift & 63]);
+	}
+	bytes->count -= done;
+	for (size_t i = 0; i < bytes->count; i++)
+		bytes->items[i] = bytes->items[done + i];
+}
+
+/* The nodes, callers first: a frame and flags, and then the tally where stacks end. */
+static void add_tree(struct profile *profile, const char *id, struct text *text,
+		     struct output *output)
+{
+	struct tree *tree = &profile->tree;
+	struct text bytes = { 0 };
+
+	tree_sort(tree, &profile->frames);
+	text_printf(text, "<script type=\"text/plain\" id=\"%s\">", id);
+	text_add_varint(&bytes, tree->nodes.count);
+	text_add_varint(&bytes, tree->stacks.count);
+	for (struct tree_walk walk = { 0 }; tree_step(tree, &walk);) {
+		const struct tree_node *node = &tree->nodes.items[walk.node];
+		const struct tally *self;
+
+		if (walk.leaving)
+			continue;
+		self = tree_self(tree, walk.node);
+		text_add_varint(&bytes, (u64)node->frame << NR_FLAGS |
+						(node->first_child ? HAS_CHILD : 0) |
+						(node->next_sibling ? HAS_SIBLING : 0) |
+						(self ? HAS_SELF : 0));
+		if (!self)
+			continue;
+		text_add_varint(&bytes, self->count);
+		text_add_varint(&bytes, self->weight);
+		text_add_varint(&bytes, self->baseline);
+		move_as_base64(&bytes, text, false);
+		output_if_full(output, text);
+	}
+	move_as_base64(&bytes, text, true);
+	text_add(text, "</script>\n");
+	vector_free(&bytes);
+}
+
+/* [label, file, kind], and for recursion also [..., shape, [its frames]]. */
+static void add_frame(const struct profile *profile, const struct frame *frame, struct text *label,
+		      struct text *text)
+{
+	const char *separator = "";
+
+	label->count = 0;
+	add_graph_label(label, frame, profile->grouping);
+	text_add(text, ",\n[");
+	text_add_json(text, text_string(label));
+	text_add_char(text, ',');
+	text_add_json(text, frame->dso);
+	text_printf(text, ",%u", frame->kind);
+	if (frame->pattern) {
+		text_printf(text, ",%u,[", frame->shape);
+		for (u32 i = 0; i < frame->nr_items; i++) {
+			if (!pattern_is_frame(&frame->pattern[i]))
+				continue;
+			text_printf(text, "%s%u", separator, frame->pattern[i].frame);
+			separator = ",";
+		}
+		text_add_char(text, ']');
+	}
+	text_add_char(text, ']');
+}
+
+static void add_settings(const struct flamegraph_options *options, struct profile *profile,
+			 struct text *text, struct output *output)
+{
+	const struct summary *summary = &profile->source.summary;
+	const char *title = options->title ?: summary->command;
+	struct text label = { 0 };
+
+	text_add(text, "<script type=\"application/json\" id=\"profile\">{\"title\":");
+	text_add_json(text, frames_string(&profile->frames, *title ? title : "Flame graph"));
+	text_add(text, ",\"description\":");
+	text_add_json(text, options->description);
+	text_printf(text, ",\"inNanoseconds\":%d,\"differential\":%d,\"folded\":%d",
+		    summary->in_nanoseconds, options->is_differential,
+		    selection_folds(profile->source.epoch.selection, true));
+	text_printf(text, ",\"frames\":[[\"all\",\"\",%d]", FRAME_GROUP);
+	for (u32 i = 1; i < frames_limit(&profile->frames) && output_if_full(output, text); i++)
+		add_frame(profile, frames_get(&profile->frames, i), &label, text);
+	text_add(text, "]}</script>\n");
+	vector_free(&label);
+}
+
+void flamegraph_write(const struct flamegraph_options *options, struct profile *profile,
+		      struct output *output)
+{
+	struct text text = { 0 };
+
+	text_printf(&text, "%s<style>\n%s</style>\n", page_markup, page_style);
+	add_tree(profile, "unfolded", &text, output);
+	if (recursion_fold(&profile->tree, &profile->frames, NULL, 0))
+		add_tree(profile, "folded", &text, output);
+	add_settings(options, profile, &text, output);
+	text_printf(&text, "<script>\n%s%s%s</script>\n", page_model, page_drawing, page_controls);
+	output_text(output, &text);
+	vector_free(&text);
+}

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/terminal.h"
+
+#include <fcntl.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "base/message.h"
+#include "views/columns.h"
+#include "views/output.h"
+
+enum {
+	PAIR_HOT = 1,
+	PAIR_WARM
+};
+
+static volatile sig_atomic_t is_terminated;
+
+static void note_termination(int signal)
+{
+	(void)signal;
+	is_terminated = true;
+}
+
+int terminal_check(void)
+{
+	if (!isatty(STDOUT_FILENO))
+		return fail("top needs a terminal; `stackwell report` and `stackwell dump` do not");
+	return 0;
+}
+
+static void hold_messages(struct terminal *terminal)
+{
+	terminal->messages = isatty(STDERR_FILENO) ? memfd_create("messages", MFD_CLOEXEC) : -1;
+	if (terminal->messages < 0)
+		return;
+	terminal->standard_error = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+	dup2(terminal->messages, STDERR_FILENO);
+}
+
+static void release_messages(struct terminal *terminal)
+{
+	char buffer[4096];
+	ssize_t size;
+
+	if (terminal->messages < 0)
+		return;
+	dup2(terminal->standard_error, STDERR_FILENO);
+	close(terminal->standard_error);
+	for (off_t at = 0; (size = pread(terminal->messages, buffer, sizeof(buffer), at)) > 0;
+	     at += size)
+		fwrite(buffer, 1, size, stderr);
+	close(terminal->messages);
+}
+
+static void catch_termination(void)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		sigaction(signals[i], &(struct sigaction){ .sa_handler = note_termination }, NULL);
+}
+
+int terminal_open(struct terminal *terminal)
+{
+	/* Standard input may be the recording. */
+	*terminal = (struct terminal){ .keyboard = isatty(STDIN_FILENO) ? stdin :
+									  fopen("/dev/tty", "re") };
+	if (!terminal->keyboard)
+		return fail("cannot read keys from /dev/tty: %m");
+	setlocale(LC_CTYPE, "");
+	catch_termination();
+	terminal->screen = newterm(NULL, stdout, terminal->keyboard);
+	if (!terminal->screen) {
+		if (terminal->keyboard != stdin)
+			fclose(terminal->keyboard);
+		return fail("the terminal type '%s' is not known here; try TERM=xterm",
+			    getenv("TERM") ?: "");
+	}
+	hold_messages(terminal);
+	cbreak();
+	noecho();
+	keypad(stdscr, true);
+	set_escdelay(50);
+	curs_set(0);
+	terminal->has_colour = terminal_wants_colour() && has_colors();
+	if (terminal->has_colour) {
+		start_color();
+		use_default_colors();
+		init_pair(PAIR_HOT, COLOR_RED, -1);
+		init_pair(PAIR_WARM, COLOR_GREEN, -1);
+	}
+	return 0;
+}
+
+void terminal_close(struct terminal *terminal)
+{
+	endwin();
+	delscreen(terminal->screen);
+	if (terminal->keyboard != stdin)
+		fclose(terminal->keyboard);
+	release_messages(terminal);
+}
+
+int terminal_key(struct terminal *terminal, int milliseconds)
+{
+	struct pollfd keyboard = { .fd = fileno(terminal->keyboard) };
+	int key;
+
+	timeout(milliseconds);
+	key = is_terminated ? ERR : getch();
+	return is_terminated || (key == ERR && poll(&keyboard, 1, 0) > 0) ? KEY_TERMINATE : key;
+}
+
+void terminal_print(const char *text, size_t length)
+{
+	bool is_utf8 = !strcmp(nl_langinfo(CODESET), "UTF-8");
+	int room = COLS - 1 - getcurx(stdscr);
+	mbstate_t state = { 0 };
+
+	while (length) {
+		wchar_t character = (u8)*text;
+		size_t size = is_utf8 ? mbrtowc(&character, text, length, &state) : 1;
+
+		if (!size || size > length) {
+			size = 1;
+			character = L'?';
+			state = (mbstate_t){ 0 };
+		}
+		if (wcwidth(character) < 0 || (!is_utf8 && character > L'~'))
+			character = L'?';
+		room -= wcwidth(character);
+		if (room < 0)
+			return;
+		addnwstr(&character, 1);
+		text += size;
+		length -= size;
+	}
+}
+
+attr_t terminal_heat(const struct terminal *terminal, double share)
+{
+	if (!terminal->has_colour || share < WARM_PERCENT)
+		return A_NORMAL;
+	return COLOR_PAIR(share >= HOT_PERCENT ? PAIR_HOT : PAIR_WARM);
+}

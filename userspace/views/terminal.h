@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The whole screen of the user's terminal, through ncurses. */
+#ifndef VIEWS_TERMINAL_H
+#define VIEWS_TERMINAL_H
+
+#define NCURSES_WIDECHAR 1
+#include <curses.h>
+
+#include "base/types.h"
+
+/* Not a key: the terminal is gone, or a signal asks the program to end. */
+#define KEY_TERMINATE (KEY_MAX + 1)
+
+struct terminal {
+	SCREEN *screen;
+	FILE *keyboard;
+	int messages; /* holds what is written to standard error meanwhile, or -1 */
+	int standard_error;
+	bool has_colour;
+};
+
+/* These return 0 or -1. The first tells, without touching the screen, whether there is one. */
+int terminal_check(void);
+int terminal_open(struct terminal *terminal);
+/* Gives the screen back, and prints the messages that were held. */
+void terminal_close(struct terminal *terminal);
+
+/* Returns a key, or ERR where none came in time. */
+int terminal_key(struct terminal *terminal, int milliseconds);
+/* Writes at the cursor as much of clean @text as the line has room for. */
+void terminal_print(const char *text, size_t length);
+attr_t terminal_heat(const struct terminal *terminal, double share);
+
+#endif
