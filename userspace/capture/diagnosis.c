@@ -174,12 +174,13 @@ char *diagnose_privilege(void)
 	if (!stat("/proc/self/ns/user", &namespace) && namespace.st_ino != INITIAL_USER_NAMESPACE)
 		return xstrdup(
 			"sampling is not permitted inside a user namespace; run this on the host, with sudo");
-	if (has_capability(CAP_SYS_ADMIN) && has_capability(CAP_SYSLOG))
+	if (has_capability(CAP_SYS_ADMIN) && has_capability(CAP_SYSLOG) &&
+	    has_capability(CAP_SYS_PTRACE))
 		return NULL;
 	if (geteuid())
 		return xstrdup("sampling is permitted only to root; run this with sudo");
 	return xstrdup(
-		"sampling needs CAP_SYS_ADMIN and CAP_SYSLOG, and this root lacks one; run this on the host, or give the container both");
+		"sampling needs CAP_SYS_ADMIN, CAP_SYSLOG and CAP_SYS_PTRACE, and this root lacks one; run this on the host, or give the container all three");
 }
 
 static char *diagnose_missing_node(void)

@@ -259,6 +259,13 @@ int target_open_cgroup(const struct target *target)
 	return fd;
 }
 
+int target_explain_cgroup(const struct target *target)
+{
+	return fail(
+		"the cgroup '%s' has no perf_event controller; unmount that from cgroup v1, or if no controller was ever enabled, write +pids to the root's cgroup.subtree_control",
+		target->cgroup);
+}
+
 bool target_has_exited(const struct target *target)
 {
 	for (size_t i = 0; i < target->pids.count; i++) {

@@ -47,6 +47,8 @@ bool target_is_given(const struct target *target);
 bool target_is_command(const struct target *target);
 /* Returns a descriptor of the cgroup v2 directory, or -1. */
 int target_open_cgroup(const struct target *target);
+/* Says why the kernel answers an event on the cgroup with ENOENT. Returns -1. */
+int target_explain_cgroup(const struct target *target);
 /* Whether there are -p or -t targets, and all of them have exited. */
 bool target_has_exited(const struct target *target);
 /* Adds the CPUs of a list in /sys/devices/system/cpu/, such as "online". */

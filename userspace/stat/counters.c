@@ -156,6 +156,8 @@ int counter_open(struct counter *counter, struct event *event, const struct targ
 	error = open_all(counter, target, command);
 	if (error == EACCES && !event->spec.flags)
 		error = open_for_user_code(counter, target, command);
+	if (error == ENOENT && target->cgroup && event_is_supported(&event->spec))
+		return target_explain_cgroup(target);
 	counter->is_supported = !error;
 	if (!error || error == ENOENT || error == EOPNOTSUPP || error == EINVAL ||
 	    error == ENODEV || error == ENXIO)
