@@ -101,7 +101,7 @@ MODULE_TEST(a_sample_says_who_and_when)
 	sampler_wait(&sampler, &sample);
 	EXPECT_EQ((u32)getpid(), sample.head.pid);
 	EXPECT_EQ((u32)gettid(), sample.head.tid);
-	EXPECT_STREQ("ticker", sample.head.comm);
+	EXPECT_EQ(0, memcmp((char[16]){ "ticker" }, sample.head.comm, sizeof(sample.head.comm)));
 	EXPECT_EQ(1U, sample.head.weight);
 	EXPECT_NE(STACKWELL_ISA_NONE, sample.head.isa);
 	/* The clock that an NMI may read can be a little off while it is being adjusted. */

@@ -246,13 +246,28 @@ MODULE_TEST(sweeps_do_not_harm_a_process_that_runs_on)
 
 static volatile int *release;
 
-static __attribute__((noinline, noipa)) void hold(void)
+static __attribute__((noinline, noipa)) void wait_for_release(void)
 {
 	while (!*release)
 		continue;
 	*release = 0;
-	/* The call gives this function a frame of its own. */
-	getppid();
+}
+
+/* A leaf may keep no frame, which hides its caller. This is there to be hidden. */
+static __attribute__((noinline, noipa)) void hold(void)
+{
+	wait_for_release();
+	__asm__ volatile("" ::: "memory");
+}
+
+/* 0 if there is none. */
+static u32 file_of_frame_in(const struct function *function, const struct sample *sample)
+{
+	for (u32 i = 1; i <= 2 && i < sample->user_length; i++) {
+		if (function_has(function, user_frame(sample, i)))
+			return STACKWELL_FRAME_FILE(user_frame(sample, i));
+	}
+	return 0;
 }
 
 /* Uses nothing by address, so it runs wherever its file is mapped. */
@@ -294,13 +309,13 @@ MODULE_TEST(another_library_at_the_same_address_is_noticed)
 		for (int seen = 0; seen < 5;) {
 			struct sample sample;
 			struct file file;
+			u32 id;
 
 			sampler_wait(&sampler, &sample);
-			if (sample.head.time < mapped_at || sample.user_length < 2 ||
-			    !function_has(&relay_code, user_frame(&sample, 1)))
+			id = file_of_frame_in(&relay_code, &sample);
+			if (!id || sample.head.time < mapped_at)
 				continue;
-			must(file_get(&sampler, STACKWELL_FRAME_FILE(user_frame(&sample, 1)), 0,
-				      &file));
+			must(file_get(&sampler, id, 0, &file));
 			ASSERT_STREQ(turn % 2 ? SECOND_FILE : FIRST, file.path);
 			seen++;
 		}

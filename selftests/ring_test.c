@@ -81,7 +81,7 @@ MODULE_TEST(a_lost_chain_is_never_built_on)
 	struct function climber = find_function(own_path(), "tick_at_depth");
 	u64 seed = 1, lost = 0;
 	struct sampler sampler;
-	int depths[4096], sent = 0, checked = 0, shortfall = -1;
+	int depths[4096] = { 0 }, sent = 0, checked = 0, shortfall = -1;
 
 	sample_own_ticks(&sampler, page_size());
 	while (lost < 40) {

@@ -52,6 +52,7 @@ struct life {
 	struct simple_table table;
 	struct space space;
 	struct file file;
+	bool is_over;
 };
 
 static int configure(struct life *life)
@@ -116,7 +117,7 @@ static int open_device(struct life *life)
 	return life->sampler.fd;
 }
 
-/* A call that is refused must leave things as they were, so that it works when it is repeated. */
+/* A refused call must work when it is repeated. Only a refused START ends the sampler. */
 static bool step_with_a_fault(struct life *life, int (*step)(struct life *), int nth, int *refusals)
 {
 	bool injected;
@@ -130,7 +131,10 @@ static bool step_with_a_fault(struct life *life, int (*step)(struct life *), int
 	if (!injected || (error != ENOMEM && error != EFAULT))
 		fail("fault %d gave: %s", nth, strerror(error));
 	++*refusals;
-	must(step(life));
+	if (step == start)
+		life->is_over = true;
+	else
+		must(step(life));
 	return true;
 }
 
@@ -143,9 +147,12 @@ static bool live(struct life *life, struct stackwell_config config, int nth, int
 
 	life->sampler = (struct sampler){ .config = config, .nr_rings = 1 };
 	life->sampler.rings = allocate(sizeof(struct ring));
+	life->is_over = false;
 	injected = step_with_a_fault(life, open_device, nth, refusals);
 	for (size_t i = 0; i < COUNT_OF(steps); i++) {
 		injected |= step_with_a_fault(life, steps[i], nth, refusals);
+		if (life->is_over)
+			break;
 		if (steps[i] != start)
 			continue;
 		sampler_drain(&life->sampler);

@@ -104,11 +104,14 @@ static struct stackwell_config random_config(u64 *seed)
 {
 	struct stackwell_config config = default_config(random_below(seed, 3));
 
-	config.flags = random_next(seed) & random_next(seed) & (STACKWELL_FUTEXES * 2 - 1);
+	config.flags = random_flags(seed, NR_CONFIG_FLAGS);
+	if (config.flags & STACKWELL_KERNEL_LOCKS)
+		config.flags &= ~STACKWELL_NO_KERNEL_FRAMES;
 	config.flags |= random_below(seed, 2) ? STACKWELL_FRAME_POINTERS : 0;
 	config.max_stack >>= random_below(seed, 2) * random_below(seed, 16);
 	config.ring_size = page_size() << random_below(seed, 8);
 	config.max_stack_copy = random_below(seed, 2) * random_below(seed, 64 * KIB);
+	config.max_waits = 16 << random_below(seed, 6);
 	config.min_wait_ns = random_below(seed, 3) * MILLISECOND;
 	return config;
 }

@@ -263,6 +263,35 @@ TEST_F(wild, device_memory)
 	EXPECT_OUTCOME(0, STACKWELL_END_UNREADABLE);
 }
 
+/* Says that its signal stack is all the address space, nearly all of which is holes. */
+static void spin_on_a_vast_signal_stack(void *frames)
+{
+	must(sigaltstack(&(stack_t){ .ss_sp = (void *)page_size(), .ss_size = 1ULL << 60 }, NULL));
+	spin_under_frames(frames);
+}
+
+TEST_F(wild, a_vast_signal_stack_is_not_searched)
+{
+	struct stackwell_config config = default_config(STACKWELL_SCOPE_TASKS);
+	struct stackwell_stats stats;
+	struct sample sample;
+
+	config.flags = 0;
+	config.ring_size = 8 * MIB;
+	config.max_stack_copy = 4 * MIB;
+	subject_fork(&self->subject, spin_on_a_vast_signal_stack, self->frames);
+	subject_await(&self->subject);
+	sampler_attach(&self->sampler, config, self->subject.pid);
+	sampler_start(&self->sampler, user_clock_event(50 * MILLISECOND));
+	do
+		sampler_wait(&self->sampler, &sample);
+	while (!(sample.head.flags & STACKWELL_SAMPLE_STACK_COPY));
+	while (!(stats = sampler_stats(&self->sampler)).longest_ns)
+		continue;
+	/* A search would go on until the walk's deadline, which is longer. */
+	EXPECT_LT(stats.longest_ns, 1500 * MILLISECOND);
+}
+
 static void *rewrite_for_ever(void *argument)
 {
 	struct forged_frame *frames = argument;

@@ -126,6 +126,10 @@ MODULE_TEST(bad_configurations)
 	EXPECT_BAD_CONFIG(flags, STACKWELL_FUTEXES << 1);
 	EXPECT_BAD_CONFIG(flags, 1U << 31);
 	EXPECT_BAD_CONFIG(scope, STACKWELL_SCOPE_COMMAND + 1);
+	EXPECT_BAD_CONFIG(reserved, 1);
+	EXPECT_BAD_CONFIG(max_waits, 8);
+	EXPECT_BAD_CONFIG(max_waits, 100);
+	EXPECT_BAD_CONFIG(max_waits, 1U << 31);
 	EXPECT_BAD_CONFIG(ring_size, 0);
 	EXPECT_BAD_CONFIG(ring_size, page_size() / 2);
 	EXPECT_BAD_CONFIG(ring_size, 3 * page_size());
@@ -164,8 +168,7 @@ MODULE_TEST(bad_targets)
 /* The system call checks these for perf. For a kernel counter, only the module can. */
 MODULE_TEST(bad_events)
 {
-	const u64 rates[] = { 0, read_number("/proc/sys/kernel/perf_event_max_sample_rate") + 1,
-			      1ULL << 32, ~0ULL };
+	const u64 rates[] = { 0, 100001, 1ULL << 32, ~0ULL };
 	struct stackwell_event event = clock_event(SECOND);
 	struct sampler sampler;
 

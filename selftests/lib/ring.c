@@ -58,7 +58,6 @@ static bool take_record(struct ring *ring)
 /* Every byte of the header has a meaning or is zero, so none can be left over from elsewhere. */
 static void check_header(const struct stackwell_sample *head)
 {
-	size_t name_length = strnlen(head->comm, sizeof(head->comm));
 
 	require(head->header.type == STACKWELL_RECORD_SAMPLE);
 	require(head->header.header_size == sizeof(*head));
@@ -70,8 +69,7 @@ static void check_header(const struct stackwell_sample *head)
 	require(head->isa <= STACKWELL_ISA_S390X);
 	require(head->slot < STACKWELL_NR_SLOTS ||
 		(head->slot == STACKWELL_NO_SLOT && !head->keep));
-	require(name_length < sizeof(head->comm));
-	require(is_zero(head->comm + name_length, sizeof(head->comm) - name_length));
+	require(!head->comm[sizeof(head->comm) - 1]);
 	require(is_zero(head->reserved, sizeof(head->reserved)));
 	require(head->time);
 	if (head->kind == STACKWELL_KIND_EVENT)

@@ -7,13 +7,13 @@
 #include "lib/program.h"
 #include "lib/sampler.h"
 
-static void require_refusal(u32 flags)
+static void require_refusal(u32 flags, int error)
 {
 	struct stackwell_config config = default_config(STACKWELL_SCOPE_TASKS);
 	struct sampler sampler;
 
 	config.flags |= flags;
-	require(error_of(sampler_try_open(&sampler, config)) == EPERM);
+	require(error_of(sampler_try_open(&sampler, config)) == error);
 }
 
 void require_no_kernel_addresses(void)
@@ -22,8 +22,10 @@ void require_no_kernel_addresses(void)
 	struct sampler sampler;
 	struct sample sample;
 
-	require_refusal(0);
-	require_refusal(STACKWELL_NO_KERNEL_FRAMES | STACKWELL_KERNEL_LOCKS);
+	require_refusal(0, EPERM);
+	/* A lock has a kernel address. */
+	require_refusal(STACKWELL_KERNEL_LOCKS, EPERM);
+	require_refusal(STACKWELL_KERNEL_LOCKS | STACKWELL_NO_KERNEL_FRAMES, EINVAL);
 
 	config.flags |= STACKWELL_NO_KERNEL_FRAMES;
 	sampler_attach(&sampler, config, getpid());

@@ -82,6 +82,14 @@ int kernel_log_count(int log, const char *word);
 /* Reproducible numbers. */
 u64 random_next(u64 *state);
 
+/* Each of the lowest @count bits is set one time in four. */
+static inline u32 random_flags(u64 *state, int count)
+{
+	u64 bits = random_next(state);
+
+	return bits & bits >> 32 & ((1U << count) - 1);
+}
+
 static inline u32 random_below(u64 *state, u32 limit)
 {
 	return random_next(state) % limit;

@@ -8,7 +8,6 @@
 #include "lib/mappings.h"
 
 #define RING_SIZE (64 * KIB)
-#define ALL_FLAGS (STACKWELL_FUTEXES * 2 - 1)
 #define NUMBER_OF(request) ((int)_IOC_NR(request) - (int)_IOC_NR(STACKWELL_IOC(0)))
 
 union argument {
@@ -39,7 +38,7 @@ u32 ioctl_argument_size(int number)
 
 static void fill_config(struct stackwell_config *config, u64 *seed)
 {
-	config->flags = random_next(seed) & random_next(seed) & ALL_FLAGS;
+	config->flags = random_flags(seed, NR_CONFIG_FLAGS);
 	config->scope = random_below(seed, 3);
 	config->max_stack = random_below(seed, 100);
 	config->ring_size = RING_SIZE;

@@ -6,6 +6,7 @@
 #include "lib/system.h"
 
 #define NR_IOCTLS 11
+#define NR_CONFIG_FLAGS 6
 
 struct call_counts {
 	u64 accepted[NR_IOCTLS];
