@@ -18,20 +18,20 @@ M32 := -m32 -idirafter /usr/include/$(TRIPLET)
 
 HEADERS := $(wildcard $(HERE)/lib/*.h $(TOP)/include/*/*.h $(TOP)/include/*/*/*.h)
 LIBRARY := $(patsubst $(HERE)/%.c,$(O)/%.o,$(wildcard $(HERE)/lib/*.c))
-TESTS := $(patsubst $(HERE)/%.c,$(O)/%,$(wildcard $(HERE)/*_test.c))
+PROGRAMS := $(patsubst $(HERE)/%.c,$(O)/%,$(wildcard $(HERE)/*_test.c))
 WORKLOADS := $(patsubst $(HERE)/workloads/%.c,$(O)/%,$(wildcard $(HERE)/workloads/*.c))
 START := $(wildcard $(HERE)/workloads/start/$(ISA).S)
 
-all: $(TESTS) workloads
+all: $(PROGRAMS) workloads
 workloads: $(WORKLOADS) $(WORKLOADS:=-fp) $(if $(START),$(O)/ladder-bare)
 
 run_tests: all
-	@PATH="$(O):$$PATH" $(HERE)/run_programs.sh $(filter-out $(O)/slow_% $(O)/alone_%,$(TESTS))
+	@PATH="$(O):$$PATH" $(HERE)/run_programs.sh $(filter-out $(O)/slow_% $(O)/alone_%,$(PROGRAMS))
 
 $(O)/lib/%.o: $(HERE)/lib/%.c $(HEADERS) | $(O)/lib
 	$(CC) $(TEST_FLAGS) -c -o $@ $<
 
-$(TESTS): $(O)/%: $(HERE)/%.c $(LIBRARY) $(HEADERS) | $(O)/lib
+$(PROGRAMS): $(O)/%: $(HERE)/%.c $(LIBRARY) $(HEADERS) | $(O)/lib
 	$(CC) $(TEST_FLAGS) -o $@ $< $(LIBRARY)
 
 $(WORKLOADS): $(O)/%: $(HERE)/workloads/%.c | $(O)/lib

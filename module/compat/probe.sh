@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # probe.sh OUTPUT COMPILER FLAG...
 # Defines HAVE_NAME in OUTPUT for each probe below that compiles against this kernel.
+# Kbuild exports VERSION and PATCHLEVEL.
 set -eu
 output=$1
 shift
@@ -22,6 +23,12 @@ headers='
 compile() {
 	"$@" -DKBUILD_MODNAME='"probe"' -DKBUILD_BASENAME='"probe"' -w -fsyntax-only -x c - 2>&1
 }
+
+# Checked first, since an old kernel's headers may not compile at all.
+if [ $((VERSION * 1000 + PATCHLEVEL)) -lt 6001 ]; then
+	echo "stackwell: Linux $VERSION.$PATCHLEVEL is too old; the module needs 6.1 or later" >&2
+	exit 1
+fi
 
 # Without this, a broken toolchain would read as a kernel that has none of the features.
 echo "$headers" | compile "$@" >&2 || {

@@ -9,10 +9,10 @@ all:
 include $(HERE)/../../userspace/Makefile
 include $(HERE)/../harness.mk
 
-TESTS := $(patsubst $(HERE)/%.c,$(O)/tests/%,$(wildcard $(HERE)/test_*.c $(HERE)/slow_*.c))
+PROGRAMS := $(patsubst $(HERE)/%.c,$(O)/tests/%,$(wildcard $(HERE)/test_*.c $(HERE)/slow_*.c))
 TOOLS := $(patsubst $(HERE)/%.c,$(O)/%,$(wildcard $(HERE)/tools/*.c))
 
-all: $(TESTS) tools
+all: $(PROGRAMS) tools
 tools: $(O)/stackwell $(TOOLS)
 
 define link
@@ -21,11 +21,11 @@ $(CC) $(READER_CPPFLAGS) -I$(TOP)/selftests $(HARNESS_FLAGS) $(READER_CFLAGS) $(
 	-MMD -MP -o $@ $< $(O)/libstackwell.a $(READER_LIBS)
 endef
 
-$(TESTS): $(O)/tests/%: $(HERE)/%.c $(O)/libstackwell.a
+$(PROGRAMS): $(O)/tests/%: $(HERE)/%.c $(O)/libstackwell.a
 	$(link)
 
 $(TOOLS): $(O)/%: $(HERE)/%.c $(O)/libstackwell.a
 	$(link)
 
--include $(TESTS:=.d) $(TOOLS:=.d)
+-include $(PROGRAMS:=.d) $(TOOLS:=.d)
 .PHONY: all tools
