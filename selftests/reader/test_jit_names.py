@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from naming import NamingCase, dump, samples
+from runtime_formats import code_load, code_move, jitdump_header, jitdump_record
 
 UNNAMED = "[generated code]"
 PLAIN = "7f00a000 40 first\n7f00b0c0 1e0 LazyCompile:*two words /app/a b.js:1:2\n"
@@ -141,23 +142,6 @@ class UntrustedMaps(JitCase):
         self.assert_refused("not a regular file")
 
 
-def header(order="<", flags=0):
-    return struct.pack(f"{order}6I2Q", 0x4a695444, 1, 40, 62, 0, 1, 0, flags)
-
-
-def record(kind, when, body, order="<"):
-    return struct.pack(f"{order}2IQ", kind, 16 + len(body), when) + body
-
-
-def load(when, start, size, index, name, order="<"):
-    return record(0, when, struct.pack(f"{order}2I4Q", 1, 1, start, start, size, index) +
-                  name.encode() + b"\0" + b"\x90" * size, order)
-
-
-def move(when, old, new, size, index, order="<"):
-    return record(1, when, struct.pack(f"{order}2I5Q", 1, 1, new, old, new, size, index), order)
-
-
 class Jitdumps(JitCase):
     def setUp(self):
         super().setUp()
@@ -172,27 +156,28 @@ class Jitdumps(JitCase):
 
     def test_moved_and_replaced_code_has_the_name_of_its_time(self):
         for order in "<>":
-            content = (header(order) + load(self.then + 10, 0x1000, 0x40, 7, "mover", order) +
-                       record(2, self.then, b"lines", order) +
-                       move(self.then + 30, 0x1000, 0x2000, 0x40, 7, order) +
-                       load(self.then + 50, 0x1000, 0x10000, 8, "successor", order))
+            content = (jitdump_header(order) +
+                       code_load(self.then + 10, 0x1000, 0x40, 7, "mover", order) +
+                       jitdump_record(2, self.then, b"lines", order) +
+                       code_move(self.then + 30, 0x1000, 0x2000, 0x40, 7, order) +
+                       code_load(self.then + 50, 0x1000, 0x10000, 8, "successor", order))
             moments = [(5, 0x1000), (20, 0x1000), (21, 0x2000), (40, 0x2010), (60, 0x1000)]
             self.assertEqual(self.names_in(content, moments),
                              [UNNAMED, "mover", UNNAMED, "mover", "successor"])
             self.assertEqual(self.messages, [])
 
     def test_with_the_processors_clock_the_last_name_wins(self):
-        content = (header(flags=1) + load(self.then + 50, 0x1000, 16, 1, "old") +
-                   load(self.then + 40, 0x1000, 16, 2, "new"))
+        content = (jitdump_header(flags=1) + code_load(self.then + 50, 0x1000, 16, 1, "old") +
+                   code_load(self.then + 40, 0x1000, 16, 2, "new"))
         self.assertEqual(self.names_in(content, [(1, 0x1000)]), ["new"])
 
     def test_a_record_still_being_written(self):
-        content = (header() + load(self.then, 0x1000, 16, 1, "whole") +
-                   load(self.then, 0x1000, 16, 2, "half")[:58])
+        content = (jitdump_header() + code_load(self.then, 0x1000, 16, 1, "whole") +
+                   code_load(self.then, 0x1000, 16, 2, "half")[:58])
         self.assertEqual((self.names_in(content, [(1, 0x1000)]), self.messages), (["whole"], []))
 
     def test_damage_costs_what_follows_and_one_warning(self):
-        content = (header() + load(self.then, 0x1000, 16, 1, "before") +
-                   struct.pack("<2IQ", 0, 3, 0) + load(self.then, 0x2000, 16, 2, "after"))
+        content = (jitdump_header() + code_load(self.then, 0x1000, 16, 1, "before") +
+                   struct.pack("<2IQ", 0, 3, 0) + code_load(self.then, 0x2000, 16, 2, "after"))
         self.assertEqual(self.names_in(content, [(1, 0x1000), (2, 0x2000)]), ["before", UNNAMED])
         self.assert_one_warning(self.messages, "damaged at record 2")

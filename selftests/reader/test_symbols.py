@@ -8,6 +8,7 @@ import struct
 from pathlib import Path
 
 from naming import C_PROGRAM, NamingCase, Program, dump, run, samples
+from runtime_formats import GO_MAGIC, go_table
 
 FUNCTIONS = ["main", "public_work", "private_work"]
 LIBC = Path("/usr/lib/x86_64-linux-gnu/libc.so.6")
@@ -94,6 +95,19 @@ class SymbolTables(NamingCase):
         self.assertEqual(self.names(app, [app.end(name) - 1 for name in GO_FUNCTIONS]),
                          GO_FUNCTIONS)
         self.assertEqual(self.messages, [])
+
+    def test_tables_of_other_go_versions_and_a_damaged_one(self):
+        app = self.build("-shared", "-nostdlib", "-s", source=".skip 32", suffix=".s")
+        text = app.segments[0][1]
+        for version in [*GO_MAGIC, "damaged"]:
+            table = go_table(version.replace("damaged", "1.20"), text, ["main.a", "main.b"])
+            table = self.write("table", table[:-20] if version == "damaged" else table)
+            run("objcopy", f"--add-section=.gopclntab={table}", app.path, self.dir / "go")
+            names = self.names(Program(self.dir / "go"), [text + 15, text + 16])
+            if version != "damaged":
+                self.assertEqual((names, self.messages), (["main.a", "main.b"], []))
+        self.assertEqual(names, [f"go+{text + 15:#x}", f"go+{text + 16:#x}"])
+        self.assert_one_warning(self.messages, "damaged Go function table")
 
     def test_tables_beyond_the_memory_bound_outlive_their_files(self):
         count, stem = 4000, "f" * 2000

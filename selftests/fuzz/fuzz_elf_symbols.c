@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Whatever an ELF file holds, its functions come sorted and apart, and their names demangle. */
+#include <assert.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "symbols/demangle.h"
+#include "symbols/elf_symbols.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	int fd = memfd_create("input", 0);
+	Elf *elf = write(fd, data, size) == (ssize_t)size ? elf_file_begin(fd) : NULL;
+	struct symbol_table table = { 0 };
+
+	if (elf)
+		elf_symbols_read(&table, elf, NULL);
+	for (size_t i = 0; i < table.spans.list.count; i++) {
+		const struct span *span = &table.spans.list.items[i];
+
+		assert(span->size && (!i || span->start >= span_end(span - 1)));
+		if (span->value)
+			free(demangle(table.names.items + span->value));
+	}
+	symbol_table_free(&table);
+	elf_end(elf);
+	return close(fd);
+}

@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "jit_entries.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	return check_entries(jitdump_read, data, size);
+}
