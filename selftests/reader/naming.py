@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 FETCH = Path(__file__).resolve().parents[1] / "guest" / "fetch"
+LIBC = Path("/usr/lib/x86_64-linux-gnu/libc.so.6")
 FRAME = re.compile(r"\s*([0-9a-f]+) (.*?)(?:\+0x([0-9a-f]+))? \(([^()]*)\)")
 Word = str | Path | int
 
@@ -47,6 +48,20 @@ int main(int argc, char **argv)
 """
 # What stands at the label "mark" in C_PROGRAM.
 AT_MARK = [("innermost", "app.c:5"), ("middle", "app.c:9"), ("private_work", "app.c:15")]
+
+GO_PROGRAM = """\
+package main
+
+import "os"
+
+type Tree struct{ size int }
+
+//go:noinline
+func (t *Tree) Grow(n int) { t.size += n }
+
+func main() { t := &Tree{}; t.Grow(len(os.Args)); os.Exit(t.size) }
+"""
+GO_FUNCTIONS = ["main.main", "main.(*Tree).Grow", "runtime.mallocgc"]
 
 
 @dataclass

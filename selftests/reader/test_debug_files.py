@@ -9,7 +9,7 @@ import time
 import urllib.request
 from pathlib import Path
 
-from naming import AT_MARK, C_PROGRAM, NamingCase, Program, dump, run
+from naming import AT_MARK, C_PROGRAM, LIBC, NamingCase, Program, dump, run
 
 OTHER_BUILD = C_PROGRAM.replace("private_work", "stale_work").replace("sink++", "sink--")
 SOURCE = ["--inline", "--lines"]
@@ -96,7 +96,7 @@ class InlineFramesAndLines(DebugCase):
 
 class WhileRecording(DebugCase):
     def test_by_build_id_in_the_system_folder(self):
-        libc = Program(Path("/usr/lib/x86_64-linux-gnu/libc.so.6"))
+        libc = Program(LIBC)
         debug = Program(Path("/usr/lib/debug") / self.by_id(libc))
         self.assertNotIn("_int_malloc", libc.symbols)
         self.assertEqual(self.names(libc, [debug["_int_malloc"]]), ["_int_malloc"])

@@ -5,27 +5,11 @@ import os
 import re
 import shutil
 import struct
-from pathlib import Path
 
-from naming import C_PROGRAM, NamingCase, Program, dump, run, samples
+from naming import C_PROGRAM, GO_FUNCTIONS, GO_PROGRAM, LIBC, NamingCase, Program, dump, run, samples
 from runtime_formats import GO_MAGIC, go_table
 
 FUNCTIONS = ["main", "public_work", "private_work"]
-LIBC = Path("/usr/lib/x86_64-linux-gnu/libc.so.6")
-
-GO_PROGRAM = """\
-package main
-
-import "os"
-
-type Tree struct{ size int }
-
-//go:noinline
-func (t *Tree) Grow(n int) { t.size += n }
-
-func main() { t := &Tree{}; t.Grow(len(os.Args)); os.Exit(t.size) }
-"""
-GO_FUNCTIONS = ["main.main", "main.(*Tree).Grow", "runtime.mallocgc"]
 
 
 class SymbolTables(NamingCase):

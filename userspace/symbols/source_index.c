@@ -71,10 +71,12 @@ struct source_index *source_index_create(Dwarf *dwarf)
 	u8 type;
 
 	while (!(status = dwarf_get_units(dwarf, next, &next, NULL, &type, &unit.die, NULL))) {
-		if (type == DW_UT_compile || type == DW_UT_skeleton)
+		if (dwarf_tag(&unit.die) <= 0)
+			index->is_damaged = true;
+		else if (type == DW_UT_compile || type == DW_UT_skeleton)
 			*vector_push(&index->units) = unit;
 	}
-	index->is_damaged = status < 0;
+	index->is_damaged |= status < 0;
 	/* Of several units with one inline function, the linker kept the first's. */
 	for (size_t i = index->units.count; i--;)
 		add_ranges(index, &index->unit_spans, &index->units.items[i].die, i);
