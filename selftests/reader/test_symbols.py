@@ -6,7 +6,8 @@ import re
 import shutil
 import struct
 
-from naming import C_PROGRAM, GO_FUNCTIONS, GO_PROGRAM, LIBC, NamingCase, Program, dump, run, samples
+from naming import (C_PROGRAM, GO_FUNCTIONS, GO_PROGRAM, LIBC, NamingCase, Program, dump, run,
+                    samples)
 from runtime_formats import GO_MAGIC, go_table
 
 FUNCTIONS = ["main", "public_work", "private_work"]
