@@ -13,6 +13,7 @@ struct capture_options {
 	u64 frequency;
 	u64 period;
 	u64 ring_size;
+	u64 table_memory;
 	u64 min_wait_ns;
 	u32 max_stack;
 	bool has_max_stack;
@@ -20,6 +21,7 @@ struct capture_options {
 	const char *kallsyms;
 	const char *vmlinux;
 	bool quiet;
+	bool verbose;
 };
 
 /* A command's own long options begin at 0x200. */
@@ -28,6 +30,7 @@ enum {
 	OPTION_CALL_GRAPH,
 	OPTION_OFF_CPU,
 	OPTION_MIN_WAIT,
+	OPTION_TABLE_MEMORY,
 };
 
 #define CAPTURE_SHORT_OPTIONS TARGET_SHORT_OPTIONS "e:F:c:m:"
@@ -40,6 +43,7 @@ enum {
 	{ "mmap-pages", required_argument, NULL, 'm' }, \
 	{ "max-stack", required_argument, NULL, OPTION_MAX_STACK }, \
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH }, \
+	{ "table-memory", required_argument, NULL, OPTION_TABLE_MEMORY }, \
 	{ "off-cpu", no_argument, NULL, OPTION_OFF_CPU }, \
 	{ "min-wait", required_argument, NULL, OPTION_MIN_WAIT }
 /* clang-format on */

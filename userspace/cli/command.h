@@ -16,8 +16,8 @@ struct command {
 
 /* Each command's file declares it with this; the linker gathers them for main(). */
 #define COMMAND(id, ...)                                                                           \
-	static const struct command id##_command = { .name = #id, __VA_ARGS__ };                   \
+	static const struct command id##_definition = { .name = #id, __VA_ARGS__ };                \
 	static const struct command *const id##_entry __attribute__((used, section("commands"))) = \
-		&id##_command
+		&id##_definition
 
 #endif

@@ -5,14 +5,6 @@
 
 #include "base/message.h"
 
-/* Until the recorder is linked in, only recordings can be shown. */
-#pragma weak capture_parse_option
-#pragma weak capture_options_finish
-#pragma weak capture_options_free
-#pragma weak sampling_help
-#pragma weak live_start
-#pragma weak live_finish
-
 int watch_parse_option(struct watch *watch, int option, const char *argument)
 {
 	int result;
@@ -76,8 +68,6 @@ static int finish_live(struct watch *watch, const char *command, char **rest, bo
 	struct capture_options *capture = &watch->capture;
 	enum show show = watch->selection.show;
 
-	if (!live_start)
-		return fail("this build cannot sample");
 	for (size_t i = 0; i < watch->deferred.count; i++) {
 		if (capture_parse_option(capture, watch->deferred.items[i].option,
 					 watch->deferred.items[i].argument) < 0)
@@ -134,8 +124,7 @@ int watch_stop(struct watch *watch)
 void watch_free(struct watch *watch)
 {
 	selection_free(&watch->selection);
-	if (capture_options_free)
-		capture_options_free(&watch->capture);
+	capture_options_free(&watch->capture);
 	vector_free(&watch->deferred);
 }
 
@@ -144,6 +133,5 @@ int watch_print_help(const char *help, const char *examples)
 	return printf("%s\n%s\n%s%s\n"
 		      "With -i, --pid, --tid, --cpu, --event and --max-stack filter the recording.\n"
 		      "Without it, they say what to sample.\n%s",
-		      help, target_help, live_start ? sampling_help : "", selection_help,
-		      examples) < 0;
+		      help, target_help, sampling_help, selection_help, examples) < 0;
 }

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/code_files.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdint.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "capture/process_memory.h"
+#include "symbols/file_names.h"
+
+#define UNUSED_CHECKS_TO_FORGET 3
+#define MAX_VDSO_SIZE (1U << 20)
+
+/* Our own vDSO serves every process but those of the other word size. */
+static int copy_vdso(struct code_files *files, u32 id, const struct origin *origin)
+{
+	const struct space *space;
+
+	if (origin->isa != STACKWELL_ISA_I386 && origin->isa != STACKWELL_ISA_ARM)
+		return open_own_vdso();
+	space = spaces_get(files->spaces, origin->space);
+	for (u32 i = 0; space && i < space->count; i++) {
+		const struct stackwell_mapping *mapping = &space->mappings[i];
+		size_t size = MIN(mapping->end - mapping->start, MAX_VDSO_SIZE);
+		void *bytes;
+		int fd = -1;
+
+		if (mapping->file != id)
+			continue;
+		bytes = xmalloc(size);
+		if (process_memory_read(origin->pid, mapping->start, bytes, size))
+			fd = memfd_create("vdso", MFD_CLOEXEC);
+		if (fd >= 0 && write(fd, bytes, size) != (ssize_t)size) {
+			close(fd);
+			fd = -1;
+		}
+		free(bytes);
+		return fd;
+	}
+	return -1;
+}
+
+static struct code_file *add_file(struct code_files *files, u32 id, const struct origin *origin)
+{
+	char path[PATH_MAX + 1];
+	struct stackwell_file request = {
+		.size = sizeof(request),
+		.id = id,
+		.path = (uintptr_t)path,
+		.path_size = sizeof(path),
+	};
+	struct code_file *file;
+	int vdso_copy = -1;
+
+	path[0] = '\0';
+	if (ioctl(files->spaces->device, STACKWELL_IOC_FILE, &request))
+		return NULL;
+	if (request.flags & STACKWELL_FILE_VDSO) {
+		vdso_copy = copy_vdso(files, id, origin);
+		/* The next process that has it may live longer. */
+		if (vdso_copy < 0)
+			return NULL;
+	}
+	file = xcalloc(1, sizeof(*file));
+	file->id = id;
+	file->path = xstrdup(path);
+	file->is_vdso = vdso_copy >= 0;
+	file->vdso_copy = vdso_copy;
+	*vector_push(&files->list) = file;
+	*map_slot(&files->by_id, id, 0) = files->list.count;
+	return file;
+}
+
+struct code_file *code_files_get(struct code_files *files, u32 id, const struct origin *origin)
+{
+	u32 number = map_get(&files->by_id, id, 0);
+
+	if (!number)
+		return add_file(files, id, origin);
+	files->list.items[number - 1]->unused_checks = 0;
+	return files->list.items[number - 1];
+}
+
+int code_file_open(const struct code_files *files, const struct code_file *file)
+{
+	struct stackwell_file request = {
+		.size = sizeof(request),
+		.id = file->id,
+		.flags = STACKWELL_FILE_OPEN,
+	};
+
+	if (file->is_vdso)
+		return fcntl(file->vdso_copy, F_DUPFD_CLOEXEC, 0);
+	return ioctl(files->spaces->device, STACKWELL_IOC_FILE, &request) ? -1 : request.fd;
+}
+
+struct code_source *code_file_source(struct code_files *files, struct code_file *file, u32 pid)
+{
+	if (!file->source) {
+		int fd = code_file_open(files, file);
+
+		file->source = namer_add_file(files->namer, fd, file->path, pid, file->is_vdso);
+		if (fd >= 0)
+			close(fd);
+	}
+	return file->source;
+}
+
+static void destroy_file(struct code_files *files, struct code_file *file)
+{
+	namer_drop(files->namer, file->source);
+	compiler_close(file->compiler);
+	for (size_t i = 0; i < file->tables.count; i++)
+		free(file->tables.items[i]);
+	vector_free(&file->tables);
+	if (file->is_vdso)
+		close(file->vdso_copy);
+	free(file->path);
+	free(file);
+}
+
+static bool is_mapped(const struct code_files *files, const struct code_file *file)
+{
+	struct stackwell_file request = { .size = sizeof(request), .id = file->id };
+
+	return !ioctl(files->spaces->device, STACKWELL_IOC_FILE, &request);
+}
+
+void code_files_sweep(struct code_files *files)
+{
+	size_t kept = 0;
+
+	map_clear(&files->by_id);
+	for (size_t i = 0; i < files->list.count; i++) {
+		struct code_file *file = files->list.items[i];
+
+		file->unused_checks = is_mapped(files, file) ? 0 : file->unused_checks + 1;
+		if (file->unused_checks > UNUSED_CHECKS_TO_FORGET && !file->is_queued) {
+			destroy_file(files, file);
+			continue;
+		}
+		files->list.items[kept++] = file;
+		*map_slot(&files->by_id, file->id, 0) = kept;
+	}
+	files->list.count = kept;
+}
+
+void code_files_free(struct code_files *files)
+{
+	for (size_t i = 0; i < files->list.count; i++)
+		destroy_file(files, files->list.items[i]);
+	vector_free(&files->list);
+	map_free(&files->by_id);
+}

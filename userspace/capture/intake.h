@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From the records in the rings to the writer's samples. */
+#ifndef CAPTURE_INTAKE_H
+#define CAPTURE_INTAKE_H
+
+#include "capture/finisher.h"
+#include "capture/stacks.h"
+#include "capture/tally.h"
+
+struct ring_state {
+	struct ring_decoder decoder;
+	struct chain_nodes nodes[STACKWELL_NR_SLOTS + 1];
+};
+
+struct intake {
+	const struct sampler *sampler;
+	struct ring_state *rings; /* as the sampler's */
+	struct spaces spaces;
+	struct code_files files;
+	struct tables tables;
+	struct runs runs;
+	struct finisher *finisher;
+	struct tally tally;
+	u32 sweeps;
+	struct stacks stacks;
+};
+
+struct intake *intake_create(const struct sampler *sampler, struct namer *namer);
+void intake_destroy(struct intake *intake);
+/*
+ * Takes records from ring @index until its tail is at @head, or enough has gone to the writer that
+ * its bounds should be looked at. Returns 1 if there is more, 0 if not, or -1.
+ */
+int intake_drain(struct intake *intake, size_t index, u64 head);
+/* Call about once a second, after a drain. */
+void intake_sweep(struct intake *intake);
+
+#endif

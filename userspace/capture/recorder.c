@@ -1,0 +1,340 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/recorder.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "base/message.h"
+#include "capture/child.h"
+#include "capture/preamble.h"
+#include "capture/intake.h"
+#include "capture/requests.h"
+#include "symbols/clock.h"
+
+/* What a kill or a power cut can cost, and how late a live view is. */
+#define FLUSH_NS (500 * NSEC_PER_MSEC)
+#define LIVE_FLUSH_NS (200 * NSEC_PER_MSEC)
+#define SWEEP_NS NSEC_PER_SEC
+/* For compiling tables: before the start, and between two drains. */
+#define PRELOAD_NS NSEC_PER_SEC
+#define COMPILE_SLICE_NS (5 * NSEC_PER_MSEC)
+#define NEVER (~0ULL)
+
+struct recorder {
+	const struct capture_options *options;
+	struct record_file *file;
+	struct sampler sampler;
+	struct child child;
+	struct preamble preamble;
+	struct namer *namer;
+	struct intake *intake;
+	struct writer *writer;
+	int requests;
+
+	u64 started_at;
+	u64 stop_at;
+	u64 flush_at;
+	u64 sweep_at;
+	u64 switch_at;
+	u64 finished_bytes; /* in earlier pieces */
+	bool has_run;
+	bool has_failed;
+};
+
+static u64 now_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
+struct recorder *recorder_create(const struct capture_options *options, struct record_file *file)
+{
+	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+
+	recorder->options = options;
+	recorder->file = file;
+	recorder->sampler.fd = -1;
+	recorder->child = (struct child){ .pidfd = -1, .socket = -1 };
+	return recorder;
+}
+
+static bool is_live(const struct recorder *recorder)
+{
+	return !recorder->file->path;
+}
+
+static int begin_piece(struct recorder *recorder)
+{
+	struct recording_info info = preamble_info(&recorder->preamble);
+	struct record_file *file = recorder->file;
+
+	if (record_file_open(file))
+		return -1;
+	recorder->writer = writer_create(file->fd, file->path ?: "the view", &info);
+	if (!recorder->writer)
+		return -1;
+	namer_next_epoch(recorder->namer);
+	stacks_next_epoch(&recorder->intake->stacks, recorder->writer);
+	recorder->switch_at = file->switch_ns ? info.start_time + file->switch_ns : NEVER;
+	return 0;
+}
+
+static int end_piece(struct recorder *recorder, u64 end_time)
+{
+	struct writer *writer = recorder->writer;
+
+	recorder->writer = NULL;
+	namer_flush(recorder->namer, writer, true);
+	writer_flush(writer);
+	recorder->finished_bytes += writer_bytes_written(writer);
+	tally_hide_progress(&recorder->intake->tally);
+	if (writer_finish(writer, end_time))
+		return -1;
+	return record_file_close(recorder->file, recorder->options->quiet);
+}
+
+static void queue_tables_of(struct intake *intake, const id_list *ids)
+{
+	for (size_t i = 0; i < ids->count; i++) {
+		const struct space *space = spaces_snapshot(&intake->spaces, ids->items[i]);
+		struct origin origin = { .pid = ids->items[i] };
+
+		if (!space)
+			continue;
+		origin.space = space->id;
+		/* Only a 32-bit process has its stack down there. Which kind makes no difference.
+		 */
+		origin.isa = space->stack_start >> 32 ? STACKWELL_ISA_NONE : STACKWELL_ISA_I386;
+		tables_queue_space(&intake->tables, space, &origin);
+	}
+}
+
+static void preload_tables(struct recorder *recorder)
+{
+	const struct target *target = &recorder->options->target;
+	struct intake *intake = recorder->intake;
+
+	tables_queue_program(&intake->tables,
+			     target_is_command(target) ? recorder->child.path : "");
+	queue_tables_of(intake, &target->pids);
+	queue_tables_of(intake, &target->tids);
+	tables_work(&intake->tables, PRELOAD_NS);
+}
+
+/* After the command is forked, which is to inherit none of this. */
+static int prepare_process(struct recorder *recorder)
+{
+	struct rlimit files;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	recorder->requests = requests_open();
+	/* A view that has the terminal to itself has its own handlers too. */
+	if (!is_live(recorder) || !recorder->options->quiet)
+		requests_catch_stop_signals();
+	if (record_file_switches(recorder->file))
+		requests_catch_switch_signal();
+	return recorder->requests < 0 ? -1 : 0;
+}
+
+static int start(struct recorder *recorder)
+{
+	const struct capture_options *options = recorder->options;
+	struct namer_options names = { .kallsyms = options->kallsyms, .vmlinux = options->vmlinux };
+	const struct target *target = &options->target;
+	struct sampler *sampler = &recorder->sampler;
+
+	if ((target->command && child_prepare(&recorder->child, target)) || sampler_open(sampler) ||
+	    sampler_set_up(sampler, options, recorder->child.pid) || prepare_process(recorder))
+		return -1;
+	names.kernel = !(sampler->config.flags & STACKWELL_NO_KERNEL_FRAMES);
+	recorder->namer = namer_create(&names);
+	recorder->intake = intake_create(sampler, recorder->namer);
+	preamble_init(&recorder->preamble, options, sampler);
+	preload_tables(recorder);
+	if (begin_piece(recorder) || sampler_start(sampler) ||
+	    (target->command && child_release(&recorder->child)))
+		return -1;
+	recorder->started_at = now_ns();
+	recorder->stop_at =
+		target->duration_ns ? recorder->started_at + target->duration_ns : NEVER;
+	recorder->flush_at = recorder->started_at + LIVE_FLUSH_NS;
+	recorder->sweep_at = recorder->started_at + SWEEP_NS;
+	return 0;
+}
+
+int recorder_start(struct recorder *recorder)
+{
+	recorder->has_failed = start(recorder);
+	return recorder->has_failed ? -1 : 0;
+}
+
+static int record_losses(struct recorder *recorder)
+{
+	struct stackwell_stats *before = &recorder->intake->tally.stats, stats;
+	struct losses losses;
+
+	if (sampler_read_stats(&recorder->sampler, &stats))
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(losses.lost); i++)
+		losses.lost[i] = stats.lost[i] - before->lost[i];
+	losses.throttled = stats.throttled - before->throttled;
+	losses.unpaired_waits = stats.unpaired_waits - before->unpaired_waits;
+	writer_losses(recorder->writer, &losses);
+	*before = stats;
+	return 0;
+}
+
+static int flush(struct recorder *recorder)
+{
+	u64 now = now_ns(), limit = recorder->file->switch_bytes;
+	struct writer *writer = recorder->writer;
+
+	recorder->flush_at = now + (is_live(recorder) ? LIVE_FLUSH_NS : FLUSH_NS);
+	if (record_losses(recorder))
+		return -1;
+	namer_flush(recorder->namer, writer, false);
+	if (writer_flush(writer))
+		return -1;
+	if (now >= recorder->switch_at || (limit && writer_bytes_written(writer) >= limit))
+		return end_piece(recorder, now) ?: begin_piece(recorder);
+	if (!writer_epoch_is_full(writer, now))
+		return 0;
+	namer_next_epoch(recorder->namer);
+	stacks_next_epoch(&recorder->intake->stacks, writer);
+	return writer_next_epoch(writer, now);
+}
+
+static int drain(struct recorder *recorder)
+{
+	stacks_forget_kernel(&recorder->intake->stacks);
+	for (size_t i = 0; i < recorder->sampler.rings.count; i++) {
+		/* Pairs with the module's ring_commit(). */
+		u64 head = __atomic_load_n(&recorder->sampler.rings.items[i].control->head,
+					   __ATOMIC_ACQUIRE);
+		int more;
+
+		do {
+			more = intake_drain(recorder->intake, i, head);
+			if (more < 0)
+				return -1;
+			if ((writer_wants_flush(recorder->writer) ||
+			     writer_epoch_is_full(recorder->writer, 0)) &&
+			    flush(recorder))
+				return -1;
+		} while (more);
+	}
+	return 0;
+}
+
+/* Returns whether the recording is to go on. */
+static bool wait_for_work(struct recorder *recorder)
+{
+	struct pollfd fds[] = {
+		{ .fd = recorder->requests, .events = POLLIN },
+		{ .fd = recorder->child.pidfd, .events = POLLIN },
+		{ .fd = recorder->sampler.fd, .events = POLLIN },
+	};
+	u64 due = MIN(MIN(recorder->flush_at, recorder->switch_at), recorder->stop_at);
+	u64 now = now_ns(), ns = recorder->intake->tables.queue.count ? 0 : due - MIN(due, now);
+	struct timespec timeout = { (time_t)(ns / NSEC_PER_SEC), (long)(ns % NSEC_PER_SEC) };
+	unsigned int requests;
+
+	ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);
+	requests = fds[0].revents ? requests_take() : 0;
+	if (requests & REQUEST_SWITCH)
+		recorder->switch_at = 0;
+	return !(requests & REQUEST_STOP) && !fds[1].revents && now_ns() < recorder->stop_at;
+}
+
+static int do_chores(struct recorder *recorder)
+{
+	u64 now = now_ns();
+
+	if (now >= recorder->sweep_at) {
+		recorder->sweep_at = now + SWEEP_NS - LIVE_FLUSH_NS / 2;
+		intake_sweep(recorder->intake);
+		sampler_sweep(&recorder->sampler);
+	}
+	if (now >= MIN(recorder->flush_at, recorder->switch_at)) {
+		if (flush(recorder))
+			return -1;
+		if (target_has_exited(&recorder->options->target))
+			recorder->stop_at = 0;
+		if (!is_live(recorder) && !recorder->options->quiet)
+			tally_show_progress(&recorder->intake->tally, now - recorder->started_at,
+					    recorder->finished_bytes +
+						    writer_bytes_written(recorder->writer));
+	}
+	if (recorder->intake->tables.queue.count)
+		tables_work(&recorder->intake->tables, COMPILE_SLICE_NS);
+	return 0;
+}
+
+/* Blocked threads are walked before the command is ended; its last map is read after that. */
+static int run(struct recorder *recorder)
+{
+	u64 stopped_at;
+
+	while (wait_for_work(recorder)) {
+		if (drain(recorder) || do_chores(recorder))
+			return -1;
+	}
+	stopped_at = now_ns();
+	if (sampler_stop(&recorder->sampler) || drain(recorder))
+		return -1;
+	if (record_losses(recorder))
+		return -1;
+	namer_flush(recorder->namer, recorder->writer, false);
+	if (writer_flush(recorder->writer))
+		return -1;
+	child_finish(&recorder->child);
+	return end_piece(recorder, stopped_at);
+}
+
+void recorder_run(struct recorder *recorder)
+{
+	recorder->has_run = true;
+	/* Whoever closes the pipe has seen enough. */
+	recorder->has_failed = run(recorder) && errno != EPIPE;
+	tally_hide_progress(&recorder->intake->tally);
+	if (recorder->writer)
+		end_piece(recorder, now_ns());
+	record_file_close(recorder->file, recorder->options->quiet);
+}
+
+static void print_summary(struct recorder *recorder)
+{
+	const struct record_file *file = recorder->file;
+	struct tally *tally = &recorder->intake->tally;
+
+	tally_print(tally, &recorder->sampler,
+		    record_file_switches(file) ? "all pieces" : file->path,
+		    recorder->finished_bytes);
+	namer_print_hints(recorder->namer);
+	if (recorder->options->verbose)
+		tally_print_costs(tally);
+}
+
+int recorder_finish(struct recorder *recorder)
+{
+	bool has_failed = recorder->has_failed;
+	int status;
+
+	if (recorder->writer)
+		writer_finish(recorder->writer, now_ns());
+	status = child_finish(&recorder->child);
+	if (recorder->has_run && !has_failed && !recorder->options->quiet)
+		print_summary(recorder);
+	intake_destroy(recorder->intake);
+	namer_destroy(recorder->namer);
+	preamble_deinit(&recorder->preamble);
+	sampler_close(&recorder->sampler);
+	free(recorder);
+	return has_failed && !status ? EXIT_FAILURE : status;
+}

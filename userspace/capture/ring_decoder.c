@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/ring_decoder.h"
+
+#define MAX_WORDS (STACKWELL_MAX_STACK_LIMIT + STACKWELL_MAX_CONTEXTS_LIMIT)
+/* A slot that once held a very deep chain does not keep the room for good. */
+#define MAX_IDLE_WORDS 4096
+
+void user_chain_change(struct user_chain *chain, u32 keep, const u64 *words, u32 count)
+{
+	u64 *to;
+
+	for (size_t i = keep; chain->nr_markers && i < chain->words.count; i++)
+		chain->nr_markers -= word_is_marker(chain->words.items[i]);
+	if (!keep && chain->words.capacity > 4 * (size_t)count + MAX_IDLE_WORDS)
+		vector_free(&chain->words);
+	chain->unchanged = MIN(chain->unchanged, keep);
+	chain->words.count = (size_t)keep + count;
+	if (!count)
+		return;
+	vector_reserve(&chain->words, chain->words.count);
+	to = chain->words.items + keep;
+	while (count--) {
+		*to++ = words[count];
+		if (word_is_marker(words[count]))
+			chain->nr_markers++;
+	}
+}
+
+static bool decode_sample(struct ring_decoder *decoder, const struct stackwell_sample *header,
+			  struct ring_sample *sample)
+{
+	const u8 *body = (const u8 *)header + header->header.header_size;
+	u64 room = header->header.size - header->header.header_size;
+	u64 words_size = ((u64)header->nr_kernel + header->nr_user) * sizeof(u64);
+	bool is_copy = header->flags & STACKWELL_SAMPLE_STACK_COPY;
+	bool has_slot = header->slot != STACKWELL_NO_SLOT;
+	struct user_chain *chain;
+
+	if (words_size + (is_copy ? sizeof(*sample->registers) : 0) > room ||
+	    (has_slot && (is_copy || header->slot >= STACKWELL_NR_SLOTS)))
+		return false;
+	sample->slot = has_slot ? header->slot : STACKWELL_NR_SLOTS;
+	chain = &decoder->chains[sample->slot];
+	if (header->keep > (has_slot ? chain->words.count : 0) ||
+	    (u64)header->keep + header->nr_user + header->nr_kernel > MAX_WORDS)
+		return false;
+
+	sample->header = header;
+	sample->kernel = (const u64 *)body;
+	sample->registers = is_copy ? (const void *)(body + words_size) : NULL;
+	sample->end = body + room;
+	sample->segments = is_copy ? (const u8 *)(sample->registers + 1) : sample->end;
+	user_chain_change(chain, header->keep, sample->kernel + header->nr_kernel, header->nr_user);
+	return true;
+}
+
+u32 ring_decode(struct ring_decoder *decoder, const void *bytes, u64 size,
+		struct ring_sample *sample)
+{
+	const struct stackwell_record *record = bytes;
+
+	sample->header = NULL;
+	if (size < sizeof(*record) || record->size > size || record->size < sizeof(*record) ||
+	    (record->size | record->header_size) % 8 || record->header_size > record->size)
+		return 0;
+	if (record->type != STACKWELL_RECORD_SAMPLE)
+		return record->size;
+	if (record->header_size < sizeof(struct stackwell_sample) ||
+	    !decode_sample(decoder, bytes, sample))
+		return 0;
+	return record->size;
+}
+
+const struct stackwell_segment *ring_next_segment(const u8 **next, const u8 *end)
+{
+	const struct stackwell_segment *segment = (const void *)*next;
+	size_t room = end - *next;
+
+	if (room < sizeof(*segment) || segment->size > room - sizeof(*segment) || segment->size % 8)
+		return NULL;
+	*next += sizeof(*segment) + segment->size;
+	return segment;
+}
+
+void ring_decoder_free(struct ring_decoder *decoder)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(decoder->chains); i++)
+		vector_free(&decoder->chains[i].words);
+}

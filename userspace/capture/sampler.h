@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One open /dev/stackwell: its targets, its events and its rings. */
+#ifndef CAPTURE_SAMPLER_H
+#define CAPTURE_SAMPLER_H
+
+#include "capture/options.h"
+
+#define PARAMETERS "/sys/module/stackwell/parameters/"
+#define MAX_STACK_PARAMETER PARAMETERS "max_stack"
+
+struct ring {
+	u32 cpu;
+	struct stackwell_ring *control;
+	const u8 *data; /* mapped twice in a row */
+};
+
+struct sampler {
+	int fd;
+	struct stackwell_info info;
+	struct stackwell_config config;
+	VECTOR(struct ring) rings;
+};
+
+/* These return 0 or -1. Call sampler_close() either way. */
+int sampler_open(struct sampler *sampler);
+/* @command is the held child, where that is the target. */
+int sampler_set_up(struct sampler *sampler, const struct capture_options *options, pid_t command);
+int sampler_start(struct sampler *sampler);
+int sampler_stop(struct sampler *sampler);
+int sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stats);
+/* Lets the module forget what was not used lately. Drain the rings first. */
+void sampler_sweep(struct sampler *sampler);
+void sampler_close(struct sampler *sampler);
+
+#endif

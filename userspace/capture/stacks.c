@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/stacks.h"
+
+#include <string.h>
+
+void stacks_next_epoch(struct stacks *stacks, struct writer *writer)
+{
+	stacks->writer = writer;
+	stacks->epoch++;
+	memset(stacks->user, 0, sizeof(stacks->user));
+	stacks_forget_kernel(stacks);
+}
+
+void stacks_forget_kernel(struct stacks *stacks)
+{
+	stacks->kernel_generation++;
+}
+
+static struct cached_location *cache_entry(struct cached_location *cache, size_t size, u64 word)
+{
+	return &cache[(word * 0x9e3779b97f4a7c15ULL >> 40) % size];
+}
+
+static u32 kernel_location(struct stacks *stacks, u64 address, bool is_return)
+{
+	struct cached_location *entry =
+		cache_entry(stacks->kernel, CACHED_KERNEL_LOCATIONS, address);
+	u32 context = stacks->kernel_generation << 1 | is_return;
+
+	if (entry->word != address || entry->context != context)
+		*entry = (struct cached_location){
+			address, context,
+			namer_kernel_location(stacks->namer, stacks->writer, address, is_return)
+		};
+	return entry->location;
+}
+
+u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count)
+{
+	u32 node = 0;
+
+	stacks->frames_done += count;
+	while (count--) {
+		bool is_return = count && !word_is_marker(words[count - 1]);
+
+		if (!word_is_marker(words[count]))
+			node = writer_node(stacks->writer, node,
+					   kernel_location(stacks, words[count], is_return));
+	}
+	return node;
+}
+
+static struct code_source *file_source(struct stacks *stacks, u32 id, const struct origin *origin)
+{
+	struct code_file *file = code_files_get(stacks->tables->files, id, origin);
+
+	return file ? code_file_source(stacks->tables->files, file, origin->pid) : NULL;
+}
+
+/* A plain address is in generated code, or was sampled before the module knew its mapping. */
+static struct code_source *address_source(struct stacks *stacks, u64 *address, bool is_return,
+					  const struct origin *origin)
+{
+	const struct space *space = spaces_get(stacks->tables->files->spaces, origin->space);
+	const struct stackwell_mapping *mapping =
+		space ? space_search(space, *address - is_return) : NULL;
+	struct code_source *source;
+
+	if (!mapping || mapping->start > *address - is_return)
+		return NULL;
+	if (mapping->type != STACKWELL_MAPPING_FILE)
+		return runs_source(stacks->runs, space, origin);
+	source = file_source(stacks, mapping->file, origin);
+	if (source)
+		*address += mapping->offset - mapping->start;
+	return source;
+}
+
+static u32 find_user_location(struct stacks *stacks, u64 word, bool is_return,
+			      const struct origin *origin)
+{
+	struct code_source *source;
+
+	if (word & STACKWELL_FRAME_IN_FILE) {
+		source = file_source(stacks, STACKWELL_FRAME_FILE(word), origin);
+		word = STACKWELL_FRAME_OFFSET(word);
+	} else {
+		source = address_source(stacks, &word, is_return, origin);
+	}
+	return namer_location(stacks->namer, stacks->writer, source, word, is_return);
+}
+
+static u32 user_location(struct stacks *stacks, u64 word, bool is_return,
+			 const struct origin *origin)
+{
+	struct cached_location *entry = cache_entry(stacks->user, CACHED_LOCATIONS, word);
+	u32 context = (word & STACKWELL_FRAME_IN_FILE ? 0 : origin->space << 2) | 2 | is_return;
+
+	if (entry->word != word || entry->context != context)
+		*entry = (struct cached_location){
+			word, context, find_user_location(stacks, word, is_return, origin)
+		};
+	return entry->location;
+}
+
+static unsigned int rule_kind(struct stacks *stacks, u64 word, const struct origin *origin)
+{
+	const struct table *table = NULL;
+
+	if (word & STACKWELL_FRAME_IN_FILE)
+		table = tables_get(stacks->tables, STACKWELL_FRAME_FILE(word),
+				   STACKWELL_FRAME_OFFSET(word) >> STACKWELL_TABLE_SHIFT, origin);
+	return table ? table_lookup(table, word)->kind : STACKWELL_RULE_NONE;
+}
+
+/*
+ * A signal handler and a coroutine "return" to the first instruction of a function that never
+ * called them, so that address is named as it stands.
+ */
+static bool is_return_address(const struct user_chain *chain, size_t index)
+{
+	const u64 *word = &chain->words.items[index];
+
+	return index + 1 < chain->words.count && !word_is_marker(word[1]) &&
+	       !(index && word[-1] == STACKWELL_MARKER_SIGNAL);
+}
+
+static u32 root_node(struct stacks *stacks, const struct user_chain *chain,
+		     struct chain_nodes *nodes, const struct origin *origin)
+{
+	bool is_return = is_return_address(chain, 0);
+	u64 word = chain->words.items[0];
+	unsigned int kind;
+
+	nodes->root_has_caller = false;
+	if (word_is_marker(word))
+		return 0;
+	kind = rule_kind(stacks, word - is_return, origin);
+	nodes->root_has_caller = kind == STACKWELL_RULE_OFFSET || kind == STACKWELL_RULE_INDIRECT;
+	is_return &= kind != STACKWELL_RULE_COROUTINE;
+	return writer_node(stacks->writer, 0, user_location(stacks, word, is_return, origin));
+}
+
+/* How many nodes still hold. What the last unchanged word is depends on the one after it. */
+static size_t nodes_that_hold(const struct stacks *stacks, const struct user_chain *chain,
+			      const struct chain_nodes *nodes, const struct origin *origin)
+{
+	size_t count = chain->unchanged;
+
+	if (nodes->epoch != stacks->epoch)
+		return 0;
+	if (count && (count != chain->words.count || count != nodes->nodes.count))
+		count--;
+	return nodes->space == origin->space ? count : MIN(count, nodes->first_address);
+}
+
+u32 stacks_user(struct stacks *stacks, struct user_chain *chain, struct chain_nodes *nodes,
+		const struct origin *origin)
+{
+	size_t i = nodes_that_hold(stacks, chain, nodes, origin), count = chain->words.count;
+	u32 node = i ? nodes->nodes.items[i - 1] : 0;
+
+	if (!i && nodes->nodes.capacity > 2 * chain->words.capacity)
+		vector_free(&nodes->nodes);
+	vector_reserve(&nodes->nodes, count);
+	if (nodes->first_address >= i)
+		nodes->first_address = ~0U;
+	stacks->frames_done += count - i;
+	for (; i < count; i++) {
+		u64 word = chain->words.items[i];
+
+		if (!(word & STACKWELL_FRAME_IN_FILE))
+			nodes->first_address = MIN(nodes->first_address, i);
+		if (!i)
+			node = root_node(stacks, chain, nodes, origin);
+		else if (!word_is_marker(word))
+			node = writer_node(
+				stacks->writer, node,
+				user_location(stacks, word, is_return_address(chain, i), origin));
+		nodes->nodes.items[i] = node;
+	}
+	nodes->nodes.count = count;
+	nodes->epoch = stacks->epoch;
+	nodes->space = origin->space;
+	chain->unchanged = count;
+	return node;
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns chains into the writer's nodes, in time proportional to what has changed in them. */
+#ifndef CAPTURE_STACKS_H
+#define CAPTURE_STACKS_H
+
+#include "capture/ring_decoder.h"
+#include "capture/runs.h"
+#include "capture/tables.h"
+
+#define CACHED_LOCATIONS 8192
+#define CACHED_KERNEL_LOCATIONS 512
+
+struct cached_location {
+	u64 word;
+	u32 context; /* whether it is a return address, and what else its meaning depends on */
+	u32 location;
+};
+
+/* Goes with one struct user_chain. All zeros is a new one. */
+struct chain_nodes {
+	VECTOR(u32) nodes; /* of the chain up to and with each word */
+	u32 epoch;
+	u32 space;
+	u32 first_address; /* the first word that means something only in that space */
+	bool root_has_caller; /* by its table */
+};
+
+struct stacks {
+	struct tables *tables;
+	struct runs *runs;
+	struct namer *namer;
+	struct writer *writer;
+	u32 epoch;
+	u32 kernel_generation;
+	u64 frames_done;
+	struct cached_location user[CACHED_LOCATIONS];
+	struct cached_location kernel[CACHED_KERNEL_LOCATIONS];
+};
+
+/* Call first, and whenever the writer is replaced or begins an epoch. */
+void stacks_next_epoch(struct stacks *stacks, struct writer *writer);
+/* Call before each drain: a kernel address may have come to mean another module's code. */
+void stacks_forget_kernel(struct stacks *stacks);
+/* These return a node, or 0 for an empty chain. @words are from the leaf. */
+u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count);
+u32 stacks_user(struct stacks *stacks, struct user_chain *chain, struct chain_nodes *nodes,
+		const struct origin *origin);
+
+#endif
