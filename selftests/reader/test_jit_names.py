@@ -19,6 +19,7 @@ NAMES = ["first", "first", UNNAMED, "LazyCompile:*two words /app/a b.js:1:2"]
 class JitCase(NamingCase):
     def setUp(self):
         super().setUp()
+        self.before_start = time.monotonic_ns() - 20_000_000  # Starts are known to the tick.
         self.process = self.enterContext(subprocess.Popen(["cat"], stdin=subprocess.PIPE))
         self.map = Path(f"/tmp/perf-{self.process.pid}.map")
         self.map.unlink(missing_ok=True)
@@ -114,6 +115,11 @@ class PerfMaps(JitCase):
         self.assertEqual(self.finish(recorder), NAMES)
         self.assert_one_warning(self.messages, "damaged: line 1 ")
 
+    def test_lines_that_end_in_a_bare_cr_are_not_one_name(self):
+        self.map.write_text(PLAIN.replace("\n", "\r") + "\n")
+        self.assertEqual(self.names_at(ADDRESSES[:1]), [UNNAMED])
+        self.assert_one_warning(self.messages, "damaged: line 1 ")
+
     def test_no_map_gives_a_hint(self):
         self.assertEqual(self.names_at([0x1000]), [UNNAMED])
         self.assertRegex("".join(self.messages), f"hint: .*{self.map}")
@@ -140,6 +146,12 @@ class UntrustedMaps(JitCase):
     def test_a_fifo(self):
         os.mkfifo(self.map)
         self.assert_refused("not a regular file")
+
+    def test_the_map_of_a_later_owner_of_the_pid(self):
+        self.map.write_text(PLAIN)
+        recorder = self.recorder()
+        recorder.tell(f"process {self.process.pid} {self.before_start}", *samples(0, ADDRESSES[:1]))
+        self.assertEqual(self.finish(recorder), [UNNAMED])
 
 
 class Jitdumps(JitCase):
@@ -170,6 +182,17 @@ class Jitdumps(JitCase):
         content = (jitdump_header(flags=1) + code_load(self.then + 50, 0x1000, 16, 1, "old") +
                    code_load(self.then + 40, 0x1000, 16, 2, "new"))
         self.assertEqual(self.names_in(content, [(1, 0x1000)]), ["new"])
+
+    def test_the_file_of_a_process_that_is_gone_is_found_by_its_path(self):
+        content = jitdump_header() + code_load(self.then, 0x1000, 16, 1, "found")
+        name = f"jit-{self.process.pid}.dump"
+        self.process.communicate()
+        (self.dir / name).symlink_to(f"own/{name}")
+        for path, expected in (f"own/{name}", "found"), ("jit-1.dump", UNNAMED), (name, UNNAMED):
+            recorder = self.start()
+            recorder.tell(f"jitdump-path 0 {self.write(path, content)}", *samples(0, [0x1000]))
+            self.assertEqual(self.finish(recorder), [expected])
+        self.assert_one_warning(self.messages, "symbolic link")
 
     def test_a_record_still_being_written(self):
         content = (jitdump_header() + code_load(self.then, 0x1000, 16, 1, "whole") +

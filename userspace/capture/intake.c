@@ -136,8 +136,10 @@ static void take_sample(struct intake *intake, size_t index, const struct ring_s
 		.flags = header->flags & RECORDED_FLAGS,
 		.kind = header->kind,
 	};
-	u32 depth = take_user_part(intake, &intake->rings[index], from, &sample);
+	u32 depth;
 
+	namer_set_time(intake->stacks.namer, header->time);
+	depth = take_user_part(intake, &intake->rings[index], from, &sample);
 	depth += take_kernel_part(intake, from, &sample);
 	memcpy(thread.comm, header->comm, sizeof(header->comm));
 	sample.thread = writer_thread(writer, &thread);

@@ -212,7 +212,6 @@ static int flush(struct recorder *recorder)
 
 static int drain(struct recorder *recorder)
 {
-	stacks_forget_kernel(&recorder->intake->stacks);
 	for (size_t i = 0; i < recorder->sampler.rings.count; i++) {
 		/* Pairs with the module's ring_commit(). */
 		u64 head = __atomic_load_n(&recorder->sampler.rings.items[i].control->head,

@@ -31,17 +31,15 @@ static void find_jitdump(struct runs *runs, struct run *run, const struct space 
 	for (u32 i = 0; i < space->count && !run->has_jitdump; i++) {
 		const struct stackwell_mapping *mapping = &space->mappings[i];
 		const struct code_file *file;
-		int fd;
 
 		if (mapping->type != STACKWELL_MAPPING_FILE || mapping->offset)
 			continue;
 		file = code_files_get(runs->files, mapping->file, origin);
 		if (!file || fnmatch("*/jit-[0-9]*.dump*", file->path, 0))
 			continue;
-		fd = open_jitdump(runs, file, mapping, run->pid);
-		run->has_jitdump = fd >= 0;
-		if (run->has_jitdump)
-			namer_add_jitdump(runs->files->namer, run->source, fd);
+		namer_add_jitdump(run->source, open_jitdump(runs, file, mapping, run->pid),
+				  file->path);
+		run->has_jitdump = true;
 	}
 }
 

@@ -8,12 +8,7 @@ void stacks_next_epoch(struct stacks *stacks, struct writer *writer)
 	stacks->writer = writer;
 	stacks->epoch++;
 	memset(stacks->user, 0, sizeof(stacks->user));
-	stacks_forget_kernel(stacks);
-}
-
-void stacks_forget_kernel(struct stacks *stacks)
-{
-	stacks->kernel_generation++;
+	memset(stacks->kernel, 0, sizeof(stacks->kernel));
 }
 
 static struct cached_location *cache_entry(struct cached_location *cache, size_t size, u64 word)
@@ -25,14 +20,14 @@ static u32 kernel_location(struct stacks *stacks, u64 address, bool is_return)
 {
 	struct cached_location *entry =
 		cache_entry(stacks->kernel, CACHED_KERNEL_LOCATIONS, address);
-	u32 context = stacks->kernel_generation << 1 | is_return;
+	u32 context = 2 | is_return, location;
 
-	if (entry->word != address || entry->context != context)
-		*entry = (struct cached_location){
-			address, context,
-			namer_kernel_location(stacks->namer, stacks->writer, address, is_return)
-		};
-	return entry->location;
+	if (entry->word == address && entry->context == context)
+		return entry->location;
+	location = namer_kernel_location(stacks->namer, stacks->writer, address, is_return);
+	if (namer_kernel_is_fixed(stacks->namer, address))
+		*entry = (struct cached_location){ address, context, location };
+	return location;
 }
 
 u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count)

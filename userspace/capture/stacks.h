@@ -31,7 +31,6 @@ struct stacks {
 	struct namer *namer;
 	struct writer *writer;
 	u32 epoch;
-	u32 kernel_generation;
 	u64 frames_done;
 	struct cached_location user[CACHED_LOCATIONS];
 	struct cached_location kernel[CACHED_KERNEL_LOCATIONS];
@@ -39,8 +38,6 @@ struct stacks {
 
 /* Call first, and whenever the writer is replaced or begins an epoch. */
 void stacks_next_epoch(struct stacks *stacks, struct writer *writer);
-/* Call before each drain: a kernel address may have come to mean another module's code. */
-void stacks_forget_kernel(struct stacks *stacks);
 /* These return a node, or 0 for an empty chain. @words are from the leaf. */
 u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count);
 u32 stacks_user(struct stacks *stacks, struct user_chain *chain, struct chain_nodes *nodes,

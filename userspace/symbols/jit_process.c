@@ -61,12 +61,12 @@ struct search {
 	struct sampled *end;
 };
 
-struct jit_process *jit_process_create(int pid, u64 run, u64 recording_began)
+struct jit_process *jit_process_create(int pid, u64 run, u64 recording_began, u64 sampled_at)
 {
 	struct jit_process *process = xcalloc(1, sizeof(*process));
 
 	process->run = run;
-	map_finder_init(&process->finder, pid, recording_began);
+	map_finder_init(&process->finder, pid, recording_began, sampled_at);
 	return process;
 }
 
@@ -87,18 +87,19 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-void jit_process_add_jitdump(struct jit_process *process, int fd)
+void jit_process_add_jitdump(struct jit_process *process, int fd, const char *path)
 {
-	struct jit_file dump = { .fd = fd };
-	bool is_new = !fstat(fd, &dump.seen) && S_ISREG(dump.seen.st_mode);
+	struct jit_file dump = { .fd = fd >= 0 ? fd :
+						 map_finder_open_jitdump(&process->finder, path) };
+	bool is_new = !fstat(dump.fd, &dump.seen) && S_ISREG(dump.seen.st_mode);
 
 	for (size_t i = 0; i < process->dumps.count; i++)
 		is_new &= !is_same_file(&process->dumps.items[i].seen, &dump.seen);
 	dump.seen.st_size = -1;
 	if (is_new && process->dumps.count < MAX_JITDUMPS)
 		*vector_push(&process->dumps) = dump;
-	else if (fd >= 0)
-		close(fd);
+	else if (dump.fd >= 0)
+		close(dump.fd);
 }
 
 /* Sorts, and leaves the first of each address, which knows its past. */

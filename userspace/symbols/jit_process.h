@@ -11,11 +11,11 @@
 
 struct jit_process;
 
-/* @recording_began is in nanoseconds since 1970. */
-struct jit_process *jit_process_create(int pid, u64 run, u64 recording_began);
+/* @recording_began is in nanoseconds since 1970, and @sampled_at on CLOCK_MONOTONIC. */
+struct jit_process *jit_process_create(int pid, u64 run, u64 recording_began, u64 sampled_at);
 void jit_process_destroy(struct jit_process *process);
-/* Takes over @fd. */
-void jit_process_add_jitdump(struct jit_process *process, int fd);
+/* Takes over @fd. If that is -1, it tries @path. */
+void jit_process_add_jitdump(struct jit_process *process, int fd, const char *path);
 /* Call once an epoch for each sampled address. */
 void jit_process_add_address(struct jit_process *process, u64 address);
 /* Writes the names that @epoch lacks. @last: no more will be written to the files in time. */

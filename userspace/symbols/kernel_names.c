@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Reading kallsyms takes long, so it is done again only when a sample lies in code that has come
- * since. Whether any has is asked of the lists of modules and BPF programs.
+ * since, and that the kernel has not announced. Whether any has come is asked of the lists of
+ * modules and BPF programs.
  */
 #include "symbols/kernel_names.h"
 
@@ -18,6 +19,7 @@
 #include "symbols/elf_symbols.h"
 #include "symbols/kallsyms.h"
 #include "symbols/kernel_code.h"
+#include "symbols/kernel_history.h"
 #include "symbols/safe_open.h"
 #include "symbols/text.h"
 
@@ -40,6 +42,7 @@ struct kernel_names {
 	u64 vmlinux_slide;
 	struct kernel_part image;
 
+	struct kernel_history *history; /* or NULL */
 	struct kernel_code listed; /* when the symbols were read */
 	struct kernel_code present;
 	u64 checked_at;
@@ -83,6 +86,7 @@ void kernel_names_destroy(struct kernel_names *names)
 	map_free(&names->parts_by_symbol);
 	vector_free(&names->listed.pieces);
 	vector_free(&names->present.pieces);
+	kernel_history_destroy(names->history);
 	symbol_table_free(&names->vmlinux);
 	kallsyms_free(&names->kallsyms);
 	free(names);
@@ -178,9 +182,15 @@ void kernel_names_load(struct kernel_names *names)
 	if (names->is_loaded)
 		return;
 	names->is_loaded = true;
+	names->history = kernel_history_create();
 	list_code(names);
 	kallsyms_read(&names->kallsyms, LIVE_KALLSYMS, KALLSYMS_IMAGE | KALLSYMS_ADDED);
 	names->follows_changes = names->kallsyms.text.start;
+	/* What the administrator has hidden stays hidden. */
+	if (!names->follows_changes) {
+		kernel_history_destroy(names->history);
+		names->history = NULL;
+	}
 	if (names->kallsyms_path)
 		use_copy(names);
 	image->base = names->kallsyms.text.start;
@@ -192,16 +202,21 @@ void kernel_names_load(struct kernel_names *names)
 		warn_of_no_names(names);
 }
 
+void kernel_names_update(struct kernel_names *names)
+{
+	if (names->history)
+		kernel_history_update(names->history);
+}
+
 struct kernel_part *kernel_names_image(struct kernel_names *names)
 {
 	return &names->image;
 }
 
-static struct kernel_part *new_part(struct kernel_names *names, const char *owner, u64 base)
+static struct kernel_part *new_part(const char *owner, u64 base)
 {
 	struct kernel_part *part = xcalloc(1, sizeof(*part));
-	char *notes = xasprintf("/sys/module/%.*s/notes/.note.gnu.build-id",
-				(int)strcspn(owner + 1, "]/"), owner + 1);
+	char *notes;
 
 	part->object = (struct object){
 		.kind = OBJECT_KERNEL,
@@ -209,11 +224,25 @@ static struct kernel_part *new_part(struct kernel_names *names, const char *owne
 		.base = base,
 		.has_names = true,
 	};
-	if (owner[0] == '[')
-		set_build_id(&part->object, notes);
+	if (owner[0] != '[')
+		return part;
+	notes = xasprintf("/sys/module/%.*s/notes/.note.gnu.build-id",
+			  (int)strcspn(owner + 1, "]/"), owner + 1);
+	set_build_id(&part->object, notes);
 	free(notes);
-	*vector_push(&names->parts) = part;
 	return part;
+}
+
+/* Returns its number, from 1. @owner is a module's "[name]", or the name of a lone function. */
+static u32 part_number(struct kernel_names *names, const char *owner, u64 base, u64 identity)
+{
+	u32 *number = map_slot(&names->parts_by_identity, hash_text(owner, identity), 0);
+
+	if (!*number) {
+		*vector_push(&names->parts) = new_part(owner, base);
+		*number = names->parts.count;
+	}
+	return *number;
 }
 
 /* Where the module that has the variable @span was loaded. */
@@ -242,20 +271,14 @@ static struct kernel_part *part_of(struct kernel_names *names, const struct span
 		const struct code_piece *piece = kernel_code_find(&names->listed, span->start);
 		const char *owner = code->names.items + span->owner;
 		u64 base = !is_code ? base_of_variable(names, span) : piece ? piece->start : 0;
-		u32 *known;
+		u64 identity = is_code && piece ? piece->identity : base;
 
 		/* Other code at the same address must be another object, to have another name. */
 		if (is_code && !strcmp(owner, BPF_OWNER)) {
 			owner = code->names.items + span->value;
-			base = span->start;
+			base = identity = span->start;
 		}
-		known = map_slot(&names->parts_by_identity,
-				 hash_text(owner, is_code && piece ? piece->identity : base), 0);
-		if (!*known) {
-			new_part(names, owner, base);
-			*known = names->parts.count;
-		}
-		*number = *known;
+		*number = part_number(names, owner, base, identity);
 	}
 	return names->parts.items[*number - 1];
 }
@@ -337,9 +360,16 @@ static bool image_symbol(const struct kernel_names *names, u64 address, struct s
 	return true;
 }
 
-struct kernel_part *kernel_names_part(struct kernel_names *names, u64 address)
+bool kernel_names_is_fixed(const struct kernel_names *names, u64 address)
+{
+	return range_has(&names->kallsyms.text, address) ||
+	       (names->is_loaded && !names->follows_changes);
+}
+
+struct kernel_part *kernel_names_part(struct kernel_names *names, u64 address, u64 time)
 {
 	const struct spans *image = &names->kallsyms.image.code.spans;
+	const struct announcement *code;
 	const struct span *span;
 
 	if (range_has(&names->kallsyms.text, address))
@@ -348,6 +378,12 @@ struct kernel_part *kernel_names_part(struct kernel_names *names, u64 address)
 	if (image->list.count && address - names->slide >= image->list.items[0].start &&
 	    address - names->slide < span_end(&image->list.items[image->list.count - 1]))
 		return &names->image;
+	code = names->history ? kernel_history_find(names->history, address, time) : NULL;
+	if (code) {
+		u32 number = part_number(names, code->name, code->start, code->start);
+
+		return names->parts.items[number - 1];
+	}
 	span = current_symbol(names, address);
 	return span ? part_of(names, span, true) : &names->image;
 }
@@ -358,8 +394,11 @@ bool kernel_names_function(struct kernel_names *names, const struct kernel_part 
 	const struct kallsyms *kallsyms = &names->kallsyms;
 	struct symbol symbol;
 
-	if (part == &names->image ? !image_symbol(names, address, &symbol) :
-				    !symbol_table_find(&kallsyms->added.code, address, &symbol))
+	if (part->object.path[0] != '[')
+		symbol = (struct symbol){ part->object.path, part->object.base };
+	else if (part == &names->image ?
+			 !image_symbol(names, address, &symbol) :
+			 !symbol_table_find(&kallsyms->added.code, address, &symbol))
 		return false;
 	*function = (struct function_name){
 		.name = symbol.name,

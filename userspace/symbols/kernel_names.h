@@ -19,10 +19,14 @@ struct kernel_names *kernel_names_create(const char *kallsyms, const char *vmlin
 void kernel_names_destroy(struct kernel_names *names);
 /* Slow, the first time. Warns if there are no names to be had. */
 void kernel_names_load(struct kernel_names *names);
+/* Call it about once a second. */
+void kernel_names_update(struct kernel_names *names);
 
 struct kernel_part *kernel_names_image(struct kernel_names *names);
-/* Never NULL: what nothing claims counts as the image's. */
-struct kernel_part *kernel_names_part(struct kernel_names *names, u64 address);
+/* Whether what is at @address, as far as can be told, is there for good. */
+bool kernel_names_is_fixed(const struct kernel_names *names, u64 address);
+/* Never NULL: what nothing claims counts as the image's. @time is CLOCK_MONOTONIC. */
+struct kernel_part *kernel_names_part(struct kernel_names *names, u64 address, u64 time);
 /* Call it right after kernel_names_part(). The name is valid until the next call. */
 bool kernel_names_function(struct kernel_names *names, const struct kernel_part *part, u64 address,
 			   struct function_name *function);

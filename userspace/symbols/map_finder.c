@@ -28,15 +28,17 @@ static int open_other_tmp(int number)
 	return -1;
 }
 
-void map_finder_init(struct map_finder *finder, int pid, u64 otherwise_started)
+void map_finder_init(struct map_finder *finder, int pid, u64 otherwise_started, u64 sampled_at)
 {
 	int number = process_proc_number(pid);
 
 	*finder = (struct map_finder){ .pid = pid, .not_before = otherwise_started, .tmp = -1 };
-	finder->was_seen = process_read_facts(number, &finder->facts);
+	finder->was_seen =
+		process_read_facts(number, &finder->facts) &&
+		process_started_at(finder->facts.start_ticks, CLOCK_MONOTONIC) <= (s64)sampled_at;
 	if (!finder->was_seen)
 		return;
-	finder->not_before = process_start_realtime(finder->facts.start_ticks);
+	finder->not_before = process_started_at(finder->facts.start_ticks, CLOCK_REALTIME);
 	finder->tmp = open_other_tmp(number);
 }
 
@@ -46,7 +48,7 @@ void map_finder_deinit(struct map_finder *finder)
 		close(finder->tmp);
 }
 
-/* Returns why the file is not this process's map, or NULL. @uid is what it runs as now. */
+/* Returns why the file is not this process's, or NULL. @uid is what it runs as now. */
 static const char *objection(const struct map_finder *finder, int fd, uid_t uid)
 {
 	struct stat status;
@@ -67,37 +69,62 @@ static const char *objection(const struct map_finder *finder, int fd, uid_t uid)
 	return NULL;
 }
 
-static int open_checked(struct map_finder *finder, int tmp, int pid, uid_t uid)
+/* Passes on @fd, which safe_open() has just returned for @path, unless there is an objection. */
+static int checked(struct map_finder *finder, int fd, const char *path, uid_t uid)
 {
 	const char *reason;
-	int fd;
 
-	snprintf(finder->name, sizeof(finder->name), "/tmp/perf-%d.map", pid);
-	fd = tmp < 0 ? safe_open(AT_FDCWD, finder->name, false) :
-		       safe_open(tmp, finder->name + strlen("/tmp/"), false);
 	if (fd < 0 && errno == ENOENT)
 		return -1;
 	reason = objection(finder, fd, uid);
 	if (!reason)
 		return fd;
 	if (!finder->has_warned)
-		warning("ignoring %s of process %d: %s", finder->name, finder->pid, reason);
+		warning("ignoring %s of process %d: %s", path, finder->pid, reason);
 	finder->has_warned = true;
 	if (fd >= 0)
 		close(fd);
 	return -1;
 }
 
+static int open_map(struct map_finder *finder, int tmp, int pid, uid_t uid)
+{
+	int fd;
+
+	snprintf(finder->name, sizeof(finder->name), "/tmp/perf-%d.map", pid);
+	fd = tmp < 0 ? safe_open(AT_FDCWD, finder->name, false) :
+		       safe_open(tmp, finder->name + strlen("/tmp/"), false);
+	return checked(finder, fd, finder->name, uid);
+}
+
+/* Once the pid is another process's, so are the files that are named for it. */
+static bool has_lost_pid(const struct map_finder *finder, struct process_facts *now)
+{
+	*now = finder->facts;
+	return process_read_facts(process_proc_number(finder->pid), now) &&
+	       (!finder->was_seen || now->start_ticks != finder->facts.start_ticks);
+}
+
 int map_finder_open(struct map_finder *finder)
 {
-	struct process_facts now = finder->facts;
+	struct process_facts now;
 	int fd = -1;
 
-	/* Once the pid is another process's, so is the map. */
-	if (process_read_facts(process_proc_number(finder->pid), &now) &&
-	    (!finder->was_seen || now.start_ticks != finder->facts.start_ticks))
+	if (has_lost_pid(finder, &now))
 		return -1;
 	if (finder->was_seen && (finder->tmp >= 0 || finder->facts.inner_pid != finder->pid))
-		fd = open_checked(finder, finder->tmp, finder->facts.inner_pid, now.uid);
-	return fd >= 0 ? fd : open_checked(finder, -1, finder->pid, now.uid);
+		fd = open_map(finder, finder->tmp, finder->facts.inner_pid, now.uid);
+	return fd >= 0 ? fd : open_map(finder, -1, finder->pid, now.uid);
+}
+
+/* A name with another pid is from another namespace, where the path means another file. */
+int map_finder_open_jitdump(struct map_finder *finder, const char *path)
+{
+	struct process_facts now;
+	char name[32];
+
+	snprintf(name, sizeof(name), "jit-%d.dump", finder->pid);
+	if (strcmp(basename(path), name) != 0 || has_lost_pid(finder, &now))
+		return -1;
+	return checked(finder, safe_open(AT_FDCWD, path, false), path, now.uid);
 }

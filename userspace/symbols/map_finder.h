@@ -10,16 +10,21 @@ struct map_finder {
 	bool was_seen; /* alive, so that @facts hold */
 	struct process_facts facts;
 	u64 not_before; /* an older map is an earlier process's; in nanoseconds since 1970 */
-	int tmp; /* its /tmp where that is not ours, or -1; kept, as many maps are written at exit
-		  */
+	/* Its /tmp where that is not ours, or -1. Kept, as many maps are written at exit. */
+	int tmp;
 	bool has_warned;
 	char name[32]; /* of the map last opened */
 };
 
-/* A process that is gone already is taken to have started at @otherwise_started. */
-void map_finder_init(struct map_finder *finder, int pid, u64 otherwise_started);
+/*
+ * For the process that had @pid at @sampled_at, on CLOCK_MONOTONIC. One that is gone already is
+ * taken to have started at @otherwise_started.
+ */
+void map_finder_init(struct map_finder *finder, int pid, u64 otherwise_started, u64 sampled_at);
 void map_finder_deinit(struct map_finder *finder);
 /* Returns -1 if there is no map, or after one warning if it is not to be trusted. */
 int map_finder_open(struct map_finder *finder);
+/* The same for a jitdump that the process mapped from @path. */
+int map_finder_open_jitdump(struct map_finder *finder, const char *path);
 
 #endif

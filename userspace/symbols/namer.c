@@ -44,7 +44,8 @@ struct namer {
 	struct numbered unknown;
 	u32 epoch;
 	u32 last_location; /* a higher one is new, and has no name yet */
-	u64 began;
+	u64 began; /* CLOCK_REALTIME */
+	u64 sampled_at;
 	struct pacer jit_searches;
 	struct hints hints;
 };
@@ -90,6 +91,11 @@ void namer_destroy(struct namer *namer)
 	file_cache_deinit(&namer->files);
 	kernel_names_destroy(namer->kernel);
 	free(namer);
+}
+
+void namer_set_time(struct namer *namer, u64 time)
+{
+	namer->sampled_at = time;
 }
 
 static struct code_source *add_source(struct namer *namer, enum object_kind kind, char *path,
@@ -139,15 +145,14 @@ struct code_source *namer_add_process(struct namer *namer, int pid, u64 run)
 	struct code_source *source = add_source(namer, OBJECT_JIT, xasprintf("[JIT %d]", pid), 0);
 
 	source->object.base = run;
-	source->process = jit_process_create(pid, run, namer->began);
+	source->process = jit_process_create(pid, run, namer->began, namer->sampled_at);
 	source->runtime = runtime_identify(pid);
 	return source;
 }
 
-void namer_add_jitdump(struct namer *namer, struct code_source *process, int fd)
+void namer_add_jitdump(struct code_source *process, int fd, const char *path)
 {
-	(void)namer;
-	jit_process_add_jitdump(process->process, fd);
+	jit_process_add_jitdump(process->process, fd, path);
 }
 
 void namer_drop(struct namer *namer, struct code_source *source)
@@ -252,7 +257,8 @@ u32 namer_location(struct namer *namer, struct writer *writer, struct code_sourc
 
 u32 namer_kernel_location(struct namer *namer, struct writer *writer, u64 address, bool is_return)
 {
-	struct kernel_part *part = kernel_names_part(namer->kernel, address - is_return);
+	struct kernel_part *part =
+		kernel_names_part(namer->kernel, address - is_return, namer->sampled_at);
 	struct location location = { kernel_object(namer, writer, part), is_return, address };
 	u32 number = writer_location(writer, &location);
 	struct function_name function;
@@ -261,6 +267,11 @@ u32 namer_kernel_location(struct namer *namer, struct writer *writer, u64 addres
 	    kernel_names_function(namer->kernel, part, address - is_return, &function))
 		writer_name(writer, number, &function);
 	return number;
+}
+
+bool namer_kernel_is_fixed(const struct namer *namer, u64 address)
+{
+	return kernel_names_is_fixed(namer->kernel, address);
 }
 
 u32 namer_kernel_variable(struct namer *namer, struct writer *writer, u64 address)
@@ -282,6 +293,7 @@ void namer_flush(struct namer *namer, struct writer *writer, bool last)
 {
 	bool may_search = last || pacer_allows(&namer->jit_searches, JIT_CREDIT_NS);
 
+	kernel_names_update(namer->kernel);
 	kernel_object(namer, writer, kernel_names_image(namer->kernel));
 	source_object(namer, writer, namer->own_vdso, 0);
 

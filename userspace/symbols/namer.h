@@ -18,6 +18,9 @@ struct namer_options {
 struct namer *namer_create(const struct namer_options *options);
 void namer_destroy(struct namer *namer);
 
+/* The calls that follow are about a sample of @time, on CLOCK_MONOTONIC. */
+void namer_set_time(struct namer *namer, u64 time);
+
 /*
  * Reads what it needs at once, and keeps neither @fd nor a mapping of it, so that a long
  * recording blocks no unmount. @fd is -1 for a file that could not be opened. @pid, or 0, is a
@@ -27,8 +30,8 @@ struct code_source *namer_add_file(struct namer *namer, int fd, const char *path
 				   bool is_vdso);
 /* @run is unique to this run of a program. The process may be gone already. Never NULL. */
 struct code_source *namer_add_process(struct namer *namer, int pid, u64 run);
-/* The process has mapped the jitdump file @fd, which the namer takes over. */
-void namer_add_jitdump(struct namer *namer, struct code_source *process, int fd);
+/* The process has mapped the jitdump @path. Takes over @fd, which is that file or -1. */
+void namer_add_jitdump(struct code_source *process, int fd, const char *path);
 /* No more addresses will come for @source. Those that came still get their names. */
 void namer_drop(struct namer *namer, struct code_source *source);
 
@@ -36,6 +39,8 @@ void namer_drop(struct namer *namer, struct code_source *source);
 u32 namer_location(struct namer *namer, struct writer *writer, struct code_source *source,
 		   u64 offset, bool is_return);
 u32 namer_kernel_location(struct namer *namer, struct writer *writer, u64 address, bool is_return);
+/* Whether a kernel @address has the same location at all times of an epoch. */
+bool namer_kernel_is_fixed(const struct namer *namer, u64 address);
 /* For a lock: a location named for the kernel variable at @address, or 0. */
 u32 namer_kernel_variable(struct namer *namer, struct writer *writer, u64 address);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* /tmp/perf-PID.map: lines of "START SIZE NAME", the numbers in hexadecimal. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "symbols/jit_files.h"
 #include "symbols/text.h"
@@ -16,8 +17,9 @@ u64 perf_map_read(int fd, const struct jit_visitor *visitor)
 		entry.is_unfinished = reader->is_unfinished;
 		if (!*line || *line == '#')
 			continue;
+		/* Lines that end in a bare CR would pass for one long name. */
 		if (!take_hex(&line, &entry.start) || !take_hex(&line, &entry.size) ||
-		    entry.start + entry.size < entry.start) {
+		    entry.start + entry.size < entry.start || strchr(line, '\r')) {
 			if (!damaged && !entry.is_unfinished)
 				damaged = entry.number;
 			continue;

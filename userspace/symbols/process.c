@@ -99,11 +99,12 @@ bool process_was_given(int number, const char *text)
 	return has_word_with(number, "cmdline", text) || has_word_with(number, "environ", text);
 }
 
-u64 process_start_realtime(u64 start_ticks)
+s64 process_started_at(u64 start_ticks, clockid_t clock)
 {
-	u64 now = clock_ns(CLOCK_REALTIME);
+	u64 now = clock_ns(clock);
 
-	return now - clock_ns(CLOCK_BOOTTIME) + start_ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+	return (s64)(now - clock_ns(CLOCK_BOOTTIME) +
+		     start_ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK)));
 }
 
 bool is_same_directory(int fd, const char *path)

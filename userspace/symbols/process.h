@@ -22,8 +22,8 @@ int process_open_root(int number);
 /* Whether its arguments or its environment contain @text. */
 bool process_was_given(int number, const char *text);
 
-/* No later than the moment of @start_ticks, in nanoseconds since 1970. */
-u64 process_start_realtime(u64 start_ticks);
+/* No later than the moment of @start_ticks, in nanoseconds of @clock. */
+s64 process_started_at(u64 start_ticks, clockid_t clock);
 /* Whether the directory @fd is the one that we see at @path. */
 bool is_same_directory(int fd, const char *path);
 

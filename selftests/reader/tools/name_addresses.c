@@ -4,8 +4,8 @@
  * `stackwell record` names them, each as a sample of one frame. Sources are numbered from 0 as
  * they are added, and numbers are written as in C.
  *
- *   file PID PATH | vdso | process PID     adds a source
- *   jitdump SOURCE PATH
+ *   file PID PATH | vdso | process PID [TIME]     adds a source
+ *   jitdump SOURCE PATH | jitdump-path SOURCE PATH    the second leaves it to the namer to open
  *   sample SOURCE OFFSET IS_RETURN TIME    a TIME of 0 is now
  *   kernel ADDRESS | variable ADDRESS
  *   drop SOURCE | flush | epoch
@@ -68,6 +68,16 @@ static void add_file(char *rest)
 	close(fd);
 }
 
+static void add_process(char *rest)
+{
+	int pid = (int)take_number(&rest);
+	u64 run = sources.count + 1;
+
+	if (*rest)
+		namer_set_time(namer, take_number(&rest));
+	*vector_push(&sources) = namer_add_process(namer, pid, run);
+}
+
 static void add_user_sample(char *rest)
 {
 	struct code_source *source = take_source(&rest);
@@ -91,17 +101,20 @@ static int obey(const char *command, char *rest)
 	} else if (!strcmp(command, "vdso")) {
 		*vector_push(&sources) = namer_add_file(namer, -1, "[vdso]", 0, true);
 	} else if (!strcmp(command, "process")) {
-		u64 run = sources.count + 1;
-
-		*vector_push(&sources) = namer_add_process(namer, (int)take_number(&rest), run);
+		add_process(rest);
 	} else if (!strcmp(command, "jitdump")) {
 		struct code_source *source = take_source(&rest);
 
-		namer_add_jitdump(namer, source, open(rest, O_RDONLY));
+		namer_add_jitdump(source, open(rest, O_RDONLY), rest);
+	} else if (!strcmp(command, "jitdump-path")) {
+		struct code_source *source = take_source(&rest);
+
+		namer_add_jitdump(source, -1, rest);
 	} else if (!strcmp(command, "sample")) {
 		add_user_sample(rest);
 	} else if (!strcmp(command, "kernel")) {
-		add_sample(namer_kernel_location(namer, writer, take_number(&rest), false), true, 0);
+		add_sample(namer_kernel_location(namer, writer, take_number(&rest), false), true,
+			   0);
 	} else if (!strcmp(command, "variable")) {
 		add_sample(namer_kernel_variable(namer, writer, take_number(&rest)), true, 0);
 	} else if (!strcmp(command, "drop")) {
@@ -143,6 +156,7 @@ int main(int argc, char **argv)
 
 		line[strcspn(line, "\n")] = '\0';
 		command = strsep(&rest, " ");
+		namer_set_time(namer, clock_ns(CLOCK_MONOTONIC));
 		status = obey(command, rest ?: "");
 	}
 	namer_flush(namer, writer, true);
