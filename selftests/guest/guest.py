@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Boots one throwaway guest, runs a command in it, and judges the run."""
 
+import contextlib
 import re
 import shlex
 import subprocess
@@ -123,8 +124,9 @@ class Guest:
         """Passes on the command's output while the guest runs. False if it ran out of time."""
         deadline = time.monotonic() + self.timeout
         with (open(control / "stdout", "rb") as output, open(control / "stderr", "rb") as errors,
-              subprocess.Popen(qemu, stdin=subprocess.DEVNULL) as process):
+              subprocess.Popen(qemu, stdin=subprocess.DEVNULL, start_new_session=True) as process):
             try:
+                favour(process.pid)
                 while time.monotonic() < deadline:
                     status = process.poll()
                     show(output.read())
@@ -157,6 +159,12 @@ class Guest:
         else:
             return int(status)
         raise Failure(f"{cause}\nThe kernel's log is in {self.log}")
+
+
+def favour(session: int) -> None:
+    """A guest is timed by the host's clock, so it comes before builds, where that is allowed."""
+    with contextlib.suppress(OSError):
+        Path(f"/proc/{session}/autogroup").write_text("-12")
 
 
 def write_output(data: bytes) -> None:
