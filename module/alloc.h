@@ -7,7 +7,9 @@
 #include <linux/slab.h>
 
 /* Charged to the caller, and refused quietly rather than by killing some process for it. */
-#define GFP_SAMPLER (GFP_KERNEL_ACCOUNT | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
+#define GFP_SAMPLER (GFP_KERNEL_ACCOUNT | __GFP_NOWARN | __GFP_NORETRY)
+/* Trying hard is for single pages only: for a run of them it would compact all of memory. */
+#define GFP_SAMPLER_PAGE (GFP_KERNEL_ACCOUNT | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
 
 /* Asked first, so that a hopeless request does not empty the machine's caches on its way. */
 static inline bool memory_is_available(u64 bytes)

@@ -19,6 +19,8 @@
 #define BRIEF_STEPS 256U
 #define BRIEF_CELLS 2048U
 #define BRIEF_COPY_BYTES (32 * 1024)
+#define BRIEF_COPY_HOLES 16
+#define BRIEF_DEADLINE_NS (2 * NSEC_PER_MSEC)
 
 struct cpu_buffers {
 	bool owned;

@@ -72,19 +72,27 @@ static const struct code *uncached(struct walk_host *host, u64 word, unsigned in
 	return &host->uncached;
 }
 
-static unsigned int kind_outside_mappings(const struct walk_host *host, u64 address)
+static bool space_is_recent(const struct walk_host *host)
 {
 	const struct snapshot *snapshot = &host->space->snapshot;
-	const struct code_mapping *next = snapshot_find(snapshot, address + 1);
+
+	return host->space_is_exact || (snapshot_matches_print(snapshot, current->mm) &&
+					host->now < READ_ONCE(snapshot->taken_at) + PRINT_TRUST_NS);
+}
+
+bool codes_lack_only_a_table(const struct walk_host *host)
+{
+	return host->uncached.rule.kind == CODE_NO_TABLE && space_is_recent(host);
+}
+
+static unsigned int kind_outside_mappings(const struct walk_host *host, u64 address)
+{
+	const struct code_mapping *next = snapshot_find(&host->space->snapshot, address + 1);
 
 	if (next && next->range.type == STACKWELL_MAPPING_RETURN_PROBE)
 		return CODE_RETURN_PROBE;
-	if (host->space_is_exact || address >= TASK_SIZE_MAX)
-		return CODE_UNMAPPED;
-	if (snapshot_matches_print(snapshot, current->mm) &&
-	    host->now < READ_ONCE(snapshot->taken_at) + PRINT_TRUST_NS)
-		return CODE_UNMAPPED;
-	return CODE_UNKNOWN_MAPPING;
+	return address >= TASK_SIZE_MAX || space_is_recent(host) ? CODE_UNMAPPED :
+								   CODE_UNKNOWN_MAPPING;
 }
 
 static const struct code *compute(struct walk_host *host, struct cached_code *entry,

@@ -121,11 +121,11 @@ static void release_source(struct source *source)
 
 /*
  * Gives each online CPU of the target a working event: one that has been offline loses its events
- * for good. Returns 0 if any CPU has one, since on a hybrid machine some PMUs are not on all.
+ * for good. It is no error that some CPUs lack the event, as on a hybrid machine, unless all do.
  */
 static int cover_cpus(struct source *source, bool enable)
 {
-	int result = -ENODEV, cpu;
+	int lack = -ENODEV, failure = 0, cpu;
 
 	for_each_possible_cpu(cpu) {
 		struct cpu_counter *counter = &source->cpus[cpu];
@@ -139,18 +139,20 @@ static int cover_cpus(struct source *source, bool enable)
 			continue;
 		event = create(source, cpu, NULL);
 		if (IS_ERR(event)) {
-			if (PTR_ERR(event) != -ENODEV && PTR_ERR(event) != -ENOENT &&
-			    PTR_ERR(event) != -EINVAL)
-				return PTR_ERR(event);
-			result = result ? PTR_ERR(event) : 0;
+			int error = PTR_ERR(event);
+
+			if (error != -ENODEV && error != -ENOENT && error != -EINVAL)
+				failure = error;
+			else if (lack)
+				lack = error;
 			continue;
 		}
 		*counter = (struct cpu_counter){ event, now };
 		if (enable)
 			perf_event_enable(event);
-		result = 0;
+		lack = 0;
 	}
-	return result;
+	return failure ?: lack;
 }
 
 static int open_source(struct source *source)

@@ -50,6 +50,8 @@ struct walk_host {
 
 const struct code *codes_find(struct walk_host *host, struct cached_code *entry, u64 address);
 bool codes_check_memo(struct walk_host *host);
+/* After a walk that ended as not ready: whether its space is good enough for the reader. */
+bool codes_lack_only_a_table(const struct walk_host *host);
 u64 codes_displaced_return(struct walk_host *host, u64 cfa);
 
 static inline const struct code *host_code(struct walk_host *host, u64 address)

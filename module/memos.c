@@ -64,14 +64,16 @@ static u32 allocate(struct memos *memos, u32 size)
 
 static void copy_memo(struct memo *to, const struct memo *from)
 {
-	memcpy(to->words, from->words, from->count.words * sizeof(*to->words));
-	to->count.words = from->count.words;
+	/* A chain can get shorter while it needs more cells. What it keeps is nearest the root. */
+	to->count.words = min(from->count.words, to->room.words);
+	memcpy(to->words, from->words, to->count.words * sizeof(*to->words));
 	if (from->count.cells > to->room.cells || from->count.marks > to->room.marks)
 		return;
 	memcpy(to->cells, from->cells, from->count.cells * sizeof(*to->cells));
 	memcpy(to->marks, from->marks, from->count.marks * sizeof(*to->marks));
 	memcpy(to->runs, from->runs, from->nr_runs * sizeof(*to->runs));
-	to->count = from->count;
+	to->count.cells = from->count.cells;
+	to->count.marks = from->count.marks;
 	to->nr_runs = from->nr_runs;
 }
 

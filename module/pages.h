@@ -2,7 +2,8 @@
 /*
  * The only way that the module reads a program's memory: it takes a reference to a resident page
  * of the current process, and reads the kernel's mapping of that. So no fault is taken, and no
- * device or kernel address can be reached. May run in NMI, with page faults disabled.
+ * device or kernel address can be reached. A page that NUMA balancing has made inaccessible until
+ * its next use cannot be read either. May run in NMI, with page faults disabled.
  */
 #ifndef STACKWELL_PAGES_H
 #define STACKWELL_PAGES_H
@@ -39,6 +40,16 @@ static inline void pages_begin(struct user_pages *pages, u64 deadline)
 	pages->fetches = 0;
 	pages->deadline = deadline;
 	pages->late = false;
+}
+
+/*
+ * Where page tables are freed after an interrupt to the CPUs that use them, ours has to be one of
+ * those. In the middle of a context switch, or while the kernel patches its text, it is not.
+ */
+static inline bool pages_are_reachable(void)
+{
+	return (!IS_ENABLED(CONFIG_X86) && !IS_ENABLED(CONFIG_RISCV)) ||
+	       cpumask_test_cpu(smp_processor_id(), mm_cpumask(current->mm));
 }
 
 /* Lets go of what pages_block() has fetched. */

@@ -19,7 +19,7 @@ int ring_init(struct ring *ring, u64 size, int node)
 	for (unsigned long i = 0; i <= count; i++) {
 		if (fatal_signal_pending(current))
 			return -EINTR;
-		ring->pages[i] = alloc_pages_node(node, GFP_SAMPLER | __GFP_ZERO, 0);
+		ring->pages[i] = alloc_pages_node(node, GFP_SAMPLER_PAGE | __GFP_ZERO, 0);
 		if (!ring->pages[i])
 			return -ENOMEM;
 		if (i)

@@ -218,7 +218,8 @@ static noinline bool deliver_stack_copy(struct cpu_buffers *buffers, struct samp
 	if (room < (s64)MIN_STACK_COPY || !sample->record.space)
 		return false;
 	size = stack_copy(&buffers->host, ring_next_record(ring) + before,
-			  brief ? min_t(s64, room, BRIEF_COPY_BYTES) : room, &is_whole);
+			  brief ? min_t(s64, room, BRIEF_COPY_BYTES) : room,
+			  brief ? BRIEF_COPY_HOLES : MAX_COPY_HOLES, &is_whole);
 	if (brief && !is_whole && defer(buffers, sample))
 		return true;
 	sample->record.flags |= STACKWELL_SAMPLE_STACK_COPY;
@@ -273,7 +274,8 @@ void sample_finish(struct sample *sample, enum sample_haste haste)
 {
 	struct cpu_buffers *buffers = __this_cpu_read(cpu_buffers);
 	bool has_user_part = task_runs_user_code(sample->task);
-	bool can_walk = has_user_part && sample->task == current && !sample->user_registers_unsaved;
+	bool can_walk = has_user_part && sample->task == current &&
+			!sample->user_registers_unsaved && pages_are_reachable();
 
 	end_kernel_part(sample);
 	/* This stands unless the walk takes place. */

@@ -85,12 +85,13 @@ static u32 count_executable(struct mm_struct *mm)
 int snapshot_init(struct snapshot *snapshot, struct mm_struct *mm, enum stackwell_isa isa,
 		  struct files *files)
 {
+	u64 start = ktime_get_mono_fast_ns();
 	u32 room = count_executable(mm);
 	VMA_ITERATOR(iterator, mm, 0);
 	struct vm_area_struct *vma;
 
 	snapshot->print = take_print(mm);
-	snapshot->taken_at = ktime_get_mono_fast_ns();
+	snapshot->taken_at = start;
 	snapshot->stack_start = mm->start_stack;
 	snapshot->count = 0;
 	snapshot->mappings = kvcalloc(room, sizeof(*snapshot->mappings), GFP_SAMPLER);

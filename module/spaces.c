@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/delay.h>
 #include <linux/hash.h>
+#include <linux/ktime.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
@@ -14,6 +16,10 @@
 #define IDLE_SWEEPS_TO_RETIRE 30
 #define RETIRED_SWEEPS_TO_FREE 2
 #define REQUEST_WAYS 16
+/* A snapshot holds up the process's mmap(), so they get a tenth of the time, averaged over this. */
+#define SNAPSHOT_WINDOW_NS NSEC_PER_SEC
+#define SNAPSHOT_DEBT_FACTOR 10
+#define LOCK_PATIENCE HZ
 
 /* High priority, since the sampled process cannot change its mappings until the work is done. */
 static struct workqueue_struct *workers;
@@ -51,6 +57,16 @@ static void retire(struct space *space)
 	space->grace_period = start_poll_synchronize_rcu();
 }
 
+static void charge(struct space *space, struct space *former)
+{
+	u64 start = space->snapshot.taken_at, spent = max(ktime_get_mono_fast_ns(), start) - start;
+
+	space->paid_off_at =
+		max(former ? former->paid_off_at : 0, start) + SNAPSHOT_DEBT_FACTOR * spent;
+	if (former)
+		WRITE_ONCE(former->paid_off_at, space->paid_off_at);
+}
+
 static int publish(struct spaces *spaces, struct space *space)
 {
 	struct space *former;
@@ -66,6 +82,7 @@ static int publish(struct spaces *spaces, struct space *space)
 	former = spaces_find(spaces, space->origin.mm);
 	if (former)
 		space->origin.image = former->origin.image;
+	charge(space, former);
 	/* Cached rules and memos hold for one space, so one that is still right stays. */
 	if (former && snapshots_are_equal(&former->snapshot, &space->snapshot)) {
 		former->snapshot.print = space->snapshot.print;
@@ -103,24 +120,42 @@ static int add(struct spaces *spaces, const struct space_origin *origin, u32 id)
 	return error;
 }
 
+/* Closing the device waits for the worker, and a process can keep its lock for ever. */
+static bool lock_mappings(struct space_request *request)
+{
+	struct rw_semaphore *lock = &request->origin.mm->mmap_lock;
+	unsigned long deadline = jiffies + LOCK_PATIENCE;
+
+	if (request->has_mmap_lock) {
+		rwsem_acquire_read(&lock->dep_map, 0, 1, _THIS_IP_);
+		return true;
+	}
+	while (!down_read_trylock(lock)) {
+		if (time_after(jiffies, deadline))
+			return false;
+		usleep_range(200, 400);
+	}
+	return true;
+}
+
 static void answer(struct work_struct *work)
 {
 	struct space_request *request = container_of(work, struct space_request, work);
 	struct mm_struct *mm = request->origin.mm;
 	struct spaces *spaces = request->spaces;
+	bool locked = lock_mappings(request);
 
-	if (request->has_mmap_lock)
-		rwsem_acquire_read(&mm->mmap_lock.dep_map, 0, 1, _THIS_IP_);
-	else
-		down_read(&mm->mmap_lock);
 	/* If this fails, the reader finds no such space, and the next sample asks again. */
-	add(spaces, &request->origin, request->id);
+	if (locked)
+		add(spaces, &request->origin, request->id);
 	/* Before the unlock: no sample may take this snapshot for one of later mappings. */
 	WRITE_ONCE(request->id, 0);
-	up_read(&mm->mmap_lock);
+	if (locked)
+		up_read(&mm->mmap_lock);
 	wake_up_all(&spaces->answered);
-	atomic_set_release(&request->claimed, 0);
+	/* This may tear down the process's memory, which the next request must not wait for. */
 	mmput(mm);
+	atomic_set_release(&request->claimed, 0);
 }
 
 static void kick(struct irq_work *work)
@@ -215,10 +250,16 @@ static u32 submit(struct spaces *spaces, const struct space_origin *origin, bool
 u32 spaces_request(struct spaces *spaces, enum stackwell_isa isa)
 {
 	struct space_origin origin = { current->mm, task_image(current), isa };
+	const struct space *former = spaces_find(spaces, origin.mm);
+	u32 id = find_request(spaces, origin.mm);
 
+	if (id)
+		return id;
+	if (former &&
+	    READ_ONCE(former->paid_off_at) > ktime_get_mono_fast_ns() + SNAPSHOT_WINDOW_NS)
+		return 0;
 	/* A real-time kernel's semaphores must be released by the task that took them. */
-	return find_request(spaces, origin.mm) ?:
-		       submit(spaces, &origin, !IS_ENABLED(CONFIG_PREEMPT_RT));
+	return submit(spaces, &origin, !IS_ENABLED(CONFIG_PREEMPT_RT));
 }
 
 s64 spaces_add_task(struct spaces *spaces, struct task_struct *task)

@@ -30,6 +30,7 @@ struct space {
 	u32 idle_sweeps; /* since a sample used it, or since it was retired */
 	bool retired;
 	unsigned long grace_period;
+	u64 paid_off_at; /* the time that the process's snapshots have taken, as a brake's debt */
 	struct snapshot snapshot;
 };
 
@@ -79,7 +80,7 @@ static inline struct space *spaces_find(struct spaces *spaces, const struct mm_s
 
 /*
  * Has a worker take a snapshot of the current process. Returns the id that it is going to have,
- * or 0. May run in NMI, and under a scheduler lock.
+ * or 0 if there have been too many. May run in NMI, and under a scheduler lock.
  */
 u32 spaces_request(struct spaces *spaces, enum stackwell_isa isa);
 /* Takes one now. Returns its id, or a negative errno. */

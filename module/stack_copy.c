@@ -15,6 +15,7 @@ struct copier {
 	struct user_pages *pages;
 	void *next;
 	void *end;
+	u32 holes_left;
 	bool ran_out;
 };
 
@@ -34,15 +35,16 @@ static void *add_segment(struct copier *copier, u64 address, u32 size, u32 type)
 /* Large frames leave pages untouched, so within known bounds a hole is not the end. */
 static void copy_range(struct copier *copier, u64 start, u64 end, bool past_holes)
 {
-	for (u64 block = BLOCK_OF(start); block < end && !copier->pages->late;
-	     block += BLOCK_BYTES) {
+	for (u64 block = BLOCK_OF(start); block < end && !copier->ran_out; block += BLOCK_BYTES) {
 		const void *bytes = pages_block(copier->pages, block, 1);
 		void *to;
 
-		if (!bytes && (past_holes || block == BLOCK_OF(start)))
-			continue;
-		if (!bytes)
+		if (!bytes) {
+			copier->ran_out = copier->pages->late || !copier->holes_left--;
+			if (past_holes || block == BLOCK_OF(start))
+				continue;
 			return;
+		}
 		to = add_segment(copier, block, BLOCK_BYTES, STACKWELL_SEGMENT_MEMORY);
 		if (!to)
 			return;
@@ -82,10 +84,10 @@ static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 	}
 }
 
-u32 stack_copy(struct walk_host *host, void *to, u32 room, bool *is_whole)
+u32 stack_copy(struct walk_host *host, void *to, u32 room, u32 holes, bool *is_whole)
 {
 	struct stackwell_registers *registers = &host->registers;
-	struct copier copier = { &host->pages, to + sizeof(*registers), to + room };
+	struct copier copier = { &host->pages, to + sizeof(*registers), to + room, holes };
 	u64 sp;
 
 	/* The walk has changed them, and other samples have left theirs. */

@@ -129,7 +129,8 @@ struct user_walk user_walk(struct cpu_buffers *buffers, struct sample *sample, b
 	bool needs_space;
 	int end;
 
-	pages_begin(&host->pages, sample->began_at + WALK_DEADLINE_NS);
+	pages_begin(&host->pages,
+		    sample->began_at + (brief ? BRIEF_DEADLINE_NS : WALK_DEADLINE_NS));
 	memory_init(&host->walk.unwinder.memory, host, buffers->log, buffers->log_capacity);
 	prepare_host(host, sample);
 	if (!has_user_stack(host)) {
@@ -141,9 +142,8 @@ struct user_walk user_walk(struct cpu_buffers *buffers, struct sample *sample, b
 	if (end == STACKWELL_END_COUNT) {
 		result = walk_chain(host, sample);
 		pages_end(&host->pages);
-		/* The reader goes on through mappings that this walk has not checked. */
-		needs_space =
-			record->user_end == STACKWELL_END_TABLE_NOT_READY && !host->space_is_exact;
+		needs_space = record->user_end == STACKWELL_END_TABLE_NOT_READY &&
+			      !codes_lack_only_a_table(host);
 	} else {
 		record->user_end = end;
 		needs_space = locate_only(host, record);

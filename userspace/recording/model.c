@@ -17,7 +17,6 @@ const char *end_reason_name(unsigned int end)
 		[STACKWELL_END_UNKNOWN_REGISTER] = "broken: unknown register",
 		[STACKWELL_END_TABLE_NOT_READY] = "broken: table not ready",
 		[STACKWELL_END_TASK_MOVED] = "broken: thread ran on",
-		[STACKWELL_END_IN_EXEC] = "broken: in exec",
 		[STACKWELL_END_RETURN_PROBE] = "broken: return probe",
 	};
 

@@ -34,7 +34,7 @@ enum stackwell_end {
 	STACKWELL_END_MAX_STACK,
 	STACKWELL_END_MAX_CONTEXTS,
 	STACKWELL_END_BUDGET,
-	STACKWELL_END_UNREADABLE, /* not resident, or not ordinary memory */
+	STACKWELL_END_UNREADABLE, /* not resident, not accessible, or not ordinary memory */
 	STACKWELL_END_BAD_FRAME, /* misaligned, or no nearer to the root */
 	STACKWELL_END_BAD_ADDRESS, /* a return address outside executable memory */
 	STACKWELL_END_NO_UNWIND_INFO,
@@ -42,7 +42,6 @@ enum stackwell_end {
 	STACKWELL_END_UNKNOWN_REGISTER,
 	STACKWELL_END_TABLE_NOT_READY,
 	STACKWELL_END_TASK_MOVED, /* the thread ran on before its stack could be walked */
-	STACKWELL_END_IN_EXEC,
 	STACKWELL_END_RETURN_PROBE,
 	STACKWELL_END_COUNT
 };
