@@ -26,6 +26,9 @@ static int dump(struct watch *watch, struct output *output)
 	int result = source_init(&source, &watch->selection, &frames, DETAIL_ADDRESS);
 
 	source.takes_all_events = true;
+	/* A bad recording must not cost the output file, nor a bad output start the command. */
+	if (!watch->is_live)
+		result = result ?: source_open(&source);
 	result = result ?: output_open(output, &watch->selection);
 	result = result ?: watch_start(watch, &source);
 	result = result ?: dump_write(&source, output);

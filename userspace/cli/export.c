@@ -4,7 +4,7 @@
 #include "base/message.h"
 #include "base/parse.h"
 #include "cli/command.h"
-#include "profile/recursion.h"
+#include "profile/call_sites.h"
 #include "views/firefox.h"
 #include "views/flamegraph.h"
 #include "views/folded.h"
@@ -79,6 +79,8 @@ static void write_flamegraph(struct export *export)
 
 static void write_pprof(struct export *export)
 {
+	if (selection_folds(&export->selection, false))
+		call_sites_merge(&export->profile.tree, &export->profile.frames, NULL, 0);
 	fold_if_asked(export);
 	pprof_write(&export->profile, &export->output);
 }

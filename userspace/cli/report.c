@@ -24,6 +24,7 @@ static const char help[] =
 	"      --no-children        only Self, with the callers of each row\n"
 	"      --percent-limit P    leave out rows and branches under P percent\n"
 	"  -n, --show-nr-samples    add a column with the number of samples\n"
+	"  -c NAME, -C LIST         short for --comm and --cpu\n"
 	"      --header             first list the machine, the settings and the files\n"
 	"      --header-only        list only those\n"
 	"  -o, --output FILE        write there, not to standard output\n"
@@ -76,6 +77,10 @@ static int parse_option(struct request *request, int option, char **argv)
 	case 'G':
 		report->graph.order = CALLER_FIRST;
 		return 0;
+	case 'c':
+		return selection_take_option(&request->selection, SELECT_COMM, optarg);
+	case 'C':
+		return selection_take_option(&request->selection, SELECT_CPU, optarg);
 	case 'n':
 		report->with_counts = true;
 		return 0;
@@ -145,8 +150,8 @@ static int parse_options(struct request *request, int argc, char **argv)
 	};
 	int option;
 
-	while ((option = next_option("report", argc, argv, "+s:g::Gno:h" SELECTION_SHORT_OPTIONS,
-				     options)) != -1) {
+	while ((option = next_option("report", argc, argv,
+				     "+s:g::Gc:C:no:h" SELECTION_SHORT_OPTIONS, options)) != -1) {
 		if (option == 'h')
 			return printf("%s%s%s", help, selection_help, examples) < 0;
 		if (parse_option(request, option, argv))
@@ -163,8 +168,8 @@ static int load(struct request *request, struct profile *profile, struct header 
 	while ((result = profile_next(profile)) > 0) {
 		if (request->with_header)
 			header_add_batch(header, &profile->source);
-		for (size_t i = 0; i < profile->source.samples.count && !request->header_only; i++)
-			profile_add(profile, &profile->source.samples.items[i]);
+		if (!request->header_only)
+			profile_add_batch(profile);
 	}
 	return result;
 }

@@ -108,7 +108,7 @@ int watch_start(struct watch *watch, struct source *source)
 	int fd;
 
 	if (!watch->is_live)
-		return 0;
+		return source_open(source);
 	watch->live = live_start(&watch->capture, &fd);
 	return watch->live ? source_attach(source, fd) : -1;
 }

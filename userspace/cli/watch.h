@@ -28,7 +28,7 @@ struct watch {
 int watch_parse_option(struct watch *watch, int option, const char *argument);
 /* With neither -i nor a target, watches all CPUs if @is_live_by_default. */
 int watch_finish(struct watch *watch, const char *command, char **rest, bool is_live_by_default);
-/* Starts sampling into @source, if there is a target. */
+/* Starts sampling into @source, or opens its recording. */
 int watch_start(struct watch *watch, struct source *source);
 
 /* Deinitialize the source first. Returns the target's exit status, or 0. */

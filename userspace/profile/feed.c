@@ -63,10 +63,9 @@ static void *run(void *argument)
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 	pthread_mutex_lock(&feed->lock);
 	while (!feed->has_ended && (result = profile_next(feed->profile)) > 0) {
-		for (size_t i = 0; i < source->samples.count; i++) {
+		for (size_t i = 0; i < source->samples.count; i++)
 			source->samples.items[i].weight *= feed->fades ? FADING_SCALE : 1;
-			profile_add(feed->profile, &source->samples.items[i]);
-		}
+		profile_add_batch(feed->profile);
 		feed->nr_batches++;
 	}
 	feed->has_failed = !feed->has_ended && result < 0;

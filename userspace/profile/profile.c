@@ -21,6 +21,7 @@ void profile_deinit(struct profile *profile)
 {
 	profile_forget_nodes(profile);
 	vector_free(&profile->pending);
+	vector_free(&profile->leaves);
 	source_deinit(&profile->source);
 	tree_free(&profile->tree);
 	frames_free(&profile->frames);
@@ -48,40 +49,46 @@ static u32 group_node(struct profile *profile, const struct sample *sample)
 	return *node;
 }
 
-static u32 find_placement(const struct profile *profile, u32 base, u32 recorded)
+/* Under all bases but its first, a node's placement costs an entry of a hash table. */
+static bool is_worth_an_entry(const struct profile *profile, u32 recorded, u32 leaf)
+{
+	const u32 stride = 16;
+
+	return recorded == leaf || profile->source.epoch.depths.items[recorded] % stride == 0;
+}
+
+static u32 find_placement(const struct profile *profile, u32 base, u32 recorded, u32 leaf)
 {
 	const struct placement *first = &profile->placements.items[recorded];
 
 	if (first->base == base)
 		return first->node;
-	return first->base ? map_get(&profile->other_placements, base, recorded) : 0;
+	if (!first->base || !is_worth_an_entry(profile, recorded, leaf))
+		return 0;
+	return map_get(&profile->other_placements, base, recorded);
 }
 
-static void keep_placement(struct profile *profile, u32 base, u32 recorded, u32 node)
+static void keep_placement(struct profile *profile, struct placement placement, u32 recorded,
+			   u32 leaf)
 {
 	struct placement *first = &profile->placements.items[recorded];
 
-	if (first->base)
-		*map_slot(&profile->other_placements, base, recorded) = node;
-	else
-		*first = (struct placement){ base, node };
+	if (!first->base)
+		*first = placement;
+	else if (is_worth_an_entry(profile, recorded, leaf))
+		*map_slot(&profile->other_placements, placement.base, recorded) = placement.node;
 }
 
-/*
- * Puts one part of a stack under @base, in time proportional to what is new of it. Placements
- * are kept for its leaf and for one caller in so many, since a hash table holds most of them.
- */
+/* Puts one part of a stack under @base, in time proportional to what is new of it. */
 static u32 place_part(struct profile *profile, u32 base, u32 leaf, u8 end)
 {
-	const u32 stride = 16;
 	struct epoch_frames *epoch = &profile->source.epoch;
 	u32 cut = epoch_frames_cut(epoch, end), node = 0;
 
 	if (cut)
 		base = tree_child(&profile->tree, base, cut);
 	for (u32 at = leaf; at; at = epoch->batch.nodes[at].parent) {
-		if (at == leaf || epoch->depths.items[at] % stride == 0)
-			node = find_placement(profile, base, at);
+		node = find_placement(profile, base, at, leaf);
 		if (node)
 			break;
 		*vector_push(&profile->pending) = at;
@@ -94,8 +101,7 @@ static u32 place_part(struct profile *profile, u32 base, u32 leaf, u8 end)
 
 		while (count)
 			node = tree_child(&profile->tree, node, frames[--count]);
-		if (at == leaf || epoch->depths.items[at] % stride == 0)
-			keep_placement(profile, base, at, node);
+		keep_placement(profile, (struct placement){ base, node }, at, leaf);
 	}
 	return node;
 }
@@ -118,7 +124,7 @@ static u32 place_limited(struct profile *profile, u32 group, const struct sample
 	return *node;
 }
 
-u32 profile_add(struct profile *profile, const struct sample *sample)
+static u32 place_sample(struct profile *profile, const struct sample *sample)
 {
 	struct epoch_frames *epoch = &profile->source.epoch;
 	u32 limit = epoch->selection->max_stack, group = group_node(profile, sample), node;
@@ -134,10 +140,30 @@ u32 profile_add(struct profile *profile, const struct sample *sample)
 	}
 	if (!state && node == group)
 		state = frames_add_marker(&profile->frames, FRAME_STATE, "no stack");
-	if (state)
-		node = tree_child(&profile->tree, node, state);
+	return state ? tree_child(&profile->tree, node, state) : node;
+}
+
+u32 profile_add(struct profile *profile, const struct sample *sample)
+{
+	u32 node = place_sample(profile, sample);
+
 	tree_add(&profile->tree, node, &(struct tally){ .count = 1, .weight = sample->weight });
 	return node;
+}
+
+/* In a loop of its own, the tallies' cache misses overlap. */
+const u32 *profile_add_batch(struct profile *profile)
+{
+	const struct sample *samples = profile->source.samples.items;
+	size_t count = profile->source.samples.count;
+
+	vector_reserve(&profile->leaves, count);
+	for (size_t i = 0; i < count; i++)
+		profile->leaves.items[i] = place_sample(profile, &samples[i]);
+	for (size_t i = 0; i < count; i++)
+		tree_add(&profile->tree, profile->leaves.items[i],
+			 &(struct tally){ .count = 1, .weight = samples[i].weight });
+	return profile->leaves.items;
 }
 
 int profile_next(struct profile *profile)
@@ -153,9 +179,7 @@ int profile_load(struct profile *profile)
 {
 	int result;
 
-	while ((result = profile_next(profile)) > 0) {
-		for (size_t i = 0; i < profile->source.samples.count; i++)
-			profile_add(profile, &profile->source.samples.items[i]);
-	}
+	while ((result = profile_next(profile)) > 0)
+		profile_add_batch(profile);
 	return result;
 }

@@ -35,6 +35,7 @@ struct profile {
 	struct map groups;
 	struct map limited_stacks;
 	struct frame_list pending;
+	VECTOR(u32) leaves;
 };
 
 /* Returns 0 or -1; call profile_deinit() either way. */
@@ -48,10 +49,12 @@ int profile_load(struct profile *profile);
 /*
  * For a view that needs each sample. profile_next() is source_next(): it leaves a batch's samples
  * in profile->source.samples, and the batch's tables in profile->source.epoch.batch. Then
- * profile_add() adds one of them to the tree, and returns the node where its stack ends.
+ * profile_add() adds one of them to the tree, and returns the node where its stack ends;
+ * profile_add_batch() does that for all.
  */
 int profile_next(struct profile *profile);
 u32 profile_add(struct profile *profile, const struct sample *sample);
+const u32 *profile_add_batch(struct profile *profile);
 
 /* Call this after replacing the tree with another. */
 void profile_forget_nodes(struct profile *profile);

@@ -92,8 +92,7 @@ static int choose_times(struct source *source, const char *path)
 			return -1;
 		span.first = bound_time(&range->start, start, end);
 		span.last = bound_time(&range->end, start, end);
-		/* Shares that meet have each sample once. Seconds are printed to the microsecond.
-		 */
+		/* Shares that meet have each sample once; dump prints whole microseconds. */
 		if (range->end.type == TIME_OPEN || range->end.fraction >= 1)
 			span.last = UINT64_MAX;
 		else if (in_shares)
@@ -360,22 +359,26 @@ static int read_batch(struct source *source, struct batch *batch)
 	return result;
 }
 
+int source_open(struct source *source)
+{
+	const char *path;
+
+	if (source->reader)
+		return 0;
+	path = source->epoch.selection->inputs.items[source->input];
+	source->reader = reader_open(path);
+	return source->reader ? begin_recording(source, path) : -1;
+}
+
 int source_next(struct source *source)
 {
-	const struct selection *selection = source->epoch.selection;
-
-	while (source->reader || source->input < selection->inputs.count) {
+	while (source->reader || source->input < source->epoch.selection->inputs.count) {
 		struct batch batch;
 		u64 start;
 		int result;
 
-		if (!source->reader) {
-			const char *path = selection->inputs.items[source->input];
-
-			source->reader = reader_open(path);
-			if (!source->reader || begin_recording(source, path))
-				return -1;
-		}
+		if (source_open(source))
+			return -1;
 		result = read_batch(source, &batch);
 		if (result > 0)
 			take_batch(source, &batch);

@@ -38,6 +38,8 @@ int source_init(struct source *source, const struct selection *selection, struct
 		enum frame_detail detail);
 /* Reads the pipe @fd, which it takes over, in place of the selection's inputs. */
 int source_attach(struct source *source, int fd);
+/* Opens the first input now, and not at source_next(), so that a bad one is known early. */
+int source_open(struct source *source);
 void source_deinit(struct source *source);
 
 /* Returns 1 with a batch, which may have no samples; 0 at the end; or -1. */

@@ -13,6 +13,7 @@ int timeline_load(struct timeline *timeline, struct profile *profile)
 
 	while ((result = profile_next(profile)) > 0) {
 		const struct recording_info *info = reader_info(source->reader);
+		const u32 *leaves = profile_add_batch(profile);
 
 		start = MIN(start, info->start_realtime);
 		for (size_t i = 0; i < source->samples.count; i++) {
@@ -22,7 +23,7 @@ int timeline_load(struct timeline *timeline, struct profile *profile)
 			*vector_push(&timeline->moments) = (struct moment){
 				.time = info->start_realtime + elapsed,
 				.weight = sample->weight,
-				.node = profile_add(profile, sample),
+				.node = leaves[i],
 				.is_wait = sample->kind != STACKWELL_KIND_EVENT,
 			};
 		}

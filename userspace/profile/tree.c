@@ -14,40 +14,40 @@ void tree_free(struct tree *tree)
 	vector_free(&tree->nodes);
 	vector_free(&tree->stacks);
 	map_free(&tree->children);
-	map_free(&tree->stack_at);
 }
 
 u32 tree_child(struct tree *tree, u32 parent, u32 frame)
 {
-	u32 first = tree->nodes.items[parent].first_child, child = tree->nodes.count;
+	struct tree_node *node = &tree->nodes.items[parent];
+	u32 first = node->first_child, child = tree->nodes.count;
 
-	if (first) {
-		const struct tree_node *eldest = &tree->nodes.items[first];
-		u32 *slot;
-
-		if (eldest->frame == frame)
+	if (first && !node->branches) {
+		if (tree->nodes.items[first].frame == frame)
 			return first;
-		if (!eldest->next_sibling)
-			*map_slot(&tree->children, parent, eldest->frame) = first;
-		slot = map_slot(&tree->children, parent, frame);
+		*map_slot(&tree->children, parent, tree->nodes.items[first].frame) = first;
+		node->branches = true;
+	}
+	if (first) {
+		u32 *slot = map_slot(&tree->children, parent, frame);
+
 		if (*slot)
 			return *slot;
 		*slot = child;
 	}
-	*vector_push(&tree->nodes) = (struct tree_node){ parent, frame, 0, first };
-	tree->nodes.items[parent].first_child = child;
+	node->first_child = child;
+	*vector_push(&tree->nodes) = (struct tree_node){ parent, frame, .next_sibling = first };
 	return child;
 }
 
 void tree_add(struct tree *tree, u32 node, const struct tally *tally)
 {
-	u32 *number = map_slot(&tree->stack_at, node, 0);
+	struct tree_node *leaf = &tree->nodes.items[node];
 
-	if (!*number) {
+	if (!leaf->stack) {
 		*vector_push(&tree->stacks) = (struct stack){ .node = node };
-		*number = tree->stacks.count;
+		leaf->stack = tree->stacks.count;
 	}
-	tally_add(&tree->stacks.items[*number - 1].tally, tally);
+	tally_add(&tree->stacks.items[leaf->stack - 1].tally, tally);
 	tally_add(&tree->total, tally);
 }
 
@@ -66,7 +66,7 @@ void tree_make_baseline(struct tree *tree)
 
 const struct tally *tree_self(const struct tree *tree, u32 node)
 {
-	u32 number = map_get(&tree->stack_at, node, 0);
+	u32 number = tree->nodes.items[node].stack;
 
 	return number ? &tree->stacks.items[number - 1].tally : NULL;
 }

@@ -14,6 +14,8 @@ struct tree_node {
 	u32 frame;
 	u32 first_child; /* or 0 */
 	u32 next_sibling; /* or 0 */
+	u32 stack : 31; /* the index of the one that ends here plus one, or 0 */
+	u32 branches : 1; /* its children are in tree.children */
 };
 
 struct tally {
@@ -32,7 +34,6 @@ struct tree {
 	VECTOR(struct tree_node) nodes;
 	VECTOR(struct stack) stacks;
 	struct map children; /* of the nodes that have several: most have one, and need no entry */
-	struct map stack_at;
 	struct tally total;
 };
 

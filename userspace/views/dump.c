@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "profile/call_sites.h"
 #include "profile/recursion.h"
 
 struct dump {
@@ -32,8 +33,7 @@ static void add_comm(struct text *text, const char *comm)
 
 static const char *event_name(const struct source *source, const struct sample *sample)
 {
-	/* One name for all that a view adds up: those readers keep only the first event they meet.
-	 */
+	/* One name for all that is added up: those readers keep only the first event. */
 	if (source->summary.show != SHOW_CPU)
 		return show_name(source->summary.show);
 	return source->event_names.items[sample->detail];
@@ -85,6 +85,7 @@ static void fold_stack(struct dump *dump)
 	while (stack->count)
 		node = tree_child(&tree, node, stack->items[--stack->count]);
 	tree_add(&tree, node, &(struct tally){ .count = 1 });
+	call_sites_merge(&tree, dump->frames, &node, 1);
 	recursion_fold(&tree, dump->frames, &node, 1);
 	for (; node; node = tree.nodes.items[node].parent)
 		*vector_push(stack) = tree.nodes.items[node].frame;

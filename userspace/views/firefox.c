@@ -27,6 +27,7 @@ struct firefox {
 	struct output *output;
 	struct text text;
 	struct map libraries; /* from the name of a file to its module */
+	struct map tid_uses;
 	u32 *stack_of; /* each node: its row in its thread's stack table */
 
 	/* Of the thread being written: */
@@ -327,6 +328,18 @@ static void add_samples(struct firefox *firefox, size_t count)
 	add_table(firefox, "markers", marker_columns, firefox->waits.count);
 }
 
+/* A thread that took another name, by exec for one, is written twice; but ids must differ. */
+static void add_ids(struct firefox *firefox, const struct frame *thread)
+{
+	u32 earlier_uses = (*map_slot(&firefox->tid_uses, thread->tid, 0))++;
+
+	text_printf(&firefox->text, ",\"pid\":\"%u\",\"tid\":\"%u", thread->pid, thread->tid);
+	if (earlier_uses)
+		text_printf(&firefox->text, ".%u", earlier_uses);
+	text_printf(&firefox->text, "\",\"isMainThread\":%s",
+		    thread->pid == thread->tid ? "true" : "false");
+}
+
 static void add_thread(struct firefox *firefox, u32 group, size_t nr_samples)
 {
 	const struct frame *thread = node_frame(firefox, group);
@@ -346,8 +359,7 @@ static void add_thread(struct firefox *firefox, u32 group, size_t nr_samples)
 		text_add(text, ",\"processName\":");
 		text_add_json(text, thread->name);
 	}
-	text_printf(text, ",\"pid\":\"%u\",\"tid\":%u,\"isMainThread\":%s", thread->pid,
-		    thread->tid, thread->pid == thread->tid ? "true" : "false");
+	add_ids(firefox, thread);
 	text_add(text, ",\"processType\":\"default\",\"processStartupTime\":0,"
 		       "\"processShutdownTime\":null,\"registerTime\":0,\"unregisterTime\":null,"
 		       "\"pausedRanges\":[],\"nativeSymbols\":{\"length\":0,\"libIndex\":[],"
@@ -449,6 +461,7 @@ void firefox_write(struct profile *profile, struct timeline *timeline, struct ou
 	free(ends);
 	free(firefox.stack_of);
 	map_free(&firefox.libraries);
+	map_free(&firefox.tid_uses);
 	vector_free(&firefox.text);
 	vector_free(&firefox.waits);
 	vector_free(&firefox.nodes);

@@ -15,6 +15,7 @@
 #include "base/message.h"
 
 #define WRITE_SIZE (64UL * 1024)
+#define DEFAULT_PAGER "command -v less >/dev/null || exec cat; less"
 
 int output_parse_colour(struct output *output, const char *text)
 {
@@ -60,16 +61,16 @@ static bool is_input(const char *path, const struct selection *selection)
 /* Returns a stream into the user's pager, or NULL where there is to be none. */
 static FILE *start_pager(struct output *output)
 {
-	const char *pager = getenv("STACKWELL_PAGER") ?: getenv("PAGER") ?: "less";
+	const char *pager = getenv("STACKWELL_PAGER") ?: getenv("PAGER") ?: DEFAULT_PAGER;
 	posix_spawn_file_actions_t actions;
 	char *script;
 	int ends[2];
 
 	if (!*pager || !strcmp(pager, "cat") || pipe2(ends, O_CLOEXEC))
 		return NULL;
-	/* Where the pager is not installed, the text must still appear. */
-	script = xasprintf(
-		"export LESS=\"${LESS-FRSX}\"; { %s\n} 2>/dev/null; [ $? != 127 ] || cat", pager);
+	/* The shell outlasts Ctrl-C, and shows the text itself where the pager is missing. */
+	script = xasprintf("export LESS=\"${LESS-FRSX}\"; trap : INT; %s\n[ $? != 127 ] || cat",
+			   pager);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
 	if (posix_spawn(&output->pager, "/bin/sh", &actions, NULL,
