@@ -1,0 +1,136 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""The time and memory of each view, and the time of a report beside perf's of the same stacks.
+
+Times are CPU time, user and system.
+"""
+
+import os
+import pty
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import native
+import perf_data
+
+STACKWELL = os.environ["STACKWELL"]
+MAX_SECONDS = 2
+MAX_MIB = 256
+MAX_GROWTH = 20  # for ten times the samples; quadratic growth would be 100
+MIN_SPEEDUP = 50
+MAX_COST_OF_DEPTH = 2
+
+# For mkrecording, with a million samples and with ten.
+SHAPES = {
+    "100,000 distinct stacks of depth 64": ["random 1000000 100000 64",
+                                            "random 10000000 1000000 64"],
+    "the ladder at depth 1,000": ["ladder 1000000 1000", "ladder 10000000 1000"],
+    "the ladder at depth 100,000": ["ladder 1000000 100000", "ladder 10000000 100000"],
+}
+VIEWS = ["report", "report -g graph", "report --no-children", "report --focus main", "top",
+         "diff", "diff -f flamegraph", "export -f flamegraph", "export -f folded --fold-recursion",
+         "export -f pprof", "export -f firefox"]
+
+
+@dataclass(order=True)
+class Cost:
+    seconds: float
+    mib: float
+
+
+def cost_of(process: "subprocess.Popen[bytes]") -> Cost:
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{process.args!r} ended with status {process.returncode}")
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def run_top(recording: Path) -> Cost:
+    """Quits at the first table; with so long a delay, that is the one of the whole recording."""
+    ours, its = pty.openpty()
+    process = subprocess.Popen([STACKWELL, "top", "-d", "1h", "-i", recording], stdin=its,
+                               stdout=its, env=os.environ | {"TERM": "xterm"})
+    os.close(its)
+    screen = b""
+    while not re.search(rb"0,000 of", screen):
+        screen += os.read(ours, 65536)
+    os.write(ours, b"q")
+    cost = cost_of(process)
+    os.close(ours)
+    return cost
+
+
+def run_view(view: str, recording: Path) -> Cost:
+    if view == "top":
+        return run_top(recording)
+    inputs = ["-i", str(recording)] * (2 if view.startswith("diff") else 1)
+    return cost_of(subprocess.Popen([STACKWELL, *view.split(), *inputs], stdout=subprocess.DEVNULL))
+
+
+def make_recording(tool: Path, path: Path, description: str) -> Path:
+    subprocess.run([tool, path], input=description, text=True, check=True)
+    return path
+
+
+def measure_views(tool: Path, folder: Path) -> Iterator[str]:
+    """Yields the goals that are missed."""
+    for shape, descriptions in SHAPES.items():
+        files = [make_recording(tool, folder / f"{n}.data", description)
+                 for n, description in enumerate(descriptions)]
+        print(f"\n{shape:36}{'1M: s':>8}{'MiB':>6}{'10M: s':>9}{'MiB':>6}")
+        for view in VIEWS:
+            small = min(run_view(view, files[0]) for _ in range(2))
+            large = run_view(view, files[1])
+            print(f"{view:36}{small.seconds:8.2f}{small.mib:6.0f}{large.seconds:9.2f}"
+                  f"{large.mib:6.0f}", flush=True)
+            if small.seconds > MAX_SECONDS or small.mib > MAX_MIB:
+                yield f"{view} of {shape} takes over {MAX_SECONDS} s or {MAX_MIB} MiB"
+            if large.seconds > MAX_GROWTH * small.seconds or large.mib > MAX_GROWTH * small.mib:
+                yield f"{view} of {shape} does not grow linearly"
+
+
+def perf_seconds(folder: Path, samples: int, depth: int) -> float:
+    data, report = folder / "perf.data", folder / "perf.txt"
+    perf_data.write_ladder(data, Path(os.environ["STACKWELL_WORKLOADS"]) / "ladder-fp", samples,
+                           depth)
+    with report.open("w") as text:
+        cost = cost_of(subprocess.Popen(["perf", "report", "-i", str(data), "--stdio", "--children",
+                                         "-g", "none", "--max-stack", str(2 * depth)], stdout=text))
+    if not re.search(r"100\.00% +0\.00% .* main$", report.read_text(), re.M):
+        sys.exit(f"perf did not follow the stacks to main:\n{report.read_text()}")
+    return cost.seconds
+
+
+def compare_with_perf(tool: Path, folder: Path) -> Iterator[str]:
+    samples = 100_000
+    files = [make_recording(tool, folder / f"{depth}.data", f"ladder {samples} {depth}")
+             for depth in (100, 1000)]
+    shallow, deep = (min(run_view("report -g none", file) for _ in range(9)).seconds
+                     for file in files)
+    perf = perf_seconds(folder, samples, 1000)
+    print(f"\nreport -g none of {samples:,} samples: {shallow:.3f} s at depth 100, {deep:.3f} s at"
+          f" 1,000 ({deep / shallow:.2f} times)\nperf report --children -g none at depth 1,000:"
+          f" {perf:.2f} s ({perf / deep:.0f} times)")
+    if perf < MIN_SPEEDUP * deep:
+        yield f"report is not {MIN_SPEEDUP} times as fast as perf's"
+    if deep > MAX_COST_OF_DEPTH * shallow:
+        yield f"depth 1,000 takes over {MAX_COST_OF_DEPTH} times the time of depth 100"
+
+
+def main() -> int:
+    tool = native.build("reader/tools/mkrecording.c", "-lzstd")
+    with tempfile.TemporaryDirectory() as folder:
+        missed = [*measure_views(tool, Path(folder)), *compare_with_perf(tool, Path(folder))]
+    for goal in missed:
+        print(f"MISSED: {goal}")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

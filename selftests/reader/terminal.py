@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A shell in a terminal of its own, by way of tmux."""
+
+import os
+import re
+import subprocess
+import time
+from pathlib import Path
+
+PATIENCE = 120
+
+
+class Terminal:
+    def __init__(self, folder: Path, environment: dict[str, str]) -> None:
+        self.command = ["tmux", "-u", "-f", os.devnull, "-S", str(folder / "tmux.socket")]
+        subprocess.run([*self.command, "new-session", "-d", "-x", "100", "-y", "30", "sh"],
+                       cwd=folder, env=environment | {"PS1": "$ "}, check=True)
+
+    def tmux(self, *words: str) -> str:
+        return subprocess.run([*self.command, *words], check=True, text=True,
+                              stdout=subprocess.PIPE).stdout
+
+    def close(self) -> None:
+        self.tmux("kill-server")
+
+    def press(self, *keys: str) -> None:
+        self.tmux("send-keys", *keys)
+
+    def start(self, line: str) -> None:
+        """When it ends, the screen says `status N`."""
+        self.press("-l", f"clear; {line}; echo status $?\n")
+
+    def wait_for(self, pattern: str, with_colours: bool = False, present: bool = True) -> str:
+        """Returns the screen."""
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            screen = self.tmux("capture-pane", "-pe" if with_colours else "-p")
+            if bool(re.search(pattern, screen, re.M)) == present:
+                return screen
+            assert time.monotonic() < deadline, f"{pattern!r} is not {present} in:\n{screen}"
+            time.sleep(0.03)
