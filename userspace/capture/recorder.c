@@ -142,6 +142,17 @@ static int prepare_process(struct recorder *recorder)
 	return recorder->requests < 0 ? -1 : 0;
 }
 
+static bool expects_kernel_frames(const struct recorder *recorder)
+{
+	const struct event_list *events = &recorder->options->events;
+	u32 flags = recorder->sampler.config.flags;
+	bool expects = flags & (STACKWELL_OFF_CPU | STACKWELL_KERNEL_LOCKS);
+
+	for (size_t i = 0; i < events->list.count; i++)
+		expects |= !(events->list.items[i].spec.flags & STACKWELL_EVENT_EXCLUDE_KERNEL);
+	return expects && !(flags & STACKWELL_NO_KERNEL_FRAMES);
+}
+
 static int start(struct recorder *recorder)
 {
 	const struct capture_options *options = recorder->options;
@@ -152,7 +163,7 @@ static int start(struct recorder *recorder)
 	if ((target->command && child_prepare(&recorder->child, target)) || sampler_open(sampler) ||
 	    sampler_set_up(sampler, options, recorder->child.pid) || prepare_process(recorder))
 		return -1;
-	names.kernel = !(sampler->config.flags & STACKWELL_NO_KERNEL_FRAMES);
+	names.kernel = expects_kernel_frames(recorder);
 	recorder->namer = namer_create(&names);
 	recorder->intake = intake_create(sampler, recorder->namer);
 	preamble_init(&recorder->preamble, options, sampler);
