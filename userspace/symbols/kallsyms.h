@@ -5,6 +5,7 @@
 
 #include "symbols/symbol_table.h"
 
+#define LIVE_KALLSYMS "/proc/kallsyms"
 #define KERNEL_OBJECT_NAME "[kernel.kallsyms]"
 #define BPF_OWNER "[bpf]"
 /* What a symbol may claim where nothing marks its end. */

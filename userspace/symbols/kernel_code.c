@@ -3,7 +3,9 @@
 
 #include <linux/bpf.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,6 +15,16 @@
 #include "symbols/text.h"
 
 #define MAX_BPF_FUNCTIONS 256
+
+/* Another build of a module may come to the same address, but its folder is a new one. */
+static u64 load_number(const char *module)
+{
+	struct stat status;
+	char path[128];
+
+	snprintf(path, sizeof(path), "/sys/module/%s", module);
+	return stat(path, &status) ? 0 : status.st_ino;
+}
 
 /* A line is "NAME SIZE USERS USED_BY STATE ADDRESS". */
 static void add_module(struct kernel_code *code, char *line)
@@ -29,7 +41,9 @@ static void add_module(struct kernel_code *code, char *line)
 	if (!take_hex(&words[5], &piece.start) || !piece.start)
 		return;
 	/* Its size and its symbols change once more, when its init code is freed. */
-	piece.identity = hash_text(words[0], piece.start ^ piece.size << 40);
+	piece.identity =
+		hash_text(words[0], piece.start ^ piece.size << 40) + load_number(words[0]);
+	code->module_signature += piece.identity;
 	*vector_push(&code->pieces) = piece;
 }
 

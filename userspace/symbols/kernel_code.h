@@ -16,6 +16,7 @@ struct code_piece {
 struct kernel_code {
 	VECTOR(struct code_piece) pieces; /* sorted */
 	u64 signature; /* changes when they do */
+	u64 module_signature; /* changes when the modules do */
 };
 
 void kernel_code_refresh(struct kernel_code *code);

@@ -17,13 +17,12 @@
 #include "base/system_file.h"
 #include "symbols/clock.h"
 #include "symbols/elf_symbols.h"
-#include "symbols/kallsyms.h"
+#include "symbols/kallsyms_cache.h"
 #include "symbols/kernel_code.h"
 #include "symbols/kernel_history.h"
 #include "symbols/safe_open.h"
 #include "symbols/text.h"
 
-#define LIVE_KALLSYMS "/proc/kallsyms"
 #define SHARE_OF_CHECKS 200
 #define SHARE_OF_RELOADS 20
 #define CHECK_INTERVAL_NS (20 * NSEC_PER_MSEC)
@@ -36,6 +35,7 @@ struct kernel_names {
 	const char *vmlinux_path;
 	bool is_loaded;
 	bool follows_changes;
+	bool cache_is_behind;
 	struct kallsyms kallsyms;
 	u64 slide; /* from the addresses of the image's symbols to the running kernel's */
 	struct symbol_table vmlinux;
@@ -77,6 +77,8 @@ struct kernel_names *kernel_names_create(const char *kallsyms, const char *vmlin
 
 void kernel_names_destroy(struct kernel_names *names)
 {
+	if (names->cache_is_behind)
+		kallsyms_cache_save(&names->kallsyms, &names->listed);
 	for (size_t i = 0; i < names->parts.count; i++) {
 		free((char *)names->parts.items[i]->object.path);
 		free(names->parts.items[i]);
@@ -100,8 +102,49 @@ static void list_code(struct kernel_names *names)
 	for (size_t i = 0; i < names->present.pieces.count; i++)
 		*vector_push(&names->listed.pieces) = names->present.pieces.items[i];
 	names->listed.signature = names->present.signature;
+	names->listed.module_signature = names->present.module_signature;
 	names->checked_at = names->reloaded_at = clock_ns(CLOCK_MONOTONIC);
 	names->changed_at = 0;
+}
+
+static u64 identity_at(const struct kernel_code *code, u64 address)
+{
+	const struct code_piece *piece = kernel_code_find(code, address);
+
+	return piece ? piece->identity : 0;
+}
+
+/* Of the symbols outside the image, keeps those whose code is known to be still there. */
+static bool read_cache(struct kernel_names *names)
+{
+	struct spans *added = &names->kallsyms.added.code.spans;
+	size_t kept = 0;
+
+	if (!kallsyms_cache_load(&names->kallsyms, &names->listed))
+		return false;
+	kernel_code_refresh(&names->present);
+	names->checked_at = clock_ns(CLOCK_MONOTONIC);
+	if (names->present.signature != names->listed.signature)
+		names->changed_at = names->checked_at;
+	for (size_t i = 0; i < added->list.count; i++) {
+		struct span span = added->list.items[i];
+		u64 identity = identity_at(&names->present, span.start);
+
+		if (identity && identity == identity_at(&names->listed, span.start))
+			added->list.items[kept++] = span;
+	}
+	added->list.count = kept;
+	return true;
+}
+
+static void read_live(struct kernel_names *names)
+{
+	if (read_cache(names))
+		return;
+	list_code(names);
+	kallsyms_read(&names->kallsyms, LIVE_KALLSYMS, KALLSYMS_IMAGE | KALLSYMS_ADDED);
+	if (names->kallsyms.text.start)
+		kallsyms_cache_save(&names->kallsyms, &names->listed);
 }
 
 static u64 size_of(const struct address_range *range)
@@ -183,8 +226,7 @@ void kernel_names_load(struct kernel_names *names)
 		return;
 	names->is_loaded = true;
 	names->history = kernel_history_create();
-	list_code(names);
-	kallsyms_read(&names->kallsyms, LIVE_KALLSYMS, KALLSYMS_IMAGE | KALLSYMS_ADDED);
+	read_live(names);
 	names->follows_changes = names->kallsyms.text.start;
 	/* What the administrator has hidden stays hidden. */
 	if (!names->follows_changes) {
@@ -293,13 +335,6 @@ static const struct span *listed_symbol(const struct kernel_names *names, u64 ad
 	return piece && address - piece->start >= piece->size ? NULL : span;
 }
 
-static u64 identity_at(const struct kernel_code *code, u64 address)
-{
-	const struct code_piece *piece = kernel_code_find(code, address);
-
-	return piece ? piece->identity : 0;
-}
-
 static void check_for_changes(struct kernel_names *names, u64 now, bool is_urgent)
 {
 	if (now - names->checked_at < CHECK_INTERVAL_NS ||
@@ -321,6 +356,8 @@ static bool reload(struct kernel_names *names, u64 credit_ns)
 	list_code(names);
 	kallsyms_read(&names->kallsyms, LIVE_KALLSYMS, KALLSYMS_ADDED);
 	map_clear(&names->parts_by_symbol);
+	names->cache_is_behind =
+		!names->kallsyms_path && names->kallsyms.added.code.spans.list.count;
 	pacer_end(&names->reloads, SHARE_OF_RELOADS);
 	return true;
 }
@@ -421,6 +458,12 @@ struct kernel_part *kernel_names_variable(struct kernel_names *names, u64 addres
 		*variable =
 			(struct function_name){ symbol.name, symbol.start + names->slide, false };
 		return &names->image;
+	}
+	if (names->follows_changes) {
+		check_for_changes(names, clock_ns(CLOCK_MONOTONIC), false);
+		if (names->present.module_signature != names->listed.module_signature &&
+		    !reload(names, RELOAD_CREDIT_NS))
+			return NULL;
 	}
 	span = spans_find(&data->spans, address);
 	if (!span)
