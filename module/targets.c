@@ -106,12 +106,14 @@ static int add_target_cpu(struct targets *targets, s32 cpu)
 
 static int add_cgroup(struct targets *targets, s32 fd)
 {
-	struct cgroup *cgroup = ERR_PTR(-EOPNOTSUPP);
+	struct cgroup *cgroup;
 
 	if (targets->cgroup)
 		return -EINVAL;
 #ifdef CONFIG_CGROUPS
 	cgroup = cgroup_get_from_fd(fd);
+#else
+	cgroup = ERR_PTR(-EOPNOTSUPP);
 #endif
 	if (IS_ERR(cgroup))
 		return PTR_ERR(cgroup);

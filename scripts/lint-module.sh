@@ -20,6 +20,8 @@ for kernel in 6.1 6.12; do
 		C=1 CHECK="$PWD/scripts/sparse.sh" CONFIG_DEBUG_INFO_BTF_MODULES=
 done
 
+# The kernel's paravirt calls and unaligned reads look like uses of uninitialized values.
+checks='--checks=-clang-analyzer-core.uninitialized.*'
 status=0
 for file in "${files[@]}"; do
 	object=$build/${file%.c}.o
@@ -32,7 +34,7 @@ for file in "${files[@]}"; do
 		sed -nE '/^-include$/{N; p}; /^-(nostdinc|std=|[ID]|fshort-wchar|funsigned-char)/p')
 	# The kernel's headers, unlike ours, are not ours to judge.
 	flags=("${flags[@]/#-I${headers%/*}/-isystem${headers%/*}}")
-	if (source=$PWD/$file && cd "$headers" && "$@" "$source" -- "${flags[@]}" -O2); then
+	if (source=$PWD/$file && cd "$headers" && "$@" "$checks" "$source" -- "${flags[@]}" -O2); then
 		touch "$object.ok"
 	else
 		status=1

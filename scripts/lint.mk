@@ -48,7 +48,7 @@ $(O)/%.c.ok: %.c .clang-tidy scripts/lint.mk
 	@touch $@
 
 module:
-	scripts/lint-module.sh $(O) $(filter %.c,$(KERNEL_C)) -- $(TIDY)
+	+scripts/lint-module.sh $(O) $(filter %.c,$(KERNEL_C)) -- $(TIDY)
 
 -include $(USER_C:%=$(O)/%.ok.d)
 .PHONY: lint format shell python types javascript module

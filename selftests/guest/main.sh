@@ -21,7 +21,7 @@ mount -t cgroup2 cgroup2 /sys/fs/cgroup
 mount -t debugfs debugfs /sys/kernel/debug
 mount -t tracefs tracefs /sys/kernel/tracing
 mount -t securityfs securityfs /sys/kernel/security
-ip link set lo up
+[ ! -d /proc/sys/net/ipv4 ] || ip link set lo up
 date -s "@$(cat /run/guest/now)" >/dev/null
 
 # Tests that drop root still have to reach the checkout.
