@@ -3,7 +3,7 @@ obj-m := stackwell.o
 
 stackwell-y := $(addprefix module/, main.o parameters.o device.o sampler.o targets.o counters.o \
 	probes.o buffers.o sample.o user_walk.o codes.o pages.o memos.o stack_copy.o ring.o \
-	spaces.o snapshot.o files.o waits.o locks.o)
+	spaces.o snapshot.o files.o waits.o locks.o unfinished.o)
 # module/arch/arch.h explains itself where there is no such file.
 stackwell-y += $(if $(wildcard $(src)/module/arch/$(SRCARCH).c),module/arch/$(SRCARCH).o)
 

@@ -5,6 +5,7 @@
 
 #include "arch/arch.h"
 #include "sampler.h"
+#include "unfinished.h"
 
 #define DEFAULT_WAITS 8192
 #define SAVED_WORDS 60
@@ -13,6 +14,7 @@ struct lock_wait {
 	const void *lock;
 	u64 start;
 	u32 flags;
+	bool ended_after_stop;
 	/* Walked at the beginning where it can be: at the end, others are waiting for us. */
 	u8 kernel_end; /* or ABSENT */
 	u8 count;
@@ -81,39 +83,57 @@ static void begin_wait(struct sampler *sampler, const void *lock, u32 flags, uns
 	wait = wait_at(sampler, place);
 	wait->lock = lock;
 	wait->flags = flags;
+	wait->ended_after_stop = false;
 	wait->start = ktime_get_mono_fast_ns();
 	wait->kernel_end = STACKWELL_END_ABSENT;
 	save_kernel_chain(sampler, wait, caller);
 }
 
+/* Returns NULL if the wait is too short, or the sample is lost. */
+static struct sample *sample_wait(struct sampler *sampler, struct task_struct *task,
+				  const struct lock_wait *wait, u64 now)
+{
+	u64 length = max(now, wait->start) - wait->start;
+	struct sample *sample;
+
+	if (length < sampler->config.min_wait_ns)
+		return NULL;
+	sample = sample_begin_wait(sampler, task, now, length);
+	if (!sample)
+		return NULL;
+	sample->record.kind = STACKWELL_KIND_LOCK;
+	sample->record.time = wait->start;
+	sample->record.weight = length;
+	sample->record.address = (unsigned long)wait->lock;
+	sample->record.detail = wait->flags;
+	return sample;
+}
+
+/* Returns whether there was one. */
+static bool use_saved_chain(struct sample *sample, const struct lock_wait *wait)
+{
+	if (wait->kernel_end == STACKWELL_END_ABSENT || !sample->sampler->max_contexts)
+		return false;
+	for (u32 i = 0; i < wait->count; i++)
+		sample->kernel.words[i] = wait->words[i];
+	sample->kernel.count = wait->count;
+	sample->kernel.markers = wait->markers;
+	sample->kernel.end = wait->kernel_end;
+	return true;
+}
+
 static void send_wait(struct sampler *sampler, const struct lock_wait *wait, bool acquired,
 		      unsigned long caller)
 {
-	u64 now = max(ktime_get_mono_fast_ns(), wait->start);
-	struct sample *sample;
+	struct sample *sample = sample_wait(sampler, current, wait, ktime_get_mono_fast_ns());
 
-	if (now - wait->start < sampler->config.min_wait_ns)
-		return;
-	sample = sample_begin(sampler, current, now);
 	if (!sample)
 		return;
-	sample->record.kind = STACKWELL_KIND_LOCK;
-	sample->record.time = wait->start;
-	sample->record.weight = now - wait->start;
-	sample->record.address = (unsigned long)wait->lock;
-	sample->record.detail = wait->flags;
 	sample->record.ip = caller;
 	if (acquired)
 		sample->record.flags |= STACKWELL_SAMPLE_ACQUIRED;
-	if (wait->kernel_end != STACKWELL_END_ABSENT && sampler->max_contexts) {
-		for (u32 i = 0; i < wait->count; i++)
-			sample->kernel.words[i] = wait->words[i];
-		sample->kernel.count = wait->count;
-		sample->kernel.markers = wait->markers;
-		sample->kernel.end = wait->kernel_end;
-	} else if (sample_wants_kernel_walk(sample)) {
+	if (!use_saved_chain(sample, wait) && sample_wants_kernel_walk(sample))
 		arch_walk_caller(&sample->kernel, caller);
-	}
 	sample_finish(sample, in_nmi() ? SAMPLE_WALK_LATER : SAMPLE_WALK_BRIEFLY);
 }
 
@@ -134,18 +154,12 @@ static void on_begin(void *data, void *lock, unsigned int flags)
 	local_irq_restore(interrupts);
 }
 
-static void on_end(void *data, void *lock, int result)
+static void end_wait(struct sampler *sampler, const void *lock, bool acquired, unsigned long caller)
 {
-	struct sampler *sampler = data;
-	unsigned long interrupts;
-	int place;
+	int place = find_wait(sampler, lock);
 
-	local_irq_save(interrupts);
-	if (!sampler_is_running(sampler))
-		goto out;
-	place = find_wait(sampler, lock);
 	if (place >= 0) {
-		send_wait(sampler, wait_at(sampler, place), !result, _RET_IP_);
+		send_wait(sampler, wait_at(sampler, place), acquired, caller);
 		wait_table_release(&sampler->locks.table, place);
 	} else if (is_wanted(sampler)) {
 		if (READ_ONCE(sampler->locks.has_overflowed))
@@ -153,17 +167,77 @@ static void on_end(void *data, void *lock, int result)
 		else
 			atomic64_inc(&sampler->unpaired_waits);
 	}
-out:
+}
+
+static void end_wait_after_stop(struct sampler *sampler, const void *lock)
+{
+	int place = find_wait(sampler, lock);
+
+	if (place < 0)
+		return;
+	WRITE_ONCE(wait_at(sampler, place)->ended_after_stop, true);
+	/* Pairs with send_unfinished(): it sees this if it sees the thread move on. */
+	smp_wmb();
+}
+
+static void on_end(void *data, void *lock, int result)
+{
+	struct sampler *sampler = data;
+	unsigned long interrupts;
+
+	local_irq_save(interrupts);
+	if (sampler_is_running(sampler))
+		end_wait(sampler, lock, !result, _RET_IP_);
+	else
+		end_wait_after_stop(sampler, lock);
 	local_irq_restore(interrupts);
 }
 
 int locks_start(struct sampler *sampler)
 {
+	u32 size = sampler->config.max_waits ?: DEFAULT_WAITS;
 	struct locks *locks = &sampler->locks;
 
 	if (!(sampler->config.flags & STACKWELL_KERNEL_LOCKS))
 		return 0;
-	return wait_table_init(&locks->table, sampler->config.max_waits ?: DEFAULT_WAITS, sizeof(struct lock_wait)) ?:
+	return wait_table_init(&locks->table, size, sizeof(struct lock_wait)) ?:
 		       PROBE_ATTACH(&locks->probes[0], contention_end, on_end, sampler) ?:
 		       PROBE_ATTACH(&locks->probes[1], contention_begin, on_begin, sampler);
+}
+
+static void send_unfinished(struct sampler *sampler, struct task_struct *task,
+			    const struct lock_wait *wait)
+{
+	struct sample *sample = sample_wait(sampler, task, wait, sampler->stopped_at);
+	unsigned long switches = task_switches(task);
+	struct stackwell_registers registers = {};
+	bool has_user;
+
+	if (!sample)
+		return;
+	has_user = unfinished_read_user(sample, &registers);
+	if (!use_saved_chain(sample, wait) && sample_wants_kernel_walk(sample)) {
+		smp_rmb();
+		arch_walk_blocked(&sample->kernel, task);
+		if (!unfinished_task_is_still(task, switches) || READ_ONCE(wait->ended_after_stop))
+			unfinished_drop_kernel_chain(sample);
+	}
+	smp_rmb();
+	sample_finish_blocked(sample,
+			      has_user && !READ_ONCE(wait->ended_after_stop) ? &registers : NULL);
+}
+
+/* Only the thread's own: a wait in an interrupt is a short one. */
+static void send_all_unfinished(struct sampler *sampler, struct task_struct *task)
+{
+	int place = -1;
+
+	while ((place = wait_table_find(&sampler->locks.table, (unsigned long)task, place)) >= 0)
+		send_unfinished(sampler, task, wait_at(sampler, place));
+}
+
+void locks_send_unfinished(struct sampler *sampler)
+{
+	if (sampler->locks.table.owners)
+		unfinished_visit_threads(sampler, send_all_unfinished);
 }

@@ -15,5 +15,7 @@ struct locks {
 };
 
 int locks_start(struct sampler *sampler);
+/* Once the probes have seen the sampler stop: sends the waits that are still going on. */
+void locks_send_unfinished(struct sampler *sampler);
 
 #endif

@@ -55,8 +55,10 @@ static void describe_task(struct stackwell_sample *record, const struct sampler 
 		record->flags |= STACKWELL_SAMPLE_GUEST;
 }
 
-struct sample *sample_begin(struct sampler *sampler, struct task_struct *task, u64 now)
+struct sample *sample_begin_wait(struct sampler *sampler, struct task_struct *task, u64 now,
+				 u64 length)
 {
+	u64 paid_until = now + min_t(u64, length, BRAKE_WINDOW_NS);
 	struct sampler_cpu *cpu = sampler->cpus[smp_processor_id()];
 	struct cpu_buffers *buffers = __this_cpu_read(cpu_buffers);
 	enum brake_account account = BRAKE_WALKS;
@@ -68,9 +70,9 @@ struct sample *sample_begin(struct sampler *sampler, struct task_struct *task, u
 		return NULL;
 	}
 	local64_inc(&cpu->taken);
-	if (unlikely(!brake_allows(&cpu->brake, account, now))) {
+	if (unlikely(!brake_allows(&cpu->brake, account, paid_until))) {
 		account = BRAKE_BARE_SAMPLES;
-		if (!brake_allows(&cpu->brake, account, now)) {
+		if (!brake_allows(&cpu->brake, account, paid_until)) {
 			count_loss(cpu, STACKWELL_LOST_BUDGET);
 			return NULL;
 		}

@@ -39,8 +39,19 @@ struct sample {
 	unsigned long user_sp;
 };
 
-/* Counts a sample of @task as taken. Returns NULL if it has been counted as lost, too. */
-struct sample *sample_begin(struct sampler *sampler, struct task_struct *task, u64 now);
+/*
+ * Counts a sample of @task as taken. Returns NULL if it has been counted as lost, too. A wait may
+ * overdraw the brake by its @length, so that a storm of short ones does not crowd out the long.
+ */
+struct sample *sample_begin_wait(struct sampler *sampler, struct task_struct *task, u64 now,
+				 u64 length);
+
+static inline struct sample *sample_begin(struct sampler *sampler, struct task_struct *task,
+					  u64 now)
+{
+	return sample_begin_wait(sampler, task, now, 0);
+}
+
 /* Sets the kernel part's end where the answer is no. */
 bool sample_wants_kernel_walk(struct sample *sample);
 void sample_finish(struct sample *sample, enum sample_haste haste);

@@ -245,8 +245,9 @@ int sampler_stop(struct sampler *sampler)
 		return error;
 	mark_stopped(sampler);
 	/* The waits are looked at as soon as no probe touches them, before more threads move. */
-	if (sampler->waits.table.owners) {
+	if (sampler->config.flags & WAIT_FLAGS) {
 		kick_all_cpus_sync();
+		locks_send_unfinished(sampler);
 		waits_send_unfinished(sampler);
 	}
 	quiesce(sampler);

@@ -4,8 +4,8 @@
  * when it comes back and the length is known: the kernel's at the switch, and the user's in an
  * interrupt just after, when the scheduler has let go of its lock.
  */
-#include <linux/sched/signal.h>
 #include <linux/ktime.h>
+#include <linux/mm.h>
 #include <trace/events/sched.h>
 #include <uapi/linux/futex.h>
 
@@ -15,6 +15,7 @@
 #include "arch/arch.h"
 #include "sampler.h"
 #include "tasks.h"
+#include "unfinished.h"
 
 #define DEFAULT_WAITS 65536
 /* In the 32-bit ABIs of both x86 and arm. */
@@ -25,6 +26,7 @@ struct wait {
 	u64 start;
 	u64 woken; /* or 0 */
 	u64 futex;
+	u64 cpu_time; /* the thread's, at the start */
 	unsigned long switches; /* the thread's count of them, which stays while it waits */
 	u32 operation;
 	u8 kind;
@@ -39,6 +41,15 @@ static struct wait *wait_at(struct sampler *sampler, int place)
 static int find_wait(struct sampler *sampler, struct task_struct *task)
 {
 	return wait_table_find(&sampler->waits.table, (unsigned long)task, -1);
+}
+
+/* One that was noted before START for a thread that was running, or for a dead one. */
+static void forget_wait(struct sampler *sampler, struct task_struct *task)
+{
+	int place = find_wait(sampler, task);
+
+	if (unlikely(place >= 0))
+		wait_table_release(&sampler->waits.table, place);
 }
 
 static bool waits_on_futex(struct task_struct *task, struct wait *wait)
@@ -79,7 +90,8 @@ static bool classify(const struct sampler *sampler, struct task_struct *task, un
 		wait->kind = STACKWELL_KIND_RUNNABLE;
 	else if ((state & TASK_IDLE) == TASK_UNINTERRUPTIBLE)
 		wait->kind = STACKWELL_KIND_DISK;
-	else if (sampler->config.flags & STACKWELL_FUTEXES && waits_on_futex(task, wait))
+	else if (sampler->config.flags & STACKWELL_FUTEXES && state & TASK_INTERRUPTIBLE &&
+		 waits_on_futex(task, wait))
 		wait->kind = STACKWELL_KIND_FUTEX;
 	else
 		wait->kind = STACKWELL_KIND_SLEEP;
@@ -96,7 +108,8 @@ static void begin_wait(struct sampler *sampler, struct task_struct *task, unsign
 	    !targets_include_task(&sampler->targets, task) ||
 	    !classify(sampler, task, state, &wait))
 		return;
-	wait.switches = task->nvcsw + task->nivcsw;
+	wait.switches = task_switches(task);
+	wait.cpu_time = READ_ONCE(task->se.sum_exec_runtime);
 	place = wait_table_claim(&sampler->waits.table, (unsigned long)task);
 	if (place < 0)
 		sample_lose(sampler, STACKWELL_LOST_WAIT_TABLE);
@@ -116,7 +129,7 @@ static struct sample *sample_wait(struct sampler *sampler, struct task_struct *t
 	if (end - wait->start < sampler->config.min_wait_ns ||
 	    (wait->was_there && task->start_time > wait->start))
 		return NULL;
-	sample = sample_begin(sampler, task, now);
+	sample = sample_begin_wait(sampler, task, now, end - wait->start);
 	if (!sample)
 		return NULL;
 	sample->record.kind = wait->kind;
@@ -142,9 +155,8 @@ static void on_switch(void *data, bool preempted, struct task_struct *previous,
 	if (!sampler_is_running(sampler))
 		return;
 	now = ktime_get_mono_fast_ns();
-	place = previous->pid ? find_wait(sampler, previous) : -1;
-	if (unlikely(place >= 0))
-		wait_table_release(&sampler->waits.table, place);
+	if (previous->pid)
+		forget_wait(sampler, previous);
 	/* A pending signal keeps a task running that meant to sleep. */
 	if (state != TASK_DEAD)
 		begin_wait(sampler, previous,
@@ -176,21 +188,15 @@ static void on_wakeup(void *data, struct task_struct *task)
 		wait->woken = ktime_get_mono_fast_ns();
 }
 
-/* Visits every thread, with interrupts off for one at a time. */
-static void for_all_threads(struct sampler *sampler,
-			    void (*visit)(struct sampler *, struct task_struct *))
+/* Under the run queue's lock. */
+static void on_new_task(void *data, struct task_struct *task)
 {
-	struct task_struct *process, *thread;
+	struct sampler *sampler = data;
 
-	rcu_read_lock();
-	for_each_process_thread(process, thread)
-	{
-		local_irq_disable();
-		if (!thread->exit_state)
-			visit(sampler, thread);
-		local_irq_enable();
-	}
-	rcu_read_unlock();
+	if (!sampler_is_running(sampler))
+		return;
+	forget_wait(sampler, task);
+	begin_wait(sampler, task, TASK_RUNNING, ktime_get_mono_fast_ns(), false);
 }
 
 static void note_thread(struct sampler *sampler, struct task_struct *task)
@@ -200,77 +206,63 @@ static void note_thread(struct sampler *sampler, struct task_struct *task)
 
 int waits_start(struct sampler *sampler)
 {
+	u32 size = sampler->config.max_waits ?: DEFAULT_WAITS;
 	struct waits *waits = &sampler->waits;
 	int error;
 
 	if (!(sampler->config.flags & (STACKWELL_OFF_CPU | STACKWELL_FUTEXES)))
 		return 0;
-	error = wait_table_init(&waits->table, sampler->config.max_waits ?: DEFAULT_WAITS, sizeof(struct wait)) ?:
+	error = wait_table_init(&waits->table, size, sizeof(struct wait)) ?:
 			PROBE_ATTACH(&waits->probes[0], sched_switch, on_switch, sampler) ?:
-			PROBE_ATTACH(&waits->probes[1], sched_wakeup, on_wakeup, sampler);
+			PROBE_ATTACH(&waits->probes[1], sched_wakeup, on_wakeup, sampler) ?:
+			PROBE_ATTACH(&waits->probes[2], sched_wakeup_new, on_new_task, sampler);
 	/* The sampler is not running yet, so nothing else writes to the table. */
 	if (!error)
-		for_all_threads(sampler, note_thread);
+		unfinished_visit_threads(sampler, note_thread);
 	return error;
 }
 
-static unsigned long count_switches(const struct task_struct *task)
+/*
+ * Between being noted and START, a thread may have woken or blocked unseen. No switch of it has
+ * been seen since, so it has either run or waited all along, and its CPU time tells which.
+ */
+static bool has_waited_throughout(struct sampler *sampler, struct task_struct *task,
+				  struct wait *wait)
 {
-	unsigned long count = READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
-
-	/* What is read of the task between two calls was read between their two results. */
-	smp_rmb();
-	return count;
-}
-
-static bool is_on_cpu(const struct task_struct *task)
-{
-#ifdef CONFIG_SMP
-	return smp_load_acquire(&task->on_cpu);
-#else
-	return task == current;
-#endif
+	if (READ_ONCE(task->se.sum_exec_runtime) - wait->cpu_time >
+	    (sampler->stopped_at - wait->start) / 2)
+		return false;
+	return wait->kind != STACKWELL_KIND_RUNNABLE ||
+	       (unfinished_task_is_still(task, task_switches(task)) &&
+		classify(sampler, task, READ_ONCE(task->__state), wait));
 }
 
 static void send_unfinished(struct sampler *sampler, struct task_struct *task)
 {
-	struct pt_regs *user = task_runs_user_code(task) ? task_saved_user_regs(task) : NULL;
-	unsigned long switches = count_switches(task);
 	struct stackwell_registers registers = {};
 	int place = find_wait(sampler, task);
-	bool moved = is_on_cpu(task);
 	struct sample *sample;
 	struct wait *wait;
+	bool has_user;
 
 	if (place < 0)
 		return;
 	wait = wait_at(sampler, place);
-	if (wait->was_there && wait->kind == STACKWELL_KIND_RUNNABLE &&
-	    (moved || !classify(sampler, task, READ_ONCE(task->__state), wait)))
+	if (wait->was_there && !has_waited_throughout(sampler, task, wait))
 		return;
 	sample = sample_wait(sampler, task, wait, sampler->stopped_at);
 	if (!sample)
 		return;
-	sample->record.flags |= STACKWELL_SAMPLE_UNFINISHED;
-	if (sampler->config.flags & STACKWELL_NO_USER_FRAMES)
-		user = NULL;
-	if (user) {
-		sample->record.isa = arch_user_isa(user);
-		sample->record.user_end = STACKWELL_END_TASK_MOVED;
-		arch_user_registers(&registers, user);
+	has_user = unfinished_read_user(sample, &registers);
+	if (!unfinished_task_is_still(task, wait->switches)) {
+		unfinished_drop_kernel_chain(sample);
+		has_user = false;
 	}
-	smp_rmb();
-	if (moved || is_on_cpu(task) || count_switches(task) != switches ||
-	    switches != wait->switches) {
-		sample->kernel.count = 0;
-		if (sample->kernel.end != STACKWELL_END_ABSENT)
-			sample->kernel.end = STACKWELL_END_TASK_MOVED;
-		user = NULL;
-	}
-	sample_finish_blocked(sample, user ? &registers : NULL);
+	sample_finish_blocked(sample, has_user ? &registers : NULL);
 }
 
 void waits_send_unfinished(struct sampler *sampler)
 {
-	for_all_threads(sampler, send_unfinished);
+	if (sampler->waits.table.owners)
+		unfinished_visit_threads(sampler, send_unfinished);
 }

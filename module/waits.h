@@ -10,7 +10,7 @@ struct sampler;
 
 struct waits {
 	struct wait_table table;
-	struct probe probes[2];
+	struct probe probes[3];
 };
 
 int waits_start(struct sampler *sampler);

@@ -19,6 +19,7 @@
 /* Lock code that some kernels, or debugging options, leave outside both text ranges. */
 static const char *const kernel_locking[] = {
 	"*contention_begin*",
+	"*contention_end*",
 	"*_spin_lock_slowpath*",
 	"queued_*_lock_slowpath*",
 	"do_raw_*_lock*",

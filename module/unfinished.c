@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/signal.h>
+
+#include "arch/arch.h"
+#include "sampler.h"
+#include "tasks.h"
+#include "unfinished.h"
+
+void unfinished_visit_threads(struct sampler *sampler,
+			      void (*visit)(struct sampler *, struct task_struct *))
+{
+	struct task_struct *process, *thread;
+
+	rcu_read_lock();
+	for_each_process_thread(process, thread)
+	{
+		local_irq_disable();
+		if (!thread->exit_state)
+			visit(sampler, thread);
+		local_irq_enable();
+	}
+	rcu_read_unlock();
+}
+
+static bool is_on_cpu(const struct task_struct *task)
+{
+#ifdef CONFIG_SMP
+	/* Pairs with finish_task(), by when the switch out has been counted. */
+	return smp_load_acquire(&task->on_cpu);
+#else
+	return task == current;
+#endif
+}
+
+bool unfinished_task_is_still(const struct task_struct *task, unsigned long switches)
+{
+	smp_rmb();
+	return !is_on_cpu(task) && task_switches(task) == switches;
+}
+
+bool unfinished_read_user(struct sample *sample, struct stackwell_registers *registers)
+{
+	struct task_struct *task = sample->task;
+	struct pt_regs *user = task_runs_user_code(task) ? task_saved_user_regs(task) : NULL;
+
+	sample->record.flags |= STACKWELL_SAMPLE_UNFINISHED;
+	if (!user || sample->sampler->config.flags & STACKWELL_NO_USER_FRAMES)
+		return false;
+	sample->record.isa = arch_user_isa(user);
+	/* This stands unless the reader walks the stack. */
+	sample->record.user_end = STACKWELL_END_TASK_MOVED;
+	arch_user_registers(registers, user);
+	return true;
+}
+
+void unfinished_drop_kernel_chain(struct sample *sample)
+{
+	sample->kernel.count = 0;
+	sample->kernel.markers = 0;
+	if (sample->kernel.end != STACKWELL_END_ABSENT)
+		sample->kernel.end = STACKWELL_END_TASK_MOVED;
+}
