@@ -200,7 +200,7 @@ int locks_start(struct sampler *sampler)
 
 	if (!(sampler->config.flags & STACKWELL_KERNEL_LOCKS))
 		return 0;
-	return wait_table_init(&locks->table, size, sizeof(struct lock_wait)) ?:
+	return wait_table_init(&locks->table, size, sizeof(struct lock_wait))		?:
 		       PROBE_ATTACH(&locks->probes[0], contention_end, on_end, sampler) ?:
 		       PROBE_ATTACH(&locks->probes[1], contention_begin, on_begin, sampler);
 }

@@ -115,7 +115,6 @@ static void check_samples(const struct batch *batch, const struct recording_info
 
 		assert(!i || sample[-1].time <= sample->time);
 		assert(MAX(sample->user_stack, sample->kernel_stack) < batch->nr_nodes);
-		assert(MAX(sample->user_end, sample->kernel_end) < STACKWELL_END_COUNT);
 		assert(sample->lock_location < batch->nr_locations);
 		assert(sample->thread < batch->nr_threads && sample->kind < STACKWELL_KIND_COUNT);
 		if (sample->kind == STACKWELL_KIND_EVENT) {

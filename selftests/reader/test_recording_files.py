@@ -110,6 +110,10 @@ class Files(unittest.TestCase):
             parts.append(sealed(chunk))
         self.assertEqual(self.export(b"".join(parts)), (0, "app;main;work 3\n", ""))
 
+    def test_a_later_end_reason_is_a_broken_stack(self):
+        self.assertEqual(self.export(make_recording("sample user=work user_end=200")),
+                         (0, "app;[broken: unknown reason];work 1\n", ""))
+
     def test_a_pipe_reads_like_a_file(self):
         result = subprocess.run([*EXPORT, "-"], input=make_recording(SMALL), capture_output=True)
         self.assertEqual((result.stdout, result.stderr), (b"app;main;work 3\n", b""))

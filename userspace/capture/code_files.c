@@ -10,6 +10,7 @@
 
 #include "capture/process_memory.h"
 #include "symbols/file_names.h"
+#include "symbols/variables.h"
 
 #define UNUSED_CHECKS_TO_FORGET 3
 #define MAX_VDSO_SIZE (1U << 20)
@@ -109,9 +110,33 @@ struct code_source *code_file_source(struct code_files *files, struct code_file 
 	return file->source;
 }
 
+/* A file's data follows its code. */
+u32 code_files_variable(struct code_files *files, struct writer *writer, u64 address,
+			const struct origin *origin)
+{
+	const struct space *space = spaces_get(files->spaces, origin->space);
+	const struct stackwell_mapping *code;
+	struct code_file *file;
+
+	if (!space)
+		return 0;
+	code = space_search(space, address) ?: space->mappings + space->count;
+	if (code == space->mappings || (--code)->type != STACKWELL_MAPPING_FILE)
+		return 0;
+	file = code_files_get(files, code->file, origin);
+	if (!file)
+		return 0;
+	if (!file->has_read_variables)
+		variables_read(&file->variables, code_file_open(files, file));
+	file->has_read_variables = true;
+	return namer_file_variable(files->namer, writer, code_file_source(files, file, origin->pid),
+				   &file->variables, code->offset, address - code->start);
+}
+
 static void destroy_file(struct code_files *files, struct code_file *file)
 {
 	namer_drop(files->namer, file->source);
+	symbol_table_free(&file->variables);
 	compiler_close(file->compiler);
 	for (size_t i = 0; i < file->tables.count; i++)
 		free(file->tables.items[i]);

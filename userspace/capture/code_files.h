@@ -14,6 +14,8 @@ struct code_file {
 	int vdso_copy; /* or -1 */
 	u32 unused_checks;
 	struct code_source *source; /* or NULL until a frame needs a name */
+	struct symbol_table variables; /* read when a futex first needs a name */
+	bool has_read_variables;
 
 	/* What tables.c keeps. */
 	VECTOR(struct table *) tables; /* by index; NULL where not compiled */
@@ -35,6 +37,9 @@ struct code_file *code_files_get(struct code_files *files, u32 id, const struct 
 /* Returns a descriptor, or -1. */
 int code_file_open(const struct code_files *files, const struct code_file *file);
 struct code_source *code_file_source(struct code_files *files, struct code_file *file, u32 pid);
+/* A location that names the global variable at @address, or 0. */
+u32 code_files_variable(struct code_files *files, struct writer *writer, u64 address,
+			const struct origin *origin);
 /* Forgets the files that no process has had mapped for a few calls. */
 void code_files_sweep(struct code_files *files);
 void code_files_free(struct code_files *files);

@@ -25,6 +25,7 @@ struct finisher {
 	u64 missed_block;
 	u64 read_block[BLOCK_BYTES / sizeof(u64)];
 	u64 only_word;
+	struct origin last_blocked;
 };
 
 struct finisher *finisher_create(const struct sampler *sampler, struct tables *tables)
@@ -160,6 +161,20 @@ static struct offline_chain without_callers(struct finisher *finisher, enum stac
 				       end };
 }
 
+/* The threads of a process come one after another, and one snapshot serves them all. */
+static const struct space *blocked_space(struct finisher *finisher, u32 pid, u32 tid)
+{
+	struct spaces *spaces = finisher->tables->files->spaces;
+	struct origin *last = &finisher->last_blocked;
+	const struct space *space = last->pid == pid ? spaces_get(spaces, last->space) : NULL;
+
+	if (!space && tid)
+		space = spaces_snapshot(spaces, tid);
+	if (space)
+		*last = (struct origin){ .pid = pid, .space = space->id };
+	return space;
+}
+
 static struct offline_chain walk_blocked(struct finisher *finisher, struct origin *origin)
 {
 	const struct stackwell_registers *registers = finisher->sample->registers;
@@ -168,7 +183,7 @@ static struct offline_chain walk_blocked(struct finisher *finisher, struct origi
 	const struct space *space;
 	struct offline_chain chain;
 
-	space = tid ? spaces_snapshot(finisher->tables->files->spaces, tid) : NULL;
+	space = blocked_space(finisher, origin->pid, tid);
 	if (!space || !isa)
 		return (struct offline_chain){ .end = STACKWELL_END_TASK_MOVED };
 	origin->space = space->id;

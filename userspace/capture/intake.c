@@ -100,6 +100,9 @@ static u32 take_user_part(struct intake *intake, struct ring_state *ring,
 		to->user_end = STACKWELL_END_BAD_FRAME;
 	if (end_is_broken(to->user_end))
 		note_broken_chain(intake, chain, to->user_end, &origin);
+	if (header->kind == STACKWELL_KIND_FUTEX)
+		to->lock_location = code_files_variable(&intake->files, intake->stacks.writer,
+							header->address, &origin);
 	return chain->words.count - chain->nr_markers;
 }
 
@@ -136,8 +139,12 @@ static void take_sample(struct intake *intake, size_t index, const struct ring_s
 		.flags = header->flags & RECORDED_FLAGS,
 		.kind = header->kind,
 	};
+	bool keeps_runnable_apart = intake->sampler->config.flags & STACKWELL_OFF_CPU;
 	u32 depth;
 
+	/* As for a kernel lock, the wait lasts until the thread runs. */
+	if (!keeps_runnable_apart)
+		sample.weight += header->runnable_ns;
 	namer_set_time(intake->stacks.namer, header->time);
 	depth = take_user_part(intake, &intake->rings[index], from, &sample);
 	depth += take_kernel_part(intake, from, &sample);
@@ -149,11 +156,12 @@ static void take_sample(struct intake *intake, size_t index, const struct ring_s
 	writer_sample(writer, &sample);
 	tally_add(&intake->tally, &sample, depth);
 
-	if (header->runnable_ns && intake->sampler->config.flags & STACKWELL_OFF_CPU) {
+	if (header->runnable_ns && keeps_runnable_apart) {
 		sample.kind = STACKWELL_KIND_RUNNABLE;
 		sample.time += sample.weight;
 		sample.weight = header->runnable_ns;
 		sample.address = 0;
+		sample.lock_location = 0;
 		sample.detail = 0;
 		writer_sample(writer, &sample);
 		tally_add(&intake->tally, &sample, depth);

@@ -20,6 +20,7 @@
 /* For compiling tables: before the start, and between two drains. */
 #define PRELOAD_NS NSEC_PER_SEC
 #define COMPILE_SLICE_NS (5 * NSEC_PER_MSEC)
+#define STOP_GRACE_NS (250 * NSEC_PER_MSEC)
 #define NEVER (~0ULL)
 
 struct recorder {
@@ -242,6 +243,20 @@ static int drain(struct recorder *recorder)
 	return 0;
 }
 
+/*
+ * Ctrl-C reaches the command too. Its threads are given time to wake and be walked by the module,
+ * for they would be gone before we could walk them.
+ */
+static u64 time_to_stop(const struct recorder *recorder)
+{
+	bool has_waits = recorder->sampler.config.flags &
+			 (STACKWELL_OFF_CPU | STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES);
+
+	return has_waits && target_is_command(&recorder->options->target) ?
+		       now_ns() + STOP_GRACE_NS :
+		       0;
+}
+
 /* Returns whether the recording is to go on. */
 static bool wait_for_work(struct recorder *recorder)
 {
@@ -259,7 +274,9 @@ static bool wait_for_work(struct recorder *recorder)
 	requests = fds[0].revents ? requests_take() : 0;
 	if (requests & REQUEST_SWITCH)
 		recorder->switch_at = 0;
-	return !(requests & REQUEST_STOP) && !fds[1].revents && now_ns() < recorder->stop_at;
+	if (requests & REQUEST_STOP)
+		recorder->stop_at = MIN(recorder->stop_at, time_to_stop(recorder));
+	return !fds[1].revents && now_ns() < recorder->stop_at;
 }
 
 static int do_chores(struct recorder *recorder)

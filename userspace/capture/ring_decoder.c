@@ -36,6 +36,10 @@ static bool decode_sample(struct ring_decoder *decoder, const struct stackwell_s
 	bool has_slot = header->slot != STACKWELL_NO_SLOT;
 	struct user_chain *chain;
 
+	/* A later module sends other kinds only to a reader that asks for them. */
+	if (header->kind >= STACKWELL_KIND_COUNT ||
+	    (header->kind == STACKWELL_KIND_EVENT && header->detail >= STACKWELL_MAX_EVENTS))
+		return false;
 	if (words_size + (is_copy ? sizeof(*sample->registers) : 0) > room ||
 	    (has_slot && (is_copy || header->slot >= STACKWELL_NR_SLOTS)))
 		return false;

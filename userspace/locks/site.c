@@ -18,26 +18,16 @@
 
 /* Lock code that some kernels, or debugging options, leave outside both text ranges. */
 static const char *const kernel_locking[] = {
-	"*contention_begin*",
-	"*contention_end*",
-	"*_spin_lock_slowpath*",
-	"queued_*_lock_slowpath*",
-	"do_raw_*_lock*",
-	"_raw_*_lock*",
-	"__mutex_lock*",
-	"__ww_mutex_lock*",
-	"rwsem_down_*",
-	"__down*",
-	"percpu_rwsem_wait*",
-	"__percpu_down_*",
-	"percpu_down_*",
-	"*rt_mutex_slowlock*",
-	"rtlock_slowlock*",
-	"rwbase_*",
-	"rt_spin_lock*",
-	"rt_read_lock*",
-	"rt_write_lock*",
-	NULL,
+	"*contention_begin*",	 "*contention_end*",
+	"*_spin_lock_slowpath*", "queued_*_lock_slowpath*",
+	"do_raw_*_lock*",	 "_raw_*_lock*",
+	"__mutex_lock*",	 "__ww_mutex_lock*",
+	"rwsem_down_*",		 "__down*",
+	"percpu_rwsem_wait*",	 "__percpu_down_*",
+	"percpu_down_*",	 "*rt_mutex_slowlock*",
+	"rtlock_slowlock*",	 "rwbase_*",
+	"rt_spin_lock*",	 "rt_read_lock*",
+	"rt_write_lock*",	 NULL,
 };
 
 struct futex_user {

@@ -93,8 +93,8 @@ void sample_decode(struct sample_coder *coder, struct cursor columns[MAX_COLUMNS
 		sample->detail = get_u32(context);
 	}
 	if (changes & CHANGED_ENDS) {
-		sample->kernel_end = get_below(context, STACKWELL_END_COUNT);
-		sample->user_end = get_below(context, STACKWELL_END_COUNT);
+		sample->kernel_end = get_below(context, 1U << 8);
+		sample->user_end = get_below(context, 1U << 8);
 	}
 	if (changes & CHANGED_KERNEL_STACK)
 		sample->kernel_stack =

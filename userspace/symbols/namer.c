@@ -289,6 +289,25 @@ u32 namer_kernel_variable(struct namer *namer, struct writer *writer, u64 addres
 	return number;
 }
 
+u32 namer_file_variable(struct namer *namer, struct writer *writer, struct code_source *source,
+			const struct symbol_table *variables, u64 offset, u64 distance)
+{
+	struct location location = { .offset = offset + distance };
+	size_t index = segment_index(source, offset);
+	u64 base = base_of(source, index);
+	struct symbol variable;
+	u32 number;
+
+	if (!symbol_table_find(variables, location.offset + base, &variable))
+		return 0;
+	location.object = source_object(namer, writer, source, index);
+	number = writer_location(writer, &location);
+	if (is_new(namer, number))
+		writer_name(writer, number,
+			    &(struct function_name){ variable.name, variable.start - base, false });
+	return number;
+}
+
 void namer_flush(struct namer *namer, struct writer *writer, bool last)
 {
 	bool may_search = last || pacer_allows(&namer->jit_searches, JIT_CREDIT_NS);

@@ -4,6 +4,7 @@
 #define SYMBOLS_NAMER_H
 
 #include "recording/writer.h"
+#include "symbols/symbol_table.h"
 
 struct namer;
 /* Something that code addresses lie in: a file, the vDSO, or one program run's generated code. */
@@ -43,6 +44,9 @@ u32 namer_kernel_location(struct namer *namer, struct writer *writer, u64 addres
 bool namer_kernel_is_fixed(const struct namer *namer, u64 address);
 /* For a lock: a location named for the kernel variable at @address, or 0. */
 u32 namer_kernel_variable(struct namer *namer, struct writer *writer, u64 address);
+/* The same for one of a file's @variables, which lies @distance past its code at @offset. */
+u32 namer_file_variable(struct namer *namer, struct writer *writer, struct code_source *source,
+			const struct symbol_table *variables, u64 offset, u64 distance);
 
 /* Call before each flush of @writer. @last: the file ends here, so look once more for maps. */
 void namer_flush(struct namer *namer, struct writer *writer, bool last);

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The bounds on waits: the tables of those in progress, and the brake. */
+#include <linux/userfaultfd.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "lib/test.h"
+
+#define NR_THREADS 48
+#define SMALLEST_TABLE 16
+#define MUTEX_FLAG 32
+
+static void start_waits(struct sampler *sampler, u32 flags, u32 max_waits, pid_t pid)
+{
+	struct stackwell_config config = default_config(STACKWELL_SCOPE_TASKS);
+
+	config.flags |= flags;
+	config.max_waits = max_waits;
+	config.ring_size = 4 * MIB;
+	sampler_attach(sampler, config, pid);
+	must(sampler_map(sampler));
+	must(ioctl(sampler->fd, STACKWELL_IOC_START, 0));
+}
+
+static void await_state(pid_t tid, const char *state)
+{
+	while (!count_lines_with(text("/proc/%d/status", tid), state))
+		sleep_for(MILLISECOND);
+}
+
+struct waiter {
+	pthread_t thread;
+	_Atomic pid_t tid;
+	int pipe;
+	const char *byte;
+};
+
+/* Writes its byte to the pipe, or with none reads one. */
+static void *use_pipe(void *argument)
+{
+	struct waiter *waiter = argument;
+	char byte;
+
+	waiter->tid = gettid();
+	must(waiter->byte ? write(waiter->pipe, waiter->byte, 1) : read(waiter->pipe, &byte, 1));
+	return NULL;
+}
+
+static void start_waiter(struct waiter *waiter, int pipe, const char *byte)
+{
+	*waiter = (struct waiter){ .pipe = pipe, .byte = byte };
+	require(!pthread_create(&waiter->thread, NULL, use_pipe, waiter));
+	while (!waiter->tid)
+		sleep_for(MILLISECOND);
+}
+
+static void sleep_in_many_threads(void *unused __attribute__((unused)))
+{
+	struct waiter waiters[NR_THREADS];
+	int ends[2];
+
+	must(pipe(ends));
+	for (int i = 0; i < NR_THREADS; i++) {
+		start_waiter(&waiters[i], ends[0], NULL);
+		await_state(waiters[i].tid, "(sleeping)");
+	}
+	subject_pause(0);
+}
+
+MODULE_TEST(sleepers_that_do_not_fit_the_table_are_counted)
+{
+	struct stackwell_stats stats;
+	struct subject subject;
+	struct sampler sampler;
+
+	subject_fork(&subject, sleep_in_many_threads, NULL);
+	subject_await(&subject);
+	await_state(subject.pid, "(sleeping)");
+
+	start_waits(&sampler, STACKWELL_OFF_CPU, 0, subject.pid);
+	stats = sampler_finish(&sampler);
+	EXPECT_EQ(NR_THREADS + 1U, stats.delivered);
+
+	start_waits(&sampler, STACKWELL_OFF_CPU, SMALLEST_TABLE, subject.pid);
+	stats = sampler_finish(&sampler);
+	EXPECT_GT(stats.lost[STACKWELL_LOST_WAIT_TABLE], 0U);
+	EXPECT_EQ(NR_THREADS + 1U, stats.delivered + stats.lost[STACKWELL_LOST_WAIT_TABLE]);
+	subject_kill(&subject);
+}
+
+/* A writer whose page fault nobody answers holds the pipe's mutex against the others. */
+static void queue_on_a_mutex(void *unused __attribute__((unused)))
+{
+	int faults = (int)must(syscall(SYS_userfaultfd, 0)), ends[2];
+	char *absent = map_memory(page_size(), MAP_PRIVATE);
+	struct uffdio_api api = { .api = UFFD_API };
+	struct uffdio_register range = { .range = { (uintptr_t)absent, page_size() },
+					 .mode = UFFDIO_REGISTER_MODE_MISSING };
+	struct waiter holder, waiters[NR_THREADS];
+	struct uffd_msg fault;
+
+	must(ioctl(faults, UFFDIO_API, &api));
+	must(ioctl(faults, UFFDIO_REGISTER, &range));
+	must(pipe(ends));
+	subject_pause(0);
+	start_waiter(&holder, ends[1], absent);
+	must(read(faults, &fault, sizeof(fault)));
+	for (int i = 0; i < NR_THREADS; i++) {
+		start_waiter(&waiters[i], ends[1], "x");
+		while (!count_lines_with(text("/proc/%d/stack", waiters[i].tid), "pipe_write"))
+			sleep_for(MILLISECOND);
+		await_state(waiters[i].tid, "(disk sleep)");
+	}
+	subject_pause(0);
+	close(faults);
+	for (int i = 0; i < NR_THREADS; i++)
+		pthread_join(waiters[i].thread, NULL);
+	subject_pause(0);
+}
+
+static u64 count_mutex_waits(struct sampler *sampler, u32 flag)
+{
+	struct sample sample;
+	u64 count = 0;
+
+	while (sampler_read(sampler, &sample))
+		count += sample.head.detail & MUTEX_FLAG && sample.head.flags & flag;
+	return count;
+}
+
+MODULE_TEST(lock_waiters_are_sent_at_the_stop_or_counted_if_they_do_not_fit)
+{
+	struct sampler roomy, small;
+	struct subject subject;
+	u64 lost;
+
+	subject_fork(&subject, queue_on_a_mutex, NULL);
+	subject_await(&subject);
+	start_waits(&roomy, STACKWELL_KERNEL_LOCKS, 0, subject.pid);
+	start_waits(&small, STACKWELL_KERNEL_LOCKS, SMALLEST_TABLE, subject.pid);
+	subject_step(&subject);
+	sampler_stop(&roomy);
+	EXPECT_EQ((u64)NR_THREADS, count_mutex_waits(&roomy, STACKWELL_SAMPLE_UNFINISHED));
+
+	subject_step(&subject);
+	sampler_stop(&small);
+	lost = sampler_stats(&small).lost[STACKWELL_LOST_WAIT_TABLE];
+	EXPECT_GT(lost, 0U);
+	EXPECT_LE((u64)NR_THREADS, count_mutex_waits(&small, STACKWELL_SAMPLE_ACQUIRED) + lost);
+	sampler_audit(&roomy);
+	sampler_audit(&small);
+	sampler_close(&roomy);
+	sampler_close(&small);
+	subject_kill(&subject);
+}
+
+static void *yield_for_ever(void *unused)
+{
+	while (!sched_yield())
+		;
+	return unused;
+}
+
+static void sleep_beside_a_storm(void *unused __attribute__((unused)))
+{
+	pthread_t thread;
+
+	run_on_cpu(last_cpu());
+	for (int i = 0; i < 2; i++)
+		require(!pthread_create(&thread, NULL, yield_for_ever, NULL));
+	for (;;)
+		subject_pause(0);
+}
+
+MODULE_TEST(a_storm_of_short_waits_does_not_crowd_out_a_long_one)
+{
+	struct subject subject;
+	struct sampler sampler;
+	struct sample sample;
+	int walked = 0;
+
+	subject_fork(&subject, sleep_beside_a_storm, NULL);
+	subject_await(&subject);
+	await_state(subject.pid, "(sleeping)");
+	must(parameter_set("max_cpu_percent", 1));
+	start_waits(&sampler, STACKWELL_OFF_CPU, 0, subject.pid);
+	while (!sampler_stats(&sampler).lost[STACKWELL_LOST_BUDGET])
+		sampler_drain(&sampler);
+	sleep_for(250 * MILLISECOND);
+	sampler_drain(&sampler);
+	subject_step(&subject);
+	sampler_stop(&sampler);
+	while (sampler_read(&sampler, &sample))
+		walked += sample.head.tid == (u32)subject.pid &&
+			  sample.head.weight >= 250 * MILLISECOND &&
+			  !(sample.head.flags & STACKWELL_SAMPLE_UNFINISHED) &&
+			  sample.head.kernel_end == STACKWELL_END_WHOLE;
+	EXPECT_EQ(1, walked);
+	sampler_audit(&sampler);
+	sampler_close(&sampler);
+	subject_kill(&subject);
+}
+
+TEST_HARNESS_MAIN
