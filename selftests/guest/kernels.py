@@ -2,6 +2,7 @@
 """The kernels that guests boot: Debian's, and a debug kernel built from Debian's source."""
 
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +34,15 @@ class Kernel:
     needs_toolchain: bool  # The host's compiler is too old, or for another architecture.
 
 
+def index_modules(root: Path, release: str) -> None:
+    """Drops the drivers that no guest has a device for: depmod would decompress thousands."""
+    modules = root / "lib/modules" / release / "kernel"
+    for folder in (*modules.glob("sound/"), *modules.glob("drivers/*/")):
+        if folder.name not in ("block", "s390", "virtio"):
+            shutil.rmtree(folder)
+    capture("depmod", "-b", root, release)
+
+
 def unpack_release(suite: str, release: str, machine: Machine, root: Path) -> None:
     archive = Archive(suite, machine.debian)
     packages = set(archive.kernel_packages(f"linux-(image|headers)-{re.escape(release)}"))
@@ -49,7 +59,7 @@ def unpack_release(suite: str, release: str, machine: Machine, root: Path) -> No
     else:
         archive.unpack([f"linux-image-{release}"], root)
         headers.rebuild(archive, release, root)
-    capture("depmod", "-b", root, release)
+    index_modules(root, release)
 
 
 def unpack_kernel(suite: str, pattern: str, machine: Machine, root: Path) -> None:
