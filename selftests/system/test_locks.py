@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0
+"""lock record and lock report, on stackwell_test.ko and on pthreads."""
+
+from waiting import LOCK_FUNCTION, WAITER, WaitTest
+
+HELD_MS = 80
+LOCKS = {
+    "mutex": ("mutex", "test_mutex"),
+    "heap_mutex": ("mutex", ""),
+    "rwsem_read": ("rwsem:R", "test_rwsem"),
+    "rwsem_write": ("rwsem:W", "test_rwsem"),
+    "rt_mutex": ("rt-mutex", "test_rt_mutex"),
+    "percpu_read": ("pcpu-sem:R", "test_percpu_rwsem"),
+    "percpu_write": ("pcpu-sem:W", "test_percpu_rwsem"),
+    "semaphore": ("semaphore", "test_semaphore"),
+    "timeout": ("semaphore", "test_semaphore"),
+    "rwlock_read": ("rwlock:R", "test_rwlock"),
+    "rwlock_write": ("rwlock:W", "test_rwlock"),
+    "nested": ("rwlock:W", "test_rwlock"),
+}
+
+
+class Locks(WaitTest):
+    def test_each_type_has_its_caller_its_name_and_its_time(self):
+        measured = self.record("lock record", WAITER, "kernel", HELD_MS, *LOCKS)
+        rows = self.lock_rows()
+        for scenario, (kind, symbol) in LOCKS.items():
+            with self.subTest(scenario):
+                row = rows[f"want_{scenario}"]
+                self.assertEqual([row[key] for key in ("type", "lock", "contended", "acquired")],
+                                 [kind, symbol, "1", "0" if scenario == "timeout" else "1"])
+                self.assert_lasted(row["total_ns"], HELD_MS, measured[f"want_{scenario}"])
+        self.assertEqual([name for name in rows if LOCK_FUNCTION.search(name)], [])
+
+        inner = rows["want_in_interrupt"]
+        self.assertEqual(inner["lock"], "test_interrupt_rwlock")
+        self.assert_lasted(inner["total_ns"], HELD_MS, int(rows["want_nested"]["total_ns"]))
+
+        for stack, _ in self.folded("lock"):
+            if any(frame.startswith("want_") for frame in stack):
+                self.assertEqual(stack[1], "_start", stack)
+                self.assertRegex(";".join(stack), r";main;ask_kernel;.*vfs_write_\[k\];")
+                self.assertNotRegex(";".join(stack), r"\[(broken|truncated)")
+        self.assertRegex(self.lock_report("--stacks"),
+                         r"want_mutex \[k\]\n(.*\[k\]\n)+.*write\n +ask_kernel\n +main\n")
+
+    def test_pthreads(self):
+        measured = self.record("lock record", WAITER, "pthread", HELD_MS)
+        rows = self.lock_rows("--idle")
+        for caller, kind in (("want_mutex", "pthread-mutex"), ("want_rwlock", "pthread-rwlock:R"),
+                             ("want_news", "condvar")):
+            self.assertEqual(rows[caller]["type"], kind)
+            self.assert_lasted(rows[caller]["total_ns"], HELD_MS, measured[caller])
+        self.assertEqual(int(rows["want_mutex"]["address"], 16), measured["busy_mutex"])
+        self.assertEqual(rows["want_mutex"]["lock"], "busy_mutex")
+        self.assertNotIn("want_news", self.lock_rows())
