@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <kselftest_harness.h>
+#include "harness.h"
 
 #include "capture/diagnosis.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Spellings that need neither tracefs nor sysfs. The values are those of `perf stat -vv`. */
-#include <kselftest_harness.h>
+#include "harness.h"
 
 #include "capture/events.h"
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What is written is what is read, whatever part of the file is left. */
 #include <errno.h>
-#include <kselftest_harness.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "base/alloc.h"
+#include "harness.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
 

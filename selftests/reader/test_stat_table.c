@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* stat's arithmetic and layout, for the hardware counts that an emulator does not have. */
-#include <kselftest_harness.h>
+#include "harness.h"
 
 #include "stat/table.h"
 

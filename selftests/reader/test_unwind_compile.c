@@ -6,7 +6,7 @@
 
 #include "unwind/compile.h"
 
-#include <kselftest_harness.h>
+#include "harness.h"
 
 static bool says_nothing(struct compiler *compiler, u32 index)
 {

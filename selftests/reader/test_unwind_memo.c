@@ -4,7 +4,7 @@
 #include "reader/unwind/fast_walk.h"
 #include "reader/unwind/model.h"
 
-#include <kselftest_harness.h>
+#include "harness.h"
 
 #define HISTORIES 120
 #define SAMPLES 300
