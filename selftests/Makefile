@@ -26,7 +26,8 @@ all: $(PROGRAMS) workloads
 workloads: $(WORKLOADS) $(WORKLOADS:=-fp) $(if $(START),$(O)/ladder-bare)
 
 run_tests: all
-	@PATH="$(O):$$PATH" $(HERE)/run_programs.sh $(filter-out $(O)/slow_% $(O)/alone_%,$(PROGRAMS))
+	@PATH="$(O):$$PATH" $(HERE)/run_programs.sh \
+		$(filter-out $(O)/slow_% $(O)/alone_% $(O)/counted_%,$(PROGRAMS))
 
 $(O)/lib/%.o: $(HERE)/lib/%.c $(HEADERS) | $(O)/lib
 	$(CC) $(TEST_FLAGS) -c -o $@ $<

@@ -128,9 +128,11 @@ MODULE_TEST(a_killed_reader_leaves_nothing)
 	subject_await(&reader);
 	EXPECT_ERROR(EWOULDBLOCK, module_unload());
 	subject_kill(&reader);
+	/* A snapshot of the reader itself may keep its mapped rings a moment longer. */
+	while (read_number("/sys/module/stackwell/refcnt"))
+		sleep_for(MILLISECOND);
 	EXPECT_EQ(0U, module_info().buffer_bytes);
 	EXPECT_EQ(idle, vmalloc_bytes());
-	EXPECT_EQ(0, read_number("/sys/module/stackwell/refcnt"));
 }
 
 MODULE_TEST(a_mapped_ring_keeps_its_sampler)

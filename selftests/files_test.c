@@ -244,6 +244,44 @@ MODULE_TEST(sweeps_do_not_harm_a_process_that_runs_on)
 	sampler_finish(&sampler);
 }
 
+static void change_mappings_for_ever(void *unused __attribute__((unused)))
+{
+	const int pages = 1000;
+	char *memory = map_memory(2 * page_size() * pages, MAP_PRIVATE);
+
+	for (size_t page = 0; page < (size_t)pages; page++)
+		must(mprotect(memory + 2 * page * page_size(), 1, PROT_READ | PROT_EXEC));
+	subject_report(0);
+	for (;;) {
+		map_memory(page_size(), MAP_PRIVATE);
+		tick(1);
+	}
+}
+
+/* Each of its samples lacks a table and follows a change of mappings, so each asks for a space. */
+MODULE_TEST(spaces_that_take_too_long_are_refused_for_a_while)
+{
+	struct stackwell_config config = default_config(STACKWELL_SCOPE_TASKS);
+	struct sampler sampler;
+	struct subject subject;
+	struct sample sample;
+
+	config.flags = STACKWELL_NO_KERNEL_FRAMES;
+	subject_fork(&subject, change_mappings_for_ever, NULL);
+	subject_await(&subject);
+	sampler_attach(&sampler, config, subject.pid);
+	sampler_start(&sampler, tick_event());
+	do {
+		must(ioctl(sampler.fd, STACKWELL_IOC_SWEEP, 0));
+		sampler_wait(&sampler, &sample);
+	} while (sample.head.space || sample.head.user_end != STACKWELL_END_TABLE_NOT_READY);
+	do
+		sampler_wait(&sampler, &sample);
+	while (!sample.head.space || sample.head.user_end != STACKWELL_END_TABLE_NOT_READY);
+	sampler_finish(&sampler);
+	subject_kill(&subject);
+}
+
 static volatile int *release;
 
 static __attribute__((noinline, noipa)) void wait_for_release(void)

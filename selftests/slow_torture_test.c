@@ -7,7 +7,8 @@
  */
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include "lib/cgroup.h"
 #include "lib/kernel_symbols.h"
@@ -20,6 +21,7 @@
 #define DEFAULT_SECONDS 1200
 #define ROUND_SECONDS 60
 #define LOADS_PER_ROUND 50
+#define LOADS_IN_A_STORM 4
 #define NR_SAMPLERS 8
 #define GROUP "stackwell-torture"
 
@@ -61,10 +63,11 @@ static struct {
 	u64 tallies[NR_TALLIES];
 	volatile bool readers_rest;
 	volatile bool storms_rest;
+	volatile bool storms_pause;
 } * shared;
 
 static struct ladder resident, swapped;
-static struct stackwell_event events[16];
+static struct stackwell_event events[32];
 static u32 nr_events;
 static pid_t storm_pids[3];
 
@@ -86,6 +89,7 @@ static void list_events(void)
 		"mmap_lock/mmap_lock_acquire_returned",
 		"workqueue/workqueue_queue_work",
 		"kmem/mm_page_free",
+		"tlb/tlb_flush", /* fires in the middle of a change of address space */
 	};
 
 	for (size_t i = 0; i < COUNT_OF(tracepoints); i++)
@@ -319,6 +323,8 @@ static void perform(void *argument)
 	struct actor *actor = argument;
 
 	while (!*actor->rest) {
+		while (shared->storms_pause)
+			sleep_for(200 * MILLISECOND);
 		actor->act(&actor->seed);
 		count(STORM_ROUNDS, actor->rest == &shared->storms_rest);
 	}
@@ -355,28 +361,60 @@ static void run_readers_until(u64 end, u64 *seed)
 	while (now() < end)
 		sleep_for(100 * MILLISECOND);
 	join_actors(actors, COUNT_OF(actors), &shared->readers_rest);
-	require(!module_info().buffer_bytes);
+	while (module_info().buffer_bytes)
+		sleep_for(10 * MILLISECOND);
 }
 
-/* Now and then the unload follows at once on the close of a running sampler. */
+static char *read_module(size_t *size)
+{
+	struct utsname system;
+
+	must(uname(&system));
+	return read_file(text("/lib/modules/%s/extra/stackwell.ko", system.release), size);
+}
+
+/* From memory: a thousand runs of modprobe would take most of the time. */
 static void reload(u64 *seed)
 {
-	must(module_unload());
-	require(module_load(text("max_stack=%u", 4000 + random_below(seed, 30000)), NULL));
-	count(LOADS, 1);
-	if (!random_below(seed, 5)) {
-		struct reader reader = { .seed = random_next(seed) };
+	static char *image;
+	static size_t size;
 
-		start_random_sampler(&reader);
-		sleep_for(20 * MILLISECOND);
-		sampler_close(&reader.sampler);
-	}
+	if (!image)
+		image = read_module(&size);
+	/* A snapshot may keep a dead reader's rings a moment longer. */
+	while (error_of(module_unload()) == EWOULDBLOCK)
+		sleep_for(MILLISECOND);
+	must(syscall(SYS_init_module, image, size,
+		     text("max_stack=%u", 4000 + random_below(seed, 30000))));
+	count(LOADS, 1);
+}
+
+static void reload_right_after_sampling(u64 *seed)
+{
+	struct reader reader = { .seed = random_next(seed) };
+
+	start_random_sampler(&reader);
+	sleep_for(20 * MILLISECOND);
+	sampler_close(&reader.sampler);
+	reload(seed);
 }
 
 static void signal_the_ladders(int signal)
 {
 	must(kill(resident.process.pid, signal));
 	must(kill(swapped.process.pid, signal));
+}
+
+static void reload_many_times(u64 *seed)
+{
+	shared->storms_pause = true;
+	signal_the_ladders(SIGSTOP);
+	for (int i = LOADS_IN_A_STORM; i < LOADS_PER_ROUND; i++)
+		reload(seed);
+	signal_the_ladders(SIGCONT);
+	shared->storms_pause = false;
+	for (int i = 0; i < LOADS_IN_A_STORM; i++)
+		reload_right_after_sampling(seed);
 }
 
 static u64 setting(const char *name, u64 otherwise)
@@ -392,8 +430,8 @@ FIXTURE_SETUP(torture)
 	shared = map_memory(sizeof(*shared), MAP_SHARED);
 	swap_begin();
 	cgroup_create(GROUP);
-	ladder_start(&resident, 300);
-	ladder_start(&swapped, 3000);
+	ladder_start_from(&resident, sibling_path("ladder-bare"), 300);
+	ladder_start_from(&swapped, sibling_path("ladder-bare"), 3000);
 	cgroup_enter(GROUP, resident.process.pid);
 	list_events();
 }
@@ -426,12 +464,7 @@ TEST_F_TIMEOUT(torture, everything_at_once, 24 * 3600)
 		u64 end = start + seconds * SECOND * round / rounds;
 		u64 least;
 
-		signal_the_ladders(SIGSTOP);
-		must(setpriority(PRIO_PROCESS, 0, -20));
-		for (int i = 0; i < LOADS_PER_ROUND; i++)
-			reload(&seed);
-		must(setpriority(PRIO_PROCESS, 0, 0));
-		signal_the_ladders(SIGCONT);
+		reload_many_times(&seed);
 		least = now() + seconds * SECOND / rounds / 2;
 		run_readers_until(end > least ? end : least, &seed);
 		TH_LOG("round %llu of %llu ended after %llu s", round, rounds,

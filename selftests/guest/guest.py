@@ -20,7 +20,8 @@ from machines import MACHINES, Machine
 from turns import turn
 
 KERNEL_ARGUMENTS = ("panic=-1", "oops=panic", "panic_on_warn=1", "loglevel=5", "mitigations=off",
-                    "tsc=reliable", "no_timer_check", "cryptomgr.notests", "log_buf_len=1M")
+                    "tsc=reliable", "no_timer_check", "cryptomgr.notests", "log_buf_len=1M",
+                    "init_on_alloc=0")
 KERNEL_REPORT = re.compile(
     r"WARNING:(?! nvram corruption)"  # QEMU's pseries has an empty one.
     r"|\bBUG\b|Oops|UBSAN:|Kernel panic|Call [Tt]race:|INFO: task .* blocked"

@@ -49,6 +49,8 @@ def write(archive: Path, machine: Machine, kernel: Kernel, modules: Sequence[Pat
     copy_modules(kernel, TEST_MODULES, stage)
     for module in modules:
         shutil.copy(module, home / "extra")
+    if modules and not machine.foreign:  # Tests load it often, and it is mostly debug information.
+        capture("strip", "--strip-debug", home / "extra/stackwell.ko")
     for name in ("modules.order", "modules.builtin", "modules.builtin.modinfo"):
         shutil.copy(kernel.root / "lib/modules" / kernel.release / name, home)
     capture("depmod", "-b", stage, kernel.release)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lib/ladder.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -21,12 +22,30 @@ static void become_ladder(void *argument)
 	must(execl(launch->path, "ladder", text("%u", launch->depth), "1000000000000", NULL));
 }
 
+/* A page cannot be read while the kernel moves it. These count the beginnings of that. */
+static u64 count_page_moves(void)
+{
+	const char *const names[] = { "\nthp_collapse_alloc ", "\ncompact_isolated ",
+				      "\nnuma_pte_updates " };
+	char *counters = read_file("/proc/vmstat", NULL);
+	u64 sum = 0;
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		const char *line = strstr(counters, names[i]);
+
+		sum += line ? strtoull(line + strlen(names[i]), NULL, 10) : 0;
+	}
+	free(counters);
+	return sum;
+}
+
 void ladder_start_from(struct ladder *ladder, const char *path, u32 depth)
 {
 	struct launch launch = { path, depth };
 
 	*ladder = (struct ladder){
 		.depth = depth,
+		.page_moves = count_page_moves(),
 		.spin = find_function(path, "spin"),
 		.twig_left = find_function(path, "twig_left"),
 		.twig_right = find_function(path, "twig_right"),
@@ -44,7 +63,9 @@ void ladder_start_from(struct ladder *ladder, const char *path, u32 depth)
 
 void ladder_start(struct ladder *ladder, u32 depth)
 {
+	run_on_cpu(sched_getcpu());
 	ladder_start_from(ladder, sibling_path("ladder-bare"), depth);
+	must(setpriority(PRIO_PROCESS, ladder->process.pid, 19));
 }
 
 bool ladder_is_spinning(const struct ladder *ladder, const struct sample *sample)
@@ -107,15 +128,22 @@ u32 ladder_check(const struct ladder *ladder, const struct sample *sample)
 	return length;
 }
 
+static bool was_cut_by_chance(const struct ladder *ladder, const struct sample *sample)
+{
+	if (sample->head.user_end == STACKWELL_END_UNREADABLE)
+		return count_page_moves() != ladder->page_moves;
+	return sample->head.user_end == STACKWELL_END_BUDGET;
+}
+
 void ladder_wait(const struct ladder *ladder, struct sampler *sampler, struct sample *sample)
 {
 	for (;;) {
 		sampler_wait(sampler, sample);
 		if (!ladder_is_spinning(ladder, sample))
 			continue;
-		if (sample->head.user_end != STACKWELL_END_BUDGET)
+		if (!was_cut_by_chance(ladder, sample))
 			return;
-		ladder_check(ladder, sample);
+		ladder_check_frames(ladder, sample);
 	}
 }
 
