@@ -23,7 +23,7 @@ WORKLOADS := $(patsubst $(HERE)/workloads/%.c,$(O)/%,$(wildcard $(HERE)/workload
 START := $(wildcard $(HERE)/workloads/start/$(ISA).S)
 
 all: $(PROGRAMS) workloads
-workloads: $(WORKLOADS) $(WORKLOADS:=-fp) $(if $(START),$(O)/ladder-bare)
+workloads: $(WORKLOADS) $(WORKLOADS:=-fp) $(O)/changeling.so $(if $(START),$(O)/ladder-bare)
 
 run_tests: all
 	@PATH="$(O):$$PATH" $(HERE)/run_programs.sh \
@@ -43,6 +43,9 @@ $(WORKLOADS:=-fp): $(O)/%-fp: $(HERE)/workloads/%.c | $(O)/lib
 
 $(O)/ladder-bare: $(HERE)/workloads/ladder.c $(START) | $(O)/lib
 	$(CC) $(WORKLOAD_FLAGS) $(FRAME_POINTERS) -nostartfiles -o $@ $^
+
+$(O)/changeling.so: $(HERE)/workloads/changeling.c | $(O)/lib
+	$(CC) $(WORKLOAD_FLAGS) -shared -fPIC -o $@ $<
 
 $(O)/lib:
 	mkdir -p $@

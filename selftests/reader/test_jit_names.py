@@ -108,6 +108,14 @@ class PerfMaps(JitCase):
         self.assertEqual(self.names_at(ADDRESSES), NAMES)
         self.assertLess(self.recording.stat().st_size, 2000)
 
+    def test_many_processes_share_a_bound_and_lose_no_name(self):
+        recorder = self.recorder()
+        used = [recorder.tell(f"process {self.process.pid}", f"spread {source} 4096 70000",
+                              "epoch") for source in range(16)]
+        self.assertLess(max(used) - used[0], 10 << 10)
+        self.map.write_text("".join(f"{i << 12:x} 1000 page {i}\n" for i in range(1, 19)))
+        self.assertEqual(self.finish(recorder), ["page 18"] * 16)
+
     def test_damaged_lines_cost_one_warning(self):
         self.map.write_bytes(b"\xff\xfe junk\nffffffffffffffff 10 wraps\n" + PLAIN.encode())
         recorder = self.start()

@@ -14,8 +14,8 @@
 #include "symbols/sort.h"
 #include "symbols/text.h"
 
-#define MAX_ADDRESSES (1U << 19)
-#define MAX_WRITTEN (1U << 19)
+#define MAX_ADDRESSES (1U << 18)
+#define MAX_WRITTEN (1U << 17)
 #define MAX_JITDUMPS 8
 
 struct sampled {
@@ -47,6 +47,7 @@ struct jit_process {
 
 	VECTOR(struct sampled) addresses;
 	bool has_fresh; /* then they are not in order either */
+	bool has_forgotten; /* addresses with no name yet, so the last search takes all code */
 	VECTOR(struct written) written;
 	struct map written_by_hash;
 };
@@ -119,23 +120,46 @@ static void tidy_addresses(struct jit_process *process)
 }
 
 /* What has a name already can be found again if it is sampled again. */
-static void forget_named(struct jit_process *process)
+static void forget_addresses(struct jit_process *process, size_t room)
 {
 	struct sampled *all = process->addresses.items;
 	size_t kept = 0;
 
 	tidy_addresses(process);
-	for (size_t i = 0; i < process->addresses.count && kept < MAX_ADDRESSES / 4 * 3; i++) {
-		if (!all[i].is_named || all[i].is_fresh)
+	for (size_t i = 0; i < process->addresses.count; i++) {
+		bool lacks_name = !all[i].is_named || all[i].is_fresh;
+
+		if (kept == room)
+			process->has_forgotten |= lacks_name;
+		else if (lacks_name || all[i].was_replaced)
 			all[kept++] = all[i];
 	}
 	process->addresses.count = kept;
 }
 
+size_t jit_process_size(const struct jit_process *process)
+{
+	return process->addresses.capacity * sizeof(struct sampled) +
+	       process->written.capacity * sizeof(struct written) +
+	       process->written_by_hash.capacity * sizeof(struct map_entry);
+}
+
+void jit_process_shrink(struct jit_process *process, size_t size)
+{
+	if (jit_process_size(process) <= size)
+		return;
+	vector_free(&process->written);
+	map_free(&process->written_by_hash);
+	forget_addresses(process, MAX(size / sizeof(struct sampled), 1));
+	process->addresses.capacity = MAX(process->addresses.count, 1);
+	process->addresses.items = xreallocarray(
+		process->addresses.items, process->addresses.capacity, sizeof(struct sampled));
+}
+
 void jit_process_add_address(struct jit_process *process, u64 address)
 {
-	if (process->addresses.count == MAX_ADDRESSES)
-		forget_named(process);
+	if (process->addresses.count >= MAX_ADDRESSES)
+		forget_addresses(process, MAX_ADDRESSES / 4 * 3);
 	*vector_push(&process->addresses) =
 		(struct sampled){ .address = address, .is_fresh = true };
 	process->has_fresh = true;
@@ -151,7 +175,7 @@ static bool covers_samples(void *context, u64 start, u64 size)
 	search->first = search->end;
 	while (search->first > all && search->first[-1].address >= start)
 		search->first--;
-	return search->first < search->end;
+	return search->first < search->end || (search->last && search->process->has_forgotten);
 }
 
 /*
@@ -201,7 +225,8 @@ static void write_entry(void *context, const struct jit_entry *entry)
 	if (entry->is_unfinished && !search->last)
 		return;
 	written = written_for(search, entry);
-	is_needed = !written->epoch;
+	is_needed = !written->epoch || (search->last && search->process->has_forgotten &&
+					written->epoch != search->epoch);
 	for (struct sampled *at = search->first; at < search->end; at++) {
 		is_needed |= at->is_fresh && written->epoch != search->epoch;
 		at->is_named = true;
@@ -263,7 +288,7 @@ void jit_process_update(struct jit_process *process, struct writer *writer, u32 
 		.now = clock_ns(CLOCK_MONOTONIC),
 	};
 
-	if (!process->addresses.count)
+	if (!process->addresses.count && !process->has_forgotten)
 		return;
 	if (process->has_fresh)
 		tidy_addresses(process);

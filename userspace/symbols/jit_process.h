@@ -20,6 +20,10 @@ void jit_process_add_jitdump(struct jit_process *process, int fd, const char *pa
 void jit_process_add_address(struct jit_process *process, u64 address);
 /* Writes the names that @epoch lacks. @last: no more will be written to the files in time. */
 void jit_process_update(struct jit_process *process, struct writer *writer, u32 epoch, bool last);
+/* The bytes that grow with what is sampled. */
+size_t jit_process_size(const struct jit_process *process);
+/* To at most @size. No name is lost, but the recording may get some that it does not need. */
+void jit_process_shrink(struct jit_process *process, size_t size);
 
 enum jit_naming {
 	JIT_NOT_SAMPLED,

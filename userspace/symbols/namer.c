@@ -13,6 +13,7 @@
 #define VDSO_NAME "[vdso]"
 #define DELETED " (deleted)"
 #define SHARE_OF_JIT_SEARCHES 50
+#define JIT_MEMORY (8U << 20)
 #define JIT_CREDIT_NS (10 * NSEC_PER_SEC)
 
 /* An object's number, which holds for one epoch. */
@@ -308,6 +309,25 @@ u32 namer_file_variable(struct namer *namer, struct writer *writer, struct code_
 	return number;
 }
 
+static void bound_processes(struct namer *namer)
+{
+	size_t size = 0, count = 0;
+
+	for (size_t i = 0; i < namer->sources.count; i++) {
+		const struct jit_process *process = namer->sources.items[i]->process;
+
+		size += process ? jit_process_size(process) : 0;
+		count += process != NULL;
+	}
+	if (size <= JIT_MEMORY)
+		return;
+	for (size_t i = 0; i < namer->sources.count; i++) {
+		if (namer->sources.items[i]->process)
+			jit_process_shrink(namer->sources.items[i]->process,
+					   JIT_MEMORY / 2 / MAX(count, 1));
+	}
+}
+
 void namer_flush(struct namer *namer, struct writer *writer, bool last)
 {
 	bool may_search = last || pacer_allows(&namer->jit_searches, JIT_CREDIT_NS);
@@ -327,6 +347,7 @@ void namer_flush(struct namer *namer, struct writer *writer, bool last)
 			remove_source(namer, source);
 	}
 	pacer_end(&namer->jit_searches, SHARE_OF_JIT_SEARCHES);
+	bound_processes(namer);
 }
 
 void namer_next_epoch(struct namer *namer)

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * name_addresses FILE [KALLSYMS [VMLINUX]]: records the addresses on standard input, named as
- * `stackwell record` names them, each as a sample of one frame. Sources are numbered from 0 as
- * they are added, and numbers are written as in C.
+ * `stackwell record` names them, as samples. Sources are numbered from 0 as they are added, and
+ * numbers are written as in C.
  *
  *   file PID PATH | vdso | process PID [TIME]     adds a source
  *   jitdump SOURCE PATH | jitdump-path SOURCE PATH    the second leaves it to the namer to open
  *   sample SOURCE OFFSET IS_RETURN TIME    a TIME of 0 is now
+ *   caller SOURCE OFFSET                   of the next sample, from the root
+ *   spread SOURCE OFFSET COUNT             meets that many offsets, and samples the last
  *   kernel ADDRESS | variable ADDRESS
  *   drop SOURCE | flush | epoch
  *   sync                                   answers with a line: the KiB of memory in use
@@ -29,6 +31,7 @@ size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
 static struct namer *namer;
 static struct writer *writer;
 static VECTOR(struct code_source *) sources;
+static u32 callers;
 
 static u64 take_number(char **rest)
 {
@@ -45,7 +48,7 @@ static struct code_source *take_source(char **rest)
 
 static void add_sample(u32 location, bool in_kernel, u64 time)
 {
-	u32 stack = location ? writer_node(writer, 0, location) : 0;
+	u32 stack = location ? writer_node(writer, callers, location) : 0;
 	struct sample sample = {
 		.time = time ?: clock_ns(CLOCK_MONOTONIC),
 		.weight = 1,
@@ -57,6 +60,7 @@ static void add_sample(u32 location, bool in_kernel, u64 time)
 	};
 
 	writer_sample(writer, &sample);
+	callers = 0;
 }
 
 static void add_file(char *rest)
@@ -88,6 +92,25 @@ static void add_user_sample(char *rest)
 		   take_number(&rest));
 }
 
+static void add_caller(char *rest)
+{
+	struct code_source *source = take_source(&rest);
+
+	callers = writer_node(writer, callers,
+			      namer_location(namer, writer, source, take_number(&rest), true));
+}
+
+static void add_spread(char *rest)
+{
+	struct code_source *source = take_source(&rest);
+	u64 offset = take_number(&rest);
+	u32 location = 0;
+
+	for (u64 count = take_number(&rest); count; count--)
+		location = namer_location(namer, writer, source, offset++, false);
+	add_sample(location, false, 0);
+}
+
 static size_t memory_in_use(void)
 {
 	return __sanitizer_get_current_allocated_bytes ? __sanitizer_get_current_allocated_bytes() :
@@ -112,6 +135,10 @@ static int obey(const char *command, char *rest)
 		namer_add_jitdump(source, -1, rest);
 	} else if (!strcmp(command, "sample")) {
 		add_user_sample(rest);
+	} else if (!strcmp(command, "caller")) {
+		add_caller(rest);
+	} else if (!strcmp(command, "spread")) {
+		add_spread(rest);
 	} else if (!strcmp(command, "kernel")) {
 		add_sample(namer_kernel_location(namer, writer, take_number(&rest), false), true,
 			   0);
