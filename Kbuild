@@ -6,6 +6,7 @@ stackwell-y := $(addprefix module/, main.o parameters.o device.o sampler.o targe
 	spaces.o snapshot.o files.o waits.o locks.o unfinished.o)
 # module/arch/arch.h explains itself where there is no such file.
 stackwell-y += $(if $(wildcard $(src)/module/arch/$(SRCARCH).c),module/arch/$(SRCARCH).o)
+stackwell-y += $(if $(filter-out x86,$(SRCARCH)),module/arch/frame_chain.o)
 
 ccflags-y += -I$(src)/include -I$(src)/include/uapi -I$(src)/module -I$(obj)/module \
 	-DSTACKWELL_VERSION='"$(shell cat $(src)/VERSION)"'

@@ -179,7 +179,7 @@ static bool deliver(struct sample *sample, const u64 *user_words, u32 count)
 /* Hands the sample, with the user words that it has so far, to sample_finish_deferred(). */
 static bool defer(struct cpu_buffers *buffers, const struct sample *sample)
 {
-	struct pt_regs *user = task_pt_regs(sample->task);
+	struct pt_regs *user = arch_saved_user_regs(sample->task->stack);
 
 	for (struct sample *copy = buffers->deferred; copy < buffers->deferred + MAX_DEFERRED;
 	     copy++) {
@@ -323,7 +323,7 @@ void sample_finish_blocked(struct sample *sample, const struct stackwell_registe
 /* A sample of user mode may slip by a few instructions; that is as true a stack as the other. */
 static bool can_still_walk(const struct sample *sample)
 {
-	struct pt_regs *user = task_pt_regs(current);
+	struct pt_regs *user = arch_saved_user_regs(current->stack);
 
 	if (sample->task != current || !task_runs_user_code(current))
 		return false;

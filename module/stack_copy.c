@@ -92,7 +92,7 @@ u32 stack_copy(struct walk_host *host, void *to, u32 room, u32 holes, bool *is_w
 
 	/* The walk has changed them, and other samples have left theirs. */
 	memset(registers, 0, sizeof(*registers));
-	arch_user_registers(registers, task_pt_regs(current));
+	arch_user_registers(registers, arch_saved_user_regs(current->stack));
 	memcpy(to, registers, sizeof(*registers));
 	sp = registers->r[host->isa->sp];
 

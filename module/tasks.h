@@ -8,6 +8,8 @@
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 
+#include "arch/arch.h"
+
 /* Threads of a process that never run its code. */
 #ifdef PF_USER_WORKER
 #define TASK_FLAGS_KERNEL_ONLY (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)
@@ -34,7 +36,7 @@ static inline struct pt_regs *task_saved_user_regs(const struct task_struct *tas
 {
 	void *stack = READ_ONCE(task->stack);
 
-	return stack ? stack + ((void *)task_pt_regs(current) - task_stack_page(current)) : NULL;
+	return stack ? arch_saved_user_regs(stack) : NULL;
 }
 
 #endif

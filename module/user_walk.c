@@ -34,7 +34,7 @@ static bool has_user_stack(struct walk_host *host)
 static void prepare_host(struct walk_host *host, struct sample *sample)
 {
 	struct sampler *sampler = sample->sampler;
-	struct pt_regs *user = task_pt_regs(current);
+	struct pt_regs *user = arch_saved_user_regs(current->stack);
 
 	sample->record.isa = arch_user_isa(user);
 	arch_user_registers(&host->registers, user);

@@ -204,6 +204,12 @@ MODULE_TEST(a_breakpoint_fires_on_each_write)
 	struct sample sample;
 
 	event.flags = STACKWELL_EVENT_EXCLUDE_KERNEL;
+#if defined(__aarch64__)
+	/* This kernel would run the write again for ever. */
+	sampler_attach(&sampler, default_config(STACKWELL_SCOPE_TASKS), getpid());
+	EXPECT_ERROR(EOPNOTSUPP, sampler_add_event(&sampler, event));
+	return;
+#endif
 	if (!is_available(event))
 		return;
 	sample_self(&sampler, event);

@@ -7,70 +7,7 @@
 #ifndef STACKWELL_STEP_H
 #define STACKWELL_STEP_H
 
-#include <stackwell/isa.h>
-#include <stackwell/memory.h>
-
-/* The step's result where there is a caller; otherwise it is an enum stackwell_end. */
-#define STEP_OK STACKWELL_END_ABSENT
-
-#define FRAME_KNOWS_FP (1U << 0)
-#define FRAME_KNOWS_AUX (1U << 1)
-/* pc is an interrupted instruction, not a return address, and all the registers are at hand. */
-#define FRAME_INTERRUPTED (1U << 2)
-
-/* Equal frames over equal memory have equal callers. A register that is not known is 0. */
-struct frame {
-	u64 pc;
-	u64 sp;
-	u64 fp;
-	u64 aux;
-	u32 flags;
-};
-
-struct unwinder {
-	struct memory memory;
-	struct stackwell_registers *registers; /* of the latest interrupted frame */
-	u64 stack_start; /* the stack pointer that the program began with */
-};
-
-HOT_INLINE struct frame frame_from_registers(const struct isa *isa,
-					     const struct stackwell_registers *registers)
-{
-	struct frame frame = { .pc = registers->pc, .flags = FRAME_INTERRUPTED };
-
-	frame.sp = registers->r[isa->sp];
-	if (registers->known >> isa->fp & 1) {
-		frame.fp = registers->r[isa->fp];
-		frame.flags |= FRAME_KNOWS_FP;
-	}
-	if (registers->known >> isa->aux & 1) {
-		frame.aux = registers->r[isa->aux];
-		frame.flags |= FRAME_KNOWS_AUX;
-	}
-	return frame;
-}
-
-HOT_INLINE bool frame_register(const struct isa *isa, const struct unwinder *unwinder,
-			       const struct frame *frame, unsigned int number, u64 *value)
-{
-	if (likely(number == isa->sp)) {
-		*value = frame->sp;
-		return true;
-	}
-	if (likely(number == isa->fp)) {
-		*value = frame->fp;
-		return frame->flags & FRAME_KNOWS_FP;
-	}
-	if (number == isa->aux) {
-		*value = frame->aux;
-		return frame->flags & FRAME_KNOWS_AUX;
-	}
-	number %= STACKWELL_NR_REGISTERS;
-	if (!(frame->flags & FRAME_INTERRUPTED) || !(unwinder->registers->known >> number & 1))
-		return false;
-	*value = unwinder->registers->r[number];
-	return true;
-}
+#include <stackwell/frame_pointer.h>
 
 /* Finds the caller's value of a tracked register that this frame has changed. */
 HOT_INLINE int step_restore(const struct isa *isa, struct unwinder *unwinder,
@@ -140,17 +77,22 @@ HOT_INLINE int step_unusual_cfa(const struct isa *isa, struct unwinder *unwinder
 	return STEP_OK;
 }
 
-/* Only an interrupted function can have taken no stack yet. This is what ends every loop. */
+/* Only an interrupted function can have taken no stack yet. This is what ends loops. */
 HOT_INLINE bool step_makes_progress(const struct frame *frame, u64 cfa)
 {
 	return likely(cfa > frame->sp) || (cfa == frame->sp && (frame->flags & FRAME_INTERRUPTED));
 }
 
-/* Whether the return address would be the first word that the program was started with. */
-HOT_INLINE bool step_leaves_the_stack(const struct isa *isa, const struct unwinder *unwinder,
-				      u64 cfa)
+/* Without the stack pointer, a function that has made a frame record can be placed by that. */
+HOT_INLINE bool step_base_from_record(const struct isa *isa, const struct frame *frame,
+				      const struct stackwell_rule *rule, u64 *base)
 {
-	return isa->link == NO_REGISTER && unlikely(cfa - isa->word == unwinder->stack_start);
+	s64 fp_at = rule->where[STACKWELL_TRACKED_FP];
+
+	*base = frame->fp + isa->record_fp - fp_at - rule->cfa_offset;
+	return rule->cfa_register == isa->sp && frame->flags & FRAME_KNOWS_FP &&
+	       rule->saved[STACKWELL_TRACKED_FP] == STACKWELL_SAVED_AT_CFA &&
+	       rule->where[STACKWELL_TRACKED_RA] == fp_at + isa->word && *base >= frame->sp;
 }
 
 HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, struct frame *frame,
@@ -160,7 +102,8 @@ HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, s
 	int result;
 	u64 cfa;
 
-	if (unlikely(!frame_register(isa, unwinder, frame, rule->cfa_register, &cfa)))
+	if (unlikely(!frame_register(isa, unwinder, frame, rule->cfa_register, &cfa)) &&
+	    (frame_knows_sp(isa, frame) || !step_base_from_record(isa, frame, rule, &cfa)))
 		return STACKWELL_END_UNKNOWN_REGISTER;
 	cfa += rule->cfa_offset;
 	if (unlikely(rule->kind != STACKWELL_RULE_OFFSET)) {
@@ -173,7 +116,7 @@ HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, s
 	if (step_leaves_the_stack(isa, unwinder, cfa))
 		return STACKWELL_END_WHOLE;
 	caller.sp = cfa;
-	caller.flags &= ~FRAME_INTERRUPTED;
+	caller.flags &= ~(FRAME_INTERRUPTED | FRAME_SP_IS_LOW);
 
 	if (isa->link != NO_REGISTER &&
 	    rule->saved[STACKWELL_TRACKED_RA] == STACKWELL_SAVED_UNCHANGED) {
@@ -198,61 +141,6 @@ HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, s
 	return STEP_OK;
 }
 
-/*
- * At a function's first and last instructions the frame pointer is still, or again, the caller's,
- * and following it would skip that caller. There this returns how many words of stack the
- * function holds, its return address included; elsewhere 0.
- */
-OUT_OF_LINE unsigned int x86_words_outside_frame(struct memory *memory, u64 pc, unsigned int word)
-{
-	u32 code = memory_read_code(memory, pc);
-	u8 first = code;
-
-	/* push %rbp; ret; ret $n; endbr64 or endbr32 */
-	if (first == 0x55 || first == 0xc3 || first == 0xc2 || (code | 1 << 24) == 0xfb1e0ff3)
-		return 1;
-	if (word == 8) {
-		if (first != 0x48)
-			return 0;
-		code >>= 8;
-	}
-	/* mov %rsp,%rbp, in either encoding */
-	code &= 0xffff;
-	return code == 0xe589 || code == 0xec8b ? 2 : 0;
-}
-
-HOT_INLINE int step_by_frame_pointer(const struct isa *isa, struct unwinder *unwinder,
-				     struct frame *frame, bool zero_is_outermost)
-{
-	u64 record = frame->fp, caller_fp = frame->fp, cfa, pc;
-	unsigned int held = 0;
-
-	if (unlikely(frame->flags & FRAME_INTERRUPTED) &&
-	    (isa->id == STACKWELL_ISA_X86_64 || isa->id == STACKWELL_ISA_I386))
-		held = x86_words_outside_frame(&unwinder->memory, frame->pc, isa->word);
-	if (unlikely(!(frame->flags & FRAME_KNOWS_FP)))
-		return STACKWELL_END_UNKNOWN_REGISTER;
-	if (unlikely(held))
-		record = frame->sp + (u64)held * isa->word - isa->record_cfa;
-	else if (unlikely(!record))
-		return zero_is_outermost ? STACKWELL_END_WHOLE : STACKWELL_END_BAD_FRAME;
-	else if (unlikely(record + isa->record_fp < frame->sp || record & (isa->word - 1)))
-		return STACKWELL_END_BAD_FRAME;
-
-	cfa = record + isa->record_cfa;
-	if (step_leaves_the_stack(isa, unwinder, cfa))
-		return STACKWELL_END_WHOLE;
-	if (unlikely(!memory_read(&unwinder->memory, record + isa->record_ra, isa->word, &pc)))
-		return STACKWELL_END_UNREADABLE;
-	if (likely(!held) &&
-	    !memory_read(&unwinder->memory, record + isa->record_fp, isa->word, &caller_fp))
-		return STACKWELL_END_UNREADABLE;
-	if (isa->link != NO_REGISTER)
-		pc &= unwinder->registers->address_mask;
-	*frame = (struct frame){ .pc = pc, .sp = cfa, .fp = caller_fp, .flags = FRAME_KNOWS_FP };
-	return STEP_OK;
-}
-
 /* Replaces the unwinder's registers with those that the kernel saved at @saved. */
 OUT_OF_LINE bool step_load_signal_registers(const struct isa *isa, struct unwinder *unwinder,
 					    u64 saved)
@@ -270,10 +158,22 @@ OUT_OF_LINE bool step_load_signal_registers(const struct isa *isa, struct unwind
 			return false;
 		registers->known |= 1ULL << i;
 	}
-	if (isa->link < STACKWELL_NR_REGISTERS)
-		registers->link = registers->r[isa->link];
+	if (isa->signal_link &&
+	    !memory_read(&unwinder->memory, first + (u64)isa->signal_link * isa->word, isa->word,
+			 &registers->link))
+		return false;
 	return memory_read(&unwinder->memory, first + (u64)isa->signal_pc * isa->word, isa->word,
 			   &registers->pc);
+}
+
+/* For the other rules that follow the frame pointer. Returns whether to do so. */
+HOT_INLINE bool step_admit_record(struct frame *frame, const struct stackwell_rule *rule)
+{
+	if (rule->kind != STACKWELL_RULE_STACK_SWITCH)
+		return rule->kind == STACKWELL_RULE_CALLER_FRAME_POINTER &&
+		       !(frame->flags & FRAME_INTERRUPTED);
+	frame->sp = 0; /* which every frame lies above */
+	return true;
 }
 
 /*
@@ -288,13 +188,13 @@ HOT_INLINE int step(const struct isa *isa, struct unwinder *unwinder, struct fra
 	if (likely(rule->kind >= STACKWELL_RULE_OFFSET && rule->kind <= STACKWELL_RULE_CLONE))
 		return step_by_table(isa, unwinder, frame, rule);
 
-	if (likely(rule->kind == STACKWELL_RULE_FRAME_POINTER) ||
-	    (rule->kind == STACKWELL_RULE_CALLER_FRAME_POINTER &&
-	     !(frame->flags & FRAME_INTERRUPTED))) {
+	if (likely(rule->kind == STACKWELL_RULE_FRAME_POINTER) || step_admit_record(frame, rule)) {
 		result = step_by_frame_pointer(isa, unwinder, frame, in_file);
 		if (likely(result == STEP_OK))
 			return STEP_OK;
 	} else if (rule->kind == STACKWELL_RULE_SIGNAL) {
+		if (!frame_knows_sp(isa, frame))
+			return STACKWELL_END_UNKNOWN_REGISTER;
 		/* The handler may have had a stack of its own, so the caller can be anywhere. */
 		if (!step_load_signal_registers(isa, unwinder, frame->sp + rule->cfa_offset))
 			return STACKWELL_END_UNREADABLE;

@@ -5,6 +5,7 @@
 
 #include <linux/perf_event.h>
 #include <linux/ptrace.h>
+#include <linux/sched/task_stack.h>
 #include <stackwell/isa.h>
 
 #include "kernel_chain.h"
@@ -12,9 +13,25 @@
 /* The instruction set that the walk is specialized for. */
 #if defined(CONFIG_X86_64)
 #define ARCH_ISA isa_x86_64
+#elif defined(CONFIG_ARM64) && !defined(CONFIG_CPU_BIG_ENDIAN)
+#define ARCH_ISA isa_arm64
+#elif defined(CONFIG_RISCV) && defined(CONFIG_64BIT)
+#define ARCH_ISA isa_riscv64
+#elif defined(CONFIG_PPC64) && defined(CONFIG_CPU_LITTLE_ENDIAN)
+#define ARCH_ISA isa_ppc64
+#elif defined(CONFIG_S390)
+#define ARCH_ISA isa_s390x
 #else
 #error "Stackwell has no unwinder for this architecture; docs/porting.md says what one needs."
 #endif
+
+/* task_pt_regs() for the task with this @stack. On powerpc that is NULL until the first exec. */
+static inline struct pt_regs *arch_saved_user_regs(void *stack)
+{
+	if (IS_ENABLED(CONFIG_PPC64))
+		return (struct pt_regs *)(stack + THREAD_SIZE) - 1;
+	return stack + ((void *)task_pt_regs(current) - task_stack_page(current));
+}
 
 /* The three walks add frames from the leaf on, none of them ours, and set the chain's end. */
 

@@ -45,6 +45,13 @@ static inline const struct path *compat_file_user_path(struct file *file)
 #endif
 }
 
+/* Where powerpc marks an interrupt's frame, in bytes from its start. */
+#ifdef STACK_INT_FRAME_MARKER
+#define COMPAT_INTERRUPT_MARKER STACK_INT_FRAME_MARKER
+#else
+#define COMPAT_INTERRUPT_MARKER (STACK_FRAME_MARKER * sizeof(long))
+#endif
+
 /* Where this is true, compat_mm_changes() grows with each release of mmap_lock by a writer. */
 #if defined(HAVE_MM_LOCK_COUNT) || defined(HAVE_MM_LOCK_SEQCOUNT)
 #define COMPAT_MM_COUNTS_CHANGES true

@@ -119,7 +119,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	for (int i = 0; i < NR_RULES; i++)
 		table_rows(table)[i] = (struct stackwell_row){ i * ROW_BYTES, i };
 	isa = isa_by_id(input.isa);
-	if (isa && table_is_valid(table))
+	if (table_is_valid(table))
 		walk_twice(isa, &input, table);
 	free(table);
 	return 0;

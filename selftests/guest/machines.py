@@ -65,6 +65,8 @@ class Machine:
     def toolchain(self) -> list[str]:
         """A prefix that runs a command among this architecture's compilers."""
         cross = [f"gcc-{self.triplet}"] if self.foreign else []
+        if self.name == "arm64":
+            cross += ["gcc-arm-linux-gnueabihf", "libc6-dev-armhf-cross"]
         return toolchain(f"gcc-{self.name}", [*BUILD_TOOLS, *cross])
 
 

@@ -9,25 +9,11 @@
 
 #include <string.h>
 
-#include "symbols/cursor.h"
-
 #define GO_1_2 0xfffffffb
 #define GO_1_16 0xfffffffa
 #define GO_1_18 0xfffffff0
 #define GO_1_20 0xfffffff1
 #define FIXED_HEADER_SIZE 8
-
-struct go_table {
-	struct cursor cursor;
-	u32 version;
-	size_t word_size;
-	size_t field_size; /* of an address or a place in the index */
-	u64 count;
-	u64 text; /* what addresses count from */
-	u64 names;
-	u64 index;
-	u64 records;
-};
 
 static u64 integer_at(struct go_table *go, u64 place, size_t size)
 {
@@ -46,6 +32,7 @@ static bool read_header(struct go_table *go, const u8 *bytes, size_t size)
 		return false;
 	*go = (struct go_table){
 		.cursor = { .bytes = bytes, .size = size, .big_endian = bytes[0] == 0xff },
+		.instruction_size = bytes[6],
 		.word_size = bytes[7],
 		.field_size = bytes[7],
 	};
@@ -77,48 +64,69 @@ static bool counts_from_text(const struct go_table *go)
 	return go->version == GO_1_18 || go->version == GO_1_20;
 }
 
-static bool add_function(struct go_table *go, u64 number, struct symbol_table *table,
-			 struct spans *layer)
+u64 go_table_start(struct go_table *go, u64 number)
 {
-	size_t field = go->field_size;
-	u64 entry = go->index + 2 * field * number;
-	u64 start = integer_at(go, entry, field);
-	u64 record = go->records + integer_at(go, entry + field, field);
-	u64 end = integer_at(go, entry + 2 * field, field);
-	u64 start_again = integer_at(go, record, field);
-	u64 place = go->names + integer_at(go, record + field, 4);
-	const char *name;
-	size_t length;
+	return go->text + integer_at(go, go->index + 2 * go->field_size * number, go->field_size);
+}
 
-	if (go->cursor.failed || start != start_again || end < start || place >= go->cursor.size)
+static void read_frame_fields(struct go_table *go, u64 record, struct go_function *function)
+{
+	u64 sizes = integer_at(go, record + 16, 4);
+
+	function->frame_sizes = sizes ? header_word(go, 6) + sizes : 0;
+	function->flags = integer_at(go, record + (go->version == GO_1_18 ? 37 : 41), 1);
+}
+
+bool go_table_function(const struct go_table *table, u64 number, struct go_function *function)
+{
+	struct go_table copy = *table, *go = &copy;
+	size_t field = go->field_size;
+	u64 record = go->records + integer_at(go, go->index + (2 * number + 1) * field, field);
+	u64 start_again = go->text + integer_at(go, record, field);
+	u64 place = go->names + integer_at(go, record + field, 4);
+
+	*function = (struct go_function){ .start = go_table_start(go, number),
+					  .end = go_table_start(go, number + 1) };
+	if (go->cursor.failed || function->start != start_again ||
+	    function->end < function->start || place >= go->cursor.size)
 		return false;
-	name = (const char *)go->cursor.bytes + place;
-	length = strnlen(name, MIN(go->cursor.size - place, MAX_NAME_LENGTH));
-	spans_add(layer, go->text + start, end - start,
-		  symbol_table_add_name(table, name, length, ""));
+	function->name = (const char *)go->cursor.bytes + place;
+	function->name_length =
+		strnlen(function->name, MIN(go->cursor.size - place, MAX_NAME_LENGTH));
+	if (counts_from_text(go))
+		read_frame_fields(go, record, function);
+	return true;
+}
+
+static bool add_functions(struct symbol_table *table, const struct go_table *go)
+{
+	size_t names_before = table->names.count;
+	struct spans layer = { 0 };
+	struct go_function function;
+
+	for (u64 i = 0; i < go->count; i++) {
+		if (!go_table_function(go, i, &function)) {
+			table->names.count = names_before;
+			vector_free(&layer.list);
+			return false;
+		}
+		spans_add(&layer, function.start, function.end - function.start,
+			  symbol_table_add_name(table, function.name, function.name_length, ""));
+	}
+	spans_flatten(&layer);
+	spans_fill_gaps(&table->spans, &layer);
 	return true;
 }
 
 bool go_table_add(struct symbol_table *table, const void *bytes, size_t size, u64 text)
 {
-	size_t names_before = table->names.count;
-	struct spans layer = { 0 };
 	struct go_table go;
 
 	if (!read_header(&go, bytes, size))
 		return false;
 	if (counts_from_text(&go) && !go.text)
 		go.text = text;
-	for (u64 i = 0; i < go.count; i++) {
-		if (!add_function(&go, i, table, &layer)) {
-			table->names.count = names_before;
-			vector_free(&layer.list);
-			return false;
-		}
-	}
-	spans_flatten(&layer);
-	spans_fill_gaps(&table->spans, &layer);
-	return true;
+	return add_functions(table, &go);
 }
 
 /* What the loader will store at @address, less the load address; or 0. */
@@ -159,46 +167,54 @@ static u64 text_start(Elf *elf, const struct go_table *go, u64 table_address)
 	return elf_file_section(elf, ".text", &header) ? header.sh_addr : 0;
 }
 
-static bool add_at(struct symbol_table *table, Elf *elf, const Elf_Data *data, u64 address,
-		   size_t at)
+static bool open_at(struct go_table *go, Elf *elf, const Elf_Data *data, u64 address, size_t at)
 {
-	const u8 *bytes = (const u8 *)data->d_buf + at;
-	struct go_table go;
+	struct go_function last;
 
-	return read_header(&go, bytes, data->d_size - at) &&
-	       go_table_add(table, bytes, data->d_size - at,
-			    go.text ?: text_start(elf, &go, address + at));
+	if (!read_header(go, (const u8 *)data->d_buf + at, data->d_size - at) ||
+	    !go_table_function(go, go->count - 1, &last))
+		return false;
+	if (counts_from_text(go) && !go->text)
+		go->text = text_start(elf, go, address + at);
+	return true;
 }
 
 /* A C linker merges the table of a position-independent program into other data. */
-static void search(struct symbol_table *table, Elf *elf)
+static bool search(struct go_table *go, Elf *elf)
 {
 	GElf_Shdr header;
 	Elf_Data *data = elf_file_data(elf_file_section(elf, ".data.rel.ro", &header));
-	int tries = 16;
 
-	for (size_t at = 0; data && tries && at < data->d_size; at += 4) {
-		struct go_table go;
-
-		if (!read_header(&go, (const u8 *)data->d_buf + at, data->d_size - at))
-			continue;
-		if (add_at(table, elf, data, header.sh_addr, at))
-			return;
-		tries--;
+	for (size_t at = 0; data && at < data->d_size; at += 4) {
+		if (open_at(go, elf, data, header.sh_addr, at))
+			return true;
 	}
+	return false;
+}
+
+static Elf_Scn *own_section(Elf *elf, GElf_Shdr *header)
+{
+	return elf_file_section(elf, ".gopclntab", header) ?:
+		       elf_file_section(elf, ".data.rel.ro.gopclntab", header);
+}
+
+bool go_table_open(struct go_table *go, Elf *elf)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = own_section(elf, &header);
+	Elf_Data *data = elf_file_data(section);
+
+	if (section)
+		return data && open_at(go, elf, data, header.sh_addr, 0);
+	return (elf_file_section(elf, ".go.buildinfo", &header) ||
+		elf_file_section(elf, ".note.go.buildid", &header)) &&
+	       search(go, elf);
 }
 
 bool go_table_add_file(struct symbol_table *table, Elf *elf)
 {
+	struct go_table go;
 	GElf_Shdr header;
-	Elf_Scn *section = elf_file_section(elf, ".gopclntab", &header) ?:
-				   elf_file_section(elf, ".data.rel.ro.gopclntab", &header);
-	Elf_Data *data = elf_file_data(section);
 
-	if (section)
-		return data && add_at(table, elf, data, header.sh_addr, 0);
-	if (elf_file_section(elf, ".go.buildinfo", &header) ||
-	    elf_file_section(elf, ".note.go.buildid", &header))
-		search(table, elf);
-	return true;
+	return go_table_open(&go, elf) ? add_functions(table, &go) : !own_section(elf, &header);
 }

@@ -204,6 +204,18 @@ static struct stackwell_rule signal_rule(const struct isa *isa, const struct sta
 	return (struct stackwell_rule){ .kind = STACKWELL_RULE_SIGNAL, .cfa_offset = offset };
 }
 
+/* Makes the rule's CFA the caller's stack pointer. */
+static bool remove_bias(struct stackwell_rule *rule, int bias)
+{
+	bool overflow = __builtin_sub_overflow(rule->cfa_offset, bias, &rule->cfa_offset);
+
+	for (int i = 0; i < STACKWELL_TRACKED_COUNT; i++) {
+		if (rule->saved[i] == STACKWELL_SAVED_AT_CFA)
+			overflow |= __builtin_add_overflow(rule->where[i], bias, &rule->where[i]);
+	}
+	return !overflow && (!bias || rule->kind == STACKWELL_RULE_OFFSET);
+}
+
 /* Sets *@end to where the next row begins. */
 static struct stackwell_rule translate(const struct machine *machine, Dwarf_Frame *row,
 				       Dwarf_Addr *end)
@@ -227,7 +239,7 @@ static struct stackwell_rule translate(const struct machine *machine, Dwarf_Fram
 	rule.saved[STACKWELL_TRACKED_RA] = saved;
 	translate_tracked(isa, row, isa->fp, STACKWELL_TRACKED_FP, &rule);
 	translate_tracked(isa, row, isa->aux, STACKWELL_TRACKED_AUX, &rule);
-	return rule;
+	return remove_bias(&rule, machine->cfa_bias) ? rule : unsupported;
 }
 
 /* libdw would read and inflate all debug sections, so the others are marked as empty. */

@@ -9,6 +9,7 @@
 #include "symbols/elf_file.h"
 #include "symbols/sort.h"
 #include "unwind/cfi.h"
+#include "unwind/go.h"
 #include "unwind/idioms.h"
 
 /* How far before and after a table its code is read, for functions that cross its edges. */
@@ -39,6 +40,7 @@ struct compiler {
 	const struct machine *machine; /* NULL: nothing is known of the file */
 	u64 entry;
 	VECTOR(struct region) regions; /* sorted; none empty, none overlapping */
+	struct go_table go; /* with a count of 0 in other programs */
 	bool indexed;
 };
 
@@ -53,11 +55,24 @@ struct job {
 
 static const struct machine *machine_of(const GElf_Ehdr *header)
 {
+	bool wide = header->e_ident[EI_CLASS] == ELFCLASS64;
+	bool little = header->e_ident[EI_DATA] == ELFDATA2LSB;
+
 	switch (header->e_machine) {
 	case EM_X86_64:
 		return &machine_x86_64;
 	case EM_386:
 		return &machine_i386;
+	case EM_AARCH64:
+		return wide && little ? &machine_arm64 : NULL;
+	case EM_ARM:
+		return little ? &machine_arm : NULL;
+	case EM_RISCV:
+		return wide ? &machine_riscv64 : NULL;
+	case EM_PPC64:
+		return little ? &machine_ppc64 : NULL;
+	case EM_S390:
+		return wide ? &machine_s390x : NULL;
 	default:
 		return NULL;
 	}
@@ -187,6 +202,8 @@ static void index_functions(struct compiler *compiler)
 		return;
 	compiler->indexed = true;
 	fde_ranges_add(&compiler->file.functions, compiler->file.cfi.elf);
+	if (!go_table_open(&compiler->go, compiler->file.cfi.elf))
+		compiler->go.count = 0;
 	debug->fd = debug_file_open_local(compiler->file.cfi.elf, compiler->path);
 	if (debug->fd >= 0)
 		debug->cfi.elf = elf_file_begin(debug->fd);
@@ -209,8 +226,7 @@ static void paint_undescribed(struct job *job, u64 start, u64 end)
 		machine->paint_gap(machine->isa, &gap, job->canvas);
 	if (entry >= gap.start && entry < gap.end && machine->entry_size) {
 		gap = code_bytes_between(&gap, entry, gap.end);
-		canvas_paint_kind(job->canvas, entry,
-				  entry + machine->entry_size(machine->isa, &gap),
+		canvas_paint_kind(job->canvas, entry, entry + machine->entry_size(machine, &gap),
 				  STACKWELL_RULE_OUTERMOST);
 	}
 }
@@ -251,6 +267,41 @@ static void paint_from_debug_file(struct job *job, u64 start, u64 end)
 	paint_from(job, &job->compiler->debug, start, end, paint_undescribed);
 }
 
+/* The number of the last Go function that begins at or before @address; or 0. */
+static u64 search_go_functions(struct go_table go, u64 address)
+{
+	u64 number = 0;
+
+	for (u64 count = go.count; count > 1; count -= count / 2) {
+		if (go_table_start(&go, number + count / 2) <= address)
+			number += count / 2;
+	}
+	return number;
+}
+
+/* Go's own table comes first: its call frame information omits switches of stack. */
+static void paint_code(struct job *job, u64 start, u64 end)
+{
+	struct compiler *compiler = job->compiler;
+	struct go_table *go = &compiler->go;
+	struct go_function function;
+	u64 painted;
+
+	for (u64 i = search_go_functions(*go, start);
+	     i < go->count && go_table_function(go, i, &function) && function.start < end &&
+	     function.start < function.end;
+	     i++) {
+		if (!function.frame_sizes)
+			continue;
+		paint_from(job, &compiler->file, start, MAX(start, function.start),
+			   paint_from_debug_file);
+		painted =
+			go_paint(go, compiler->machine->isa, &function, job->canvas, &job->budget);
+		start = MAX(start, painted);
+	}
+	paint_from(job, &compiler->file, MIN(start, end), end, paint_from_debug_file);
+}
+
 static void paint_region(struct job *job, u64 table_offset)
 {
 	const struct region *region = job->region;
@@ -267,7 +318,12 @@ static void paint_region(struct job *job, u64 table_offset)
 	job->canvas->end = last + shift;
 	job->canvas->offset = first - table_offset;
 	job->code = (struct code_bytes){ from + shift, from + shift + MAX(size, 0), bytes };
-	paint_from(job, &job->compiler->file, from + shift, to + shift, paint_from_debug_file);
+	paint_code(job, from + shift, to + shift);
+	/* A return address that is the region's first is looked up one byte before it. */
+	if (job->canvas->offset && job->canvas->start) {
+		job->canvas->offset--;
+		job->canvas->start--;
+	}
 	idioms_paint(job->compiler->machine, &job->code, job->canvas);
 	free(bytes);
 }

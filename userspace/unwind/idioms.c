@@ -36,6 +36,13 @@ static bool pattern_matches(const struct pattern *pattern, const u8 *bytes, size
 	return true;
 }
 
+bool code_begins_with(const struct code_bytes *code, const char *text)
+{
+	struct pattern pattern = parse_pattern(text);
+
+	return pattern_matches(&pattern, code->bytes, code->end - code->start);
+}
+
 void idioms_paint(const struct machine *machine, const struct code_bytes *code,
 		  struct canvas *canvas)
 {

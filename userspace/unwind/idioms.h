@@ -5,6 +5,8 @@
 
 #include "unwind/machine.h"
 
+/* @text is written as an idiom's bytes are. */
+bool code_begins_with(const struct code_bytes *code, const char *text);
 void idioms_paint(const struct machine *machine, const struct code_bytes *code,
 		  struct canvas *canvas);
 

@@ -22,6 +22,8 @@ struct idiom {
 
 struct machine {
 	const struct isa *isa;
+	int cfa_bias; /* how far DWARF's CFA is above the caller's stack pointer */
+	const char *start_up; /* how code at an entry point begins if it is no function; or NULL */
 	const struct idiom *idioms; /* up to one without bytes */
 
 	/* These paint code that has no call frame information. Any may be NULL. */
@@ -34,7 +36,7 @@ struct machine {
 	void (*paint_stubs)(const struct isa *isa, const struct code_bytes *stubs, bool header,
 			    struct canvas *canvas);
 	/* How long the start-up code at the file's entry point is; 0 if a function is there. */
-	u64 (*entry_size)(const struct isa *isa, const struct code_bytes *entry);
+	u64 (*entry_size)(const struct machine *machine, const struct code_bytes *entry);
 };
 
 /* The rule at a function's first instruction. */
@@ -50,6 +52,7 @@ static inline struct stackwell_rule rule_at_entry(const struct isa *isa)
 	return rule;
 }
 
-extern const struct machine machine_x86_64, machine_i386;
+extern const struct machine machine_x86_64, machine_i386, machine_arm64, machine_arm,
+	machine_riscv64, machine_ppc64, machine_s390x;
 
 #endif

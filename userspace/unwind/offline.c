@@ -33,8 +33,6 @@ struct offline_chain offline_walk(struct offline_walker *walker, const struct of
 		.max_steps = stack->max_frames,
 	};
 
-	if (!isa)
-		return (struct offline_chain){ .end = STACKWELL_END_NO_UNWIND_INFO };
 	vector_reserve(&walker->words, (size_t)stack->max_frames + stack->max_markers);
 	walk.words = walker->words.items;
 	memory_init(&walk.unwinder.memory, &host, log, ARRAY_SIZE(log));

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
-
-#include "unwind/machine.h"
+#include "unwind/idioms.h"
 #include "unwind/x86_decode.h"
 #include "unwind/x86_trace.h"
 
@@ -83,29 +81,25 @@ static void paint_stubs(const struct isa *isa, const struct code_bytes *stubs, b
 /* Start-up code first clears the frame pointer, or copies the stack pointer for a call. */
 static bool begins_like_start_up(const struct code_bytes *entry)
 {
-	static const char *const openings[] = { "\x31\xed", "\x48\x31\xed", "\x48\x89\xe7",
-						"\x89\xe0" };
-	const u8 *bytes = entry->bytes;
+	static const char *const openings[] = { "31 ed", "48 31 ed", "48 89 e7", "89 e0" };
+	u64 endbr = code_begins_with(entry, "f3 0f 1e") ? 4 : 0;
+	struct code_bytes code = code_bytes_between(entry, entry->start + endbr, entry->end);
 
-	if (entry->end - entry->start < 8)
-		return false;
-	if (!memcmp(bytes, "\xf3\x0f\x1e", 3)) /* endbr */
-		bytes += 4;
 	for (size_t i = 0; i < ARRAY_SIZE(openings); i++) {
-		if (!memcmp(bytes, openings[i], strlen(openings[i])))
+		if (code_begins_with(&code, openings[i]))
 			return true;
 	}
 	return false;
 }
 
-static u64 entry_size(const struct isa *isa, const struct code_bytes *entry)
+static u64 entry_size(const struct machine *machine, const struct code_bytes *entry)
 {
 	u64 address = entry->start, after_call = entry->start;
 
 	if (!begins_like_start_up(entry))
 		return 0;
 	while (address < entry->end) {
-		struct x86_instruction instruction = decode_at(isa, entry, address);
+		struct x86_instruction instruction = decode_at(machine->isa, entry, address);
 
 		address += instruction.length;
 		if (instruction.action == X86_CALL)

@@ -206,6 +206,7 @@ enum stackwell_rule_kind {
 	STACKWELL_RULE_OUTERMOST,
 	STACKWELL_RULE_COROUTINE, /* outermost, and "returned to" at its first instruction */
 	STACKWELL_RULE_UNSUPPORTED,
+	STACKWELL_RULE_STACK_SWITCH, /* as FRAME_POINTER, but the frame may be on another stack */
 	STACKWELL_RULE_COUNT
 };
 

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/task_stack.h>
+#include <linux/uaccess.h>
+
+#include "arch/frame_chain.h"
+
+/* A task's, a softirq's, an interrupt's, and one for emergencies. */
+#define MAX_STACKS 4
+
+static bool is_on(unsigned long stack, unsigned long address)
+{
+	return address - stack < THREAD_SIZE;
+}
+
+bool kernel_walk_read(const struct kernel_walk *walk, const void *address, unsigned long *value)
+{
+	unsigned long at = (unsigned long)address;
+
+	if (at < walk->floor || !is_on(walk->stack, at) || at % sizeof(*value))
+		return false;
+	/* The bounds of the other stacks are not exported, and are only inferred. */
+	if (walk->stack != (unsigned long)walk->task_stack)
+		return !copy_from_kernel_nofault(value, address, sizeof(*value));
+	*value = READ_ONCE_NOCHECK(*(const unsigned long *)address);
+	return true;
+}
+
+bool kernel_walk_rise(struct kernel_walk *walk, unsigned long address)
+{
+	unsigned long task_stack = (unsigned long)walk->task_stack;
+
+	if (walk->stack != task_stack && is_on(task_stack, address))
+		walk->stack = task_stack;
+	else if (address < walk->floor || !is_on(walk->stack, address))
+		return false;
+	walk->floor = address;
+	return true;
+}
+
+bool kernel_walk_switch(struct kernel_walk *walk, unsigned long sp)
+{
+	if (kernel_walk_rise(walk, sp))
+		return true;
+	/* The task's own stack is the outermost. */
+	if (walk->stack == (unsigned long)walk->task_stack || ++walk->nr_stacks == MAX_STACKS)
+		return false;
+	walk->stack = ALIGN_DOWN(sp, THREAD_SIZE);
+	walk->floor = sp;
+	return true;
+}
+
+static u64 read_code(void *unused, u64 address)
+{
+	__le64 bytes;
+
+	if (copy_from_kernel_nofault(&bytes, (void *)address, sizeof(bytes)))
+		return 0;
+	return le64_to_cpu(bytes);
+}
+
+struct frame_progress kernel_walk_progress(const struct kernel_walk *walk)
+{
+	return look_ahead(&ARCH_ISA, walk->pc, walk->link, read_code, NULL);
+}
+
+static void follow(struct kernel_chain *chain, struct kernel_walk *walk)
+{
+	int result;
+
+	if (!kernel_chain_add(chain, walk->pc))
+		return;
+	while ((result = port_step(walk)) == WALK_GOES_ON) {
+		if (walk->pc < PAGE_SIZE || walk->pc >= STACKWELL_MARKER_MIN) {
+			result = STACKWELL_END_BAD_ADDRESS;
+			break;
+		}
+		if ((walk->interrupted && !kernel_chain_add_interrupt(chain)) ||
+		    !kernel_chain_add(chain, walk->pc))
+			return;
+	}
+	chain->end = result;
+}
+
+static struct kernel_walk walk_of_current(unsigned long sp)
+{
+	struct kernel_walk walk = { .task = current, .task_stack = task_stack_page(current) };
+
+	kernel_walk_switch(&walk, sp);
+	return walk;
+}
+
+void arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs)
+{
+	struct kernel_walk walk = walk_of_current(kernel_stack_pointer(regs));
+
+	port_start_at_registers(&walk, regs);
+	/* The registers that perf makes up have no link, and their pc is a return address. */
+	if (walk.link)
+		follow(chain, &walk);
+	else
+		arch_walk_caller(chain, walk.pc);
+}
+
+noinline void arch_walk_caller(struct kernel_chain *chain, unsigned long return_address)
+{
+	struct kernel_walk walk = walk_of_current(current_stack_pointer);
+
+	walk.base = ARCH_ISA.back_chain ? current_stack_pointer :
+					  (unsigned long)__builtin_frame_address(0);
+	while (port_step(&walk) == WALK_GOES_ON) {
+		if (walk.pc == return_address) {
+			follow(chain, &walk);
+			return;
+		}
+	}
+	if (kernel_chain_add(chain, return_address))
+		chain->end = STACKWELL_END_NO_UNWIND_INFO;
+}
+
+void arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task)
+{
+	struct kernel_walk walk = { .task = task, .task_stack = READ_ONCE(task->stack) };
+
+	walk.stack = (unsigned long)walk.task_stack;
+	chain->end = walk.stack ? port_start_blocked(&walk) : STACKWELL_END_TASK_MOVED;
+	if (chain->end == WALK_GOES_ON)
+		follow(chain, &walk);
+}
+
+/* These architectures save all registers before they let any interrupt in. */
+bool arch_user_registers_are_saved(struct pt_regs *regs)
+{
+	return true;
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Where calls go through a link register, the kernel exports no unwinder that starts at given
+ * registers, finds a leaf's caller and tells an end from an error. So frame_chain.c makes the
+ * three kernel walks of arch.h out of one step, which the port supplies. May run in NMI.
+ */
+#ifndef STACKWELL_FRAME_CHAIN_H
+#define STACKWELL_FRAME_CHAIN_H
+
+#include <stackwell/lookahead.h>
+
+#include "arch/arch.h"
+
+#define WALK_GOES_ON STACKWELL_END_ABSENT
+
+struct kernel_walk {
+	unsigned long pc;
+	unsigned long base; /* the frame pointer; with a back chain, the stack pointer */
+	unsigned long link;
+	bool interrupted; /* so pc is no return address, and link holds */
+	bool in_entry_code; /* for a port that learns this one step early */
+
+	const struct task_struct *task;
+	void *task_stack;
+	unsigned long stack; /* the lowest address of the one that the walk is on */
+	unsigned long floor; /* frames on it lie here or above */
+	unsigned int nr_stacks;
+};
+
+/* Moves to the caller, or returns why there is none. */
+int port_step(struct kernel_walk *walk);
+/* Calls kernel_walk_interrupted(). */
+void port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs);
+/* Sets pc and base for the task, which is switched out. Returns as port_step() does. */
+int port_start_blocked(struct kernel_walk *walk);
+
+/* Reads a word of the stack that the walk is on, at or above its floor. */
+bool kernel_walk_read(const struct kernel_walk *walk, const void *address, unsigned long *value);
+/* Raises the floor to @address, or moves to the task's stack if it is there. */
+bool kernel_walk_rise(struct kernel_walk *walk, unsigned long address);
+/* The same, but to any stack: @sp has to be known to have been a stack pointer. */
+bool kernel_walk_switch(struct kernel_walk *walk, unsigned long sp);
+struct frame_progress kernel_walk_progress(const struct kernel_walk *walk);
+
+static inline void kernel_walk_interrupted(struct kernel_walk *walk, unsigned long pc,
+					   unsigned long base, unsigned long link)
+{
+	walk->pc = pc;
+	walk->base = base;
+	walk->link = link;
+	walk->interrupted = true;
+}
+
+static inline bool kernel_walk_holds(const struct kernel_walk *walk, const void *address,
+				     unsigned long expected)
+{
+	unsigned long value;
+
+	return kernel_walk_read(walk, address, &value) && value == expected;
+}
+
+/* Goes on with the code whose registers entry code has saved at these places. */
+static inline int kernel_walk_resume(struct kernel_walk *walk, const void *pc, const void *base,
+				     const void *link)
+{
+	walk->interrupted = true;
+	if (kernel_walk_read(walk, pc, &walk->pc) && kernel_walk_read(walk, base, &walk->base) &&
+	    kernel_walk_read(walk, link, &walk->link))
+		return WALK_GOES_ON;
+	return STACKWELL_END_UNREADABLE;
+}
+
+#endif
