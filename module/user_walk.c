@@ -11,9 +11,9 @@ static noinline void walk_native(struct walk *walk)
 	walk_run(&ARCH_ISA, walk);
 }
 
-static noinline void walk_other(const struct isa *isa, struct walk *walk)
+static noinline void walk_narrow(struct walk *walk)
 {
-	walk_run(isa, walk);
+	walk_run(&ARCH_NARROW_ISA, walk);
 }
 
 /* From some point in exec on there is a new address space, and no stack in it yet. */
@@ -103,7 +103,7 @@ static struct user_walk walk_chain(struct walk_host *host, struct sample *sample
 	if (likely(record->isa == ARCH_ISA.id))
 		walk_native(walk);
 	else
-		walk_other(host->isa, walk);
+		walk_narrow(walk);
 
 	record->user_end = host->pages.late && !walk->joined ? STACKWELL_END_BUDGET : walk->end;
 	if (record->flags & STACKWELL_SAMPLE_USER)

@@ -208,10 +208,18 @@ static inline u16 s390_effects(u32 head, u16 tail)
 	return head >> 20 == 0x07f || !(head >> 16) ? LEADS_ANYWHERE : 0;
 }
 
+static inline u16 s390_halfword(u64 bytes, unsigned int number)
+{
+	u16 swapped = bytes >> 16 * number;
+
+	return swapped << 8 | swapped >> 8;
+}
+
 static inline struct instruction s390_instruction(u64 bytes)
 {
-	u32 head = __builtin_bswap32(bytes), form = head >> 16 & 0xff0f;
-	u16 tail = __builtin_bswap16(bytes >> 32);
+	u32 head = (u32)s390_halfword(bytes, 0) << 16 | s390_halfword(bytes, 1);
+	u32 form = head >> 16 & 0xff0f;
+	u16 tail = s390_halfword(bytes, 2);
 	struct instruction found = { s390_effects(head, tail), ((head >> 30) + 3) & ~1U, 0 };
 	u32 condition = code_field(head, 20, 4);
 

@@ -10,11 +10,13 @@
 
 #include "kernel_chain.h"
 
-/* The instruction set that the walk is specialized for. */
+/* The instruction sets of 64-bit and of 32-bit programs. The walk is specialized for each. */
 #if defined(CONFIG_X86_64)
 #define ARCH_ISA isa_x86_64
+#define ARCH_NARROW_ISA isa_i386
 #elif defined(CONFIG_ARM64) && !defined(CONFIG_CPU_BIG_ENDIAN)
 #define ARCH_ISA isa_arm64
+#define ARCH_NARROW_ISA isa_arm
 #elif defined(CONFIG_RISCV) && defined(CONFIG_64BIT)
 #define ARCH_ISA isa_riscv64
 #elif defined(CONFIG_PPC64) && defined(CONFIG_CPU_LITTLE_ENDIAN)
@@ -23,6 +25,10 @@
 #define ARCH_ISA isa_s390x
 #else
 #error "Stackwell has no unwinder for this architecture; docs/porting.md says what one needs."
+#endif
+
+#ifndef ARCH_NARROW_ISA
+#define ARCH_NARROW_ISA isa_none
 #endif
 
 /* task_pt_regs() for the task with this @stack. On powerpc that is NULL until the first exec. */
