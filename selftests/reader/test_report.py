@@ -75,6 +75,10 @@ class Report(ViewTest):
                       `- 40.00% right
                          30.00% leaf""")
 
+    def test_the_tree_comes_before_the_long_tail_of_the_table(self):
+        self.record("sample user=hot count=999\nsample user=cold")
+        self.assertRegex(self.text("report"), r"(?s)] hot\n.*# Call tree.*0.10%.*] cold\n\Z")
+
     def test_callees_under_a_row(self):
         self.assert_graph("-g graph,35,caller", "[.] main", """
             `-100.00% main
@@ -149,7 +153,7 @@ class Diff(ViewTest):
     def test_the_flame_graph_has_both_sides_of_each_stack(self):
         page = Page(self.text("diff -f flamegraph stackwell.data.old stackwell.data"))
         before, after = (page.stacks(value, "folded") for value in (2, 1))
-        self.assertEqual({stack[2]: (before[stack] / 1e6, after[stack] / 1e6) for stack in after},
+        self.assertEqual({stack[1]: (before[stack] / 1e6, after[stack] / 1e6) for stack in after},
                          {"f x3-8": (5, 50), "shrinks": (4, 20), "goes": (1, 0), "comes": (0, 30)})
 
     def test_what_cannot_be_compared(self):
@@ -168,6 +172,13 @@ class Exports(ViewTest):
                          "\t            2000 read+0x0 (/lib/libc.so.6)\n"
                          "\t            1004 app+0x1004 (/usr/bin/app)\n"
                          "\t               0 [broken: bad frame] ([unknown])\n\n")
+
+    def test_one_gap_has_one_mark(self):
+        self.record("sample kernel=f kernel_end=4 user_end=4\n"
+                    "sample kernel=g kernel_end=6 user_end=4")
+        self.assertEqual(self.text("export -f folded"),
+                         "app;[truncated: budget];[broken: bad frame];g_[k] 1\n"
+                         "app;[truncated: budget];f_[k] 1\n")
 
     def test_dump_has_all_events_and_an_export_says_which_it_took(self):
         self.record(TWO_EVENTS)
@@ -194,6 +205,7 @@ class Exports(ViewTest):
         profile = json.loads(gzip.decompress((self.folder / "out.json.gz").read_bytes()))
         app, shell = profile["threads"]
         self.assertEqual(profile["meta"]["startTime"], 1_700_000_000_000)
+        self.assertEqual([app["processName"], shell["processName"]], ["app", "app"])
         self.assertNotEqual(app["tid"], shell["tid"])
         self.assertEqual(app["samples"]["time"], [2.5, 3.5])
         self.assertEqual(app["samples"]["threadCPUDelta"], [1_000_000, 0])

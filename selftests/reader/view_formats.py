@@ -46,7 +46,7 @@ def read_dump(text: str) -> list[Sample]:
         assert fields, heading
         names = []
         for line in lines:
-            frame = re.fullmatch(r"\t *[0-9a-f]+ (.+?)(?:\+0x[0-9a-f]+)? \([^(]+\)", line)
+            frame = re.fullmatch(r"\t *[0-9a-f]+ (.+?)(?:\+0x[0-9a-f]+)? \(\S+\)", line)
             assert frame, line
             names.append(frame[1])
         comm, pid, tid, cpu, time, weight, event = fields.groups()
@@ -59,7 +59,7 @@ def read_table(text: str) -> dict[tuple[str, ...], tuple[float, ...]]:
     """The rows of report or diff: from the cells that name each, to its numbers."""
     rows = {}
     for numbers, cells in re.findall(r"^((?: +(?:[-+]?[\d.]+%|-)){1,3}(?: {4,}\d+)?)  (.*)",
-                                     text.partition("# Call tree")[0], re.M):
+                                     re.sub(r"(?s)# Call tree.*?(\n\n|\Z)", "", text), re.M):
         key = tuple(re.sub(r"^\[[.k]] ", "", cell) for cell in re.split("  +", cells))
         assert key not in rows, key
         rows[key] = tuple(0 if n == "-" else float(n.rstrip("%")) for n in numbers.split())

@@ -133,7 +133,7 @@ static int load_side(struct request *request, struct profile *profile, size_t in
 	text_add_clean(description, name);
 	text_add_char(description, '\n');
 	summary_describe(&profile->source.summary, prefix, description);
-	text_add(description, request->as_flamegraph ? "" : "#\n");
+	text_add(description, request->as_flamegraph ? "\n" : "#\n");
 	return 0;
 }
 

@@ -339,6 +339,9 @@ static void take_batch(struct source *source, const struct batch *batch)
 			source->summary.unselected++;
 			continue;
 		}
+		/* With no frames between them, two cuts for one reason are one gap. */
+		if (!sample.user_stack && sample.user_end == sample.kernel_end)
+			sample.user_end = STACKWELL_END_ABSENT;
 		summary_add_sample(&source->summary, &sample,
 				   epoch_frames_depth(&source->epoch, &sample));
 		*vector_push(&source->samples) = sample;

@@ -50,6 +50,17 @@ static void add_heading(struct dump *dump, const struct sample *sample)
 		    (unsigned long long)sample->weight, event_name(dump->source, sample));
 }
 
+/* Those readers drop a frame whose file has a space. */
+static void add_path(struct text *line, const char *path)
+{
+	for (; *path; path++) {
+		if (*path == ' ')
+			text_add(line, "\\x20");
+		else
+			text_add_char(line, *path);
+	}
+}
+
 static void format_frame(const struct frame_table *frames, const struct frame *frame,
 			 struct text *line)
 {
@@ -58,7 +69,9 @@ static void format_frame(const struct frame_table *frames, const struct frame *f
 	text_printf(line, "\t%16llx %s", (unsigned long long)frame->address, frame->name);
 	if (frame->is_named && frame->module)
 		text_printf(line, "+0x%llx", (unsigned long long)frame->offset);
-	text_printf(line, " (%s)\n", frame->is_inline ? "inlined" : (*path ? path : "[unknown]"));
+	text_add(line, " (");
+	add_path(line, frame->is_inline ? "inlined" : (*path ? path : "[unknown]"));
+	text_add(line, ")\n");
 	if (frame->file)
 		text_printf(line, "  %s:%u\n", frame->file, frame->line);
 }

@@ -27,6 +27,7 @@ struct firefox {
 	struct output *output;
 	struct text text;
 	struct map libraries; /* from the name of a file to its module */
+	struct map processes; /* from a pid to the group that names it */
 	struct map tid_uses;
 	u32 *stack_of; /* each node: its row in its thread's stack table */
 
@@ -355,10 +356,9 @@ static void add_thread(struct firefox *firefox, u32 group, size_t nr_samples)
 	}
 	text_add(text, "\n{\"name\":");
 	text_add_json(text, thread->name);
-	if (thread->pid == thread->tid) {
-		text_add(text, ",\"processName\":");
-		text_add_json(text, thread->name);
-	}
+	text_add(text, ",\"processName\":");
+	text_add_json(text,
+		      node_frame(firefox, map_get(&firefox->processes, thread->pid, 0))->name);
 	add_ids(firefox, thread);
 	text_add(text, ",\"processType\":\"default\",\"processStartupTime\":0,"
 		       "\"processShutdownTime\":null,\"registerTime\":0,\"unregisterTime\":null,"
@@ -437,6 +437,23 @@ static void add_libraries(struct firefox *firefox)
 	text_add_char(text, ']');
 }
 
+/* A process is named for the main thread that ran last, or for any where that has no samples. */
+static void name_processes(struct firefox *firefox)
+{
+	const struct tree *tree = &firefox->profile->tree;
+
+	for (u32 node = 1; node < tree->nodes.count; node++) {
+		const struct frame *thread = node_frame(firefox, node);
+		u32 *group;
+
+		if (tree->nodes.items[node].parent)
+			continue;
+		group = map_slot(&firefox->processes, thread->pid, 0);
+		if (!*group || thread->pid == thread->tid)
+			*group = node;
+	}
+}
+
 void firefox_write(struct profile *profile, struct timeline *timeline, struct output *output)
 {
 	struct firefox firefox = { profile, timeline, .output = output };
@@ -446,6 +463,7 @@ void firefox_write(struct profile *profile, struct timeline *timeline, struct ou
 	tree_sort(&profile->tree, &profile->frames);
 	ends = timeline_sort(timeline, &profile->tree);
 	firefox.stack_of = xcalloc(profile->tree.nodes.count, sizeof(u32));
+	name_processes(&firefox);
 	add_meta(&firefox);
 	add_libraries(&firefox);
 	text_add(&firefox.text, ",\n\"threads\":[");
@@ -461,6 +479,7 @@ void firefox_write(struct profile *profile, struct timeline *timeline, struct ou
 	free(ends);
 	free(firefox.stack_of);
 	map_free(&firefox.libraries);
+	map_free(&firefox.processes);
 	map_free(&firefox.tid_uses);
 	vector_free(&firefox.text);
 	vector_free(&firefox.waits);

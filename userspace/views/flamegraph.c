@@ -50,17 +50,19 @@ static void add_tree(struct profile *profile, const char *id, struct text *text,
 		     struct output *output)
 {
 	struct tree *tree = &profile->tree;
+	/* Where nothing tells groups apart, the one group is the root over again. */
+	u32 nr_skipped = !profile->grouping && tree->stacks.count;
 	struct text bytes = { 0 };
 
 	tree_sort(tree, &profile->frames);
 	text_printf(text, "<script type=\"text/plain\" id=\"%s\">", id);
-	text_add_varint(&bytes, tree->nodes.count);
+	text_add_varint(&bytes, tree->nodes.count - nr_skipped);
 	text_add_varint(&bytes, tree->stacks.count);
 	for (struct tree_walk walk = { 0 }; tree_step(tree, &walk);) {
 		const struct tree_node *node = &tree->nodes.items[walk.node];
 		const struct tally *self;
 
-		if (walk.leaving)
+		if (walk.leaving || walk.depth <= nr_skipped)
 			continue;
 		self = tree_self(tree, walk.node);
 		text_add_varint(&bytes, (u64)node->frame << NR_FLAGS |

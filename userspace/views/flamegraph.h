@@ -8,7 +8,7 @@
 
 struct flamegraph_options {
 	const char *title; /* or NULL, for the recorded command */
-	const char *description; /* clean lines */
+	const char *description; /* clean lines; an empty one begins another column */
 	bool is_differential; /* the tallies have baselines */
 };
 

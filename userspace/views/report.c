@@ -89,34 +89,41 @@ static void print_row(struct report *report, const struct columns *columns, cons
 	text_add_char(&report->text, '\n');
 }
 
-static void print_table(struct report *report)
+static void build_table(struct report *report)
 {
 	const struct report_options *options = report->options;
-	struct columns columns = options->columns;
 	struct table *table = &report->table;
-	bool has_graphs = options->graph.style > STYLE_TREE;
+	size_t count = 0;
 
-	table_build(table, &report->profile->tree, &report->profile->frames, columns.keys,
-		    has_graphs);
-	table_sort(table, options->no_children ? ORDER_BY_SELF : ORDER_BY_CHILDREN);
-	columns_fit(&columns, NULL);
+	table_build(table, &report->profile->tree, &report->profile->frames, options->columns.keys,
+		    options->graph.style > STYLE_TREE);
 	for (size_t i = 0; i < table->rows.count; i++) {
 		if (is_listed(report, &table->rows.items[i]))
-			columns_fit(&columns, &table->rows.items[i]);
+			table->rows.items[count++] = table->rows.items[i];
 	}
-	text_add(&report->text, options->no_children ? "#\n# Overhead" : "#\n# Children      Self");
+	table->rows.count = count;
+	table_sort(table, options->no_children ? ORDER_BY_SELF : ORDER_BY_CHILDREN);
+}
+
+static void print_rows(struct report *report, size_t first, size_t end)
+{
+	const struct report_options *options = report->options;
+	const struct row *rows = report->table.rows.items;
+	struct columns columns = options->columns;
+
+	columns_fit(&columns, NULL);
+	for (size_t i = first; i < end; i++)
+		columns_fit(&columns, &rows[i]);
+	text_add(&report->text, options->no_children ? "# Overhead" : "# Children      Self");
 	text_add(&report->text, options->with_counts ? "     Samples" : "");
 	columns_add(&columns, NULL, &report->text);
 	text_add_char(&report->text, '\n');
-	for (size_t i = 0;
-	     i < table->rows.count && output_if_full(report->printer.output, &report->text); i++) {
-		if (!is_listed(report, &table->rows.items[i]))
-			continue;
-		print_row(report, &columns, &table->rows.items[i]);
-		if (has_graphs)
-			print_row_graph(report, &table->rows.items[i]);
+	for (size_t i = first; i < end && output_if_full(report->printer.output, &report->text);
+	     i++) {
+		print_row(report, &columns, &rows[i]);
+		if (options->graph.style > STYLE_TREE)
+			print_row_graph(report, &rows[i]);
 	}
-	table_free(table);
 }
 
 static void print_tree(struct report *report)
@@ -133,6 +140,26 @@ static void print_tree(struct report *report)
 	callgraph_print(&report->printer, &report->graph, &level);
 }
 
+/* The table's long tail comes after the tree, which it would bury. */
+static void print_body(struct report *report)
+{
+	const struct graph_options *graph = &report->options->graph;
+	const struct table *table = &report->table;
+	size_t end = table->rows.count;
+
+	while (graph->style == STYLE_TREE && end &&
+	       row_share(report, &table->rows.items[end - 1]) < graph->threshold)
+		end--;
+	text_add(&report->text, "#\n");
+	print_rows(report, 0, end);
+	if (graph->style == STYLE_TREE)
+		print_tree(report);
+	if (end < table->rows.count) {
+		text_printf(&report->text, "\n# The rows under %g%%\n", graph->threshold);
+		print_rows(report, end, table->rows.count);
+	}
+}
+
 void report_write(const struct report_options *options, struct profile *profile,
 		  struct output *output)
 {
@@ -146,9 +173,9 @@ void report_write(const struct report_options *options, struct profile *profile,
 	if (options->graph.style != STYLE_NONE)
 		graph_init(&report.graph, &profile->tree, &profile->frames, by_count);
 	if (profile->tree.total.count) {
-		print_table(&report);
-		if (options->graph.style == STYLE_TREE)
-			print_tree(&report);
+		build_table(&report);
+		print_body(&report);
+		table_free(&report.table);
 	}
 	output_text(output, &report.text);
 	graph_deinit(&report.graph);

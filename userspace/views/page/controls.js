@@ -143,6 +143,17 @@ function rebuild(formerZoom) {
 	reveal(view.zoom.row);
 }
 
+// Where the frames that nearly all stacks share would fill the window, begins at their end.
+function skipTrunk() {
+	const rowsInSight = Math.floor(graph.clientHeight / ROW_HEIGHT);
+	let trunk = view.root;
+
+	for (let next = trunk; next && widthOf(next) > 0.9; next = widest(shownChildren(trunk)))
+		trunk = next;
+	if (trunk.end > rowsInSight - 4)
+		reveal(trunk.end + rowsInSight - 8);
+}
+
 function setTheme(dark) {
 	view.dark = dark;
 	document.documentElement.classList.toggle("dark", dark);
@@ -259,9 +270,11 @@ function listen() {
 }
 
 document.title = element("title").textContent = profile.title;
-element("description").textContent = profile.description;
+element("description").append(...profile.description.trim().split("\n\n").map(textContent =>
+	Object.assign(document.createElement("pre"), { textContent })));
 element("widths").hidden = !profile.differential;
 element("unfold").disabled = !hasRecursion;
 listen();
 rebuild();
+skipTrunk();
 graph.focus();

@@ -50,7 +50,8 @@ function legend() {
 		return [["grew", changeColour(0.8)], ["same", changeColour(0)], ["shrank", changeColour(-0.8)]];
 	const names = { user: "user", kernel: "kernel", jit: "JIT", cut: "frames missing", state: "waiting" };
 
-	return Object.keys(names).map(kind => [names[kind], kindColour(kind)]);
+	return Object.keys(names).filter(kind => profile.frames.some(frame => frame.kind === kind))
+		.map(kind => [names[kind], kindColour(kind)]);
 }
 
 function shares(tally) {
@@ -140,13 +141,15 @@ function paintMarks(context, frame, x, y, width) {
 	}
 }
 
-// Keeps the end of a recursion's label, which has the count.
+// The count at the end of a recursion's label is shown whole or not at all.
 function fitLabel(frame, room) {
 	if (frame.label.length <= room)
 		return frame.label;
-	const count = frame.members && room > 16 ? frame.label.match(/\)? x[\d-]+$|$/)[0] : "";
+	const count = frame.members ? frame.label.match(/\)? x[\d-]+$|$/)[0] : "";
+	const name = frame.label.slice(0, frame.label.length - count.length);
+	const ending = "\u2026" + (room >= count.length + 4 ? count : "");
 
-	return frame.label.slice(0, Math.max(0, room - 1 - count.length)) + "\u2026" + count;
+	return name.slice(0, Math.max(0, room - ending.length)) + ending;
 }
 
 function paint(context, box, y, characterWidth) {
