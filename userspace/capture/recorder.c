@@ -2,6 +2,7 @@
 #include "capture/recorder.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -132,6 +133,8 @@ static int prepare_process(struct recorder *recorder)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
+	/* Left alone, glibc raises this, and keeps the room that reading a large file took. */
+	mallopt(M_MMAP_THRESHOLD, 256 << 10);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	recorder->requests = requests_open();

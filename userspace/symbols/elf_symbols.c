@@ -166,7 +166,8 @@ static void choose_aliases(struct gathering *gathering)
 			    indirect->start, 1);
 		all[kept++] = *best;
 	}
-	gathering->candidates.count = kept;
+	gathering->candidates.count = gathering->candidates.capacity = kept;
+	gathering->candidates.items = xreallocarray(all, kept, sizeof(*all));
 }
 
 /* How far a symbol with no size reaches, given where the next one starts. */
@@ -285,11 +286,11 @@ struct elf_damage elf_symbols_read(struct symbol_table *table, Elf *program, Elf
 	if (program && !gathering.has_full_table && !go_table_add_file(table, program))
 		damage.program = "Go function table";
 	add_unsized(&gathering);
+	vector_free(&gathering.candidates);
 	add_nameless(&gathering);
 
 	mini_debug_close(&mini);
 	symbol_table_free(&gathering.indirect);
-	vector_free(&gathering.candidates);
 	vector_free(&gathering.frames.list);
 	vector_free(&gathering.code.list);
 	return damage;

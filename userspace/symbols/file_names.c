@@ -14,7 +14,7 @@
 #include "symbols/elf_symbols.h"
 #include "symbols/process.h"
 
-#define TABLE_MEMORY (12U << 20)
+#define TABLE_MEMORY (4U << 20)
 /* A compiler that runs a thousand times is read once. */
 #define MAX_UNUSED 256
 #define MAX_WARNED 1000
