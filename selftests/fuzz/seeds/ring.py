@@ -1,0 +1,36 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""ring.py DIR: records of each kind, with chains that are sent as changes and as stack copies."""
+
+import struct
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+SAMPLE = struct.Struct("=IHH5Q2I16s5IH5B5x")
+EVENT, SLEEP, LOCK = 0, 1, 4
+STACK_COPY, UNFINISHED, NO_SLOT, WHOLE = 4, 16, 0xff, 1
+INTERRUPT, SIGNAL, KERNEL, IN_FILE = 2**64 - 1, 2**64 - 2, 2**64 - 2**31, 2**63 + 2**34
+
+
+def sample(kind: int, kernel: Sequence[int], user: Sequence[int] = (), keep: int = 0,
+           slot: int = NO_SLOT, flags: int = 0, rest: bytes = b"") -> bytes:
+    body = struct.pack(f"={len(kernel) + len(user)}Q", *kernel, *user) + rest
+    return SAMPLE.pack(SAMPLE.size + len(body), 1, SAMPLE.size, 1000, 10, KERNEL, KERNEL + 64,
+                       kind == SLEEP, 0, 0, b"app", 1, 0, len(kernel), len(user), keep, flags,
+                       kind, slot, WHOLE, WHOLE, 1) + body
+
+
+REGISTERS = struct.pack("=36Q", 0x1000, 0, 2**64 - 1, 0xffff, *range(32))
+SEGMENTS = struct.pack("=QIIQQII", 0x7000, 8, 1, 0x1234, 0x7000, 16, 0) + bytes(16)
+SEEDS = {
+    "changes": [sample(EVENT, [], [0x1000, SIGNAL, IN_FILE + 1, IN_FILE + 2], slot=1),
+                sample(SLEEP, [KERNEL, INTERRUPT, KERNEL + 1], [IN_FILE + 3], keep=3, slot=1),
+                struct.pack("=IHHQ", 16, 99, 8, 0),
+                sample(LOCK, [KERNEL], keep=1, slot=1)],
+    "copies": [sample(EVENT, [KERNEL], flags=STACK_COPY, rest=REGISTERS + SEGMENTS),
+               sample(SLEEP, [], flags=STACK_COPY | UNFINISHED, rest=REGISTERS)],
+}
+
+for name, records in SEEDS.items():
+    (Path(sys.argv[1]) / name).write_bytes(b"".join(records))
