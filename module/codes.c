@@ -123,6 +123,7 @@ static const struct code *compute(struct walk_host *host, struct cached_code *en
 	entry->tag = host->tag;
 	entry->code.word = word;
 	entry->code.rule = *rule;
+	entry->code.shortcut = shortcut_for(rule);
 	entry->code.in_file = file;
 	return &entry->code;
 }

@@ -54,6 +54,13 @@ bool codes_check_memo(struct walk_host *host);
 bool codes_lack_only_a_table(const struct walk_host *host);
 u64 codes_displaced_return(struct walk_host *host, u64 cfa);
 
+static inline const struct code *host_known_code(struct walk_host *host, u64 address)
+{
+	struct cached_code *entry = &host->cache[hash_32(address, CODE_CACHE_BITS)];
+
+	return likely(entry->address == address && entry->tag == host->tag) ? &entry->code : NULL;
+}
+
 static inline const struct code *host_code(struct walk_host *host, u64 address)
 {
 	struct cached_code *entry = &host->cache[hash_32(address, CODE_CACHE_BITS)];

@@ -29,6 +29,7 @@ u32 memos_find_slot(struct memos *memos, pid_t thread)
 	}
 	memos->threads[oldest] = thread;
 	memos->slots[oldest].space = 0;
+	memos->slots[oldest].misses = 0;
 	memos->slots[oldest].memo.count.words = 0;
 	return oldest;
 }

@@ -15,6 +15,7 @@ struct thread_memo {
 	u32 space; /* that the walk holds for */
 	u32 offset; /* in the arena */
 	u32 size;
+	u32 misses; /* samples in a row that had next to nothing in common with it */
 	u64 used_at;
 	struct crossings crossings;
 };
@@ -49,6 +50,19 @@ static inline struct thread_memo *memos_get(struct memos *memos, const struct sp
 		slot->space = space->id;
 	}
 	return slot;
+}
+
+#define LONG_CHAIN 64
+#define MISSES_PER_UPDATE 16
+
+/* Remembering costs half as much as walking, so a memo that keeps failing is seldom renewed. */
+static inline bool memo_is_worth_updating(struct thread_memo *slot, struct delta delta)
+{
+	if (likely(delta.fresh < LONG_CHAIN || delta.keep > delta.fresh / 8)) {
+		slot->misses = 0;
+		return true;
+	}
+	return ++slot->misses < 4 || slot->misses % MISSES_PER_UPDATE == 0;
 }
 
 /* Once the record of @host's walk is in the ring. */

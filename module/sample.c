@@ -143,8 +143,14 @@ static u32 size_before_user_part(const struct sample *sample)
 
 static __always_inline void copy_words(u64 *to, const u64 *from, u32 count)
 {
-	for (u32 i = 0; i < count; i++)
-		to[i] = from[i];
+	for (; count >= 4; count -= 4, to += 4, from += 4) {
+		to[0] = from[0];
+		to[1] = from[1];
+		to[2] = from[2];
+		to[3] = from[3];
+	}
+	while (count--)
+		*to++ = *from++;
 }
 
 /* The @user_bytes of the user part are in place. */

@@ -115,6 +115,11 @@ static struct user_walk walk_chain(struct walk_host *host, struct sample *sample
 		return (struct user_walk){};
 	}
 	result.delta = walk_delta(walk);
+	if (result.memo && !memo_is_worth_updating(result.memo, result.delta)) {
+		walk_spell_out(walk);
+		record->nr_user = walk->nr_words;
+		return (struct user_walk){};
+	}
 	record->nr_user = result.delta.fresh;
 	record->keep = result.delta.keep;
 	record->slot = result.memo ? memos->latest : STACKWELL_NO_SLOT;

@@ -24,6 +24,14 @@ static inline struct delta walk_delta(const struct walk *walk)
 	return delta;
 }
 
+/* Makes the walk's words the whole chain, for a record that is not a change. */
+static inline void walk_spell_out(struct walk *walk)
+{
+	for (u32 i = walk->joined ? walk->joined->words : 0; i--;)
+		walk->words[walk->nr_words++] = walk->memo->words[i];
+	walk->joined = NULL;
+}
+
 /* The room that a memo needs for this walk. */
 static inline struct memo_counts walk_needs(const struct walk *walk)
 {

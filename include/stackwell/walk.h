@@ -4,6 +4,7 @@
 #define STACKWELL_WALK_H
 
 #include <stackwell/memo.h>
+#include <stackwell/sprint.h>
 
 /* Rule kinds that only a host gives. */
 enum {
@@ -11,12 +12,6 @@ enum {
 	CODE_UNKNOWN_MAPPING, /* the host's idea of the mappings is out of date */
 	CODE_UNMAPPED,
 	CODE_RETURN_PROBE, /* the address, or the one after it, is in the kernel's trampoline */
-};
-
-struct code {
-	u64 word; /* the address as a user frame */
-	struct stackwell_rule rule;
-	bool in_file; /* the rule is from a table */
 };
 
 /* What is at @address. The result is valid until the next call. */
@@ -37,9 +32,13 @@ static inline u64 frame_word_in_file(u32 file, u64 offset)
 	return STACKWELL_FRAME_IN_FILE | (u64)file << STACKWELL_FRAME_OFFSET_BITS | offset;
 }
 
-/* Frames near the leaf change most, so all of those are marked, and a few of the others. */
+/*
+ * Frames near the leaf change most, so the gap between marks grows with the distance from it. A
+ * walk then passes at most half as many frames again as have changed.
+ */
+#define FIRST_MARK 2
 #define DENSE_MARKS 16
-#define MARK_STRIDE 16
+#define MARK_STRIDE 512
 
 static inline u32 marks_for_frames(u32 frames)
 {
@@ -109,8 +108,12 @@ OUT_OF_LINE bool walk_join(struct walk *walk, const struct frame *frame, u32 nr_
 		walk->checked = true;
 		walk->unchanged_cells = memo_check(walk->memo, &walk->unwinder.memory, mark->cells);
 	}
-	if (mark->cells > walk->unchanged_cells)
+	if (mark->cells > walk->unchanged_cells) {
+		while (walk->candidates &&
+		       walk->memo->marks[walk->candidates - 1].cells > walk->unchanged_cells)
+			walk->candidates--;
 		return false;
+	}
 	walk->joined = mark;
 	return true;
 }
@@ -134,7 +137,7 @@ HOT_INLINE u32 walk_mark(struct walk *walk, const struct frame *frame, u32 nr_wo
 	mark->markers = walk->nr_markers;
 	/* A cell that the frames on both sides of the mark read has to be logged for each. */
 	memory->cell_address = NO_ADDRESS;
-	return nr_words + (walk->nr_marks < DENSE_MARKS ? 1 : MARK_STRIDE);
+	return nr_words + (nr_words < 2 * MARK_STRIDE ? nr_words / 2 + 2 : MARK_STRIDE);
 }
 
 /*
@@ -165,20 +168,30 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, u32 *count)
 	struct frame frame = frame_from_registers(isa, unwinder->registers);
 	u32 limit = walk->max_frames < walk->max_steps ? walk->max_frames : walk->max_steps;
 	u64 next_join = walk_next_join(walk), kept_sp = 0;
-	u32 next_mark = 0;
+	u32 next_mark = FIRST_MARK;
 
 	for (;;) {
-		u64 is_return = !(frame.flags & FRAME_INTERRUPTED);
 		const struct code *code;
+		u64 is_return;
 		int result;
 
 		if (unlikely(frame.sp >= next_join)) {
-			struct frame copy = frame; /* so that the frame itself stays in registers */
-
-			if (walk_join(walk, &copy, *count))
+			if (walk_join(walk, &frame, *count))
 				return walk->memo->end;
 			next_join = walk_next_join(walk);
 		}
+		if (unlikely(*count >= next_mark))
+			next_mark = walk_mark(walk, &frame, *count);
+		if (sprint_may_start(isa, unwinder, &frame) && likely(*count < limit)) {
+			u32 stop = next_mark < limit ? next_mark : limit, before = *count;
+
+			*count += sprint(&unwinder->memory, &frame, walk->words + *count,
+					 stop - *count, next_join);
+			if (*count == stop || (*count > before && frame.sp >= next_join))
+				continue;
+		}
+
+		is_return = !(frame.flags & FRAME_INTERRUPTED);
 		code = host_code(host, frame.pc - is_return);
 		/* The sampled address is a fact wherever it is. Others must be known to be code. */
 		if (unlikely(code->rule.kind > CODE_NO_TABLE) && *count) {
@@ -196,8 +209,6 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, u32 *count)
 			return *count - walk->nr_markers == walk->max_frames ?
 				       STACKWELL_END_MAX_STACK :
 				       STACKWELL_END_BUDGET;
-		if (unlikely(*count >= next_mark))
-			next_mark = walk_mark(walk, &frame, *count);
 		walk->words[(*count)++] = code->word + is_return;
 
 		if (unlikely(code->rule.kind >= CODE_NO_TABLE))

@@ -56,8 +56,11 @@ static void walk_both_ways(const struct isa *isa, const struct offline_stack *st
 {
 	static struct fast_walk fast;
 	struct offline_walker *walker = offline_walker_create();
-	struct offline_chain plain = offline_walk(walker, stack);
+	struct offline_stack by_steps = *stack;
+	struct offline_chain plain;
 
+	by_steps.steps_only = true;
+	plain = offline_walk(walker, &by_steps);
 	fast_walk_run(&fast, isa, stack, slot, room);
 	slot_receive(slot, &fast);
 	if (plain.end == STACKWELL_END_ABSENT || plain.end >= STACKWELL_END_COUNT ||

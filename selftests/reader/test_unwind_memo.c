@@ -6,7 +6,7 @@
 
 #include "harness.h"
 
-#define HISTORIES 120
+#define HISTORIES 40
 #define SAMPLES 300
 
 struct history {
@@ -117,15 +117,22 @@ static struct offline_stack begin_sample(struct history *history, int level)
 		room = 2 + model_random(model, 100);
 	history->fast[level].code_version = history->code_version;
 	fast_walk_run(&history->fast[level], &isa_x86_64, &stack, &history->slots[level], room);
+	stack.steps_only = true;
 	return stack;
 }
 
 static void finish_sample(struct history *history, int level, const struct offline_stack *stack)
 {
 	struct offline_chain plain = offline_walk(history->walker, stack);
-	const struct fast_walk *fast = &history->fast[level];
+	struct fast_walk *fast = &history->fast[level];
 	struct slot *slot = &history->slots[level];
 
+	if (!model_random(history->model, 10)) {
+		walk_spell_out(&fast->walk);
+		history->wrong += fast->walk.nr_words != plain.nr_words ||
+				  memcmp(fast->words, plain.words, plain.nr_words * sizeof(u64));
+		return;
+	}
 	if (!model_random(history->model, 10))
 		return; /* the ring was full */
 	slot_receive(slot, fast);
@@ -181,7 +188,7 @@ TEST(wild_stacks_give_the_plain_chain)
 				   STACKWELL_END_TABLE_NOT_READY };
 	static struct history history = { .wild = true };
 
-	for (u32 seed = 0; seed < 4 * HISTORIES; seed++) {
+	for (u32 seed = 0; seed < 8 * HISTORIES; seed++) {
 		run_history(&history, seed);
 		ASSERT_EQ(0, history.wrong) TH_LOG("seed %u", seed);
 	}

@@ -12,6 +12,7 @@ struct offline_stack {
 	const struct stackwell_mapping *mappings; /* in address order */
 	u32 nr_mappings;
 	bool frame_pointers; /* use no tables */
+	bool steps_only; /* take no shortcuts: what those are tested against */
 	u32 max_frames;
 	u32 max_markers;
 

@@ -103,12 +103,26 @@ OUT_OF_LINE void host_find_code(struct walk_host *host, u64 address, struct code
 	}
 }
 
+static inline u32 host_cache_index(u64 address)
+{
+	return ((u32)address * 0x9e3779b1U) / (~0U / CACHED_CODES + 1);
+}
+
+static inline const struct code *host_known_code(struct walk_host *host, u64 address)
+{
+	u32 i = host_cache_index(address);
+
+	return likely(host->addresses[i] == address) ? &host->codes[i] : NULL;
+}
+
 static inline const struct code *host_code(struct walk_host *host, u64 address)
 {
-	u32 i = ((u32)address * 0x9e3779b1U) / (~0U / CACHED_CODES + 1);
+	u32 i = host_cache_index(address);
 
 	if (unlikely(host->addresses[i] != address || !(host->cached >> i & 1))) {
 		host_find_code(host, address, &host->codes[i]);
+		if (!host->stack->steps_only)
+			host->codes[i].shortcut = shortcut_for(&host->codes[i].rule);
 		host->addresses[i] = address;
 		host->cached |= 1U << i;
 	}

@@ -63,7 +63,19 @@ static inline u32 model_random(struct model *model, u32 below)
 
 static inline s32 frame_bytes(u32 function)
 {
-	return 32 + 24 * (s32)(function / NR_STYLES);
+	/* One size leaves the stack misaligned, as only hand-written code does. */
+	return function / NR_STYLES == 1 ? 56 : 32 + 16 * (s32)(function / NR_STYLES);
+}
+
+/* How far below the CFA the registers are saved. Frame records have a fixed layout. */
+static inline s32 fp_place(u32 function)
+{
+	return function % NR_STYLES == STYLE_SAVES_FP ? 16 + 8 * (s32)(function / NR_STYLES) : 16;
+}
+
+static inline s32 aux_place(u32 function)
+{
+	return fp_place(function) == 24 || fp_place(function) == 40 ? 16 : 24;
 }
 
 static inline struct stackwell_rule model_rule(u32 function)
@@ -73,7 +85,7 @@ static inline struct stackwell_rule model_rule(u32 function)
 		.cfa_register = isa_x86_64.sp,
 		.cfa_offset = frame_bytes(function),
 		.saved = { STACKWELL_SAVED_AT_CFA },
-		.where = { -8, -16, -24 },
+		.where = { -8, -fp_place(function), -aux_place(function) },
 	};
 	enum style style = function % NR_STYLES;
 
@@ -124,8 +136,8 @@ static inline void model_call(struct model *model, u32 function)
 	callee.sp = callee.cfa - frame_bytes(function);
 	callee.displaced = 0;
 	model_store(model, callee.cfa - 8, caller->pc);
-	model_store(model, callee.cfa - 16, caller->fp);
-	model_store(model, callee.cfa - 24, caller->aux);
+	model_store(model, callee.cfa - fp_place(function), caller->fp);
+	model_store(model, callee.cfa - aux_place(function), caller->aux);
 	model_store(model, callee.sp, callee.cfa);
 	if (style == STYLE_SAVES_FP)
 		callee.fp = callee.aux = model_random(model, 2);

@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A run of ordinary x86-64 frames in one block of stack, at a third of the step's cost. It stops
+ * before anything unusual and leaves that frame to the step, whose results it must equal.
+ */
+#ifndef STACKWELL_SPRINT_H
+#define STACKWELL_SPRINT_H
+
+#include <stackwell/step.h>
+
+#define SHORTCUT_FROM_SP (1U << 0)
+#define SHORTCUT_FROM_FP (1U << 1)
+#define SHORTCUT_FP_IN_TOP (1U << 2)
+/* The rarer ones come last, so that one comparison finds them. */
+#define SHORTCUT_FORGETS_AUX (1U << 3)
+#define SHORTCUT_AUX_IN_TOP (1U << 4)
+#define SHORTCUT_SAVES_BELOW (1U << 5)
+#define MAX_CELLS_OF_SHORTCUT 3
+
+/* A rule in terms of the frame's top cell, whose second word is the return address. */
+struct shortcut {
+	s32 top; /* from the register */
+	u8 ways; /* 0: the rule has no shortcut */
+	u8 fp_below; /* bytes from the top cell down to the saved register, or 0 */
+	u8 aux_below;
+	u8 most_below;
+};
+
+struct code {
+	u64 word; /* the address as a user frame */
+	struct shortcut shortcut;
+	struct stackwell_rule rule;
+	bool in_file; /* the rule is from a table */
+};
+
+/* What is at @address if the host can tell at once, or NULL. */
+static inline const struct code *host_known_code(struct walk_host *host, u64 address);
+
+/* Returns whether a shortcut can find the register. */
+static inline bool shortcut_place(const struct stackwell_rule *rule, enum stackwell_tracked which,
+				  u8 *below)
+{
+	s64 bytes = -CELL_BYTES - (s64)rule->where[which];
+
+	if (rule->saved[which] == STACKWELL_SAVED_UNCHANGED)
+		return true;
+	*below = bytes;
+	return rule->saved[which] == STACKWELL_SAVED_AT_CFA && bytes >= 0 && bytes < 256 &&
+	       bytes % 8 == 0;
+}
+
+static inline struct shortcut shortcut_for(const struct stackwell_rule *rule)
+{
+	struct shortcut shortcut = { 0 };
+
+	if (rule->kind == STACKWELL_RULE_FRAME_POINTER) {
+		shortcut.ways = SHORTCUT_FROM_FP | SHORTCUT_FP_IN_TOP | SHORTCUT_FORGETS_AUX;
+		return shortcut;
+	}
+	if (rule->kind != STACKWELL_RULE_OFFSET || rule->cfa_offset < 0 ||
+	    (rule->cfa_register != isa_x86_64.sp && rule->cfa_register != isa_x86_64.fp) ||
+	    rule->saved[STACKWELL_TRACKED_RA] != STACKWELL_SAVED_AT_CFA ||
+	    rule->where[STACKWELL_TRACKED_RA] != -8 ||
+	    !shortcut_place(rule, STACKWELL_TRACKED_FP, &shortcut.fp_below) ||
+	    !shortcut_place(rule, STACKWELL_TRACKED_AUX, &shortcut.aux_below))
+		return (struct shortcut){ 0 };
+
+	shortcut.top = rule->cfa_offset - CELL_BYTES;
+	shortcut.ways = rule->cfa_register == isa_x86_64.sp ? SHORTCUT_FROM_SP : SHORTCUT_FROM_FP;
+	if (rule->saved[STACKWELL_TRACKED_FP] != STACKWELL_SAVED_UNCHANGED && !shortcut.fp_below)
+		shortcut.ways |= SHORTCUT_FP_IN_TOP;
+	if (rule->saved[STACKWELL_TRACKED_AUX] != STACKWELL_SAVED_UNCHANGED && !shortcut.aux_below)
+		shortcut.ways |= SHORTCUT_AUX_IN_TOP;
+	shortcut.most_below =
+		shortcut.fp_below > shortcut.aux_below ? shortcut.fp_below : shortcut.aux_below;
+	if (shortcut.most_below)
+		shortcut.ways |= SHORTCUT_SAVES_BELOW;
+	return shortcut;
+}
+
+HOT_INLINE void sprint_log(struct cell *cell, u64 address, unsigned long shift)
+{
+	const u64 *source = (const u64 *)(unsigned long)(address + shift);
+
+	cell->address = address;
+	cell->value[0] = READ_ONCE(source[0]);
+	cell->value[1] = READ_ONCE(source[1]);
+}
+
+HOT_INLINE u64 sprint_read(struct cell **latest, u64 address, unsigned long shift)
+{
+	u64 aligned = address & ~(u64)(CELL_BYTES - 1);
+
+	if ((*latest)->address != aligned)
+		sprint_log(++*latest, aligned, shift);
+	return (*latest)->value[address / 8 % 2];
+}
+
+/* Whether @frame is worth a try. An aligned start of the stack is one that no sprint can pass. */
+HOT_INLINE bool sprint_may_start(const struct isa *isa, const struct unwinder *unwinder,
+				 const struct frame *frame)
+{
+	return isa->id == STACKWELL_ISA_X86_64 &&
+	       (frame->flags & ~FRAME_KNOWS_AUX) == FRAME_KNOWS_FP && frame->sp &&
+	       !((unwinder->memory.block | unwinder->stack_start) % CELL_BYTES);
+}
+
+/*
+ * Puts at most @count frames, at least 1, that lie below @sp_limit at @words, and moves @frame
+ * past them. Returns how many they are.
+ */
+OUT_OF_LINE u32 sprint(struct memory *memory, struct frame *frame, u64 *words, u32 count,
+		       u64 sp_limit)
+{
+	u64 pc = frame->pc, sp = frame->sp, fp = frame->fp, block = memory->block;
+	unsigned long shift = (unsigned long)memory->bytes - block;
+	struct walk_host *host = memory->host;
+	struct cell *cell = memory->cell;
+	u64 *word = words, *end;
+
+	count = count < BLOCK_BYTES / CELL_BYTES ? count : BLOCK_BYTES / CELL_BYTES;
+	end = words + count;
+	if (unlikely((char *)memory->last - (char *)cell <
+		     (long)(count * sizeof(*cell) * MAX_CELLS_OF_SHORTCUT)))
+		return 0;
+	do {
+		const struct code *code = host_known_code(host, pc - 1);
+		unsigned int ways;
+		u64 top;
+
+		if (unlikely(!code))
+			break;
+		ways = code->shortcut.ways;
+		if (ways & SHORTCUT_FROM_SP)
+			top = sp + code->shortcut.top;
+		else if (likely(ways))
+			top = fp + code->shortcut.top;
+		else
+			break;
+		if (unlikely(top < sp || (top & ~(u64)(BLOCK_BYTES - CELL_BYTES)) != block))
+			break;
+		sprint_log(cell + 1, top, shift);
+		if (unlikely(!cell[1].value[1]))
+			break;
+		if (unlikely(ways >= SHORTCUT_FORGETS_AUX) &&
+		    top - block < code->shortcut.most_below)
+			break;
+
+		cell++;
+		*word++ = code->word + 1;
+		pc = cell->value[1];
+		sp = top + CELL_BYTES;
+		if (ways & SHORTCUT_FP_IN_TOP)
+			fp = cell->value[0];
+		if (likely(ways < SHORTCUT_FORGETS_AUX))
+			continue;
+		if (ways & SHORTCUT_FORGETS_AUX) {
+			frame->aux = 0;
+			frame->flags = FRAME_KNOWS_FP;
+			continue;
+		}
+		if (ways & SHORTCUT_AUX_IN_TOP) {
+			frame->aux = cell->value[0];
+			frame->flags |= FRAME_KNOWS_AUX;
+		}
+		if (code->shortcut.fp_below)
+			fp = sprint_read(&cell, top - code->shortcut.fp_below, shift);
+		if (code->shortcut.aux_below) {
+			frame->aux = sprint_read(&cell, top - code->shortcut.aux_below, shift);
+			frame->flags |= FRAME_KNOWS_AUX;
+		}
+	} while (word < end && sp < sp_limit);
+
+	frame->pc = pc;
+	frame->sp = sp;
+	frame->fp = fp;
+	memory->cell = cell;
+	memory->cell_address = NO_ADDRESS;
+	return word - words;
+}
+
+#endif
