@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * One CPU's records on their way to the reader. Only the owner of that CPU's buffers writes, maybe
- * in NMI. The reader can write all of it too, so nothing but the tail is ever read back.
+ * in NMI. The reader can write all of it too, so nothing in it is trusted.
  */
 #ifndef STACKWELL_RING_H
 #define STACKWELL_RING_H

@@ -220,14 +220,17 @@ static noinline bool deliver_stack_copy(struct cpu_buffers *buffers, struct samp
 	struct ring *ring = &sample->cpu->ring;
 	u32 before = size_before_user_part(sample), size;
 	s64 room = ring_room(ring) - ring->size / 4 - before;
+	struct copy_request request = { .ring = ring, .offset = before };
 	bool is_whole;
 
 	room = min_t(s64, room, sample->sampler->config.max_stack_copy);
 	if (room < (s64)MIN_STACK_COPY || !sample->record.space)
 		return false;
-	size = stack_copy(&buffers->host, ring_next_record(ring) + before,
-			  brief ? min_t(s64, room, BRIEF_COPY_BYTES) : room,
-			  brief ? BRIEF_COPY_HOLES : MAX_COPY_HOLES, &is_whole);
+	request.room = brief ? min_t(s64, room, BRIEF_COPY_BYTES) : room;
+	request.holes = brief ? BRIEF_COPY_HOLES : MAX_COPY_HOLES;
+	if (!brief && sample->sampler->config.flags & STACKWELL_READER_KEEPS_BLOCKS)
+		request.kept = sample->cpu->kept_blocks;
+	size = stack_copy(&buffers->host, &request, &is_whole);
 	if (brief && !is_whole && defer(buffers, sample))
 		return true;
 	sample->record.flags |= STACKWELL_SAMPLE_STACK_COPY;

@@ -7,7 +7,7 @@
 #include "buffers.h"
 #include "sampler.h"
 
-#define CONFIG_FLAGS (2 * STACKWELL_FUTEXES - 1)
+#define CONFIG_FLAGS (2 * STACKWELL_READER_KEEPS_BLOCKS - 1)
 #define WAIT_FLAGS (STACKWELL_OFF_CPU | STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES)
 
 atomic_t running_samplers __read_mostly;

@@ -10,6 +10,7 @@
 #include "memos.h"
 #include "ring.h"
 #include "sample.h"
+#include "stack_copy.h"
 #include "targets.h"
 #include "waits.h"
 
@@ -31,6 +32,7 @@ struct sampler_cpu {
 	local64_t busy_ns;
 	u64 longest_ns;
 	struct memos memos;
+	struct kept_block kept_blocks[STACKWELL_NR_PLACES];
 };
 
 struct sampler {

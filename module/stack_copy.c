@@ -10,13 +10,26 @@
 #define GUESSED_BYTES SZ_512K
 #define MAX_THREAD_STACK SZ_64M
 
-/* The reader can write to the ring meanwhile, so what is put there is never read back. */
+/* Those nearest the leaf change all the time, and most stacks have no others. */
+#define BLOCKS_NOT_KEPT 16
+/* How far past the head a record that was not sent after all may have written. */
+#define ABANDONED_BYTES SZ_64K
+
+/*
+ * The reader can write to the ring meanwhile, so what is put there is only ever compared with a
+ * stack, whose bytes that reader would get anyway.
+ */
 struct copier {
 	struct user_pages *pages;
+	const struct copy_request *request;
 	void *next;
 	void *end;
 	u32 holes_left;
 	bool ran_out;
+	u32 nr_blocks;
+	u64 *run; /* the count in the latest SEGMENT_KEPT */
+	u64 run_start;
+	u64 run_end;
 };
 
 static void *add_segment(struct copier *copier, u64 address, u32 size, u32 type)
@@ -32,12 +45,72 @@ static void *add_segment(struct copier *copier, u64 address, u32 size, u32 type)
 	return segment + 1;
 }
 
+static bool blocks_are_equal(const u64 *a, const u64 *b)
+{
+	for (const u64 *end = a + BLOCK_BYTES / sizeof(*a); a < end; a += 4, b += 4) {
+		if ((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]))
+			return false;
+	}
+	return true;
+}
+
+static u64 position_of(const struct ring *ring, const void *bytes)
+{
+	return ring->head + (bytes - ring_next_record(ring));
+}
+
+static bool reader_has(const struct copier *copier, const struct kept_block *kept,
+		       const void *bytes)
+{
+	const struct ring *ring = copier->request->ring;
+
+	return kept->position &&
+	       position_of(ring, copier->next) + ABANDONED_BYTES <= kept->position + ring->size &&
+	       blocks_are_equal(bytes, (u64 *)(ring->data + (kept->position & (ring->size - 1))));
+}
+
+static void refer_to_block(struct copier *copier, u64 block)
+{
+	if (!copier->run || copier->run_end != block) {
+		copier->run = add_segment(copier, block, sizeof(u64), STACKWELL_SEGMENT_KEPT);
+		copier->run_start = block;
+	}
+	copier->run_end = block + BLOCK_BYTES;
+	if (copier->run)
+		*copier->run = (copier->run_end - copier->run_start) / BLOCK_BYTES;
+}
+
+/* A deep stack is copied again and again until its tables are there, and most of it stays put. */
+static void copy_block(struct copier *copier, u64 block, const void *bytes)
+{
+	const struct copy_request *request = copier->request;
+	u64 this_copy = request->ring->head + request->offset;
+	struct kept_block *kept = NULL;
+	void *to;
+
+	if (request->kept && ++copier->nr_blocks > BLOCKS_NOT_KEPT &&
+	    request->kept[STACKWELL_PLACE(block)].used_by != this_copy) {
+		kept = &request->kept[STACKWELL_PLACE(block)];
+		kept->used_by = this_copy;
+		if (reader_has(copier, kept, bytes)) {
+			refer_to_block(copier, block);
+			return;
+		}
+	}
+	to = add_segment(copier, block, BLOCK_BYTES,
+			 kept ? STACKWELL_SEGMENT_KEEP : STACKWELL_SEGMENT_MEMORY);
+	if (!to)
+		return;
+	memcpy(to, bytes, BLOCK_BYTES);
+	if (kept)
+		kept->position = position_of(request->ring, to);
+}
+
 /* Large frames leave pages untouched, so within known bounds a hole is not the end. */
 static void copy_range(struct copier *copier, u64 start, u64 end, bool past_holes)
 {
 	for (u64 block = BLOCK_OF(start); block < end && !copier->ran_out; block += BLOCK_BYTES) {
 		const void *bytes = pages_block(copier->pages, block, 1);
-		void *to;
 
 		if (!bytes) {
 			copier->ran_out = copier->pages->late || !copier->holes_left--;
@@ -45,10 +118,7 @@ static void copy_range(struct copier *copier, u64 start, u64 end, bool past_hole
 				continue;
 			return;
 		}
-		to = add_segment(copier, block, BLOCK_BYTES, STACKWELL_SEGMENT_MEMORY);
-		if (!to)
-			return;
-		memcpy(to, bytes, BLOCK_BYTES);
+		copy_block(copier, block, bytes);
 	}
 }
 
@@ -84,10 +154,17 @@ static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 	}
 }
 
-u32 stack_copy(struct walk_host *host, void *to, u32 room, u32 holes, bool *is_whole)
+u32 stack_copy(struct walk_host *host, const struct copy_request *request, bool *is_whole)
 {
 	struct stackwell_registers *registers = &host->registers;
-	struct copier copier = { &host->pages, to + sizeof(*registers), to + room, holes };
+	void *to = ring_next_record(request->ring) + request->offset;
+	struct copier copier = {
+		.pages = &host->pages,
+		.request = request,
+		.next = to + sizeof(*registers),
+		.end = to + request->room,
+		.holes_left = request->holes,
+	};
 	u64 sp;
 
 	/* The walk has changed them, and other samples have left theirs. */

@@ -123,7 +123,7 @@ MODULE_TEST(bad_configurations)
 	struct sampler sampler = { .fd = device_open() };
 
 	sampler.config = default_config(STACKWELL_SCOPE_TASKS);
-	EXPECT_BAD_CONFIG(flags, STACKWELL_FUTEXES << 1);
+	EXPECT_BAD_CONFIG(flags, STACKWELL_READER_KEEPS_BLOCKS << 1);
 	EXPECT_BAD_CONFIG(flags, 1U << 31);
 	EXPECT_BAD_CONFIG(scope, STACKWELL_SCOPE_COMMAND + 1);
 	EXPECT_BAD_CONFIG(reserved, 1);

@@ -9,11 +9,6 @@
 /* A frame's data this near to a copied block is taken to lie in the same stack. */
 #define SAME_STACK_BYTES (64ULL << 20)
 
-struct block {
-	u64 address;
-	const void *bytes;
-};
-
 struct finisher {
 	const struct sampler *sampler;
 	struct tables *tables;
@@ -21,7 +16,6 @@ struct finisher {
 
 	const struct ring_sample *sample;
 	const struct origin *origin;
-	VECTOR(struct block) blocks; /* in address order */
 	u64 missed_block;
 	u64 read_block[BLOCK_BYTES / sizeof(u64)];
 	u64 only_word;
@@ -43,40 +37,22 @@ void finisher_destroy(struct finisher *finisher)
 	if (!finisher)
 		return;
 	offline_walker_destroy(finisher->walker);
-	vector_free(&finisher->blocks);
 	free(finisher);
 }
 
-static void index_blocks(struct finisher *finisher)
-{
-	const u8 *next = finisher->sample->segments;
-	const struct stackwell_segment *segment;
-
-	finisher->blocks.count = 0;
-	while ((segment = ring_next_segment(&next, finisher->sample->end))) {
-		for (u32 at = 0;
-		     segment->type == STACKWELL_SEGMENT_MEMORY && segment->size - at >= BLOCK_BYTES;
-		     at += BLOCK_BYTES)
-			*vector_push(&finisher->blocks) =
-				(struct block){ segment->address + at,
-						(const u8 *)(segment + 1) + at };
-	}
-	sort_by_address(finisher->blocks.items, finisher->blocks.count, sizeof(struct block));
-}
-
 /* The last block that begins at or before @address, or NULL. */
-static const struct block *block_before(const struct finisher *finisher, u64 address)
+static const struct stack_block *block_before(const struct finisher *finisher, u64 address)
 {
-	size_t count = count_up_to_address(finisher->blocks.items, finisher->blocks.count,
-					   sizeof(struct block), address);
+	size_t count = count_up_to_address(finisher->sample->blocks, finisher->sample->nr_blocks,
+					   sizeof(struct stack_block), address);
 
-	return count ? &finisher->blocks.items[count - 1] : NULL;
+	return count ? &finisher->sample->blocks[count - 1] : NULL;
 }
 
 static const void *copied_block(void *context, u64 address)
 {
 	struct finisher *finisher = context;
-	const struct block *block = block_before(finisher, address);
+	const struct stack_block *block = block_before(finisher, address);
 
 	if (block && block->address == address)
 		return block->bytes;
@@ -199,12 +175,11 @@ static struct offline_chain walk_copy(struct finisher *finisher)
 {
 	const struct space *space =
 		spaces_get(finisher->tables->files->spaces, finisher->origin->space);
-	const struct block *nearest;
+	const struct stack_block *nearest;
 	struct offline_chain chain;
 
 	if (!space)
 		return without_callers(finisher, STACKWELL_END_TABLE_NOT_READY);
-	index_blocks(finisher);
 	finisher->missed_block = 0;
 	chain = walk(finisher, space, copied_block);
 	nearest = block_before(finisher, finisher->missed_block);

@@ -5,6 +5,7 @@
 
 #include "base/message.h"
 
+#define BACKLOG_BYTES (32U << 20)
 #define SWEEPS_PER_FILE_CHECK 10
 /* In frames. A sample counts as several. */
 #define WORK_PER_TURN 16384
@@ -18,6 +19,13 @@ struct intake *intake_create(const struct sampler *sampler, struct namer *namer)
 
 	intake->sampler = sampler;
 	intake->rings = xcalloc(sampler->rings.count, sizeof(*intake->rings));
+	intake->backlog_room = BACKLOG_BYTES;
+	for (size_t i = 0; i < sampler->rings.count; i++)
+		intake->rings[i].backlog = (struct backlog){
+			.ring = &sampler->rings.items[i],
+			.ring_size = sampler->config.ring_size,
+			.shared_room = &intake->backlog_room,
+		};
 	intake->spaces.device = sampler->fd;
 	intake->files.spaces = &intake->spaces;
 	intake->files.namer = namer;
@@ -36,6 +44,7 @@ void intake_destroy(struct intake *intake)
 	if (!intake)
 		return;
 	for (size_t i = 0; i < intake->sampler->rings.count; i++) {
+		backlog_free(&intake->rings[i].backlog);
 		ring_decoder_free(&intake->rings[i].decoder);
 		for (size_t slot = 0; slot < ARRAY_SIZE(intake->rings[i].nodes); slot++)
 			vector_free(&intake->rings[i].nodes[slot].nodes);
@@ -168,28 +177,40 @@ static void take_sample(struct intake *intake, size_t index, const struct ring_s
 	}
 }
 
+bool intake_is_behind(const struct intake *intake)
+{
+	return intake->backlog_room < BACKLOG_BYTES;
+}
+
 int intake_drain(struct intake *intake, size_t index, u64 head)
 {
-	const struct ring *ring = &intake->sampler->rings.items[index];
-	u64 ring_size = intake->sampler->config.ring_size, tail = ring->control->tail;
-	u64 enough = intake->stacks.frames_done + WORK_PER_TURN;
+	u64 enough = intake->stacks.frames_done + WORK_PER_TURN, size, taken = 0;
+	struct ring_state *ring = &intake->rings[index];
+	bool is_slow = false;
+	const u8 *records;
 
-	while (tail != head && intake->stacks.frames_done < enough) {
+	if (ring->backlog.position == head)
+		return 0;
+	records = backlog_peek(&ring->backlog, head, &size);
+	while (taken < size && intake->stacks.frames_done < enough && !is_slow) {
 		struct ring_sample sample;
-		u32 size = ring_decode(&intake->rings[index].decoder,
-				       ring->data + (tail & (ring_size - 1)),
-				       MIN(head - tail, ring_size), &sample);
+		u32 length = ring_decode(&ring->decoder, records + taken, size - taken, &sample);
 
-		if (!size)
-			return fail("the ring of CPU %u holds a malformed record", ring->cpu);
-		if (sample.header)
+		if (!length)
+			return fail("the ring of CPU %u holds a malformed record",
+				    ring->backlog.ring->cpu);
+		if (sample.header) {
 			take_sample(intake, index, &sample);
+			is_slow = sample.registers;
+		}
 		intake->stacks.frames_done += WORK_PER_SAMPLE;
-		tail += size;
-		/* Pairs with the module's ring_room(). */
-		__atomic_store_n(&ring->control->tail, tail, __ATOMIC_RELEASE);
+		taken += length;
 	}
-	return tail != head;
+	backlog_advance(&ring->backlog, taken);
+	for (size_t i = 0;
+	     (is_slow || intake_is_behind(intake)) && i < intake->sampler->rings.count; i++)
+		backlog_relieve_ring(&intake->rings[i].backlog);
+	return ring->backlog.position != head;
 }
 
 void intake_sweep(struct intake *intake)

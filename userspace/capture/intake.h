@@ -3,11 +3,13 @@
 #ifndef CAPTURE_INTAKE_H
 #define CAPTURE_INTAKE_H
 
+#include "capture/backlog.h"
 #include "capture/finisher.h"
 #include "capture/stacks.h"
 #include "capture/tally.h"
 
 struct ring_state {
+	struct backlog backlog;
 	struct ring_decoder decoder;
 	struct chain_nodes nodes[STACKWELL_NR_SLOTS + 1];
 };
@@ -21,6 +23,7 @@ struct intake {
 	struct runs runs;
 	struct finisher *finisher;
 	struct tally tally;
+	u64 backlog_room;
 	u32 sweeps;
 	struct stacks stacks;
 };
@@ -28,10 +31,12 @@ struct intake {
 struct intake *intake_create(const struct sampler *sampler, struct namer *namer);
 void intake_destroy(struct intake *intake);
 /*
- * Takes records from ring @index until its tail is at @head, or enough has gone to the writer that
- * its bounds should be looked at. Returns 1 if there is more, 0 if not, or -1.
+ * Takes records from ring @index up to @head, or until enough has gone to the writer that its
+ * bounds should be looked at. Returns 1 if there is more, 0 if not, or -1.
  */
 int intake_drain(struct intake *intake, size_t index, u64 head);
+/* Whether records have had to leave a ring before they could be taken. */
+bool intake_is_behind(const struct intake *intake);
 /* Call about once a second, after a drain. */
 void intake_sweep(struct intake *intake);
 

@@ -41,7 +41,9 @@ struct recorder {
 	u64 sweep_at;
 	u64 switch_at;
 	u64 finished_bytes; /* in earlier pieces */
+	u64 busy_ns;
 	bool has_run;
+	bool has_stopped;
 	bool has_failed;
 };
 
@@ -225,23 +227,36 @@ static int flush(struct recorder *recorder)
 	return writer_next_epoch(writer, now);
 }
 
+static int drain_ring(struct recorder *recorder, size_t index)
+{
+	u64 head = ring_head(&recorder->sampler.rings.items[index]);
+	struct intake *intake = recorder->intake;
+	int more;
+
+	do {
+		u64 began = now_ns(), ended;
+
+		more = intake_drain(intake, index, head);
+		if (more < 0)
+			return -1;
+		ended = now_ns();
+		if ((writer_wants_flush(recorder->writer) ||
+		     writer_epoch_is_full(recorder->writer, 0) ||
+		     (more && ended > recorder->flush_at + FLUSH_NS / 2)) &&
+		    flush(recorder))
+			return -1;
+		/* Copies keep coming until the tables are there, so those get half of the time. */
+		if (intake_is_behind(intake) && !recorder->has_stopped)
+			tables_work(&intake->tables, MIN(ended - began, COMPILE_SLICE_NS));
+	} while (more);
+	return 0;
+}
+
 static int drain(struct recorder *recorder)
 {
 	for (size_t i = 0; i < recorder->sampler.rings.count; i++) {
-		/* Pairs with the module's ring_commit(). */
-		u64 head = __atomic_load_n(&recorder->sampler.rings.items[i].control->head,
-					   __ATOMIC_ACQUIRE);
-		int more;
-
-		do {
-			more = intake_drain(recorder->intake, i, head);
-			if (more < 0)
-				return -1;
-			if ((writer_wants_flush(recorder->writer) ||
-			     writer_epoch_is_full(recorder->writer, 0)) &&
-			    flush(recorder))
-				return -1;
-		} while (more);
+		if (drain_ring(recorder, i))
+			return -1;
 	}
 	return 0;
 }
@@ -269,7 +284,8 @@ static bool wait_for_work(struct recorder *recorder)
 		{ .fd = recorder->sampler.fd, .events = POLLIN },
 	};
 	u64 due = MIN(MIN(recorder->flush_at, recorder->switch_at), recorder->stop_at);
-	u64 now = now_ns(), ns = recorder->intake->tables.queue.count ? 0 : due - MIN(due, now);
+	bool has_work = recorder->intake->tables.queue.count || intake_is_behind(recorder->intake);
+	u64 now = now_ns(), ns = has_work ? 0 : due - MIN(due, now);
 	struct timespec timeout = { (time_t)(ns / NSEC_PER_SEC), (long)(ns % NSEC_PER_SEC) };
 	unsigned int requests;
 
@@ -316,6 +332,7 @@ static int run(struct recorder *recorder)
 			return -1;
 	}
 	stopped_at = now_ns();
+	recorder->has_stopped = true;
 	if (sampler_stop(&recorder->sampler) || drain(recorder))
 		return -1;
 	if (record_losses(recorder))
@@ -329,6 +346,8 @@ static int run(struct recorder *recorder)
 
 void recorder_run(struct recorder *recorder)
 {
+	u64 before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
 	recorder->has_run = true;
 	/* Whoever closes the pipe has seen enough. */
 	recorder->has_failed = run(recorder) && errno != EPIPE;
@@ -336,6 +355,7 @@ void recorder_run(struct recorder *recorder)
 	if (recorder->writer)
 		end_piece(recorder, now_ns());
 	record_file_close(recorder->file, recorder->options->quiet);
+	recorder->busy_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
 }
 
 static void print_summary(struct recorder *recorder)
@@ -348,7 +368,7 @@ static void print_summary(struct recorder *recorder)
 		    recorder->finished_bytes);
 	namer_print_hints(recorder->namer);
 	if (recorder->options->verbose)
-		tally_print_costs(tally);
+		tally_print_costs(tally, recorder->busy_ns);
 }
 
 int recorder_finish(struct recorder *recorder)

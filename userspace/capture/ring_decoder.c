@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/ring_decoder.h"
 
+#include <string.h>
+
+#include <stackwell/portable.h>
+
+#include "symbols/sort.h"
+
 #define MAX_WORDS (STACKWELL_MAX_STACK_LIMIT + STACKWELL_MAX_CONTEXTS_LIMIT)
 /* A slot that once held a very deep chain does not keep the room for good. */
 #define MAX_IDLE_WORDS 4096
@@ -24,6 +30,65 @@ void user_chain_change(struct user_chain *chain, u32 keep, const u64 *words, u32
 		if (word_is_marker(words[count]))
 			chain->nr_markers++;
 	}
+}
+
+static void add_block(struct ring_decoder *decoder, u64 address, const void *bytes)
+{
+	*vector_push(&decoder->blocks) = (struct stack_block){ address, bytes };
+}
+
+static bool keep_block(struct ring_decoder *decoder, const struct stackwell_segment *segment)
+{
+	void **place;
+
+	if (segment->size != BLOCK_BYTES)
+		return false;
+	decoder->kept = decoder->kept ?: xcalloc(STACKWELL_NR_PLACES, sizeof(*decoder->kept));
+	place = &decoder->kept[STACKWELL_PLACE(segment->address)];
+	*place = *place ?: xmalloc(BLOCK_BYTES);
+	add_block(decoder, segment->address, memcpy(*place, segment + 1, BLOCK_BYTES));
+	return true;
+}
+
+static bool recall_blocks(struct ring_decoder *decoder, const struct stackwell_segment *segment,
+			  u64 *places_left)
+{
+	u64 address = segment->address, count;
+
+	if (segment->size != sizeof(count) || !decoder->kept)
+		return false;
+	count = *(const u64 *)(segment + 1);
+	if (count > *places_left)
+		return false;
+	for (*places_left -= count; count--; address += BLOCK_BYTES) {
+		if (!decoder->kept[STACKWELL_PLACE(address)])
+			return false;
+		add_block(decoder, address, decoder->kept[STACKWELL_PLACE(address)]);
+	}
+	return true;
+}
+
+static bool decode_blocks(struct ring_decoder *decoder, struct ring_sample *sample)
+{
+	const struct stackwell_segment *segment;
+	u64 places_left = STACKWELL_NR_PLACES;
+	const u8 *next = sample->segments;
+
+	decoder->blocks.count = 0;
+	while ((segment = ring_next_segment(&next, sample->end))) {
+		if ((segment->type == STACKWELL_SEGMENT_KEEP && !keep_block(decoder, segment)) ||
+		    (segment->type == STACKWELL_SEGMENT_KEPT &&
+		     !recall_blocks(decoder, segment, &places_left)))
+			return false;
+		if (segment->type != STACKWELL_SEGMENT_MEMORY)
+			continue;
+		for (u32 at = 0; segment->size - at >= BLOCK_BYTES; at += BLOCK_BYTES)
+			add_block(decoder, segment->address + at, (const u8 *)(segment + 1) + at);
+	}
+	sort_by_address(decoder->blocks.items, decoder->blocks.count, sizeof(struct stack_block));
+	sample->blocks = decoder->blocks.items;
+	sample->nr_blocks = decoder->blocks.count;
+	return true;
 }
 
 static bool decode_sample(struct ring_decoder *decoder, const struct stackwell_sample *header,
@@ -55,7 +120,7 @@ static bool decode_sample(struct ring_decoder *decoder, const struct stackwell_s
 	sample->end = body + room;
 	sample->segments = is_copy ? (const u8 *)(sample->registers + 1) : sample->end;
 	user_chain_change(chain, header->keep, sample->kernel + header->nr_kernel, header->nr_user);
-	return true;
+	return !is_copy || decode_blocks(decoder, sample);
 }
 
 u32 ring_decode(struct ring_decoder *decoder, const void *bytes, u64 size,
@@ -90,4 +155,8 @@ void ring_decoder_free(struct ring_decoder *decoder)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(decoder->chains); i++)
 		vector_free(&decoder->chains[i].words);
+	for (size_t i = 0; decoder->kept && i < STACKWELL_NR_PLACES; i++)
+		free(decoder->kept[i]);
+	free(decoder->kept);
+	vector_free(&decoder->blocks);
 }

@@ -14,18 +14,27 @@ struct user_chain {
 	u32 unchanged; /* the words before this are as they were when its user last set it */
 };
 
+struct stack_block {
+	u64 address;
+	const void *bytes;
+};
+
 /* One for each ring. All zeros is a new one. */
 struct ring_decoder {
 	struct user_chain
 		chains[STACKWELL_NR_SLOTS + 1]; /* the last is for samples without a slot */
+	void **kept; /* STACKWELL_NR_PLACES blocks or NULLs; or NULL */
+	VECTOR(struct stack_block) blocks;
 };
 
-/* Points into the record. */
+/* Points into the record and the decoder. */
 struct ring_sample {
 	const struct stackwell_sample *header; /* NULL: a record of another type */
 	const u64 *kernel; /* from the leaf */
 	u32 slot; /* of the user part, in the decoder's chains */
 	const struct stackwell_registers *registers; /* of a stack copy, or NULL */
+	const struct stack_block *blocks; /* of its memory, in address order */
+	size_t nr_blocks;
 	const u8 *segments;
 	const u8 *end;
 };

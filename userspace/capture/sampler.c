@@ -10,9 +10,11 @@
 #include "base/message.h"
 #include "capture/diagnosis.h"
 
-/* The first holds a copy of a thread's whole default stack, less what is left to other samples. */
 #define USUAL_RING_SIZE (8ULL << 20)
 #define LEAST_RING_SIZE (2ULL << 20)
+/* It holds two of the longest chains, or a copy of a thread's whole default stack. */
+#define DEEP_RING_SIZE (16ULL << 20)
+#define DEEP_STACK 65536
 #define ALL_RINGS_SIZE (256ULL << 20)
 
 int sampler_open(struct sampler *sampler)
@@ -24,7 +26,7 @@ int sampler_open(struct sampler *sampler)
 
 static u64 default_ring_size(u32 max_stack, size_t nr_cpus)
 {
-	u64 size = USUAL_RING_SIZE;
+	u64 size = max_stack > DEEP_STACK ? DEEP_RING_SIZE : USUAL_RING_SIZE;
 
 	while (size > LEAST_RING_SIZE && size * nr_cpus > ALL_RINGS_SIZE)
 		size /= 2;
@@ -71,7 +73,7 @@ static int configure(struct sampler *sampler, const struct capture_options *opti
 
 	*config = (struct stackwell_config){
 		.size = sizeof(*config),
-		.flags = options->flags,
+		.flags = options->flags | STACKWELL_READER_KEEPS_BLOCKS,
 		.scope = scope_of(&options->target),
 		.max_stack = max_stack,
 		.ring_size = ring_size,

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/message.h"
@@ -184,12 +185,16 @@ void tally_print(struct tally *tally, const struct sampler *sampler, const char 
 	vector_free(&line);
 }
 
-void tally_print_costs(const struct tally *tally)
+void tally_print_costs(const struct tally *tally, u64 reader_ns)
 {
 	const struct stackwell_stats *stats = &tally->stats;
+	struct rusage usage;
 
 	note("module: %llu taken, %llu delivered, %llu ns busy, %llu ns at the longest, %llu bytes of tables",
 	     stats->taken, stats->delivered, stats->busy_ns, stats->longest_ns, stats->table_bytes);
+	getrusage(RUSAGE_SELF, &usage);
+	note("reader: %llu ns busy since the start, %ld KiB resident at the most", reader_ns,
+	     usage.ru_maxrss);
 }
 
 void tally_free(struct tally *tally)

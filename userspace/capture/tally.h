@@ -46,7 +46,7 @@ void tally_hide_progress(struct tally *tally);
 /* @destination is NULL where nothing was kept. */
 void tally_print(struct tally *tally, const struct sampler *sampler, const char *destination,
 		 u64 bytes);
-void tally_print_costs(const struct tally *tally);
+void tally_print_costs(const struct tally *tally, u64 reader_ns);
 void tally_free(struct tally *tally);
 
 #endif

@@ -30,7 +30,7 @@ static const char options_help[] =
 	"      --kallsyms FILE     take the kernel's names from this file\n"
 	"      --vmlinux FILE      or from this one\n"
 	"  -q, --quiet             no progress line and no summary\n"
-	"  -v, --verbose           add the module's time and memory to the summary\n"
+	"  -v, --verbose           add the time and memory used to the summary\n"
 	"  -g                      changes nothing: there are always stacks\n";
 
 static const char record_examples[] =

@@ -89,6 +89,7 @@ enum stackwell_scope {
 #define STACKWELL_OFF_CPU (1U << 3)
 #define STACKWELL_KERNEL_LOCKS (1U << 4)
 #define STACKWELL_FUTEXES (1U << 5)
+#define STACKWELL_READER_KEEPS_BLOCKS (1U << 6) /* SEGMENT_KEEP and SEGMENT_KEPT may come */
 
 struct stackwell_config {
 	__u32 size;
@@ -356,7 +357,13 @@ struct stackwell_sample {
 enum stackwell_segment_type {
 	STACKWELL_SEGMENT_MEMORY, /* the bytes at @address: whole blocks of 4 KiB */
 	STACKWELL_SEGMENT_RETURN, /* a __u64: what a return probe displaced, for the CFA @address */
+	STACKWELL_SEGMENT_KEEP, /* as MEMORY, of one block, which the reader also keeps */
+	STACKWELL_SEGMENT_KEPT, /* a __u64: so many blocks from @address on are as they were kept */
 };
+
+/* Each ring's reader keeps blocks in this many places. A record uses no place twice. */
+#define STACKWELL_NR_PLACES 2048
+#define STACKWELL_PLACE(address) ((address) / 4096 % STACKWELL_NR_PLACES)
 
 struct stackwell_segment {
 	__u64 address;
