@@ -54,11 +54,12 @@ bool codes_check_memo(struct walk_host *host);
 bool codes_lack_only_a_table(const struct walk_host *host);
 u64 codes_displaced_return(struct walk_host *host, u64 cfa);
 
-static inline const struct code *host_known_code(struct walk_host *host, u64 address)
+static inline bool host_knows_code(struct walk_host *host, u64 address, const struct code **code)
 {
 	struct cached_code *entry = &host->cache[hash_32(address, CODE_CACHE_BITS)];
 
-	return likely(entry->address == address && entry->tag == host->tag) ? &entry->code : NULL;
+	*code = &entry->code;
+	return likely(entry->address == address) && likely(entry->tag == host->tag);
 }
 
 static inline const struct code *host_code(struct walk_host *host, u64 address)

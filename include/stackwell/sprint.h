@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A run of ordinary x86-64 frames in one block of stack, at a third of the step's cost. It stops
+ * A run of ordinary x86-64 frames in one block of stack, at half of the step's cost. It stops
  * before anything unusual and leaves that frame to the step, whose results it must equal.
  */
 #ifndef STACKWELL_SPRINT_H
@@ -33,8 +33,8 @@ struct code {
 	bool in_file; /* the rule is from a table */
 };
 
-/* What is at @address if the host can tell at once, or NULL. */
-static inline const struct code *host_known_code(struct walk_host *host, u64 address);
+/* Returns whether the host can tell at once what is at @address. */
+static inline bool host_knows_code(struct walk_host *host, u64 address, const struct code **code);
 
 /* Returns whether a shortcut can find the register. */
 static inline bool shortcut_place(const struct stackwell_rule *rule, enum stackwell_tracked which,
@@ -78,13 +78,16 @@ static inline struct shortcut shortcut_for(const struct stackwell_rule *rule)
 	return shortcut;
 }
 
-HOT_INLINE void sprint_log(struct cell *cell, u64 address, unsigned long shift)
+HOT_INLINE u64 sprint_word(u64 address, unsigned long shift)
 {
-	const u64 *source = (const u64 *)(unsigned long)(address + shift);
+	return READ_ONCE(*(const u64 *)(unsigned long)(address + shift));
+}
 
+HOT_INLINE void sprint_log(struct cell *cell, u64 address, u64 first, u64 second)
+{
 	cell->address = address;
-	cell->value[0] = READ_ONCE(source[0]);
-	cell->value[1] = READ_ONCE(source[1]);
+	cell->value[0] = first;
+	cell->value[1] = second;
 }
 
 HOT_INLINE u64 sprint_read(struct cell **latest, u64 address, unsigned long shift)
@@ -92,7 +95,8 @@ HOT_INLINE u64 sprint_read(struct cell **latest, u64 address, unsigned long shif
 	u64 aligned = address & ~(u64)(CELL_BYTES - 1);
 
 	if ((*latest)->address != aligned)
-		sprint_log(++*latest, aligned, shift);
+		sprint_log(++*latest, aligned, sprint_word(aligned, shift),
+			   sprint_word(aligned + 8, shift));
 	return (*latest)->value[address / 8 % 2];
 }
 
@@ -124,11 +128,11 @@ OUT_OF_LINE u32 sprint(struct memory *memory, struct frame *frame, u64 *words, u
 		     (long)(count * sizeof(*cell) * MAX_CELLS_OF_SHORTCUT)))
 		return 0;
 	do {
-		const struct code *code = host_known_code(host, pc - 1);
+		const struct code *code;
 		unsigned int ways;
-		u64 top;
+		u64 top, saved, caller;
 
-		if (unlikely(!code))
+		if (unlikely(!host_knows_code(host, pc - 1, &code)))
 			break;
 		ways = code->shortcut.ways;
 		if (ways & SHORTCUT_FROM_SP)
@@ -139,19 +143,20 @@ OUT_OF_LINE u32 sprint(struct memory *memory, struct frame *frame, u64 *words, u
 			break;
 		if (unlikely(top < sp || (top & ~(u64)(BLOCK_BYTES - CELL_BYTES)) != block))
 			break;
-		sprint_log(cell + 1, top, shift);
-		if (unlikely(!cell[1].value[1]))
+		saved = sprint_word(top, shift);
+		caller = sprint_word(top + 8, shift);
+		if (unlikely(!caller))
 			break;
 		if (unlikely(ways >= SHORTCUT_FORGETS_AUX) &&
 		    top - block < code->shortcut.most_below)
 			break;
 
-		cell++;
+		sprint_log(++cell, top, saved, caller);
 		*word++ = code->word + 1;
-		pc = cell->value[1];
+		pc = caller;
 		sp = top + CELL_BYTES;
 		if (ways & SHORTCUT_FP_IN_TOP)
-			fp = cell->value[0];
+			fp = saved;
 		if (likely(ways < SHORTCUT_FORGETS_AUX))
 			continue;
 		if (ways & SHORTCUT_FORGETS_AUX) {
@@ -160,7 +165,7 @@ OUT_OF_LINE u32 sprint(struct memory *memory, struct frame *frame, u64 *words, u
 			continue;
 		}
 		if (ways & SHORTCUT_AUX_IN_TOP) {
-			frame->aux = cell->value[0];
+			frame->aux = saved;
 			frame->flags |= FRAME_KNOWS_AUX;
 		}
 		if (code->shortcut.fp_below)

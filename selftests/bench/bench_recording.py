@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""bench_recording.py [bytes|programs|memory|start]...: what a recording costs besides its samples'
-instructions. docs/performance.md has the method."""
+"""bench_recording.py [bytes|programs|memory|start|idle]...: what a recording costs besides its
+samples' instructions. docs/performance.md has the method."""
 
 import re
 import shutil
@@ -102,8 +102,18 @@ def start() -> list[bool]:
             for i, run in enumerate(("first", "second"))]
 
 
+def idle() -> list[bool]:
+    work = "for i in 1 2 3; do turns threads 10 400; done >/share/"
+    in_guest(f"{work}loaded; rmmod stackwell; {work}unloaded\n", icount=True)
+    loaded, unloaded = (min(map(int, (SHARE / name).read_text().split()))
+                        for name in ("loaded", "unloaded"))
+    return [verdict(f"threads taking turns, with the module loaded and idle: "
+                    f"{loaded / unloaded:.4f} of the time without it", loaded < 1.001 * unloaded)]
+
+
 def main() -> int:
-    parts = {"bytes": ladder_bytes, "programs": program_bytes, "memory": memory, "start": start}
+    parts = {"bytes": ladder_bytes, "programs": program_bytes, "memory": memory, "start": start,
+             "idle": idle}
     shutil.rmtree(SHARE, ignore_errors=True)
     return 0 if all([reached for name in sys.argv[1:] or parts for reached in parts[name]()]) else 1
 

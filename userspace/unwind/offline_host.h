@@ -108,11 +108,12 @@ static inline u32 host_cache_index(u64 address)
 	return ((u32)address * 0x9e3779b1U) / (~0U / CACHED_CODES + 1);
 }
 
-static inline const struct code *host_known_code(struct walk_host *host, u64 address)
+static inline bool host_knows_code(struct walk_host *host, u64 address, const struct code **code)
 {
 	u32 i = host_cache_index(address);
 
-	return likely(host->addresses[i] == address) ? &host->codes[i] : NULL;
+	*code = &host->codes[i];
+	return host->addresses[i] == address;
 }
 
 static inline const struct code *host_code(struct walk_host *host, u64 address)
