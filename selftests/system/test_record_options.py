@@ -40,7 +40,7 @@ class Targets(RecordTest):
                                  ("-C 0", {"first"}), (f"-G {group.name}", {"second"}),
                                  ("-a", {"first", "second"})):
             with self.subTest(target):
-                self.record(f"{target} -F 199 --duration 0.5")
+                self.record(f"{target} -e cpu-clock:u -F 199 --duration 0.5")
                 self.assertEqual(self.threads() & {"first", "second"}, expected)
 
     def test_every_event_of_a_command_and_its_descendants_is_there(self):

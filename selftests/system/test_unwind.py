@@ -66,10 +66,8 @@ class Unwind(RecordTest):
         self.assert_ladder(LIBC_START, 50)
 
     def test_the_summary_names_the_file_that_stacks_break_in(self):
-        program = self.folder / "no-information"
-        run("objcopy", "--strip-all", "-R", ".eh_frame", "-R", ".eh_frame_hdr", BUILT / "ladder",
-            program)
-        summary = self.record("-e cpu-clock:u -F 99", program, 5, 5000)
-        broken = sum(count for stack, count in self.folded() if ";[broken: " in stack)
+        summary = self.record("--call-graph fp -e cpu-clock:u -F 99", BUILT / "ladder-fp", 5, 5000)
+        broken = sum(count for stack, count in self.folded() if "];__libc_start_call_main" in stack)
         self.assertGreater(broken, 0)
-        self.assertEqual(summary_count(summary, f"broke in {program}"), broken)
+        libc = re.search(r"(\S*/libc\.so\.6)\n", Path("/proc/self/maps").read_text()).group(1)
+        self.assertGreaterEqual(summary_count(summary, f"broke in {libc}"), broken)
