@@ -84,7 +84,9 @@ class Run:
         keep = f"ls -l {self.file} >/share/{self.file}.size; rm {self.file}"
         if self.recorder in ("fp", "tables"):
             keep = f"mv {self.file} {self.file}.log /share"
-        return f"{line} >/share/{self.file}.ns\n" + ("" if "alone" in self.recorder else keep + "\n")
+        elif "alone" in self.recorder:
+            keep = ""
+        return f"{line} >/share/{self.file}.ns\n{keep}\n"
 
     def elapsed(self) -> int:
         return int((SHARE / f"{self.file}.ns").read_text().split()[-1])

@@ -13,7 +13,8 @@ from guest import Guest
 SOURCES = TOP / "selftests/workloads"
 SHARE = builds.BUILD / "coverage"
 # A stripped program's entry point has no name, but only it calls __libc_start_main.
-ROOTED = re.compile(r"[^;]*;((_start|_dl_start_user|_*clone3?)(;| \d+$)|[^;[]*;__libc_start_main\b)")
+ROOTED = re.compile(
+    r"[^;]*;((_start|_dl_start_user|_*clone3?)(;| \d+$)|[^;[]*;__libc_start_main\b)")
 JAVA = "-XX:+PreserveFramePointer"
 
 # The share and the depth to reach, and what follows `stackwell record`.

@@ -53,12 +53,12 @@ static void give_to_sudo_user(const struct record_file *file)
 
 static int keep_as_old(const char *path)
 {
-	char *old = xasprintf("%s.old", path);
+	char *kept = xasprintf("%s.old", path);
 	int result = 0;
 
-	if (rename(path, old) && errno != ENOENT)
-		result = fail("cannot keep the earlier %s as %s: %m", path, old);
-	free(old);
+	if (rename(path, kept) && errno != ENOENT)
+		result = fail("cannot keep the earlier %s as %s: %m", path, kept);
+	free(kept);
 	return result;
 }
 
