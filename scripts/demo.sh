@@ -17,7 +17,7 @@ step 'stackwell record -F 99 --duration 3 -- ladder 20000 1000000'
 step 'stackwell dump -i stackwell.data >stacks.txt'
 echo "One of its stacks:"
 awk -v RS= -F '\n' '
-	NF > most { most = split($0, lines, "\n") }
+	NF > most && !/kernel.kallsyms/ { most = split($0, lines, "\n") }
 	END {
 		for (i = 1; i <= most; i++) {
 			if (i <= 7 || i > most - 6)
