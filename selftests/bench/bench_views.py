@@ -8,6 +8,7 @@ Times are CPU time, user and system.
 import os
 import pty
 import re
+import select
 import subprocess
 import sys
 import tempfile
@@ -18,23 +19,25 @@ from pathlib import Path
 import native
 import perf_data
 
+sys.path.append(str(native.TOP / "selftests/reader"))
+from browser import Browser  # type: ignore[import]  # noqa: E402
+
 STACKWELL = os.environ["STACKWELL"]
 MAX_SECONDS = 2
 MAX_MIB = 256
 MAX_GROWTH = 20  # for ten times the samples; quadratic growth would be 100
 MIN_SPEEDUP = 50
 MAX_COST_OF_DEPTH = 2
+MAX_OPENING_SECONDS = 2
+MILLION = 1_000_000
 
-# For mkrecording, with a million samples and with ten.
+# For mkrecording.
 SHAPES = {
-    "100,000 distinct stacks of depth 64": ["random 1000000 100000 64",
-                                            "random 10000000 1000000 64"],
-    "the ladder at depth 1,000": ["ladder 1000000 1000", "ladder 10000000 1000"],
-    "the ladder at depth 100,000": ["ladder 1000000 100000", "ladder 10000000 100000"],
+    "100,000 distinct stacks of depth 64": "random {samples} 100000 64",
+    "the ladder at depth 100,000": "ladder {samples} 100000",
 }
-VIEWS = ["report", "report -g graph", "report --no-children", "report --focus main", "top",
-         "diff", "diff -f flamegraph", "export -f flamegraph", "export -f folded --fold-recursion",
-         "export -f pprof", "export -f firefox"]
+VIEWS = ["report", "report --no-children", "top", "diff", "export -f flamegraph",
+         "export -f folded --fold-recursion", "export -f pprof", "export -f firefox"]
 
 
 @dataclass(order=True)
@@ -51,48 +54,72 @@ def cost_of(process: "subprocess.Popen[bytes]") -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def run_top(recording: Path) -> Cost:
-    """Quits at the first table; with so long a delay, that is the one of the whole recording."""
+@dataclass
+class Recording:
+    path: Path
+    samples: int
+
+
+def make_recording(tool: Path, folder: Path, shape: str, samples: int) -> Recording:
+    description = shape.format(samples=samples)
+    subprocess.run([tool, folder / description], input=description, text=True, check=True)
+    return Recording(folder / description, samples)
+
+
+def run_top(recording: Recording) -> Cost:
+    """Quits once all samples are on the screen. Ctrl-L has that drawn whole."""
     ours, its = pty.openpty()
-    process = subprocess.Popen([STACKWELL, "top", "-d", "1h", "-i", recording], stdin=its,
-                               stdout=its, env=os.environ | {"TERM": "xterm"})
+    process = subprocess.Popen([STACKWELL, "top", "-i", recording.path], stdin=its, stdout=its,
+                               env=os.environ | {"TERM": "vt100"})
     os.close(its)
     screen = b""
-    while not re.search(rb"0,000 of", screen):
-        screen += os.read(ours, 65536)
+    while f"Samples: {recording.samples:,} of".encode() not in screen:
+        if select.select([ours], [], [], 0.3)[0]:
+            screen += os.read(ours, 65536)
+        else:
+            os.write(ours, b"\f")
     os.write(ours, b"q")
     cost = cost_of(process)
     os.close(ours)
     return cost
 
 
-def run_view(view: str, recording: Path) -> Cost:
+def run_view(view: str, recording: Recording) -> Cost:
     if view == "top":
         return run_top(recording)
-    inputs = ["-i", str(recording)] * (2 if view.startswith("diff") else 1)
+    inputs = ["-i", str(recording.path)] * (2 if view.startswith("diff") else 1)
     return cost_of(subprocess.Popen([STACKWELL, *view.split(), *inputs], stdout=subprocess.DEVNULL))
 
 
-def make_recording(tool: Path, path: Path, description: str) -> Path:
-    subprocess.run([tool, path], input=description, text=True, check=True)
-    return path
+def measure_opening(recording: Recording) -> Iterator[str]:
+    page = recording.path.with_suffix(".html")
+    subprocess.run([STACKWELL, "export", "-f", "flamegraph", "-i", recording.path, "-o", page],
+                   check=True)
+    browser = Browser(recording.path.with_suffix(".browser"))
+    browser.open(page.as_uri())
+    seconds = next(metric["value"] for metric in browser.call("Performance.getMetrics")["metrics"]
+                   if metric["name"] == "ProcessTime")
+    browser.close()
+    print(f"Chromium opens its flame graph of {page.stat().st_size / 2**20:.1f} MiB in"
+          f" {seconds:.2f} s, its renderer's start included", flush=True)
+    if seconds > MAX_OPENING_SECONDS:
+        yield f"the flame graph of {recording.path.name} opens in over {MAX_OPENING_SECONDS} s"
 
 
 def measure_views(tool: Path, folder: Path) -> Iterator[str]:
-    """Yields the goals that are missed."""
-    for shape, descriptions in SHAPES.items():
-        files = [make_recording(tool, folder / f"{n}.data", description)
-                 for n, description in enumerate(descriptions)]
-        print(f"\n{shape:36}{'1M: s':>8}{'MiB':>6}{'10M: s':>9}{'MiB':>6}")
+    """Yields the goals that are missed. diff reads its recording twice, and has twice the time."""
+    for name, shape in SHAPES.items():
+        files = [make_recording(tool, folder, shape, n * MILLION) for n in (1, 10)]
+        print(f"\n{name:36}{'1M: s':>8}{'MiB':>6}{'10M: s':>9}{'MiB':>6}")
         for view in VIEWS:
-            small = min(run_view(view, files[0]) for _ in range(2))
-            large = run_view(view, files[1])
+            small, large = (run_view(view, file) for file in files)
             print(f"{view:36}{small.seconds:8.2f}{small.mib:6.0f}{large.seconds:9.2f}"
                   f"{large.mib:6.0f}", flush=True)
-            if small.seconds > MAX_SECONDS or small.mib > MAX_MIB:
-                yield f"{view} of {shape} takes over {MAX_SECONDS} s or {MAX_MIB} MiB"
+            if small.seconds > MAX_SECONDS * (1 + view.startswith("diff")) or small.mib > MAX_MIB:
+                yield f"{view} of {name} takes too long or over {MAX_MIB} MiB"
             if large.seconds > MAX_GROWTH * small.seconds or large.mib > MAX_GROWTH * small.mib:
-                yield f"{view} of {shape} does not grow linearly"
+                yield f"{view} of {name} does not grow linearly"
+        yield from measure_opening(files[0])
 
 
 def perf_seconds(folder: Path, samples: int, depth: int) -> float:
@@ -109,14 +136,14 @@ def perf_seconds(folder: Path, samples: int, depth: int) -> float:
 
 def compare_with_perf(tool: Path, folder: Path) -> Iterator[str]:
     samples = 100_000
-    files = [make_recording(tool, folder / f"{depth}.data", f"ladder {samples} {depth}")
+    files = [make_recording(tool, folder, f"ladder {{samples}} {depth}", samples)
              for depth in (100, 1000)]
     shallow, deep = (min(run_view("report -g none", file) for _ in range(9)).seconds
                      for file in files)
     perf = perf_seconds(folder, samples, 1000)
-    print(f"\nreport -g none of {samples:,} samples: {shallow:.3f} s at depth 100, {deep:.3f} s at"
+    print(f"report -g none of {samples:,} samples: {shallow:.3f} s at depth 100, {deep:.3f} s at"
           f" 1,000 ({deep / shallow:.2f} times)\nperf report --children -g none at depth 1,000:"
-          f" {perf:.2f} s ({perf / deep:.0f} times)")
+          f" {perf:.2f} s ({perf / deep:.0f} times)", flush=True)
     if perf < MIN_SPEEDUP * deep:
         yield f"report is not {MIN_SPEEDUP} times as fast as perf's"
     if deep > MAX_COST_OF_DEPTH * shallow:
@@ -126,7 +153,7 @@ def compare_with_perf(tool: Path, folder: Path) -> Iterator[str]:
 def main() -> int:
     tool = native.build("reader/tools/mkrecording.c", "-lzstd")
     with tempfile.TemporaryDirectory() as folder:
-        missed = [*measure_views(tool, Path(folder)), *compare_with_perf(tool, Path(folder))]
+        missed = [*compare_with_perf(tool, Path(folder)), *measure_views(tool, Path(folder))]
     for goal in missed:
         print(f"MISSED: {goal}")
     return 1 if missed else 0

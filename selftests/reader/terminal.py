@@ -34,8 +34,10 @@ class Terminal:
         """Returns the screen."""
         deadline = time.monotonic() + PATIENCE
         while True:
+            asked = time.monotonic()
             screen = self.tmux("capture-pane", "-pe" if with_colours else "-p")
             if bool(re.search(pattern, screen, re.M)) == present:
                 return screen
             assert time.monotonic() < deadline, f"{pattern!r} is not {present} in:\n{screen}"
-            time.sleep(0.03)
+            # In a guest, asking is dear enough to starve what is waited for.
+            time.sleep(0.02 + 2 * (time.monotonic() - asked))
