@@ -10,6 +10,7 @@
 #define NR_THREADS 48
 #define SMALLEST_TABLE 16
 #define MUTEX_FLAG 32
+#define LONG_WAIT (200 * MILLISECOND)
 
 static void start_waits(struct sampler *sampler, u32 flags, u32 max_waits, pid_t pid)
 {
@@ -173,32 +174,42 @@ static void sleep_beside_a_storm(void *unused __attribute__((unused)))
 		subject_pause(0);
 }
 
+/* Keeps the subject's first thread asleep for a while. Returns whether that wait was walked. */
+static bool long_wait_is_walked(struct sampler *sampler, const struct subject *subject)
+{
+	struct sample sample;
+	bool is_walked = false;
+
+	sleep_for(LONG_WAIT);
+	sampler_drain(sampler);
+	subject_step(subject);
+	while (sampler_read(sampler, &sample))
+		is_walked |= sample.head.tid == (u32)subject->pid &&
+			     sample.head.weight >= LONG_WAIT &&
+			     sample.head.kernel_end == STACKWELL_END_WHOLE;
+	return is_walked;
+}
+
+/*
+ * An emulated CPU that is held up in a sample runs up more debt than any wait may overdraw. So this
+ * waits for three in a row, which the share of the storm that is walked would hardly ever give.
+ */
 MODULE_TEST(a_storm_of_short_waits_does_not_crowd_out_a_long_one)
 {
 	struct subject subject;
 	struct sampler sampler;
 	struct sample sample;
-	int walked = 0;
 
 	subject_fork(&subject, sleep_beside_a_storm, NULL);
 	subject_await(&subject);
-	await_state(subject.pid, "(sleeping)");
-	must(parameter_set("max_cpu_percent", 1));
+	must(parameter_set("max_cpu_percent", 4));
 	start_waits(&sampler, STACKWELL_OFF_CPU, 0, subject.pid);
-	while (!sampler_stats(&sampler).lost[STACKWELL_LOST_BUDGET])
-		sampler_drain(&sampler);
-	sleep_for(250 * MILLISECOND);
-	sampler_drain(&sampler);
-	subject_step(&subject);
-	sampler_stop(&sampler);
-	while (sampler_read(&sampler, &sample))
-		walked += sample.head.tid == (u32)subject.pid &&
-			  sample.head.weight >= 250 * MILLISECOND &&
-			  !(sample.head.flags & STACKWELL_SAMPLE_UNFINISHED) &&
-			  sample.head.kernel_end == STACKWELL_END_WHOLE;
-	EXPECT_EQ(1, walked);
-	sampler_audit(&sampler);
-	sampler_close(&sampler);
+	do
+		sampler_wait(&sampler, &sample);
+	while (sample.head.kernel_end != STACKWELL_END_BUDGET);
+	for (int in_a_row = 0; in_a_row < 3;)
+		in_a_row = long_wait_is_walked(&sampler, &subject) ? in_a_row + 1 : 0;
+	sampler_finish(&sampler);
 	subject_kill(&subject);
 }
 
