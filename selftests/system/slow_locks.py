@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from waiting import (LOCK_FUNCTION, STACKWELL, WAITER, WORKLOADS, WaitTest, run, sleeps_in,
-                     wait_until)
+from support import BUILT, STACKWELL, run, wait_until
+from waiting import LOCK_FUNCTION, WAITER, WaitTest, sleeps_in
 
 CONTROL = Path("/sys/kernel/debug/stackwell_test")
 
@@ -64,7 +64,7 @@ class Locks(WaitTest):
         theirs = self.folder / "perf.data"
         run(STACKWELL, "lock", "record", "-o", self.file, "--", "perf", "record", "-q", "-g", "-B",
             "-N", "-m", "1024", "-o", theirs, "-e", "lock:contention_begin,lock:contention_end",
-            "--", WORKLOADS / "churn", "mmap", 1500, 1)
+            "--", BUILT / "churn", "mmap", 1500, 1)
         table = run("perf", "lock", "contention", "-i", theirs, "--stack-skip", "1").stderr
         perfs, ours = Counter(), Counter()
         for count, caller in re.findall(r"^ +(\d+) .* (\S+)\+0x\w+$", table, re.M):

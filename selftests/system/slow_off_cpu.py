@@ -7,7 +7,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from waiting import MS, STACKWELL, WAITER, WaitTest, sleeps_in, wait_until
+from support import STACKWELL, wait_until
+from waiting import MS, WAITER, WaitTest, sleeps_in
 
 
 def is_stuck(pid):

@@ -7,7 +7,8 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-from waiting import STACKWELL, WORKLOADS, WaitTest, run, sleeps_in, wait_until
+from support import BUILT, STACKWELL, run, wait_until
+from waiting import WaitTest, sleeps_in
 
 CHAIN = re.compile(r"phases;_start;.*;main;((east|west);)\1{99}tick;_*getppid(?:;\S+\[k])? (\d+)")
 INCOMPLETE = r"\Astackwell: warning: .* is incomplete.*\n\Z"
@@ -16,7 +17,7 @@ INCOMPLETE = r"\Astackwell: warning: .* is incomplete.*\n\Z"
 class Mishaps(WaitTest):
     def start_recorder(self, *options):
         """Samples each tick of workloads/phases.c. It is sampling once it has its first flush."""
-        self.phases = self.start(WORKLOADS / "phases", stdout=subprocess.PIPE)
+        self.phases = self.start(BUILT / "phases", stdout=subprocess.PIPE)
         self.tick("east", 0)
         self.recorder = self.start(STACKWELL, "record", "-e", "syscalls:sys_enter_getppid", "-p",
                                    self.phases.pid, "-o", self.file, *options,

@@ -3,7 +3,8 @@
 
 import time
 
-from waiting import MS, WAITER, WaitTest, sleeps_in, wait_until
+from support import wait_until
+from waiting import MS, WAITER, WaitTest, sleeps_in
 
 ROUNDS = 4
 

@@ -2,38 +2,22 @@
 """For the tests of waits: records them, and reads the reports back."""
 
 import csv
-import os
 import re
 import signal
 import subprocess
 import tempfile
-import time
 import unittest
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-STACKWELL = os.environ["STACKWELL"]
-WORKLOADS = Path(os.environ["STACKWELL_WORKLOADS"])
-WAITER = WORKLOADS / "waiter"
+from support import BUILT, STACKWELL, run
+
+WAITER = BUILT / "waiter"
 MS = 1_000_000
 LOCK_FUNCTION = re.compile(r"^_*(mutex_|rwsem_|down|raw_|queued_|rt_mutex|percpu_down|schedule)"
                            r"|slowpath|contention|^\[")
-
-
-def run(*command: str | Path | int) -> subprocess.CompletedProcess[str]:
-    result = subprocess.run([str(word) for word in command], capture_output=True, text=True,
-                            timeout=300)
-    assert result.returncode == 0, result
-    return result
-
-
-def wait_until(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def sleeps_in(pid: int, function: str) -> bool:
