@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from support import BUILT, STACKWELL, run
+from support import BUILT, PARAMETERS, STACKWELL, run
 
 WAITER = BUILT / "waiter"
 MS = 1_000_000
@@ -42,6 +42,10 @@ class WaitTest(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
         self.file = self.folder / "stackwell.data"
+        # An emulated CPU that is held up in a walk would set off the brake.
+        brake = PARAMETERS / "max_cpu_percent"
+        self.addCleanup(brake.write_text, brake.read_text())
+        brake.write_text("100")
 
     def record(self, how: str, *command: str | Path | int) -> Counter[str]:
         return own_measures(run(STACKWELL, *how.split(), "-o", self.file, "--", *command).stdout)
