@@ -11,7 +11,8 @@ ISA := $(firstword $(subst -, ,$(TRIPLET)))
 CFLAGS ?= -O2 -g
 TEST_FLAGS = -std=gnu11 -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -Wall -Wextra -pthread \
 	-I$(TOP)/include -I$(TOP)/include/uapi -I$(HERE) $(HARNESS_FLAGS) $(CFLAGS) $(FRAME_POINTERS)
-WORKLOAD_FLAGS := -O2 -g -D_GNU_SOURCE -Wall -Wextra -pthread
+WORKLOAD_FLAGS := -O2 -g -D_GNU_SOURCE -Wall -Wextra -pthread \
+	$(if $(filter aarch64,$(ISA)),-mbranch-protection=pac-ret)
 FRAME_POINTERS := -fno-omit-frame-pointer $(if $(filter s390x,$(ISA)),-mbackchain)
 # gcc-multilib, which would supply the headers, cannot be installed beside a cross compiler.
 M32 := -m32 -idirafter /usr/include/$(TRIPLET)
@@ -21,9 +22,13 @@ LIBRARY := $(patsubst $(HERE)/%.c,$(O)/%.o,$(wildcard $(HERE)/lib/*.c))
 PROGRAMS := $(patsubst $(HERE)/%.c,$(O)/%,$(wildcard $(HERE)/*_test.c))
 WORKLOADS := $(patsubst $(HERE)/workloads/%.c,$(O)/%,$(wildcard $(HERE)/workloads/*.c))
 START := $(wildcard $(HERE)/workloads/start/$(ISA).S)
+ARM_CC := arm-linux-gnueabihf-gcc
+NARROW_x86_64 = $(if $(wildcard /usr/lib32/crt1.o),$(O)/ladder-32 $(O)/ladder-32-fp $(O)/shapes-32)
+NARROW_aarch64 = $(if $(shell command -v $(ARM_CC)),$(O)/ladder-arm)
 
 all: $(PROGRAMS) workloads
-workloads: $(WORKLOADS) $(WORKLOADS:=-fp) $(O)/changeling.so $(if $(START),$(O)/ladder-bare)
+workloads: $(WORKLOADS) $(WORKLOADS:=-fp) $(O)/changeling.so $(if $(START),$(O)/ladder-bare) \
+	$(NARROW_$(ISA))
 
 run_tests: all
 	@PATH="$(O):$$PATH" $(HERE)/run_programs.sh \
@@ -46,6 +51,16 @@ $(O)/ladder-bare: $(HERE)/workloads/ladder.c $(START) | $(O)/lib
 
 $(O)/changeling.so: $(HERE)/workloads/changeling.c | $(O)/lib
 	$(CC) $(WORKLOAD_FLAGS) -shared -fPIC -o $@ $<
+
+$(O)/%-32: $(HERE)/workloads/%.c | $(O)/lib
+	$(CC) $(M32) $(WORKLOAD_FLAGS) -fomit-frame-pointer -o $@ $<
+
+$(O)/ladder-32-fp: $(HERE)/workloads/ladder.c | $(O)/lib
+	$(CC) $(M32) $(WORKLOAD_FLAGS) $(FRAME_POINTERS) -o $@ $<
+
+# Without -g, which would give it call frame information.
+$(O)/ladder-arm: $(HERE)/workloads/ladder.c | $(O)/lib
+	$(ARM_CC) -O2 -marm -static $(FRAME_POINTERS) -o $@ $<
 
 $(O)/lib:
 	mkdir -p $@

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A recording from each architecture gives the same report here as in its guest."""
+
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from guest import Guest
+from machines import MACHINES
+
+VIEWS = ("report", "export --format folded", "dump")
+RECORD = """modprobe stackwell; cd /share
+stackwell record -F 99 -- sh -c 'ladder 100 5000; dd if=/dev/zero of=/dev/null bs=1M count=200'
+"""
+
+
+class Ports(unittest.TestCase):
+    def assert_same_views(self, arch, share):
+        script = RECORD + "".join(f"stackwell {view} -i stackwell.data >{number}\n"
+                                  for number, view in enumerate(VIEWS))
+        self.assertEqual(Guest(arch=arch, share=share).run(["bash", "-ec", script]), 0)
+        for number, view in enumerate(VIEWS):
+            here = subprocess.check_output(
+                [os.environ["STACKWELL"], *view.split(), "-i", "stackwell.data"], cwd=share,
+                env={"LANG": "C.UTF-8"}, text=True)
+            self.assertIn("spin", here)
+            self.assertIn("read_zero", here)
+            self.assertEqual(here, (share / str(number)).read_text(), view)
+
+    def test_recordings_travel(self):
+        for arch in (name for name, machine in MACHINES.items() if machine.foreign):
+            with self.subTest(arch), tempfile.TemporaryDirectory() as share:
+                self.assert_same_views(arch, Path(share))

@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What every architecture has to get right, and what only some have."""
+
+import platform
+import re
+from pathlib import Path
+
+from support import BUILT, TWIGS_AND_SPIN, RecordTest, rungs
+
+DEPTH = 10000
+MACHINE = platform.machine()
+# On ppc64le, _start jumps and does not call.
+PROCESS = r"(_start;)?__libc_start_main;__libc_start_call_main;main"
+# Debian has no names for the inside of its 32-bit C library.
+NARROW_PROCESS = r"_start;__libc_start_main;[^;]+;main"
+DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=500", "status=none"]
+
+
+class PortTest(RecordTest):
+    def assert_deep_ladder(self, program, root, options="-e cpu-clock:u -F 49"):
+        self.set_parameter("max_stack", 2 * DEPTH)
+        self.record(options, BUILT / program, DEPTH, 20000)
+        for stack in self.spinning():
+            before, found, after = stack.partition(f";{rungs(DEPTH)}work;")
+            self.assertTrue(found, f"{stack[:200]} ... {stack[-200:]}")
+            self.assertRegex(before, f"^{root}$")
+            self.assertTrue(TWIGS_AND_SPIN.fullmatch(after), after)
+
+    def assert_shapes(self, program, process):
+        summary = self.record("-e cpu-clock:u -F 199", BUILT / program, 200)
+        stacks = [stack.partition(";")[2] for stack, _ in self.folded()]
+        library = r"([^;]+;)"
+        for leaf, shape in (
+                ("variable_frame;repeat;spin", f"{process};large_frame;"),
+                ("await_signal", f"{process};signals;"),
+                ("inner_handler;repeat;spin",
+                 f"{process};signals;await_signal;{library}{{1,2}}outer_handler;raise;"
+                 f"{library}{{2,6}}"),
+                ("thread_main;repeat;spin", f"{library}{{2}}"),
+                ("coroutine_main;repeat;spin", library),
+                ("endless", f"{process};never_returns;")):
+            found = [stack for stack in stacks if stack.endswith(leaf)]
+            self.assertTrue(found, (leaf, stacks))
+            for stack in found:
+                self.assertRegex(stack, f"^{shape}{leaf}$")
+        clock = [stack for stack in stacks if re.search("read_clock;.+;", stack)]
+        self.assertTrue(clock, stacks)
+        for stack in clock:
+            self.assertRegex(stack, f"^{process};repeat;read_clock;")
+        self.assertEqual([stack for stack in stacks if "[broken" in stack], [], summary)
+
+    def assert_reads_zeros(self, options):
+        self.record(options, *DD)
+        stacks = [(stack, count) for stack, count in self.folded() if "vfs_read_[k]" in stack]
+        total = sum(count for _, count in stacks)
+        self.assertGreater(total, 5)
+        for stack, _ in stacks:
+            self.assertRegex(stack, r"^dd;.*__libc_start_call_main;.*read;.*sys_read_\[k\];")
+            self.assertNotRegex(stack, r"\[broken|\[unknown|perf_swevent")
+            # Each clears memory in a function without a frame, whose caller must not be missed.
+            self.assertNotRegex(stack, r"vfs_read_\[k\];(\w*clear_user|rep_stos)")
+        self.assertGreater(sum(count for stack, count in stacks
+                               if "vfs_read_[k];read_zero_[k]" in stack), total / 2)
+
+
+class Port(PortTest):
+    def test_the_ladder_is_exact_by_tables(self):
+        self.assert_deep_ladder("ladder", PROCESS)
+
+    def test_the_ladder_is_exact_by_frame_pointer(self):
+        self.assert_deep_ladder("ladder-bare", "_start;main",
+                                "--call-graph fp -e cpu-clock:u -F 49")
+
+    def test_signals_threads_coroutines_and_odd_frames(self):
+        self.assert_shapes("shapes", PROCESS)
+
+    def test_a_system_call_joins_its_user_stack(self):
+        self.assert_reads_zeros("-e cpu-clock -F 199")
+
+
+if MACHINE == "x86_64":
+    class NarrowPrograms(PortTest):
+        def test_the_ladder_is_exact_by_tables(self):
+            self.assert_deep_ladder("ladder-32", NARROW_PROCESS)
+
+        def test_the_ladder_is_exact_by_frame_pointer(self):
+            self.assert_deep_ladder("ladder-32-fp", r"\[broken: [a-z ]+\];[^;]+;main",
+                                    "--call-graph fp -e cpu-clock:u -F 49")
+
+        def test_signals_threads_coroutines_and_odd_frames(self):
+            self.assert_shapes("shapes-32", NARROW_PROCESS)
+
+if MACHINE == "aarch64":
+    class Arm64(PortTest):
+        def test_the_other_tests_have_signed_return_addresses(self):
+            paciasp = bytes.fromhex("3f2303d5")
+            self.assertIn(" paca ", Path("/proc/cpuinfo").read_text())
+            for program in "ladder", "ladder-bare", "shapes":
+                self.assertGreater((BUILT / program).read_bytes().count(paciasp), 5)
+
+        def test_cycles_in_a_program(self):
+            self.assert_deep_ladder("ladder", PROCESS, "-e cycles:u -c 20000000")
+
+        def test_cycles_in_the_kernel(self):
+            self.assert_reads_zeros("-e cycles -c 5000000")
+
+        def test_a_32_bit_ladder_is_exact_up_to_the_thumb_code_of_libc(self):
+            self.assert_deep_ladder("ladder-arm",
+                                    r"\[broken: [a-z ]+\];__libc_start_call_main;main")
