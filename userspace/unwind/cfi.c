@@ -204,6 +204,16 @@ static struct stackwell_rule signal_rule(const struct isa *isa, const struct sta
 	return (struct stackwell_rule){ .kind = STACKWELL_RULE_SIGNAL, .cfa_offset = offset };
 }
 
+static int bias_of(const struct machine *machine, const struct stackwell_rule *rule)
+{
+	/* On arm64, glibc's lazy binding leaves out the two words that the PLT has pushed. */
+	if (machine == &machine_arm64 && rule->cfa_register == machine->isa->sp &&
+	    rule->saved[STACKWELL_TRACKED_RA] == STACKWELL_SAVED_AT_CFA &&
+	    rule->where[STACKWELL_TRACKED_RA] == 8)
+		return -16;
+	return machine->cfa_bias;
+}
+
 /* Makes the rule's CFA the caller's stack pointer. */
 static bool remove_bias(struct stackwell_rule *rule, int bias)
 {
@@ -239,7 +249,7 @@ static struct stackwell_rule translate(const struct machine *machine, Dwarf_Fram
 	rule.saved[STACKWELL_TRACKED_RA] = saved;
 	translate_tracked(isa, row, isa->fp, STACKWELL_TRACKED_FP, &rule);
 	translate_tracked(isa, row, isa->aux, STACKWELL_TRACKED_AUX, &rule);
-	return remove_bias(&rule, machine->cfa_bias) ? rule : unsupported;
+	return remove_bias(&rule, bias_of(machine, &rule)) ? rule : unsupported;
 }
 
 /* libdw would read and inflate all debug sections, so the others are marked as empty. */

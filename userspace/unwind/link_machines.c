@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The machines whose calls leave the return address in a register. */
-#include <stackwell/instruction.h>
+#include <stackwell/lookahead.h>
 
 #include "unwind/idioms.h"
 
@@ -17,14 +17,20 @@
 		.kind = STACKWELL_RULE_COROUTINE \
 	}
 
-static struct instruction instruction_at(const struct isa *isa, const struct code_bytes *code,
-					 u64 address)
+static u64 bytes_at(const struct code_bytes *code, u64 address)
 {
 	u64 bytes = 0;
 
-	for (u64 i = 0; i < sizeof(bytes) && address + i < code->end; i++)
+	for (u64 i = 0; i < sizeof(bytes) && address + i - code->start < code->end - code->start;
+	     i++)
 		bytes |= (u64)code->bytes[address + i - code->start] << 8 * i;
-	return instruction_from(isa, bytes);
+	return bytes;
+}
+
+static struct instruction instruction_at(const struct isa *isa, const struct code_bytes *code,
+					 u64 address)
+{
+	return instruction_from(isa, bytes_at(code, address));
 }
 
 static bool makes_frame_record(const struct isa *isa, const struct code_bytes *code, u64 address)
@@ -64,6 +70,30 @@ static void paint_frame_records(const struct isa *isa, const struct code_bytes *
 		address += instruction.length;
 	}
 	canvas_paint_kind(canvas, from, gap->end, kind);
+}
+
+/* Reads as nothing whatever may use the stack, but for the push that begins a frame. */
+static u64 read_stackless_arm64(void *code, u64 address)
+{
+	u32 bytes = bytes_at(code, address);
+	bool computes_sp = (bytes & 0x1f80001f) == 0x1100001f || (bytes & 0x3fe0001f) == 0x0b20001f;
+	bool accesses_stack = (bytes & 0x0a0003e0) == 0x080003e0 ||
+			      arm64_instruction(bytes).effects & MAKES_FRAME;
+
+	return (computes_sp || accesses_stack) && (bytes & 0xffc07fff) != 0xa9807bfd ? 0 : bytes;
+}
+
+/* The vDSO has no call frame information, and the module cannot read ahead in its pages. */
+static void paint_arm64(const struct isa *isa, const struct code_bytes *gap, struct canvas *canvas)
+{
+	struct stackwell_rule stackless = rule_at_entry(isa);
+	struct code_bytes code = *gap;
+
+	paint_frame_records(isa, gap, canvas);
+	for (u64 address = gap->start; address < gap->end; address += 4) {
+		if (!look_ahead(&isa_arm64, address, 0, read_stackless_arm64, &code).has_frame)
+			canvas_paint(canvas, address, address + 4, &stackless);
+	}
 }
 
 /* The ABI demands one of every function. */
@@ -122,6 +152,11 @@ static const struct idiom arm64_idioms[] = {
 	{ "68 11 80 d2 01 00 00 d4", -1, 8, SIGNAL_RULE(312) },
 	{ "88 1b 80 d2 01 00 00 d4 1f 00 00 f1", 8, 16, CLONE_RULE(31, 0) },
 	{ "68 36 80 d2 01 00 00 d4 1f 00 00 f1", 8, 16, CLONE_RULE(31, 0) },
+	/* The first instruction of lazy binding, after the PLT's push. */
+	{ "e8 27 b3 a9 e6 1f 01 a9",
+	  -4,
+	  0,
+	  { .kind = STACKWELL_RULE_OFFSET, .cfa_register = 31, .cfa_offset = 16 } },
 	{ 0 },
 };
 
@@ -129,7 +164,7 @@ const struct machine machine_arm64 = {
 	.isa = &isa_arm64,
 	.start_up = "1d 00 80 d2", /* mov x29, #0 */
 	.idioms = arm64_idioms,
-	.paint_gap = paint_frame_records,
+	.paint_gap = paint_arm64,
 	.paint_stubs = paint_stubs,
 	.entry_size = entry_size,
 };
