@@ -76,7 +76,7 @@ static void paint_frame_records(const struct isa *isa, const struct code_bytes *
 static u64 read_stackless_arm64(void *code, u64 address)
 {
 	u32 bytes = bytes_at(code, address);
-	bool computes_sp = (bytes & 0x1f80001f) == 0x1100001f || (bytes & 0x3fe0001f) == 0x0b20001f;
+	bool computes_sp = (bytes & 0x3f80001f) == 0x1100001f || (bytes & 0x3fe0001f) == 0x0b20001f;
 	bool accesses_stack = (bytes & 0x0a0003e0) == 0x080003e0 ||
 			      arm64_instruction(bytes).effects & MAKES_FRAME;
 
@@ -88,10 +88,18 @@ static void paint_arm64(const struct isa *isa, const struct code_bytes *gap, str
 {
 	struct stackwell_rule stackless = rule_at_entry(isa);
 	struct code_bytes code = *gap;
+	bool has_frame = true;
 
 	paint_frame_records(isa, gap, canvas);
-	for (u64 address = gap->start; address < gap->end; address += 4) {
-		if (!look_ahead(&isa_arm64, address, 0, read_stackless_arm64, &code).has_frame)
+	for (u64 left = (gap->end - gap->start) / 4; left--;) {
+		u64 address = gap->start + 4 * left;
+		u16 effects = arm64_instruction(read_stackless_arm64(&code, address)).effects;
+
+		/* An instruction that only leads on to the next has the same rule. */
+		if (has_frame || effects & ~BRANCHES)
+			has_frame = look_ahead(&isa_arm64, address, 0, read_stackless_arm64, &code)
+					    .has_frame;
+		if (!has_frame)
 			canvas_paint(canvas, address, address + 4, &stackless);
 	}
 }
