@@ -5,6 +5,7 @@
 
 #include <stackwell/delta.h>
 
+#include "in_place.h"
 #include "pages.h"
 #include "spaces.h"
 
@@ -38,6 +39,8 @@ struct walk_host {
 	const struct space *space; /* or NULL */
 	bool space_is_exact;
 	bool frame_pointers;
+	bool checks_in_place;
+	u64 layout; /* of the mappings, when the walk began */
 	u64 now;
 	struct crossing *crossing; /* the latest, or NULL */
 	bool too_many_crossings;
@@ -79,6 +82,12 @@ static inline const void *host_block(struct walk_host *host, u64 block, u32 want
 static inline u64 host_displaced_return(struct walk_host *host, u64 cfa)
 {
 	return codes_displaced_return(host, cfa);
+}
+
+static inline u32 host_memo_check(const struct memo *memo, struct memory *memory, u32 count)
+{
+	return memory->host->checks_in_place ? memo_check_in_place(memo, count) :
+					       memo_check(memo, memory, count);
 }
 
 static inline bool host_memo_code_holds(struct walk_host *host)

@@ -146,5 +146,6 @@ void memos_update(struct memos *memos, struct thread_memo *slot, struct walk_hos
 		return;
 	if (!update_crossings(&slot->crossings, host, needs.cells))
 		host->walk.repeatable = false;
+	slot->layout = host->layout;
 	memo_update(&slot->memo, &host->walk, delta);
 }

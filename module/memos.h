@@ -12,6 +12,7 @@
 struct thread_memo {
 	struct memo memo; /* of no words, if the thread has none */
 	u64 image;
+	u64 layout; /* of the mappings in which all its cells were ordinary memory */
 	u32 space; /* that the walk holds for */
 	u32 offset; /* in the arena */
 	u32 size;

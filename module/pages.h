@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The only way that the module reads a program's memory: it takes a reference to a resident page
- * of the current process, and reads the kernel's mapping of that. So no fault is taken, and no
+ * How the module reads a program's memory (but see in_place.h): it takes a reference to a resident
+ * page of the current process, and reads the kernel's mapping of that. So no fault is taken, and no
  * device or kernel address can be reached. A page that NUMA balancing has made inaccessible until
  * its next use cannot be read either. May run in NMI, with page faults disabled.
  */

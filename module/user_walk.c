@@ -85,7 +85,7 @@ static bool locate_only(struct walk_host *host, struct stackwell_sample *record)
 	return code->rule.kind == CODE_UNKNOWN_MAPPING;
 }
 
-static struct user_walk walk_chain(struct walk_host *host, struct sample *sample)
+static struct user_walk walk_chain(struct walk_host *host, struct sample *sample, bool brief)
 {
 	struct stackwell_sample *record = &sample->record;
 	struct memos *memos = &sample->cpu->memos;
@@ -97,6 +97,9 @@ static struct user_walk walk_chain(struct walk_host *host, struct sample *sample
 		result.memo = memos_get(memos, host->space, host->now);
 		walk->memo = &result.memo->memo;
 		host->memo_crossings = &result.memo->crossings;
+		host->layout = mm_layout(current->mm);
+		host->checks_in_place =
+			!brief && host->layout != NO_LAYOUT && host->layout == result.memo->layout;
 	}
 	walk->unwinder.registers = &host->registers;
 	walk->unwinder.stack_start = current->mm->start_stack;
@@ -145,7 +148,7 @@ struct user_walk user_walk(struct cpu_buffers *buffers, struct sample *sample, b
 
 	end = set_limits(&host->walk, sample, brief);
 	if (end == STACKWELL_END_COUNT) {
-		result = walk_chain(host, sample);
+		result = walk_chain(host, sample, brief);
 		pages_end(&host->pages);
 		needs_space = record->user_end == STACKWELL_END_TABLE_NOT_READY &&
 			      !codes_lack_only_a_table(host);

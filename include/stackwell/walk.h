@@ -21,6 +21,9 @@ static u64 host_displaced_return(struct walk_host *host, u64 cfa);
 /* Whether all the code that the memo's walk passed through is still mapped as it was. */
 static bool host_memo_code_holds(struct walk_host *host);
 
+/* As memo_check(), which a host may have a faster way to do. */
+static u32 host_memo_check(const struct memo *memo, struct memory *memory, u32 count);
+
 /* A program can put anything in its program counter, but must not make it look like a file. */
 static inline u64 frame_word_of_address(u64 address)
 {
@@ -106,7 +109,8 @@ OUT_OF_LINE bool walk_join(struct walk *walk, const struct frame *frame, u32 nr_
 			return false;
 		}
 		walk->checked = true;
-		walk->unchanged_cells = memo_check(walk->memo, &walk->unwinder.memory, mark->cells);
+		walk->unchanged_cells =
+			host_memo_check(walk->memo, &walk->unwinder.memory, mark->cells);
 	}
 	if (mark->cells > walk->unchanged_cells) {
 		while (walk->candidates &&

@@ -6,6 +6,7 @@
 #include "base/message.h"
 
 #define BACKLOG_BYTES (32U << 20)
+#define SHALLOW_BLOCKS 16
 #define SWEEPS_PER_FILE_CHECK 10
 /* In frames. A sample counts as several. */
 #define WORK_PER_TURN 16384
@@ -202,6 +203,7 @@ int intake_drain(struct intake *intake, size_t index, u64 head)
 		if (sample.header) {
 			take_sample(intake, index, &sample);
 			is_slow = sample.registers;
+			intake->has_deep_copies |= is_slow && sample.nr_blocks > SHALLOW_BLOCKS;
 		}
 		intake->stacks.frames_done += WORK_PER_SAMPLE;
 		taken += length;

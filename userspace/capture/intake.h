@@ -24,6 +24,7 @@ struct intake {
 	struct finisher *finisher;
 	struct tally tally;
 	u64 backlog_room;
+	bool has_deep_copies; /* have come since its user last cleared this */
 	u32 sweeps;
 	struct stacks stacks;
 };

@@ -22,6 +22,7 @@
 #define PRELOAD_NS NSEC_PER_SEC
 #define COMPILE_SLICE_NS (5 * NSEC_PER_MSEC)
 #define STOP_GRACE_NS (250 * NSEC_PER_MSEC)
+#define URGENT_NICE (-10)
 #define NEVER (~0ULL)
 
 struct recorder {
@@ -42,6 +43,8 @@ struct recorder {
 	u64 switch_at;
 	u64 finished_bytes; /* in earlier pieces */
 	u64 busy_ns;
+	int usual_nice;
+	bool is_urgent;
 	bool has_run;
 	bool has_stopped;
 	bool has_failed;
@@ -227,6 +230,23 @@ static int flush(struct recorder *recorder)
 	return writer_next_epoch(writer, now);
 }
 
+/* On a busy CPU, a deep program would otherwise outrun the compiling of its tables. */
+static void adjust_priority(struct recorder *recorder)
+{
+	struct intake *intake = recorder->intake;
+	bool is_urgent;
+
+	if (!intake->tables.queue.count && !intake_is_behind(intake))
+		intake->has_deep_copies = false;
+	is_urgent = intake->has_deep_copies && !recorder->has_stopped;
+	if (is_urgent == recorder->is_urgent)
+		return;
+	recorder->is_urgent = is_urgent;
+	if (is_urgent)
+		recorder->usual_nice = getpriority(PRIO_PROCESS, 0);
+	setpriority(PRIO_PROCESS, 0, recorder->usual_nice + (is_urgent ? URGENT_NICE : 0));
+}
+
 static int drain_ring(struct recorder *recorder, size_t index)
 {
 	u64 head = ring_head(&recorder->sampler.rings.items[index]);
@@ -240,6 +260,7 @@ static int drain_ring(struct recorder *recorder, size_t index)
 		if (more < 0)
 			return -1;
 		ended = now_ns();
+		adjust_priority(recorder);
 		if ((writer_wants_flush(recorder->writer) ||
 		     writer_epoch_is_full(recorder->writer, 0) ||
 		     (more && ended > recorder->flush_at + FLUSH_NS / 2)) &&

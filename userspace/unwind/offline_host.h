@@ -39,6 +39,11 @@ static bool host_memo_code_holds(struct walk_host *host)
 	return host->memo_code_holds;
 }
 
+static u32 host_memo_check(const struct memo *memo, struct memory *memory, u32 count)
+{
+	return memo_check(memo, memory, count);
+}
+
 static inline const struct stackwell_mapping *host_mapping(struct walk_host *host, u64 address)
 {
 	const struct stackwell_mapping *mapping = host->mapping;
