@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From an address to its rule, through a snapshot that may be out of date. May run in NMI. */
+#include <stackwell/trampoline.h>
+
 #include "host.h"
 #include "return_probes.h"
 
@@ -95,6 +97,17 @@ static unsigned int kind_outside_mappings(const struct walk_host *host, u64 addr
 								   CODE_UNKNOWN_MAPPING;
 }
 
+static void look_for_trampoline(struct walk_host *host, u64 address, struct stackwell_rule *rule)
+{
+	struct page *page = pages_get_one(&host->pages, address);
+
+	if (!page)
+		return;
+	trampoline_find_rule(page_address(page) + offset_in_page(ALIGN_DOWN(address, CELL_BYTES)),
+			     address, rule);
+	pages_put_one(&host->pages, page);
+}
+
 static const struct code *compute(struct walk_host *host, struct cached_code *entry,
 				  const struct code_mapping *mapping, u64 address)
 {
@@ -123,7 +136,9 @@ static const struct code *compute(struct walk_host *host, struct cached_code *en
 	entry->tag = host->tag;
 	entry->code.word = word;
 	entry->code.rule = *rule;
-	entry->code.shortcut = shortcut_for(rule);
+	if (!file && host->isa->id == STACKWELL_ISA_X86_64)
+		look_for_trampoline(host, address, &entry->code.rule);
+	entry->code.shortcut = shortcut_for(&entry->code.rule);
 	entry->code.in_file = file;
 	return &entry->code;
 }

@@ -27,6 +27,7 @@ class Unwind(RecordTest):
         stacks = [stack.partition(";")[2] for stack, _ in self.folded()]
         for mark, expected in (
                 ("in_probed;burn", f"{MAIN};in_probed;burn"),
+                ("under_trampoline;burn", f"{MAIN};in_trampoline;[^;]+;under_trampoline;burn"),
                 ("inner_handler;burn",
                  f"{MAIN};in_signals;{RAISE};outer_handler;{RAISE};inner_handler;burn"),
                 ("in_vdso;clock_gettime;", f"{MAIN};in_vdso;clock_gettime;"),

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <ucontext.h>
@@ -127,6 +128,26 @@ static FRAME void swap_libraries(void)
 	}
 }
 
+#ifdef __x86_64__
+static FRAME void under_trampoline(void)
+{
+	burn();
+	KEEP_FRAME();
+}
+
+/* As CPython calls each function under -X perf: through generated code with no frame pointer. */
+static FRAME void in_trampoline(void)
+{
+	static const char body[] = "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3";
+	void (*code)(long, long, long, void (*)(void)) = mmap(
+		NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	memcpy(code, body, sizeof(body));
+	code(0, 0, 0, under_trampoline);
+	KEEP_FRAME();
+}
+#endif
+
 static FRAME void run_coroutine(void)
 {
 	ucontext_t here, there;
@@ -154,6 +175,9 @@ int main(int argc, char **argv)
 	}
 	span = strtol(argv[1], NULL, 10) * (CLOCKS_PER_SEC / 1000);
 	in_probed();
+#ifdef __x86_64__
+	in_trampoline();
+#endif
 	in_signals();
 	in_vdso();
 	in_mmap();

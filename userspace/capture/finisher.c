@@ -9,6 +9,14 @@
 /* A frame's data this near to a copied block is taken to lie in the same stack. */
 #define SAME_STACK_BYTES (64ULL << 20)
 
+#define CACHED_CELLS 1024
+
+struct code_cell {
+	u64 address;
+	u32 space; /* 0 in an unused one */
+	u8 bytes[GENERATED_CODE_BYTES];
+};
+
 struct finisher {
 	const struct sampler *sampler;
 	struct tables *tables;
@@ -19,6 +27,7 @@ struct finisher {
 	u64 missed_block;
 	u64 read_block[BLOCK_BYTES / sizeof(u64)];
 	u64 only_word;
+	struct code_cell code[CACHED_CELLS];
 	struct origin last_blocked;
 };
 
@@ -71,6 +80,21 @@ static const void *live_block(void *context, u64 address)
 	return finisher->read_block;
 }
 
+/* A copy does not have it, so it is read from the process, if that is still there. */
+static const void *generated_code(void *context, u64 address)
+{
+	struct finisher *finisher = context;
+	struct code_cell *cell = &finisher->code[address / GENERATED_CODE_BYTES % CACHED_CELLS];
+	const struct origin *origin = finisher->origin;
+
+	if (cell->address == address && cell->space == origin->space)
+		return cell->bytes;
+	*cell = (struct code_cell){ .address = address, .space = origin->space };
+	if (process_memory_exists(origin->pid, address))
+		process_memory_read(origin->pid, address, cell->bytes, GENERATED_CODE_BYTES);
+	return cell->bytes;
+}
+
 static u64 displaced_return(void *context, u64 cfa)
 {
 	const struct ring_sample *sample = ((struct finisher *)context)->sample;
@@ -121,6 +145,7 @@ static struct offline_chain walk(struct finisher *finisher, const struct space *
 		.context = finisher,
 		.block = block,
 		.displaced_return = displaced_return,
+		.generated_code = generated_code,
 		.table = find_table,
 	};
 

@@ -3,6 +3,7 @@
 #ifndef UNWIND_OFFLINE_HOST_H
 #define UNWIND_OFFLINE_HOST_H
 
+#include <stackwell/trampoline.h>
 #include <stackwell/walk.h>
 
 #include "unwind/offline.h"
@@ -84,6 +85,17 @@ static inline void host_code_in_file(struct walk_host *host, u32 file, u64 offse
 		code->rule.kind = CODE_NO_TABLE;
 }
 
+static inline void host_generated_code(struct walk_host *host, u64 address, struct code *code)
+{
+	const struct offline_stack *stack = host->stack;
+	const void *cell = NULL;
+
+	if (stack->generated_code && stack->isa == STACKWELL_ISA_X86_64)
+		cell = stack->generated_code(stack->context, address - address % CELL_BYTES);
+	if (cell)
+		trampoline_find_rule(cell, address, &code->rule);
+}
+
 OUT_OF_LINE void host_find_code(struct walk_host *host, u64 address, struct code *code)
 {
 	const struct stackwell_mapping *mapping = host_mapping(host, address);
@@ -98,7 +110,9 @@ OUT_OF_LINE void host_find_code(struct walk_host *host, u64 address, struct code
 			host_code_in_file(host, mapping->file, offset, code);
 		else
 			code->rule.kind = STACKWELL_RULE_NONE;
-	} else if (!mapping || mapping->type != STACKWELL_MAPPING_ANONYMOUS) {
+	} else if (mapping && mapping->type == STACKWELL_MAPPING_ANONYMOUS) {
+		host_generated_code(host, address, code);
+	} else {
 		/* A probed function returns to the trampoline's first byte. */
 		if (!mapping)
 			mapping = host_mapping(host, address + 1);
