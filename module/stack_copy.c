@@ -10,8 +10,8 @@
 #define GUESSED_BYTES SZ_512K
 #define MAX_THREAD_STACK SZ_64M
 
-/* Those nearest the leaf change all the time, and most stacks have no others. */
-#define BLOCKS_NOT_KEPT 16
+/* Most stacks are smaller, and not worth the reader's memory. */
+#define LEAST_KEPT_STACK SZ_64K
 /* How far past the head a record that was not sent after all may have written. */
 #define ABANDONED_BYTES SZ_64K
 
@@ -26,7 +26,6 @@ struct copier {
 	void *end;
 	u32 holes_left;
 	bool ran_out;
-	u32 nr_blocks;
 	u64 *run; /* the count in the latest SEGMENT_KEPT */
 	u64 run_start;
 	u64 run_end;
@@ -81,14 +80,14 @@ static void refer_to_block(struct copier *copier, u64 block)
 }
 
 /* A deep stack is copied again and again until its tables are there, and most of it stays put. */
-static void copy_block(struct copier *copier, u64 block, const void *bytes)
+static void copy_block(struct copier *copier, u64 block, const void *bytes, bool is_deep)
 {
 	const struct copy_request *request = copier->request;
 	u64 this_copy = request->ring->head + request->offset;
 	struct kept_block *kept = NULL;
 	void *to;
 
-	if (request->kept && ++copier->nr_blocks > BLOCKS_NOT_KEPT &&
+	if (request->kept && is_deep &&
 	    request->kept[STACKWELL_PLACE(block)].used_by != this_copy) {
 		kept = &request->kept[STACKWELL_PLACE(block)];
 		kept->used_by = this_copy;
@@ -118,7 +117,7 @@ static void copy_range(struct copier *copier, u64 start, u64 end, bool past_hole
 				continue;
 			return;
 		}
-		copy_block(copier, block, bytes);
+		copy_block(copier, block, bytes, end - start > LEAST_KEPT_STACK);
 	}
 }
 

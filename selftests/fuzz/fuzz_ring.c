@@ -24,6 +24,8 @@ static void check_chain(word_list *expected, const struct ring_sample *sample,
 	const u64 *fresh = sample->kernel + sample->header->nr_kernel;
 	u32 markers = 0;
 
+	if (sample->registers)
+		return;
 	assert(sample->header->keep <= expected->count);
 	expected->count = sample->header->keep;
 	for (u32 i = sample->header->nr_user; i > 0; i--)

@@ -51,12 +51,29 @@ void backlog_advance(struct backlog *backlog, u64 size)
 		drop_first(backlog);
 }
 
+/* The bytes of the whole records from @tail on that fit into @room. */
+static u64 records_within(const struct backlog *backlog, u64 tail, u64 room)
+{
+	u64 size = 0;
+
+	while (size < room) {
+		const struct stackwell_record *record = ring_at(backlog, tail + size);
+
+		if (!record->size || record->size % 8 || record->size > room - size)
+			break;
+		size += record->size;
+	}
+	return size;
+}
+
 void backlog_relieve_ring(struct backlog *backlog)
 {
 	u64 tail = backlog->ring->control->tail, size = ring_head(backlog->ring) - tail;
 	struct batch_of_records *batch;
 
-	if (size < backlog->ring_size / 16 || size > MIN(*backlog->shared_room, backlog->ring_size))
+	size = MIN(size, MIN(*backlog->shared_room, backlog->ring_size));
+	size = size < backlog->ring_size / 16 ? 0 : records_within(backlog, tail, size);
+	if (!size)
 		return;
 	batch = xmalloc(sizeof(*batch) + size);
 	*batch = (struct batch_of_records){ .start = tail, .size = size };

@@ -28,7 +28,7 @@ static inline u64 ring_head(const struct ring *ring)
 /* Whole records from the position on, which is before @head. Valid until backlog_advance(). */
 const void *backlog_peek(const struct backlog *backlog, u64 head, u64 *size);
 void backlog_advance(struct backlog *backlog, u64 size);
-/* Empties the ring, if it is filling and there is room. */
+/* Empties the ring as far as there is room, if it is filling. */
 void backlog_relieve_ring(struct backlog *backlog);
 void backlog_free(struct backlog *backlog);
 

@@ -96,8 +96,9 @@ static u32 take_user_part(struct intake *intake, struct ring_state *ring,
 	if (from->registers) {
 		struct offline_chain walked = finisher_walk(intake->finisher, from, &origin);
 
-		user_chain_change(chain, 0, walked.words, walked.nr_words);
+		user_chain_replace(chain, walked.words, walked.nr_words);
 		to->user_end = walked.end;
+		intake->stacks.frames_done += walked.nr_words;
 	} else if (header->slot == STACKWELL_NO_SLOT && !header->nr_user && header->ip &&
 		   header->flags & STACKWELL_SAMPLE_USER) {
 		user_chain_change(chain, 0, &header->ip, 1);

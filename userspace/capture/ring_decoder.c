@@ -32,6 +32,15 @@ void user_chain_change(struct user_chain *chain, u32 keep, const u64 *words, u32
 	}
 }
 
+void user_chain_replace(struct user_chain *chain, const u64 *words, u32 count)
+{
+	u32 keep = 0, most = MIN(count, chain->words.count);
+
+	while (keep < most && chain->words.items[keep] == words[count - 1 - keep])
+		keep++;
+	user_chain_change(chain, keep, words, count - keep);
+}
+
 static void add_block(struct ring_decoder *decoder, u64 address, const void *bytes)
 {
 	*vector_push(&decoder->blocks) = (struct stack_block){ address, bytes };
@@ -119,8 +128,10 @@ static bool decode_sample(struct ring_decoder *decoder, const struct stackwell_s
 	sample->registers = is_copy ? (const void *)(body + words_size) : NULL;
 	sample->end = body + room;
 	sample->segments = is_copy ? (const u8 *)(sample->registers + 1) : sample->end;
+	if (is_copy)
+		return decode_blocks(decoder, sample);
 	user_chain_change(chain, header->keep, sample->kernel + header->nr_kernel, header->nr_user);
-	return !is_copy || decode_blocks(decoder, sample);
+	return true;
 }
 
 u32 ring_decode(struct ring_decoder *decoder, const void *bytes, u64 size,

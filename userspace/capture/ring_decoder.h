@@ -31,7 +31,7 @@ struct ring_decoder {
 struct ring_sample {
 	const struct stackwell_sample *header; /* NULL: a record of another type */
 	const u64 *kernel; /* from the leaf */
-	u32 slot; /* of the user part, in the decoder's chains */
+	u32 slot; /* of the user part in the decoder's chains; a copy leaves that as it was */
 	const struct stackwell_registers *registers; /* of a stack copy, or NULL */
 	const struct stack_block *blocks; /* of its memory, in address order */
 	size_t nr_blocks;
@@ -52,6 +52,8 @@ u32 ring_decode(struct ring_decoder *decoder, const void *bytes, u64 size,
 		struct ring_sample *sample);
 /* Keeps the @keep root-most words, and adds @count that are in order from the leaf. */
 void user_chain_change(struct user_chain *chain, u32 keep, const u64 *words, u32 count);
+/* Replaces all the words, and notes how many at the root stay as they are. */
+void user_chain_replace(struct user_chain *chain, const u64 *words, u32 count);
 /* Returns the next segment of a stack copy, which its bytes follow; NULL at the end. */
 const struct stackwell_segment *ring_next_segment(const u8 **next, const u8 *end);
 void ring_decoder_free(struct ring_decoder *decoder);
