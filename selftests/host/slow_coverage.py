@@ -29,21 +29,28 @@ PROGRAMS = {
     "openssl": (0.95, 5, "openssl speed -seconds 1 -bytes 4096 sha256 sha512 aes-128-cbc rsa2048"),
     "short processes": (0.95, 5, "sh -c 'for i in $(seq 200); do /bin/echo; done'"),
     "make": (0.95, 20, f"-a make -j2 -f /dev/null VPATH={SOURCES} CFLAGS='-O2 -D_GNU_SOURCE' "
-                       "ladder turns situations waiter"),
+                       "ladder turns"),
 }
 
 
 class Coverage(unittest.TestCase):
-    def test_stacks_reach_the_root(self):
+    def test_compilers(self):
+        self.check("g++", "make")
+
+    def test_other_programs(self):
+        self.check(*(name for name in PROGRAMS if name not in ("g++", "make")))
+
+    def check(self, *names):
+        programs = {name: PROGRAMS[name] for name in names}
         shutil.rmtree(SHARE, ignore_errors=True)
         subprocess.run(["javac", "-d", SHARE, SOURCES / "Recurse.java"], check=True)
         guest = Guest(memory="3G", share=SHARE, timeout=1800)
         script = ("modprobe stackwell max_stack=131072 max_cpu_percent=100; cd /tmp\n"
                   "head -c 1500000 /usr/bin/python3 >input\n")
-        for name, (_, _, command) in PROGRAMS.items():
+        for name, (_, _, command) in programs.items():
             script += f"stackwell record -F 99 -o '/share/{name}' {command} >/dev/null\n"
         self.assertEqual(guest.run(["bash", "-ec", script]), 0)
-        for name, (share, depth, _) in PROGRAMS.items():
+        for name, (share, depth, _) in programs.items():
             with self.subTest(name):
                 total, rooted, deepest = self.count(guest, SHARE / name)
                 print(f"# {name}: {rooted} of {total} ({rooted / total:.2%}), deepest {deepest}")

@@ -238,7 +238,7 @@ static void adjust_priority(struct recorder *recorder)
 
 	if (!intake->tables.queue.count && !intake_is_behind(intake))
 		intake->has_deep_copies = false;
-	is_urgent = intake->has_deep_copies && !recorder->has_stopped;
+	is_urgent = (intake->has_deep_copies || intake_is_behind(intake)) && !recorder->has_stopped;
 	if (is_urgent == recorder->is_urgent)
 		return;
 	recorder->is_urgent = is_urgent;
