@@ -36,7 +36,7 @@ MODULE_TEST(a_braked_sample_keeps_its_thread_address_and_weight)
 	wait_for_the_brake(&ladder, &sampler, &sample);
 	ladder_check(&ladder, &sample);
 	EXPECT_EQ((u32)ladder.process.pid, sample.head.tid);
-	EXPECT_EQ(PERIOD, sample.head.weight);
+	EXPECT_EQ(user_clock_event(PERIOD).period, sample.head.weight);
 
 	/* It lets go again, and the next chain is right. */
 	must(parameter_set("max_cpu_percent", 100));

@@ -40,7 +40,21 @@ FIXTURE_TEARDOWN(ladder)
 {
 }
 
-TEST_F_TIMEOUT(ladder, has_its_known_chain, 120)
+/* The debug kernel is too slow to finish a very long walk, which is what the deadline is for. */
+static void expect_right_up_to_the_deadline(const struct ladder *ladder, struct sampler *sampler)
+{
+	struct sample sample;
+
+	do
+		sampler_wait(sampler, &sample);
+	while (!ladder_is_spinning(ladder, &sample) || sample.user_length < 10000 ||
+	       sample.head.user_end == STACKWELL_END_UNREADABLE);
+	ladder_check(ladder, &sample);
+	require(sample.head.user_end == STACKWELL_END_WHOLE ||
+		sample.head.user_end == STACKWELL_END_BUDGET);
+}
+
+TEST_F(ladder, has_its_known_chain)
 {
 	struct sampler sampler;
 	struct ladder ladder;
@@ -48,7 +62,10 @@ TEST_F_TIMEOUT(ladder, has_its_known_chain, 120)
 	must(parameter_set("max_stack", variant->max_stack));
 	ladder_start(&ladder, variant->depth);
 	start_sampling(&sampler, &ladder, variant->max_stack);
-	ladder_expect_whole(&ladder, &sampler, variant->samples);
+	if (is_debug_kernel() && variant->depth > DEFAULT_MAX_STACK)
+		expect_right_up_to_the_deadline(&ladder, &sampler);
+	else
+		ladder_expect_whole(&ladder, &sampler, variant->samples);
 	sampler_finish(&sampler);
 	subject_kill(&ladder.process);
 }

@@ -28,7 +28,7 @@ struct stackwell_event clock_event(u64 period)
 
 struct stackwell_event user_clock_event(u64 period)
 {
-	struct stackwell_event event = clock_event(period);
+	struct stackwell_event event = clock_event(is_debug_kernel() ? 5 * period : period);
 
 	event.flags = STACKWELL_EVENT_EXCLUDE_KERNEL;
 	return event;

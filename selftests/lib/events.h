@@ -10,6 +10,7 @@
 
 struct stackwell_event software_event(u64 config, u64 period);
 struct stackwell_event clock_event(u64 period);
+/* Its period is longer on the debug kernel, where an interrupt alone can take a millisecond. */
 struct stackwell_event user_clock_event(u64 period);
 /* @name is such as "sched/sched_switch". */
 struct stackwell_event tracepoint_event(const char *name);

@@ -142,6 +142,11 @@ const char *sibling_path(const char *name)
 	return text("%.*s/%s", (int)(strrchr(own, '/') - own), own, name);
 }
 
+bool is_debug_kernel(void)
+{
+	return !access("/sys/kernel/debug/kmemleak", F_OK);
+}
+
 u64 now(void)
 {
 	struct timespec time;

@@ -66,6 +66,9 @@ void drop_capability(int capability);
 const char *sibling_path(const char *name);
 const char *own_path(void);
 
+/* Its sanitizers make the module many times slower. */
+bool is_debug_kernel(void);
+
 u64 now(void);
 void sleep_for(u64 nanoseconds);
 

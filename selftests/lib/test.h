@@ -9,6 +9,10 @@
 #include "lib/sampler.h"
 #include "lib/subject.h"
 
+/* Enough for the debug kernel, emulated. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 120
+
 /* A test that finds the module as module_prepare() leaves it. */
 #define MODULE_TEST(name)                                                                   \
 	static void name##_body(struct __test_metadata *_metadata __attribute__((unused))); \
