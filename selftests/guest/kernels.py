@@ -12,9 +12,6 @@ from machines import TOOLS_SUITE, Machine
 
 SOURCE_PACKAGE = "linux-source-6.12"
 DEBUG_CONFIG = TOP / "selftests/guest/debug.config"
-# Code that the module never calls builds faster without the sanitizers.
-PLAIN_CODE = ("CFLAGS_KERNEL=$(if $(filter block/% drivers/% fs/%/ net/% security/%,$(obj)/),"
-              "-O1 -fno-sanitize=all)")
 
 # Name: suite, and a pattern for the release less its architecture.
 DEBIAN_KERNELS = {
@@ -107,9 +104,9 @@ def kselftest_headers() -> Path:
 
 def build_debug_kernel(root: Path) -> None:
     """Builds in a source folder that is kept, so a changed or interrupted build carries on."""
-    say("building the debug kernel, once; this takes about 20 minutes on two cores")
+    say("building the debug kernel, once; this takes about 25 minutes on two cores")
     source = debug_source()
-    make = ["make", "-s", "-C", str(source), f"-j{JOBS}", PLAIN_CODE]
+    make = ["make", "-s", "-C", str(source), f"-j{JOBS}"]
     capture(*make, f"KCONFIG_ALLCONFIG={DEBUG_CONFIG}", "allnoconfig")
     wanted = {line for line in DEBUG_CONFIG.read_text().splitlines() if line.startswith("CONFIG")}
     if missing := wanted.difference((source / ".config").read_text().splitlines()):
