@@ -44,7 +44,7 @@ static inline int wait_table_find(const struct wait_table *table, unsigned long 
 {
 	int first = wait_table_first(table, owner);
 
-	for (int i = max(first, after + 1); i < first + WAIT_TABLE_WAYS; i++) {
+	for (int i = after < 0 ? first : after + 1; i < first + WAIT_TABLE_WAYS; i++) {
 		if (READ_ONCE(table->owners[i]) == owner)
 			return i;
 	}
