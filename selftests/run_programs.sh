@@ -29,9 +29,9 @@ for test in "$@"; do
 		continue
 	elif [ "$status" != 0 ]; then
 		fault="ended with status $status"
-	elif ! grep -aq '^ok' "$output"; then
+	elif ! grep -aq '^ok [0-9]' "$output"; then
 		fault="ran no test"
-	elif ! grep -aqx "1\.\.$(grep -ac '^ok' "$output")" "$output"; then
+	elif ! grep -aqx "1\.\.$(grep -ac '^ok [0-9]' "$output")" "$output"; then
 		fault="did not report as many tests as it planned"
 	elif grep -aqi '^ok .*# SKIP' "$output"; then
 		fault="skipped a test"

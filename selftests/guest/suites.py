@@ -90,7 +90,7 @@ class Suite:
 
         text = output.decode(errors="replace")
         failed = re.findall(r"^not ok (?:\d+ )?(.*)", text, re.M) + faults
-        return Outcome(len(re.findall(r"^ok (?!.*# SKIP)", text, re.M)),
+        return Outcome(len(re.findall(r"^ok \d(?!.*# SKIP)", text, re.M)),
                        [f"{self.place}: {name}" for name in failed])
 
 

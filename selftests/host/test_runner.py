@@ -33,6 +33,8 @@ class RunnerTest(unittest.TestCase):
                                ("echo 1..1; echo ok 1; kill -SEGV $$", (1, 1)),
                                ("echo 1..2; echo ok 1; echo 'ok 2 # SKIP'", (1, 1)),
                                ("echo 1..2; echo ok 1", (1, 1)),
+                               ("echo 1..1; echo ok, says a program; echo ok then; echo ok 1",
+                                (1, 0)),
                                ("echo 1..0", (0, 1))):
             with self.subTest(script):
                 self.assertEqual(self.counts("program", f"#!/bin/sh\n{script}\n"), counts)
