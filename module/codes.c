@@ -143,8 +143,9 @@ static const struct code *compute(struct walk_host *host, struct cached_code *en
 	return &entry->code;
 }
 
-const struct code *codes_find(struct walk_host *host, struct cached_code *entry, u64 address)
+const struct code *codes_find(struct walk_host *host, u64 address)
 {
+	struct cached_code *entry = host_cache_entry(host, address);
 	const struct space *space = host->space;
 	const struct code_mapping *mapping = NULL;
 	u64 tag = entry->tag;

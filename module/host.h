@@ -51,15 +51,20 @@ struct walk_host {
 	struct user_pages pages;
 };
 
-const struct code *codes_find(struct walk_host *host, struct cached_code *entry, u64 address);
+const struct code *codes_find(struct walk_host *host, u64 address);
 bool codes_check_memo(struct walk_host *host);
 /* After a walk that ended as not ready: whether its space is good enough for the reader. */
 bool codes_lack_only_a_table(const struct walk_host *host);
 u64 codes_displaced_return(struct walk_host *host, u64 cfa);
 
+static inline struct cached_code *host_cache_entry(struct walk_host *host, u64 address)
+{
+	return &host->cache[hash_32(address, CODE_CACHE_BITS)];
+}
+
 static inline bool host_knows_code(struct walk_host *host, u64 address, const struct code **code)
 {
-	struct cached_code *entry = &host->cache[hash_32(address, CODE_CACHE_BITS)];
+	struct cached_code *entry = host_cache_entry(host, address);
 
 	*code = &entry->code;
 	return likely(entry->address == address) && likely(entry->tag == host->tag);
@@ -67,11 +72,9 @@ static inline bool host_knows_code(struct walk_host *host, u64 address, const st
 
 static inline const struct code *host_code(struct walk_host *host, u64 address)
 {
-	struct cached_code *entry = &host->cache[hash_32(address, CODE_CACHE_BITS)];
+	const struct code *code;
 
-	if (likely(entry->address == address && entry->tag == host->tag))
-		return &entry->code;
-	return codes_find(host, entry, address);
+	return host_knows_code(host, address, &code) ? code : codes_find(host, address);
 }
 
 static inline const void *host_block(struct walk_host *host, u64 block, u32 wanted)

@@ -3,12 +3,16 @@
 
 #include <string.h>
 
+/* The frames this near the leaf change in most samples, and mostly to what they have been before. */
+#define TIP_WORDS 64
+
 void stacks_next_epoch(struct stacks *stacks, struct writer *writer)
 {
 	stacks->writer = writer;
 	stacks->epoch++;
 	memset(stacks->user, 0, sizeof(stacks->user));
 	memset(stacks->kernel, 0, sizeof(stacks->kernel));
+	memset(stacks->children, 0, sizeof(stacks->children));
 }
 
 static struct cached_location *cache_entry(struct cached_location *cache, size_t size, u64 word)
@@ -136,6 +140,43 @@ static u32 root_node(struct stacks *stacks, const struct user_chain *chain,
 	return writer_node(stacks->writer, 0, user_location(stacks, word, is_return, origin));
 }
 
+static struct cached_child *child_entry(struct stacks *stacks, u64 word, u32 context)
+{
+	return &stacks->children[(word + ((u64)context << 24)) * 0x9e3779b97f4a7c15ULL >>
+				 (64 - CACHED_CHILD_BITS)];
+}
+
+/* For a chain with no markers: finds known nodes from word @i on. Returns the first it cannot. */
+static size_t recall_nodes(struct stacks *stacks, const struct user_chain *chain, u32 *nodes,
+			   size_t i)
+{
+	size_t leaf = chain->words.count - 1;
+
+	for (u32 node = nodes[i - 1]; i <= leaf; nodes[i++] = node) {
+		u64 word = chain->words.items[i];
+		u32 context = node << 1 | (i < leaf);
+		const struct cached_child *entry = child_entry(stacks, word, context);
+
+		if (entry->word != word || entry->context != context || !entry->node)
+			break;
+		node = entry->node;
+	}
+	return i;
+}
+
+static u32 child_node(struct stacks *stacks, const struct user_chain *chain, size_t i, u32 parent,
+		      const struct origin *origin)
+{
+	bool is_return = is_return_address(chain, i);
+	u32 context = parent << 1 | is_return, node;
+	u64 word = chain->words.items[i];
+
+	node = writer_node(stacks->writer, parent, user_location(stacks, word, is_return, origin));
+	if (word & STACKWELL_FRAME_IN_FILE && chain->words.count - i <= TIP_WORDS)
+		*child_entry(stacks, word, context) = (struct cached_child){ word, context, node };
+	return node;
+}
+
 /* How many nodes still hold. What the last unchanged word is depends on the one after it. */
 static size_t nodes_that_hold(const struct stacks *stacks, const struct user_chain *chain,
 			      const struct chain_nodes *nodes, const struct origin *origin)
@@ -153,7 +194,7 @@ u32 stacks_user(struct stacks *stacks, struct user_chain *chain, struct chain_no
 		const struct origin *origin)
 {
 	size_t i = nodes_that_hold(stacks, chain, nodes, origin), count = chain->words.count;
-	u32 node = i ? nodes->nodes.items[i - 1] : 0;
+	u32 node;
 
 	if (!i && nodes->nodes.capacity > 2 * chain->words.capacity)
 		vector_free(&nodes->nodes);
@@ -161,7 +202,9 @@ u32 stacks_user(struct stacks *stacks, struct user_chain *chain, struct chain_no
 	if (nodes->first_address >= i)
 		nodes->first_address = ~0U;
 	stacks->frames_done += count - i;
-	for (; i < count; i++) {
+	if (i && !chain->nr_markers)
+		i = recall_nodes(stacks, chain, nodes->nodes.items, i);
+	for (node = i ? nodes->nodes.items[i - 1] : 0; i < count; i++) {
 		u64 word = chain->words.items[i];
 
 		if (!(word & STACKWELL_FRAME_IN_FILE))
@@ -169,9 +212,7 @@ u32 stacks_user(struct stacks *stacks, struct user_chain *chain, struct chain_no
 		if (!i)
 			node = root_node(stacks, chain, nodes, origin);
 		else if (!word_is_marker(word))
-			node = writer_node(
-				stacks->writer, node,
-				user_location(stacks, word, is_return_address(chain, i), origin));
+			node = child_node(stacks, chain, i, node, origin);
 		nodes->nodes.items[i] = node;
 	}
 	nodes->nodes.count = count;

@@ -9,11 +9,19 @@
 
 #define CACHED_LOCATIONS 8192
 #define CACHED_KERNEL_LOCATIONS 512
+#define CACHED_CHILD_BITS 13
 
 struct cached_location {
 	u64 word;
 	u32 context; /* whether it is a return address, and what else its meaning depends on */
 	u32 location;
+};
+
+/* The node that a word of a file makes under another. All zeros is no entry. */
+struct cached_child {
+	u64 word;
+	u32 context; /* the parent, and whether the word is a return address */
+	u32 node;
 };
 
 /* Goes with one struct user_chain. All zeros is a new one. */
@@ -34,6 +42,7 @@ struct stacks {
 	u64 frames_done;
 	struct cached_location user[CACHED_LOCATIONS];
 	struct cached_location kernel[CACHED_KERNEL_LOCATIONS];
+	struct cached_child children[1 << CACHED_CHILD_BITS];
 };
 
 /* Call first, and whenever the writer is replaced or begins an epoch. */
