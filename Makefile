@@ -45,11 +45,11 @@ demo: ## profile a deep program in a throwaway guest
 		"For a command of your own: selftests/guest/run -c 'modprobe stackwell; COMMAND'"
 
 check: ## the tests; KERNEL=, ARCH= and TESTS= choose some
-	@scripts/install-packages.sh build guest test
+	@scripts/install-packages.sh build guest test $(filter debug,$(KERNEL))
 	@selftests/check $(CHECK_FLAGS)
 
 check-all: ## the slow tests too, on every kernel and architecture
-	@scripts/install-packages.sh build guest test deb check-all
+	@scripts/install-packages.sh build guest test debug deb check-all
 	@selftests/check --all $(CHECK_FLAGS)
 
 lint: ## the linters; FILES= chooses some files

@@ -74,9 +74,12 @@ static void begin_wait(struct sampler *sampler, const void *lock, u32 flags, uns
 		wait_at(sampler, place)->flags = flags;
 		return;
 	}
+	/* A mutex begins by spinning, so this wait is older than the recording, or found no place. */
+	if (flags == LCB_F_MUTEX)
+		return;
 	place = wait_table_claim(&sampler->locks.table, current_owner());
 	if (place < 0) {
-		/* Counted at the end, of which there is exactly one. */
+		sample_lose(sampler, STACKWELL_LOST_WAIT_TABLE);
 		WRITE_ONCE(sampler->locks.has_overflowed, true);
 		return;
 	}
@@ -161,11 +164,8 @@ static void end_wait(struct sampler *sampler, const void *lock, bool acquired, u
 	if (place >= 0) {
 		send_wait(sampler, wait_at(sampler, place), acquired, caller);
 		wait_table_release(&sampler->locks.table, place);
-	} else if (is_wanted(sampler)) {
-		if (READ_ONCE(sampler->locks.has_overflowed))
-			sample_lose(sampler, STACKWELL_LOST_WAIT_TABLE);
-		else
-			atomic64_inc(&sampler->unpaired_waits);
+	} else if (is_wanted(sampler) && !READ_ONCE(sampler->locks.has_overflowed)) {
+		atomic64_inc(&sampler->unpaired_waits);
 	}
 }
 

@@ -9,7 +9,8 @@
 
 #define NR_THREADS 48
 #define SMALLEST_TABLE 16
-#define MUTEX_FLAG 32
+/* LCB_F_MUTEX, and LCB_F_RT for what a mutex is with PREEMPT_RT. */
+#define MUTEX_FLAGS (32 | 8)
 #define LONG_WAIT (200 * MILLISECOND)
 
 static void start_waits(struct sampler *sampler, u32 flags, u32 max_waits, pid_t pid)
@@ -126,13 +127,13 @@ static u64 count_mutex_waits(struct sampler *sampler, u32 flag)
 	u64 count = 0;
 
 	while (sampler_read(sampler, &sample))
-		count += sample.head.detail & MUTEX_FLAG && sample.head.flags & flag;
+		count += sample.head.detail & MUTEX_FLAGS && sample.head.flags & flag;
 	return count;
 }
 
 MODULE_TEST(lock_waiters_are_sent_at_the_stop_or_counted_if_they_do_not_fit)
 {
-	struct sampler roomy, small;
+	struct sampler roomy, small, stopped_early;
 	struct subject subject;
 	u64 lost;
 
@@ -140,9 +141,14 @@ MODULE_TEST(lock_waiters_are_sent_at_the_stop_or_counted_if_they_do_not_fit)
 	subject_await(&subject);
 	start_waits(&roomy, STACKWELL_KERNEL_LOCKS, 0, subject.pid);
 	start_waits(&small, STACKWELL_KERNEL_LOCKS, SMALLEST_TABLE, subject.pid);
+	start_waits(&stopped_early, STACKWELL_KERNEL_LOCKS, SMALLEST_TABLE, subject.pid);
 	subject_step(&subject);
 	sampler_stop(&roomy);
 	EXPECT_EQ((u64)NR_THREADS, count_mutex_waits(&roomy, STACKWELL_SAMPLE_UNFINISHED));
+	sampler_stop(&stopped_early);
+	lost = sampler_stats(&stopped_early).lost[STACKWELL_LOST_WAIT_TABLE];
+	EXPECT_LE((u64)NR_THREADS,
+		  count_mutex_waits(&stopped_early, STACKWELL_SAMPLE_UNFINISHED) + lost);
 
 	subject_step(&subject);
 	sampler_stop(&small);
@@ -153,6 +159,7 @@ MODULE_TEST(lock_waiters_are_sent_at_the_stop_or_counted_if_they_do_not_fit)
 	sampler_audit(&small);
 	sampler_close(&roomy);
 	sampler_close(&small);
+	sampler_close(&stopped_early);
 	subject_kill(&subject);
 }
 

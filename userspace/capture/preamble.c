@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "base/clock.h"
 #include "profile/text.h"
-#include "symbols/clock.h"
 
 /* Every epoch repeats the preamble. */
 #define MAX_VALUE_BYTES 4000
@@ -116,7 +116,7 @@ struct recording_info preamble_info(const struct preamble *preamble)
 {
 	return (struct recording_info){
 		.purpose = preamble->purpose,
-		.start_time = clock_ns(CLOCK_MONOTONIC),
+		.start_time = now_ns(),
 		.start_realtime = clock_ns(CLOCK_REALTIME),
 		.events = preamble->events.items,
 		.nr_events = preamble->events.count,

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/message.h"
 #include "base/parse.h"
-#include "symbols/clock.h"
 
 #define STAMPS_PER_SECOND 100
 

@@ -7,12 +7,12 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "base/clock.h"
 #include "base/message.h"
 #include "capture/child.h"
 #include "capture/preamble.h"
 #include "capture/intake.h"
 #include "capture/requests.h"
-#include "symbols/clock.h"
 
 /* What a kill or a power cut can cost, and how late a live view is. */
 #define FLUSH_NS (500 * NSEC_PER_MSEC)
@@ -49,11 +49,6 @@ struct recorder {
 	bool has_stopped;
 	bool has_failed;
 };
-
-static u64 now_ns(void)
-{
-	return clock_ns(CLOCK_MONOTONIC);
-}
 
 struct recorder *recorder_create(const struct capture_options *options, struct record_file *file)
 {

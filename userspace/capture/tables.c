@@ -11,8 +11,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/message.h"
-#include "symbols/clock.h"
 
 static void load(struct tables *tables, const struct code_file *file, u32 index,
 		 const struct table *table)
@@ -144,10 +144,10 @@ static bool compile_next(struct tables *tables, struct code_file *file)
 
 void tables_work(struct tables *tables, u64 ns)
 {
-	u64 deadline = clock_ns(CLOCK_MONOTONIC) + ns;
+	u64 deadline = now_ns() + ns;
 	size_t done = 0;
 
-	while (done < tables->queue.count && clock_ns(CLOCK_MONOTONIC) < deadline) {
+	while (done < tables->queue.count && now_ns() < deadline) {
 		struct code_file *file = tables->queue.items[done];
 
 		if (compile_next(tables, file))

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/csv.h"
 #include "base/message.h"
 #include "capture/child.h"
@@ -115,14 +116,6 @@ static int open_counters(struct stat_run *run)
 			return -1;
 	}
 	return 0;
-}
-
-static u64 now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
 static void wait_for_end(const struct stat_run *run, int signals, u64 start)

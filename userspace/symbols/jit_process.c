@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/map.h"
 #include "base/message.h"
-#include "symbols/clock.h"
 #include "symbols/jit_files.h"
 #include "symbols/map_finder.h"
 #include "symbols/sort.h"
@@ -285,7 +285,7 @@ void jit_process_update(struct jit_process *process, struct writer *writer, u32 
 		.writer = writer,
 		.epoch = epoch,
 		.last = last,
-		.now = clock_ns(CLOCK_MONOTONIC),
+		.now = now_ns(),
 	};
 
 	if (!process->addresses.count && !process->has_forgotten)

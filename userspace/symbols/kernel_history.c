@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "symbols/clock.h"
+#include "base/clock.h"
 #include "symbols/sort.h"
 
 #define RING_SIZE (16 << 10)
@@ -158,7 +158,7 @@ void kernel_history_update(struct kernel_history *history)
 	size_t before = history->all.count;
 	bool is_whole = true;
 
-	history->updated_at = clock_ns(CLOCK_MONOTONIC);
+	history->updated_at = now_ns();
 	for (size_t i = 0; i < history->rings.count; i++)
 		is_whole &= read_ring(history, history->rings.items[i]);
 	if (history->all.count == before && is_whole)

@@ -12,10 +12,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/map.h"
 #include "base/message.h"
 #include "base/system_file.h"
-#include "symbols/clock.h"
 #include "symbols/elf_symbols.h"
 #include "symbols/kallsyms_cache.h"
 #include "symbols/kernel_code.h"
@@ -103,7 +103,7 @@ static void list_code(struct kernel_names *names)
 		*vector_push(&names->listed.pieces) = names->present.pieces.items[i];
 	names->listed.signature = names->present.signature;
 	names->listed.module_signature = names->present.module_signature;
-	names->checked_at = names->reloaded_at = clock_ns(CLOCK_MONOTONIC);
+	names->checked_at = names->reloaded_at = now_ns();
 	names->changed_at = 0;
 }
 
@@ -123,7 +123,7 @@ static bool read_cache(struct kernel_names *names)
 	if (!kallsyms_cache_load(&names->kallsyms, &names->listed))
 		return false;
 	kernel_code_refresh(&names->present);
-	names->checked_at = clock_ns(CLOCK_MONOTONIC);
+	names->checked_at = now_ns();
 	if (names->present.signature != names->listed.signature)
 		names->changed_at = names->checked_at;
 	for (size_t i = 0; i < added->list.count; i++) {
@@ -369,7 +369,7 @@ static const struct span *current_symbol(struct kernel_names *names, u64 address
 
 	if (!names->follows_changes)
 		return span;
-	now = clock_ns(CLOCK_MONOTONIC);
+	now = now_ns();
 	check_for_changes(names, now, !span || span->size == UNBOUNDED_SYMBOL_SIZE);
 	identity = identity_at(&names->present, address);
 	if (identity && identity != identity_at(&names->listed, address))
@@ -460,7 +460,7 @@ struct kernel_part *kernel_names_variable(struct kernel_names *names, u64 addres
 		return &names->image;
 	}
 	if (names->follows_changes) {
-		check_for_changes(names, clock_ns(CLOCK_MONOTONIC), false);
+		check_for_changes(names, now_ns(), false);
 		if (names->present.module_signature != names->listed.module_signature &&
 		    !reload(names, RELOAD_CREDIT_NS))
 			return NULL;

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/message.h"
-#include "symbols/clock.h"
 #include "symbols/safe_open.h"
 
 /* Files are stamped by a clock that only moves at the tick. */

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "symbols/clock.h"
+#include "base/clock.h"
 #include "symbols/file_names.h"
 #include "symbols/hints.h"
 #include "symbols/kernel_names.h"

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/system_file.h"
-#include "symbols/clock.h"
 
 #define START_TIME_FIELD 22
 

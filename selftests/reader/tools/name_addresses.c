@@ -20,8 +20,8 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/message.h"
-#include "symbols/clock.h"
 #include "symbols/namer.h"
 
 /* Only there under AddressSanitizer, whose allocator mallinfo2() does not see. */
@@ -50,7 +50,7 @@ static void add_sample(u32 location, bool in_kernel, u64 time)
 {
 	u32 stack = location ? writer_node(writer, callers, location) : 0;
 	struct sample sample = {
-		.time = time ?: clock_ns(CLOCK_MONOTONIC),
+		.time = time ?: now_ns(),
 		.weight = 1,
 		.thread = writer_thread(writer, &(struct thread){ 1, 1, "app" }),
 		.kernel_stack = in_kernel ? stack : 0,
@@ -152,7 +152,7 @@ static int obey(const char *command, char *rest)
 	} else if (!strcmp(command, "epoch")) {
 		namer_flush(namer, writer, false);
 		namer_next_epoch(namer);
-		return writer_next_epoch(writer, clock_ns(CLOCK_MONOTONIC));
+		return writer_next_epoch(writer, now_ns());
 	} else if (!strcmp(command, "sync")) {
 		printf("%zu\n", memory_in_use() >> 10);
 		return fflush(stdout);
@@ -183,11 +183,11 @@ int main(int argc, char **argv)
 
 		line[strcspn(line, "\n")] = '\0';
 		command = strsep(&rest, " ");
-		namer_set_time(namer, clock_ns(CLOCK_MONOTONIC));
+		namer_set_time(namer, now_ns());
 		status = obey(command, rest ?: "");
 	}
 	namer_flush(namer, writer, true);
-	status |= writer_finish(writer, clock_ns(CLOCK_MONOTONIC));
+	status |= writer_finish(writer, now_ns());
 	namer_print_hints(namer);
 	namer_destroy(namer);
 	vector_free(&sources);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef SYMBOLS_CLOCK_H
-#define SYMBOLS_CLOCK_H
+/* Clocks in nanoseconds, and a pace for chores. */
+#ifndef BASE_CLOCK_H
+#define BASE_CLOCK_H
 
 #include <time.h>
 
@@ -19,6 +20,11 @@ static inline u64 clock_ns(clockid_t clock)
 	return timespec_ns(&now);
 }
 
+static inline u64 now_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
 /* Holds a chore that comes again and again to a share of the time. All zeros is ready for use. */
 struct pacer {
 	u64 paid_until; /* CLOCK_MONOTONIC */
@@ -28,7 +34,7 @@ struct pacer {
 /* Whether the chore may be done now, running ahead of its share by at most @credit_ns. */
 static inline bool pacer_allows(const struct pacer *pacer, u64 credit_ns)
 {
-	return pacer->paid_until <= clock_ns(CLOCK_MONOTONIC) + credit_ns;
+	return pacer->paid_until <= now_ns() + credit_ns;
 }
 
 static inline void pacer_begin(struct pacer *pacer)
@@ -39,7 +45,7 @@ static inline void pacer_begin(struct pacer *pacer)
 /* The share is one part in @parts. */
 static inline void pacer_end(struct pacer *pacer, unsigned int parts)
 {
-	u64 now = clock_ns(CLOCK_MONOTONIC);
+	u64 now = now_ns();
 
 	pacer->paid_until = MAX(pacer->paid_until, now) +
 			    (clock_ns(CLOCK_THREAD_CPUTIME_ID) - pacer->began) * parts;
