@@ -80,8 +80,7 @@ static int allocate_all(const struct chain_limits *limits)
 
 	if (!memory_is_available(wanted))
 		goto fail;
-	for_each_present_cpu(cpu)
-	{
+	for_each_present_cpu(cpu) {
 		struct cpu_buffers *buffers = kvmalloc_node(size, GFP_SAMPLER, cpu_to_node(cpu));
 
 		if (!buffers)

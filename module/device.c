@@ -115,9 +115,30 @@ static int sweep(struct sampler *sampler)
 	return 0;
 }
 
-static int check_configured(struct sampler *sampler)
+/* The calls that need a configured sampler, whether or not it runs. */
+static long serve_reader(struct sampler *sampler, unsigned int command, void __user *user,
+			 union argument *arg)
 {
-	return sampler_is_configured(sampler) ? 0 : -EBADFD;
+	int error;
+
+	if (!sampler_is_configured(sampler))
+		return -EBADFD;
+	switch (command) {
+	case STACKWELL_IOC_STATS:
+		error = GET(arg->stats, user) ?: read_stats(sampler, &arg->stats);
+		return error ?: PUT(user, arg->stats);
+	case STACKWELL_IOC_SPACE:
+		error = GET(arg->space, user) ?: describe_space(sampler, &arg->space);
+		return error ?: PUT(user, arg->space);
+	case STACKWELL_IOC_FILE:
+		return GET(arg->file, user) ?: describe_file(sampler, &arg->file, user);
+	case STACKWELL_IOC_LOAD_TABLE:
+		return GET(arg->table, user) ?: files_load_table(&sampler->files, &arg->table);
+	case STACKWELL_IOC_SWEEP:
+		return sweep(sampler);
+	default:
+		return -ENOTTY;
+	}
 }
 
 static long device_ioctl(struct file *file, unsigned int command, unsigned long address)
@@ -141,26 +162,13 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return address ? -EINVAL : sampler_start(sampler);
 	case STACKWELL_IOC_STOP:
 		return address ? -EINVAL : sampler_stop(sampler);
-	case STACKWELL_IOC_STATS:
-		return check_configured(sampler)	       ?:
-			       GET(arg.stats, user)	       ?:
-			       read_stats(sampler, &arg.stats) ?:
-								 PUT(user, arg.stats);
-	case STACKWELL_IOC_SPACE:
-		return check_configured(sampler)		   ?:
-			       GET(arg.space, user)		   ?:
-			       describe_space(sampler, &arg.space) ?:
-								     PUT(user, arg.space);
-	case STACKWELL_IOC_FILE:
-		return check_configured(sampler)   ?:
-			       GET(arg.file, user) ?:
-						     describe_file(sampler, &arg.file, user);
-	case STACKWELL_IOC_LOAD_TABLE:
-		return check_configured(sampler)    ?:
-			       GET(arg.table, user) ?:
-						      files_load_table(&sampler->files, &arg.table);
 	case STACKWELL_IOC_SWEEP:
-		return address ? -EINVAL : check_configured(sampler) ?: sweep(sampler);
+		return address ? -EINVAL : serve_reader(sampler, command, user, &arg);
+	case STACKWELL_IOC_STATS:
+	case STACKWELL_IOC_SPACE:
+	case STACKWELL_IOC_FILE:
+	case STACKWELL_IOC_LOAD_TABLE:
+		return serve_reader(sampler, command, user, &arg);
 	default:
 		return -ENOTTY;
 	}

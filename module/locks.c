@@ -74,7 +74,7 @@ static void begin_wait(struct sampler *sampler, const void *lock, u32 flags, uns
 		wait_at(sampler, place)->flags = flags;
 		return;
 	}
-	/* A mutex begins by spinning, so this wait is older than the recording, or found no place. */
+	/* A mutex begins by spinning, so this wait is older than the recording, or was lost. */
 	if (flags == LCB_F_MUTEX)
 		return;
 	place = wait_table_claim(&sampler->locks.table, current_owner());
@@ -197,12 +197,13 @@ int locks_start(struct sampler *sampler)
 {
 	u32 size = sampler->config.max_waits ?: DEFAULT_WAITS;
 	struct locks *locks = &sampler->locks;
+	int error;
 
 	if (!(sampler->config.flags & STACKWELL_KERNEL_LOCKS))
 		return 0;
-	return wait_table_init(&locks->table, size, sizeof(struct lock_wait))		?:
-		       PROBE_ATTACH(&locks->probes[0], contention_end, on_end, sampler) ?:
-		       PROBE_ATTACH(&locks->probes[1], contention_begin, on_begin, sampler);
+	error = wait_table_init(&locks->table, size, sizeof(struct lock_wait));
+	error = error ?: PROBE_ATTACH(&locks->probes[0], contention_end, on_end, sampler);
+	return error ?: PROBE_ATTACH(&locks->probes[1], contention_begin, on_begin, sampler);
 }
 
 static void send_unfinished(struct sampler *sampler, struct task_struct *task,

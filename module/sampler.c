@@ -75,8 +75,7 @@ static int allocate_cpus(struct sampler *sampler)
 	if (memory_is_available(wanted))
 		sampler->cpus = kcalloc(nr_cpu_ids, sizeof(*sampler->cpus), GFP_SAMPLER);
 	if (sampler->cpus) {
-		for_each_present_cpu(cpu)
-		{
+		for_each_present_cpu(cpu) {
 			error = allocate_cpu(sampler, cpu, arena_size);
 			if (error)
 				break;
@@ -119,8 +118,8 @@ static int configure(struct sampler *sampler, const struct stackwell_config *con
 	sampler->config = *config;
 	sampler->config.max_stack_copy = min(config->max_stack_copy, config->ring_size);
 	sampler->max_contexts = limits.max_contexts;
-	error = allocate_cpus(sampler) ?:
-			targets_init(&sampler->targets, config->scope, sampler->pid_ns);
+	error = allocate_cpus(sampler);
+	error = error ?: targets_init(&sampler->targets, config->scope, sampler->pid_ns);
 	if (error)
 		goto release_all;
 	mapped_files_init(&sampler->files, config->max_table_bytes);

@@ -372,5 +372,6 @@ void spaces_sweep(struct spaces *spaces)
 	}
 	mutex_unlock(&spaces->lock);
 	/* Letting go of a file can wait for its file system. */
-	hlist_for_each_entry_safe(space, next, &unwanted, by_mm) space_destroy(spaces, space);
+	hlist_for_each_entry_safe(space, next, &unwanted, by_mm)
+		space_destroy(spaces, space);
 }

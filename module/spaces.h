@@ -67,8 +67,7 @@ static inline struct space *spaces_find(struct spaces *spaces, const struct mm_s
 {
 	struct space *space;
 
-	hash_for_each_possible_rcu_notrace(spaces->by_mm, space, by_mm, (unsigned long)mm)
-	{
+	hash_for_each_possible_rcu_notrace(spaces->by_mm, space, by_mm, (unsigned long)mm) {
 		if (space->origin.mm != mm)
 			continue;
 		if (READ_ONCE(space->idle_sweeps))

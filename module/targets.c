@@ -33,6 +33,8 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid,
 /* On failure, targets_deinit() undoes what was done. */
 int targets_init(struct targets *targets, enum stackwell_scope scope, struct pid_namespace *pid_ns)
 {
+	int error;
+
 	targets->scope = scope;
 	targets->pid_ns = pid_ns;
 	if (!zalloc_cpumask_var(&targets->cpus, GFP_SAMPLER))
@@ -43,8 +45,8 @@ int targets_init(struct targets *targets, enum stackwell_scope scope, struct pid
 	if (!targets->processes)
 		return -ENOMEM;
 	targets->threads = (void *)targets->processes + PID_BITMAP_BYTES;
-	return PROBE_ATTACH(&targets->probes[0], sched_process_fork, on_fork, targets) ?:
-		       PROBE_ATTACH(&targets->probes[1], sched_process_exec, on_exec, targets);
+	error = PROBE_ATTACH(&targets->probes[0], sched_process_fork, on_fork, targets);
+	return error ?: PROBE_ATTACH(&targets->probes[1], sched_process_exec, on_exec, targets);
 }
 
 void targets_deinit(struct targets *targets)

@@ -12,8 +12,7 @@ void unfinished_visit_threads(struct sampler *sampler,
 	struct task_struct *process, *thread;
 
 	rcu_read_lock();
-	for_each_process_thread(process, thread)
-	{
+	for_each_process_thread(process, thread) {
 		local_irq_disable();
 		if (!thread->exit_state)
 			visit(sampler, thread);

@@ -212,10 +212,10 @@ int waits_start(struct sampler *sampler)
 
 	if (!(sampler->config.flags & (STACKWELL_OFF_CPU | STACKWELL_FUTEXES)))
 		return 0;
-	error = wait_table_init(&waits->table, size, sizeof(struct wait))		  ?:
-			PROBE_ATTACH(&waits->probes[0], sched_switch, on_switch, sampler) ?:
-			PROBE_ATTACH(&waits->probes[1], sched_wakeup, on_wakeup, sampler) ?:
-			PROBE_ATTACH(&waits->probes[2], sched_wakeup_new, on_new_task, sampler);
+	error = wait_table_init(&waits->table, size, sizeof(struct wait));
+	error = error ?: PROBE_ATTACH(&waits->probes[0], sched_switch, on_switch, sampler);
+	error = error ?: PROBE_ATTACH(&waits->probes[1], sched_wakeup, on_wakeup, sampler);
+	error = error ?: PROBE_ATTACH(&waits->probes[2], sched_wakeup_new, on_new_task, sampler);
 	/* The sampler is not running yet, so nothing else writes to the table. */
 	if (!error)
 		unfinished_visit_threads(sampler, note_thread);

@@ -24,8 +24,7 @@ struct isa {
 	/* Instead, each frame begins with the caller's stack pointer; record_ra is from that. */
 	bool back_chain;
 
-	/* Where a signal frame keeps each register, in words counted from 1; 0 where it does not.
-	 */
+	/* Where a signal frame keeps each register, in words counted from 1; or 0. */
 	u8 signal_pc;
 	u8 signal_link;
 	u8 signal_register[STACKWELL_NR_REGISTERS];

@@ -54,8 +54,7 @@ static void sleep_holding(struct round *round)
 	complete(&round->is_held);
 	while (!completion_done(&released) &&
 	       (!READ_ONCE(round->waiter_is_coming) || task_is_running(round->waiter))) {
-		/* A mutex's waiter spins while the holder runs. A benchmark's one CPU must not
-		 * idle. */
+		/* A mutex's waiter spins while its holder runs, and a lone CPU must not idle. */
 		if (num_online_cpus() > 1)
 			usleep_range(200, 400);
 		else

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Over random histories of a stack, the walk with a memo and a delta gives the plain walk's chain.
- */
+/* Over random histories of a stack, a memo and a delta give the plain walk's chain. */
 #include "reader/unwind/fast_walk.h"
 #include "reader/unwind/model.h"
 

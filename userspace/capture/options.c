@@ -110,8 +110,9 @@ int capture_parse_option(struct capture_options *options, int option, const char
 		options->flags |= STACKWELL_OFF_CPU;
 		return 1;
 	case OPTION_MIN_WAIT:
-		return parse_duration("--min-wait", argument, NSEC_PER_USEC, &options->min_wait_ns) ?:
-			       1;
+		if (parse_duration("--min-wait", argument, NSEC_PER_USEC, &options->min_wait_ns))
+			return -1;
+		return 1;
 	default:
 		return target_parse_option(&options->target, option, argument);
 	}

@@ -105,8 +105,7 @@ static void queue_tables_of(struct intake *intake, const id_list *ids)
 		if (!space)
 			continue;
 		origin.space = space->id;
-		/* Only a 32-bit process has its stack down there. Which kind makes no difference.
-		 */
+		/* Only a 32-bit process, of whichever kind, has its stack down there. */
 		origin.isa = space->stack_start >> 32 ? STACKWELL_ISA_NONE : STACKWELL_ISA_I386;
 		tables_queue_space(&intake->tables, space, &origin);
 	}

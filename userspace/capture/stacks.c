@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* The frames this near the leaf change in most samples, and mostly to what they have been before. */
+/* The frames this near the leaf change in most samples, mostly to what they have been before. */
 #define TIP_WORDS 64
 
 void stacks_next_epoch(struct stacks *stacks, struct writer *writer)

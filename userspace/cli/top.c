@@ -112,9 +112,9 @@ static int top(struct request *request)
 	if (!watch->is_live && !can_be_read_again(watch->selection.inputs.items[0]))
 		feed.fades = !request->is_cumulative;
 	result = result ?: watch_start(watch, &profile.source);
-	result = result ?:
-			  top_run(&feed, &request->outline, request->delay_ns,
-				  watch->capture.target.duration_ns != 0);
+	if (!result)
+		result = top_run(&feed, &request->outline, request->delay_ns,
+				 watch->capture.target.duration_ns != 0);
 	outline_free(&request->outline);
 	profile_deinit(&profile);
 	return watch_stop(watch) ?: -result;

@@ -212,9 +212,9 @@ static const char *text_of(Dwarf_Die *die, unsigned int name)
 
 static const char *symbol_of(Dwarf_Die *die)
 {
-	return text_of(die, DW_AT_linkage_name)		     ?:
-		       text_of(die, DW_AT_MIPS_linkage_name) ?:
-							       text_of(die, DW_AT_name);
+	const char *name = text_of(die, DW_AT_linkage_name);
+
+	return name ?: text_of(die, DW_AT_MIPS_linkage_name) ?: text_of(die, DW_AT_name);
 }
 
 static void set_line(struct source_index *index, struct unit *unit, u64 address,

@@ -236,8 +236,7 @@ static void paint_function(struct job *job, struct source *source, const struct 
 	const struct machine *machine = job->compiler->machine;
 	struct code_bytes code = code_bytes_between(&job->code, function->start, function->end);
 
-	/* Hand-written code often has an entry with nothing in it, such as glibc's 32-bit memcpy.
-	 */
+	/* Hand-written code, such as glibc's 32-bit memcpy, often has an empty entry. */
 	if (cfi_paint(&source->cfi, machine, function, job->canvas, &job->budget) &&
 	    machine->correct_leaf)
 		machine->correct_leaf(machine->isa, &code, job->canvas);
