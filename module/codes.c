@@ -99,13 +99,19 @@ static unsigned int kind_outside_mappings(const struct walk_host *host, u64 addr
 
 static void look_for_trampoline(struct walk_host *host, u64 address, struct stackwell_rule *rule)
 {
-	struct page *page = pages_get_one(&host->pages, address);
+	u8 around[2 * TRAMPOLINE_REACH] = {};
 
-	if (!page)
-		return;
-	trampoline_find_rule(page_address(page) + offset_in_page(ALIGN_DOWN(address, CELL_BYTES)),
-			     address, rule);
-	pages_put_one(&host->pages, page);
+	for (u32 done = 0, size; done < sizeof(around); done += size) {
+		u64 from = address - TRAMPOLINE_REACH + done;
+		struct page *page = pages_get_one(&host->pages, from);
+
+		size = min_t(u32, sizeof(around) - done, PAGE_SIZE - offset_in_page(from));
+		if (!page)
+			continue;
+		memcpy(around + done, page_address(page) + offset_in_page(from), size);
+		pages_put_one(&host->pages, page);
+	}
+	trampoline_find_rule(around, rule);
 }
 
 static const struct code *compute(struct walk_host *host, struct cached_code *entry,

@@ -101,8 +101,14 @@ static int make_attr(struct perf_event_attr *attr, const struct stackwell_event 
 static struct perf_event *create(struct source *source, int cpu, struct task_struct *task)
 {
 	struct perf_event_attr attr = source->attr;
+	struct perf_event *event;
 
-	return perf_event_create_kernel_counter(&attr, cpu, task, on_overflow, source);
+	event = perf_event_create_kernel_counter(&attr, cpu, task, on_overflow, source);
+	if (IS_ERR(event) || !(event->pmu->capabilities & PERF_PMU_CAP_NO_INTERRUPT))
+		return event;
+	/* Only the system call refuses an event that can count, but never overflows. */
+	perf_event_release_kernel(event);
+	return ERR_PTR(-EOPNOTSUPP);
 }
 
 static void release(struct perf_event **event)

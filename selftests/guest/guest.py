@@ -101,7 +101,8 @@ class Guest:
 
     def qemu_command(self, kernel: kernels.Kernel, control: Path, interactive: bool) -> list[str]:
         machine = self.machine
-        parallel = (self.parallel or self.kernel == "debug") and not self.icount
+        parallel = not self.icount and (
+            self.parallel or self.kernel == "debug" or machine.needs_parallel_cpus)
         arguments = [f"console={machine.console}", *KERNEL_ARGUMENTS, *self.kernel_arguments]
         command = [
             "setpriv", "--pdeathsig", "KILL",

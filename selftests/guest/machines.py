@@ -37,6 +37,8 @@ class Machine:
     console: str
     bus: str = "pci"
     root_suite: str = TOOLS_SUITE
+    # On one host thread, a CPU that spins for another's answer keeps its whole turn of 100 ms.
+    needs_parallel_cpus: bool = False
 
     @property
     def foreign(self) -> bool:
@@ -77,7 +79,7 @@ MACHINES = {machine.name: machine for machine in (
     Machine("arm64", "arm64", "arm64", "aarch64-linux-gnu", "qemu-system-arm", "aarch64",
             "virt,gic-version=3", "max,pauth-impdef=on,sve=off", "ttyAMA0"),
     Machine("riscv64", "riscv64", "riscv", "riscv64-linux-gnu", "qemu-system-riscv", "riscv64",
-            "virt", "rv64", "ttyS0"),
+            "virt", "rv64", "ttyS0", needs_parallel_cpus=True),
     Machine("ppc64le", "ppc64el", "powerpc", "powerpc64le-linux-gnu", "qemu-system-ppc", "ppc64",
             "pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,cap-ccf-assist=off",
             "power9", "hvc0", root_suite="bookworm"),

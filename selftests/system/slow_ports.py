@@ -90,6 +90,13 @@ if MACHINE == "x86_64":
         def test_signals_threads_coroutines_and_odd_frames(self):
             self.assert_shapes("shapes-32", NARROW_PROCESS)
 
+        def test_the_vdso_of_a_process_that_is_gone(self):
+            """The command holds the recorder up until the program has exited."""
+            self.record("-e cpu-clock:u -F 199", "sh", "-c",
+                        f"kill -STOP $PPID; {BUILT}/shapes-32 100; kill -CONT $PPID")
+            self.assertTrue(any(re.match(f"shapes-32;{NARROW_PROCESS};signals;.*;inner_handler",
+                                         stack) for stack, _ in self.folded()))
+
 if MACHINE == "aarch64":
     class Arm64(PortTest):
         def test_the_other_tests_have_signed_return_addresses(self):

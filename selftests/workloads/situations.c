@@ -139,8 +139,10 @@ static FRAME void under_trampoline(void)
 static FRAME void in_trampoline(void)
 {
 	static const char body[] = "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3";
-	void (*code)(long, long, long, void (*)(void)) = mmap(
-		NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *pages = mmap(NULL, 8192, PROT_READ | PROT_WRITE | PROT_EXEC,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	/* It packs them, so that one can lie across two pages. */
+	void (*code)(long, long, long, void (*)(void)) = (void *)(pages + 4093);
 
 	memcpy(code, body, sizeof(body));
 	code(0, 0, 0, under_trampoline);

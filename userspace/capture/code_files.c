@@ -5,44 +5,12 @@
 #include <limits.h>
 #include <stdint.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/process_memory.h"
-#include "symbols/file_names.h"
+#include "capture/vdso.h"
 #include "symbols/variables.h"
 
 #define UNUSED_CHECKS_TO_FORGET 3
-#define MAX_VDSO_SIZE (1U << 20)
-
-/* Our own vDSO serves every process but those of the other word size. */
-static int copy_vdso(struct code_files *files, u32 id, const struct origin *origin)
-{
-	const struct space *space;
-
-	if (origin->isa != STACKWELL_ISA_I386 && origin->isa != STACKWELL_ISA_ARM)
-		return open_own_vdso();
-	space = spaces_get(files->spaces, origin->space);
-	for (u32 i = 0; space && i < space->count; i++) {
-		const struct stackwell_mapping *mapping = &space->mappings[i];
-		size_t size = MIN(mapping->end - mapping->start, MAX_VDSO_SIZE);
-		void *bytes;
-		int fd = -1;
-
-		if (mapping->file != id)
-			continue;
-		bytes = xmalloc(size);
-		if (process_memory_read(origin->pid, mapping->start, bytes, size))
-			fd = memfd_create("vdso", MFD_CLOEXEC);
-		if (fd >= 0 && write(fd, bytes, size) != (ssize_t)size) {
-			close(fd);
-			fd = -1;
-		}
-		free(bytes);
-		return fd;
-	}
-	return -1;
-}
 
 static struct code_file *add_file(struct code_files *files, u32 id, const struct origin *origin)
 {
@@ -54,22 +22,22 @@ static struct code_file *add_file(struct code_files *files, u32 id, const struct
 		.path_size = sizeof(path),
 	};
 	struct code_file *file;
-	int vdso_copy = -1;
+	int vdso = -1;
 
 	path[0] = '\0';
 	if (ioctl(files->spaces->device, STACKWELL_IOC_FILE, &request))
 		return NULL;
 	if (request.flags & STACKWELL_FILE_VDSO) {
-		vdso_copy = copy_vdso(files, id, origin);
+		vdso = vdso_copy(files->spaces, id, origin);
 		/* The next process that has it may live longer. */
-		if (vdso_copy < 0)
+		if (vdso < 0)
 			return NULL;
 	}
 	file = xcalloc(1, sizeof(*file));
 	file->id = id;
 	file->path = xstrdup(path);
-	file->is_vdso = vdso_copy >= 0;
-	file->vdso_copy = vdso_copy;
+	file->is_vdso = vdso >= 0;
+	file->vdso_copy = vdso;
 	*vector_push(&files->list) = file;
 	*map_slot(&files->by_id, id, 0) = files->list.count;
 	return file;

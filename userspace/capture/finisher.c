@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/finisher.h"
 
+#include <string.h>
+
 #include <stackwell/isa.h>
 
 #include "capture/process_memory.h"
@@ -10,6 +12,7 @@
 #define SAME_STACK_BYTES (64ULL << 20)
 
 #define CACHED_CELLS 1024
+#define GENERATED_CODE_BYTES 128
 
 struct code_cell {
 	u64 address;
@@ -81,9 +84,8 @@ static const void *live_block(void *context, u64 address)
 }
 
 /* A copy does not have it, so it is read from the process, if that is still there. */
-static const void *generated_code(void *context, u64 address)
+static const u8 *generated_cell(struct finisher *finisher, u64 address)
 {
-	struct finisher *finisher = context;
 	struct code_cell *cell = &finisher->code[address / GENERATED_CODE_BYTES % CACHED_CELLS];
 	const struct origin *origin = finisher->origin;
 
@@ -93,6 +95,16 @@ static const void *generated_code(void *context, u64 address)
 	if (process_memory_exists(origin->pid, address))
 		process_memory_read(origin->pid, address, cell->bytes, GENERATED_CODE_BYTES);
 	return cell->bytes;
+}
+
+static void generated_code(void *context, u64 address, u8 *to, size_t size)
+{
+	for (size_t part; size; address += part, to += part, size -= part) {
+		size_t skipped = address % GENERATED_CODE_BYTES;
+
+		part = MIN(size, GENERATED_CODE_BYTES - skipped);
+		memcpy(to, generated_cell(context, address - skipped) + skipped, part);
+	}
 }
 
 static u64 displaced_return(void *context, u64 cfa)

@@ -5,8 +5,6 @@
 
 #include <stackwell/table.h>
 
-#define GENERATED_CODE_BYTES 16
-
 struct offline_stack {
 	unsigned int isa; /* enum stackwell_isa */
 	struct stackwell_registers registers;
@@ -23,8 +21,8 @@ struct offline_stack {
 	const void *(*block)(void *context, u64 address);
 	/* What a return probe displaced from the frame whose CFA is @cfa, or 0. May be NULL. */
 	u64 (*displaced_return)(void *context, u64 cfa);
-	/* The GENERATED_CODE_BYTES at @address, which is aligned to that; or NULL. May be NULL. */
-	const void *(*generated_code)(void *context, u64 address);
+	/* Copies generated code, with zeros for what cannot be read. May be NULL. */
+	void (*generated_code)(void *context, u64 address, u8 *to, size_t size);
 	/* Valid until the walk ends. NULL ends it with STACKWELL_END_TABLE_NOT_READY. */
 	const struct table *(*table)(void *context, u32 file, u32 index);
 };

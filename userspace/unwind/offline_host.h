@@ -88,12 +88,12 @@ static inline void host_code_in_file(struct walk_host *host, u32 file, u64 offse
 static inline void host_generated_code(struct walk_host *host, u64 address, struct code *code)
 {
 	const struct offline_stack *stack = host->stack;
-	const void *cell = NULL;
+	u8 around[2 * TRAMPOLINE_REACH];
 
-	if (stack->generated_code && stack->isa == STACKWELL_ISA_X86_64)
-		cell = stack->generated_code(stack->context, address - address % CELL_BYTES);
-	if (cell)
-		trampoline_find_rule(cell, address, &code->rule);
+	if (!stack->generated_code || stack->isa != STACKWELL_ISA_X86_64)
+		return;
+	stack->generated_code(stack->context, address - TRAMPOLINE_REACH, around, sizeof(around));
+	trampoline_find_rule(around, &code->rule);
 }
 
 OUT_OF_LINE void host_find_code(struct walk_host *host, u64 address, struct code *code)
