@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Programs whose frames lead where they should not. Each chain ends there, and says why. */
 #include <fcntl.h>
+#include <glob.h>
 #include <linux/userfaultfd.h>
 #include <poll.h>
 #include <pthread.h>
@@ -245,8 +246,22 @@ TEST_F(wild, userfaultfd_memory)
 	EXPECT_OUTCOME(NR_FRAMES, STACKWELL_END_UNREADABLE);
 }
 
-/* The vDSO's data is mapped by page frame number, as a device's memory is. */
-static void spin_under_device_memory(void *unused __attribute__((unused)))
+/* Returns a page of some PCI device's registers, which this program never touches; or NULL. */
+static const void *map_pci_device(void)
+{
+	void *page = MAP_FAILED;
+	glob_t files = {};
+
+	glob("/sys/bus/pci/devices/*/resource[0-5]", 0, NULL, &files);
+	for (size_t i = 0; i < files.gl_pathc && page == MAP_FAILED; i++)
+		page = mmap(NULL, page_size(), PROT_READ, MAP_SHARED,
+			    open(files.gl_pathv[i], O_RDWR), 0);
+	globfree(&files);
+	return page == MAP_FAILED ? NULL : page;
+}
+
+/* In older kernels the vDSO's data is mapped by page frame number, as a device's memory is. */
+static const void *vdso_data(void)
 {
 	char *maps = read_file("/proc/self/maps", NULL), *name = strstr(maps, "[vvar]");
 	const char *data;
@@ -254,7 +269,12 @@ static void spin_under_device_memory(void *unused __attribute__((unused)))
 	require(name);
 	data = (char *)(uintptr_t)strtoull(memrchr(maps, '\n', name - maps), NULL, 16);
 	*(volatile const char *)data;
-	spin_under(forged_frame_pointer((const struct forged_frame *)data));
+	return data;
+}
+
+static void spin_under_device_memory(void *unused __attribute__((unused)))
+{
+	spin_under(forged_frame_pointer(map_pci_device() ?: vdso_data()));
 }
 
 TEST_F(wild, device_memory)
