@@ -78,11 +78,6 @@ static inline struct shortcut shortcut_for(const struct stackwell_rule *rule)
 	return shortcut;
 }
 
-HOT_INLINE u64 sprint_word(u64 address, unsigned long shift)
-{
-	return READ_ONCE(*(const u64 *)(unsigned long)(address + shift));
-}
-
 HOT_INLINE void sprint_log(struct cell *cell, u64 address, u64 first, u64 second)
 {
 	cell->address = address;
@@ -90,14 +85,39 @@ HOT_INLINE void sprint_log(struct cell *cell, u64 address, u64 first, u64 second
 	cell->value[1] = second;
 }
 
-HOT_INLINE u64 sprint_read(struct cell **latest, u64 address, unsigned long shift)
+/* Reads the word @below bytes under the top cell, which is at @top. */
+HOT_INLINE u64 sprint_read(const struct memory *memory, struct cell **latest, u64 top, u8 below)
 {
-	u64 aligned = address & ~(u64)(CELL_BYTES - 1);
+	u64 address = top - below, aligned = address & ~(u64)(CELL_BYTES - 1);
+	const u64 *source = (const u64 *)(memory->bytes + aligned % BLOCK_BYTES);
 
 	if ((*latest)->address != aligned)
-		sprint_log(++*latest, aligned, sprint_word(aligned, shift),
-			   sprint_word(aligned + 8, shift));
+		sprint_log(++*latest, aligned, READ_ONCE(source[0]), READ_ONCE(source[1]));
 	return (*latest)->value[address / 8 % 2];
+}
+
+/* Follows the registers through a frame whose top cell is @latest. Returns the caller's @fp. */
+HOT_INLINE u64 sprint_restore(const struct memory *memory, struct frame *frame,
+			      const struct shortcut *shortcut, struct cell **latest, u64 fp)
+{
+	u64 top = (*latest)->address, saved = (*latest)->value[0];
+
+	if (shortcut->ways & SHORTCUT_FP_IN_TOP)
+		fp = saved;
+	if (shortcut->ways & SHORTCUT_FORGETS_AUX) {
+		frame->aux = 0;
+		frame->flags = FRAME_KNOWS_FP;
+		return fp;
+	}
+	if (shortcut->fp_below)
+		fp = sprint_read(memory, latest, top, shortcut->fp_below);
+	if (shortcut->aux_below)
+		saved = sprint_read(memory, latest, top, shortcut->aux_below);
+	if (shortcut->aux_below || shortcut->ways & SHORTCUT_AUX_IN_TOP) {
+		frame->aux = saved;
+		frame->flags |= FRAME_KNOWS_AUX;
+	}
+	return fp;
 }
 
 /* Whether @frame is worth a try. An aligned start of the stack is one that no sprint can pass. */
@@ -116,8 +136,7 @@ HOT_INLINE bool sprint_may_start(const struct isa *isa, const struct unwinder *u
 OUT_OF_LINE u32 sprint(struct memory *memory, struct frame *frame, u64 *words, u32 count,
 		       u64 sp_limit)
 {
-	u64 pc = frame->pc, sp = frame->sp, fp = frame->fp, block = memory->block;
-	unsigned long shift = (unsigned long)memory->bytes - block;
+	u64 inside = frame->pc - 1, sp = frame->sp, fp = frame->fp;
 	struct walk_host *host = memory->host;
 	struct cell *cell = memory->cell;
 	u64 *word = words, *end;
@@ -129,54 +148,41 @@ OUT_OF_LINE u32 sprint(struct memory *memory, struct frame *frame, u64 *words, u
 		return 0;
 	do {
 		const struct code *code;
-		unsigned int ways;
-		u64 top, saved, caller;
+		u64 top, offset, saved, caller;
+		const u64 *source;
 
-		if (unlikely(!host_knows_code(host, pc - 1, &code)))
+		if (unlikely(!host_knows_code(host, inside, &code)))
 			break;
-		ways = code->shortcut.ways;
-		if (ways & SHORTCUT_FROM_SP)
+		if (code->shortcut.ways & SHORTCUT_FROM_SP)
 			top = sp + code->shortcut.top;
-		else if (likely(ways))
+		else if (likely(code->shortcut.ways))
 			top = fp + code->shortcut.top;
 		else
 			break;
-		if (unlikely(top < sp || (top & ~(u64)(BLOCK_BYTES - CELL_BYTES)) != block))
+		offset = top - memory->block;
+		if (unlikely(top < sp || offset & ~(u64)(BLOCK_BYTES - CELL_BYTES)))
 			break;
-		saved = sprint_word(top, shift);
-		caller = sprint_word(top + 8, shift);
+		source = (const u64 *)(memory->bytes + offset);
+		saved = READ_ONCE(source[0]);
+		caller = READ_ONCE(source[1]);
 		if (unlikely(!caller))
 			break;
-		if (unlikely(ways >= SHORTCUT_FORGETS_AUX) &&
-		    top - block < code->shortcut.most_below)
-			break;
 
-		sprint_log(++cell, top, saved, caller);
+		if (likely(code->shortcut.ways < SHORTCUT_FORGETS_AUX)) {
+			sprint_log(++cell, top, saved, caller);
+			fp = code->shortcut.ways & SHORTCUT_FP_IN_TOP ? saved : fp;
+		} else if (top % BLOCK_BYTES >= code->shortcut.most_below) {
+			sprint_log(++cell, top, saved, caller);
+			fp = sprint_restore(memory, frame, &code->shortcut, &cell, fp);
+		} else {
+			break;
+		}
 		*word++ = code->word + 1;
-		pc = caller;
+		inside = caller - 1;
 		sp = top + CELL_BYTES;
-		if (ways & SHORTCUT_FP_IN_TOP)
-			fp = saved;
-		if (likely(ways < SHORTCUT_FORGETS_AUX))
-			continue;
-		if (ways & SHORTCUT_FORGETS_AUX) {
-			frame->aux = 0;
-			frame->flags = FRAME_KNOWS_FP;
-			continue;
-		}
-		if (ways & SHORTCUT_AUX_IN_TOP) {
-			frame->aux = saved;
-			frame->flags |= FRAME_KNOWS_AUX;
-		}
-		if (code->shortcut.fp_below)
-			fp = sprint_read(&cell, top - code->shortcut.fp_below, shift);
-		if (code->shortcut.aux_below) {
-			frame->aux = sprint_read(&cell, top - code->shortcut.aux_below, shift);
-			frame->flags |= FRAME_KNOWS_AUX;
-		}
 	} while (word < end && sp < sp_limit);
 
-	frame->pc = pc;
+	frame->pc = inside + 1;
 	frame->sp = sp;
 	frame->fp = fp;
 	memory->cell = cell;

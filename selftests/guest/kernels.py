@@ -43,6 +43,11 @@ def index_modules(root: Path, release: str) -> None:
     capture("depmod", "-b", root, release)
 
 
+def relocate_headers(root: Path, release: str) -> None:
+    makefile = root / f"usr/src/linux-headers-{release}/Makefile"
+    makefile.write_text(re.sub(r"(?<=[ =])/usr/src/", f"{root}/usr/src/", makefile.read_text()))
+
+
 def unpack_release(suite: str, release: str, machine: Machine, root: Path) -> None:
     archive = Archive(suite, machine.debian)
     packages = set(archive.kernel_packages(f"linux-(image|headers)-{re.escape(release)}"))
@@ -54,8 +59,7 @@ def unpack_release(suite: str, release: str, machine: Machine, root: Path) -> No
         tools = sorted(name for name in packages if name.startswith("linux-kbuild"))
         archive.unpack(sorted(packages.difference(tools)), root)
         Archive(suite, "amd64").unpack(tools, root)
-        makefile = root / f"usr/src/linux-headers-{release}/Makefile"
-        makefile.write_text(re.sub(r"(?<=[ =])/usr/src/", f"{root}/usr/src/", makefile.read_text()))
+        relocate_headers(root, release)
     else:
         archive.unpack([f"linux-image-{release}"], root)
         headers.rebuild(archive, release, root)
