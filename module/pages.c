@@ -24,7 +24,7 @@ static void kick(struct irq_work *work)
 
 void pages_init(struct user_pages *pages)
 {
-	init_irq_work(&pages->kick, kick);
+	pages->kick = IRQ_WORK_INIT_HARD(kick);
 	INIT_WORK(&pages->free_orphans, free_orphans);
 }
 

@@ -172,7 +172,8 @@ void spaces_init(struct spaces *spaces, struct files *files)
 	spaces->files = files;
 	for (int i = 0; i < SPACE_REQUESTS; i++) {
 		spaces->requests[i].spaces = spaces;
-		init_irq_work(&spaces->requests[i].kick, kick);
+		/* With PREEMPT_RT, waiting for any other kind takes a grace period each. */
+		spaces->requests[i].kick = IRQ_WORK_INIT_HARD(kick);
 		INIT_WORK(&spaces->requests[i].work, answer);
 	}
 }
