@@ -53,7 +53,7 @@ void arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task);
 
 /* Of the user code whose registers are @user. */
 enum stackwell_isa arch_user_isa(struct pt_regs *user);
-/* Only writes @registers, and of r[] only those that it marks as known. */
+/* Only writes @registers. Those of r[] that it does not mark as known it zeroes, or leaves. */
 void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user);
 /* In an NMI that interrupted kernel mode: whether task_pt_regs() had been filled in by then. */
 bool arch_user_registers_are_saved(struct pt_regs *regs);

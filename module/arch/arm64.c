@@ -84,8 +84,10 @@ static void arm_registers(struct stackwell_registers *registers, struct pt_regs 
 	registers->address_mask = U32_MAX;
 	registers->known = GENMASK(14, 0);
 	/* Thumb code keeps no frame pointer that can be followed. */
-	if (compat_thumb_mode(user))
+	if (compat_thumb_mode(user)) {
 		registers->known &= ~BIT(isa_arm.fp);
+		registers->r[isa_arm.fp] = 0;
+	}
 }
 
 void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)

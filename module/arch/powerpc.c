@@ -77,11 +77,12 @@ enum stackwell_isa arch_user_isa(struct pt_regs *user)
 
 void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)
 {
-	memcpy(registers->r, user->gpr, sizeof(registers->r));
 	registers->pc = user->nip;
 	registers->link = user->link;
 	registers->address_mask = ~0ULL;
 	registers->known = arch_user_isa(user) == ARCH_ISA.id ? U32_MAX : 0;
+	if (registers->known)
+		memcpy(registers->r, user->gpr, sizeof(registers->r));
 }
 
 bool arch_interrupts_were_on(struct pt_regs *regs)

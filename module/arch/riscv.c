@@ -104,12 +104,15 @@ enum stackwell_isa arch_user_isa(struct pt_regs *user)
 
 void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)
 {
-	/* They are saved in the order of their numbers, with the pc in the place of x0. */
-	memcpy(registers->r, user, sizeof(registers->r));
 	registers->pc = user->epc;
 	registers->link = user->ra;
 	registers->address_mask = ~0ULL;
 	registers->known = arch_user_isa(user) == ARCH_ISA.id ? GENMASK(31, 1) : 0;
+	/* They are saved in the order of their numbers, with the pc in the place of x0. */
+	if (registers->known) {
+		memcpy(registers->r, user, sizeof(registers->r));
+		registers->r[0] = 0;
+	}
 }
 
 bool arch_interrupts_were_on(struct pt_regs *regs)
