@@ -2,19 +2,20 @@
 # SPDX-License-Identifier: GPL-2.0
 """The C libraries of the other architectures: their tables, and the step for code without any."""
 
+import re
 import unittest
 
-from unwind.support import TOOLS, counted, output
+from unwind.support import TOOLS, TestInFolder, counted, output
 
 ISAS = {"aarch64": 3, "riscv64": 5, "powerpc64le": 6, "s390x": 7}
-RULE_CLONE, RULE_OUTERMOST = "5", "9"
+RULE_OFFSET, RULE_CLONE, RULE_OUTERMOST = "1", "5", "9"
 
 
 def libc(machine):
     return f"/usr/{machine}-linux-gnu/lib/libc.so.6"
 
 
-class Machines(unittest.TestCase):
+class Machines(TestInFolder):
     def test_every_row_is_supported_and_few_are_roots(self):
         for machine in ISAS:
             with self.subTest(machine):
@@ -34,6 +35,26 @@ class Machines(unittest.TestCase):
                 self.assertGreater(counts["compared"], 50_000)
                 self.assertLess(counts["skipped"], counts["compared"] * 0.025, text)
                 self.assertLess(counts["stale"], counts["compared"] * 0.002, text)
+
+    def test_the_edges_of_riscv64_frames_as_in_the_vdso(self):
+        """Beside each instruction is the size of the frame; None where its record is complete."""
+        for march, size in (("rv64gc", 16), ("rv64gc", 416), ("rv64g", 2000)):
+            code = [(f"addi sp, sp, -{size}", 0), (f"sd s0, {size - 16}(sp)", size),
+                    (f"sd ra, {size - 8}(sp)", size), (f"addi s0, sp, {size}", size),
+                    ("jalr a0", None), (f"ld ra, {size - 8}(sp)", None),
+                    (f"ld s0, {size - 16}(sp)", None), ("li a0, 0", size),
+                    (f"addi sp, sp, {size}", size), ("ret", 0)]
+            source, library = self.folder / "edges.s", self.folder / "edges.so"
+            source.write_text("".join(f"at{i}: {line}\n" for i, (line, _) in enumerate(code)))
+            output("clang", "--target=riscv64-linux-gnu", f"-march={march}", "-mno-relax",
+                   "-fuse-ld=lld", "-nostdlib", "-shared", "-Wl,--no-rosegment", "-o", library,
+                   source)
+            rows = [row.split() for row in output(TOOLS / "tables", "rows", library).splitlines()]
+            found = []
+            for address in re.findall(r"(\w+) t at", output("nm", "-n", library)):
+                _, kind, _, offset = [row for row in rows if int(row[0], 16) <= int(address, 16)][-1]
+                found.append(int(offset) if kind == RULE_OFFSET else None)
+            self.assertEqual(found, [frame for _, frame in code], march)
 
 
 if __name__ == "__main__":

@@ -38,6 +38,17 @@ static inline void canvas_paint_kind(struct canvas *canvas, u64 start, u64 end, 
 	canvas_paint(canvas, start, end, &(struct stackwell_rule){ .kind = kind });
 }
 
+/* Eight bytes, the first of them lowest. Those outside @code are 0. */
+static inline u64 code_bytes_at(const struct code_bytes *code, u64 address)
+{
+	u64 bytes = 0;
+
+	for (u64 i = 0; i < sizeof(bytes) && address + i - code->start < code->end - code->start;
+	     i++)
+		bytes |= (u64)code->bytes[address + i - code->start] << 8 * i;
+	return bytes;
+}
+
 /* The part of @code from @start to @end, which may be empty. */
 static inline struct code_bytes code_bytes_between(const struct code_bytes *code, u64 start,
 						   u64 end)

@@ -3,6 +3,7 @@
 #include <stackwell/lookahead.h>
 
 #include "unwind/idioms.h"
+#include "unwind/riscv_edges.h"
 
 #define MAX_START_UP_BYTES 256
 /* How many bytes after saving the link register a prologue has made its frame record. */
@@ -17,20 +18,10 @@
 		.kind = STACKWELL_RULE_COROUTINE \
 	}
 
-static u64 bytes_at(const struct code_bytes *code, u64 address)
-{
-	u64 bytes = 0;
-
-	for (u64 i = 0; i < sizeof(bytes) && address + i - code->start < code->end - code->start;
-	     i++)
-		bytes |= (u64)code->bytes[address + i - code->start] << 8 * i;
-	return bytes;
-}
-
 static struct instruction instruction_at(const struct isa *isa, const struct code_bytes *code,
 					 u64 address)
 {
-	return instruction_from(isa, bytes_at(code, address));
+	return instruction_from(isa, code_bytes_at(code, address));
 }
 
 static bool makes_frame_record(const struct isa *isa, const struct code_bytes *code, u64 address)
@@ -75,7 +66,7 @@ static void paint_frame_records(const struct isa *isa, const struct code_bytes *
 /* Reads as nothing whatever may use the stack, but for the push that begins a frame. */
 static u64 read_stackless_arm64(void *code, u64 address)
 {
-	u32 bytes = bytes_at(code, address);
+	u32 bytes = code_bytes_at(code, address);
 	bool computes_sp = (bytes & 0x3f80001f) == 0x1100001f || (bytes & 0x3fe0001f) == 0x0b20001f;
 	bool accesses_stack = (bytes & 0x0a0003e0) == 0x080003e0 ||
 			      arm64_instruction(bytes).effects & MAKES_FRAME;
@@ -102,6 +93,13 @@ static void paint_arm64(const struct isa *isa, const struct code_bytes *gap, str
 		if (!has_frame)
 			canvas_paint(canvas, address, address + 4, &stackless);
 	}
+}
+
+static void paint_riscv64(const struct isa *isa, const struct code_bytes *gap,
+			  struct canvas *canvas)
+{
+	paint_frame_records(isa, gap, canvas);
+	riscv_paint_edges(gap, canvas);
 }
 
 /* The ABI demands one of every function. */
@@ -203,7 +201,7 @@ const struct machine machine_riscv64 = {
 	.isa = &isa_riscv64,
 	.start_up = "0a 85", /* mv a0, sp */
 	.idioms = riscv64_idioms,
-	.paint_gap = paint_frame_records,
+	.paint_gap = paint_riscv64,
 	.paint_stubs = paint_stubs,
 	.entry_size = entry_size,
 };
