@@ -223,6 +223,26 @@ TEST_F(wild, memory_that_is_not_resident_stays_so)
 	EXPECT_FALSE(is_resident(self->subject.pid, self->beyond));
 }
 
+static void spin_under_two_pages(void *frames)
+{
+	*((volatile char *)frames + page_size());
+	spin_under_frames(frames);
+}
+
+/* No mapping changes, so where a remembered walk is compared in place, that meets the hole. */
+TEST_F(wild, a_page_that_goes_between_samples_is_not_faulted_in)
+{
+	require(mmap(self->beyond, page_size(), PROT_READ | PROT_WRITE,
+		     MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == self->beyond);
+	lead_beyond(self);
+	start(self, spin_under_two_pages);
+	for (int i = 0; i < 3; i++)
+		EXPECT_OUTCOME(NR_FRAMES + 1, STACKWELL_END_WHOLE);
+	must(madvise(self->beyond, page_size(), MADV_REMOVE));
+	EXPECT_OUTCOME(NR_FRAMES, STACKWELL_END_UNREADABLE);
+	EXPECT_FALSE(is_resident(self->subject.pid, self->beyond));
+}
+
 /* Nobody answers the faults, so one would stop the program for good. */
 static void spin_under_userfaultfd(void *frames)
 {

@@ -76,11 +76,3 @@ int perf_counter_open(struct stackwell_event event)
 
 	return (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
 }
-
-u64 perf_counter_read(int counter)
-{
-	u64 count;
-
-	require(read(counter, &count, sizeof(count)) == sizeof(count));
-	return count;
-}

@@ -22,6 +22,5 @@ void tick(int times);
 
 /* Has perf count the same event in the calling thread. Returns a descriptor, or -1. */
 int perf_counter_open(struct stackwell_event event);
-u64 perf_counter_read(int counter);
 
 #endif

@@ -168,7 +168,7 @@ static const char *cpu_switch_path(int cpu)
 	return text("/sys/devices/system/cpu/cpu%d/online", cpu);
 }
 
-bool cpu_is_online(int cpu)
+static bool cpu_is_online(int cpu)
 {
 	if (!access(cpu_switch_path(cpu), F_OK))
 		return read_number(cpu_switch_path(cpu));

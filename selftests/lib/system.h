@@ -72,7 +72,6 @@ bool is_debug_kernel(void);
 u64 now(void);
 void sleep_for(u64 nanoseconds);
 
-bool cpu_is_online(int cpu);
 /* The highest online CPU, which is not the first and can be taken offline. */
 int last_cpu(void);
 int set_cpu_online(int cpu, bool online);

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """lock record and lock report, on stackwell_test.ko and on pthreads."""
 
+import platform
+
 from waiting import LOCK_FUNCTION, WAITER, WaitTest
 
 HELD_MS = 80
@@ -18,6 +20,10 @@ LOCKS = {
     "rwlock_write": ("rwlock:W", "test_rwlock"),
     "nested": ("rwlock:W", "test_rwlock"),
 }
+if "PREEMPT_RT" in platform.version():
+    # No lock spins there. A mutex is an rt-mutex, and a read-write lock has one inside it.
+    LOCKS = {scenario: ("rt-mutex" if kind == "mutex" else kind, symbol)
+             for scenario, (kind, symbol) in LOCKS.items() if not kind.startswith("rw")}
 
 
 class Locks(WaitTest):
@@ -32,9 +38,10 @@ class Locks(WaitTest):
                 self.assert_lasted(row["total_ns"], HELD_MS, measured[f"want_{scenario}"])
         self.assertEqual([name for name in rows if LOCK_FUNCTION.search(name)], [])
 
-        inner = rows["want_in_interrupt"]
-        self.assertEqual(inner["lock"], "test_interrupt_rwlock")
-        self.assert_lasted(inner["total_ns"], HELD_MS, int(rows["want_nested"]["total_ns"]))
+        if "nested" in LOCKS:
+            inner = rows["want_in_interrupt"]
+            self.assertEqual(inner["lock"], "test_interrupt_rwlock")
+            self.assert_lasted(inner["total_ns"], HELD_MS, int(rows["want_nested"]["total_ns"]))
 
         for stack, _ in self.folded("lock"):
             if any(frame.startswith("want_") for frame in stack):

@@ -5,8 +5,8 @@
 
 #include <stackwell/isa.h>
 
+#include "base/sort.h"
 #include "capture/process_memory.h"
-#include "symbols/sort.h"
 
 /* A frame's data this near to a copied block is taken to lie in the same stack. */
 #define SAME_STACK_BYTES (64ULL << 20)

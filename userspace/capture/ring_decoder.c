@@ -5,7 +5,7 @@
 
 #include <stackwell/portable.h>
 
-#include "symbols/sort.h"
+#include "base/sort.h"
 
 #define MAX_WORDS (STACKWELL_MAX_STACK_LIMIT + STACKWELL_MAX_CONTEXTS_LIMIT)
 /* A slot that once held a very deep chain does not keep the room for good. */

@@ -84,7 +84,7 @@ const struct table *tables_get(struct tables *tables, u32 id, u32 index,
 	return file->tables.items[index];
 }
 
-void tables_queue_file(struct tables *tables, u32 id, const struct origin *origin)
+static void queue_file(struct tables *tables, u32 id, const struct origin *origin)
 {
 	struct code_file *file = code_files_get(tables->files, id, origin);
 
@@ -97,7 +97,7 @@ void tables_queue_space(struct tables *tables, const struct space *space,
 {
 	for (u32 i = 0; tables->module_wants_them && i < space->count; i++) {
 		if (space->mappings[i].type == STACKWELL_MAPPING_FILE)
-			tables_queue_file(tables, space->mappings[i].file, origin);
+			queue_file(tables, space->mappings[i].file, origin);
 	}
 }
 
@@ -114,7 +114,7 @@ void tables_queue_program(struct tables *tables, const char *program)
 		const struct stackwell_mapping *mapping = space_search(own, addresses[i]);
 
 		if (mapping && mapping->type == STACKWELL_MAPPING_FILE)
-			tables_queue_file(tables, mapping->file, &(struct origin){ 0 });
+			queue_file(tables, mapping->file, &(struct origin){ 0 });
 	}
 	if (mapped != MAP_FAILED)
 		munmap(mapped, 1);

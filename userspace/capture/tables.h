@@ -18,7 +18,6 @@ struct tables {
 /* NULL if the file is gone. Valid until code_files_sweep(). */
 const struct table *tables_get(struct tables *tables, u32 id, u32 index,
 			       const struct origin *origin);
-void tables_queue_file(struct tables *tables, u32 id, const struct origin *origin);
 void tables_queue_space(struct tables *tables, const struct space *space,
 			const struct origin *origin);
 /* Queues @program, and the C library, dynamic linker and vDSO that it most likely has. */

@@ -3,8 +3,8 @@
 #ifndef PROFILE_FRAMES_H
 #define PROFILE_FRAMES_H
 
+#include "base/intern.h"
 #include "profile/text.h"
-#include "recording/intern.h"
 #include "recording/model.h"
 
 enum frame_kind {

@@ -3,7 +3,6 @@
 
 #include <stdint.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/message.h"
 
@@ -31,7 +30,7 @@ void source_deinit(struct source *source)
 	vector_free(&source->samples);
 	vector_free(&source->event_names);
 	vector_free(&source->threads);
-	vector_free(&source->times);
+	vector_free(&source->times.list);
 	*source = (struct source){ 0 };
 }
 
@@ -42,68 +41,6 @@ const char *recording_property(const struct recording_info *info, const char *ke
 			return info->properties[i].value;
 	}
 	return "";
-}
-
-bool can_be_read_again(const char *path)
-{
-	struct stat status;
-
-	return path && strcmp(path, "-") != 0 && !stat(path, &status) && S_ISREG(status.st_mode);
-}
-
-static int find_end_time(const char *path, u64 *end)
-{
-	struct reader *reader;
-	struct batch batch;
-	int result;
-
-	if (!can_be_read_again(path))
-		return fail("--time in percent needs a file; for a pipe, give seconds: +1,+2");
-	reader = reader_open(path);
-	if (!reader)
-		return -1;
-	do {
-		result = reader_next(reader, &batch);
-	} while (result > 0);
-	*end = reader_end_time(reader);
-	reader_close(reader);
-	return result;
-}
-
-static u64 bound_time(const struct time_bound *bound, u64 start, u64 end)
-{
-	if (bound->type == TIME_FRACTION)
-		return start + (u64)(bound->fraction * (double)(MAX(start, end) - start));
-	return bound->type == TIME_FROM_START ? start + bound->ns : bound->ns;
-}
-
-static int choose_times(struct source *source, const char *path)
-{
-	const struct selection *selection = source->epoch.selection;
-	u64 start = reader_info(source->reader)->start_time, end = 0;
-
-	source->times.count = 0;
-	for (size_t i = 0; i < selection->times.count; i++) {
-		const struct time_range *range = &selection->times.items[i];
-		bool in_shares = range->start.type == TIME_FRACTION;
-		struct time_span span;
-
-		if (in_shares && !end && find_end_time(path, &end))
-			return -1;
-		span.first = bound_time(&range->start, start, end);
-		span.last = bound_time(&range->end, start, end);
-		/* Shares that meet have each sample once; dump prints whole microseconds. */
-		if (range->end.type == TIME_OPEN || range->end.fraction >= 1)
-			span.last = UINT64_MAX;
-		else if (in_shares)
-			span.last--;
-		else if (range->end.type == TIME_ABSOLUTE && span.last % NSEC_PER_USEC == 0)
-			span.last += NSEC_PER_USEC - 1;
-		if (in_shares && range->start.fraction <= 0)
-			span.first = 0;
-		*vector_push(&source->times) = span;
-	}
-	return 0;
 }
 
 static u32 find_event(const struct source *source, const char *name)
@@ -195,7 +132,8 @@ static int begin_recording(struct source *source, const char *path)
 		*vector_push(&source->event_names) = frames_string(table, info->events[i].name);
 	if (summary->show == SHOW_DEFAULT)
 		summary->show = default_show(info->purpose);
-	if (choose_event(source, path ?: "the recording") || choose_times(source, path))
+	if (choose_event(source, path ?: "the recording") ||
+	    time_spans_choose(&source->times, source->epoch.selection, info->start_time, path))
 		return -1;
 	if (source->has_begun)
 		return 0;
@@ -243,26 +181,6 @@ static bool is_shown(const struct source *source, const struct sample *sample)
 	}
 }
 
-/* A wait is cut to the part of it that lies in the chosen times. */
-static bool select_time(const struct source *source, struct sample *sample)
-{
-	u64 start = sample->time, inside = 0;
-	u64 end = start + (sample->kind == STACKWELL_KIND_EVENT ? 0 : sample->weight);
-
-	for (size_t i = 0; i < source->times.count; i++) {
-		const struct time_span *span = &source->times.items[i];
-		u64 from = MAX(start, span->first), to = end > span->last ? span->last + 1 : end;
-
-		if (start >= span->first && end <= span->last)
-			return true;
-		if (from < to)
-			inside += to - from;
-	}
-	if (inside)
-		sample->weight = MIN(inside, sample->weight);
-	return inside || !source->times.count;
-}
-
 static u8 match_marker(const struct source *source, u32 frame)
 {
 	const struct selection *selection = source->epoch.selection;
@@ -292,7 +210,8 @@ static bool select_sample(struct source *source, struct sample *sample)
 	const struct selection *selection = source->epoch.selection;
 
 	if (!source->threads.items[sample->thread] ||
-	    !id_list_allows(&selection->cpus, sample->cpu) || !select_time(source, sample))
+	    !id_list_allows(&selection->cpus, sample->cpu) ||
+	    !time_spans_select(&source->times, sample))
 		return false;
 	if (selection->focus.list.count || selection->ignore.list.count) {
 		if (match_frames(source, sample) !=

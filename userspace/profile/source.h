@@ -7,11 +7,7 @@
 
 #include "profile/epoch_frames.h"
 #include "profile/summary.h"
-
-struct time_span {
-	u64 first;
-	u64 last;
-};
+#include "profile/time_spans.h"
 
 struct source {
 	/* For the caller to read: */
@@ -30,7 +26,7 @@ struct source {
 	u32 event; /* the number of summary.event in this recording */
 	bool has_begun;
 	VECTOR(bool) threads; /* whether each is selected */
-	VECTOR(struct time_span) times;
+	struct time_spans times;
 };
 
 /* These return 0 or -1; call source_deinit() either way. @selection and @table outlive it. */
@@ -50,7 +46,6 @@ void source_explain_emptiness(const struct source *source);
 /* Says on standard error which events were left out, unless --event chose. */
 void source_note_other_events(const struct source *source);
 
-bool can_be_read_again(const char *path);
 /* The value of a property of a recording, or "". */
 const char *recording_property(const struct recording_info *info, const char *key);
 

@@ -3,8 +3,8 @@
 #ifndef RECORDING_EPOCH_H
 #define RECORDING_EPOCH_H
 
+#include "base/intern.h"
 #include "recording/chunk_input.h"
-#include "recording/intern.h"
 #include "recording/sample_coding.h"
 
 /* A recording's description, and the memory behind it. */

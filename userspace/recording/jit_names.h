@@ -3,8 +3,8 @@
 #ifndef RECORDING_JIT_NAMES_H
 #define RECORDING_JIT_NAMES_H
 
+#include "base/intern.h"
 #include "recording/chunk_input.h"
-#include "recording/intern.h"
 #include "recording/model.h"
 
 struct jit_name {

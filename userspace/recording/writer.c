@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "base/intern.h"
 #include "recording/chunk_output.h"
-#include "recording/intern.h"
 #include "recording/sample_coding.h"
 
 #define EPOCH_NS (30 * NSEC_PER_SEC)

@@ -8,10 +8,10 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "base/sort.h"
 #include "symbols/go_table.h"
 #include "symbols/mini_debug.h"
 #include "symbols/plt.h"
-#include "symbols/sort.h"
 #include "symbols/symbol_section.h"
 #include "unwind/fde_ranges.h"
 

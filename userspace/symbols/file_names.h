@@ -3,7 +3,7 @@
 #ifndef SYMBOLS_FILE_NAMES_H
 #define SYMBOLS_FILE_NAMES_H
 
-#include "recording/intern.h"
+#include "base/intern.h"
 #include "symbols/elf_file.h"
 #include "symbols/table_store.h"
 

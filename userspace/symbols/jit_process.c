@@ -9,9 +9,9 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/message.h"
+#include "base/sort.h"
 #include "symbols/jit_files.h"
 #include "symbols/map_finder.h"
-#include "symbols/sort.h"
 #include "symbols/text.h"
 
 #define MAX_ADDRESSES (1U << 18)

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "symbols/sort.h"
+#include "base/sort.h"
 #include "symbols/text.h"
 
 enum role {

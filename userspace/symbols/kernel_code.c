@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "base/map.h"
+#include "base/sort.h"
 #include "base/system_file.h"
-#include "symbols/sort.h"
 #include "symbols/text.h"
 
 #define MAX_BPF_FUNCTIONS 256

@@ -11,7 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "symbols/sort.h"
+#include "base/sort.h"
 
 #define RING_SIZE (16 << 10)
 #define MAX_ANNOUNCEMENTS 8192

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/intern.h"
 #include "base/message.h"
-#include "recording/intern.h"
 #include "symbols/debug_object.h"
 #include "symbols/demangle.h"
 #include "symbols/kallsyms.h"

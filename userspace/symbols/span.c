@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "symbols/sort.h"
+#include "base/sort.h"
 
 struct span *spans_add(struct spans *spans, u64 start, u64 size, u32 value)
 {
@@ -112,11 +112,4 @@ const struct span *spans_find(const struct spans *spans, u64 address)
 	if (!begun || address >= span_end(&spans->list.items[begun - 1]))
 		return NULL;
 	return &spans->list.items[begun - 1];
-}
-
-const struct span *spans_next(const struct spans *spans, u64 address)
-{
-	size_t begun = count_begun(spans, address);
-
-	return begun < spans->list.count ? &spans->list.items[begun] : NULL;
 }

@@ -30,7 +30,5 @@ void spans_flatten(struct spans *spans);
 void spans_fill_gaps(struct spans *spans, struct spans *lower);
 /* @spans is flat. Returns NULL in a gap. */
 const struct span *spans_find(const struct spans *spans, u64 address);
-/* The first of the flat @spans that starts after @address, or NULL. */
-const struct span *spans_next(const struct spans *spans, u64 address);
 
 #endif

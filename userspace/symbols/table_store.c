@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "symbols/sort.h"
+#include "base/sort.h"
 
 #define SPANS_PER_BLOCK 64
 #define USUAL_NAME_SIZE 256

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/sort.h"
 #include "symbols/debug_file.h"
 #include "symbols/elf_file.h"
-#include "symbols/sort.h"
 #include "unwind/cfi.h"
 #include "unwind/go.h"
 #include "unwind/idioms.h"

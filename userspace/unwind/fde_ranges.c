@@ -5,9 +5,9 @@
 #include <elfutils/libdw.h>
 
 #include "base/map.h"
+#include "base/sort.h"
 #include "symbols/cursor.h"
 #include "symbols/elf_file.h"
-#include "symbols/sort.h"
 
 #define ENCODING_FORMAT 0x0f
 #define ENCODING_BASE 0xf0

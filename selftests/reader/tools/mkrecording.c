@@ -29,9 +29,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/intern.h"
 #include "base/message.h"
 #include "base/parse.h"
-#include "recording/intern.h"
 #include "recording/writer.h"
 
 #define KERNEL_BASE 0xffffffff81000000ULL

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Numbers byte strings from 1, giving equal ones the same number. All zeros is an empty set. */
-#ifndef RECORDING_INTERN_H
-#define RECORDING_INTERN_H
+#ifndef BASE_INTERN_H
+#define BASE_INTERN_H
 
 #include "base/alloc.h"
 #include "base/map.h"

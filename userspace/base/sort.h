@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Arrays of structures whose first member is a u64 address. */
-#ifndef SYMBOLS_SORT_H
-#define SYMBOLS_SORT_H
+#ifndef BASE_SORT_H
+#define BASE_SORT_H
 
 #include "base/types.h"
 

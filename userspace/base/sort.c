@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "symbols/sort.h"
+#include "base/sort.h"
 
 #include <string.h>
 

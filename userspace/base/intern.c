@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "recording/intern.h"
+#include "base/intern.h"
 
 #include <string.h>
 
