@@ -3,7 +3,9 @@
 """What inline frames and lines cost, beside perf's time for the same samples.
 
 The program is OpenJDK's virtual machine, a million lines of C++, as it runs javac. perf samples it
-on this machine, and its samples are copied into a recording of ours."""
+on this machine, and its samples are copied into a recording of ours. Reading debug information
+costs the same for a short recording as for a long one, so both are timed: the long one is the
+short one over and over, up to a million samples."""
 
 import contextlib
 import os
@@ -24,6 +26,7 @@ PACKAGES = ["openjdk-21-jdk-headless", "openjdk-21-dbg"]
 CLASSES = 1500
 PERF_PATIENCE = 2  # in multiples of our time
 MAX_RATIO = 3
+LONG_RECORDING = 1_000_000  # samples
 
 Command = list[str | Path]
 
@@ -42,7 +45,8 @@ def sample_javac(root: Path, folder: Path) -> None:
             "/usr/lib/jvm/java-21-openjdk-amd64/bin/javac", folder / "Many.java")
 
 
-def copy_samples(root: Path, folder: Path) -> None:
+def copy_samples(root: Path, folder: Path) -> int:
+    """Returns how many there are."""
     listing = capture("perf", "script", "-i", folder / "perf.data", "--no-inline", "-F", "ip,dso")
     sources: dict[str, int] = {}
     lines = []
@@ -56,8 +60,8 @@ def copy_samples(root: Path, folder: Path) -> None:
     tool = native.build("reader/tools/name_addresses.c", "-ldeflate", "-lzstd", "-llzma", "-liberty")
     subprocess.run([tool, folder / "stackwell.data"], check=True, text=True, input="\n".join(
         [*(f"file 0 {root}{path}" for path in sources), *lines, ""]))
-    print(f"{sum(line.startswith('sample') for line in lines)} samples, "
-          f"{len(addresses)} distinct addresses")
+    print(f"{len(addresses)} distinct addresses")
+    return sum(line.startswith("sample") for line in lines)
 
 
 def measure(command: Command, patience: float | None = None) -> Cost | None:
@@ -78,24 +82,28 @@ def measure(command: Command, patience: float | None = None) -> Cost | None:
                 time.monotonic() - began)
 
 
-def compare(root: Path, folder: Path) -> list[str]:
+def compare(root: Path, folder: Path, samples: int) -> list[str]:
     """Returns the goals that were missed."""
-    dump: Command = [os.environ["STACKWELL"], "dump", "-i", folder / "stackwell.data",
-                     "--debug-dir", root / "usr/lib/debug"]
+    missed = []
+    print(f"{'seconds':16}{'samples':>9}{'plain':>8}{'--inline --lines':>20}")
+    for copies in -(-LONG_RECORDING // samples), 1:
+        dump: Command = [os.environ["STACKWELL"], "dump", "--debug-dir", root / "usr/lib/debug",
+                         *copies * [f"--input={folder}/stackwell.data"]]
+        plain, full = measure(dump), measure([*dump, "--inline", "--lines"])
+        assert plain and full
+        ratio = full.processor / plain.processor
+        print(f"{'stackwell dump':16}{copies * samples:9}{plain.processor:8.2f}"
+              f"{full.processor:20.2f}  ({ratio:.1f} times)")
+        if ratio > MAX_RATIO and copies > 1:
+            missed.append(f"inline frames and lines take over {MAX_RATIO} times the plain time")
+
     script: Command = ["perf", "script", "-i", folder / "perf.data", "--symfs", root]
-    plain, full = measure(dump), measure([*dump, "--inline", "--lines"])
     perf_plain = measure([*script, "--no-inline"])
-    assert plain and full and perf_plain
+    assert full and perf_plain
     perf_full = measure([*script, "--inline", "-F", "+srcline"], PERF_PATIENCE * full.elapsed)
-    ratio = full.processor / plain.processor
-    print(f"{'seconds':16}{'plain':>8}{'--inline --lines':>20}")
-    print(f"{'stackwell dump':16}{plain.processor:8.2f}{full.processor:20.2f}  ({ratio:.1f} times)")
-    print(f"{'perf script':16}{perf_plain.processor:8.2f}  " + (
+    print(f"{'perf script':16}{samples:9}{perf_plain.processor:8.2f}  " + (
         f"{perf_full.elapsed / full.elapsed:.1f} times ours" if perf_full else
         f"stopped at {PERF_PATIENCE} times ours"))
-    missed = []
-    if ratio > MAX_RATIO:
-        missed.append(f"inline frames and lines take over {MAX_RATIO} times the plain time")
     if perf_full and perf_full.elapsed < full.elapsed:
         missed.append("perf finds inline frames and lines sooner")
     return missed
@@ -106,8 +114,7 @@ def main() -> int:
     # Inside the tree, javac sees the cache but not /tmp.
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         sample_javac(root, Path(folder))
-        copy_samples(root, Path(folder))
-        missed = compare(root, Path(folder))
+        missed = compare(root, Path(folder), copy_samples(root, Path(folder)))
     for goal in missed:
         print(f"MISSED: {goal}")
     return 1 if missed else 0
