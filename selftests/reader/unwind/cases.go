@@ -33,6 +33,8 @@ func work() {
 			kept[i] = i * 7919 % 1009 * time.Now().Nanosecond()
 		}
 		sort.Ints(kept)
+		// This works on the system's stack.
+		runtime.Callers(0, make([]uintptr, 16))
 	}
 }
 
