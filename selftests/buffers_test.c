@@ -61,7 +61,9 @@ MODULE_TEST(buffers_last_from_the_first_sampler_to_the_last)
 	EXPECT_EQ(0U, module_info().buffer_bytes);
 	sampler_open(&first, default_config(STACKWELL_SCOPE_CPUS));
 	bytes = module_info().buffer_bytes;
-	EXPECT_GE(vmalloc_bytes(), idle + bytes / 2);
+	/* With larger pages the kernel has a single block for each CPU's. */
+	if (page_size() == 4096)
+		EXPECT_GE(vmalloc_bytes(), idle + bytes / 2);
 
 	sampler_open(&last, default_config(STACKWELL_SCOPE_CPUS));
 	EXPECT_EQ(bytes, module_info().buffer_bytes);

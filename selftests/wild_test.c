@@ -175,7 +175,7 @@ TEST_F(wild, frames_outside_user_space)
 
 TEST_F(wild, return_addresses_that_are_not_code)
 {
-	const u64 addresses[] = { (uintptr_t)self->frames, 4096, some_kernel_address(),
+	const u64 addresses[] = { (uintptr_t)&self->frames[1], 4096, some_kernel_address(),
 				  STACKWELL_MARKER_SIGNAL,
 				  STACKWELL_FRAME_IN_FILE | 1ULL << STACKWELL_FRAME_OFFSET_BITS |
 					  4 };

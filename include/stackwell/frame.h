@@ -15,6 +15,8 @@
 #define FRAME_INTERRUPTED (1U << 2)
 /* A frame record led here, and the true stack pointer may be higher. */
 #define FRAME_SP_IS_LOW (1U << 3)
+/* Its callee made a call without a frame of its own. */
+#define FRAME_SHARES_SP (1U << 4)
 
 /* Equal frames over equal memory have equal callers. A register that is not known is 0. */
 struct frame {

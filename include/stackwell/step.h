@@ -77,10 +77,16 @@ HOT_INLINE int step_unusual_cfa(const struct isa *isa, struct unwinder *unwinder
 	return STEP_OK;
 }
 
-/* Only an interrupted function can have taken no stack yet. This is what ends loops. */
-HOT_INLINE bool step_makes_progress(const struct frame *frame, u64 cfa)
+/*
+ * This is what ends loops. Only an interrupted function can have taken no stack; and on ppc64,
+ * whose C library calls the vDSO without a frame, one caller in a row.
+ */
+HOT_INLINE bool step_makes_progress(const struct isa *isa, const struct frame *frame, u64 cfa)
 {
-	return likely(cfa > frame->sp) || (cfa == frame->sp && (frame->flags & FRAME_INTERRUPTED));
+	if (likely(cfa != frame->sp))
+		return cfa > frame->sp;
+	return frame->flags & FRAME_INTERRUPTED ||
+	       (isa->id == STACKWELL_ISA_PPC64 && !(frame->flags & FRAME_SHARES_SP));
 }
 
 /* Without the stack pointer, a function that has made a frame record can be placed by that. */
@@ -111,12 +117,15 @@ HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, s
 		if (result != STEP_OK)
 			return result;
 	}
-	if (unlikely(!step_makes_progress(frame, cfa)))
+	if (unlikely(!step_makes_progress(isa, frame, cfa)))
 		return STACKWELL_END_BAD_FRAME;
 	if (step_leaves_the_stack(isa, unwinder, cfa))
 		return STACKWELL_END_WHOLE;
 	caller.sp = cfa;
-	caller.flags &= ~(FRAME_INTERRUPTED | FRAME_SP_IS_LOW);
+	caller.flags &= ~(FRAME_INTERRUPTED | FRAME_SP_IS_LOW | FRAME_SHARES_SP);
+	if (isa->id == STACKWELL_ISA_PPC64 && cfa == frame->sp &&
+	    !(frame->flags & FRAME_INTERRUPTED))
+		caller.flags |= FRAME_SHARES_SP;
 
 	if (isa->link != NO_REGISTER &&
 	    rule->saved[STACKWELL_TRACKED_RA] == STACKWELL_SAVED_UNCHANGED) {

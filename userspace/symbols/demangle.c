@@ -29,7 +29,9 @@ static void take_text(const char *text, size_t length, void *context)
 
 	if (length > MAX_NAME_LENGTH - output->length)
 		longjmp(output->too_long, 1);
-	memcpy(output->text + output->length, text, length);
+	/* An empty piece may have no text. */
+	if (length)
+		memcpy(output->text + output->length, text, length);
 	output->length += length;
 }
 
