@@ -33,7 +33,7 @@ install-module:
 
 uninstall: ## undo make install
 	@$(if $(DESTDIR),,scripts/dkms.sh remove)
-	$(RM) -r "$(DKMS_SOURCE)" "$(SHARE)/doc/stackwell"
+	$(RM) -r "$(DKMS_SOURCE)" "$(SHARE)/doc/stackwell" "$(DESTDIR)/run/stackwell"
 	$(RM) "$(PROGRAM)" "$(COMPLETION)" \
 		$(foreach page,$(MAN_PAGES),"$(call man_folder,$(page))/$(page)")
 

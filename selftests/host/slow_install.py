@@ -47,7 +47,7 @@ use() {{
 }}
 nothing_is_left() {{
     test -z "$(dkms status)"
-    test -z "$(find /boot /etc /usr /var -iname '*stackwell*' | tee /dev/stderr)"
+    test -z "$(find /boot /etc /run /usr /var -iname '*stackwell*' | tee /dev/stderr)"
     if modprobe stackwell; then exit 1; fi
 }}
 """

@@ -114,6 +114,18 @@ class Files(RecordTest):
         for stack, _ in stacks:
             self.assertRegex(stack, ";__libc_start_main;.*;write(;|$)")
 
+    def test_sigusr2_begins_the_next_piece(self):
+        before, after = (" ".join(write_bytes(count)) for count in (300, 100))
+        recorder = self.start(STACKWELL, "record", *WRITES.split(), "-o", self.file,
+                              "--switch-output", "signal", "--",
+                              "sh", "-c", f"{before}; kill -USR2 $PPID; read go; {after}",
+                              stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+        self.assertIn("wrote", recorder.stderr.readline())
+        recorder.communicate("\n")
+        self.assertEqual(recorder.returncode, 0)
+        self.assertEqual([sum(count for _, count in self.folded(file=piece))
+                          for piece in sorted(self.folder.iterdir())], [300, 100])
+
     def test_only_the_newest_pieces_are_kept(self):
         recorder = self.start(STACKWELL, "record", "-a", "-F", 19, "-o", self.file,
                               "--switch-output", "1B", "--switch-max-files", 2,
