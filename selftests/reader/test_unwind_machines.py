@@ -4,6 +4,7 @@
 
 import re
 import unittest
+from pathlib import Path
 
 from unwind.support import TOOLS, TestInFolder, counted, output
 
@@ -36,25 +37,41 @@ class Machines(TestInFolder):
                 self.assertLess(counts["skipped"], counts["compared"] * 0.025, text)
                 self.assertLess(counts["stale"], counts["compared"] * 0.002, text)
 
-    def test_the_edges_of_riscv64_frames_as_in_the_vdso(self):
-        """Beside each instruction is the size of the frame; None where its record is complete."""
+    def test_tracing_riscv64_code_finds_what_the_compiler_says(self):
+        """The compiler describes a third of this libc. The rest is traced on both sides."""
+        hidden = self.folder / "hidden"
+        hidden.write_bytes(Path(libc("riscv64")).read_bytes()
+                           .replace(b".eh_frame\0", b".no_frame\0"))
+        counts, text = counted("tables", "compare", libc("riscv64"), hidden)
+        print(f"# {text.splitlines()[-1]}")
+        self.assertGreater(counts["found"], counts["described"] * 0.85, text)
+        self.assertLess(counts["wrong"], counts["found"] / 30_000, text)
+
+    def assert_riscv64_frames(self, march, code):
+        """Beside each instruction is the size of its frame, or None where that is not known."""
+        source, library = self.folder / "frames.s", self.folder / "frames.so"
+        source.write_text("".join(f"at{i}: {line}\n" for i, (line, _) in enumerate(code)))
+        output("clang", "--target=riscv64-linux-gnu", f"-march={march}", "-mno-relax",
+               "-fuse-ld=lld", "-nostdlib", "-shared", "-Wl,--no-rosegment", "-o", library, source)
+        rows = [row.split() for row in output(TOOLS / "tables", "rows", library).splitlines()]
+        found = []
+        for address in re.findall(r"(\w+) t at", output("nm", "-n", library)):
+            _, kind, _, offset = [row for row in rows if int(row[0], 16) <= int(address, 16)][-1]
+            found.append(int(offset) if kind == RULE_OFFSET else None)
+        self.assertEqual(found, [frame for _, frame in code], march)
+
+    def test_riscv64_frames_as_in_the_vdso_and_the_start_up_code(self):
         for march, size in (("rv64gc", 16), ("rv64gc", 416), ("rv64g", 2000)):
-            code = [(f"addi sp, sp, -{size}", 0), (f"sd s0, {size - 16}(sp)", size),
-                    (f"sd ra, {size - 8}(sp)", size), (f"addi s0, sp, {size}", size),
-                    ("jalr a0", None), (f"ld ra, {size - 8}(sp)", None),
-                    (f"ld s0, {size - 16}(sp)", None), ("li a0, 0", size),
-                    (f"addi sp, sp, {size}", size), ("ret", 0)]
-            source, library = self.folder / "edges.s", self.folder / "edges.so"
-            source.write_text("".join(f"at{i}: {line}\n" for i, (line, _) in enumerate(code)))
-            output("clang", "--target=riscv64-linux-gnu", f"-march={march}", "-mno-relax",
-                   "-fuse-ld=lld", "-nostdlib", "-shared", "-Wl,--no-rosegment", "-o", library,
-                   source)
-            rows = [row.split() for row in output(TOOLS / "tables", "rows", library).splitlines()]
-            found = []
-            for address in re.findall(r"(\w+) t at", output("nm", "-n", library)):
-                _, kind, _, offset = [row for row in rows if int(row[0], 16) <= int(address, 16)][-1]
-                found.append(int(offset) if kind == RULE_OFFSET else None)
-            self.assertEqual(found, [frame for _, frame in code], march)
+            prologue = [(f"addi sp, sp, -{size}", 0), (f"sd s0, {size - 16}(sp)", size),
+                        (f"sd ra, {size - 8}(sp)", size), (f"addi s0, sp, {size}", size)]
+            epilogue = [(f"ld ra, {size - 8}(sp)", size), (f"ld s0, {size - 16}(sp)", size),
+                        ("li a0, 0", size), (f"addi sp, sp, {size}", size), ("ret", 0)]
+            leaf = [("auipc gp, 3", 0), ("beqz a0, 1f", 0), ("jr a5", None), ("1: ret", 0)]
+            never_returns = [*prologue, ("jalr a0", None)]
+            grows = [*prologue, ("sub sp, sp, a0", None), (f"addi sp, s0, -{size}", None)]
+            self.assert_riscv64_frames(march, [
+                *never_returns, *prologue, ("jalr a0", size), *epilogue,
+                *never_returns, *leaf, *grows, *epilogue])
 
 
 if __name__ == "__main__":

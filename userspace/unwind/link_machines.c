@@ -3,7 +3,7 @@
 #include <stackwell/lookahead.h>
 
 #include "unwind/idioms.h"
-#include "unwind/riscv_edges.h"
+#include "unwind/riscv_trace.h"
 
 #define MAX_START_UP_BYTES 256
 /* How many bytes after saving the link register a prologue has made its frame record. */
@@ -99,7 +99,7 @@ static void paint_riscv64(const struct isa *isa, const struct code_bytes *gap,
 			  struct canvas *canvas)
 {
 	paint_frame_records(isa, gap, canvas);
-	riscv_paint_edges(gap, canvas);
+	riscv_paint_traced(gap, canvas);
 }
 
 /* The ABI demands one of every function. */
