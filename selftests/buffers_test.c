@@ -57,7 +57,8 @@ MODULE_TEST(buffers_last_from_the_first_sampler_to_the_last)
 	u64 idle = vmalloc_bytes(), bytes;
 	struct sampler first, last;
 
-	must(parameter_set("max_stack", 131100));
+	/* Smaller buffers come from kmalloc(), which on ppc64 gives up to 16 MiB. */
+	must(parameter_set("max_stack", 655360));
 	EXPECT_EQ(0U, module_info().buffer_bytes);
 	sampler_open(&first, default_config(STACKWELL_SCOPE_CPUS));
 	bytes = module_info().buffer_bytes;

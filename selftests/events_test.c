@@ -191,7 +191,7 @@ static bool is_available(struct stackwell_event event)
 		return true;
 	}
 	sampler_attach(&sampler, default_config(STACKWELL_SCOPE_TASKS), getpid());
-	require(error_of(sampler_add_event(&sampler, event)) == refusal);
+	require(error_of(sampler_add_event(&sampler, event)) == refusal_of_pmu_event(refusal));
 	sampler_close(&sampler);
 	return false;
 }

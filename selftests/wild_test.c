@@ -200,6 +200,13 @@ TEST_F(wild, memory_that_the_program_may_not_read)
 	lead_beyond(self);
 	must(mprotect(self->beyond, page_size(), PROT_NONE));
 	start(self, spin_under_frames);
+#if defined(__s390x__)
+	/* Only with NUMA balancing built in does this kernel refuse a reference to such a page. */
+	if (access("/proc/sys/kernel/numa_balancing", F_OK)) {
+		EXPECT_OUTCOME(NR_FRAMES + 1, STACKWELL_END_WHOLE);
+		return;
+	}
+#endif
 	EXPECT_OUTCOME(NR_FRAMES, STACKWELL_END_UNREADABLE);
 }
 

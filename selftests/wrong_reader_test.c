@@ -185,7 +185,7 @@ MODULE_TEST(bad_events)
 	}
 	event = clock_event(SECOND);
 	event.type = INT_MAX;
-	EXPECT_ERROR(ENOENT, sampler_add_event(&sampler, event));
+	EXPECT_ERROR(refusal_of_pmu_event(ENOENT), sampler_add_event(&sampler, event));
 	require_it_works(&sampler);
 }
 

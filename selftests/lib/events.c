@@ -57,8 +57,17 @@ struct stackwell_event tick_event(void)
 
 void tick(int times)
 {
+	/* On s390x, prctl() may make a frame with no back chain. syscall() makes none. */
 	while (times--)
-		must(prctl(PR_SET_NAME, "ticker"));
+		must(syscall(SYS_prctl, PR_SET_NAME, "ticker"));
+}
+
+int refusal_of_pmu_event(int error)
+{
+#if defined(__s390x__)
+	error = EOPNOTSUPP;
+#endif
+	return error;
 }
 
 int perf_counter_open(struct stackwell_event event)

@@ -20,6 +20,9 @@ struct stackwell_event write_breakpoint_event(u64 address);
 struct stackwell_event tick_event(void);
 void tick(int times);
 
+/* The module's answer to an event that perf refuses with @error. On s390x it does not ask perf. */
+int refusal_of_pmu_event(int error);
+
 /* Has perf count the same event in the calling thread. Returns a descriptor, or -1. */
 int perf_counter_open(struct stackwell_event event);
 
