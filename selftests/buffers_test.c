@@ -5,6 +5,13 @@
 
 #define GROUP "stackwell-buffers"
 
+/* A buffer up to this size need not come from vmalloc(). */
+#if defined(__powerpc64__)
+#define LARGEST_KMALLOC (16U << 20)
+#else
+#define LARGEST_KMALLOC (page_size() << 10)
+#endif
+
 static u64 buffer_bytes_for(long max_stack, long max_contexts)
 {
 	struct sampler sampler;
@@ -57,13 +64,11 @@ MODULE_TEST(buffers_last_from_the_first_sampler_to_the_last)
 	u64 idle = vmalloc_bytes(), bytes;
 	struct sampler first, last;
 
-	/* Smaller buffers come from kmalloc(), which on ppc64 gives up to 16 MiB. */
-	must(parameter_set("max_stack", 655360));
+	must(parameter_set("max_stack", 131100));
 	EXPECT_EQ(0U, module_info().buffer_bytes);
 	sampler_open(&first, default_config(STACKWELL_SCOPE_CPUS));
 	bytes = module_info().buffer_bytes;
-	/* With larger pages the kernel has a single block for each CPU's. */
-	if (page_size() == 4096)
+	if (bytes / sysconf(_SC_NPROCESSORS_ONLN) > LARGEST_KMALLOC)
 		EXPECT_GE(vmalloc_bytes(), idle + bytes / 2);
 
 	sampler_open(&last, default_config(STACKWELL_SCOPE_CPUS));
