@@ -10,7 +10,8 @@ module_param(bug, charp, 0);
 static DEFINE_MUTEX(first);
 static DEFINE_MUTEX(second);
 
-static char *allocate(void)
+/* Inlined into the init function, it would have no name by the time of the scan for leaks. */
+static noinline char *allocate(void)
 {
 	char *block = kzalloc(64, GFP_KERNEL);
 
