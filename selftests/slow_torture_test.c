@@ -113,8 +113,8 @@ static struct stackwell_config random_config(u64 *seed)
 		config.flags &= ~STACKWELL_NO_KERNEL_FRAMES;
 	config.flags |= random_below(seed, 2) ? STACKWELL_FRAME_POINTERS : 0;
 	config.max_stack >>= random_below(seed, 2) * random_below(seed, 16);
-	config.ring_size = page_size() << random_below(seed, 8);
-	config.max_stack_copy = random_below(seed, 2) * random_below(seed, 64 * KIB);
+	config.ring_size = page_size() << random_below(seed, 9);
+	config.max_stack_copy = random_below(seed, 2) * random_below(seed, 256 * KIB);
 	config.max_waits = 16 << random_below(seed, 6);
 	config.min_wait_ns = random_below(seed, 3) * MILLISECOND;
 	return config;

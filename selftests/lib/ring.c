@@ -26,6 +26,8 @@ void ring_unmap(struct ring *ring)
 	must(munmap(ring->control, page_size() + ring->size));
 	for (size_t slot = 0; slot < COUNT_OF(ring->chains); slot++)
 		free(ring->chains[slot].words);
+	for (size_t place = 0; place < COUNT_OF(ring->kept); place++)
+		free(ring->kept[place]);
 	free(ring->record);
 	*ring = (struct ring){ 0 };
 }
@@ -58,7 +60,6 @@ static bool take_record(struct ring *ring)
 /* Every byte of the header has a meaning or is zero, so none can be left over from elsewhere. */
 static void check_header(const struct stackwell_sample *head)
 {
-
 	require(head->header.type == STACKWELL_RECORD_SAMPLE);
 	require(head->header.header_size == sizeof(*head));
 	require(head->header.size >= sizeof(*head) + 8 * ((u64)head->nr_kernel + head->nr_user));
@@ -90,7 +91,36 @@ static void apply_change(struct chain *chain, const struct stackwell_sample *hea
 		chain->words[chain->length - 1 - i] = fresh[i];
 }
 
-static void read_stack_copy(struct sample *sample, const u8 *place, const u8 *end)
+static void read_segment(struct ring *ring, struct sample *sample,
+			 const struct stackwell_segment *segment)
+{
+	u8 **kept = &ring->kept[STACKWELL_PLACE(segment->address)];
+	const u64 *contents = (const u64 *)(segment + 1);
+
+	require(segment->type == STACKWELL_SEGMENT_RETURN || segment->address % COPY_BLOCK == 0);
+	switch (segment->type) {
+	case STACKWELL_SEGMENT_MEMORY:
+		require(segment->size % COPY_BLOCK == 0);
+		sample->copied_bytes += segment->size;
+		break;
+	case STACKWELL_SEGMENT_KEEP:
+		require(segment->size == COPY_BLOCK);
+		*kept = memcpy(*kept ?: allocate(COPY_BLOCK), contents, COPY_BLOCK);
+		sample->copied_bytes += COPY_BLOCK;
+		break;
+	case STACKWELL_SEGMENT_KEPT:
+		require(segment->size == 8 && *contents && *contents <= STACKWELL_NR_PLACES);
+		for (u64 i = 0; i < *contents; i++)
+			require(ring->kept[STACKWELL_PLACE(segment->address + i * COPY_BLOCK)]);
+		sample->kept_bytes += *contents * COPY_BLOCK;
+		break;
+	default:
+		require(segment->type == STACKWELL_SEGMENT_RETURN && segment->size == 8);
+	}
+}
+
+static void read_stack_copy(struct ring *ring, struct sample *sample, const u8 *place,
+			    const u8 *end)
 {
 	require(!sample->head.nr_user && (size_t)(end - place) >= sizeof(*sample->registers));
 	sample->registers = (const void *)place;
@@ -102,12 +132,7 @@ static void read_stack_copy(struct sample *sample, const u8 *place, const u8 *en
 
 		place += sizeof(*segment);
 		require(place <= end && segment->size <= (size_t)(end - place));
-		if (segment->type == STACKWELL_SEGMENT_MEMORY) {
-			require(segment->address % 4096 == 0 && segment->size % 4096 == 0);
-			sample->copied_bytes += segment->size;
-		} else {
-			require(segment->type == STACKWELL_SEGMENT_RETURN && segment->size == 8);
-		}
+		read_segment(ring, sample, segment);
 		place += segment->size;
 	}
 }
@@ -126,7 +151,7 @@ bool ring_read(struct ring *ring, struct sample *sample)
 	user = sample->kernel + head->nr_kernel;
 	end = ring->record + head->header.size / 8;
 	if (head->flags & STACKWELL_SAMPLE_STACK_COPY)
-		read_stack_copy(sample, (const u8 *)user, (const u8 *)end);
+		read_stack_copy(ring, sample, (const u8 *)user, (const u8 *)end);
 	else
 		require(user + head->nr_user == end);
 

@@ -10,6 +10,8 @@
 
 #include "lib/system.h"
 
+#define COPY_BLOCK 4096
+
 struct chain {
 	u64 *words; /* from the root */
 	u32 length;
@@ -24,6 +26,7 @@ struct ring {
 	u64 *record; /* the latest, in one piece */
 	size_t record_room;
 	struct chain chains[STACKWELL_NR_SLOTS + 1]; /* the last is for samples without a slot */
+	u8 *kept[STACKWELL_NR_PLACES]; /* blocks of stack copies */
 };
 
 /* What it points to lasts until the next read of the same ring. */
@@ -35,6 +38,7 @@ struct sample {
 	u32 user_length;
 	const struct stackwell_registers *registers; /* of a stack copy */
 	u64 copied_bytes;
+	u64 kept_bytes; /* that the copy only referred to */
 };
 
 /* Returns 0, or -1 with errno set. */

@@ -6,7 +6,7 @@
 #include "lib/system.h"
 
 #define NR_IOCTLS 11
-#define NR_CONFIG_FLAGS 6
+#define NR_CONFIG_FLAGS 7
 
 struct call_counts {
 	u64 accepted[NR_IOCTLS];
