@@ -107,34 +107,42 @@ static int stop(struct life *life)
 	return ioctl(life->sampler.fd, STACKWELL_IOC_STOP, 0);
 }
 
-static int (*const steps[])(struct life *) = { configure,  add_target, add_event,
-					       make_space, open_file,  load_table,
-					       map_ring,   start,      stop };
-
 static int open_device(struct life *life)
 {
 	life->sampler.fd = open(DEVICE_PATH, O_RDWR);
 	return life->sampler.fd;
 }
 
+struct step {
+	const char *name;
+	int (*take)(struct life *life);
+};
+
+#define STEP(function) { #function, function }
+
+static const struct step steps[] = {
+	STEP(open_device), STEP(configure),  STEP(add_target), STEP(add_event), STEP(make_space),
+	STEP(open_file),   STEP(load_table), STEP(map_ring),   STEP(start),	STEP(stop),
+};
+
 /* A refused call must work when it is repeated. Only a refused START ends the sampler. */
-static bool step_with_a_fault(struct life *life, int (*step)(struct life *), int nth, int *refusals)
+static bool step_with_a_fault(struct life *life, const struct step *step, int nth, int *refusals)
 {
 	bool injected;
 	int error;
 
 	fail_the_nth(nth);
-	error = error_of(step(life));
+	error = error_of(step->take(life));
 	injected = has_failed();
 	if (!error)
 		return injected;
 	if (!injected || (error != ENOMEM && error != EFAULT))
-		fail("fault %d gave: %s", nth, strerror(error));
+		fail("%s with fault %d: %s", step->name, nth, strerror(error));
 	++*refusals;
-	if (step == start)
+	if (step->take == start)
 		life->is_over = true;
-	else
-		must(step(life));
+	else if (step->take(life) < 0)
+		fail("%s after fault %d: %s", step->name, nth, strerror(errno));
 	return true;
 }
 
@@ -142,18 +150,17 @@ static bool step_with_a_fault(struct life *life, int (*step)(struct life *), int
 static bool live(struct life *life, struct stackwell_config config, int nth, int *refusals)
 {
 	struct sample sample;
-	bool injected;
+	bool injected = false;
 	int ticks = 0;
 
 	life->sampler = (struct sampler){ .config = config, .nr_rings = 1 };
 	life->sampler.rings = allocate(sizeof(struct ring));
 	life->is_over = false;
-	injected = step_with_a_fault(life, open_device, nth, refusals);
 	for (size_t i = 0; i < COUNT_OF(steps); i++) {
-		injected |= step_with_a_fault(life, steps[i], nth, refusals);
+		injected |= step_with_a_fault(life, &steps[i], nth, refusals);
 		if (life->is_over)
 			break;
-		if (steps[i] != start)
+		if (steps[i].take != start)
 			continue;
 		sampler_drain(&life->sampler);
 		tick(1);
