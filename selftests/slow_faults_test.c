@@ -49,6 +49,7 @@ static bool has_failed(void)
 struct life {
 	struct sampler sampler;
 	struct stackwell_event tick;
+	u64 code; /* of a file in memory: a fault in an open() of the guest's 9p root breaks it */
 	struct simple_table table;
 	struct space space;
 	struct file file;
@@ -77,17 +78,24 @@ static int make_space(struct life *life)
 	return space_make(&life->sampler, getpid(), &life->space);
 }
 
+static u32 code_file(const struct life *life)
+{
+	const struct stackwell_mapping *mapping = space_find(&life->space, life->code);
+
+	require(mapping);
+	return mapping->file;
+}
+
 static int open_file(struct life *life)
 {
-	int result = file_get(&life->sampler, life->space.mappings[0].file, STACKWELL_FILE_OPEN,
-			      &life->file);
+	int result = file_get(&life->sampler, code_file(life), STACKWELL_FILE_OPEN, &life->file);
 
 	return result ?: close(life->file.head.fd);
 }
 
 static int load_table(struct life *life)
 {
-	simple_table_init(&life->table, life->space.mappings[0].file, (struct function){ 1, 2 },
+	simple_table_init(&life->table, code_file(life), (struct function){ 1, 2 },
 			  STACKWELL_RULE_NONE);
 	return table_load(&life->sampler, &life->table.head);
 }
@@ -175,6 +183,19 @@ static bool live(struct life *life, struct stackwell_config config, int nth, int
 	return injected;
 }
 
+static u64 map_scratch_code(void)
+{
+	int file;
+	long code;
+
+	mount_scratch();
+	copy_file(own_path(), SCRATCH "/code");
+	file = (int)must(open(SCRATCH "/code", O_RDONLY));
+	code = must(mmap(NULL, page_size(), PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0));
+	close(file);
+	return code;
+}
+
 FIXTURE(faults){};
 
 FIXTURE_VARIANT(faults)
@@ -200,7 +221,7 @@ FIXTURE_TEARDOWN(faults)
 
 TEST_F_TIMEOUT(faults, each_in_turn, 1200)
 {
-	struct life life = { .tick = tick_event() };
+	struct life life = { .tick = tick_event(), .code = map_scratch_code() };
 	struct stackwell_config config;
 	int nth = 1, refusals = 0;
 

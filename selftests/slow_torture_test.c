@@ -148,6 +148,17 @@ struct reader {
 	u64 seed;
 };
 
+/* Returns 0 or an errno. It waits while the sampler's only CPU is offline. */
+static int add_event(struct sampler *sampler, struct stackwell_event event)
+{
+	u64 patience = now() + 60 * SECOND;
+	int error;
+
+	while ((error = error_of(sampler_add_event(sampler, event))) == ENODEV && now() < patience)
+		sleep_for(50 * MILLISECOND);
+	return error;
+}
+
 static void start_random_sampler(struct reader *reader)
 {
 	u64 *seed = &reader->seed;
@@ -160,7 +171,7 @@ static void start_random_sampler(struct reader *reader)
 	while (added < 4 && random_below(seed, 3)) {
 		struct stackwell_event event = events[random_below(seed, nr_events)];
 
-		error = error_of(sampler_add_event(&reader->sampler, event));
+		error = add_event(&reader->sampler, event);
 		/* A CPU has only four breakpoints. */
 		if (error && (error != ENOSPC || event.type != PERF_TYPE_BREAKPOINT))
 			fail("event %u:%llu was refused: %s", event.type, event.config,
@@ -168,7 +179,11 @@ static void start_random_sampler(struct reader *reader)
 		if (!error)
 			reader->breakpoints |= (u32)(event.type == PERF_TYPE_BREAKPOINT) << added++;
 	}
-	sampler_start(&reader->sampler, clock_event((2 + random_below(seed, 20)) * MILLISECOND));
+	error = add_event(&reader->sampler,
+			  clock_event((2 + random_below(seed, 20)) * MILLISECOND));
+	require(!error);
+	must(sampler_map(&reader->sampler));
+	must(ioctl(reader->sampler.fd, STACKWELL_IOC_START, 0));
 }
 
 /* Asks what the sample's ids mean, as a reader does, and answers with a table of lies. */
