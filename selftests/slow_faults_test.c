@@ -126,11 +126,12 @@ struct step {
 	int (*take)(struct life *life);
 };
 
-#define STEP(function) { #function, function }
-
 static const struct step steps[] = {
-	STEP(open_device), STEP(configure),  STEP(add_target), STEP(add_event), STEP(make_space),
-	STEP(open_file),   STEP(load_table), STEP(map_ring),   STEP(start),	STEP(stop),
+	{ "open", open_device },      { "CONFIGURE", configure },
+	{ "ADD_TARGET", add_target }, { "ADD_EVENT", add_event },
+	{ "SPACE", make_space },      { "FILE", open_file },
+	{ "LOAD_TABLE", load_table }, { "mmap", map_ring },
+	{ "START", start },	      { "STOP", stop },
 };
 
 /* A refused call must work when it is repeated. Only a refused START ends the sampler. */
