@@ -44,6 +44,17 @@ class InlineFramesAndLines(DebugCase):
                          [(name, "") for name, _ in AT_MARK])
         self.assertEqual(dump(self.recording, "--lines").stacks[0][0].source, f"{app.path}.c:5")
 
+    def test_later_recordings_get_the_same_frames_as_alone(self):
+        app = self.build()
+        earlier = self.dir / "earlier.data"
+        self.record(app, [app["public_work"], app["mark"]])
+        alone = dump(self.recording, *SOURCE).stacks
+        self.recording.rename(earlier)
+        self.record(app, [app["mark"], app["private_work"], app["public_work"]])
+        alone += dump(self.recording, *SOURCE).stacks
+        both = dump(earlier, "-i", self.recording, *SOURCE)
+        self.assertEqual((both.places(2), both.stacks), (AT_MARK, alone))
+
     def test_formats_and_compressions(self):
         for flags in (["-gdwarf-4"], ["-gdwarf-5", "-no-pie"], ["-gz=zlib"], ["-gz=zlib-gnu"],
                       ["-Wl,--compress-debug-sections=zstd"], ["-flto"], ["-gdwarf64"],

@@ -12,6 +12,10 @@ void epoch_frames_free(struct epoch_frames *epoch)
 	vector_free(&epoch->pool);
 	vector_free(&epoch->depths);
 	vector_free(&epoch->matches);
+	vector_free(&epoch->key);
+	intern_set_free(&epoch->sourced);
+	vector_free(&epoch->sourced_first);
+	vector_free(&epoch->sourced_pool);
 }
 
 static u32 add_frame(struct epoch_frames *epoch, const struct location *location,
@@ -46,12 +50,46 @@ static u32 add_frame(struct epoch_frames *epoch, const struct location *location
 	return frames_add(table, &frame);
 }
 
+/* The resolver's strings stay in place, so their addresses stand for them. */
+static void make_key(struct epoch_frames *epoch, const struct location *location,
+		     const struct display_frame *shown, u32 count)
+{
+	epoch->key.count = 0;
+	*vector_push(&epoch->key) = location->offset;
+	*vector_push(&epoch->key) =
+		2ULL * epoch->modules.items[location->object] + location->is_return;
+	for (; count--; shown++) {
+		*vector_push(&epoch->key) = (uintptr_t)shown->symbol;
+		*vector_push(&epoch->key) = (uintptr_t)shown->file;
+		*vector_push(&epoch->key) = shown->offset;
+		*vector_push(&epoch->key) =
+			4ULL * shown->line + 2ULL * shown->is_inline + shown->is_named;
+	}
+}
+
+/* Frames with lines are dear to make, and later epochs mostly have the same ones. */
+static const u32 *sourced_frames(struct epoch_frames *epoch, const struct location *location,
+				 const struct display_frame *shown, u32 count)
+{
+	u32 number;
+
+	make_key(epoch, location, shown, count);
+	number = intern(&epoch->sourced, epoch->key.items, epoch->key.count * sizeof(u64));
+	if (number > epoch->sourced_first.count) {
+		*vector_push(&epoch->sourced_first) = epoch->sourced_pool.count;
+		for (u32 i = 0; i < count; i++)
+			*vector_push(&epoch->sourced_pool) = add_frame(epoch, location, &shown[i]);
+	}
+	return &epoch->sourced_pool.items[epoch->sourced_first.items[number - 1]];
+}
+
 static const struct location_frames *resolve(struct epoch_frames *epoch, u32 number)
 {
 	struct location_frames *known = &epoch->locations.items[number];
 	const struct batch *batch = &epoch->batch;
 	const struct location *location = &batch->locations[number];
 	const struct display_frame *shown;
+	const u32 *sourced = NULL;
 
 	if (known->count)
 		return known;
@@ -59,8 +97,11 @@ static const struct location_frames *resolve(struct epoch_frames *epoch, u32 num
 	known->count = resolver_frames(epoch->resolver,
 				       location->object ? &batch->objects[location->object] : NULL,
 				       location, &batch->names[number], &shown);
+	if (known->count > 1 || shown->file)
+		sourced = sourced_frames(epoch, location, shown, known->count);
 	for (u32 i = 0; i < known->count; i++) {
-		*vector_push(&epoch->pool) = add_frame(epoch, location, &shown[i]);
+		*vector_push(&epoch->pool) =
+			sourced ? sourced[i] : add_frame(epoch, location, &shown[i]);
 		if (pattern_list_matches(&epoch->selection->focus, shown[i].function))
 			known->matches |= MATCHES_FOCUS;
 		if (pattern_list_matches(&epoch->selection->ignore, shown[i].function))

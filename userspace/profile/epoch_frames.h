@@ -44,6 +44,12 @@ struct epoch_frames {
 	VECTOR(u8) matches; /* of each node and its callers, if the selection has patterns */
 	u32 cut_frames[256];
 	u32 state_frames[STACKWELL_KIND_COUNT];
+
+	/* The locations with lines or inline frames, of every epoch so far. */
+	struct intern_set sourced;
+	VECTOR(u32) sourced_first; /* in @sourced_pool */
+	struct frame_list sourced_pool;
+	VECTOR(u64) key;
 };
 
 void epoch_frames_free(struct epoch_frames *epoch);
