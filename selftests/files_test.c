@@ -272,7 +272,9 @@ MODULE_TEST(spaces_that_take_too_long_are_refused_for_a_while)
 	sampler_attach(&sampler, config, subject.pid);
 	sampler_start(&sampler, tick_event());
 	do {
-		must(ioctl(sampler.fd, STACKWELL_IOC_SWEEP, 0));
+		/* Each sweep takes a snapshot too, and so lengthens the second wait. */
+		if (sampler.received % 100 == 0)
+			must(ioctl(sampler.fd, STACKWELL_IOC_SWEEP, 0));
 		sampler_wait(&sampler, &sample);
 	} while (sample.head.space || sample.head.user_end != STACKWELL_END_TABLE_NOT_READY);
 	do
