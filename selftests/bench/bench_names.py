@@ -26,6 +26,7 @@ PACKAGES = ["openjdk-21-jdk-headless", "openjdk-21-dbg"]
 CLASSES = 1500
 PERF_PATIENCE = 2  # in multiples of our time
 MAX_RATIO = 3
+RUNS = 3
 LONG_RECORDING = 1_000_000  # samples
 
 Command = list[str | Path]
@@ -83,6 +84,12 @@ def measure(command: Command, patience: float | None = None) -> Cost | None:
                 time.monotonic() - began)
 
 
+def least_seconds(command: Command) -> Cost:
+    """A virtual machine's neighbours only ever add time."""
+    costs = filter(None, (measure(command) for _ in range(RUNS)))
+    return min(costs, key=lambda cost: cost.processor)
+
+
 def compare(root: Path, folder: Path, samples: int) -> list[str]:
     """Returns the goals that were missed."""
     missed = []
@@ -90,8 +97,7 @@ def compare(root: Path, folder: Path, samples: int) -> list[str]:
     for copies in -(-LONG_RECORDING // samples), 1:
         dump: Command = [os.environ["STACKWELL"], "dump", "--debug-dir", root / "usr/lib/debug",
                          *copies * [f"--input={folder}/stackwell.data"]]
-        plain, full = measure(dump), measure([*dump, "--inline", "--lines"])
-        assert plain and full
+        plain, full = least_seconds(dump), least_seconds([*dump, "--inline", "--lines"])
         ratio = full.processor / plain.processor
         print(f"{'stackwell dump':16}{copies * samples:9}{plain.processor:8.2f}"
               f"{full.processor:20.2f}  ({ratio:.1f} times)")
@@ -100,7 +106,7 @@ def compare(root: Path, folder: Path, samples: int) -> list[str]:
 
     script: Command = ["perf", "script", "-i", folder / "perf.data", "--symfs", root]
     perf_plain = measure([*script, "--no-inline"])
-    assert full and perf_plain
+    assert perf_plain
     perf_full = measure([*script, "--inline", "-F", "+srcline"], PERF_PATIENCE * full.elapsed)
     print(f"{'perf script':16}{samples:9}{perf_plain.processor:8.2f}  " + (
         f"{perf_full.elapsed / full.elapsed:.1f} times ours" if perf_full else
