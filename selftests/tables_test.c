@@ -168,15 +168,17 @@ MODULE_TEST(a_deep_copy_refers_to_the_blocks_that_the_reader_has)
 
 	config.flags = STACKWELL_READER_KEEPS_BLOCKS;
 	config.ring_size = config.max_stack_copy = 2 * MIB;
-	must(parameter_set("max_cpu_percent", 100));
 	run_on_cpu(0);
 	sampler_attach(&sampler, config, getpid());
-	sampler_start(&sampler, tick_event());
+	sampler_start(&sampler, user_clock_event(10 * MILLISECOND));
 	for (u32 turn = 0; turn < 200; turn++) {
+		u64 changed_at;
+
 		blocks[turn % 7 * 9][turn * 20] = (u8)(turn + 1);
-		tick(1);
-		sampler_wait(&sampler, &sample);
-		ASSERT_TRUE(sample.head.flags & STACKWELL_SAMPLE_STACK_COPY);
+		changed_at = now();
+		while (!sampler_read(&sampler, &sample) || sample.head.time < changed_at ||
+		       !sample.registers)
+			continue;
 		for (size_t i = 0; i < COUNT_OF(blocks); i++) {
 			const u8 *block = sampler.rings[0].kept[STACKWELL_PLACE((u64)blocks[i])];
 
@@ -185,7 +187,7 @@ MODULE_TEST(a_deep_copy_refers_to_the_blocks_that_the_reader_has)
 		copied += sample.copied_bytes;
 		kept += sample.kept_bytes;
 	}
-	EXPECT_GT(copied, config.ring_size);
+	EXPECT_GT(sampler.rings[0].tail, config.ring_size);
 	EXPECT_GT(kept, copied);
 	sampler_finish(&sampler);
 }

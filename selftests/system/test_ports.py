@@ -13,6 +13,8 @@ MACHINE = platform.machine()
 PROCESS = r"(_start;)?__libc_start_main;__libc_start_call_main;main"
 # Debian has no names for the inside of its 32-bit C library.
 NARROW_PROCESS = r"_start;__libc_start_main;[^;]+;main"
+# In ld.so, leaves keep the frame pointer of a caller that uses alloca() where no walk can see it.
+FRAME_POINTER_IN_FPR = re.compile(r"\[broken: unknown register\];(?!variable_frame)[^;]+;[^;]+")
 DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=500", "status=none"]
 
 
@@ -47,7 +49,10 @@ class PortTest(RecordTest):
         self.assertTrue(clock, stacks)
         for stack in clock:
             self.assertRegex(stack, f"^{process};repeat;read_clock;")
-        self.assertEqual([stack for stack in stacks if "[broken" in stack], [], summary)
+        broken = [stack for stack in stacks if "[broken" in stack]
+        if MACHINE == "s390x":
+            broken = [stack for stack in broken if not FRAME_POINTER_IN_FPR.fullmatch(stack)]
+        self.assertEqual(broken, [], summary)
 
     def assert_reads_zeros(self, options):
         self.record(options, *DD)
