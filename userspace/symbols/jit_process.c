@@ -187,7 +187,8 @@ static u64 since_of(const struct search *search, const struct jit_entry *entry)
 {
 	const struct jit_process *process = search->process;
 
-	if (entry->time && entry->time <= search->now)
+	/* A time yet to come is another clock's. But the entry may be newer than the search. */
+	if (entry->time && entry->time <= now_ns())
 		return entry->time;
 	if (entry->is_unfinished)
 		return 0;
