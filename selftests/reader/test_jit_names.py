@@ -5,6 +5,7 @@ import os
 import struct
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from naming import NamingCase, dump, samples
@@ -185,6 +186,21 @@ class Jitdumps(JitCase):
             self.assertEqual(self.names_in(content, moments),
                              [UNNAMED, "mover", UNNAMED, "mover", "successor"])
             self.assertEqual(self.messages, [])
+
+    def test_code_replaced_during_a_search_has_the_name_of_its_time(self):
+        """The long map is searched first, and keeps the search going meanwhile."""
+        self.map.write_text("9000 10 elsewhere\n" * 2_000_000)
+        path = self.write("jit-1.dump",
+                          jitdump_header() + code_load(self.then, 0x1000, 16, 1, "old"))
+        recorder = self.start()
+        recorder.tell(f"jitdump 0 {path}", *samples(0, [0x1000]))
+        with ThreadPoolExecutor() as pool, path.open("ab", buffering=0) as file:
+            search = pool.submit(recorder.tell, "flush")
+            time.sleep(0.03)
+            file.write(code_load(time.monotonic_ns(), 0x1000, 16, 2, "new"))
+            search.result()
+        recorder.tell(*samples(0, [0x1000]))
+        self.assertEqual(self.finish(recorder), ["old", "new"])
 
     def test_with_the_processors_clock_the_last_name_wins(self):
         content = (jitdump_header(flags=1) + code_load(self.then + 50, 0x1000, 16, 1, "old") +
