@@ -146,6 +146,7 @@ static const struct code *compute(struct walk_host *host, struct cached_code *en
 		look_for_trampoline(host, address, &entry->code.rule);
 	entry->code.shortcut = shortcut_for(&entry->code.rule);
 	entry->code.in_file = file;
+	host->found_generated_code |= !file;
 	return &entry->code;
 }
 

@@ -40,6 +40,7 @@ struct walk_host {
 	bool space_is_exact;
 	bool frame_pointers;
 	bool checks_in_place;
+	bool found_generated_code; /* at an address that was not cached */
 	u64 layout; /* of the mappings, when the walk began */
 	u64 now;
 	struct crossing *crossing; /* the latest, or NULL */

@@ -80,8 +80,10 @@ static int publish(struct spaces *spaces, struct space *space)
 	spaces->bytes += space_bytes(space);
 
 	former = spaces_find(spaces, space->origin.mm);
-	if (former)
+	if (former) {
 		space->origin.image = former->origin.image;
+		space->was_refreshed = READ_ONCE(former->was_refreshed);
+	}
 	charge(space, former);
 	/* Cached rules and memos hold for one space, so one that is still right stays. */
 	if (former && snapshots_are_equal(&former->snapshot, &space->snapshot)) {
@@ -261,6 +263,17 @@ u32 spaces_request(struct spaces *spaces, enum stackwell_isa isa)
 		return 0;
 	/* A real-time kernel's semaphores must be released by the task that took them. */
 	return submit(spaces, &origin, !IS_ENABLED(CONFIG_PREEMPT_RT));
+}
+
+void spaces_refresh_once(struct spaces *spaces, enum stackwell_isa isa)
+{
+	struct space *space = spaces_find(spaces, current->mm);
+
+	if (!space || READ_ONCE(space->was_refreshed) ||
+	    snapshot_matches_print(&space->snapshot, current->mm))
+		return;
+	if (spaces_request(spaces, isa))
+		WRITE_ONCE(space->was_refreshed, true);
 }
 
 s64 spaces_add_task(struct spaces *spaces, struct task_struct *task)

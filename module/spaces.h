@@ -29,6 +29,7 @@ struct space {
 	u32 id;
 	u32 idle_sweeps; /* since a sample used it, or since it was retired */
 	bool retired;
+	bool was_refreshed; /* it or a former one, by spaces_refresh_once() */
 	unsigned long grace_period;
 	u64 paid_off_at; /* the time that the process's snapshots have taken, as a brake's debt */
 	struct snapshot snapshot;
@@ -82,6 +83,11 @@ static inline struct space *spaces_find(struct spaces *spaces, const struct mm_s
  * or 0 if there have been too many. May run in NMI, and under a scheduler lock.
  */
 u32 spaces_request(struct spaces *spaces, enum stackwell_isa isa);
+/*
+ * The same if the process's snapshot is out of date, but only once. A runtime maps its jitdump
+ * before it runs generated code, and may exit before a sweep would notice that mapping.
+ */
+void spaces_refresh_once(struct spaces *spaces, enum stackwell_isa isa);
 /* Takes one now. Returns its id, or a negative errno. */
 s64 spaces_add_task(struct spaces *spaces, struct task_struct *task);
 int spaces_describe(struct spaces *spaces, struct stackwell_space *request);

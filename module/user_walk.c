@@ -49,6 +49,7 @@ static void prepare_host(struct walk_host *host, struct sample *sample)
 	host->crossing = NULL;
 	host->crossings.count = 0;
 	host->too_many_crossings = false;
+	host->found_generated_code = false;
 }
 
 /* Returns the end if there is to be no walk. What the kernel part has used is not left for it. */
@@ -160,5 +161,7 @@ struct user_walk user_walk(struct cpu_buffers *buffers, struct sample *sample, b
 		record->space = spaces_request(&sample->sampler->spaces, record->isa);
 	else if (host->space)
 		record->space = host->space->id;
+	if (unlikely(host->found_generated_code))
+		spaces_refresh_once(&sample->sampler->spaces, record->isa);
 	return result;
 }

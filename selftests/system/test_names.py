@@ -76,6 +76,12 @@ class Programs(NamesCase):
         for name in "jit_old", "jit_new":
             self.assert_only(self.recording, name, name, GENERATED)
 
+    def test_a_jitdump_that_is_mapped_after_the_memory_for_its_code(self):
+        # The child's first snapshot has that memory, and no missing table asks for another.
+        recording = Recording(*USER_ONLY, "./reused", "map", "jit_inherited", "pid", 30002,
+                              "spin", "before_dump", "jitdump", "jit_announced")
+        self.assert_only(recording, "jit_announced", "jit_announced", GENERATED)
+
     def test_the_header_has_the_build_ids_of_what_is_gone(self):
         header = self.recording.header()
         self.assertEqual(header[os.path.abspath("gone")], ((b"ghost" * 4).hex(), "found"))
