@@ -3,6 +3,7 @@
 
 import os
 import re
+import select
 import subprocess
 import time
 from pathlib import Path
@@ -30,7 +31,15 @@ class Namespaces(NamesCase):
             [*CONTAINER, f"mount -t tmpfs none /tmp; {script}"], stdout=subprocess.PIPE))
         self.addCleanup(container.kill)
         self.assertIn(b"jit_", container.stdout.readline())
-        return int(Path(f"/proc/{container.pid}/task/{container.pid}/children").read_text())
+        pid = int(Path(f"/proc/{container.pid}/task/{container.pid}/children").read_text())
+        self.addCleanup(self.end_container, container, os.pidfd_open(pid))
+        return pid
+
+    def end_container(self, container, first_process):
+        """That process outlives unshare, and until it is gone its program cannot be rewritten."""
+        container.kill()
+        self.assertTrue(select.select([first_process], [], [], 60)[0])
+        os.close(first_process)
 
     def test_a_running_container_has_its_map_under_its_inner_pid(self):
         pid = self.start_container("exec ./app" + " map jit_inner" * 2000)
