@@ -46,6 +46,12 @@ class Cases(TestInFolder):
     def test_32_bit(self):
         self.assert_all_kinds_exact(*M32)
 
+    def test_32_bit_dynamic_linker(self):
+        counts, text = shadow(self.build(*M32), start="start")
+        self.assertGreater(counts["steps"], 50_000)
+        self.assertEqual(counts["differing"], 0, text)
+        self.assertLess(counts["shorter"], counts["steps"] / 1000, text)
+
     def test_static(self):
         self.assert_all_kinds_exact("-static")
 

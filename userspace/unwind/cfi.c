@@ -309,12 +309,22 @@ void cfi_source_deinit(struct cfi_source *source)
 	dwarf_end(source->dwarf);
 }
 
+/* Below the stack pointer there are only stale return addresses, of calls that have ended. */
+static bool is_impossible(const struct isa *isa, const struct stackwell_rule *rule)
+{
+	return isa->link == NO_REGISTER && rule->kind == STACKWELL_RULE_OFFSET &&
+	       rule->cfa_register == isa->sp &&
+	       rule->saved[STACKWELL_TRACKED_RA] == STACKWELL_SAVED_AT_CFA &&
+	       (s64)rule->cfa_offset + rule->where[STACKWELL_TRACKED_RA] < 0;
+}
+
 bool cfi_paint(struct cfi_source *source, const struct machine *machine,
 	       const struct fde_range *function, struct canvas *canvas, u64 *budget)
 {
 	const struct stackwell_rule at_entry = rule_at_entry(machine->isa);
 	Dwarf_CFI *cfi = open_section(source, function->in_debug_frame);
 	u64 address = MAX(function->start, canvas->start), end = MIN(function->end, canvas->end);
+	bool suspect = false;
 
 	while (address < end && *budget >= function->entry_size) {
 		struct stackwell_rule rule;
@@ -328,11 +338,15 @@ bool cfi_paint(struct cfi_source *source, const struct machine *machine,
 		free(row);
 		if (next <= address)
 			break;
+		if (is_impossible(machine->isa, &rule)) {
+			rule = (struct stackwell_rule){ .kind = STACKWELL_RULE_UNSUPPORTED };
+			suspect = true;
+		}
 		canvas_paint(canvas, address, MIN(next, end), &rule);
 		if (address == function->start && next >= function->end)
-			return !memcmp(&rule, &at_entry, sizeof(rule));
+			return suspect || !memcmp(&rule, &at_entry, sizeof(rule));
 		address = next;
 	}
 	canvas_paint_kind(canvas, address, end, STACKWELL_RULE_UNSUPPORTED);
-	return false;
+	return suspect;
 }

@@ -24,7 +24,8 @@ void cfi_source_deinit(struct cfi_source *source);
 /*
  * Paints the rows of @function. libdw reads a function's entry from its start for every row;
  * that work, in bytes, is taken from *@budget, and without any the rest is unsupported.
- * Returns true if the entry says no more than that the return address is on top of the stack.
+ * Returns true if the entry is suspect: it has an impossible row, which is painted as unsupported,
+ * or it says no more than that the return address is on top of the stack.
  */
 bool cfi_paint(struct cfi_source *source, const struct machine *machine,
 	       const struct fde_range *function, struct canvas *canvas, u64 *budget);

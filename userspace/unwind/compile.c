@@ -236,10 +236,10 @@ static void paint_function(struct job *job, struct source *source, const struct 
 	const struct machine *machine = job->compiler->machine;
 	struct code_bytes code = code_bytes_between(&job->code, function->start, function->end);
 
-	/* Hand-written code, such as glibc's 32-bit memcpy, often has an empty entry. */
+	/* Hand-written code has empty entries (glibc's 32-bit memcpy) and wrong ones (strchr). */
 	if (cfi_paint(&source->cfi, machine, function, job->canvas, &job->budget) &&
-	    machine->correct_leaf)
-		machine->correct_leaf(machine->isa, &code, job->canvas);
+	    machine->correct_entry)
+		machine->correct_entry(machine->isa, &code, job->canvas);
 }
 
 /* Paints the functions that @source describes, and leaves the code between to @paint_rest. */

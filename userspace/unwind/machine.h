@@ -29,9 +29,9 @@ struct machine {
 	/* These paint code that has no call frame information. Any may be NULL. */
 	void (*paint_gap)(const struct isa *isa, const struct code_bytes *gap,
 			  struct canvas *canvas);
-	/* Paints over a function that is said never to move the stack pointer, if it does. */
-	void (*correct_leaf)(const struct isa *isa, const struct code_bytes *function,
-			     struct canvas *canvas);
+	/* Paints over a function whose entry is suspect, as far as its code can be followed. */
+	void (*correct_entry)(const struct isa *isa, const struct code_bytes *function,
+			      struct canvas *canvas);
 	/* @header: the stubs begin with the first of their section. */
 	void (*paint_stubs)(const struct isa *isa, const struct code_bytes *stubs, bool header,
 			    struct canvas *canvas);

@@ -20,6 +20,12 @@
 #define CLONE_32(pushed) CLONE_RULE(DWARF_I386_SP, 4, pushed, STACKWELL_SAVED_AT_CFA, -8)
 #define CLONE_32_POPPED CLONE_RULE(DWARF_I386_SP, 4, 0, STACKWELL_SAVED_UNCHANGED, 0)
 
+#define CALLED_32                                                                              \
+	{                                                                                      \
+		.kind = STACKWELL_RULE_OFFSET, .cfa_register = DWARF_I386_SP, .cfa_offset = 4, \
+		.saved = { STACKWELL_SAVED_AT_CFA }, .where = { -4 },                          \
+	}
+
 #define I386_CLONE "cd 80 5f 5e 5b 85 c0 0f 8c ?? ?? ?? ?? 74 01 c3"
 #define I386_CLONE3 "cd 80 85 c0 74 09 5e 5b 0f 8c ?? ?? ?? ?? c3"
 
@@ -43,6 +49,8 @@ static const struct idiom i386_idioms[] = {
 	{ I386_CLONE3, 7, 8, CLONE_32(1) },
 	{ I386_CLONE3, 8, 15, CLONE_32_POPPED },
 	{ "8d 24 9c 83 3c 24 00 74", -1, 31, { .kind = STACKWELL_RULE_COROUTINE } },
+	/* The function inside _start that tells it its own address */
+	{ "f4 8b 1c 24 c3", 1, 5, CALLED_32 },
 	/* rt_sigreturn and sigreturn, in a static program */
 	{ "b8 ad 00 00 00 cd 80", -1, 7, SIGNAL_RULE(160) },
 	{ "58 b8 77 00 00 00 cd 80", -1, 1, SIGNAL_RULE(4) },
@@ -117,7 +125,7 @@ const struct machine machine_x86_64 = {
 	.isa = &isa_x86_64,
 	.idioms = x86_64_idioms,
 	.paint_gap = x86_trace_paint,
-	.correct_leaf = x86_trace_correct_leaf,
+	.correct_entry = x86_trace_correct_entry,
 	.paint_stubs = paint_stubs,
 	.entry_size = entry_size,
 };
@@ -126,7 +134,7 @@ const struct machine machine_i386 = {
 	.isa = &isa_i386,
 	.idioms = i386_idioms,
 	.paint_gap = x86_trace_paint,
-	.correct_leaf = x86_trace_correct_leaf,
+	.correct_entry = x86_trace_correct_entry,
 	.paint_stubs = paint_stubs,
 	.entry_size = entry_size,
 };

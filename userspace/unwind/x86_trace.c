@@ -347,8 +347,8 @@ void x86_trace_paint(const struct isa *isa, const struct code_bytes *gap, struct
 	paint_and_free(&tracer, canvas);
 }
 
-void x86_trace_correct_leaf(const struct isa *isa, const struct code_bytes *function,
-			    struct canvas *canvas)
+void x86_trace_correct_entry(const struct isa *isa, const struct code_bytes *function,
+			     struct canvas *canvas)
 {
 	struct tracer tracer = tracer_over(isa, function);
 

@@ -6,7 +6,7 @@
 #include "unwind/machine.h"
 
 void x86_trace_paint(const struct isa *isa, const struct code_bytes *gap, struct canvas *canvas);
-void x86_trace_correct_leaf(const struct isa *isa, const struct code_bytes *function,
-			    struct canvas *canvas);
+void x86_trace_correct_entry(const struct isa *isa, const struct code_bytes *function,
+			     struct canvas *canvas);
 
 #endif

@@ -15,6 +15,7 @@ hand_written:
 	call	in_scratch_register
 	call	behind_an_array
 	call	in_the_frame
+	call	counted_backwards
 	mov	%rbx, %rsp
 	.cfi_def_cfa_register %rsp
 	pop	%rbx
@@ -60,6 +61,21 @@ in_the_frame:
 	call	*%rdi
 	mov	16(%rsp), %rsp
 	.cfi_def_cfa %rsp, 8
+	ret
+	.cfi_endproc
+
+/* As in glibc's 32-bit strchr. The call leaves a stale return address where the second row looks. */
+counted_backwards:
+	.cfi_startproc
+	push	%rbx
+	.cfi_adjust_cfa_offset -8
+	call	in_scratch_register
+	push	%rbp
+	.cfi_adjust_cfa_offset -8
+	pop	%rbp
+	.cfi_adjust_cfa_offset 8
+	pop	%rbx
+	.cfi_adjust_cfa_offset 8
 	ret
 	.cfi_endproc
 
