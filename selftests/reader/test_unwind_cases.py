@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The unwinder's chain before every instruction, against the calls that were really made."""
 
+import re
 import subprocess
 import unittest
 
@@ -9,6 +10,7 @@ from unwind.support import SOURCES, TOOLS, TestInFolder, output, shadow
 
 M32 = ["-m32", "-idirafter", "/usr/include/x86_64-linux-gnu"]
 NO_EH_FRAME = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+UNSUPPORTED_RULE = "9"  # of enum stackwell_end
 COMPILED = ["prologues", "lazy_binding", "large_frame", "never_returns"]
 
 
@@ -57,6 +59,21 @@ class Cases(TestInFolder):
 
     def test_frame_address_in_other_places(self):
         self.assert_exact(self.build(SOURCES / "assembly.S"), "assembly")
+
+    def test_no_frame_is_invented_during_a_long_jump(self):
+        for flags in [], M32:
+            with self.subTest(flags):
+                counts, text = shadow(self.build(*flags), "long_jump")
+                self.assertEqual(counts["differing"], 0, text)
+                self.assertLess(counts["shorter"], 15, text)
+
+    def test_a_switch_of_coroutines_is_not_walked_with_half_of_each_stack(self):
+        """The shadow stack does not follow the switch, so only the chains' ends are judged."""
+        for flags in [], M32:
+            with self.subTest(flags):
+                _, text = shadow(self.build(*flags), "coroutine")
+                ends = set(re.findall(r"^(?:differs|shorter): (\S+)", text, re.MULTILINE))
+                self.assertEqual(ends, {"whole", UNSUPPORTED_RULE}, text)
 
     def test_stubs_without_call_frame_information(self):
         for flags in [], M32, ["-fcf-protection", "-Wl,-z,force-ibt"]:

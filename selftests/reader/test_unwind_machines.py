@@ -9,6 +9,8 @@ from pathlib import Path
 from unwind.support import TOOLS, TestInFolder, counted, output
 
 ISAS = {"aarch64": 3, "riscv64": 5, "powerpc64le": 6, "s390x": 7}
+# Rows of longjmp() and setcontext() whose frame address is a buffer of registers.
+STACK_SWITCHES = {"aarch64": 2, "riscv64": 1}
 RULE_OFFSET, RULE_CLONE, RULE_OUTERMOST = "1", "5", "9"
 
 
@@ -17,12 +19,12 @@ def libc(machine):
 
 
 class Machines(TestInFolder):
-    def test_every_row_is_supported_and_few_are_roots(self):
+    def test_all_but_switches_of_stack_are_supported_and_few_are_roots(self):
         for machine in ISAS:
             with self.subTest(machine):
                 counts, text = counted("tables", "count", libc(machine))
                 self.assertGreater(counts["rows"], 4000, text)
-                self.assertEqual(counts["unsupported"], 0, text)
+                self.assertEqual(counts["unsupported"], STACK_SWITCHES.get(machine, 0), text)
                 rows = output(TOOLS / "tables", "rows", libc(machine)).splitlines()
                 kinds = [row.split()[1] for row in rows]
                 self.assertIn(kinds.count(RULE_OUTERMOST), range(6))

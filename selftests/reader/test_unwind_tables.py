@@ -9,7 +9,7 @@ from pathlib import Path
 
 from unwind.support import LIBRARIES, TOOLS, TestInFolder, counted, output
 
-RULE_NONE, RULE_OFFSET = 0, 1
+RULE_NONE, RULE_OFFSET, RULE_UNSUPPORTED = 0, 1, 11
 SIMPLE_ROW = re.compile(r"^(\w+) (r\w+)\+(\d+) .*c-8 *$", re.M)
 REGISTERS = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15".split()
 
@@ -35,11 +35,13 @@ class Tables(TestInFolder):
             found = rows[bisect.bisect_right(starts, address) - 1]
             self.assertEqual(found[1:], (RULE_OFFSET, *rule), hex(address))
 
-    def test_every_row_of_common_libraries_is_supported(self):
+    def test_common_libraries_lack_rules_only_where_they_switch_stacks(self):
         for name in "libc.so.6", "ld-linux-x86-64.so.2", "libcrypto.so.3", "libstdc++.so.6":
-            counts, text = counted("tables", "count", LIBRARIES / name)
-            self.assertGreater(counts["rows"], 1000, text)
-            self.assertEqual(counts["unsupported"], 0, text)
+            rows = rows_of(LIBRARIES / name)
+            self.assertGreater(len(rows), 1000, name)
+            for address in (hex(row[0]) for row in rows if row[1] == RULE_UNSUPPORTED):
+                function = output("addr2line", "-fe", LIBRARIES / name, address).split()[0]
+                self.assertRegex(function, "longjmp|(set|swap)context", (name, address))
 
     def test_tracing_instructions_finds_what_the_compiler_says(self):
         for path in LIBRARIES / "libc.so.6", LIBRARIES / "libstdc++.so.6", Path("/bin/bash"):

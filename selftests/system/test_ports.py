@@ -15,6 +15,9 @@ PROCESS = r"(_start;)?__libc_start_main;__libc_start_call_main;main"
 NARROW_PROCESS = r"_start;__libc_start_main;[^;]+;main"
 # In ld.so, leaves keep the frame pointer of a caller that uses alloca() where no walk can see it.
 FRAME_POINTER_IN_FPR = re.compile(r"\[broken: unknown register\];(?!variable_frame)[^;]+;[^;]+")
+# A few instructions have no chain: the switch of stacks, and a call from a half-realigned main().
+BETWEEN_FRAMES = re.compile(r"\[broken: unsupported rule\];(set|swap)context"
+                            r"|\[broken: unknown register\];main;__x86\.get_pc_thunk\.bx")
 DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=500", "status=none"]
 
 
@@ -49,7 +52,8 @@ class PortTest(RecordTest):
         self.assertTrue(clock, stacks)
         for stack in clock:
             self.assertRegex(stack, f"^{process};repeat;read_clock;")
-        broken = [stack for stack in stacks if "[broken" in stack]
+        broken = [stack for stack in stacks
+                  if "[broken" in stack and not BETWEEN_FRAMES.fullmatch(stack)]
         if MACHINE == "s390x":
             broken = [stack for stack in broken if not FRAME_POINTER_IN_FPR.fullmatch(stack)]
         self.assertEqual(broken, [], summary)

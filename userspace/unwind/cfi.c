@@ -226,6 +226,21 @@ static bool remove_bias(struct stackwell_rule *rule, int bias)
 	return !overflow && (!bias || rule->kind == STACKWELL_RULE_OFFSET);
 }
 
+/* The CFA of longjmp() and setcontext() is a buffer of registers, and no stack pointer. */
+static bool switches_stacks(const struct isa *isa, Dwarf_Frame *row,
+			    const struct stackwell_rule *rule)
+{
+	s32 where;
+	u8 saved;
+
+	if (rule->cfa_register == isa->sp || rule->cfa_register == isa->fp)
+		return false;
+	if (translate_register(isa, row, isa->fp, &where) == STACKWELL_SAVED_AT_CFA && where > 0)
+		return true;
+	saved = translate_register(isa, row, isa->sp, &where);
+	return saved == STACKWELL_SAVED_AT_CFA || saved == STACKWELL_SAVED_IN_REGISTER;
+}
+
 /* Sets *@end to where the next row begins. */
 static struct stackwell_rule translate(const struct machine *machine, Dwarf_Frame *row,
 				       Dwarf_Addr *end)
@@ -243,7 +258,7 @@ static struct stackwell_rule translate(const struct machine *machine, Dwarf_Fram
 		return unsupported;
 	if (is_signal)
 		return signal_rule(isa, &rule);
-	if (saved == STACKWELL_SAVED_NOWHERE ||
+	if (saved == STACKWELL_SAVED_NOWHERE || switches_stacks(isa, row, &rule) ||
 	    (saved == STACKWELL_SAVED_UNCHANGED && column != isa->link))
 		return unsupported;
 	rule.saved[STACKWELL_TRACKED_RA] = saved;

@@ -20,10 +20,12 @@
 #define CLONE_32(pushed) CLONE_RULE(DWARF_I386_SP, 4, pushed, STACKWELL_SAVED_AT_CFA, -8)
 #define CLONE_32_POPPED CLONE_RULE(DWARF_I386_SP, 4, 0, STACKWELL_SAVED_UNCHANGED, 0)
 
-#define CALLED_32                                                                              \
-	{                                                                                      \
-		.kind = STACKWELL_RULE_OFFSET, .cfa_register = DWARF_I386_SP, .cfa_offset = 4, \
-		.saved = { STACKWELL_SAVED_AT_CFA }, .where = { -4 },                          \
+#define CALLED_32(pushed, bx_saved, bx_where)                                             \
+	{                                                                                 \
+		.kind = STACKWELL_RULE_OFFSET, .cfa_register = DWARF_I386_SP,             \
+		.cfa_offset = ((pushed) + 1) * 4,                                         \
+		.saved = { STACKWELL_SAVED_AT_CFA, STACKWELL_SAVED_UNCHANGED, bx_saved }, \
+		.where = { -4, 0, bx_where },                                             \
 	}
 
 #define I386_CLONE "cd 80 5f 5e 5b 85 c0 0f 8c ?? ?? ?? ?? 74 01 c3"
@@ -35,6 +37,8 @@ static const struct idiom x86_64_idioms[] = {
 	{ "0f 05 48 85 c0 0f 8c ?? ?? ?? ?? 74 01 c3", 0, 14, CLONE_64 },
 	/* glibc's __start_context, which makecontext() has a function return to */
 	{ "48 89 dc 48 8b 3c 24 48 85 ff", -1, 26, { .kind = STACKWELL_RULE_COROUTINE } },
+	/* swapcontext, once it has the other stack */
+	{ "48 8b a2 a0 00 00 00 48 8b 9a 80", 7, 75, { .kind = STACKWELL_RULE_UNSUPPORTED } },
 	/* rt_sigreturn, as musl and Go call it */
 	{ "48 c7 c0 0f 00 00 00 0f 05", -1, 9, SIGNAL_RULE(40) },
 	{ 0 },
@@ -49,8 +53,11 @@ static const struct idiom i386_idioms[] = {
 	{ I386_CLONE3, 7, 8, CLONE_32(1) },
 	{ I386_CLONE3, 8, 15, CLONE_32_POPPED },
 	{ "8d 24 9c 83 3c 24 00 74", -1, 31, { .kind = STACKWELL_RULE_COROUTINE } },
+	/* swapcontext: around its system call, and once it has the other stack */
+	{ "53 8d 50 6c 8d 49 6c bb 02", 1, 25, CALLED_32(1, STACKWELL_SAVED_AT_CFA, -8) },
+	{ "8b 60 30 51 8b 78 24", 3, 26, { .kind = STACKWELL_RULE_UNSUPPORTED } },
 	/* The function inside _start that tells it its own address */
-	{ "f4 8b 1c 24 c3", 1, 5, CALLED_32 },
+	{ "f4 8b 1c 24 c3", 1, 5, CALLED_32(0, STACKWELL_SAVED_UNCHANGED, 0) },
 	/* rt_sigreturn and sigreturn, in a static program */
 	{ "b8 ad 00 00 00 cd 80", -1, 7, SIGNAL_RULE(160) },
 	{ "58 b8 77 00 00 00 cd 80", -1, 1, SIGNAL_RULE(4) },

@@ -2,6 +2,7 @@
 /* cases NAME...: raises SIGWINCH for the tracer, and then runs those kinds of frame. */
 #include <alloca.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -174,6 +175,21 @@ static FRAME void borrowed_stack(void)
 	wait(NULL);
 }
 
+/* A walk that took the buffer for the stack pointer would find return addresses behind it. */
+static FRAME void long_jump(void)
+{
+	struct {
+		char gap[256];
+		jmp_buf target;
+		void *volatile decoys[64];
+	} frame;
+
+	for (int i = 0; i < 64; i++)
+		frame.decoys[i] = (char *)prologues + 1;
+	if (!setjmp(frame.target))
+		longjmp(frame.target, 1);
+}
+
 /* From assembly.S, in the builds that have it. */
 __attribute__((weak)) void hand_written(void (*callee)(void));
 
@@ -198,6 +214,7 @@ int main(int argc, char **argv)
 		{ "never_returns", never_returns },
 		{ "threads", threads },
 		{ "coroutine", coroutine },
+		{ "long_jump", long_jump },
 		{ "vfork", borrowed_stack },
 		{ "assembly", assembly },
 	};
