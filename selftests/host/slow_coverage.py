@@ -19,7 +19,8 @@ JAVA = "-XX:+PreserveFramePointer"
 
 # The share and the depth to reach, and what follows `stackwell record`.
 PROGRAMS = {
-    "python3": (0.99, 5000, f"/usr/bin/python3 {SOURCES}/nested_lists.py"),
+    # Its depth sweeps to 5,000 and back, so only the last tenth is sure of a sample.
+    "python3": (0.99, 4500, f"/usr/bin/python3 {SOURCES}/nested_lists.py"),
     "ruby": (0.99, 5000, f"ruby {SOURCES}/blocks.rb"),
     "g++": (0.99, 10000, f"g++ -ftemplate-depth=3000 -c {SOURCES}/templates.cc"),
     "xz": (0.99, 5, "xz -k -T2 input"),
