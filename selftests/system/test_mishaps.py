@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What is left of a recording when its recorder is killed, stalls, or runs out of disk."""
 
+import os
 import re
 import signal
 import subprocess
@@ -75,6 +76,7 @@ class Mishaps(WaitTest):
     def test_a_stalled_recorder_counts_its_losses_and_goes_on_with_right_stacks(self):
         """The stack changes while the ring is full, so the module's last change is never sent."""
         self.start_recorder("-m", "16K")
+        os.sched_setaffinity(self.phases.pid, {0})  # Another CPU's ring would still have room.
         self.recorder.send_signal(signal.SIGSTOP)
         wait_until(lambda: sleeps_in(self.recorder.pid, "do_signal_stop"))
         self.tick("east", 200)
