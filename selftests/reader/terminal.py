@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """A shell in a terminal of its own, by way of tmux."""
 
+import contextlib
 import os
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -21,6 +23,12 @@ class Terminal:
                               stdout=subprocess.PIPE).stdout
 
     def close(self) -> None:
+        """Kills what still runs: a hang-up during the sanitizer's leak check spins for ever."""
+        shell = int(self.tmux("display-message", "-p", "#{pane_pid}"))
+        foreground = int(Path(f"/proc/{shell}/stat").read_text().rpartition(")")[2].split()[5])
+        if foreground > 0 and foreground != shell:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(foreground, signal.SIGKILL)
         self.tmux("kill-server")
 
     def press(self, *keys: str) -> None:
