@@ -8,25 +8,19 @@
 #define DWARF_I386_SP 4
 #define DWARF_X86_64_SP 7
 
-/* After the system call, the parent has @pushed words above its return address. */
-#define CLONE_RULE(sp, word, pushed, bx_saved, bx_where)                                        \
-	{                                                                                       \
-		.kind = STACKWELL_RULE_CLONE, .cfa_register = (sp), .other_register = DWARF_AX, \
-		.cfa_offset = ((pushed) + 1) * (word),                                          \
-		.saved = { STACKWELL_SAVED_AT_CFA, STACKWELL_SAVED_UNCHANGED, bx_saved },       \
-		.where = { -(word), 0, bx_where },                                              \
+/* There are @pushed words on top of the return address. Only a clone's rule looks at ax. */
+#define PUSHED_RULE(name, sp, word, pushed, bx_saved, bx_where)                                  \
+	{                                                                                        \
+		.kind = STACKWELL_RULE_##name, .cfa_register = (sp), .other_register = DWARF_AX, \
+		.cfa_offset = ((pushed) + 1) * (word),                                           \
+		.saved = { STACKWELL_SAVED_AT_CFA, STACKWELL_SAVED_UNCHANGED, bx_saved },        \
+		.where = { -(word), 0, bx_where },                                               \
 	}
-#define CLONE_64 CLONE_RULE(DWARF_X86_64_SP, 8, 0, STACKWELL_SAVED_UNCHANGED, 0)
-#define CLONE_32(pushed) CLONE_RULE(DWARF_I386_SP, 4, pushed, STACKWELL_SAVED_AT_CFA, -8)
-#define CLONE_32_POPPED CLONE_RULE(DWARF_I386_SP, 4, 0, STACKWELL_SAVED_UNCHANGED, 0)
-
-#define CALLED_32(pushed, bx_saved, bx_where)                                             \
-	{                                                                                 \
-		.kind = STACKWELL_RULE_OFFSET, .cfa_register = DWARF_I386_SP,             \
-		.cfa_offset = ((pushed) + 1) * 4,                                         \
-		.saved = { STACKWELL_SAVED_AT_CFA, STACKWELL_SAVED_UNCHANGED, bx_saved }, \
-		.where = { -4, 0, bx_where },                                             \
-	}
+#define CLONE_64 PUSHED_RULE(CLONE, DWARF_X86_64_SP, 8, 0, STACKWELL_SAVED_UNCHANGED, 0)
+/* The first word pushed is ebx. */
+#define PUSHED_32(name, pushed) \
+	PUSHED_RULE(name, DWARF_I386_SP, 4, pushed, STACKWELL_SAVED_AT_CFA, -8)
+#define POPPED_32(name) PUSHED_RULE(name, DWARF_I386_SP, 4, 0, STACKWELL_SAVED_UNCHANGED, 0)
 
 #define I386_CLONE "cd 80 5f 5e 5b 85 c0 0f 8c ?? ?? ?? ?? 74 01 c3"
 #define I386_CLONE3 "cd 80 85 c0 74 09 5e 5b 0f 8c ?? ?? ?? ?? c3"
@@ -45,19 +39,19 @@ static const struct idiom x86_64_idioms[] = {
 };
 
 static const struct idiom i386_idioms[] = {
-	{ I386_CLONE, 0, 3, CLONE_32(3) },
-	{ I386_CLONE, 3, 4, CLONE_32(2) },
-	{ I386_CLONE, 4, 5, CLONE_32(1) },
-	{ I386_CLONE, 5, 16, CLONE_32_POPPED },
-	{ I386_CLONE3, 0, 7, CLONE_32(2) },
-	{ I386_CLONE3, 7, 8, CLONE_32(1) },
-	{ I386_CLONE3, 8, 15, CLONE_32_POPPED },
+	{ I386_CLONE, 0, 3, PUSHED_32(CLONE, 3) },
+	{ I386_CLONE, 3, 4, PUSHED_32(CLONE, 2) },
+	{ I386_CLONE, 4, 5, PUSHED_32(CLONE, 1) },
+	{ I386_CLONE, 5, 16, POPPED_32(CLONE) },
+	{ I386_CLONE3, 0, 7, PUSHED_32(CLONE, 2) },
+	{ I386_CLONE3, 7, 8, PUSHED_32(CLONE, 1) },
+	{ I386_CLONE3, 8, 15, POPPED_32(CLONE) },
 	{ "8d 24 9c 83 3c 24 00 74", -1, 31, { .kind = STACKWELL_RULE_COROUTINE } },
 	/* swapcontext: around its system call, and once it has the other stack */
-	{ "53 8d 50 6c 8d 49 6c bb 02", 1, 25, CALLED_32(1, STACKWELL_SAVED_AT_CFA, -8) },
+	{ "53 8d 50 6c 8d 49 6c bb 02", 1, 25, PUSHED_32(OFFSET, 1) },
 	{ "8b 60 30 51 8b 78 24", 3, 26, { .kind = STACKWELL_RULE_UNSUPPORTED } },
 	/* The function inside _start that tells it its own address */
-	{ "f4 8b 1c 24 c3", 1, 5, CALLED_32(0, STACKWELL_SAVED_UNCHANGED, 0) },
+	{ "f4 8b 1c 24 c3", 1, 5, POPPED_32(OFFSET) },
 	/* rt_sigreturn and sigreturn, in a static program */
 	{ "b8 ad 00 00 00 cd 80", -1, 7, SIGNAL_RULE(160) },
 	{ "58 b8 77 00 00 00 cd 80", -1, 1, SIGNAL_RULE(4) },
