@@ -37,7 +37,7 @@ class Tables(TestInFolder):
 
     def test_common_libraries_lack_rules_only_where_they_switch_stacks(self):
         for name in "libc.so.6", "ld-linux-x86-64.so.2", "libcrypto.so.3", "libstdc++.so.6":
-            rows = rows_of(LIBRARIES / name)
+            rows = [row for row in rows_of(LIBRARIES / name) if row[1] != RULE_NONE]
             self.assertGreater(len(rows), 1000, name)
             for address in (hex(row[0]) for row in rows if row[1] == RULE_UNSUPPORTED):
                 function = output("addr2line", "-fe", LIBRARIES / name, address).split()[0]

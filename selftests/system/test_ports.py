@@ -64,7 +64,7 @@ class PortTest(RecordTest):
         total = sum(count for _, count in stacks)
         self.assertGreater(total, 5)
         for stack, _ in stacks:
-            if "read_zero_[k]" in stack:  # ld.so reads too, before main().
+            if ";dl_main;" not in stack:  # ld.so reads too, before main().
                 self.assertRegex(stack, r"^dd;.*__libc_start_call_main;.*sys_read_\[k\];")
             self.assertNotRegex(stack, r"\[broken|\[unknown|perf_swevent")
             # Each clears memory in a function without a frame, whose caller must not be missed.
