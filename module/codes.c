@@ -176,9 +176,10 @@ const struct code *codes_find(struct walk_host *host, u64 address)
 
 u64 codes_displaced_return(struct walk_host *host, u64 cfa)
 {
+	const void *cursor = return_probe_first();
 	struct return_probe probe;
 
-	for (unsigned int i = 0; return_probe_get(host->isa, i, &probe); i++) {
+	for (int i = 0; i < MAX_RETURN_PROBES && return_probe_next(host->isa, &cursor, &probe); i++) {
 		if (probe.cfa == cfa)
 			return probe.return_address;
 	}

@@ -123,9 +123,10 @@ static void copy_range(struct copier *copier, u64 start, u64 end, bool past_hole
 
 static void copy_return_probes(struct copier *copier, const struct isa *isa)
 {
+	const void *cursor = return_probe_first();
 	struct return_probe probe;
 
-	for (unsigned int i = 0; return_probe_get(isa, i, &probe); i++) {
+	for (int i = 0; i < MAX_RETURN_PROBES && return_probe_next(isa, &cursor, &probe); i++) {
 		u64 *to = add_segment(copier, probe.cfa, sizeof(*to), STACKWELL_SEGMENT_RETURN);
 
 		if (to)
