@@ -2,7 +2,7 @@
 /* Spellings that need neither tracefs nor sysfs. The values are those of `perf stat -vv`. */
 #include "harness.h"
 
-#include "capture/events.h"
+#include "capture/options.h"
 
 #define USER STACKWELL_EVENT_EXCLUDE_USER
 #define KERNEL STACKWELL_EVENT_EXCLUDE_KERNEL
@@ -22,6 +22,8 @@ static const struct {
 	{ "LLC-prefetch-misses", { .type = 3, .config = 0x10202 } },
 	{ "r1a8:u", { .type = 4, .config = 0x1a8, .flags = KERNEL | HV } },
 	{ "ref-cycles", { .type = 0, .config = 9 } },
+	{ "dummy", { .type = 1, .config = 9 } },
+	{ "bpf-output", { .type = 1, .config = 10 } },
 	{ "cpu-clock/period=500/u", { .type = 1, .period = 500, .flags = KERNEL | HV } },
 	{ "task-clock/freq=99/",
 	  { .type = 1, .config = 1, .period = 99, .flags = STACKWELL_EVENT_FREQUENCY } },
@@ -60,6 +62,28 @@ TEST(a_comma_between_slashes_parts_terms)
 	EXPECT_STREQ("mine", events.list.items[1].name);
 	EXPECT_EQ(2, events.list.items[1].spec.period);
 	event_list_free(&events);
+}
+
+TEST(an_event_that_never_fires_is_not_sampled)
+{
+	static const char *const lists[] = { "dummy:u", "cs,bpf-output", "cs/config=9,name=mine/" };
+	static char *command[] = { "true", NULL };
+	FILE *real_stderr = stderr;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		struct capture_options options = { 0 };
+		char message[256] = "";
+		int result;
+
+		ASSERT_EQ(1, capture_parse_option(&options, 'e', lists[i]));
+		stderr = fmemopen(message, sizeof(message), "w");
+		result = capture_options_finish(&options, command);
+		fclose(stderr);
+		stderr = real_stderr;
+		EXPECT_EQ(-1, result);
+		EXPECT_NE(NULL, strstr(message, "never fires"));
+		capture_options_free(&options);
+	}
 }
 
 TEST_HARNESS_MAIN

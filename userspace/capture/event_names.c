@@ -31,6 +31,8 @@ const struct generic_event generic_events[] = {
 	{ SOFTWARE(CGROUP_SWITCHES), "cgroup-switches", NULL },
 	{ SOFTWARE(ALIGNMENT_FAULTS), "alignment-faults", NULL },
 	{ SOFTWARE(EMULATION_FAULTS), "emulation-faults", NULL },
+	{ SOFTWARE(DUMMY), "dummy", NULL },
+	{ SOFTWARE(BPF_OUTPUT), "bpf-output", NULL },
 	{ 0 },
 };
 

@@ -291,22 +291,30 @@ void event_list_add_default(struct event_list *events)
 {
 	struct stackwell_event cycles = { 0 };
 	struct perf_event_attr attr;
+	struct core_pmus pmus;
 	struct event *event;
 
 	event_find_generic("cycles", &cycles);
 	attr = event_attributes(&cycles);
-	/* Some PMUs count but cannot interrupt. One of several would miss the others' CPUs. */
+	core_pmus_init(&pmus);
+	/* Some PMUs count but cannot interrupt. Unlike cores do unlike work in a cycle. */
 	attr.sample_period = 1000000;
-	event = add_event(events, can_open(&attr) && !pmu_is_hybrid() ? "cycles" : "cpu-clock");
+	event = add_event(events, pmus.list.count < 2 && can_open(&attr) ? "cycles" : "cpu-clock");
 	event_find_generic(event->name, &event->spec);
+	core_pmus_deinit(&pmus);
 }
 
 void event_list_free(struct event_list *events)
 {
 	for (size_t i = 0; i < events->list.count; i++) {
-		free(events->list.items[i].name);
-		free(events->list.items[i].pmu);
-		free(events->list.items[i].alias);
+		struct event *event = &events->list.items[i];
+
+		for (size_t part = 0; part < event->parts.count; part++)
+			vector_free(&event->parts.items[part].cpus);
+		vector_free(&event->parts);
+		free(event->name);
+		free(event->pmu);
+		free(event->alias);
 	}
 	vector_free(&events->list);
 }
@@ -316,4 +324,87 @@ bool event_is_clock(const struct event *event)
 	return event->spec.type == PERF_TYPE_SOFTWARE &&
 	       (event->spec.config == PERF_COUNT_SW_CPU_CLOCK ||
 		event->spec.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* Whether the event is a core's, and leaves open which kind of core. */
+static bool suits_any_core(const struct event *event)
+{
+	if (event->spec.type == PERF_TYPE_HARDWARE || event->spec.type == PERF_TYPE_HW_CACHE)
+		return !(event->spec.config >> PERF_PMU_TYPE_SHIFT);
+	return event->spec.type == PERF_TYPE_RAW && !event->pmu;
+}
+
+static bool serves_any(const struct core_pmu *pmu, const id_list *cpus)
+{
+	for (size_t i = 0; i < cpus->count; i++) {
+		if (id_list_has(&pmu->cpus, cpus->items[i]))
+			return true;
+	}
+	return !cpus->count;
+}
+
+/* Returns whether @pmu has the event. If so, the part takes its list of CPUs. */
+static bool add_part(struct event *event, struct core_pmu *pmu)
+{
+	struct stackwell_event spec = event->spec;
+
+	if (spec.type == PERF_TYPE_RAW)
+		spec.type = pmu->type;
+	else
+		spec.config |= (u64)pmu->type << PERF_PMU_TYPE_SHIFT;
+	if (!event_is_supported(&spec))
+		return false;
+	*vector_push(&event->parts) = (struct event_part){ spec.type, spec.config, pmu->cpus };
+	pmu->cpus = (id_list){ 0 };
+	return true;
+}
+
+static void split_among(struct event *event, struct core_pmus *pmus, const id_list *cpus,
+			bool follows_tasks)
+{
+	VECTOR(const char *) lacking = { 0 };
+
+	for (size_t i = 0; i < pmus->list.count; i++) {
+		struct core_pmu *pmu = &pmus->list.items[i];
+
+		if (serves_any(pmu, cpus) && !add_part(event, pmu))
+			*vector_push(&lacking) = pmu->name;
+	}
+	event->misses_cores = follows_tasks && lacking.count;
+	for (size_t i = 0; i < lacking.count && event->parts.count; i++)
+		warning("%s leaves out what runs on the cores of %s, which have no such event",
+			event->name, lacking.items[i]);
+	/*
+	 * Arm's PMUs in Linux 6.1 refuse a type in the config. The plain event then goes to the
+	 * right PMU on each CPU, but on a task to the first that takes it.
+	 */
+	if (!event->parts.count && follows_tasks && event_is_supported(&event->spec))
+		warning("this kernel follows a task with %s on only one kind of core; use -a, or name each kind's event from `stackwell list pmu`",
+			event->name);
+	vector_free(&lacking);
+}
+
+void event_split(struct event *event, const id_list *cpus, bool follows_tasks)
+{
+	struct core_pmus pmus;
+
+	core_pmus_init(&pmus);
+	if (pmus.list.count > 1 && suits_any_core(event))
+		split_among(event, &pmus, cpus, follows_tasks);
+	else if (pmus.list.count > 1 && event->pmu)
+		event->misses_cores =
+			follows_tasks && system_file_exists(PMU_FOLDER "/%s/cpus", event->pmu);
+	if (!event->parts.count)
+		*vector_push(&event->parts) = (struct event_part){ .type = event->spec.type,
+								   .config = event->spec.config };
+	core_pmus_deinit(&pmus);
+}
+
+struct stackwell_event event_part_spec(const struct event *event, size_t part)
+{
+	struct stackwell_event spec = event->spec;
+
+	spec.type = event->parts.items[part].type;
+	spec.config = event->parts.items[part].config;
+	return spec;
 }

@@ -151,19 +151,47 @@ static int add_default_event(struct capture_options *options)
 	return 0;
 }
 
+/* These open without complaint, and never call an overflow handler. */
+static bool never_overflows(const struct stackwell_event *spec)
+{
+	return spec->type == PERF_TYPE_SOFTWARE &&
+	       (spec->config == PERF_COUNT_SW_DUMMY || spec->config == PERF_COUNT_SW_BPF_OUTPUT);
+}
+
+static int list_sampled_events(struct capture_options *options)
+{
+	for (size_t i = 0; i < options->events.list.count; i++) {
+		struct event *event = &options->events.list.items[i];
+
+		if (never_overflows(&event->spec))
+			return fail(
+				"cannot sample %s: it only carries other tools' records, and never fires; choose another event from `stackwell list`",
+				event->name);
+		set_period(options, event);
+		/* For -p and -t the module samples CPUs, and picks out the tasks. */
+		event_split(event, &options->target.cpus, target_is_command(&options->target));
+		for (size_t part = 0; part < event->parts.count; part++)
+			*vector_push(&options->sampled) =
+				(struct sampled_event){ event_part_spec(event, part), i };
+	}
+	if (options->sampled.count <= STACKWELL_MAX_EVENTS)
+		return 0;
+	return fail("at most %d events can be sampled at once%s", STACKWELL_MAX_EVENTS,
+		    options->sampled.count > options->events.list.count ?
+			    ", and a hardware event counts once for each kind of core" :
+			    "");
+}
+
 int capture_options_finish(struct capture_options *options, char **rest)
 {
 	if (options->frequency && options->period)
 		return fail("-F and -c do not go together; choose a frequency or a period");
 	if (options->min_wait_ns && !(options->flags & (STACKWELL_OFF_CPU | LOCK_FLAGS)))
 		return fail("--min-wait goes with --off-cpu or `stackwell lock record`");
-	if (options->events.list.count > STACKWELL_MAX_EVENTS)
-		return fail("at most %d events can be sampled at once", STACKWELL_MAX_EVENTS);
 	if (target_finish(&options->target, rest) ||
-	    (!options->events.list.count && add_default_event(options)))
+	    (!options->events.list.count && add_default_event(options)) ||
+	    list_sampled_events(options))
 		return -1;
-	for (size_t i = 0; i < options->events.list.count; i++)
-		set_period(options, &options->events.list.items[i]);
 	options->table_memory = options->table_memory ?: DEFAULT_TABLE_MEMORY;
 	return 0;
 }
@@ -172,4 +200,5 @@ void capture_options_free(struct capture_options *options)
 {
 	target_free(&options->target);
 	event_list_free(&options->events);
+	vector_free(&options->sampled);
 }

@@ -6,10 +6,16 @@
 #include "capture/events.h"
 #include "capture/target.h"
 
+struct sampled_event {
+	struct stackwell_event spec;
+	u32 event; /* the index in the list of events, under which its samples are recorded */
+};
+
 /* All zeros is the default. */
 struct capture_options {
 	struct target target;
 	struct event_list events;
+	VECTOR(struct sampled_event) sampled; /* all their parts, as the module is to number them */
 	u64 frequency;
 	u64 period;
 	u64 ring_size;

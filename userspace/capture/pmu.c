@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/pmu.h"
 
+#include <limits.h>
 #include <stdint.h>
 #include <string.h>
 
 #include "base/message.h"
 #include "base/parse.h"
 #include "base/system_file.h"
+#include "capture/target.h"
 
 static u64 *config_field(struct stackwell_event *spec, const char *name)
 {
@@ -129,11 +131,51 @@ char *pmu_alias_name(const char *file)
 				    xasprintf("%.*s/%s/", (int)strcspn(pmu, "/"), pmu, alias);
 }
 
-bool pmu_is_hybrid(void)
+static void add_core_pmu(struct core_pmus *pmus, const char *cpus_file, const id_list *online)
 {
-	glob_t found = { 0 };
-	bool is_hybrid = !glob(PMU_FOLDER "/*/cpus", 0, NULL, &found) && found.gl_pathc > 1;
+	const char *name = cpus_file + strlen(PMU_FOLDER "/");
+	struct core_pmu pmu = { .name = xstrndup(name, strcspn(name, "/")) };
+	char *text = system_file_read("%s", cpus_file);
+	id_list cpus = { 0 };
+	u64 type;
 
+	if (text)
+		is_range_list(text, SHRT_MAX, &cpus);
+	for (size_t i = 0; i < cpus.count; i++) {
+		if (id_list_has(online, cpus.items[i]))
+			*vector_push(&pmu.cpus) = cpus.items[i];
+	}
+	if (pmu.cpus.count && system_file_number(&type, PMU_FOLDER "/%s/type", pmu.name)) {
+		pmu.type = type;
+		*vector_push(&pmus->list) = pmu;
+	} else {
+		free(pmu.name);
+		vector_free(&pmu.cpus);
+	}
+	vector_free(&cpus);
+	free(text);
+}
+
+/* Other PMUs have a file "cpumask", or neither. */
+void core_pmus_init(struct core_pmus *pmus)
+{
+	id_list online = { 0 };
+	glob_t found = { 0 };
+
+	*pmus = (struct core_pmus){ 0 };
+	if (!glob(PMU_FOLDER "/*/cpus", 0, NULL, &found))
+		cpus_in_state("online", &online);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		add_core_pmu(pmus, found.gl_pathv[i], &online);
+	vector_free(&online);
 	globfree(&found);
-	return is_hybrid;
+}
+
+void core_pmus_deinit(struct core_pmus *pmus)
+{
+	for (size_t i = 0; i < pmus->list.count; i++) {
+		free(pmus->list.items[i].name);
+		vector_free(&pmus->list.items[i].cpus);
+	}
+	vector_free(&pmus->list);
 }

@@ -14,6 +14,7 @@
 
 struct opening {
 	struct counter *counter;
+	const id_list *cpus; /* of the part that is being opened */
 	struct perf_event_attr attr;
 	int error; /* the first errno; nothing is opened after it */
 };
@@ -45,18 +46,14 @@ static void add_threads_of(int pid, id_list *tids)
 	free(path);
 }
 
-static void open_for_tasks(struct opening *opening, const struct target *target)
+static void list_tasks(const struct target *target, pid_t command, id_list *tids)
 {
-	id_list tids = { 0 };
-
+	if (target_is_command(target))
+		id_list_add(tids, command);
 	for (size_t i = 0; i < target->pids.count; i++)
-		add_threads_of(target->pids.items[i], &tids);
+		add_threads_of(target->pids.items[i], tids);
 	for (size_t i = 0; i < target->tids.count; i++)
-		id_list_add(&tids, target->tids.items[i]);
-	opening->attr.inherit = 1;
-	for (size_t i = 0; i < tids.count; i++)
-		open_one(opening, tids.items[i], -1, 0);
-	vector_free(&tids);
+		id_list_add(tids, target->tids.items[i]);
 }
 
 /* A PMU that a package or a kind of CPU shares says on which CPUs to open it. */
@@ -71,6 +68,12 @@ static void find_cpus(const struct event *event, id_list *cpus)
 	free(mask);
 }
 
+/* An empty list allows every CPU. */
+static bool allows(const id_list *cpus, int cpu)
+{
+	return !cpus->count || id_list_has(cpus, cpu);
+}
+
 static void open_for_cpus(struct opening *opening, const struct target *target)
 {
 	int cgroup = target->cgroup ? target_open_cgroup(target) : -1;
@@ -80,7 +83,7 @@ static void open_for_cpus(struct opening *opening, const struct target *target)
 		opening->error = EBADF;
 	find_cpus(opening->counter->event, &cpus);
 	for (size_t i = 0; i < cpus.count; i++) {
-		if (!target->cpus.count || id_list_has(&target->cpus, cpus.items[i]))
+		if (allows(&target->cpus, cpus.items[i]) && allows(opening->cpus, cpus.items[i]))
 			open_one(opening, cgroup, cpus.items[i],
 				 target->cgroup ? PERF_FLAG_PID_CGROUP : 0);
 	}
@@ -98,17 +101,26 @@ static void close_all(struct counter *counter)
 /* Returns 0 or an errno. */
 static int open_all(struct counter *counter, const struct target *target, pid_t command)
 {
-	struct opening opening = { counter, event_attributes(&counter->event->spec), 0 };
+	const struct event *event = counter->event;
+	struct opening opening = { .counter = counter };
+	id_list tids = { 0 };
 
-	opening.attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	if (target_is_command(target)) {
-		opening.attr.inherit = opening.attr.enable_on_exec = 1;
-		open_one(&opening, command, -1, 0);
-	} else if (target->pids.count || target->tids.count) {
-		open_for_tasks(&opening, target);
-	} else {
-		open_for_cpus(&opening, target);
+	list_tasks(target, command, &tids);
+	for (size_t part = 0; part < event->parts.count; part++) {
+		struct stackwell_event spec = event_part_spec(event, part);
+
+		opening.cpus = &event->parts.items[part].cpus;
+		opening.attr = event_attributes(&spec);
+		opening.attr.read_format =
+			PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+		opening.attr.inherit = counter->follows_tasks;
+		opening.attr.enable_on_exec = target_is_command(target);
+		for (size_t i = 0; i < tids.count; i++)
+			open_one(&opening, tids.items[i], -1, 0);
+		if (!counter->follows_tasks)
+			open_for_cpus(&opening, target);
 	}
+	vector_free(&tids);
 	if (opening.error)
 		close_all(counter);
 	return opening.error;
@@ -152,6 +164,9 @@ int counter_open(struct counter *counter, struct event *event, const struct targ
 	int error;
 
 	*counter = (struct counter){ .event = event, .scale = 1 };
+	counter->follows_tasks =
+		target_is_command(target) || target->pids.count || target->tids.count;
+	event_split(event, &target->cpus, counter->follows_tasks);
 	find_unit(counter);
 	error = open_all(counter, target, command);
 	if (error == EACCES && !event->spec.flags)
@@ -199,6 +214,9 @@ int counter_read(struct counter *counter)
 		counter->enabled_ns += values[1];
 		counter->running_ns += values[2];
 	}
+	/* Each part is enabled for all of a task's time, and runs only on its own kind of core. */
+	if (counter->follows_tasks)
+		counter->enabled_ns /= counter->event->parts.count;
 	return 0;
 }
 

@@ -8,7 +8,8 @@
 
 struct counter {
 	struct event *event;
-	id_list fds; /* one for each thread or CPU */
+	id_list fds; /* one for each CPU, or for each part of the event on each thread */
+	bool follows_tasks;
 	bool is_supported;
 	double scale; /* from a count to @unit */
 	char *unit; /* NULL for a plain count */

@@ -31,9 +31,10 @@ static bool is_multiplexed(const struct counter *counter)
 	return counter->running_ns < counter->enabled_ns;
 }
 
+/* The kernel does not tell time without a free counter from time on another kind of core. */
 static long double estimate(const struct counter *counter)
 {
-	if (!is_multiplexed(counter) || !counter->running_ns)
+	if (!is_multiplexed(counter) || !counter->running_ns || counter->event->misses_cores)
 		return counter->count;
 	return (long double)counter->count * counter->enabled_ns / counter->running_ns;
 }
