@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := stackwell.o
 
-stackwell-y := $(addprefix module/, main.o parameters.o device.o sampler.o targets.o counters.o \
-	probes.o buffers.o sample.o user_walk.o codes.o pages.o memos.o stack_copy.o ring.o \
-	spaces.o snapshot.o files.o waits.o locks.o unfinished.o)
+stackwell-y := $(addprefix module/, main.o parameters.o device.o sampler.o targets.o \
+	$(addprefix sources/, perf_events.o off_cpu.o locks.o tracepoints.o unfinished.o) \
+	$(addprefix sample/, sample.o buffers.o stack_copy.o ring.o) \
+	$(addprefix walk/, user_walk.o rule_cache.o memos.o pages.o) \
+	$(addprefix maps/, spaces.o snapshot.o files.o))
 # module/arch/arch.h explains itself where there is no such file.
 stackwell-y += $(if $(wildcard $(src)/module/arch/$(SRCARCH).c),module/arch/$(SRCARCH).o)
 stackwell-y += $(if $(filter-out x86,$(SRCARCH)),module/arch/frame_chain.o)

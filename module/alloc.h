@@ -12,7 +12,7 @@
 #define GFP_SAMPLER_PAGE (GFP_KERNEL_ACCOUNT | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
 
 /* Asked first, so that a hopeless request does not empty the machine's caches on its way. */
-static inline bool memory_is_available(u64 bytes)
+static inline bool sw_memory_is_available(u64 bytes)
 {
 	return bytes >> PAGE_SHIFT < si_mem_available();
 }

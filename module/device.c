@@ -6,7 +6,7 @@
 #include <linux/poll.h>
 #include <linux/uaccess.h>
 
-#include "buffers.h"
+#include "sample/buffers.h"
 #include "device.h"
 #include "sampler.h"
 
@@ -48,7 +48,7 @@ static int put_argument(void __user *to, const void *from, size_t size)
 
 static int read_info(struct stackwell_info *info)
 {
-	struct chain_limits limits = parameters_read();
+	struct chain_limits limits = sw_parameters_read();
 
 	if (info->reserved)
 		return -EINVAL;
@@ -59,7 +59,7 @@ static int read_info(struct stackwell_info *info)
 		.max_stack = limits.max_stack,
 		.max_contexts = limits.max_contexts,
 		.nr_cpus = nr_cpu_ids,
-		.buffer_bytes = buffers_bytes(),
+		.buffer_bytes = sw_buffers_bytes(),
 	};
 	return 0;
 }
@@ -68,31 +68,31 @@ static int read_stats(struct sampler *sampler, struct stackwell_stats *stats)
 {
 	if (stats->reserved)
 		return -EINVAL;
-	sampler_read_stats(sampler, stats);
+	sw_sampler_read_stats(sampler, stats);
 	return 0;
 }
 
 static int describe_space(struct sampler *sampler, struct stackwell_space *space)
 {
 	if (!space->id) {
-		struct task_struct *task = targets_get_task(&sampler->targets, space->pid);
+		struct task_struct *task = sw_targets_get_task(&sampler->targets, space->pid);
 		s64 id;
 
 		if (!task)
 			return -ESRCH;
-		id = spaces_add_task(&sampler->spaces, task);
+		id = sw_spaces_add_task(&sampler->spaces, task);
 		put_task_struct(task);
 		if (id < 0)
 			return id;
 		space->id = id;
 	}
-	return spaces_describe(&sampler->spaces, space);
+	return sw_spaces_describe(&sampler->spaces, space);
 }
 
 static int describe_file(struct sampler *sampler, struct stackwell_file *request, void __user *user)
 {
 	struct file *opened = NULL;
-	int error = files_describe(&sampler->files, request, &opened);
+	int error = sw_files_describe(&sampler->files, request, &opened);
 
 	if (error || !opened)
 		return error ?: PUT(user, *request);
@@ -110,8 +110,8 @@ static int describe_file(struct sampler *sampler, struct stackwell_file *request
 
 static int sweep(struct sampler *sampler)
 {
-	spaces_sweep(&sampler->spaces);
-	files_sweep(&sampler->files);
+	sw_spaces_sweep(&sampler->spaces);
+	sw_files_sweep(&sampler->files);
 	return 0;
 }
 
@@ -121,7 +121,7 @@ static long serve_reader(struct sampler *sampler, unsigned int command, void __u
 {
 	int error;
 
-	if (!sampler_is_configured(sampler))
+	if (!sw_sampler_is_configured(sampler))
 		return -EBADFD;
 	switch (command) {
 	case STACKWELL_IOC_STATS:
@@ -133,7 +133,7 @@ static long serve_reader(struct sampler *sampler, unsigned int command, void __u
 	case STACKWELL_IOC_FILE:
 		return GET(arg->file, user) ?: describe_file(sampler, &arg->file, user);
 	case STACKWELL_IOC_LOAD_TABLE:
-		return GET(arg->table, user) ?: files_load_table(&sampler->files, &arg->table);
+		return GET(arg->table, user) ?: sw_files_load_table(&sampler->files, &arg->table);
 	case STACKWELL_IOC_SWEEP:
 		return sweep(sampler);
 	default:
@@ -153,15 +153,15 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	case STACKWELL_IOC_INFO:
 		return GET(arg.info, user) ?: read_info(&arg.info) ?: PUT(user, arg.info);
 	case STACKWELL_IOC_CONFIGURE:
-		return GET(arg.config, user) ?: sampler_configure(sampler, &arg.config);
+		return GET(arg.config, user) ?: sw_sampler_configure(sampler, &arg.config);
 	case STACKWELL_IOC_ADD_TARGET:
-		return GET(arg.target, user) ?: sampler_add_target(sampler, &arg.target);
+		return GET(arg.target, user) ?: sw_sampler_add_target(sampler, &arg.target);
 	case STACKWELL_IOC_ADD_EVENT:
-		return GET(arg.event, user) ?: sampler_add_event(sampler, &arg.event);
+		return GET(arg.event, user) ?: sw_sampler_add_event(sampler, &arg.event);
 	case STACKWELL_IOC_START:
-		return address ? -EINVAL : sampler_start(sampler);
+		return address ? -EINVAL : sw_sampler_start(sampler);
 	case STACKWELL_IOC_STOP:
-		return address ? -EINVAL : sampler_stop(sampler);
+		return address ? -EINVAL : sw_sampler_stop(sampler);
 	case STACKWELL_IOC_SWEEP:
 		return address ? -EINVAL : serve_reader(sampler, command, user, &arg);
 	case STACKWELL_IOC_STATS:
@@ -182,11 +182,11 @@ static int device_mmap(struct file *file, struct vm_area_struct *vma)
 
 	if (!may_sample())
 		return -EPERM;
-	if (!sampler_is_configured(sampler))
+	if (!sw_sampler_is_configured(sampler))
 		return -EBADFD;
 	if (cpu >= nr_cpu_ids || !sampler->cpus[cpu])
 		return -EINVAL;
-	return ring_map(&sampler->cpus[cpu]->ring, vma);
+	return sw_ring_map(&sampler->cpus[cpu]->ring, vma);
 }
 
 static __poll_t device_poll(struct file *file, poll_table *wait)
@@ -194,10 +194,10 @@ static __poll_t device_poll(struct file *file, poll_table *wait)
 	struct sampler *sampler = file->private_data;
 
 	poll_wait(file, &sampler->readers, wait);
-	if (!sampler_is_configured(sampler))
+	if (!sw_sampler_is_configured(sampler))
 		return 0;
 	for (int cpu = 0; cpu < nr_cpu_ids; cpu++) {
-		if (sampler->cpus[cpu] && ring_wants_reader(&sampler->cpus[cpu]->ring))
+		if (sampler->cpus[cpu] && sw_ring_wants_reader(&sampler->cpus[cpu]->ring))
 			return EPOLLIN | EPOLLRDNORM;
 	}
 	return 0;
@@ -207,13 +207,13 @@ static int device_open(struct inode *inode, struct file *file)
 {
 	if (!may_sample())
 		return -EPERM;
-	file->private_data = sampler_create();
+	file->private_data = sw_sampler_create();
 	return file->private_data ? nonseekable_open(inode, file) : -ENOMEM;
 }
 
 static int device_release(struct inode *inode, struct file *file)
 {
-	sampler_destroy(file->private_data);
+	sw_sampler_destroy(file->private_data);
 	return 0;
 }
 
@@ -234,12 +234,12 @@ static struct miscdevice device = {
 	.mode = 0600,
 };
 
-int device_module_init(void)
+int sw_device_module_init(void)
 {
 	return misc_register(&device);
 }
 
-void device_module_exit(void)
+void sw_device_module_exit(void)
 {
 	misc_deregister(&device);
 }

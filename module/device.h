@@ -2,7 +2,7 @@
 #ifndef STACKWELL_DEVICE_H
 #define STACKWELL_DEVICE_H
 
-int device_module_init(void);
-void device_module_exit(void);
+int sw_device_module_init(void);
+void sw_device_module_exit(void);
 
 #endif

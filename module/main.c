@@ -1,37 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
-#include "counters.h"
+#include "sources/perf_events.h"
 #include "device.h"
-#include "spaces.h"
+#include "maps/spaces.h"
 
 static int __init stackwell_init(void)
 {
-	int error = spaces_module_init();
+	int error = sw_spaces_module_init();
 
 	if (error)
 		return error;
-	error = counters_module_init();
+	error = sw_perf_events_module_init();
 	if (error)
 		goto exit_spaces;
-	error = device_module_init();
+	error = sw_device_module_init();
 	if (error)
 		goto exit_counters;
 	return 0;
 
 exit_counters:
-	counters_module_exit();
+	sw_perf_events_module_exit();
 exit_spaces:
-	spaces_module_exit();
+	sw_spaces_module_exit();
 	return error;
 }
 
 /* An open or mapped device holds the module, so there is no sampler by now. */
 static void __exit stackwell_exit(void)
 {
-	device_module_exit();
-	counters_module_exit();
-	spaces_module_exit();
+	sw_device_module_exit();
+	sw_perf_events_module_exit();
+	sw_spaces_module_exit();
 }
 
 module_init(stackwell_init);

@@ -15,7 +15,7 @@ struct parameter {
 static DEFINE_MUTEX(limits_lock);
 static struct chain_limits limits = { .max_stack = 16384, .max_contexts = 8 };
 static unsigned int holders;
-unsigned int max_cpu_percent __read_mostly = 25;
+unsigned int sw_max_cpu_percent __read_mostly = 25;
 
 static int parameter_set(const char *text, const struct kernel_param *kp)
 {
@@ -51,7 +51,7 @@ static struct parameter contexts = { &limits.max_contexts, 0, STACKWELL_MAX_CONT
 module_param_cb(max_contexts, &parameter_ops, &contexts, 0644);
 MODULE_PARM_DESC(max_contexts, "Most context markers in a chain, 0 to 1000 (default 8)");
 
-static struct parameter percent = { &max_cpu_percent, 1, 100, false };
+static struct parameter percent = { &sw_max_cpu_percent, 1, 100, false };
 module_param_cb(max_cpu_percent, &parameter_ops, &percent, 0644);
 MODULE_PARM_DESC(max_cpu_percent, "Most of a CPU's time spent on samples, 1 to 100 (default 25)");
 
@@ -66,17 +66,17 @@ static struct chain_limits add_holders(int count)
 	return now;
 }
 
-struct chain_limits parameters_read(void)
+struct chain_limits sw_parameters_read(void)
 {
 	return add_holders(0);
 }
 
-struct chain_limits parameters_hold(void)
+struct chain_limits sw_parameters_hold(void)
 {
 	return add_holders(1);
 }
 
-void parameters_release(void)
+void sw_parameters_release(void)
 {
 	add_holders(-1);
 }

@@ -10,11 +10,11 @@ struct chain_limits {
 };
 
 /* May change at any time: use READ_ONCE(). */
-extern unsigned int max_cpu_percent;
+extern unsigned int sw_max_cpu_percent;
 
-struct chain_limits parameters_read(void);
-/* Until parameters_release(), writes to the limits fail with EBUSY. */
-struct chain_limits parameters_hold(void);
-void parameters_release(void);
+struct chain_limits sw_parameters_read(void);
+/* Until sw_parameters_release(), writes to the limits fail with EBUSY. */
+struct chain_limits sw_parameters_hold(void);
+void sw_parameters_release(void);
 
 #endif

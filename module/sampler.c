@@ -4,13 +4,13 @@
 #include <linux/ktime.h>
 
 #include "alloc.h"
-#include "buffers.h"
+#include "sample/buffers.h"
 #include "sampler.h"
 
 #define CONFIG_FLAGS (2 * STACKWELL_READER_KEEPS_BLOCKS - 1)
 #define WAIT_FLAGS (STACKWELL_OFF_CPU | STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES)
 
-atomic_t running_samplers __read_mostly;
+atomic_t sw_running_samplers __read_mostly;
 
 static void set_state(struct sampler *sampler, enum sampler_state state)
 {
@@ -22,7 +22,7 @@ static void wake_reader(struct irq_work *work)
 	wake_up_interruptible(&container_of(work, struct sampler, wake_reader)->readers);
 }
 
-struct sampler *sampler_create(void)
+struct sampler *sw_sampler_create(void)
 {
 	struct sampler *sampler = kvzalloc(sizeof(*sampler), GFP_SAMPLER);
 
@@ -31,7 +31,7 @@ struct sampler *sampler_create(void)
 	mutex_init(&sampler->lock);
 	init_waitqueue_head(&sampler->readers);
 	init_irq_work(&sampler->wake_reader, wake_reader);
-	counters_init(&sampler->counters);
+	sw_perf_events_init(&sampler->events);
 	sampler->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	return sampler;
 }
@@ -43,7 +43,7 @@ static void free_cpus(struct sampler *sampler)
 
 		if (!own)
 			continue;
-		ring_deinit(&own->ring);
+		sw_ring_deinit(&own->ring);
 		kvfree(own->memos.arena);
 		kvfree(own);
 	}
@@ -62,17 +62,17 @@ static int allocate_cpu(struct sampler *sampler, int cpu, u32 arena_size)
 	own->memos.arena = kvmalloc_node(arena_size, GFP_SAMPLER, cpu_to_node(cpu));
 	if (!own->memos.arena)
 		return -ENOMEM;
-	return ring_init(&own->ring, sampler->config.ring_size, cpu_to_node(cpu));
+	return sw_ring_init(&own->ring, sampler->config.ring_size, cpu_to_node(cpu));
 }
 
 static int allocate_cpus(struct sampler *sampler)
 {
-	u32 arena_size = memos_arena_size(sampler->config.max_stack);
+	u32 arena_size = sw_memos_arena_size(sampler->config.max_stack);
 	u64 wanted = (sizeof(struct sampler_cpu) + arena_size + sampler->config.ring_size) *
 		     num_present_cpus();
 	int error = -ENOMEM, cpu;
 
-	if (memory_is_available(wanted))
+	if (sw_memory_is_available(wanted))
 		sampler->cpus = kcalloc(nr_cpu_ids, sizeof(*sampler->cpus), GFP_SAMPLER);
 	if (sampler->cpus) {
 		for_each_present_cpu(cpu) {
@@ -110,8 +110,8 @@ static int check_config(const struct stackwell_config *config)
 
 static int configure(struct sampler *sampler, const struct stackwell_config *config)
 {
-	struct chain_limits limits = parameters_hold();
-	int error = config->max_stack > limits.max_stack ? -E2BIG : buffers_hold(&limits);
+	struct chain_limits limits = sw_parameters_hold();
+	int error = config->max_stack > limits.max_stack ? -E2BIG : sw_buffers_hold(&limits);
 
 	if (error)
 		goto release_parameters;
@@ -119,21 +119,21 @@ static int configure(struct sampler *sampler, const struct stackwell_config *con
 	sampler->config.max_stack_copy = min(config->max_stack_copy, config->ring_size);
 	sampler->max_contexts = limits.max_contexts;
 	error = allocate_cpus(sampler);
-	error = error ?: targets_init(&sampler->targets, config->scope, sampler->pid_ns);
+	error = error ?: sw_targets_init(&sampler->targets, config->scope, sampler->pid_ns);
 	if (error)
 		goto release_all;
-	mapped_files_init(&sampler->files, config->max_table_bytes);
-	spaces_init(&sampler->spaces, &sampler->files);
+	sw_files_init(&sampler->files, config->max_table_bytes);
+	sw_spaces_init(&sampler->spaces, &sampler->files);
 	set_state(sampler, SAMPLER_CONFIGURED);
 	return 0;
 
 release_all:
-	targets_deinit(&sampler->targets);
+	sw_targets_deinit(&sampler->targets);
 	memset(&sampler->targets, 0, sizeof(sampler->targets));
 	free_cpus(sampler);
-	buffers_release();
+	sw_buffers_release();
 release_parameters:
-	parameters_release();
+	sw_parameters_release();
 	return error;
 }
 
@@ -148,7 +148,7 @@ static int lock_in_state(struct sampler *sampler, enum sampler_state state)
 	return -EBADFD;
 }
 
-int sampler_configure(struct sampler *sampler, const struct stackwell_config *config)
+int sw_sampler_configure(struct sampler *sampler, const struct stackwell_config *config)
 {
 	int error = lock_in_state(sampler, SAMPLER_NEW);
 
@@ -159,13 +159,13 @@ int sampler_configure(struct sampler *sampler, const struct stackwell_config *co
 	return error;
 }
 
-int sampler_add_target(struct sampler *sampler, const struct stackwell_target *target)
+int sw_sampler_add_target(struct sampler *sampler, const struct stackwell_target *target)
 {
 	int error = lock_in_state(sampler, SAMPLER_CONFIGURED);
 
 	if (error)
 		return error;
-	error = sampler->counters.count ? -EBADFD : targets_add(&sampler->targets, target);
+	error = sampler->events.count ? -EBADFD : sw_targets_add(&sampler->targets, target);
 	mutex_unlock(&sampler->lock);
 	return error;
 }
@@ -175,7 +175,7 @@ static bool lacks_target(const struct sampler *sampler)
 	return sampler->config.scope != STACKWELL_SCOPE_CPUS && !sampler->targets.has_tasks;
 }
 
-int sampler_add_event(struct sampler *sampler, const struct stackwell_event *event)
+int sw_sampler_add_event(struct sampler *sampler, const struct stackwell_event *event)
 {
 	int error = lock_in_state(sampler, SAMPLER_CONFIGURED);
 
@@ -186,7 +186,7 @@ int sampler_add_event(struct sampler *sampler, const struct stackwell_event *eve
 	    !may_see_kernel_addresses())
 		error = -EPERM;
 	else
-		error = lacks_target(sampler) ? -EBADFD : counters_add(sampler, event);
+		error = lacks_target(sampler) ? -EBADFD : sw_perf_events_add(sampler, event);
 	mutex_unlock(&sampler->lock);
 	return error;
 }
@@ -194,92 +194,92 @@ int sampler_add_event(struct sampler *sampler, const struct stackwell_event *eve
 /* Returns when no handler, probe or deferred sample of this sampler is left. */
 static void quiesce(struct sampler *sampler)
 {
-	counters_release(&sampler->counters);
-	if (probes_detach(sampler->waits.probes, ARRAY_SIZE(sampler->waits.probes)) +
-	    probes_detach(sampler->locks.probes, ARRAY_SIZE(sampler->locks.probes)))
-		probes_synchronize();
+	sw_perf_events_release(&sampler->events);
+	if (sw_hooks_detach(sampler->off_cpu.hooks, ARRAY_SIZE(sampler->off_cpu.hooks)) +
+	    sw_hooks_detach(sampler->locks.hooks, ARRAY_SIZE(sampler->locks.hooks)))
+		sw_hooks_synchronize();
 	/* Handlers and probes have interrupts off. Only they defer samples. */
 	synchronize_rcu();
-	buffers_finish_deferred();
+	sw_buffers_finish_deferred();
 }
 
-int sampler_start(struct sampler *sampler)
+int sw_sampler_start(struct sampler *sampler)
 {
 	int error = lock_in_state(sampler, SAMPLER_CONFIGURED);
 
 	if (error)
 		return error;
 	if (lacks_target(sampler) ||
-	    (!sampler->counters.count && !(sampler->config.flags & WAIT_FLAGS))) {
+	    (!sampler->events.count && !(sampler->config.flags & WAIT_FLAGS))) {
 		error = -EBADFD;
 		goto out;
 	}
-	error = locks_start(sampler) ?: waits_start(sampler);
+	error = sw_locks_start(sampler) ?: sw_off_cpu_start(sampler);
 	if (error) {
 		set_state(sampler, SAMPLER_STOPPED);
 		quiesce(sampler);
 		goto out;
 	}
-	atomic_inc(&running_samplers);
+	atomic_inc(&sw_running_samplers);
 	set_state(sampler, SAMPLER_RUNNING);
-	counters_enable(&sampler->counters);
+	sw_perf_events_enable(&sampler->events);
 out:
 	mutex_unlock(&sampler->lock);
 	return error;
 }
 
-static void mark_stopped(struct sampler *sampler)
+static void checkpoint_stopped(struct sampler *sampler)
 {
 	if (sampler->state == SAMPLER_RUNNING)
-		atomic_dec(&running_samplers);
+		atomic_dec(&sw_running_samplers);
 	set_state(sampler, SAMPLER_STOPPED);
 	sampler->stopped_at = ktime_get_mono_fast_ns();
 }
 
-int sampler_stop(struct sampler *sampler)
+int sw_sampler_stop(struct sampler *sampler)
 {
 	int error = lock_in_state(sampler, SAMPLER_RUNNING);
 
 	if (error)
 		return error;
-	mark_stopped(sampler);
+	checkpoint_stopped(sampler);
 	/* The waits are looked at as soon as no probe touches them, before more threads move. */
 	if (sampler->config.flags & WAIT_FLAGS) {
 		kick_all_cpus_sync();
-		locks_send_unfinished(sampler);
-		waits_send_unfinished(sampler);
+		sw_locks_send_unfinished(sampler);
+		sw_off_cpu_send_unfinished(sampler);
 	}
 	quiesce(sampler);
 	mutex_unlock(&sampler->lock);
 	return 0;
 }
 
-void sampler_destroy(struct sampler *sampler)
+void sw_sampler_destroy(struct sampler *sampler)
 {
 	enum sampler_state state = sampler->state;
 
 	if (state == SAMPLER_CONFIGURED || state == SAMPLER_RUNNING) {
-		mark_stopped(sampler);
+		checkpoint_stopped(sampler);
 		quiesce(sampler);
 	}
 	/* Nothing takes a sample any more, and only samples queue the work that these wait for. */
 	if (state != SAMPLER_NEW) {
 		irq_work_sync(&sampler->wake_reader);
-		spaces_deinit(&sampler->spaces);
-		mapped_files_deinit(&sampler->files);
-		wait_table_deinit(&sampler->waits.table);
-		wait_table_deinit(&sampler->locks.table);
-		counters_deinit(&sampler->counters);
-		targets_deinit(&sampler->targets);
+		sw_spaces_deinit(&sampler->spaces);
+		sw_files_deinit(&sampler->files);
+		sw_wait_table_deinit(&sampler->off_cpu.table);
+		sw_wait_table_deinit(&sampler->locks.table);
+		sw_perf_events_deinit(&sampler->events);
+		sw_targets_deinit(&sampler->targets);
 		free_cpus(sampler);
-		buffers_release();
-		parameters_release();
+		sw_buffers_release();
+		sw_parameters_release();
 	}
 	put_pid_ns(sampler->pid_ns);
 	kvfree(sampler);
 }
 
-void sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stats)
+void sw_sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stats)
 {
 	u64 homeless = atomic64_read(&sampler->lost_on_new_cpus);
 

@@ -5,14 +5,14 @@
 
 #include <asm/local64.h>
 
-#include "counters.h"
-#include "locks.h"
-#include "memos.h"
-#include "ring.h"
-#include "sample.h"
-#include "stack_copy.h"
+#include "sources/perf_events.h"
+#include "sources/locks.h"
+#include "walk/memos.h"
+#include "sample/ring.h"
+#include "sample/sample.h"
+#include "sample/stack_copy.h"
 #include "targets.h"
-#include "waits.h"
+#include "sources/off_cpu.h"
 
 enum sampler_state {
 	SAMPLER_NEW,
@@ -49,44 +49,44 @@ struct sampler {
 	atomic64_t unpaired_waits;
 	wait_queue_head_t readers;
 	struct irq_work wake_reader;
-	struct counters counters;
-	struct waits waits;
+	struct perf_events events;
+	struct off_cpu off_cpu;
 	struct locks locks;
 	struct files files;
 	struct spaces spaces;
 };
 
-extern atomic_t running_samplers;
+extern atomic_t sw_running_samplers;
 
-struct sampler *sampler_create(void);
-void sampler_destroy(struct sampler *sampler);
+struct sampler *sw_sampler_create(void);
+void sw_sampler_destroy(struct sampler *sampler);
 
-int sampler_configure(struct sampler *sampler, const struct stackwell_config *config);
-int sampler_add_target(struct sampler *sampler, const struct stackwell_target *target);
-int sampler_add_event(struct sampler *sampler, const struct stackwell_event *event);
-int sampler_start(struct sampler *sampler);
-int sampler_stop(struct sampler *sampler);
-void sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stats);
+int sw_sampler_configure(struct sampler *sampler, const struct stackwell_config *config);
+int sw_sampler_add_target(struct sampler *sampler, const struct stackwell_target *target);
+int sw_sampler_add_event(struct sampler *sampler, const struct stackwell_event *event);
+int sw_sampler_start(struct sampler *sampler);
+int sw_sampler_stop(struct sampler *sampler);
+void sw_sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stats);
 
 /* These two pair with set_state(). */
-static inline bool sampler_is_configured(const struct sampler *sampler)
+static inline bool sw_sampler_is_configured(const struct sampler *sampler)
 {
 	return smp_load_acquire(&sampler->state) != SAMPLER_NEW;
 }
 
 /* With interrupts off. If so, stopping waits until they are on again. */
-static inline bool sampler_is_running(const struct sampler *sampler)
+static inline bool sw_sampler_is_running(const struct sampler *sampler)
 {
 	return smp_load_acquire(&sampler->state) == SAMPLER_RUNNING;
 }
 
 /* May run in NMI. */
-static inline void sampler_charge(struct sampler_cpu *cpu, enum brake_account account, u64 start,
-				  u64 end)
+static inline void sw_sampler_charge(struct sampler_cpu *cpu, enum brake_account account, u64 start,
+				     u64 end)
 {
 	u64 spent = end > start ? end - start : 0;
 
-	brake_charge(&cpu->brake, account, start, spent, atomic_read(&running_samplers));
+	sw_brake_charge(&cpu->brake, account, start, spent, atomic_read(&sw_running_samplers));
 	local64_add(spent, &cpu->busy_ns);
 	if (spent > cpu->longest_ns)
 		WRITE_ONCE(cpu->longest_ns, spent);

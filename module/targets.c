@@ -13,7 +13,8 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 	struct targets *targets = data;
 	bool is_process = child->pid == child->tgid;
 
-	assign_bit(child->pid, targets->processes, is_process && targets_follow(targets, parent));
+	assign_bit(child->pid, targets->processes,
+		   is_process && sw_targets_follow(targets, parent));
 	assign_bit(child->pid, targets->threads,
 		   !is_process && test_bit(parent->pid, targets->threads));
 }
@@ -30,8 +31,9 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid,
 		clear_bit(task->pid, targets->threads);
 }
 
-/* On failure, targets_deinit() undoes what was done. */
-int targets_init(struct targets *targets, enum stackwell_scope scope, struct pid_namespace *pid_ns)
+/* On failure, sw_targets_deinit() undoes what was done. */
+int sw_targets_init(struct targets *targets, enum stackwell_scope scope,
+		    struct pid_namespace *pid_ns)
 {
 	int error;
 
@@ -45,14 +47,14 @@ int targets_init(struct targets *targets, enum stackwell_scope scope, struct pid
 	if (!targets->processes)
 		return -ENOMEM;
 	targets->threads = (void *)targets->processes + PID_BITMAP_BYTES;
-	error = PROBE_ATTACH(&targets->probes[0], sched_process_fork, on_fork, targets);
-	return error ?: PROBE_ATTACH(&targets->probes[1], sched_process_exec, on_exec, targets);
+	error = HOOK_ATTACH(&targets->hooks[0], sched_process_fork, on_fork, targets);
+	return error ?: HOOK_ATTACH(&targets->hooks[1], sched_process_exec, on_exec, targets);
 }
 
-void targets_deinit(struct targets *targets)
+void sw_targets_deinit(struct targets *targets)
 {
-	if (probes_detach(targets->probes, ARRAY_SIZE(targets->probes)))
-		probes_synchronize();
+	if (sw_hooks_detach(targets->hooks, ARRAY_SIZE(targets->hooks)))
+		sw_hooks_synchronize();
 	kvfree(targets->processes);
 	free_cpumask_var(targets->cpus);
 	if (targets->command)
@@ -61,7 +63,7 @@ void targets_deinit(struct targets *targets)
 		cgroup_put(targets->cgroup);
 }
 
-struct task_struct *targets_get_task(const struct targets *targets, s32 id)
+struct task_struct *sw_targets_get_task(const struct targets *targets, s32 id)
 {
 	struct task_struct *task;
 
@@ -79,7 +81,7 @@ static int add_task(struct targets *targets, const struct stackwell_target *targ
 	if (targets->scope == STACKWELL_SCOPE_CPUS ||
 	    (targets->scope == STACKWELL_SCOPE_COMMAND && (!is_process || targets->command)))
 		return -EINVAL;
-	task = targets_get_task(targets, target->id);
+	task = sw_targets_get_task(targets, target->id);
 	if (!task)
 		return -ESRCH;
 	targets->has_tasks = true;
@@ -123,7 +125,7 @@ static int add_cgroup(struct targets *targets, s32 fd)
 	return 0;
 }
 
-int targets_add(struct targets *targets, const struct stackwell_target *target)
+int sw_targets_add(struct targets *targets, const struct stackwell_target *target)
 {
 	if (target->reserved)
 		return -EINVAL;

@@ -8,7 +8,7 @@
 #include <linux/pid_namespace.h>
 #include <linux/stackwell.h>
 
-#include "probes.h"
+#include "sources/tracepoints.h"
 
 struct targets {
 	enum stackwell_scope scope;
@@ -22,29 +22,30 @@ struct targets {
 	unsigned long *threads;
 	bool has_tasks;
 	struct task_struct *command;
-	struct probe probes[2];
+	struct hook hooks[2];
 };
 
-int targets_init(struct targets *targets, enum stackwell_scope scope, struct pid_namespace *pid_ns);
-void targets_deinit(struct targets *targets);
-int targets_add(struct targets *targets, const struct stackwell_target *target);
+int sw_targets_init(struct targets *targets, enum stackwell_scope scope,
+		    struct pid_namespace *pid_ns);
+void sw_targets_deinit(struct targets *targets);
+int sw_targets_add(struct targets *targets, const struct stackwell_target *target);
 /* Returns the task that has this id for the opener, with a reference; or NULL. */
-struct task_struct *targets_get_task(const struct targets *targets, s32 id);
+struct task_struct *sw_targets_get_task(const struct targets *targets, s32 id);
 
 /* These need interrupts off or RCU, and may run in NMI. */
-static inline bool targets_include_cpu(const struct targets *targets, int cpu)
+static inline bool sw_targets_include_cpu(const struct targets *targets, int cpu)
 {
 	return !targets->has_cpus || cpumask_test_cpu(cpu, targets->cpus);
 }
 
-static inline bool targets_follow(const struct targets *targets, const struct task_struct *task)
+static inline bool sw_targets_follow(const struct targets *targets, const struct task_struct *task)
 {
 	return test_bit(task->tgid, targets->processes) || test_bit(task->pid, targets->threads);
 }
 
-static inline bool targets_include_task(const struct targets *targets, struct task_struct *task)
+static inline bool sw_targets_include_task(const struct targets *targets, struct task_struct *task)
 {
-	if (targets->scope != STACKWELL_SCOPE_CPUS && !targets_follow(targets, task))
+	if (targets->scope != STACKWELL_SCOPE_CPUS && !sw_targets_follow(targets, task))
 		return false;
 #ifdef CONFIG_CGROUPS
 	if (targets->cgroup && !task_under_cgroup_hierarchy(task, targets->cgroup))

@@ -17,13 +17,13 @@
 #define TASK_FLAGS_KERNEL_ONLY (PF_KTHREAD | PF_IO_WORKER)
 #endif
 
-static inline bool task_runs_user_code(const struct task_struct *task)
+static inline bool sw_task_runs_user_code(const struct task_struct *task)
 {
 	return READ_ONCE(task->mm) && !(task->flags & TASK_FLAGS_KERNEL_ONLY);
 }
 
 /* Tells one run of a program from every other. */
-static inline u64 task_image(const struct task_struct *task)
+static inline u64 sw_task_image(const struct task_struct *task)
 {
 	const struct task_struct *leader = pid_alive(task) ? READ_ONCE(task->group_leader) : task;
 
@@ -32,11 +32,11 @@ static inline u64 task_image(const struct task_struct *task)
 }
 
 /* task_pt_regs() for a task that may be exiting, or NULL. A stack is unmapped only after RCU. */
-static inline struct pt_regs *task_saved_user_regs(const struct task_struct *task)
+static inline struct pt_regs *sw_task_saved_user_regs(const struct task_struct *task)
 {
 	void *stack = READ_ONCE(task->stack);
 
-	return stack ? arch_saved_user_regs(stack) : NULL;
+	return stack ? sw_arch_saved_user_regs(stack) : NULL;
 }
 
 #endif

@@ -35,20 +35,21 @@ static inline void walk_spell_out(struct walk *walk)
 /* The room that a memo needs for this walk. */
 static inline struct memo_counts walk_needs(const struct walk *walk)
 {
-	const struct mark *joined = walk->joined;
+	const struct checkpoint *joined = walk->joined;
 	struct memo_counts needs = { .words = walk->nr_words + (joined ? joined->words : 0) };
 
 	if (!walk->repeatable)
 		return needs;
 	needs.cells = memory_nr_logged(&walk->unwinder.memory) + (joined ? joined->cells : 0);
-	needs.marks = walk->nr_marks + (joined ? joined - walk->memo->marks + 1 : 0);
+	needs.checkpoints =
+		walk->nr_checkpoints + (joined ? joined - walk->memo->checkpoints + 1 : 0);
 	return needs;
 }
 
 static inline bool memo_has_room(const struct memo *memo, const struct memo_counts *needs)
 {
 	return needs->words <= memo->room.words && needs->cells <= memo->room.cells &&
-	       needs->marks <= memo->room.marks;
+	       needs->checkpoints <= memo->room.checkpoints;
 }
 
 static inline void memo_append_cells(struct memo *memo, const struct memory *memory, u32 kept)
@@ -82,9 +83,10 @@ static inline void memo_append_cells(struct memo *memo, const struct memory *mem
 static inline void memo_update(struct memo *memo, const struct walk *walk, struct delta delta)
 {
 	struct memo_counts needs = walk_needs(walk);
-	const struct mark *joined = walk->joined;
+	const struct checkpoint *joined = walk->joined;
 	u32 markers = walk->nr_markers + (joined ? joined->markers : 0);
-	struct mark *mark = joined ? &memo->marks[joined - memo->marks + 1] : memo->marks;
+	struct checkpoint *checkpoint =
+		joined ? &memo->checkpoints[joined - memo->checkpoints + 1] : memo->checkpoints;
 	u64 *word = &memo->words[delta.keep];
 
 	for (const u64 *from = walk->words + delta.fresh, *leaf = walk->words; from > leaf;)
@@ -97,15 +99,15 @@ static inline void memo_update(struct memo *memo, const struct walk *walk, struc
 	}
 
 	memo_append_cells(memo, &walk->unwinder.memory, joined ? joined->cells : 0);
-	for (u32 i = walk->nr_marks; i--; mark++) {
-		const struct mark *logged = &walk->marks[i];
+	for (u32 i = walk->nr_checkpoints; i--; checkpoint++) {
+		const struct checkpoint *logged = &walk->checkpoints[i];
 
-		mark->frame = logged->frame;
-		mark->words = memo->count.words - logged->words;
-		mark->cells = memo->count.cells - logged->cells;
-		mark->markers = markers - logged->markers;
+		checkpoint->frame = logged->frame;
+		checkpoint->words = memo->count.words - logged->words;
+		checkpoint->cells = memo->count.cells - logged->cells;
+		checkpoint->markers = markers - logged->markers;
 	}
-	memo->count.marks = mark - memo->marks;
+	memo->count.checkpoints = checkpoint - memo->checkpoints;
 }
 
 #endif

@@ -6,9 +6,6 @@
 #include <stackwell/isa.h>
 #include <stackwell/memory.h>
 
-/* The step's result where there is a caller; otherwise it is an enum stackwell_end. */
-#define STEP_OK STACKWELL_END_ABSENT
-
 #define FRAME_KNOWS_FP (1U << 0)
 #define FRAME_KNOWS_AUX (1U << 1)
 /* pc is an interrupted instruction, not a return address, and all the registers are at hand. */

@@ -98,7 +98,7 @@ HOT_INLINE int step_by_link(const struct isa *isa, struct unwinder *unwinder, st
 		.fp = fp,
 		.flags = FRAME_KNOWS_FP | FRAME_SP_IS_LOW,
 	};
-	return STEP_OK;
+	return WALK_GOES_ON;
 }
 
 HOT_INLINE int step_by_record(const struct isa *isa, struct unwinder *unwinder, struct frame *frame,
@@ -149,7 +149,7 @@ HOT_INLINE int step_by_record(const struct isa *isa, struct unwinder *unwinder, 
 		.fp = caller_fp,
 		.flags = FRAME_KNOWS_FP | (layout.floats ? FRAME_SP_IS_LOW : 0),
 	};
-	return STEP_OK;
+	return WALK_GOES_ON;
 }
 
 HOT_INLINE int step_by_back_chain(const struct isa *isa, struct unwinder *unwinder,
@@ -177,7 +177,7 @@ HOT_INLINE int step_by_back_chain(const struct isa *isa, struct unwinder *unwind
 	    unlikely(!memory_read(&unwinder->memory, sp + isa->record_ra, isa->word, &pc)))
 		return STACKWELL_END_UNREADABLE;
 	*frame = (struct frame){ .pc = pc, .sp = sp };
-	return STEP_OK;
+	return WALK_GOES_ON;
 }
 
 HOT_INLINE int step_by_frame_pointer(const struct isa *isa, struct unwinder *unwinder,

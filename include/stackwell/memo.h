@@ -13,7 +13,7 @@
  * A frame that a later walk can join at. In a memo the counts are of this frame and those nearer
  * the root; in a walk's log, of those nearer the leaf.
  */
-struct mark {
+struct checkpoint {
 	struct frame frame;
 	u32 words;
 	u32 cells;
@@ -24,13 +24,13 @@ struct mark {
 struct memo_counts {
 	u32 words;
 	u32 cells;
-	u32 marks;
+	u32 checkpoints;
 };
 
 struct memo {
 	u64 *words; /* frames and markers */
 	struct cell *cells;
-	struct mark *marks; /* none where the walk cannot be joined */
+	struct checkpoint *checkpoints; /* none where the walk cannot be joined */
 	u32 *runs; /* the first cell of each run of cells in one block */
 	u32 nr_runs;
 	struct memo_counts count;
@@ -41,7 +41,8 @@ struct memo {
 static inline size_t memo_size(const struct memo_counts *room)
 {
 	return (size_t)room->words * sizeof(u64) + (size_t)room->cells * sizeof(struct cell) +
-	       (size_t)room->marks * sizeof(struct mark) + (room->cells + 1) / 2 * sizeof(u64);
+	       (size_t)room->checkpoints * sizeof(struct checkpoint) +
+	       (room->cells + 1) / 2 * sizeof(u64);
 }
 
 /* Makes an empty memo in the memo_size() bytes at @storage. */
@@ -49,8 +50,8 @@ static inline void memo_init(struct memo *memo, void *storage, const struct memo
 {
 	memo->words = storage;
 	memo->cells = (struct cell *)(memo->words + room->words);
-	memo->marks = (struct mark *)(memo->cells + room->cells);
-	memo->runs = (u32 *)(memo->marks + room->marks);
+	memo->checkpoints = (struct checkpoint *)(memo->cells + room->cells);
+	memo->runs = (u32 *)(memo->checkpoints + room->checkpoints);
 	memo->nr_runs = 0;
 	memo->count = (struct memo_counts){ 0 };
 	memo->room = *room;
@@ -59,7 +60,7 @@ static inline void memo_init(struct memo *memo, void *storage, const struct memo
 static inline void memo_forget_walk(struct memo *memo)
 {
 	memo->count.cells = 0;
-	memo->count.marks = 0;
+	memo->count.checkpoints = 0;
 	memo->nr_runs = 0;
 }
 

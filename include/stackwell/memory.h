@@ -21,17 +21,17 @@ struct cell {
 	};
 };
 
-/* Whoever walks defines this, and the host_ functions that the headers here declare. */
-struct walk_host;
+/* Whoever walks defines this, and the env_ functions that the headers here declare. */
+struct walk_env;
 
 /*
  * Returns the BLOCK_BYTES at @block, valid until the next call, or NULL. About @wanted blocks in
  * a row are going to be asked for.
  */
-static const void *host_block(struct walk_host *host, u64 block, u32 wanted);
+static const void *env_block(struct walk_env *env, u64 block, u32 wanted);
 
 struct memory {
-	struct walk_host *host;
+	struct walk_env *env;
 	u64 block; /* the one at hand */
 	const u8 *bytes;
 	u64 cell_address; /* of *cell, or NO_ADDRESS if the next read must be logged afresh */
@@ -42,10 +42,10 @@ struct memory {
 };
 
 /* @log has room for @capacity cells, at least 2. */
-static inline void memory_init(struct memory *memory, struct walk_host *host, struct cell *log,
+static inline void memory_init(struct memory *memory, struct walk_env *env, struct cell *log,
 			       u32 capacity)
 {
-	memory->host = host;
+	memory->env = env;
 	memory->block = NO_ADDRESS;
 	memory->cell_address = NO_ADDRESS;
 	memory->cell = log;
@@ -63,7 +63,7 @@ HOT_INLINE bool memory_select(struct memory *memory, u64 block, u32 wanted)
 {
 	if (likely(block == memory->block))
 		return true;
-	memory->bytes = host_block(memory->host, block, wanted);
+	memory->bytes = env_block(memory->env, block, wanted);
 	memory->block = memory->bytes ? block : NO_ADDRESS;
 	return memory->bytes;
 }

@@ -21,6 +21,9 @@
 /* Keeps what is rare out of their way. */
 #define OUT_OF_LINE static __attribute__((__noinline__, __unused__))
 
+/* The result of a step that has found a caller. Any other result is an enum stackwell_end. */
+#define WALK_GOES_ON (-1)
+
 /* Memory is looked at in blocks of this size, whatever the size of a page. */
 #define BLOCK_BYTES 4096
 #define BLOCK_OF(address) ((address) & ~(u64)(BLOCK_BYTES - 1))

@@ -19,14 +19,14 @@ HOT_INLINE int step_restore(const struct isa *isa, struct unwinder *unwinder,
 	if (unlikely(rule->saved[which] != STACKWELL_SAVED_AT_CFA)) {
 		if (rule->saved[which] == STACKWELL_SAVED_IN_REGISTER &&
 		    frame_register(isa, unwinder, frame, rule->where[which], value))
-			return STEP_OK;
+			return WALK_GOES_ON;
 		if (rule->saved[which] != STACKWELL_SAVED_AT_FP || !(frame->flags & FRAME_KNOWS_FP))
 			return STACKWELL_END_UNKNOWN_REGISTER;
 		base = frame->fp;
 	}
 	if (unlikely(!memory_read(&unwinder->memory, base + rule->where[which], isa->word, value)))
 		return STACKWELL_END_UNREADABLE;
-	return STEP_OK;
+	return WALK_GOES_ON;
 }
 
 /* Losing the frame pointer or the other register ends a walk only if a rule then needs it. */
@@ -41,7 +41,7 @@ HOT_INLINE bool step_follow(const struct isa *isa, struct unwinder *unwinder,
 	if (rule->saved[which] == STACKWELL_SAVED_UNCHANGED)
 		return true;
 	result = step_restore(isa, unwinder, frame, rule, which, caller->sp, &value);
-	if (likely(result == STEP_OK)) {
+	if (likely(result == WALK_GOES_ON)) {
 		caller->flags |= flag;
 	} else {
 		caller->flags &= ~flag;
@@ -64,17 +64,17 @@ HOT_INLINE int step_unusual_cfa(const struct isa *isa, struct unwinder *unwinder
 	if (rule->kind == STACKWELL_RULE_PLT) {
 		if (frame->pc % 16 >= (u64)rule->addend)
 			*cfa += isa->word;
-		return STEP_OK;
+		return WALK_GOES_ON;
 	}
 	if (rule->kind != STACKWELL_RULE_INDIRECT &&
 	    !frame_register(isa, unwinder, frame, rule->other_register, &other))
 		return STACKWELL_END_UNKNOWN_REGISTER;
 	if (rule->kind == STACKWELL_RULE_CLONE)
-		return other ? STEP_OK : STACKWELL_END_WHOLE;
+		return other ? WALK_GOES_ON : STACKWELL_END_WHOLE;
 	if (!memory_read(&unwinder->memory, *cfa + 8 * other, isa->word, cfa))
 		return STACKWELL_END_UNREADABLE;
 	*cfa += rule->addend;
-	return STEP_OK;
+	return WALK_GOES_ON;
 }
 
 /*
@@ -114,7 +114,7 @@ HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, s
 	cfa += rule->cfa_offset;
 	if (unlikely(rule->kind != STACKWELL_RULE_OFFSET)) {
 		result = step_unusual_cfa(isa, unwinder, frame, rule, &cfa);
-		if (result != STEP_OK)
+		if (result != WALK_GOES_ON)
 			return result;
 	}
 	if (unlikely(!step_makes_progress(isa, frame, cfa)))
@@ -135,7 +135,7 @@ HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, s
 	} else {
 		result = step_restore(isa, unwinder, frame, rule, STACKWELL_TRACKED_RA, cfa,
 				      &caller.pc);
-		if (unlikely(result != STEP_OK))
+		if (unlikely(result != WALK_GOES_ON))
 			return result;
 	}
 	if (isa->link != NO_REGISTER)
@@ -147,7 +147,7 @@ HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, s
 		     !step_follow(isa, unwinder, frame, rule, STACKWELL_TRACKED_AUX, &caller)))
 		return STACKWELL_END_UNREADABLE;
 	*frame = caller;
-	return STEP_OK;
+	return WALK_GOES_ON;
 }
 
 /* Replaces the unwinder's registers with those that the kernel saved at @saved. */
@@ -199,8 +199,8 @@ HOT_INLINE int step(const struct isa *isa, struct unwinder *unwinder, struct fra
 
 	if (likely(rule->kind == STACKWELL_RULE_FRAME_POINTER) || step_admit_record(frame, rule)) {
 		result = step_by_frame_pointer(isa, unwinder, frame, in_file);
-		if (likely(result == STEP_OK))
-			return STEP_OK;
+		if (likely(result == WALK_GOES_ON))
+			return WALK_GOES_ON;
 	} else if (rule->kind == STACKWELL_RULE_SIGNAL) {
 		if (!frame_knows_sp(isa, frame))
 			return STACKWELL_END_UNKNOWN_REGISTER;
@@ -208,7 +208,7 @@ HOT_INLINE int step(const struct isa *isa, struct unwinder *unwinder, struct fra
 		if (!step_load_signal_registers(isa, unwinder, frame->sp + rule->cfa_offset))
 			return STACKWELL_END_UNREADABLE;
 		*frame = frame_from_registers(isa, unwinder->registers);
-		return STEP_OK;
+		return WALK_GOES_ON;
 	} else if (rule->kind == STACKWELL_RULE_OUTERMOST ||
 		   rule->kind == STACKWELL_RULE_COROUTINE) {
 		return STACKWELL_END_WHOLE;

@@ -4,7 +4,7 @@
 #define STACKWELL_WALK_H
 
 #include <stackwell/memo.h>
-#include <stackwell/sprint.h>
+#include <stackwell/fast_steps.h>
 
 /* Rule kinds that only a host gives. */
 enum {
@@ -15,14 +15,14 @@ enum {
 };
 
 /* What is at @address. The result is valid until the next call. */
-static inline const struct code *host_code(struct walk_host *host, u64 address);
+static inline const struct code *env_code(struct walk_env *env, u64 address);
 /* The return address that a probe displaced from the frame whose CFA is @cfa, or 0. */
-static u64 host_displaced_return(struct walk_host *host, u64 cfa);
+static u64 env_displaced_return(struct walk_env *env, u64 cfa);
 /* Whether all the code that the memo's walk passed through is still mapped as it was. */
-static bool host_memo_code_holds(struct walk_host *host);
+static bool env_memo_code_holds(struct walk_env *env);
 
 /* As memo_check(), which a host may have a faster way to do. */
-static u32 host_memo_check(const struct memo *memo, struct memory *memory, u32 count);
+static u32 env_memo_check(const struct memo *memo, struct memory *memory, u32 count);
 
 /* A program can put anything in its program counter, but must not make it look like a file. */
 static inline u64 frame_word_of_address(u64 address)
@@ -36,16 +36,16 @@ static inline u64 frame_word_in_file(u32 file, u64 offset)
 }
 
 /*
- * Frames near the leaf change most, so the gap between marks grows with the distance from it. A
- * walk then passes at most half as many frames again as have changed.
+ * Frames near the leaf change most, so the gap between checkpoints grows with the distance from it.
+ * A walk then passes at most half as many frames again as have changed.
  */
-#define FIRST_MARK 2
-#define DENSE_MARKS 16
-#define MARK_STRIDE 512
+#define FIRST_CHECKPOINT 2
+#define DENSE_CHECKPOINTS 16
+#define CHECKPOINT_STRIDE 512
 
-static inline u32 marks_for_frames(u32 frames)
+static inline u32 checkpoints_for_frames(u32 frames)
 {
-	return DENSE_MARKS + frames / MARK_STRIDE + 1;
+	return DENSE_CHECKPOINTS + frames / CHECKPOINT_STRIDE + 1;
 }
 
 struct walk {
@@ -56,18 +56,18 @@ struct walk {
 	u32 max_steps; /* past these two, the walk ends for its budget */
 	u32 max_checked_cells;
 	u64 *words; /* with room for max_frames + max_markers */
-	struct mark *marks;
-	u32 max_marks;
+	struct checkpoint *checkpoints;
+	u32 max_checkpoints;
 
 	/* The result: the words, from the leaf, go on with the memo's from @joined, if set. */
 	u32 nr_words;
 	u32 nr_markers;
-	u32 nr_marks;
-	const struct mark *joined;
+	u32 nr_checkpoints;
+	const struct checkpoint *joined;
 	u8 end;
 	bool repeatable; /* the log holds all that the result depends on */
 
-	u32 candidates; /* how many of the memo's marks are still ahead */
+	u32 candidates; /* how many of the memo's checkpoints are still ahead */
 	u32 unchanged_cells;
 	bool checked;
 };
@@ -80,68 +80,69 @@ static inline bool frames_are_equal(const struct frame *a, const struct frame *b
 
 static inline u64 walk_next_join(const struct walk *walk)
 {
-	return walk->candidates ? walk->memo->marks[walk->candidates - 1].frame.sp : ~0ULL;
+	return walk->candidates ? walk->memo->checkpoints[walk->candidates - 1].frame.sp : ~0ULL;
 }
 
 /* Tries the memo at @frame, which comes after @nr_words words. */
 OUT_OF_LINE bool walk_join(struct walk *walk, const struct frame *frame, u32 nr_words)
 {
-	const struct mark *mark;
+	const struct checkpoint *checkpoint;
 
 	while (walk_next_join(walk) < frame->sp)
 		walk->candidates--;
 	if (walk_next_join(walk) != frame->sp || !walk->candidates)
 		return false;
-	mark = &walk->memo->marks[--walk->candidates];
-	if (!frames_are_equal(&mark->frame, frame))
+	checkpoint = &walk->memo->checkpoints[--walk->candidates];
+	if (!frames_are_equal(&checkpoint->frame, frame))
 		return false;
 
 	/* A chain that a limit cuts is not the remembered one. */
-	if (walk->nr_markers + mark->markers > walk->max_markers ||
-	    nr_words - walk->nr_markers + mark->words - mark->markers > walk->max_frames ||
-	    mark->cells > walk->max_checked_cells) {
+	if (walk->nr_markers + checkpoint->markers > walk->max_markers ||
+	    nr_words - walk->nr_markers + checkpoint->words - checkpoint->markers >
+		    walk->max_frames ||
+	    checkpoint->cells > walk->max_checked_cells) {
 		walk->candidates = 0;
 		return false;
 	}
 	if (!walk->checked) {
-		if (!host_memo_code_holds(walk->unwinder.memory.host)) {
+		if (!env_memo_code_holds(walk->unwinder.memory.env)) {
 			walk->candidates = 0;
 			return false;
 		}
 		walk->checked = true;
 		walk->unchanged_cells =
-			host_memo_check(walk->memo, &walk->unwinder.memory, mark->cells);
+			env_memo_check(walk->memo, &walk->unwinder.memory, checkpoint->cells);
 	}
-	if (mark->cells > walk->unchanged_cells) {
+	if (checkpoint->cells > walk->unchanged_cells) {
 		while (walk->candidates &&
-		       walk->memo->marks[walk->candidates - 1].cells > walk->unchanged_cells)
+		       walk->memo->checkpoints[walk->candidates - 1].cells > walk->unchanged_cells)
 			walk->candidates--;
 		return false;
 	}
-	walk->joined = mark;
+	walk->joined = checkpoint;
 	return true;
 }
 
 /* Marks @frame, which comes after @nr_words words. Returns after how many the next is due. */
-HOT_INLINE u32 walk_mark(struct walk *walk, const struct frame *frame, u32 nr_words)
+HOT_INLINE u32 walk_checkpoint(struct walk *walk, const struct frame *frame, u32 nr_words)
 {
 	struct memory *memory = &walk->unwinder.memory;
-	struct mark *mark;
+	struct checkpoint *checkpoint;
 
 	if (frame->flags & FRAME_INTERRUPTED)
 		return nr_words + 1;
-	if (walk->nr_marks == walk->max_marks) {
+	if (walk->nr_checkpoints == walk->max_checkpoints) {
 		walk->repeatable = false;
 		return ~0U;
 	}
-	mark = &walk->marks[walk->nr_marks++];
-	mark->frame = *frame;
-	mark->words = nr_words;
-	mark->cells = memory_nr_logged(memory);
-	mark->markers = walk->nr_markers;
-	/* A cell that the frames on both sides of the mark read has to be logged for each. */
+	checkpoint = &walk->checkpoints[walk->nr_checkpoints++];
+	checkpoint->frame = *frame;
+	checkpoint->words = nr_words;
+	checkpoint->cells = memory_nr_logged(memory);
+	checkpoint->markers = walk->nr_markers;
+	/* A cell that the frames on both sides of the checkpoint read has to be logged for each. */
 	memory->cell_address = NO_ADDRESS;
-	return nr_words + (nr_words < 2 * MARK_STRIDE ? nr_words / 2 + 2 : MARK_STRIDE);
+	return nr_words + (nr_words < 2 * CHECKPOINT_STRIDE ? nr_words / 2 + 2 : CHECKPOINT_STRIDE);
 }
 
 /*
@@ -168,11 +169,11 @@ static inline int end_for_code(const struct code *code)
 HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, u32 *count)
 {
 	struct unwinder *unwinder = &walk->unwinder;
-	struct walk_host *host = unwinder->memory.host;
+	struct walk_env *env = unwinder->memory.env;
 	struct frame frame = frame_from_registers(isa, unwinder->registers);
 	u32 limit = walk->max_frames < walk->max_steps ? walk->max_frames : walk->max_steps;
 	u64 next_join = walk_next_join(walk), kept_sp = 0;
-	u32 next_mark = FIRST_MARK;
+	u32 next_checkpoint = FIRST_CHECKPOINT;
 
 	for (;;) {
 		const struct code *code;
@@ -184,28 +185,29 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, u32 *count)
 				return walk->memo->end;
 			next_join = walk_next_join(walk);
 		}
-		if (unlikely(*count >= next_mark))
-			next_mark = walk_mark(walk, &frame, *count);
-		if (sprint_may_start(isa, unwinder, &frame) && likely(*count < limit)) {
-			u32 stop = next_mark < limit ? next_mark : limit, before = *count;
+		if (unlikely(*count >= next_checkpoint))
+			next_checkpoint = walk_checkpoint(walk, &frame, *count);
+		if (fast_steps_may_start(isa, unwinder, &frame) && likely(*count < limit)) {
+			u32 stop = next_checkpoint < limit ? next_checkpoint : limit,
+			    before = *count;
 
-			*count += sprint(&unwinder->memory, &frame, walk->words + *count,
-					 stop - *count, next_join);
+			*count += fast_steps(&unwinder->memory, &frame, walk->words + *count,
+					     stop - *count, next_join);
 			if (*count == stop || (*count > before && frame.sp >= next_join))
 				continue;
 		}
 
 		is_return = !(frame.flags & FRAME_INTERRUPTED);
-		code = host_code(host, frame.pc - is_return);
+		code = env_code(env, frame.pc - is_return);
 		/* The sampled address is a fact wherever it is. Others must be known to be code. */
 		if (unlikely(code->rule.kind > CODE_NO_TABLE) && *count) {
 			if (code->rule.kind != CODE_RETURN_PROBE || !is_return)
 				return end_for_code(code);
 			walk->repeatable = false;
-			frame.pc = host_displaced_return(host, frame.sp);
+			frame.pc = env_displaced_return(env, frame.sp);
 			if (!frame.pc)
 				return STACKWELL_END_RETURN_PROBE;
-			code = host_code(host, frame.pc - 1);
+			code = env_code(env, frame.pc - 1);
 			if (code->rule.kind > CODE_NO_TABLE)
 				return end_for_code(code);
 		}
@@ -227,7 +229,7 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, u32 *count)
 			limit++;
 		}
 		result = step(isa, unwinder, &frame, &code->rule, code->in_file);
-		if (unlikely(result != STEP_OK))
+		if (unlikely(result != WALK_GOES_ON))
 			return result;
 	}
 }
@@ -255,11 +257,11 @@ HOT_INLINE void walk_run(const struct isa *isa, struct walk *walk)
 	u32 count = 0;
 
 	walk->nr_markers = 0;
-	walk->nr_marks = 0;
+	walk->nr_checkpoints = 0;
 	walk->joined = NULL;
 	walk->repeatable = true;
 	walk->checked = false;
-	walk->candidates = walk->memo ? walk->memo->count.marks : 0;
+	walk->candidates = walk->memo ? walk->memo->count.checkpoints : 0;
 	walk->end = walk_frames(isa, walk, &count);
 	walk->nr_words = count;
 	if (walk->unwinder.memory.log_overflowed || !end_is_repeatable(walk))

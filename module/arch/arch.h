@@ -8,7 +8,7 @@
 #include <linux/sched/task_stack.h>
 #include <stackwell/isa.h>
 
-#include "kernel_chain.h"
+#include "sample/kernel_chain.h"
 
 /* The instruction sets of 64-bit and of 32-bit programs. The walk is specialized for each. */
 #if defined(CONFIG_X86_64)
@@ -32,7 +32,7 @@
 #endif
 
 /* task_pt_regs() for the task with this @stack. On powerpc that is NULL until the first exec. */
-static inline struct pt_regs *arch_saved_user_regs(void *stack)
+static inline struct pt_regs *sw_arch_saved_user_regs(void *stack)
 {
 	if (IS_ENABLED(CONFIG_PPC64))
 		return (struct pt_regs *)(stack + THREAD_SIZE) - 1;
@@ -42,23 +42,23 @@ static inline struct pt_regs *arch_saved_user_regs(void *stack)
 /* The three walks add frames from the leaf on, none of them ours, and set the chain's end. */
 
 /* @regs are of kernel mode and come from perf: an interrupt's, or made up by a tracepoint. */
-void arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs);
+void sw_arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs);
 /* From the frame of the current stack that @return_address lies in. */
-void arch_walk_caller(struct kernel_chain *chain, unsigned long return_address);
+void sw_arch_walk_caller(struct kernel_chain *chain, unsigned long return_address);
 /*
  * A task that is switched out. If it runs or exits meanwhile the result is dropped, but the
  * walk must stay within the stack, which RCU keeps mapped; task->stack may become NULL.
  */
-void arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task);
+void sw_arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task);
 
 /* Of the user code whose registers are @user. */
-enum stackwell_isa arch_user_isa(struct pt_regs *user);
+enum stackwell_isa sw_arch_user_isa(struct pt_regs *user);
 /* Only writes @registers. Those of r[] that it does not mark as known it zeroes, or leaves. */
-void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user);
+void sw_arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user);
 /* In an NMI that interrupted kernel mode: whether task_pt_regs() had been filled in by then. */
-bool arch_user_registers_are_saved(struct pt_regs *regs);
-bool arch_interrupts_were_on(struct pt_regs *regs);
+bool sw_arch_user_registers_are_saved(struct pt_regs *regs);
+bool sw_arch_interrupts_were_on(struct pt_regs *regs);
 /* False for an event that would misbehave with an overflow handler other than perf's. */
-bool arch_event_is_supported(const struct perf_event_attr *attr);
+bool sw_arch_event_is_supported(const struct perf_event_attr *attr);
 
 #endif

@@ -19,9 +19,9 @@ static unsigned long without_signature(unsigned long address)
 static bool is_entry_record(const struct kernel_walk *walk, const struct pt_regs *regs,
 			    unsigned long fp, unsigned long pc)
 {
-	return kernel_walk_holds(walk, &regs->sp, (unsigned long)(regs + 1)) &&
-	       ((!fp && !pc) || (kernel_walk_holds(walk, &regs->regs[FP], fp) &&
-				 kernel_walk_holds(walk, &regs->pc, pc)));
+	return sw_kernel_walk_holds(walk, &regs->sp, (unsigned long)(regs + 1)) &&
+	       ((!fp && !pc) || (sw_kernel_walk_holds(walk, &regs->regs[FP], fp) &&
+				 sw_kernel_walk_holds(walk, &regs->pc, pc)));
 }
 
 static int step_by_record(struct kernel_walk *walk)
@@ -31,14 +31,14 @@ static int step_by_record(struct kernel_walk *walk)
 	int result = WALK_GOES_ON;
 	unsigned long fp, pc;
 
-	if (regs == arch_saved_user_regs(walk->task_stack))
+	if (regs == sw_arch_saved_user_regs(walk->task_stack))
 		return STACKWELL_END_WHOLE;
-	if (walk->base - walk->stack >= THREAD_SIZE && !kernel_walk_rise(walk, walk->base))
+	if (walk->base - walk->stack >= THREAD_SIZE && !sw_kernel_walk_rise(walk, walk->base))
 		return STACKWELL_END_BAD_FRAME;
-	if (!kernel_walk_read(walk, record, &fp) || !kernel_walk_read(walk, record + 1, &pc))
+	if (!sw_kernel_walk_read(walk, record, &fp) || !sw_kernel_walk_read(walk, record + 1, &pc))
 		return STACKWELL_END_BAD_FRAME;
 	if (is_entry_record(walk, regs, fp, pc)) {
-		result = kernel_walk_resume(walk, &regs->pc, &regs->regs[FP], &regs->regs[LR]);
+		result = sw_kernel_walk_resume(walk, &regs->pc, &regs->regs[FP], &regs->regs[LR]);
 	} else {
 		walk->pc = without_signature(pc);
 		walk->base = fp;
@@ -47,11 +47,11 @@ static int step_by_record(struct kernel_walk *walk)
 	return result;
 }
 
-int port_step(struct kernel_walk *walk)
+int sw_port_step(struct kernel_walk *walk)
 {
 	if (walk->interrupted) {
 		walk->interrupted = false;
-		if (!kernel_walk_progress(walk).link_is_saved) {
+		if (!sw_kernel_walk_progress(walk).link_is_saved) {
 			walk->pc = without_signature(walk->link);
 			return WALK_GOES_ON;
 		}
@@ -59,19 +59,19 @@ int port_step(struct kernel_walk *walk)
 	return step_by_record(walk);
 }
 
-void port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs)
+void sw_port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs)
 {
-	kernel_walk_interrupted(walk, regs->pc, regs->regs[FP], regs->regs[LR]);
+	sw_kernel_walk_interrupted(walk, regs->pc, regs->regs[FP], regs->regs[LR]);
 }
 
-int port_start_blocked(struct kernel_walk *walk)
+int sw_port_start_blocked(struct kernel_walk *walk)
 {
 	walk->pc = without_signature(thread_saved_pc(walk->task));
 	walk->base = thread_saved_fp(walk->task);
 	return WALK_GOES_ON;
 }
 
-enum stackwell_isa arch_user_isa(struct pt_regs *user)
+enum stackwell_isa sw_arch_user_isa(struct pt_regs *user)
 {
 	return compat_user_mode(user) ? STACKWELL_ISA_ARM : STACKWELL_ISA_ARM64;
 }
@@ -90,7 +90,7 @@ static void arm_registers(struct stackwell_registers *registers, struct pt_regs 
 	}
 }
 
-void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)
+void sw_arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)
 {
 	registers->pc = user->pc;
 	if (compat_user_mode(user)) {
@@ -104,13 +104,13 @@ void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *
 	registers->known = U32_MAX;
 }
 
-bool arch_interrupts_were_on(struct pt_regs *regs)
+bool sw_arch_interrupts_were_on(struct pt_regs *regs)
 {
 	return !(regs->pstate & PSR_I_BIT) && irqs_priority_unmasked(regs);
 }
 
 /* The kernel steps past a breakpoint only for perf's own handler; ours would hit it for ever. */
-bool arch_event_is_supported(const struct perf_event_attr *attr)
+bool sw_arch_event_is_supported(const struct perf_event_attr *attr)
 {
 	return attr->type != PERF_TYPE_BREAKPOINT;
 }

@@ -12,7 +12,7 @@ static bool is_on(unsigned long stack, unsigned long address)
 	return address - stack < THREAD_SIZE;
 }
 
-bool kernel_walk_read(const struct kernel_walk *walk, const void *address, unsigned long *value)
+bool sw_kernel_walk_read(const struct kernel_walk *walk, const void *address, unsigned long *value)
 {
 	unsigned long at = (unsigned long)address;
 
@@ -25,7 +25,7 @@ bool kernel_walk_read(const struct kernel_walk *walk, const void *address, unsig
 	return true;
 }
 
-bool kernel_walk_rise(struct kernel_walk *walk, unsigned long address)
+bool sw_kernel_walk_rise(struct kernel_walk *walk, unsigned long address)
 {
 	unsigned long task_stack = (unsigned long)walk->task_stack;
 
@@ -37,9 +37,9 @@ bool kernel_walk_rise(struct kernel_walk *walk, unsigned long address)
 	return true;
 }
 
-bool kernel_walk_switch(struct kernel_walk *walk, unsigned long sp)
+bool sw_kernel_walk_switch(struct kernel_walk *walk, unsigned long sp)
 {
-	if (kernel_walk_rise(walk, sp))
+	if (sw_kernel_walk_rise(walk, sp))
 		return true;
 	/* The task's own stack is the outermost. */
 	if (walk->stack == (unsigned long)walk->task_stack || ++walk->nr_stacks == MAX_STACKS)
@@ -58,7 +58,7 @@ static u64 read_code(void *unused, u64 address)
 	return le64_to_cpu(bytes);
 }
 
-struct frame_progress kernel_walk_progress(const struct kernel_walk *walk)
+struct frame_progress sw_kernel_walk_progress(const struct kernel_walk *walk)
 {
 	return look_ahead(&ARCH_ISA, walk->pc, walk->link, read_code, NULL);
 }
@@ -67,15 +67,15 @@ static void follow(struct kernel_chain *chain, struct kernel_walk *walk)
 {
 	int result;
 
-	if (!kernel_chain_add(chain, walk->pc))
+	if (!sw_kernel_chain_add(chain, walk->pc))
 		return;
-	while ((result = port_step(walk)) == WALK_GOES_ON) {
+	while ((result = sw_port_step(walk)) == WALK_GOES_ON) {
 		if (walk->pc < PAGE_SIZE || walk->pc >= STACKWELL_MARKER_MIN) {
 			result = STACKWELL_END_BAD_ADDRESS;
 			break;
 		}
-		if ((walk->interrupted && !kernel_chain_add_interrupt(chain)) ||
-		    !kernel_chain_add(chain, walk->pc))
+		if ((walk->interrupted && !sw_kernel_chain_add_interrupt(chain)) ||
+		    !sw_kernel_chain_add(chain, walk->pc))
 			return;
 	}
 	chain->end = result;
@@ -85,50 +85,53 @@ static struct kernel_walk walk_of_current(unsigned long sp)
 {
 	struct kernel_walk walk = { .task = current, .task_stack = task_stack_page(current) };
 
-	kernel_walk_switch(&walk, sp);
+	sw_kernel_walk_switch(&walk, sp);
 	return walk;
 }
 
-void arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs)
+void sw_arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs)
 {
 	struct kernel_walk walk = walk_of_current(kernel_stack_pointer(regs));
 
-	port_start_at_registers(&walk, regs);
+	sw_port_start_at_registers(&walk, regs);
 	/* The registers that perf makes up have no link, and their pc is a return address. */
 	if (walk.link)
 		follow(chain, &walk);
 	else
-		arch_walk_caller(chain, walk.pc);
+		sw_arch_walk_caller(chain, walk.pc);
 }
 
-noinline void arch_walk_caller(struct kernel_chain *chain, unsigned long return_address)
+noinline void sw_arch_walk_caller(struct kernel_chain *chain, unsigned long return_address)
 {
 	struct kernel_walk walk = walk_of_current(current_stack_pointer);
 
 	walk.base = ARCH_ISA.back_chain ? current_stack_pointer :
 					  (unsigned long)__builtin_frame_address(0);
-	while (port_step(&walk) == WALK_GOES_ON) {
+	while (sw_port_step(&walk) == WALK_GOES_ON) {
 		if (walk.pc == return_address) {
 			follow(chain, &walk);
 			return;
 		}
 	}
-	if (kernel_chain_add(chain, return_address))
+	if (sw_kernel_chain_add(chain, return_address))
 		chain->end = STACKWELL_END_NO_UNWIND_INFO;
 }
 
-void arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task)
+void sw_arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task)
 {
 	struct kernel_walk walk = { .task = task, .task_stack = READ_ONCE(task->stack) };
+	int result;
 
 	walk.stack = (unsigned long)walk.task_stack;
-	chain->end = walk.stack ? port_start_blocked(&walk) : STACKWELL_END_TASK_MOVED;
-	if (chain->end == WALK_GOES_ON)
+	result = walk.stack ? sw_port_start_blocked(&walk) : STACKWELL_END_TASK_MOVED;
+	if (result == WALK_GOES_ON)
 		follow(chain, &walk);
+	else
+		chain->end = result;
 }
 
 /* These architectures save all registers before they let any interrupt in. */
-bool arch_user_registers_are_saved(struct pt_regs *regs)
+bool sw_arch_user_registers_are_saved(struct pt_regs *regs)
 {
 	return true;
 }

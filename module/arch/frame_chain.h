@@ -11,8 +11,6 @@
 
 #include "arch/arch.h"
 
-#define WALK_GOES_ON STACKWELL_END_ABSENT
-
 struct kernel_walk {
 	unsigned long pc;
 	unsigned long base; /* the frame pointer; with a back chain, the stack pointer */
@@ -28,22 +26,22 @@ struct kernel_walk {
 };
 
 /* Moves to the caller, or returns why there is none. */
-int port_step(struct kernel_walk *walk);
-/* Calls kernel_walk_interrupted(). */
-void port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs);
-/* Sets pc and base for the task, which is switched out. Returns as port_step() does. */
-int port_start_blocked(struct kernel_walk *walk);
+int sw_port_step(struct kernel_walk *walk);
+/* Calls sw_kernel_walk_interrupted(). */
+void sw_port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs);
+/* Sets pc and base for the task, which is switched out. Returns as sw_port_step() does. */
+int sw_port_start_blocked(struct kernel_walk *walk);
 
 /* Reads a word of the stack that the walk is on, at or above its floor. */
-bool kernel_walk_read(const struct kernel_walk *walk, const void *address, unsigned long *value);
+bool sw_kernel_walk_read(const struct kernel_walk *walk, const void *address, unsigned long *value);
 /* Raises the floor to @address, or moves to the task's stack if it is there. */
-bool kernel_walk_rise(struct kernel_walk *walk, unsigned long address);
+bool sw_kernel_walk_rise(struct kernel_walk *walk, unsigned long address);
 /* The same, but to any stack: @sp has to be known to have been a stack pointer. */
-bool kernel_walk_switch(struct kernel_walk *walk, unsigned long sp);
-struct frame_progress kernel_walk_progress(const struct kernel_walk *walk);
+bool sw_kernel_walk_switch(struct kernel_walk *walk, unsigned long sp);
+struct frame_progress sw_kernel_walk_progress(const struct kernel_walk *walk);
 
-static inline void kernel_walk_interrupted(struct kernel_walk *walk, unsigned long pc,
-					   unsigned long base, unsigned long link)
+static inline void sw_kernel_walk_interrupted(struct kernel_walk *walk, unsigned long pc,
+					      unsigned long base, unsigned long link)
 {
 	walk->pc = pc;
 	walk->base = base;
@@ -51,21 +49,22 @@ static inline void kernel_walk_interrupted(struct kernel_walk *walk, unsigned lo
 	walk->interrupted = true;
 }
 
-static inline bool kernel_walk_holds(const struct kernel_walk *walk, const void *address,
-				     unsigned long expected)
+static inline bool sw_kernel_walk_holds(const struct kernel_walk *walk, const void *address,
+					unsigned long expected)
 {
 	unsigned long value;
 
-	return kernel_walk_read(walk, address, &value) && value == expected;
+	return sw_kernel_walk_read(walk, address, &value) && value == expected;
 }
 
 /* Goes on with the code whose registers entry code has saved at these places. */
-static inline int kernel_walk_resume(struct kernel_walk *walk, const void *pc, const void *base,
-				     const void *link)
+static inline int sw_kernel_walk_resume(struct kernel_walk *walk, const void *pc, const void *base,
+					const void *link)
 {
 	walk->interrupted = true;
-	if (kernel_walk_read(walk, pc, &walk->pc) && kernel_walk_read(walk, base, &walk->base) &&
-	    kernel_walk_read(walk, link, &walk->link))
+	if (sw_kernel_walk_read(walk, pc, &walk->pc) &&
+	    sw_kernel_walk_read(walk, base, &walk->base) &&
+	    sw_kernel_walk_read(walk, link, &walk->link))
 		return WALK_GOES_ON;
 	return STACKWELL_END_UNREADABLE;
 }

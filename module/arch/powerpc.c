@@ -7,14 +7,16 @@ static const struct pt_regs *saved_registers(const struct kernel_walk *walk, uns
 					     unsigned long next)
 {
 	if (next != sp + STACK_INT_FRAME_SIZE ||
-	    !kernel_walk_holds(walk, (void *)sp + COMPAT_INTERRUPT_MARKER, STACK_FRAME_REGS_MARKER))
+	    !sw_kernel_walk_holds(walk, (void *)sp + COMPAT_INTERRUPT_MARKER,
+				  STACK_FRAME_REGS_MARKER))
 		return NULL;
 	return (struct pt_regs *)(next - KERNEL_REDZONE_SIZE) - 1;
 }
 
 static int read_return_address(struct kernel_walk *walk)
 {
-	if (!kernel_walk_read(walk, (unsigned long *)walk->base + STACK_FRAME_LR_SAVE, &walk->pc))
+	if (!sw_kernel_walk_read(walk, (unsigned long *)walk->base + STACK_FRAME_LR_SAVE,
+				 &walk->pc))
 		return STACKWELL_END_BAD_FRAME;
 	return WALK_GOES_ON;
 }
@@ -25,15 +27,15 @@ static int step_by_back_chain(struct kernel_walk *walk)
 		unsigned long sp = walk->base, stack = walk->stack, next;
 		const struct pt_regs *regs;
 
-		if (!kernel_walk_read(walk, (void *)sp, &next))
+		if (!sw_kernel_walk_read(walk, (void *)sp, &next))
 			return STACKWELL_END_BAD_FRAME;
 		/* The outermost frame leads to the user's stack, or nowhere. */
 		if (stack == (unsigned long)walk->task_stack && !is_kernel_addr(next))
 			return STACKWELL_END_WHOLE;
 		regs = saved_registers(walk, sp, next);
 		if (regs)
-			return kernel_walk_resume(walk, &regs->nip, &regs->gpr[1], &regs->link);
-		if (next == sp || !is_kernel_addr(next) || !kernel_walk_switch(walk, next))
+			return sw_kernel_walk_resume(walk, &regs->nip, &regs->gpr[1], &regs->link);
+		if (next == sp || !is_kernel_addr(next) || !sw_kernel_walk_switch(walk, next))
 			return STACKWELL_END_BAD_FRAME;
 		walk->base = next;
 		/* A function that has changed stacks has a frame on each. */
@@ -42,7 +44,7 @@ static int step_by_back_chain(struct kernel_walk *walk)
 	}
 }
 
-int port_step(struct kernel_walk *walk)
+int sw_port_step(struct kernel_walk *walk)
 {
 	struct frame_progress progress;
 	int result;
@@ -50,47 +52,47 @@ int port_step(struct kernel_walk *walk)
 	if (!walk->interrupted)
 		return step_by_back_chain(walk);
 	walk->interrupted = false;
-	if (!kernel_walk_rise(walk, walk->base))
+	if (!sw_kernel_walk_rise(walk, walk->base))
 		return STACKWELL_END_BAD_FRAME;
-	progress = kernel_walk_progress(walk);
+	progress = sw_kernel_walk_progress(walk);
 	result = progress.has_frame ? step_by_back_chain(walk) : read_return_address(walk);
 	if (!progress.link_is_saved && !walk->interrupted)
 		walk->pc = walk->link;
 	return result;
 }
 
-void port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs)
+void sw_port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs)
 {
-	kernel_walk_interrupted(walk, regs->nip, regs->gpr[1], regs->link);
+	sw_kernel_walk_interrupted(walk, regs->nip, regs->gpr[1], regs->link);
 }
 
-int port_start_blocked(struct kernel_walk *walk)
+int sw_port_start_blocked(struct kernel_walk *walk)
 {
 	walk->base = walk->task->thread.ksp;
 	return step_by_back_chain(walk);
 }
 
-enum stackwell_isa arch_user_isa(struct pt_regs *user)
+enum stackwell_isa sw_arch_user_isa(struct pt_regs *user)
 {
 	return user->msr & MSR_SF ? STACKWELL_ISA_PPC64 : STACKWELL_ISA_NONE;
 }
 
-void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)
+void sw_arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)
 {
 	registers->pc = user->nip;
 	registers->link = user->link;
 	registers->address_mask = ~0ULL;
-	registers->known = arch_user_isa(user) == ARCH_ISA.id ? U32_MAX : 0;
+	registers->known = sw_arch_user_isa(user) == ARCH_ISA.id ? U32_MAX : 0;
 	if (registers->known)
 		memcpy(registers->r, user->gpr, sizeof(registers->r));
 }
 
-bool arch_interrupts_were_on(struct pt_regs *regs)
+bool sw_arch_interrupts_were_on(struct pt_regs *regs)
 {
 	return regs->msr & MSR_EE && !(regs->softe & IRQS_DISABLED);
 }
 
-bool arch_event_is_supported(const struct perf_event_attr *attr)
+bool sw_arch_event_is_supported(const struct perf_event_attr *attr)
 {
 	return true;
 }

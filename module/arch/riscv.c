@@ -9,7 +9,7 @@
 
 static bool is_outermost(const struct kernel_walk *walk, unsigned long sp)
 {
-	return sp - (unsigned long)arch_saved_user_regs(walk->task_stack) <= SAVED_REGS_BYTES;
+	return sp - (unsigned long)sw_arch_saved_user_regs(walk->task_stack) <= SAVED_REGS_BYTES;
 }
 
 /* Entry code makes no record. It calls with the saved registers at the stack pointer. */
@@ -17,8 +17,8 @@ static bool has_saved_registers(const struct kernel_walk *walk, unsigned long sp
 {
 	const struct pt_regs *regs = (struct pt_regs *)sp;
 
-	return kernel_walk_holds(walk, &regs->sp, sp + SAVED_REGS_BYTES) &&
-	       kernel_walk_holds(walk, &regs->tp, (unsigned long)walk->task);
+	return sw_kernel_walk_holds(walk, &regs->sp, sp + SAVED_REGS_BYTES) &&
+	       sw_kernel_walk_holds(walk, &regs->tp, (unsigned long)walk->task);
 }
 
 /* In entry code, the walk's base is the stack pointer. */
@@ -37,7 +37,7 @@ static int step_from_entry_code(struct kernel_walk *walk)
 	if (is_outermost(walk, walk->base))
 		return STACKWELL_END_WHOLE;
 	walk->in_entry_code = false;
-	result = kernel_walk_resume(walk, &regs->epc, &regs->s0, &regs->ra);
+	result = sw_kernel_walk_resume(walk, &regs->epc, &regs->s0, &regs->ra);
 	walk->floor = sp;
 	if (is_outermost(walk, sp))
 		note_entry_code(walk, sp);
@@ -50,8 +50,8 @@ static int step_by_record(struct kernel_walk *walk, bool by_link)
 	unsigned long cfa = walk->base, fp, pc;
 	const unsigned long *record = (unsigned long *)cfa - 2;
 
-	if (!kernel_walk_rise(walk, (unsigned long)record) ||
-	    !kernel_walk_read(walk, record, &fp) || !kernel_walk_read(walk, record + 1, &pc))
+	if (!sw_kernel_walk_rise(walk, (unsigned long)record) ||
+	    !sw_kernel_walk_read(walk, record, &fp) || !sw_kernel_walk_read(walk, record + 1, &pc))
 		return STACKWELL_END_BAD_FRAME;
 	walk->base = by_link && pc != walk->link ? pc : fp;
 	walk->pc = by_link ? walk->link : pc;
@@ -62,14 +62,14 @@ static int step_by_record(struct kernel_walk *walk, bool by_link)
 	return WALK_GOES_ON;
 }
 
-int port_step(struct kernel_walk *walk)
+int sw_port_step(struct kernel_walk *walk)
 {
 	struct frame_progress progress = { .has_frame = true, .link_is_saved = true };
 
 	if (walk->in_entry_code)
 		return step_from_entry_code(walk);
 	if (walk->interrupted)
-		progress = kernel_walk_progress(walk);
+		progress = sw_kernel_walk_progress(walk);
 	walk->interrupted = false;
 	if (progress.has_frame)
 		return step_by_record(walk, !progress.link_is_saved);
@@ -79,14 +79,14 @@ int port_step(struct kernel_walk *walk)
 	return WALK_GOES_ON;
 }
 
-void port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs)
+void sw_port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs)
 {
-	kernel_walk_interrupted(walk, regs->epc, regs->s0, regs->ra);
+	sw_kernel_walk_interrupted(walk, regs->epc, regs->s0, regs->ra);
 	if (is_outermost(walk, regs->sp))
 		note_entry_code(walk, regs->sp);
 }
 
-int port_start_blocked(struct kernel_walk *walk)
+int sw_port_start_blocked(struct kernel_walk *walk)
 {
 	const struct thread_struct *thread = &walk->task->thread;
 
@@ -97,17 +97,17 @@ int port_start_blocked(struct kernel_walk *walk)
 	return WALK_GOES_ON;
 }
 
-enum stackwell_isa arch_user_isa(struct pt_regs *user)
+enum stackwell_isa sw_arch_user_isa(struct pt_regs *user)
 {
 	return (user->status & SR_UXL) == SR_UXL_32 ? STACKWELL_ISA_NONE : STACKWELL_ISA_RISCV64;
 }
 
-void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)
+void sw_arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)
 {
 	registers->pc = user->epc;
 	registers->link = user->ra;
 	registers->address_mask = ~0ULL;
-	registers->known = arch_user_isa(user) == ARCH_ISA.id ? GENMASK(31, 1) : 0;
+	registers->known = sw_arch_user_isa(user) == ARCH_ISA.id ? GENMASK(31, 1) : 0;
 	/* They are saved in the order of their numbers, with the pc in the place of x0. */
 	if (registers->known) {
 		memcpy(registers->r, user, sizeof(registers->r));
@@ -115,12 +115,12 @@ void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *
 	}
 }
 
-bool arch_interrupts_were_on(struct pt_regs *regs)
+bool sw_arch_interrupts_were_on(struct pt_regs *regs)
 {
 	return regs->status & SR_PIE;
 }
 
-bool arch_event_is_supported(const struct perf_event_attr *attr)
+bool sw_arch_event_is_supported(const struct perf_event_attr *attr)
 {
 	return true;
 }

@@ -11,7 +11,7 @@ static int read_return_address(struct kernel_walk *walk)
 {
 	const struct stack_frame *frame = (struct stack_frame *)walk->base;
 
-	if (!kernel_walk_read(walk, &frame->gprs[LINK - FIRST_SAVED], &walk->pc))
+	if (!sw_kernel_walk_read(walk, &frame->gprs[LINK - FIRST_SAVED], &walk->pc))
 		return STACKWELL_END_BAD_FRAME;
 	return WALK_GOES_ON;
 }
@@ -22,15 +22,15 @@ static int step_from_entry_code(struct kernel_walk *walk, const struct pt_regs *
 	unsigned long mask;
 	int result;
 
-	if (regs == arch_saved_user_regs(walk->task_stack))
+	if (regs == sw_arch_saved_user_regs(walk->task_stack))
 		return STACKWELL_END_WHOLE;
-	if (!kernel_walk_read(walk, &regs->psw.mask, &mask))
+	if (!sw_kernel_walk_read(walk, &regs->psw.mask, &mask))
 		return STACKWELL_END_BAD_FRAME;
 	if (mask & PSW_MASK_PSTATE)
 		return STACKWELL_END_WHOLE;
-	result = kernel_walk_resume(walk, &regs->psw.addr, &regs->gprs[SP], &regs->gprs[LINK]);
+	result = sw_kernel_walk_resume(walk, &regs->psw.addr, &regs->gprs[SP], &regs->gprs[LINK]);
 	walk->floor = (unsigned long)regs;
-	return kernel_walk_switch(walk, walk->base) ? result : STACKWELL_END_BAD_FRAME;
+	return sw_kernel_walk_switch(walk, walk->base) ? result : STACKWELL_END_BAD_FRAME;
 }
 
 static int step_by_back_chain(struct kernel_walk *walk)
@@ -38,17 +38,17 @@ static int step_by_back_chain(struct kernel_walk *walk)
 	const struct stack_frame *frame = (struct stack_frame *)walk->base;
 	unsigned long next;
 
-	if (!kernel_walk_read(walk, &frame->back_chain, &next))
+	if (!sw_kernel_walk_read(walk, &frame->back_chain, &next))
 		return STACKWELL_END_BAD_FRAME;
 	if (!next)
 		return step_from_entry_code(walk, (struct pt_regs *)(frame + 1));
-	if (next == walk->base || !kernel_walk_switch(walk, next))
+	if (next == walk->base || !sw_kernel_walk_switch(walk, next))
 		return STACKWELL_END_BAD_FRAME;
 	walk->base = next;
 	return read_return_address(walk);
 }
 
-int port_step(struct kernel_walk *walk)
+int sw_port_step(struct kernel_walk *walk)
 {
 	struct frame_progress progress;
 	int result;
@@ -56,10 +56,10 @@ int port_step(struct kernel_walk *walk)
 	if (!walk->interrupted)
 		return step_by_back_chain(walk);
 	walk->interrupted = false;
-	progress = kernel_walk_progress(walk);
+	progress = sw_kernel_walk_progress(walk);
 	if (progress.chain_is_unset) {
 		/* A prologue carries the chain into the new frame in the link register. */
-		if (!kernel_walk_rise(walk, walk->link))
+		if (!sw_kernel_walk_rise(walk, walk->link))
 			return STACKWELL_END_UNKNOWN_REGISTER;
 		walk->base = walk->link;
 		return read_return_address(walk);
@@ -70,39 +70,39 @@ int port_step(struct kernel_walk *walk)
 	return result;
 }
 
-void port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs)
+void sw_port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs)
 {
-	kernel_walk_interrupted(walk, regs->psw.addr, regs->gprs[SP], regs->gprs[LINK]);
+	sw_kernel_walk_interrupted(walk, regs->psw.addr, regs->gprs[SP], regs->gprs[LINK]);
 }
 
-int port_start_blocked(struct kernel_walk *walk)
+int sw_port_start_blocked(struct kernel_walk *walk)
 {
 	walk->base = walk->task->thread.ksp;
 	return read_return_address(walk);
 }
 
-enum stackwell_isa arch_user_isa(struct pt_regs *user)
+enum stackwell_isa sw_arch_user_isa(struct pt_regs *user)
 {
 	return user->psw.mask & PSW_MASK_EA ? STACKWELL_ISA_S390X : STACKWELL_ISA_NONE;
 }
 
-void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)
+void sw_arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)
 {
 	registers->pc = user->psw.addr;
 	registers->link = user->gprs[LINK];
 	registers->address_mask = ~0ULL;
-	registers->known = arch_user_isa(user) == ARCH_ISA.id ? U16_MAX : 0;
+	registers->known = sw_arch_user_isa(user) == ARCH_ISA.id ? U16_MAX : 0;
 	if (registers->known)
 		memcpy(registers->r, user->gprs, sizeof(user->gprs));
 }
 
-bool arch_interrupts_were_on(struct pt_regs *regs)
+bool sw_arch_interrupts_were_on(struct pt_regs *regs)
 {
 	return regs->psw.mask & PSW_MASK_EXT;
 }
 
 /* The hardware's sampler reports addresses afterwards, when their stacks are gone. */
-bool arch_event_is_supported(const struct perf_event_attr *attr)
+bool sw_arch_event_is_supported(const struct perf_event_attr *attr)
 {
 	return attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT;
 }

@@ -20,20 +20,20 @@ static void follow(struct kernel_chain *chain, struct unwind_state *state)
 			chain->end = STACKWELL_END_BAD_ADDRESS;
 			return;
 		}
-		if ((entry && !kernel_chain_add_interrupt(chain)) ||
-		    !kernel_chain_add(chain, address))
+		if ((entry && !sw_kernel_chain_add_interrupt(chain)) ||
+		    !sw_kernel_chain_add(chain, address))
 			return;
 	}
 	chain->end = unwind_error(state) ? STACKWELL_END_NO_UNWIND_INFO : STACKWELL_END_WHOLE;
 }
 
-void arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs)
+void sw_arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs)
 {
 	struct unwind_state state;
 
 	/* This flag is set in any real register; perf leaves it clear in those that it makes up. */
 	if (regs->flags & X86_EFLAGS_FIXED) {
-		if (!kernel_chain_add(chain, regs->ip))
+		if (!sw_kernel_chain_add(chain, regs->ip))
 			return;
 		unwind_start(&state, current, regs, NULL);
 	} else {
@@ -42,7 +42,7 @@ void arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs)
 	follow(chain, &state);
 }
 
-void arch_walk_caller(struct kernel_chain *chain, unsigned long return_address)
+void sw_arch_walk_caller(struct kernel_chain *chain, unsigned long return_address)
 {
 	struct unwind_state state;
 
@@ -51,11 +51,11 @@ void arch_walk_caller(struct kernel_chain *chain, unsigned long return_address)
 		unwind_next_frame(&state);
 	if (!unwind_done(&state))
 		follow(chain, &state);
-	else if (kernel_chain_add(chain, return_address))
+	else if (sw_kernel_chain_add(chain, return_address))
 		chain->end = STACKWELL_END_NO_UNWIND_INFO;
 }
 
-void arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task)
+void sw_arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task)
 {
 	struct unwind_state state;
 
@@ -63,7 +63,7 @@ void arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task)
 	follow(chain, &state);
 }
 
-enum stackwell_isa arch_user_isa(struct pt_regs *user)
+enum stackwell_isa sw_arch_user_isa(struct pt_regs *user)
 {
 	return user_64bit_mode(user) ? STACKWELL_ISA_X86_64 : STACKWELL_ISA_I386;
 }
@@ -78,7 +78,7 @@ static void i386_registers(struct stackwell_registers *registers, struct pt_regs
 	registers->known = 0xff;
 }
 
-void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)
+void sw_arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)
 {
 	__u64 *r = registers->r;
 
@@ -109,7 +109,7 @@ void arch_user_registers(struct stackwell_registers *registers, struct pt_regs *
 }
 
 /* Entry code runs on the user's stack or the trampoline's, and then pushes the registers. */
-bool arch_user_registers_are_saved(struct pt_regs *regs)
+bool sw_arch_user_registers_are_saved(struct pt_regs *regs)
 {
 	bool in_interrupt_handler = hardirq_count() > HARDIRQ_OFFSET || in_serving_softirq();
 
@@ -117,12 +117,12 @@ bool arch_user_registers_are_saved(struct pt_regs *regs)
 					regs->sp < (unsigned long)task_pt_regs(current));
 }
 
-bool arch_interrupts_were_on(struct pt_regs *regs)
+bool sw_arch_interrupts_were_on(struct pt_regs *regs)
 {
 	return regs->flags & X86_EFLAGS_IF;
 }
 
-bool arch_event_is_supported(const struct perf_event_attr *attr)
+bool sw_arch_event_is_supported(const struct perf_event_attr *attr)
 {
 	return true;
 }

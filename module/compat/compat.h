@@ -45,7 +45,7 @@ static inline const struct path *compat_file_user_path(struct file *file)
 #endif
 }
 
-/* Where powerpc marks an interrupt's frame, in bytes from its start. */
+/* Where powerpc checkpoints an interrupt's frame, in bytes from its start. */
 #ifdef STACK_INT_FRAME_MARKER
 #define COMPAT_INTERRUPT_MARKER STACK_INT_FRAME_MARKER
 #else

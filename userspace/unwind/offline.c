@@ -25,7 +25,7 @@ struct offline_chain offline_walk(struct offline_walker *walker, const struct of
 {
 	const struct isa *isa = isa_by_id(stack->isa);
 	struct stackwell_registers registers = stack->registers;
-	struct walk_host host = { .stack = stack };
+	struct walk_env env = { .stack = stack };
 	struct walk walk = {
 		.unwinder = { .registers = &registers, .stack_start = stack->stack_start },
 		.max_frames = stack->max_frames,
@@ -35,7 +35,7 @@ struct offline_chain offline_walk(struct offline_walker *walker, const struct of
 
 	vector_reserve(&walker->words, (size_t)stack->max_frames + stack->max_markers);
 	walk.words = walker->words.items;
-	memory_init(&walk.unwinder.memory, &host, walker->log, ARRAY_SIZE(walker->log));
+	memory_init(&walk.unwinder.memory, &env, walker->log, ARRAY_SIZE(walker->log));
 	/* The usual instruction set gets a walk with its constants folded in. */
 	if (isa == &isa_x86_64)
 		walk_run(&isa_x86_64, &walk);

@@ -11,7 +11,7 @@
 #define CACHED_CODES 32
 
 /* For one walk. All but the first two members begin as 0. */
-struct walk_host {
+struct walk_env {
 	const struct offline_stack *stack;
 	bool memo_code_holds;
 	const struct stackwell_mapping *mapping; /* the latest found, or NULL */
@@ -22,72 +22,71 @@ struct walk_host {
 	struct code codes[CACHED_CODES];
 };
 
-static const void *host_block(struct walk_host *host, u64 block, u32 wanted)
+static const void *env_block(struct walk_env *env, u64 block, u32 wanted)
 {
 	(void)wanted;
-	return host->stack->block(host->stack->context, block);
+	return env->stack->block(env->stack->context, block);
 }
 
-static u64 host_displaced_return(struct walk_host *host, u64 cfa)
+static u64 env_displaced_return(struct walk_env *env, u64 cfa)
 {
-	const struct offline_stack *stack = host->stack;
+	const struct offline_stack *stack = env->stack;
 
 	return stack->displaced_return ? stack->displaced_return(stack->context, cfa) : 0;
 }
 
-static bool host_memo_code_holds(struct walk_host *host)
+static bool env_memo_code_holds(struct walk_env *env)
 {
-	return host->memo_code_holds;
+	return env->memo_code_holds;
 }
 
-static u32 host_memo_check(const struct memo *memo, struct memory *memory, u32 count)
+static u32 env_memo_check(const struct memo *memo, struct memory *memory, u32 count)
 {
 	return memo_check(memo, memory, count);
 }
 
-static inline const struct stackwell_mapping *host_mapping(struct walk_host *host, u64 address)
+static inline const struct stackwell_mapping *env_mapping(struct walk_env *env, u64 address)
 {
-	const struct stackwell_mapping *mapping = host->mapping;
-	u32 low = 0, high = host->stack->nr_mappings;
+	const struct stackwell_mapping *mapping = env->mapping;
+	u32 low = 0, high = env->stack->nr_mappings;
 
 	if (mapping && address >= mapping->start && address < mapping->end)
 		return mapping;
 	while (low < high) {
 		u32 middle = low + (high - low) / 2;
 
-		mapping = &host->stack->mappings[middle];
+		mapping = &env->stack->mappings[middle];
 		if (address < mapping->start)
 			high = middle;
 		else if (address >= mapping->end)
 			low = middle + 1;
 		else
-			return host->mapping = mapping;
+			return env->mapping = mapping;
 	}
 	return NULL;
 }
 
-static inline void host_code_in_file(struct walk_host *host, u32 file, u64 offset,
-				     struct code *code)
+static inline void env_code_in_file(struct walk_env *env, u32 file, u64 offset, struct code *code)
 {
-	const struct offline_stack *stack = host->stack;
+	const struct offline_stack *stack = env->stack;
 
 	code->word = frame_word_in_file(file, offset);
 	code->in_file = true;
 	if (stack->frame_pointers)
 		return;
-	if (!host->table || code->word - host->table_word >= TABLE_SPAN) {
-		host->table = stack->table(stack->context, file, offset >> STACKWELL_TABLE_SHIFT);
-		host->table_word = code->word - offset % TABLE_SPAN;
+	if (!env->table || code->word - env->table_word >= TABLE_SPAN) {
+		env->table = stack->table(stack->context, file, offset >> STACKWELL_TABLE_SHIFT);
+		env->table_word = code->word - offset % TABLE_SPAN;
 	}
-	if (host->table)
-		code->rule = *table_lookup(host->table, offset);
+	if (env->table)
+		code->rule = *table_lookup(env->table, offset);
 	else
 		code->rule.kind = CODE_NO_TABLE;
 }
 
-static inline void host_generated_code(struct walk_host *host, u64 address, struct code *code)
+static inline void env_generated_code(struct walk_env *env, u64 address, struct code *code)
 {
-	const struct offline_stack *stack = host->stack;
+	const struct offline_stack *stack = env->stack;
 	u8 around[2 * TRAMPOLINE_REACH];
 
 	if (!stack->generated_code || stack->isa != STACKWELL_ISA_X86_64)
@@ -96,9 +95,9 @@ static inline void host_generated_code(struct walk_host *host, u64 address, stru
 	trampoline_find_rule(around, &code->rule);
 }
 
-OUT_OF_LINE void host_find_code(struct walk_host *host, u64 address, struct code *code)
+OUT_OF_LINE void env_find_code(struct walk_env *env, u64 address, struct code *code)
 {
-	const struct stackwell_mapping *mapping = host_mapping(host, address);
+	const struct stackwell_mapping *mapping = env_mapping(env, address);
 
 	code->word = frame_word_of_address(address);
 	code->in_file = false;
@@ -107,46 +106,46 @@ OUT_OF_LINE void host_find_code(struct walk_host *host, u64 address, struct code
 		u64 offset = address - mapping->start + mapping->offset;
 
 		if (offset == STACKWELL_FRAME_OFFSET(offset))
-			host_code_in_file(host, mapping->file, offset, code);
+			env_code_in_file(env, mapping->file, offset, code);
 		else
 			code->rule.kind = STACKWELL_RULE_NONE;
 	} else if (mapping && mapping->type == STACKWELL_MAPPING_ANONYMOUS) {
-		host_generated_code(host, address, code);
+		env_generated_code(env, address, code);
 	} else {
 		/* A probed function returns to the trampoline's first byte. */
 		if (!mapping)
-			mapping = host_mapping(host, address + 1);
+			mapping = env_mapping(env, address + 1);
 		code->rule.kind = mapping && mapping->type == STACKWELL_MAPPING_RETURN_PROBE ?
 					  CODE_RETURN_PROBE :
 					  CODE_UNMAPPED;
 	}
 }
 
-static inline u32 host_cache_index(u64 address)
+static inline u32 env_cache_index(u64 address)
 {
 	return ((u32)address * 0x9e3779b1U) / (~0U / CACHED_CODES + 1);
 }
 
-static inline bool host_knows_code(struct walk_host *host, u64 address, const struct code **code)
+static inline bool env_knows_code(struct walk_env *env, u64 address, const struct code **code)
 {
-	u32 i = host_cache_index(address);
+	u32 i = env_cache_index(address);
 
-	*code = &host->codes[i];
-	return host->addresses[i] == address;
+	*code = &env->codes[i];
+	return env->addresses[i] == address;
 }
 
-static inline const struct code *host_code(struct walk_host *host, u64 address)
+static inline const struct code *env_code(struct walk_env *env, u64 address)
 {
-	u32 i = host_cache_index(address);
+	u32 i = env_cache_index(address);
 
-	if (unlikely(host->addresses[i] != address || !(host->cached >> i & 1))) {
-		host_find_code(host, address, &host->codes[i]);
-		if (!host->stack->steps_only)
-			host->codes[i].shortcut = shortcut_for(&host->codes[i].rule);
-		host->addresses[i] = address;
-		host->cached |= 1U << i;
+	if (unlikely(env->addresses[i] != address || !(env->cached >> i & 1))) {
+		env_find_code(env, address, &env->codes[i]);
+		if (!env->stack->steps_only)
+			env->codes[i].shortcut = shortcut_for(&env->codes[i].rule);
+		env->addresses[i] = address;
+		env->cached |= 1U << i;
 	}
-	return &host->codes[i];
+	return &env->codes[i];
 }
 
 #endif

@@ -23,12 +23,12 @@ struct slot {
 
 struct fast_walk {
 	struct walk walk;
-	struct walk_host host;
+	struct walk_env env;
 	struct stackwell_registers registers;
 	struct delta delta;
 	u32 code_version;
 	u64 words[FAST_WALK_WORDS];
-	struct mark marks[FAST_WALK_WORDS];
+	struct checkpoint checkpoints[FAST_WALK_WORDS];
 	struct cell log[FAST_WALK_WORDS];
 };
 
@@ -38,11 +38,11 @@ static inline void slot_evict(struct slot *slot)
 	slot->storage = NULL;
 }
 
-/* @room, from 2 to FAST_WALK_WORDS, limits the log and the marks. */
+/* @room, from 2 to FAST_WALK_WORDS, limits the log and the checkpoints. */
 HOT_INLINE void fast_walk_run(struct fast_walk *fast, const struct isa *isa,
 			      const struct offline_stack *stack, const struct slot *slot, u32 room)
 {
-	fast->host = (struct walk_host){
+	fast->env = (struct walk_env){
 		.stack = stack,
 		.memo_code_holds = slot->code_version == fast->code_version,
 	};
@@ -55,10 +55,10 @@ HOT_INLINE void fast_walk_run(struct fast_walk *fast, const struct isa *isa,
 		.max_steps = stack->max_frames,
 		.max_checked_cells = FAST_WALK_WORDS,
 		.words = fast->words,
-		.marks = fast->marks,
-		.max_marks = marks_for_frames(room),
+		.checkpoints = fast->checkpoints,
+		.max_checkpoints = checkpoints_for_frames(room),
 	};
-	memory_init(&fast->walk.unwinder.memory, &fast->host, fast->log, room);
+	memory_init(&fast->walk.unwinder.memory, &fast->env, fast->log, room);
 	walk_run(isa, &fast->walk);
 	fast->delta = walk_delta(&fast->walk);
 }
@@ -82,7 +82,7 @@ static inline void slot_update(struct slot *slot, const struct fast_walk *fast, 
 	if (!slot->storage) {
 		room.words += spare;
 		room.cells += spare;
-		room.marks += spare;
+		room.checkpoints += spare;
 		slot->storage = xmalloc(memo_size(&room));
 		memo_init(&slot->memo, slot->storage, &room);
 	}

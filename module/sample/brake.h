@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Holds one sampler on one CPU to its share of max_cpu_percent. Time spent is a debt that passing
+ * time pays off. Walks may take four fifths of the share, so that a fifth is left for samples
+ * without a chain. May run in NMI, where an update that it overwrites is merely not charged.
+ */
+#ifndef STACKWELL_BRAKE_H
+#define STACKWELL_BRAKE_H
+
+#include <linux/math64.h>
+#include <linux/time64.h>
+
+#include "parameters.h"
+
+/* The debt that is allowed, which is the time over which the share is an average. */
+#define BRAKE_WINDOW_NS (250 * NSEC_PER_MSEC)
+
+enum brake_account {
+	BRAKE_WALKS,
+	BRAKE_BARE_SAMPLES,
+};
+
+struct brake {
+	u64 paid_off_at[2];
+};
+
+static inline bool sw_brake_allows(const struct brake *brake, enum brake_account account, u64 now)
+{
+	return brake->paid_off_at[account] < now + BRAKE_WINDOW_NS;
+}
+
+static inline void sw_brake_charge(struct brake *brake, enum brake_account account, u64 start,
+				   u64 spent, unsigned int samplers)
+{
+	unsigned int fifths = account == BRAKE_WALKS ? 4 : 1;
+	u64 debt = div_u64(spent * samplers * 500, fifths * READ_ONCE(sw_max_cpu_percent));
+
+	brake->paid_off_at[account] = max(brake->paid_off_at[account], start) + debt;
+}
+
+#endif

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/signal.h>
+#include <linux/sizes.h>
+
+#include "arch/arch.h"
+#include "walk/return_probes.h"
+#include "sample/stack_copy.h"
+
+/* Of a stack whose bounds are not known, as a coroutine's are not. */
+#define GUESSED_BYTES SZ_512K
+#define MAX_THREAD_STACK SZ_64M
+
+/* Most stacks are smaller, and not worth the reader's memory. */
+#define LEAST_KEPT_STACK SZ_64K
+/* How far past the head a record that was not sent after all may have written. */
+#define ABANDONED_BYTES SZ_64K
+
+/*
+ * The reader can write to the ring meanwhile, so what is put there is only ever compared with a
+ * stack, whose bytes that reader would get anyway.
+ */
+struct copier {
+	struct user_pages *pages;
+	const struct copy_request *request;
+	void *next;
+	void *end;
+	u32 holes_left;
+	bool ran_out;
+	u64 *run; /* the count in the latest SEGMENT_KEPT */
+	u64 run_start;
+	u64 run_end;
+};
+
+static void *add_segment(struct copier *copier, u64 address, u32 size, u32 type)
+{
+	struct stackwell_segment *segment = copier->next;
+
+	if (copier->end - copier->next < sizeof(*segment) + size) {
+		copier->ran_out = true;
+		return NULL;
+	}
+	*segment = (struct stackwell_segment){ .address = address, .size = size, .type = type };
+	copier->next += sizeof(*segment) + size;
+	return segment + 1;
+}
+
+static bool blocks_are_equal(const u64 *a, const u64 *b)
+{
+	for (const u64 *end = a + BLOCK_BYTES / sizeof(*a); a < end; a += 4, b += 4) {
+		if ((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]))
+			return false;
+	}
+	return true;
+}
+
+static u64 position_of(const struct ring *ring, const void *bytes)
+{
+	return ring->head + (bytes - sw_ring_next_record(ring));
+}
+
+static bool reader_has(const struct copier *copier, const struct kept_block *kept,
+		       const void *bytes)
+{
+	const struct ring *ring = copier->request->ring;
+
+	return kept->position &&
+	       position_of(ring, copier->next) + ABANDONED_BYTES <= kept->position + ring->size &&
+	       blocks_are_equal(bytes, (u64 *)(ring->data + (kept->position & (ring->size - 1))));
+}
+
+static void refer_to_block(struct copier *copier, u64 block)
+{
+	if (!copier->run || copier->run_end != block) {
+		copier->run = add_segment(copier, block, sizeof(u64), STACKWELL_SEGMENT_KEPT);
+		copier->run_start = block;
+	}
+	copier->run_end = block + BLOCK_BYTES;
+	if (copier->run)
+		*copier->run = (copier->run_end - copier->run_start) / BLOCK_BYTES;
+}
+
+/* A deep stack is copied again and again until its tables are there, and most of it stays put. */
+static void copy_block(struct copier *copier, u64 block, const void *bytes, bool is_deep)
+{
+	const struct copy_request *request = copier->request;
+	u64 this_copy = request->ring->head + request->offset;
+	struct kept_block *kept = NULL;
+	void *to;
+
+	if (request->kept && is_deep &&
+	    request->kept[STACKWELL_PLACE(block)].used_by != this_copy) {
+		kept = &request->kept[STACKWELL_PLACE(block)];
+		kept->used_by = this_copy;
+		if (reader_has(copier, kept, bytes)) {
+			refer_to_block(copier, block);
+			return;
+		}
+	}
+	to = add_segment(copier, block, BLOCK_BYTES,
+			 kept ? STACKWELL_SEGMENT_KEEP : STACKWELL_SEGMENT_MEMORY);
+	if (!to)
+		return;
+	memcpy(to, bytes, BLOCK_BYTES);
+	if (kept)
+		kept->position = position_of(request->ring, to);
+}
+
+/* Large frames leave pages untouched, so within known bounds a hole is not the end. */
+static void copy_range(struct copier *copier, u64 start, u64 end, bool past_holes)
+{
+	for (u64 block = BLOCK_OF(start); block < end && !copier->ran_out; block += BLOCK_BYTES) {
+		const void *bytes = sw_pages_block(copier->pages, block, 1);
+
+		if (!bytes) {
+			copier->ran_out = copier->pages->late || !copier->holes_left--;
+			if (past_holes || block == BLOCK_OF(start))
+				continue;
+			return;
+		}
+		copy_block(copier, block, bytes, end - start > LEAST_KEPT_STACK);
+	}
+}
+
+static void copy_return_probes(struct copier *copier, const struct isa *isa)
+{
+	const void *cursor = sw_return_probe_first();
+	struct return_probe probe;
+
+	for (int i = 0; i < MAX_RETURN_PROBES && sw_return_probe_next(isa, &cursor, &probe); i++) {
+		u64 *to = add_segment(copier, probe.cfa, sizeof(*to), STACKWELL_SEGMENT_RETURN);
+
+		if (to)
+			*to = probe.return_address;
+	}
+}
+
+static void copy_stacks(struct copier *copier, u64 sp, u64 start)
+{
+	const struct mm_struct *mm = current->mm;
+	/* A C library keeps this word with a thread's other data, at the top of its stack. */
+	u64 thread_top = (unsigned long)current->clear_child_tid;
+	u64 own_top = thread_group_leader(current) ? mm->start_stack : thread_top;
+
+	if (sp - current->sas_ss_sp < current->sas_ss_size) {
+		copy_range(copier, start, current->sas_ss_sp + current->sas_ss_size, true);
+		if (own_top > GUESSED_BYTES)
+			copy_range(copier, own_top - GUESSED_BYTES, own_top, true);
+	} else if (mm->start_stack - sp <= READ_ONCE(mm->stack_vm) << PAGE_SHIFT) {
+		copy_range(copier, start, mm->start_stack + 1, true);
+	} else if (thread_top - sp <= MAX_THREAD_STACK) {
+		copy_range(copier, start, thread_top, true);
+	} else {
+		copy_range(copier, start, sp + GUESSED_BYTES, false);
+	}
+}
+
+u32 sw_stack_copy(struct walk_env *env, const struct copy_request *request, bool *is_whole)
+{
+	struct stackwell_registers *registers = &env->registers;
+	void *to = sw_ring_next_record(request->ring) + request->offset;
+	struct copier copier = {
+		.pages = &env->pages,
+		.request = request,
+		.next = to + sizeof(*registers),
+		.end = to + request->room,
+		.holes_left = request->holes,
+	};
+	u64 sp;
+
+	/* The walk has changed them, and other samples have left theirs. */
+	memset(registers, 0, sizeof(*registers));
+	sw_arch_user_registers(registers, sw_arch_saved_user_regs(current->stack));
+	memcpy(to, registers, sizeof(*registers));
+	sp = registers->r[env->isa->sp];
+
+	copy_return_probes(&copier, env->isa);
+	/* Where there is no table, the step reads the interrupted instruction. */
+	copy_range(&copier, registers->pc, registers->pc + 4, true);
+	copy_stacks(&copier, sp, sp - env->isa->red_zone);
+	sw_pages_end(&env->pages);
+	*is_whole = !copier.ran_out;
+	return copier.next - to;
+}

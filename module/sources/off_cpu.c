@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Switching out only notes the time. A blocked thread's stacks do not change, so they are walked
+ * when it comes back and the length is known: the kernel's at the switch, and the user's in an
+ * interrupt just after, when the scheduler has let go of its lock.
+ */
+#include <linux/ktime.h>
+#include <linux/mm.h>
+#include <trace/events/sched.h>
+#include <uapi/linux/futex.h>
+
+#include <asm/syscall.h>
+#include <asm/unistd.h>
+
+#include "arch/arch.h"
+#include "sampler.h"
+#include "tasks.h"
+#include "sources/unfinished.h"
+
+#define DEFAULT_WAITS 65536
+/* In the 32-bit ABIs of both x86 and arm. */
+#define COMPAT_FUTEX 240
+#define COMPAT_FUTEX_TIME64 422
+
+struct wait {
+	u64 start;
+	u64 woken; /* or 0 */
+	u64 futex;
+	u64 cpu_time; /* the thread's, at the start */
+	unsigned long switches; /* the thread's count of them, which stays while it waits */
+	u32 operation;
+	u8 kind;
+	bool was_there; /* before START: the thread may have run, or blocked, unseen */
+};
+
+static struct wait *wait_at(struct sampler *sampler, int place)
+{
+	return (struct wait *)sampler->off_cpu.table.entries + place;
+}
+
+static int find_wait(struct sampler *sampler, struct task_struct *task)
+{
+	return sw_wait_table_find(&sampler->off_cpu.table, (unsigned long)task, -1);
+}
+
+/* One that was noted before START for a thread that was running, or for a dead one. */
+static void forget_wait(struct sampler *sampler, struct task_struct *task)
+{
+	int place = find_wait(sampler, task);
+
+	if (unlikely(place >= 0))
+		sw_wait_table_release(&sampler->off_cpu.table, place);
+}
+
+static bool waits_on_futex(struct task_struct *task, struct wait *wait)
+{
+	struct pt_regs *user = sw_task_runs_user_code(task) ? sw_task_saved_user_regs(task) : NULL;
+	unsigned long arguments[6];
+	int number;
+
+	if (!user)
+		return false;
+	number = syscall_get_nr(task, user);
+	if (sw_arch_user_isa(user) == ARCH_ISA.id ?
+		    number != __NR_futex :
+		    number != COMPAT_FUTEX && number != COMPAT_FUTEX_TIME64)
+		return false;
+	syscall_get_arguments(task, user, arguments);
+	switch (arguments[1] & FUTEX_CMD_MASK & U32_MAX) {
+	case FUTEX_WAIT:
+	case FUTEX_WAIT_BITSET:
+	case FUTEX_WAIT_REQUEUE_PI:
+	case FUTEX_LOCK_PI:
+	case FUTEX_LOCK_PI2:
+		wait->futex = arguments[0];
+		wait->operation = arguments[1];
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* Returns whether such a wait is wanted. */
+static bool classify(const struct sampler *sampler, struct task_struct *task, unsigned int state,
+		     struct wait *wait)
+{
+	wait->futex = 0;
+	wait->operation = 0;
+	if (state == TASK_RUNNING)
+		wait->kind = STACKWELL_KIND_RUNNABLE;
+	else if ((state & TASK_IDLE) == TASK_UNINTERRUPTIBLE)
+		wait->kind = STACKWELL_KIND_DISK;
+	else if (sampler->config.flags & STACKWELL_FUTEXES && state & TASK_INTERRUPTIBLE &&
+		 waits_on_futex(task, wait))
+		wait->kind = STACKWELL_KIND_FUTEX;
+	else
+		wait->kind = STACKWELL_KIND_SLEEP;
+	return wait->kind == STACKWELL_KIND_FUTEX || sampler->config.flags & STACKWELL_OFF_CPU;
+}
+
+static void begin_wait(struct sampler *sampler, struct task_struct *task, unsigned int state,
+		       u64 now, bool was_there)
+{
+	struct wait wait = { .start = now, .was_there = was_there };
+	int place;
+
+	if (!task->pid || !sw_targets_include_cpu(&sampler->targets, task_cpu(task)) ||
+	    !sw_targets_include_task(&sampler->targets, task) ||
+	    !classify(sampler, task, state, &wait))
+		return;
+	wait.switches = sw_task_switches(task);
+	wait.cpu_time = READ_ONCE(task->se.sum_exec_runtime);
+	place = sw_wait_table_claim(&sampler->off_cpu.table, (unsigned long)task);
+	if (place < 0)
+		sw_sample_lose(sampler, STACKWELL_LOST_WAIT_TABLE);
+	else
+		*wait_at(sampler, place) = wait;
+}
+
+/* Returns NULL if the wait is too short, or the sample is lost. */
+static struct sample *sample_wait(struct sampler *sampler, struct task_struct *task,
+				  const struct wait *wait, u64 now)
+{
+	u64 end = max(now, wait->start);
+	u64 woken = wait->woken ? clamp(wait->woken, wait->start, end) : end;
+	struct sample *sample;
+
+	/* The entry may be that of a task which had this address, and died unseen. */
+	if (end - wait->start < sampler->config.min_wait_ns ||
+	    (wait->was_there && task->start_time > wait->start))
+		return NULL;
+	sample = sw_sample_begin_wait(sampler, task, now, end - wait->start);
+	if (!sample)
+		return NULL;
+	sample->record.kind = wait->kind;
+	sample->record.time = wait->start;
+	sample->record.weight = woken - wait->start;
+	sample->record.runnable_ns = end - woken;
+	sample->record.address = wait->futex;
+	sample->record.detail = wait->operation;
+	if (sw_sample_wants_kernel_walk(sample))
+		sw_arch_walk_blocked(&sample->kernel, task);
+	return sample;
+}
+
+/* Under the run queue's lock. */
+static void on_switch(void *data, bool preempted, struct task_struct *previous,
+		      struct task_struct *next, unsigned int state)
+{
+	struct sampler *sampler = data;
+	struct sample *sample;
+	int place;
+	u64 now;
+
+	if (!sw_sampler_is_running(sampler))
+		return;
+	now = ktime_get_mono_fast_ns();
+	if (previous->pid)
+		forget_wait(sampler, previous);
+	/* A pending signal keeps a task running that meant to sleep. */
+	if (state != TASK_DEAD)
+		begin_wait(sampler, previous,
+			   preempted || task_is_running(previous) ? TASK_RUNNING : state, now,
+			   false);
+
+	place = next->pid ? find_wait(sampler, next) : -1;
+	if (place < 0)
+		return;
+	sample = sample_wait(sampler, next, wait_at(sampler, place), now);
+	sw_wait_table_release(&sampler->off_cpu.table, place);
+	if (sample)
+		sw_sample_finish(sample, SAMPLE_WALK_LATER);
+}
+
+/* Under the run queue's lock. */
+static void on_wakeup(void *data, struct task_struct *task)
+{
+	struct sampler *sampler = data;
+	int place = sw_sampler_is_running(sampler) ? find_wait(sampler, task) : -1;
+	struct wait *wait;
+
+	if (place < 0)
+		return;
+	wait = wait_at(sampler, place);
+	if (wait->was_there && wait->kind == STACKWELL_KIND_RUNNABLE)
+		wait->kind = STACKWELL_KIND_SLEEP;
+	if (wait->kind != STACKWELL_KIND_RUNNABLE && !wait->woken)
+		wait->woken = ktime_get_mono_fast_ns();
+}
+
+/* Under the run queue's lock. */
+static void on_new_task(void *data, struct task_struct *task)
+{
+	struct sampler *sampler = data;
+
+	if (!sw_sampler_is_running(sampler))
+		return;
+	forget_wait(sampler, task);
+	begin_wait(sampler, task, TASK_RUNNING, ktime_get_mono_fast_ns(), false);
+}
+
+static void note_thread(struct sampler *sampler, struct task_struct *task)
+{
+	begin_wait(sampler, task, READ_ONCE(task->__state), ktime_get_mono_fast_ns(), true);
+}
+
+int sw_off_cpu_start(struct sampler *sampler)
+{
+	u32 size = sampler->config.max_waits ?: DEFAULT_WAITS;
+	struct off_cpu *waits = &sampler->off_cpu;
+	int error;
+
+	if (!(sampler->config.flags & (STACKWELL_OFF_CPU | STACKWELL_FUTEXES)))
+		return 0;
+	error = sw_wait_table_init(&waits->table, size, sizeof(struct wait));
+	error = error ?: HOOK_ATTACH(&waits->hooks[0], sched_switch, on_switch, sampler);
+	error = error ?: HOOK_ATTACH(&waits->hooks[1], sched_wakeup, on_wakeup, sampler);
+	error = error ?: HOOK_ATTACH(&waits->hooks[2], sched_wakeup_new, on_new_task, sampler);
+	/* The sampler is not running yet, so nothing else writes to the table. */
+	if (!error)
+		sw_unfinished_visit_threads(sampler, note_thread);
+	return error;
+}
+
+/*
+ * Between being noted and START, a thread may have woken or blocked unseen. No switch of it has
+ * been seen since, so it has either run or waited all along, and its CPU time tells which.
+ */
+static bool has_waited_throughout(struct sampler *sampler, struct task_struct *task,
+				  struct wait *wait)
+{
+	if (READ_ONCE(task->se.sum_exec_runtime) - wait->cpu_time >
+	    (sampler->stopped_at - wait->start) / 2)
+		return false;
+	return wait->kind != STACKWELL_KIND_RUNNABLE ||
+	       (sw_unfinished_task_is_still(task, sw_task_switches(task)) &&
+		classify(sampler, task, READ_ONCE(task->__state), wait));
+}
+
+static void send_unfinished(struct sampler *sampler, struct task_struct *task)
+{
+	struct stackwell_registers registers = {};
+	int place = find_wait(sampler, task);
+	struct sample *sample;
+	struct wait *wait;
+	bool has_user;
+
+	if (place < 0)
+		return;
+	wait = wait_at(sampler, place);
+	if (wait->was_there && !has_waited_throughout(sampler, task, wait))
+		return;
+	sample = sample_wait(sampler, task, wait, sampler->stopped_at);
+	if (!sample)
+		return;
+	has_user = sw_unfinished_read_user(sample, &registers);
+	if (!sw_unfinished_task_is_still(task, wait->switches)) {
+		sw_unfinished_drop_kernel_chain(sample);
+		has_user = false;
+	}
+	sw_sample_finish_blocked(sample, has_user ? &registers : NULL);
+}
+
+void sw_off_cpu_send_unfinished(struct sampler *sampler)
+{
+	if (sampler->off_cpu.table.owners)
+		sw_unfinished_visit_threads(sampler, send_unfinished);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The times that a thread spends switched out: off-CPU samples, and futex waits. */
+#ifndef STACKWELL_OFF_CPU_H
+#define STACKWELL_OFF_CPU_H
+
+#include "sources/tracepoints.h"
+#include "sources/wait_table.h"
+
+struct sampler;
+
+struct off_cpu {
+	struct wait_table table;
+	struct hook hooks[3];
+};
+
+int sw_off_cpu_start(struct sampler *sampler);
+/* Once the probes have seen the sampler stop: sends the waits that are still going on. */
+void sw_off_cpu_send_unfinished(struct sampler *sampler);
+
+#endif

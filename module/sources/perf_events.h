@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A sampler's perf events. A command has one that its descendants inherit. Any other target has
+ * one on each CPU, which misses no thread that is born while we attach.
+ */
+#ifndef STACKWELL_PERF_EVENTS_H
+#define STACKWELL_PERF_EVENTS_H
+
+#include <linux/perf_event.h>
+#include <linux/stackwell.h>
+
+struct sampler;
+
+struct cpu_counter {
+	struct perf_event *event; /* or NULL */
+	unsigned int hotplugs; /* of the CPU when the event was made */
+};
+
+struct source {
+	struct sampler *sampler;
+	u32 number;
+	bool is_clock;
+	bool is_hardware;
+	struct perf_event_attr attr;
+	struct perf_event *inherited;
+	struct cpu_counter *cpus;
+};
+
+struct perf_events {
+	struct list_head link; /* among those that follow CPU hotplug */
+	bool enabled;
+	u32 count;
+	struct source *sources[STACKWELL_MAX_EVENTS];
+};
+
+int sw_perf_events_module_init(void);
+void sw_perf_events_module_exit(void);
+
+void sw_perf_events_init(struct perf_events *counters);
+int sw_perf_events_add(struct sampler *sampler, const struct stackwell_event *event);
+void sw_perf_events_enable(struct perf_events *counters);
+/* Handlers may still run, until a grace period has passed. */
+void sw_perf_events_release(struct perf_events *counters);
+/* After that. */
+void sw_perf_events_deinit(struct perf_events *counters);
+
+#endif

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The memos of the threads that one sampler has lately seen on one CPU. They share an arena that
+ * is handed out in a circle, so an old one may be overwritten: that costs only a full walk and a
+ * full record. A memo's index is the slot that the reader keeps its chain in. May run in NMI.
+ */
+#ifndef STACKWELL_MEMOS_H
+#define STACKWELL_MEMOS_H
+
+#include "walk/env.h"
+
+struct thread_memo {
+	struct memo memo; /* of no words, if the thread has none */
+	u64 image;
+	u64 layout; /* of the mappings in which all its cells were ordinary memory */
+	u32 space; /* that the walk holds for */
+	u32 offset; /* in the arena */
+	u32 size;
+	u32 misses; /* samples in a row that had next to nothing in common with it */
+	u64 used_at;
+	struct crossings crossings;
+};
+
+struct memos {
+	u8 *arena;
+	u32 arena_size;
+	u32 next_offset;
+	u32 latest;
+	pid_t threads[STACKWELL_NR_SLOTS];
+	struct thread_memo slots[STACKWELL_NR_SLOTS];
+};
+
+u32 sw_memos_arena_size(u32 max_stack);
+u32 sw_memos_find_slot(struct memos *memos, pid_t thread);
+
+/* The current thread's memo, emptied of what does not hold in @space. */
+static inline struct thread_memo *sw_memos_get(struct memos *memos, const struct space *space,
+					       u64 now)
+{
+	struct thread_memo *slot;
+
+	if (memos->threads[memos->latest] != current->pid)
+		memos->latest = sw_memos_find_slot(memos, current->pid);
+	slot = &memos->slots[memos->latest];
+	slot->used_at = now;
+	if (unlikely(slot->space != space->id)) {
+		memo_forget_walk(&slot->memo);
+		/* The same address is other code in another run. */
+		if (slot->image != space->origin.image)
+			slot->memo.count.words = 0;
+		slot->image = space->origin.image;
+		slot->space = space->id;
+	}
+	return slot;
+}
+
+#define LONG_CHAIN 64
+#define MISSES_PER_UPDATE 16
+
+/* Remembering costs half as much as walking, so a memo that keeps failing is seldom renewed. */
+static inline bool sw_memo_is_worth_updating(struct thread_memo *slot, struct delta delta)
+{
+	if (likely(delta.fresh < LONG_CHAIN || delta.keep > delta.fresh / 8)) {
+		slot->misses = 0;
+		return true;
+	}
+	return ++slot->misses < 4 || slot->misses % MISSES_PER_UPDATE == 0;
+}
+
+/* Once the record of @host's walk is in the ring. */
+void sw_memos_update(struct memos *memos, struct thread_memo *slot, struct walk_env *env,
+		     struct delta delta);
+
+#endif

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * How the module reads a program's memory (but see in_place.h): it takes a reference to a resident
+ * page of the current process, and reads the kernel's mapping of that. So no fault is taken, and no
+ * device or kernel address can be reached. A page that NUMA balancing has made inaccessible until
+ * its next use cannot be read either. May run in NMI, with page faults disabled.
+ */
+#ifndef STACKWELL_PAGES_H
+#define STACKWELL_PAGES_H
+
+#include <linux/irq_work.h>
+#include <linux/mm.h>
+#include <linux/workqueue.h>
+#include <stackwell/portable.h>
+
+#define PAGE_BATCH 32
+#define MAX_ORPHANS (4 * PAGE_BATCH)
+
+struct user_pages {
+	u64 start; /* of held[0] */
+	u32 count;
+	u32 fetches;
+	u64 deadline;
+	bool late; /* a read was refused for the deadline */
+	struct page *held[PAGE_BATCH];
+
+	/* Pages whose last reference was ours. Freeing takes locks, so a worker does it. */
+	struct folio *orphans[MAX_ORPHANS];
+	u32 orphans_added;
+	u32 orphans_freed;
+	struct irq_work kick;
+	struct work_struct free_orphans;
+};
+
+void sw_pages_init(struct user_pages *pages);
+void sw_pages_deinit(struct user_pages *pages);
+
+static inline void sw_pages_begin(struct user_pages *pages, u64 deadline)
+{
+	pages->fetches = 0;
+	pages->deadline = deadline;
+	pages->late = false;
+}
+
+/*
+ * Where page tables are freed after an interrupt to the CPUs that use them, ours has to be one of
+ * those. In the middle of a context switch, or while the kernel patches its text, it is not.
+ */
+static inline bool sw_pages_are_reachable(void)
+{
+	return (!IS_ENABLED(CONFIG_X86) && !IS_ENABLED(CONFIG_RISCV)) ||
+	       cpumask_test_cpu(smp_processor_id(), mm_cpumask(current->mm));
+}
+
+/* Lets go of what sw_pages_block() has fetched. */
+void sw_pages_end(struct user_pages *pages);
+bool sw_pages_fetch(struct user_pages *pages, u64 block, u32 wanted);
+
+/* As env_block(). */
+static inline const void *sw_pages_block(struct user_pages *pages, u64 block, u32 wanted)
+{
+	u64 index = (block - pages->start) >> PAGE_SHIFT;
+
+	if (index >= pages->count) {
+		if (!sw_pages_fetch(pages, block, wanted))
+			return NULL;
+		index = 0;
+	}
+	return page_address(pages->held[index]) + offset_in_page(block);
+}
+
+/* One page apart from those, or NULL. */
+struct page *sw_pages_get_one(struct user_pages *pages, u64 address);
+void sw_pages_put_one(struct user_pages *pages, struct page *page);
+
+#endif
