@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Builds the project for a guest, under build/."""
 
+import shutil
 from pathlib import Path
 
 from debian import JOBS, TOP, capture, locked
@@ -16,10 +17,10 @@ def make(prefix: list[str], *arguments: str) -> None:
 
 
 def modules(machine: Machine, kernel: Kernel, variables: list[str]) -> list[Path]:
-    """Builds stackwell.ko and the tests' own module, with further make variables."""
+    """Builds stackwell.ko with its switches for tests, and the tests' own module."""
     folder = BUILD / f"module-{machine.name}-{kernel.name}"
     # BTF needs the kernel's vmlinux, which no package of headers has.
-    variables = ["CONFIG_DEBUG_INFO_BTF_MODULES=", *variables]
+    variables = ["CONFIG_DEBUG_INFO_BTF_MODULES=", "STACKWELL_TESTING=1", *variables]
     if machine.foreign:
         variables = [f"ARCH={machine.kbuild}", f"CROSS_COMPILE={machine.triplet}-",
                      f"CC={machine.triplet}-gcc", *variables]
@@ -39,3 +40,20 @@ def programs(machine: Machine) -> None:
         variables += [f"CC={machine.triplet}-gcc --sysroot={machine.root()}",
                       f"AR={machine.triplet}-ar"]
     make(machine.toolchain() if machine.foreign else [], "reader", "selftests", *variables)
+
+
+def released_reader(commit: str) -> None:
+    """Builds the reader of an earlier commit, once, as build/release-COMMIT/stackwell."""
+    folder = BUILD / f"release-{commit}"
+    with locked(BUILD / "lock", "another build in this checkout"):
+        if (folder / "stackwell").exists():
+            return
+        shutil.rmtree(folder, ignore_errors=True)
+        source, archive = folder / "source", folder / "source.tar"
+        source.mkdir(parents=True)
+        capture("git", "-C", TOP, "archive", "-o", archive, commit, "VERSION", "include",
+                "userspace")
+        capture("tar", "-C", source, "-xf", archive)
+        # It builds in half the time of the usual -O2 -g.
+        capture("make", "-s", f"-j{JOBS}", "-C", source, "-f", "userspace/Makefile", f"O={folder}",
+                "CFLAGS=-Og")

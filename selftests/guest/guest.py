@@ -26,6 +26,8 @@ KERNEL_REPORT = re.compile(
     r"WARNING:(?! nvram corruption)"  # QEMU's pseries has an empty one.
     r"|\bBUG\b|Oops|UBSAN:|Kernel panic|Call [Tt]race:|INFO: task .* blocked"
     r"|rcu: INFO:|page allocation failure|unreferenced object|Out of memory")
+# A use after free of a small object, such as a return probe's record, then faults without KASAN.
+SLAB_POISONING = "slub_debug=P,kmalloc-64"
 SKIPPED_TEST = re.compile(r"^[# ]*ok .*# SKIP.*", re.M | re.I)
 
 
@@ -34,6 +36,7 @@ class Guest:
     kernel: str = "6.12"
     arch: str = "x86_64"
     cpus: int = 2
+    nodes: int = 1
     memory: str = "1G"
     icount: bool = False
     parallel: bool = False
@@ -104,11 +107,13 @@ class Guest:
         parallel = not self.icount and (
             self.parallel or self.kernel == "debug" or machine.needs_parallel_cpus)
         arguments = [f"console={machine.console}", *KERNEL_ARGUMENTS, *self.kernel_arguments]
+        if not self.icount:  # It would add to what is measured.
+            arguments.append(SLAB_POISONING)
         command = [
             "setpriv", "--pdeathsig", "KILL",
             *machine.emulator(), "-nodefaults", "-no-reboot", "-display", "none",
             "-accel", f"tcg,thread={'multi' if parallel else 'single'}",
-            "-smp", str(1 if self.icount else self.cpus), "-m", self.memory,
+            *self.topology(), "-m", self.memory,
             "-kernel", str(kernel.image), "-initrd", f"{control}/initramfs",
             "-append", " ".join(arguments),
             "-serial", "mon:stdio" if interactive else f"file:{control}/console",
@@ -121,6 +126,23 @@ class Guest:
                         f"security_model=none,multidevs=remap{mode}",
                         "-device", f"virtio-9p-{machine.bus},fsdev={tag},mount_tag={tag}"]
         return command + self.qemu_arguments
+
+    def topology(self) -> list[str]:
+        """QEMU's arguments for the CPUs and the NUMA nodes, which share CPUs and memory evenly."""
+        cpus = 1 if self.icount else self.cpus
+        if self.nodes == 1:
+            return ["-smp", str(cpus)]
+        size = re.fullmatch(r"(\d+)([MG]?)", self.memory.upper())
+        if not size or cpus % self.nodes:
+            raise Failure(f"{self.nodes} nodes cannot share {cpus} CPU(s) and {self.memory}")
+        kibibytes = int(size[1]) << (20 if size[2] == "G" else 10)
+        each = cpus // self.nodes
+        arguments = ["-smp", f"{cpus},sockets={self.nodes}"]
+        for node in range(self.nodes):
+            arguments += [
+                "-object", f"memory-backend-ram,id=node{node},size={kibibytes // self.nodes}K",
+                "-numa", f"node,memdev=node{node},cpus={node * each}-{(node + 1) * each - 1}"]
+        return arguments
 
     def follow(self, qemu: list[str], control: Path, show: Callable[[bytes], object]) -> bool:
         """Passes on the command's output while the guest runs. False if it ran out of time."""

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The places where tests run, which tests belong to each, and what came of them."""
 
+import ast
 import dataclasses
 import os
 import re
@@ -34,10 +35,22 @@ class Test:
         """How run_programs.sh takes it."""
         return f"{self.program(built)}:{self.case}"
 
+    def needs(self, kind: str) -> list[str]:
+        """What follows in each of its lines that begin with `# KIND:`, or in C with ` * KIND:`."""
+        return re.findall(rf"^(?:#| \*) {kind}: (.*)", self.source.read_text(), re.M)
+
     def fetch_needs(self) -> None:
-        """Guests have no network, so a test names what it needs in lines of `# fetch: WORDS`."""
-        for words in re.findall(r"^# fetch: (.*)", self.source.read_text(), re.M):
+        """Guests have no network, and would take long to compile."""
+        for words in self.needs("fetch"):
             capture(SELFTESTS / "guest/fetch", *words.split())
+        for commit in self.needs("release"):
+            builds.released_reader(commit)
+
+    def adapt(self, guest: Guest) -> Guest:
+        """The guest, with the fields that the test sets in a line of `# guest: NAME=VALUE...`."""
+        settings = (word.split("=") for line in self.needs("guest") for word in line.split())
+        return dataclasses.replace(
+            guest, **{name: ast.literal_eval(value) for name, value in settings})
 
 
 def find(*patterns: str) -> list[Test]:
