@@ -21,6 +21,7 @@ HEADERS := $(wildcard $(HERE)/lib/*.h $(TOP)/include/*/*.h $(TOP)/include/*/*/*.
 LIBRARY := $(patsubst $(HERE)/%.c,$(O)/%.o,$(wildcard $(HERE)/lib/*.c))
 PROGRAMS := $(patsubst $(HERE)/%.c,$(O)/%,$(wildcard $(HERE)/*_test.c))
 WORKLOADS := $(patsubst $(HERE)/workloads/%.c,$(O)/%,$(wildcard $(HERE)/workloads/*.c))
+PLUGINS := $(O)/plugin_a.so $(O)/plugin_b.so $(O)/plugin_c.so
 START := $(wildcard $(HERE)/workloads/start/$(ISA).S)
 ARM_CC := arm-linux-gnueabihf-gcc
 NARROW_x86_64 = $(if $(wildcard /usr/lib32/crt1.o),$(O)/ladder-32 $(O)/ladder-32-fp $(O)/shapes-32)
@@ -28,7 +29,7 @@ NARROW_aarch64 = $(if $(shell command -v $(ARM_CC)),$(O)/ladder-arm)
 
 all: $(PROGRAMS) workloads
 workloads: $(WORKLOADS) $(WORKLOADS:=-fp) $(O)/changeling.so $(if $(START),$(O)/ladder-bare) \
-	$(NARROW_$(ISA))
+	$(PLUGINS) $(NARROW_$(ISA))
 
 run_tests: all
 	@PATH="$(O):$$PATH" $(HERE)/run_programs.sh \
@@ -45,6 +46,12 @@ $(WORKLOADS): $(O)/%: $(HERE)/workloads/%.c | $(O)/lib
 
 $(WORKLOADS:=-fp): $(O)/%-fp: $(HERE)/workloads/%.c | $(O)/lib
 	$(CC) $(WORKLOAD_FLAGS) $(FRAME_POINTERS) -o $@ $<
+
+$(WORKLOADS) $(WORKLOADS:=-fp): $(wildcard $(HERE)/workloads/*.h)
+
+$(PLUGINS): $(O)/plugin_%.so: $(HERE)/workloads/plugin/plugin.c | $(O)/lib
+	$(CC) $(WORKLOAD_FLAGS) -fomit-frame-pointer -fno-toplevel-reorder -shared -fPIC \
+		-DENTRY=only_in_$* -DLOCALS=$(if $(filter c,$*),104,40) -o $@ $<
 
 $(O)/ladder-bare: $(HERE)/workloads/ladder.c $(START) | $(O)/lib
 	$(CC) $(WORKLOAD_FLAGS) $(FRAME_POINTERS) -nostartfiles -o $@ $^
