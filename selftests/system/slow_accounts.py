@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each event is a sample or a counted loss, and the summary tells of what could not be sampled."""
+
+import csv
+import shutil
+from pathlib import Path
+
+from loads import LoadTest
+from support import BUILT, STACKWELL, run, summary_count
+
+ROUNDS = 500
+GETPPID = "syscalls:sys_enter_getppid"
+
+
+class Tracepoints(LoadTest):
+    def record_and_count(self, event, options):
+        """Returns the workload's samples, all losses, and stat's count in the same run."""
+        result = run(STACKWELL, "record", "-o", self.file, "-e", event, "-c", 1, *options.split(),
+                     "--", STACKWELL, "stat", "-x,", "-e", event, "--", BUILT / "ping_pong", ROUNDS)
+        count, = (int(row[0]) for row in csv.reader(result.stdout.splitlines()) if event in row)
+        self.assertGreaterEqual(count, 2 * ROUNDS - 2)
+        samples = sum(weight for _, weight in self.folded("--comm", "ping_pong"))
+        return samples, summary_count(result.stderr, "lost"), count
+
+    def assert_all_are_sampled(self, event):
+        # A loss has no thread, so one of stat's own could not be told from one of the workload's.
+        self.set_parameter("max_cpu_percent", 100)
+        samples, lost, count = self.record_and_count(event, "-m 32M")
+        self.assertEqual((samples, lost), (count, 0))
+
+    def test_in_the_middle_of_a_context_switch(self):
+        self.assert_all_are_sampled("tlb:tlb_flush")
+
+    def test_at_the_start_of_a_context_switch(self):
+        self.assert_all_are_sampled("sched:sched_switch")
+
+    def test_a_system_call_with_the_brake_on_and_a_small_ring(self):
+        samples, lost, count = self.record_and_count(GETPPID, "-m 4K")
+        self.assertGreater(lost, 0)
+        self.assertEqual(samples + lost, count)
+
+
+class Summary(LoadTest):
+    def test_a_setuid_program_is_reported(self):
+        program = Path(shutil.copy(BUILT / "ladder", "/dev/shm"))
+        self.addCleanup(program.unlink)
+        self.assertNotIn("setuid", self.record("--user nobody -F 99", program, 1, 1000))
+        program.chmod(0o4755)
+        self.assertRegex(self.record("--user nobody -F 99", program, 1, 1000),
+                         r"(?s)setuid.*\s`?-[pG]\b")
+
+    def test_an_idle_machine_is_not_called_throttled(self):
+        summary = self.record_running("record -a --duration 3")
+        self.assertGreater(summary_count(summary, "samples"), 0)
+        self.assertNotIn("throttled", summary)
