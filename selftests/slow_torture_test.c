@@ -4,6 +4,8 @@
  * The test itself checks every record, every sum, and every chain of two programs that it knows.
  *
  * STACKWELL_TORTURE_SECONDS sets the length, and STACKWELL_TORTURE_SEED the choices.
+ *
+ * guest: nodes=2
  */
 #include <fcntl.h>
 #include <sched.h>
@@ -39,23 +41,39 @@ enum tally {
 	TABLES_LOADED,
 	WRONG_READERS,
 	PARAMETER_WRITES,
+	SPELLS_OF_DEFERRING,
 	CPUS_CYCLED,
 	UNLOADS_REFUSED,
 	LOADS,
 	STORM_ROUNDS,
+	SERVER_LOADS,
+	PROGRAMS_PROBED,
+	PAGES_HIDDEN,
 	NR_TALLIES
 };
 
 static const char *const tally_names[NR_TALLIES] = {
-	"samplers audited",	  "samplers killed",
-	"samples taken",	  "samples lost",
-	"samples of waits",	  "samples in interrupts",
-	"samples of breakpoints", "stack copies",
-	"known chains whole",	  "known chains swapped out",
-	"tables loaded",	  "wrong readers",
-	"parameter writes",	  "CPUs off and on",
-	"unloads refused",	  "loads and unloads",
+	"samplers audited",
+	"samplers killed",
+	"samples taken",
+	"samples lost",
+	"samples of waits",
+	"samples in interrupts",
+	"samples of breakpoints",
+	"stack copies",
+	"known chains whole",
+	"known chains swapped out",
+	"tables loaded",
+	"wrong readers",
+	"parameter writes",
+	"spells of deferring every walk",
+	"CPUs off and on",
+	"unloads refused",
+	"loads and unloads",
 	"storm rounds",
+	"server loads run",
+	"programs run under probes",
+	"pages hidden by NUMA balancing",
 };
 
 /* Shared by all the processes. */
@@ -290,6 +308,15 @@ static void write_parameters(u64 *seed)
 	sleep_for(100 * MILLISECOND);
 }
 
+static void defer_for_a_while(u64 *seed)
+{
+	sleep_for(random_below(seed, 6000) * MILLISECOND);
+	must(parameter_set("always_defer", true));
+	sleep_for(random_below(seed, 3000) * MILLISECOND);
+	must(parameter_set("always_defer", false));
+	count(SPELLS_OF_DEFERRING, 1);
+}
+
 static void cycle_a_cpu(u64 *seed)
 {
 	int cpu = last_cpu();
@@ -323,6 +350,34 @@ static void swap_out(u64 *seed)
 {
 	swap_out_stack(swapped.process.pid);
 	sleep_for(random_below(seed, 2000) * MILLISECOND);
+}
+
+/* In turn, since all at once would leave the readers of a slow guest no time. */
+static void run_a_load(u64 *seed)
+{
+	void (*const loads[])(u64 * seed) = { storm_of_servers, storm_of_plugins, storm_of_mounts };
+
+	loads[shared->tallies[SERVER_LOADS] % COUNT_OF(loads)](seed);
+	count(SERVER_LOADS, 1);
+}
+
+static void run_under_probes(u64 *seed)
+{
+	storm_of_probes(seed);
+	count(PROGRAMS_PROBED, 1);
+	sleep_for(random_below(seed, 4000) * MILLISECOND);
+}
+
+static u64 pages_hidden_by_balancing(void)
+{
+	const char name[] = "numa_pte_updates ";
+	char *counters = read_file("/proc/vmstat", NULL), *line = strstr(counters, name);
+	u64 pages;
+
+	require(line);
+	pages = strtoull(line + strlen(name), NULL, 10);
+	free(counters);
+	return pages;
 }
 
 /* Repeats its act until it is told to rest. */
@@ -365,12 +420,13 @@ static void join_actors(struct actor *actors, size_t nr_actors, volatile bool *r
 
 static void run_readers_until(u64 end, u64 *seed)
 {
-	struct actor actors[4 + NR_SAMPLERS] = { { .act = be_a_wrong_reader },
+	struct actor actors[5 + NR_SAMPLERS] = { { .act = be_a_wrong_reader },
 						 { .act = write_parameters },
+						 { .act = defer_for_a_while },
 						 { .act = cycle_a_cpu },
 						 { .act = unload_while_held } };
 
-	for (size_t i = 4; i < COUNT_OF(actors); i++)
+	for (size_t i = COUNT_OF(actors) - NR_SAMPLERS; i < COUNT_OF(actors); i++)
 		actors[i].act = run_a_sampler;
 	start_actors(actors, COUNT_OF(actors), &shared->readers_rest, seed);
 	while (now() < end)
@@ -396,7 +452,7 @@ static void reload(u64 *seed)
 
 	if (!image)
 		image = read_module(&size);
-	/* A snapshot may keep a dead reader's rings a moment longer. */
+	/* A worker may hold the module a moment longer than its last reader. */
 	while (error_of(module_unload()) == EWOULDBLOCK)
 		sleep_for(MILLISECOND);
 	must(syscall(SYS_init_module, image, size,
@@ -408,6 +464,7 @@ static void reload_right_after_sampling(u64 *seed)
 {
 	struct reader reader = { .seed = random_next(seed) };
 
+	must(parameter_set("always_defer", random_below(seed, 2)));
 	start_random_sampler(&reader);
 	sleep_for(20 * MILLISECOND);
 	sampler_close(&reader.sampler);
@@ -464,10 +521,10 @@ TEST_F_TIMEOUT(torture, everything_at_once, 24 * 3600)
 	u64 seconds = setting("STACKWELL_TORTURE_SECONDS", DEFAULT_SECONDS);
 	u64 seed = setting("STACKWELL_TORTURE_SEED", 1), start = now();
 	u64 rounds = (seconds + ROUND_SECONDS - 1) / ROUND_SECONDS;
-	struct actor storms[] = { { .act = storm_of_processes },
-				  { .act = storm_of_mappings },
-				  { .act = storm_of_wild_frames },
-				  { .act = swap_out } };
+	u64 hidden_before = pages_hidden_by_balancing();
+	struct actor storms[] = { { .act = storm_of_processes },   { .act = storm_of_mappings },
+				  { .act = storm_of_wild_frames }, { .act = swap_out },
+				  { .act = run_a_load },	   { .act = run_under_probes } };
 
 	TH_LOG("seed %llu, %llu seconds", seed, seconds);
 	start_actors(storms, COUNT_OF(storms), &shared->storms_rest, &seed);
@@ -486,6 +543,7 @@ TEST_F_TIMEOUT(torture, everything_at_once, 24 * 3600)
 		       (now() - start) / SECOND);
 	}
 	join_actors(storms, COUNT_OF(storms), &shared->storms_rest);
+	count(PAGES_HIDDEN, pages_hidden_by_balancing() - hidden_before);
 
 	/* One that is zero was not tested. */
 	for (int tally = 0; tally < NR_TALLIES; tally++) {

@@ -8,6 +8,7 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/swap.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -15,11 +16,14 @@
 #include <unistd.h>
 
 #include "lib/forgery.h"
+#include "lib/program.h"
 #include "lib/subject.h"
 
 #define SWAP_DEVICE "/dev/ram0"
 #define SWAP_BYTES (4 * MIB)
 #define MAPPING_THREADS 3
+#define TRACING "/sys/kernel/tracing"
+#define PROBE_GROUP "stackwell_storm"
 
 static void *exec_ladder(void *unused __attribute__((unused)))
 {
@@ -167,6 +171,87 @@ void storm_of_wild_frames(u64 *seed)
 	subject_await(&wild);
 	sleep_for(random_below(seed, 1000) * MILLISECOND);
 	subject_kill(&wild);
+}
+
+static void exec_quietly(void *arguments)
+{
+	char **words = arguments;
+
+	must(dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO));
+	must(execv(words[0], words));
+}
+
+/* Runs a program to its end, which must be a good one. */
+#define run_program(...) run_in_child(exec_quietly, (const char *[]){ __VA_ARGS__, NULL })
+
+static const char *random_seconds(u64 *seed)
+{
+	return text("%.1f", 0.5 + random_below(seed, 20) / 10.0);
+}
+
+void storm_of_plugins(u64 *seed)
+{
+	/* NULL ends the arguments early. */
+	const char *const ways[][2] = {
+		{ NULL }, { "page-out" }, { "map" }, { "page-out", "map" }
+	};
+	const char *const *way = ways[random_below(seed, COUNT_OF(ways))];
+
+	run_program(sibling_path("plugins"), sibling_path("."), random_seconds(seed), "20000",
+		    way[0], way[1]);
+}
+
+void storm_of_servers(u64 *seed)
+{
+	run_program(sibling_path(random_below(seed, 2) ? "server" : "server-fp"), "-c1",
+		    text("-m%u", 2 + random_below(seed, 7)), text("-j%u", random_below(seed, 600)),
+		    text("-d%u", 1 + random_below(seed, 1000)), "-s", random_seconds(seed));
+}
+
+static void visit_a_mount(void *seed)
+{
+	mount_scratch();
+	copy_file(sibling_path("ladder"), SCRATCH "/visitor");
+	run_program(SCRATCH "/visitor", "100", text("%u", random_below(seed, 1000)));
+	must(unlink(SCRATCH "/visitor"));
+	/* The module may still hold the file, and is then the last to let go of the file system. */
+	must(umount2(SCRATCH, MNT_DETACH));
+}
+
+void storm_of_mounts(u64 *seed)
+{
+	run_in_child(visit_a_mount, &(u64){ random_next(seed) });
+}
+
+static void define_probes(void)
+{
+	const char *const user_functions[] = { "outer", "middle", "inner" };
+	/* The clock's samples are taken under the first, and may call the second. */
+	const char *const kernel_functions[] = { "hrtimer_interrupt", "find_vma", "do_mmap" };
+
+	for (const char *kind = "pr"; *kind; kind++) {
+		for (size_t i = 0; i < COUNT_OF(user_functions); i++) {
+			const char *name = user_functions[i], *program = sibling_path("returns");
+
+			must(write_file(TRACING "/uprobe_events",
+					text("%c:" PROBE_GROUP "/%c_%s %s:%#llx", *kind, *kind,
+					     name, program, find_function(program, name).start)));
+		}
+		for (size_t i = 0; i < COUNT_OF(kernel_functions); i++)
+			must(write_file(TRACING "/kprobe_events",
+					text("%c:" PROBE_GROUP "/%c_%s %s", *kind, *kind,
+					     kernel_functions[i], kernel_functions[i])));
+	}
+}
+
+void storm_of_probes(u64 *seed)
+{
+	define_probes();
+	must(write_file(TRACING "/events/" PROBE_GROUP "/enable", "1"));
+	run_program(sibling_path("returns"), random_below(seed, 2) ? "return" : "longjmp",
+		    random_seconds(seed));
+	must(write_file(TRACING "/events/" PROBE_GROUP "/enable", "0"));
+	must(write_file(TRACING "/dynamic_events", "-:" PROBE_GROUP "/"));
 }
 
 static void load_ram_disk(void *unused __attribute__((unused)))

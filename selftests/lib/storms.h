@@ -13,6 +13,14 @@ void storm_of_processes(u64 *seed);
 void storm_of_mappings(u64 *seed);
 /* Spins on frames that another thread rewrites, unmaps and maps again. */
 void storm_of_wild_frames(u64 *seed);
+/* Loads libraries at one address in turn, with callers paged out and a thread that maps. */
+void storm_of_plugins(u64 *seed);
+/* A server whose threads compute, contend for mmap_lock and generate code. */
+void storm_of_servers(u64 *seed);
+/* Runs a program from a file system of its own, deletes it, and unmounts that. */
+void storm_of_mounts(u64 *seed);
+/* Runs a program under another tool's uprobes and kprobes, and those of returns. One at a time. */
+void storm_of_probes(u64 *seed);
 
 /* Turns a RAM disk into swap space, and off again. */
 void swap_begin(void);
