@@ -50,6 +50,8 @@ class Summary(LoadTest):
                          r"(?s)setuid.*\s`?-[pG]\b")
 
     def test_an_idle_machine_is_not_called_throttled(self):
-        summary = self.record_running("record -a --duration 3")
+        """The kernel allows hundreds of samples a tick, and an idle CPU has no ticks. At this rate
+        a short rest is enough for that, yet a busy CPU stays far below the limit."""
+        summary = self.record_running("record -a -F 4999 --duration 3")
         self.assertGreater(summary_count(summary, "samples"), 0)
         self.assertNotIn("throttled", summary)
