@@ -3,6 +3,9 @@
 #ifndef SYMBOLS_CURSOR_H
 #define SYMBOLS_CURSOR_H
 
+#include <endian.h>
+#include <string.h>
+
 #include "base/types.h"
 
 struct cursor {
@@ -28,11 +31,9 @@ static inline u64 cursor_integer(struct cursor *cursor, size_t size)
 		cursor->failed = true;
 		return 0;
 	}
-	for (size_t i = 0; i < size; i++)
-		value = value << 8 |
-			cursor->bytes[cursor->at + (cursor->big_endian ? i : size - 1 - i)];
+	memcpy(&value, cursor->bytes + cursor->at, size);
 	cursor->at += size;
-	return value;
+	return cursor->big_endian && size > 1 ? be64toh(value) >> (64 - 8 * size) : le64toh(value);
 }
 
 static inline u64 sign_extend(u64 value, unsigned int bits)

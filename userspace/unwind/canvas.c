@@ -6,15 +6,15 @@
 #define NO_RULE 0 /* the number of STACKWELL_RULE_NONE */
 
 /* Rules have no padding, so equal ones have equal bytes. */
-static u16 number_rule(struct canvas *canvas, const struct stackwell_rule *rule)
+static bool has_rule(const struct canvas *canvas, u32 number, const struct stackwell_rule *rule)
 {
-	u64 words[sizeof(*rule) / sizeof(u64)], hash = 0;
+	return !memcmp(&canvas->rules.items[number], rule, sizeof(*rule));
+}
 
+static u16 find_or_add_rule(struct canvas *canvas, const struct stackwell_rule *rule, u64 hash)
+{
 	if (canvas->rules.count == TABLE_SPAN)
 		return NO_RULE;
-	memcpy(words, rule, sizeof(words));
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		hash = (hash ^ hash >> 31 ^ words[i]) * 0xff51afd7ed558ccdULL;
 	for (u32 attempt = 0;; attempt++) {
 		u32 *number = map_slot(&canvas->rule_numbers, hash, attempt);
 
@@ -22,47 +22,84 @@ static u16 number_rule(struct canvas *canvas, const struct stackwell_rule *rule)
 			*vector_push(&canvas->rules) = *rule;
 			*number = canvas->rules.count;
 		}
-		if (!memcmp(&canvas->rules.items[*number - 1], rule, sizeof(*rule)))
+		if (has_rule(canvas, *number - 1, rule))
 			return *number - 1;
 	}
 }
 
+static u16 number_rule(struct canvas *canvas, const struct stackwell_rule *rule)
+{
+	u64 words[sizeof(*rule) / sizeof(u64)], hash = 0;
+	u16 *recent;
+
+	if (rule->kind == STACKWELL_RULE_NONE)
+		return NO_RULE;
+	memcpy(words, rule, sizeof(words));
+#pragma GCC unroll 4
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		hash = (hash ^ hash >> 31 ^ words[i]) * 0xff51afd7ed558ccdULL;
+	recent = &canvas->recent_rules[hash >> (64 - RECENT_RULE_BITS)];
+	if (!has_rule(canvas, *recent, rule))
+		*recent = find_or_add_rule(canvas, rule, hash);
+	return *recent;
+}
+
+static void set_edge(struct canvas *canvas, u32 offset, u16 rule)
+{
+	canvas->edges[offset / 64] |= 1ULL << offset % 64;
+	canvas->rule_at[offset] = rule;
+}
+
 struct canvas *canvas_create(void)
 {
-	struct canvas *canvas = xcalloc(1, sizeof(*canvas));
+	struct canvas *canvas = xmalloc(sizeof(*canvas));
 
-	number_rule(canvas, &(struct stackwell_rule){ .kind = STACKWELL_RULE_NONE });
+	memset(canvas, 0, offsetof(struct canvas, rule_at));
+	*vector_push(&canvas->rules) = (struct stackwell_rule){ .kind = STACKWELL_RULE_NONE };
+	set_edge(canvas, 0, NO_RULE);
 	return canvas;
+}
+
+/* Offset 0 is always an edge. */
+static u16 rule_painted_at(const struct canvas *canvas, u32 offset)
+{
+	u32 word = offset / 64;
+	u64 edges = canvas->edges[word] & ~0ULL >> (63 - offset % 64);
+
+	while (!edges)
+		edges = canvas->edges[--word];
+	return canvas->rule_at[word * 64 + 63 - __builtin_clzll(edges)];
+}
+
+static void clear_edges(struct canvas *canvas, u32 from, u32 to)
+{
+	u64 cleared = ~0ULL << from % 64;
+
+	for (u32 word = from / 64; word < to / 64; word++) {
+		canvas->edges[word] &= ~cleared;
+		cleared = ~0ULL;
+	}
+	canvas->edges[to / 64] &= ~cleared | ~0ULL << to % 64;
 }
 
 void canvas_paint(struct canvas *canvas, u64 start, u64 end, const struct stackwell_rule *rule)
 {
-	u16 *at, four[4];
-	u64 left;
+	u32 from, to;
 
 	start = MAX(start, canvas->start);
 	end = MIN(end, canvas->end);
 	if (start >= end)
 		return;
-	four[0] = four[1] = four[2] = four[3] = number_rule(canvas, rule);
-	at = &canvas->rule_at[start - canvas->start + canvas->offset];
-	for (left = end - start; left >= ARRAY_SIZE(four); left -= ARRAY_SIZE(four)) {
-		memcpy(at, four, sizeof(four));
-		at += ARRAY_SIZE(four);
+	from = start - canvas->start + canvas->offset;
+	to = from + (end - start);
+	if (from >= canvas->blank_from) {
+		set_edge(canvas, to, NO_RULE);
+	} else {
+		set_edge(canvas, to, rule_painted_at(canvas, to));
+		clear_edges(canvas, from, to);
 	}
-	while (left--)
-		*at++ = four[0];
-}
-
-static u32 end_of_row(const struct canvas *canvas, u32 offset)
-{
-	const u16 *at = canvas->rule_at;
-
-	while (offset + 4 < TABLE_SPAN && !memcmp(&at[offset], &at[offset + 1], 4 * sizeof(*at)))
-		offset += 4;
-	while (offset + 1 < TABLE_SPAN && at[offset] == at[offset + 1])
-		offset++;
-	return offset + 1;
+	canvas->blank_from = MAX(canvas->blank_from, to);
+	set_edge(canvas, from, number_rule(canvas, rule));
 }
 
 struct table *canvas_finish(struct canvas *canvas)
@@ -70,17 +107,22 @@ struct table *canvas_finish(struct canvas *canvas)
 	/* Rules that were painted over are dropped, so the others get new numbers, from 1. */
 	u32 *renumbered = xcalloc(canvas->rules.count, sizeof(*renumbered));
 	VECTOR(struct stackwell_row) rows = { 0 };
+	const u32 *previous = NULL;
 	struct table *table;
-	u32 nr_rules = 0, offset = 0;
+	u32 nr_rules = 0;
 
-	do {
-		u32 *number = &renumbered[canvas->rule_at[offset]];
+	for (u32 word = 0; word < TABLE_SPAN / 64; word++) {
+		for (u64 edges = canvas->edges[word]; edges; edges &= edges - 1) {
+			u32 offset = word * 64 + __builtin_ctzll(edges);
+			u32 *number = &renumbered[canvas->rule_at[offset]];
 
-		if (!*number)
-			*number = ++nr_rules;
-		*vector_push(&rows) = (struct stackwell_row){ offset, *number - 1 };
-		offset = end_of_row(canvas, offset);
-	} while (offset < TABLE_SPAN);
+			if (!*number)
+				*number = ++nr_rules;
+			if (number != previous)
+				*vector_push(&rows) = (struct stackwell_row){ offset, *number - 1 };
+			previous = number;
+		}
+	}
 
 	table = xmalloc(table_size(rows.count, nr_rules));
 	table->nr_rows = rows.count;

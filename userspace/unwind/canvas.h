@@ -8,6 +8,8 @@
 #include "base/alloc.h"
 #include "base/map.h"
 
+#define RECENT_RULE_BITS 10
+
 /* Bytes of a file, by the virtual addresses of its program headers. */
 struct code_bytes {
 	u64 start;
@@ -21,9 +23,14 @@ struct canvas {
 	u64 end;
 	u32 offset;
 
-	u16 rule_at[TABLE_SPAN];
 	VECTOR(struct stackwell_rule) rules;
 	struct map rule_numbers; /* (hash, attempt) -> 1 + index in @rules */
+	u16 recent_rules[1 << RECENT_RULE_BITS]; /* by hash; spares most rows the map */
+	u32 blank_from; /* nothing has been painted from this offset on */
+
+	/* A bit for each offset at which a stroke begins. Only there is @rule_at set. */
+	u64 edges[TABLE_SPAN / 64 + 1];
+	u16 rule_at[TABLE_SPAN + 1]; /* last, since it is not cleared */
 };
 
 /* Nothing is known of any offset yet. */

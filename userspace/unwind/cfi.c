@@ -2,18 +2,19 @@
 #include "unwind/cfi.h"
 
 #include <dwarf.h>
-#include <gelf.h>
 #include <string.h>
+
+#include "unwind/cfi_program.h"
 
 /* What is left to match of a DWARF expression. */
 struct expression {
-	const Dwarf_Op *op;
+	const struct cfi_operation *op;
 	size_t left;
 };
 
-static bool take(struct expression *expression, u8 atom)
+static bool take(struct expression *expression, u8 code)
 {
-	if (!expression->left || expression->op->atom != atom)
+	if (!expression->left || expression->op->code != code)
 		return false;
 	expression->op++;
 	expression->left--;
@@ -28,35 +29,35 @@ static bool fits_s32(s64 value)
 /* A register plus an offset. */
 static bool take_register(struct expression *expression, u8 *number, s32 *offset)
 {
-	const Dwarf_Op *op = expression->op;
+	const struct cfi_operation *op = expression->op;
 	u64 found, added;
 
 	if (!expression->left)
 		return false;
-	if (op->atom != DW_OP_bregx && (op->atom < DW_OP_breg0 || op->atom > DW_OP_breg31))
+	if (op->code != DW_OP_bregx && (op->code < DW_OP_breg0 || op->code > DW_OP_breg31))
 		return false;
-	found = op->atom == DW_OP_bregx ? op->number : (u64)op->atom - DW_OP_breg0;
-	added = op->atom == DW_OP_bregx ? op->number2 : op->number;
+	found = op->code == DW_OP_bregx ? op->first : (u64)op->code - DW_OP_breg0;
+	added = op->code == DW_OP_bregx ? op->second : op->first;
 	if (found >= STACKWELL_NR_REGISTERS || !fits_s32(added))
 		return false;
 	*number = found;
 	*offset = added;
-	return take(expression, op->atom);
+	return take(expression, op->code);
 }
 
 static bool take_constant(struct expression *expression, s64 *value)
 {
-	const Dwarf_Op *op = expression->op;
+	const struct cfi_operation *op = expression->op;
 
 	if (!expression->left)
 		return false;
-	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
-		*value = op->atom - DW_OP_lit0;
-	else if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
-		*value = op->number;
+	if (op->code >= DW_OP_lit0 && op->code <= DW_OP_lit31)
+		*value = op->code - DW_OP_lit0;
+	else if (op->code >= DW_OP_const1u && op->code <= DW_OP_consts)
+		*value = op->first;
 	else
 		return false;
-	return take(expression, op->atom);
+	return take(expression, op->code);
 }
 
 static bool take_this_constant(struct expression *expression, s64 wanted)
@@ -74,7 +75,7 @@ static bool take_sum(struct expression *expression, s64 *sum)
 
 	while (expression->left) {
 		if (take(expression, DW_OP_plus_uconst))
-			total += expression->op[-1].number;
+			total += expression->op[-1].first;
 		else if (!take_constant(expression, &value))
 			return false;
 		else if (take(expression, DW_OP_plus))
@@ -125,47 +126,46 @@ static bool match_indirect(struct expression rest, struct stackwell_rule *rule)
 	return true;
 }
 
-static bool translate_cfa(const struct isa *isa, Dwarf_Frame *row, struct stackwell_rule *rule)
+static bool translate_cfa_expression(const struct cfi_program *program, struct stackwell_rule *rule)
 {
-	struct expression expression;
-	Dwarf_Op *ops;
+	struct cfi_operation operations[MAX_OPERATIONS];
+	struct expression expression = {
+		operations, cfi_program_expression(program, program->row.cfa_expression, operations)
+	};
 
-	if (dwarf_frame_cfa(row, &ops, &expression.left))
-		return false;
-	expression.op = ops;
-	if (!take_register(&expression, &rule->cfa_register, &rule->cfa_offset))
-		return false;
-	rule->kind = STACKWELL_RULE_OFFSET;
-	return !expression.left || match_plt(isa, expression, rule) ||
-	       match_indirect(expression, rule);
+	return take_register(&expression, &rule->cfa_register, &rule->cfa_offset) &&
+	       (!expression.left || match_plt(program->isa, expression, rule) ||
+		match_indirect(expression, rule));
 }
 
-/* Beside enum stackwell_saved. */
-#define SAVED_UNDEFINED STACKWELL_SAVED_COUNT
-
-static u8 translate_register(const struct isa *isa, Dwarf_Frame *row, int number, s32 *where)
+static bool translate_cfa(const struct cfi_program *program, struct stackwell_rule *rule)
 {
-	struct expression expression;
-	Dwarf_Op room[3], *ops;
-	bool from_cfa;
+	const struct cfi_row *row = &program->row;
+
+	rule->kind = STACKWELL_RULE_OFFSET;
+	if (row->cfa_kind == CFA_EXPRESSION)
+		return translate_cfa_expression(program, rule);
+	rule->cfa_register = row->cfa_register;
+	rule->cfa_offset = row->cfa_offset;
+	return row->cfa_kind == CFA_REGISTER && row->cfa_register < STACKWELL_NR_REGISTERS &&
+	       fits_s32(row->cfa_offset);
+}
+
+/* Such an expression begins with the CFA on its stack, whether it uses that or not. */
+static u8 translate_place_expression(const struct cfi_program *program,
+				     const struct cfi_place *place, s32 *where)
+{
+	struct cfi_operation operations[MAX_OPERATIONS];
+	struct expression expression = {
+		operations, cfi_program_expression(program, place->expression, operations)
+	};
 	s64 offset;
 	u8 base;
 
-	if (dwarf_frame_register(row, number, room, &ops, &expression.left))
-		return STACKWELL_SAVED_NOWHERE;
-	if (!expression.left)
-		return ops ? SAVED_UNDEFINED : STACKWELL_SAVED_UNCHANGED;
-	expression.op = ops;
-	if (ops->atom == DW_OP_regx && ops->number < STACKWELL_NR_REGISTERS) {
-		*where = ops->number;
-		return STACKWELL_SAVED_IN_REGISTER;
-	}
-	/* libdw puts the CFA before every expression, whether that uses it or not. */
-	from_cfa = take(&expression, DW_OP_call_frame_cfa);
 	if (take_register(&expression, &base, where)) {
-		if (base == isa->fp && !expression.left)
+		if (base == program->isa->fp && !expression.left)
 			return STACKWELL_SAVED_AT_FP;
-	} else if (from_cfa && take_sum(&expression, &offset) && fits_s32(offset)) {
+	} else if (expression.left && take_sum(&expression, &offset) && fits_s32(offset)) {
 		*where = offset;
 		return STACKWELL_SAVED_AT_CFA;
 	}
@@ -173,16 +173,32 @@ static u8 translate_register(const struct isa *isa, Dwarf_Frame *row, int number
 	return STACKWELL_SAVED_NOWHERE;
 }
 
-static void translate_tracked(const struct isa *isa, Dwarf_Frame *row, u8 number,
-			      enum stackwell_tracked which, struct stackwell_rule *rule)
+static inline u8 translate_place(const struct cfi_program *program, enum cfi_column column,
+				 s32 *where)
 {
-	u8 saved = STACKWELL_SAVED_UNCHANGED;
+	const struct cfi_place *place = &program->row.places[column];
 
-	if (number != NO_REGISTER)
-		saved = translate_register(isa, row, number, &rule->where[which]);
-	/* libdw says so too of a register that was not mentioned, such as rbx. */
-	if (saved == SAVED_UNDEFINED)
-		saved = STACKWELL_SAVED_UNCHANGED;
+	if (place->kind == PLACE_UNCHANGED || place->kind == PLACE_UNDEFINED)
+		return STACKWELL_SAVED_UNCHANGED;
+	if (place->kind == PLACE_AT_CFA && fits_s32(place->number)) {
+		*where = place->number;
+		return STACKWELL_SAVED_AT_CFA;
+	}
+	if (place->kind == PLACE_IN_REGISTER && (u64)place->number < STACKWELL_NR_REGISTERS) {
+		*where = place->number;
+		return STACKWELL_SAVED_IN_REGISTER;
+	}
+	if (place->kind == PLACE_AT_EXPRESSION)
+		return translate_place_expression(program, place, where);
+	return STACKWELL_SAVED_NOWHERE;
+}
+
+static inline void translate_tracked(const struct cfi_program *program, enum cfi_column column,
+				     enum stackwell_tracked which, struct stackwell_rule *rule)
+{
+	const struct isa *isa = program->isa;
+	u8 saved = translate_place(program, column, &rule->where[which]);
+
 	/* In a realigned frame GCC goes on naming the frame pointer after it has been popped. */
 	if (saved == STACKWELL_SAVED_AT_FP && rule->cfa_register != isa->fp) {
 		bool returning = rule->cfa_register == isa->sp && rule->cfa_offset == isa->word;
@@ -193,15 +209,33 @@ static void translate_tracked(const struct isa *isa, Dwarf_Frame *row, u8 number
 	rule->saved[which] = saved;
 }
 
-/* The CFA of a signal trampoline is the saved stack pointer, which tells where the others are. */
-static struct stackwell_rule signal_rule(const struct isa *isa, const struct stackwell_rule *cfa)
+static bool translate_return(const struct cfi_program *program, struct stackwell_rule *rule)
 {
-	s64 offset = cfa->cfa_offset - (s64)(isa->signal_register[isa->sp] - 1) * isa->word;
+	s32 *where = &rule->where[STACKWELL_TRACKED_RA];
+	u8 saved = translate_place(program, COLUMN_RA, where);
+	u64 column = program->cie.return_column;
 
-	if (cfa->kind != STACKWELL_RULE_INDIRECT || cfa->cfa_register != isa->sp || cfa->addend ||
-	    !fits_s32(offset))
-		return (struct stackwell_rule){ .kind = STACKWELL_RULE_UNSUPPORTED };
-	return (struct stackwell_rule){ .kind = STACKWELL_RULE_SIGNAL, .cfa_offset = offset };
+	/* Hand-written code may keep it in a register other than the link register. */
+	if (saved == STACKWELL_SAVED_UNCHANGED && column != program->isa->link) {
+		if (program->isa->link == NO_REGISTER || column >= STACKWELL_NR_REGISTERS)
+			return false;
+		saved = STACKWELL_SAVED_IN_REGISTER;
+		*where = column;
+	}
+	rule->saved[STACKWELL_TRACKED_RA] = saved;
+	return saved != STACKWELL_SAVED_NOWHERE;
+}
+
+/* The CFA of a signal trampoline is the saved stack pointer, which tells where the others are. */
+static bool make_signal_rule(const struct isa *isa, struct stackwell_rule *rule)
+{
+	s64 offset = rule->cfa_offset - (s64)(isa->signal_register[isa->sp] - 1) * isa->word;
+
+	if (rule->kind != STACKWELL_RULE_INDIRECT || rule->cfa_register != isa->sp ||
+	    rule->addend || !fits_s32(offset))
+		return false;
+	*rule = (struct stackwell_rule)SIGNAL_RULE(offset);
+	return true;
 }
 
 static int bias_of(const struct machine *machine, const struct stackwell_rule *rule)
@@ -223,105 +257,45 @@ static bool remove_bias(struct stackwell_rule *rule, int bias)
 		if (rule->saved[i] == STACKWELL_SAVED_AT_CFA)
 			overflow |= __builtin_add_overflow(rule->where[i], bias, &rule->where[i]);
 	}
-	return !overflow && (!bias || rule->kind == STACKWELL_RULE_OFFSET);
+	return !overflow && rule->kind == STACKWELL_RULE_OFFSET;
 }
 
 /* The CFA of longjmp() and setcontext() is a buffer of registers, and no stack pointer. */
-static bool switches_stacks(const struct isa *isa, Dwarf_Frame *row,
-			    const struct stackwell_rule *rule)
+static bool switches_stacks(const struct cfi_program *program, const struct stackwell_rule *rule)
 {
 	s32 where;
 	u8 saved;
 
-	if (rule->cfa_register == isa->sp || rule->cfa_register == isa->fp)
+	if (rule->cfa_register == program->isa->sp || rule->cfa_register == program->isa->fp)
 		return false;
-	if (translate_register(isa, row, isa->fp, &where) == STACKWELL_SAVED_AT_CFA && where > 0)
+	if (translate_place(program, COLUMN_FP, &where) == STACKWELL_SAVED_AT_CFA && where > 0)
 		return true;
-	saved = translate_register(isa, row, isa->sp, &where);
+	saved = translate_place(program, COLUMN_SP, &where);
 	return saved == STACKWELL_SAVED_AT_CFA || saved == STACKWELL_SAVED_IN_REGISTER;
 }
 
-/* Sets *@end to where the next row begins. */
-static struct stackwell_rule translate(const struct machine *machine, Dwarf_Frame *row,
-				       Dwarf_Addr *end)
+/* Returns false if no rule can say what the row does. @rule is all zeros. */
+static bool translate(const struct machine *machine, const struct cfi_program *program,
+		      struct stackwell_rule *rule)
 {
-	const struct stackwell_rule unsupported = { .kind = STACKWELL_RULE_UNSUPPORTED };
 	const struct isa *isa = machine->isa;
-	struct stackwell_rule rule = { 0 };
-	bool is_signal = false;
-	int column = dwarf_frame_info(row, NULL, end, &is_signal);
-	u8 saved = translate_register(isa, row, column, &rule.where[STACKWELL_TRACKED_RA]);
+	int bias;
 
-	if (saved == SAVED_UNDEFINED)
-		return (struct stackwell_rule){ .kind = STACKWELL_RULE_OUTERMOST };
-	if (!translate_cfa(isa, row, &rule))
-		return unsupported;
-	if (is_signal)
-		return signal_rule(isa, &rule);
-	if (saved == STACKWELL_SAVED_NOWHERE || switches_stacks(isa, row, &rule) ||
-	    (saved == STACKWELL_SAVED_UNCHANGED && column != isa->link))
-		return unsupported;
-	rule.saved[STACKWELL_TRACKED_RA] = saved;
-	translate_tracked(isa, row, isa->fp, STACKWELL_TRACKED_FP, &rule);
-	translate_tracked(isa, row, isa->aux, STACKWELL_TRACKED_AUX, &rule);
-	return remove_bias(&rule, bias_of(machine, &rule)) ? rule : unsupported;
-}
-
-/* libdw would read and inflate all debug sections, so the others are marked as empty. */
-static void hide_other_debug_sections(Elf *elf)
-{
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names))
-		return;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name = NULL;
-		GElf_Shdr header;
-
-		if (gelf_getshdr(section, &header))
-			name = elf_strptr(elf, names, header.sh_name);
-		if (name && strstr(name, "debug_") && !strstr(name, "debug_frame")) {
-			header.sh_type = SHT_NOBITS;
-			gelf_update_shdr(section, &header);
-		}
+	if (program->row.places[COLUMN_RA].kind == PLACE_UNDEFINED) {
+		rule->kind = STACKWELL_RULE_OUTERMOST;
+		return true;
 	}
-}
-
-/*
- * Where a section is damaged libdw would try the segment, for which it reads the whole file, and
- * libelf then leaks the sections that it had read.
- */
-static void hide_eh_frame_segment(Elf *elf)
-{
-	GElf_Phdr header;
-
-	for (int i = 0; elf_nextscn(elf, NULL) && gelf_getphdr(elf, i, &header); i++) {
-		if (header.p_type == PT_GNU_EH_FRAME) {
-			header.p_type = PT_NULL;
-			gelf_update_phdr(elf, i, &header);
-		}
-	}
-}
-
-static Dwarf_CFI *open_section(struct cfi_source *source, bool debug_frame)
-{
-	if (debug_frame && !source->tried_debug_frame) {
-		source->tried_debug_frame = true;
-		hide_other_debug_sections(source->elf);
-		source->dwarf = dwarf_begin_elf(source->elf, DWARF_C_READ, NULL);
-		source->debug_frame = dwarf_getcfi(source->dwarf);
-	} else if (!debug_frame && !source->tried_eh_frame) {
-		source->tried_eh_frame = true;
-		hide_eh_frame_segment(source->elf);
-		source->eh_frame = dwarf_getcfi_elf(source->elf);
-	}
-	return debug_frame ? source->debug_frame : source->eh_frame;
-}
-
-void cfi_source_deinit(struct cfi_source *source)
-{
-	dwarf_cfi_end(source->eh_frame);
-	dwarf_end(source->dwarf);
+	if (!translate_cfa(program, rule))
+		return false;
+	if (program->cie.is_signal_frame)
+		return make_signal_rule(isa, rule);
+	if (!translate_return(program, rule) || switches_stacks(program, rule))
+		return false;
+	translate_tracked(program, COLUMN_FP, STACKWELL_TRACKED_FP, rule);
+	if (isa->aux != NO_REGISTER)
+		translate_tracked(program, COLUMN_AUX, STACKWELL_TRACKED_AUX, rule);
+	bias = bias_of(machine, rule);
+	return !bias || remove_bias(rule, bias);
 }
 
 /* Below the stack pointer there are only stale return addresses, of calls that have ended. */
@@ -333,35 +307,40 @@ static bool is_impossible(const struct isa *isa, const struct stackwell_rule *ru
 	       (s64)rule->cfa_offset + rule->where[STACKWELL_TRACKED_RA] < 0;
 }
 
-bool cfi_paint(struct cfi_source *source, const struct machine *machine,
-	       const struct fde_range *function, struct canvas *canvas, u64 *budget)
+bool cfi_paint(struct frame_section *section, const struct machine *machine,
+	       const struct fde_range *function, u64 start, u64 end, struct canvas *canvas,
+	       u64 *budget)
 {
+	const struct stackwell_rule unsupported = { .kind = STACKWELL_RULE_UNSUPPORTED };
 	const struct stackwell_rule at_entry = rule_at_entry(machine->isa);
-	Dwarf_CFI *cfi = open_section(source, function->in_debug_frame);
-	u64 address = MAX(function->start, canvas->start), end = MIN(function->end, canvas->end);
+	u64 cost = (u64)section->cies.items[function->cie].instructions.size +
+		   function->instructions.size;
+	u64 address = MAX(start, canvas->start), last = MIN(end, canvas->end);
+	struct cfi_program program;
 	bool suspect = false;
 
-	while (address < end && *budget >= function->entry_size) {
-		struct stackwell_rule rule;
-		Dwarf_Addr next = 0;
-		Dwarf_Frame *row;
+	if (cost > *budget) {
+		canvas_paint_kind(canvas, address, last, STACKWELL_RULE_UNSUPPORTED);
+		return false;
+	}
+	*budget -= cost;
+	cfi_program_init(&program, machine->isa, section, function);
+	while (address < last && cfi_program_next_row(&program)) {
+		struct stackwell_rule rule = { 0 };
 
-		*budget -= function->entry_size;
-		if (dwarf_cfi_addrframe(cfi, address, &row))
-			break;
-		rule = translate(machine, row, &next);
-		free(row);
-		if (next <= address)
-			break;
-		if (is_impossible(machine->isa, &rule)) {
-			rule = (struct stackwell_rule){ .kind = STACKWELL_RULE_UNSUPPORTED };
+		if (program.end <= address)
+			continue;
+		if (!translate(machine, &program, &rule)) {
+			rule = unsupported;
+		} else if (is_impossible(machine->isa, &rule)) {
+			rule = unsupported;
 			suspect = true;
 		}
-		canvas_paint(canvas, address, MIN(next, end), &rule);
-		if (address == function->start && next >= function->end)
+		canvas_paint(canvas, address, MIN(program.end, last), &rule);
+		if (address == start && program.end >= end)
 			return suspect || !memcmp(&rule, &at_entry, sizeof(rule));
-		address = next;
+		address = program.end;
 	}
-	canvas_paint_kind(canvas, address, end, STACKWELL_RULE_UNSUPPORTED);
+	canvas_paint_kind(canvas, address, last, STACKWELL_RULE_UNSUPPORTED);
 	return suspect;
 }

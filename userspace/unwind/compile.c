@@ -9,6 +9,7 @@
 #include "symbols/debug_file.h"
 #include "symbols/elf_file.h"
 #include "unwind/cfi.h"
+#include "unwind/fde_ranges.h"
 #include "unwind/go.h"
 #include "unwind/idioms.h"
 
@@ -26,22 +27,27 @@ struct region {
 	bool stubs; /* a procedure linkage table */
 };
 
-/* The file itself, or its split debug file. */
+/* A section of call frame information, and its functions around the table being compiled. */
 struct source {
-	int fd;
-	struct cfi_source cfi;
+	struct frame_section section;
 	struct fde_ranges functions;
 };
 
+struct open_file {
+	int fd; /* or -1 */
+	Elf *elf; /* or NULL */
+};
+
 struct compiler {
-	struct source file;
-	struct source debug;
+	struct open_file file;
+	struct open_file debug;
+	VECTOR(struct source) sources; /* of those two; the first that describes an address wins */
 	char *path;
 	const struct machine *machine; /* NULL: nothing is known of the file */
 	u64 entry;
 	VECTOR(struct region) regions; /* sorted; none empty, none overlapping */
 	struct go_table go; /* with a count of 0 in other programs */
-	bool indexed;
+	bool has_found_sources;
 };
 
 /* The work on one region's part of a table. */
@@ -138,8 +144,7 @@ struct compiler *compiler_open(int fd, const char *path)
 	struct stat status;
 	GElf_Ehdr header;
 
-	compiler->file.fd = fd;
-	compiler->file.cfi.elf = elf;
+	compiler->file = (struct open_file){ fd, elf };
 	compiler->debug.fd = -1;
 	compiler->path = xstrdup(path ? path : "");
 	if (!elf || !gelf_getehdr(elf, &header) || fstat(fd, &status))
@@ -153,21 +158,24 @@ struct compiler *compiler_open(int fd, const char *path)
 	return compiler;
 }
 
-static void source_deinit(struct source *source)
+static void close_file(const struct open_file *file)
 {
-	cfi_source_deinit(&source->cfi);
-	elf_end(source->cfi.elf);
-	vector_free(&source->functions.list);
-	if (source->fd >= 0)
-		close(source->fd);
+	elf_end(file->elf);
+	if (file->fd >= 0)
+		close(file->fd);
 }
 
 void compiler_close(struct compiler *compiler)
 {
 	if (!compiler)
 		return;
-	source_deinit(&compiler->file);
-	source_deinit(&compiler->debug);
+	for (size_t i = 0; i < compiler->sources.count; i++) {
+		frame_section_deinit(&compiler->sources.items[i].section);
+		vector_free(&compiler->sources.items[i].functions.list);
+	}
+	vector_free(&compiler->sources);
+	close_file(&compiler->file);
+	close_file(&compiler->debug);
 	vector_free(&compiler->regions);
 	free(compiler->path);
 	free(compiler);
@@ -194,21 +202,33 @@ bool compiler_next_table(const struct compiler *compiler, u32 *index)
 	return true;
 }
 
-static void index_functions(struct compiler *compiler)
+static void add_sources(struct compiler *compiler, const struct open_file *file)
 {
-	struct source *debug = &compiler->debug;
+	for (int kind = 0; file->elf && kind < NR_FRAME_SECTION_KINDS; kind++) {
+		struct source source = { 0 };
 
-	if (compiler->indexed)
+		frame_section_init(&source.section, kind, file->elf, file->fd);
+		if (source.section.entries.size)
+			*vector_push(&compiler->sources) = source;
+		else
+			frame_section_deinit(&source.section);
+	}
+}
+
+static void find_sources(struct compiler *compiler)
+{
+	struct open_file *debug = &compiler->debug;
+
+	if (compiler->has_found_sources)
 		return;
-	compiler->indexed = true;
-	fde_ranges_add(&compiler->file.functions, compiler->file.cfi.elf);
-	if (!go_table_open(&compiler->go, compiler->file.cfi.elf))
+	compiler->has_found_sources = true;
+	if (!go_table_open(&compiler->go, compiler->file.elf))
 		compiler->go.count = 0;
-	debug->fd = debug_file_open_local(compiler->file.cfi.elf, compiler->path);
+	debug->fd = debug_file_open_local(compiler->file.elf, compiler->path);
 	if (debug->fd >= 0)
-		debug->cfi.elf = elf_file_begin(debug->fd);
-	if (debug->cfi.elf)
-		fde_ranges_add(&debug->functions, debug->cfi.elf);
+		debug->elf = elf_file_begin(debug->fd);
+	add_sources(compiler, &compiler->file);
+	add_sources(compiler, debug);
 }
 
 static void paint_undescribed(struct job *job, u64 start, u64 end)
@@ -231,39 +251,44 @@ static void paint_undescribed(struct job *job, u64 start, u64 end)
 	}
 }
 
-static void paint_function(struct job *job, struct source *source, const struct fde_range *function)
+static void paint_function(struct job *job, struct source *source, const struct fde_range *function,
+			   u64 start, u64 end)
 {
 	const struct machine *machine = job->compiler->machine;
-	struct code_bytes code = code_bytes_between(&job->code, function->start, function->end);
+	struct code_bytes code = code_bytes_between(&job->code, start, end);
 
+	if (end <= job->canvas->start || start >= job->canvas->end)
+		return;
 	/* Hand-written code has empty entries (glibc's 32-bit memcpy) and wrong ones (strchr). */
-	if (cfi_paint(&source->cfi, machine, function, job->canvas, &job->budget) &&
+	if (cfi_paint(&source->section, machine, function, start, end, job->canvas, &job->budget) &&
 	    machine->correct_entry)
 		machine->correct_entry(machine->isa, &code, job->canvas);
 }
 
-/* Paints the functions that @source describes, and leaves the code between to @paint_rest. */
-static void paint_from(struct job *job, struct source *source, u64 start, u64 end,
-		       void (*paint_rest)(struct job *job, u64 start, u64 end))
+/* Paints the functions that source @number describes, and leaves the code between to the next. */
+static void paint_from(struct job *job, size_t number, u64 start, u64 end)
 {
-	for (size_t i = fde_ranges_search(&source->functions, start);
-	     i < source->functions.list.count && source->functions.list.items[i].start < end; i++) {
-		struct fde_range function = source->functions.list.items[i];
+	const struct fde_ranges *functions;
+	struct source *source;
 
-		if (start < function.start)
-			paint_rest(job, start, function.start);
-		function.start = MAX(function.start, start);
-		function.end = MIN(function.end, end);
-		paint_function(job, source, &function);
-		start = function.end;
+	if (start >= end)
+		return;
+	if (number == job->compiler->sources.count) {
+		paint_undescribed(job, start, end);
+		return;
 	}
-	if (start < end)
-		paint_rest(job, start, end);
-}
+	source = &job->compiler->sources.items[number];
+	functions = &source->functions;
+	for (size_t i = fde_ranges_search(functions, start);
+	     i < functions->list.count && functions->list.items[i].start < end; i++) {
+		const struct fde_range *function = &functions->list.items[i];
 
-static void paint_from_debug_file(struct job *job, u64 start, u64 end)
-{
-	paint_from(job, &job->compiler->debug, start, end, paint_undescribed);
+		paint_from(job, number + 1, start, function->start);
+		paint_function(job, source, function, MAX(function->start, start),
+			       MIN(function->end, end));
+		start = function->end;
+	}
+	paint_from(job, number + 1, start, end);
 }
 
 /* The number of the last Go function that begins at or before @address; or 0. */
@@ -286,19 +311,24 @@ static void paint_code(struct job *job, u64 start, u64 end)
 	struct go_function function;
 	u64 painted;
 
+	for (size_t i = 0; i < compiler->sources.count; i++) {
+		struct source *source = &compiler->sources.items[i];
+
+		fde_ranges_cover(&source->functions, &source->section, job->canvas->start,
+				 job->canvas->end);
+	}
 	for (u64 i = search_go_functions(*go, start);
 	     i < go->count && go_table_function(go, i, &function) && function.start < end &&
 	     function.start < function.end;
 	     i++) {
 		if (!function.frame_sizes)
 			continue;
-		paint_from(job, &compiler->file, start, MAX(start, function.start),
-			   paint_from_debug_file);
+		paint_from(job, 0, start, function.start);
 		painted =
 			go_paint(go, compiler->machine->isa, &function, job->canvas, &job->budget);
 		start = MAX(start, painted);
 	}
-	paint_from(job, &compiler->file, MIN(start, end), end, paint_from_debug_file);
+	paint_from(job, 0, start, end);
 }
 
 static void paint_region(struct job *job, u64 table_offset)
@@ -335,7 +365,7 @@ struct table *compiler_table(struct compiler *compiler, u32 index)
 	for (size_t i = search_regions(compiler, offset);
 	     i < compiler->regions.count && compiler->regions.items[i].offset < offset + TABLE_SPAN;
 	     i++) {
-		index_functions(compiler);
+		find_sources(compiler);
 		job.region = &compiler->regions.items[i];
 		paint_region(&job, offset);
 	}

@@ -3,19 +3,12 @@
 #ifndef UNWIND_FDE_RANGES_H
 #define UNWIND_FDE_RANGES_H
 
-#include <libelf.h>
+#include "unwind/frame_section.h"
 
-#include "base/alloc.h"
-
-struct fde_range {
-	u64 start; /* virtual addresses, as in the file's program headers */
-	u64 end;
-	u32 entry_size; /* in bytes of its section */
-	bool in_debug_frame; /* not in .eh_frame */
-};
-
+/* All zeros is an empty one. */
 struct fde_ranges {
 	VECTOR(struct fde_range) list; /* sorted; none empty, none overlapping */
+	bool is_whole; /* it has all of a section's */
 };
 
 /*
@@ -23,6 +16,11 @@ struct fde_ranges {
  * its .debug_frame. Call it again to add a debug file's. What is damaged is left out.
  */
 void fde_ranges_add(struct fde_ranges *ranges, Elf *elf);
+/*
+ * Makes @ranges, which are for @section alone, hold at least those between @start and @end, and
+ * the next on either side. Only a section without an index is gone through, and only once.
+ */
+void fde_ranges_cover(struct fde_ranges *ranges, struct frame_section *section, u64 start, u64 end);
 /* The index of the first range that ends after @address, or the count. */
 size_t fde_ranges_search(const struct fde_ranges *ranges, u64 address);
 

@@ -4,13 +4,19 @@
 #include <string.h>
 
 #define MAX_PATTERN 48
+/* A prime, so that it falls on every byte of instructions of a fixed length. */
+#define SAMPLE_STRIDE 61
 
 struct pattern {
 	u8 bytes[MAX_PATTERN];
 	bool any[MAX_PATTERN];
 	size_t size;
-	size_t fixed; /* how many bytes come before the first that may be any */
 };
+
+static u8 hex_digit(char digit)
+{
+	return digit >= 'a' ? digit - 'a' + 10 : digit - '0';
+}
 
 static struct pattern parse_pattern(const char *text)
 {
@@ -18,8 +24,7 @@ static struct pattern parse_pattern(const char *text)
 
 	for (; *text && pattern.size < MAX_PATTERN; text += text[2] ? 3 : 2) {
 		pattern.any[pattern.size] = *text == '?';
-		pattern.bytes[pattern.size] = strtoul(text, NULL, 16);
-		pattern.fixed += pattern.fixed == pattern.size && *text != '?';
+		pattern.bytes[pattern.size] = hex_digit(text[0]) << 4 | hex_digit(text[1]);
 		pattern.size++;
 	}
 	return pattern;
@@ -43,21 +48,50 @@ bool code_begins_with(const struct code_bytes *code, const char *text)
 	return pattern_matches(&pattern, code->bytes, code->end - code->start);
 }
 
+/* The position in @pattern of the byte that is least often @seen. */
+static size_t rarest_byte(const struct pattern *pattern, const u32 *seen)
+{
+	size_t rarest = 0;
+
+	for (size_t i = 1; i < pattern->size; i++) {
+		if (!pattern->any[i] && seen[pattern->bytes[i]] <= seen[pattern->bytes[rarest]])
+			rarest = i;
+	}
+	return rarest;
+}
+
+/* memchr() for a rare byte takes a tenth of the instructions that memmem() does. */
+static void paint_idiom(const struct idiom *idiom, const struct code_bytes *code, const u32 *seen,
+			struct canvas *canvas)
+{
+	struct pattern pattern = parse_pattern(idiom->bytes);
+	size_t rarest = rarest_byte(&pattern, seen);
+	/* Only a match in this part can reach the canvas. */
+	struct code_bytes near =
+		code_bytes_between(code, canvas->start - MIN(canvas->start, (u64)idiom->to),
+				   canvas->end + pattern.size + abs(idiom->from));
+	size_t size = near.end - near.start;
+
+	for (size_t at = 0; at + pattern.size <= size; at++) {
+		const u8 *found =
+			memchr(near.bytes + at + rarest, pattern.bytes[rarest], size - at - rarest);
+
+		if (!found)
+			return;
+		at = found - near.bytes - rarest;
+		if (pattern_matches(&pattern, near.bytes + at, size - at))
+			canvas_paint(canvas, near.start + at + idiom->from,
+				     near.start + at + idiom->to, &idiom->rule);
+	}
+}
+
 void idioms_paint(const struct machine *machine, const struct code_bytes *code,
 		  struct canvas *canvas)
 {
-	const u8 *end = code->bytes + (code->end - code->start);
+	u32 seen[256] = { 0 };
 
-	for (const struct idiom *idiom = machine->idioms; idiom->bytes; idiom++) {
-		struct pattern pattern = parse_pattern(idiom->bytes);
-
-		for (const u8 *at = code->bytes;
-		     (at = memmem(at, end - at, pattern.bytes, pattern.fixed)); at++) {
-			u64 address = code->start + (at - code->bytes);
-
-			if (pattern_matches(&pattern, at, end - at))
-				canvas_paint(canvas, address + idiom->from, address + idiom->to,
-					     &idiom->rule);
-		}
-	}
+	for (size_t i = 0; i < code->end - code->start; i += SAMPLE_STRIDE)
+		seen[code->bytes[i]]++;
+	for (const struct idiom *idiom = machine->idioms; idiom->bytes; idiom++)
+		paint_idiom(idiom, code, seen, canvas);
 }

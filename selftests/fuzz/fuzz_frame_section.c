@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Whatever a section of call frame information holds, its rows are in order and give rules that
+ * the module accepts. The first byte picks the machine and the kind of section.
+ */
+#include <stdint.h>
+#include <stdlib.h>
+
+#include "unwind/cfi.h"
+#include "unwind/cfi_program.h"
+#include "unwind/fde_ranges.h"
+
+#define SECTION_ADDRESS (1 << 24)
+#define MAX_FUNCTIONS 100
+
+static const struct machine *const machines[] = { &machine_x86_64, &machine_i386,    &machine_arm64,
+						  &machine_arm,	   &machine_riscv64, &machine_ppc64,
+						  &machine_s390x };
+
+static void check_rows(struct frame_section *section, const struct isa *isa,
+		       const struct fde_range *function)
+{
+	struct cfi_program program;
+
+	cfi_program_init(&program, isa, section, function);
+	for (u64 address = function->start; cfi_program_next_row(&program); address = program.end) {
+		if (program.start != address || program.end <= address ||
+		    program.end > function->end)
+			abort();
+	}
+}
+
+static void check_rules(struct frame_section *section, const struct machine *machine,
+			const struct fde_range *function)
+{
+	struct canvas *canvas = canvas_create();
+	u64 budget = UINT64_MAX;
+	struct table *table;
+
+	canvas->start = function->start;
+	canvas->end = function->start + TABLE_SPAN;
+	cfi_paint(section, machine, function, function->start, function->end, canvas, &budget);
+	table = canvas_finish(canvas);
+	if (!table_is_valid(table) || table_lookup(table, 0)->kind == STACKWELL_RULE_NONE)
+		abort();
+	free(table);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	struct frame_section section = { 0 };
+	struct fde_ranges functions = { 0 };
+	const struct machine *machine;
+
+	if (!size)
+		return 0;
+	machine = machines[bytes[0] / NR_FRAME_SECTION_KINDS % ARRAY_SIZE(machines)];
+	section.kind = bytes[0] % NR_FRAME_SECTION_KINDS;
+	section.address_size = machine->isa->word;
+	section.entries = (struct section_bytes){ .address = SECTION_ADDRESS,
+						  .big_endian = machine == &machine_s390x,
+						  .bytes = (u8 *)bytes + 1,
+						  .size = size - 1 };
+	*vector_push(&section.code.list) = (struct code_segment){ .size = 1ULL << 63 };
+	fde_ranges_cover(&functions, &section, 0, 1ULL << 63);
+	for (size_t i = 0; i < MIN(functions.list.count, MAX_FUNCTIONS); i++) {
+		check_rows(&section, machine->isa, &functions.list.items[i]);
+		check_rules(&section, machine, &functions.list.items[i]);
+	}
+	vector_free(&functions.list);
+	frame_section_deinit(&section);
+	return 0;
+}
