@@ -2,16 +2,16 @@
 obj-m := stackwell.o
 
 stackwell-y := $(addprefix module/, main.o parameters.o device.o sampler.o targets.o \
-	$(addprefix sources/, perf_events.o off_cpu.o locks.o tracepoints.o unfinished.o) \
-	$(addprefix sample/, sample.o buffers.o stack_copy.o ring.o) \
+	$(addprefix sources/, perf_events.o off_cpu.o locks.o tracepoints.o) \
+	$(addprefix sample/, sample.o encode.o held.o buffers.o stack_copy.o ring.o) \
 	$(addprefix walk/, user_walk.o rule_cache.o memos.o pages.o) \
-	$(addprefix maps/, spaces.o snapshot.o files.o))
+	$(addprefix maps/, lookup.o mappings.o spaces.o files.o holds.o))
 # module/arch/arch.h explains itself where there is no such file.
 stackwell-y += $(if $(wildcard $(src)/module/arch/$(SRCARCH).c),module/arch/$(SRCARCH).o)
 stackwell-y += $(if $(filter-out x86,$(SRCARCH)),module/arch/frame_chain.o)
 
 ccflags-y += -I$(src)/include -I$(src)/include/uapi -I$(src)/module -I$(obj)/module \
-	-DSTACKWELL_VERSION='"$(shell cat $(src)/VERSION)"'
+	$(if $(STACKWELL_TESTING),-DSTACKWELL_TESTING) -DSTACKWELL_VERSION='"$(shell cat $(src)/VERSION)"'
 
 quiet_cmd_probe = PROBE   $@
       cmd_probe = $(CONFIG_SHELL) $< $@ $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \

@@ -6,8 +6,8 @@
 #include <linux/poll.h>
 #include <linux/uaccess.h>
 
-#include "sample/buffers.h"
 #include "device.h"
+#include "maps/holds.h"
 #include "sampler.h"
 
 union argument {
@@ -19,6 +19,7 @@ union argument {
 	struct stackwell_space space;
 	struct stackwell_file file;
 	struct stackwell_table table;
+	struct stackwell_release release;
 };
 
 /* Asked on every call, so that a descriptor which is passed on gives its holder nothing new. */
@@ -27,13 +28,14 @@ static bool may_sample(void)
 	return capable(CAP_SYS_ADMIN);
 }
 
-static int get_argument(void *to, size_t size, const void __user *from)
+/* A caller may know the structure only as far as its first @least bytes. */
+static int get_argument(void *to, size_t least, size_t size, const void __user *from)
 {
 	u32 given;
 
 	if (get_user(given, (const u32 __user *)from))
 		return -EFAULT;
-	if (given < size)
+	if (given < least)
 		return -EINVAL;
 	return given > PAGE_SIZE ? -E2BIG : copy_struct_from_user(to, size, from, given);
 }
@@ -43,7 +45,7 @@ static int put_argument(void __user *to, const void *from, size_t size)
 	return copy_to_user(to, from, size) ? -EFAULT : 0;
 }
 
-#define GET(argument, from) get_argument(&(argument), sizeof(argument), from)
+#define GET(argument, from) get_argument(&(argument), sizeof(argument), sizeof(argument), from)
 #define PUT(to, argument) put_argument(to, &(argument), sizeof(argument))
 
 static int read_info(struct stackwell_info *info)
@@ -64,12 +66,15 @@ static int read_info(struct stackwell_info *info)
 	return 0;
 }
 
-static int read_stats(struct sampler *sampler, struct stackwell_stats *stats)
+static int read_stats(struct sampler *sampler, struct stackwell_stats *stats, void __user *user)
 {
-	if (stats->reserved)
-		return -EINVAL;
+	const size_t least = offsetofend(struct stackwell_stats, table_bytes);
+	int error = get_argument(stats, least, sizeof(*stats), user);
+
+	if (error || stats->reserved)
+		return error ?: -EINVAL;
 	sw_sampler_read_stats(sampler, stats);
-	return 0;
+	return put_argument(user, stats, clamp_t(size_t, stats->size, least, sizeof(*stats)));
 }
 
 static int describe_space(struct sampler *sampler, struct stackwell_space *space)
@@ -80,7 +85,7 @@ static int describe_space(struct sampler *sampler, struct stackwell_space *space
 
 		if (!task)
 			return -ESRCH;
-		id = sw_spaces_add_task(&sampler->spaces, task);
+		id = sw_spaces_list(&sampler->spaces, &sampler->files, task);
 		put_task_struct(task);
 		if (id < 0)
 			return id;
@@ -92,7 +97,7 @@ static int describe_space(struct sampler *sampler, struct stackwell_space *space
 static int describe_file(struct sampler *sampler, struct stackwell_file *request, void __user *user)
 {
 	struct file *opened = NULL;
-	int error = sw_files_describe(&sampler->files, request, &opened);
+	int error = sw_holds_describe(&sampler->files, request, &opened);
 
 	if (error || !opened)
 		return error ?: PUT(user, *request);
@@ -115,6 +120,14 @@ static int sweep(struct sampler *sampler)
 	return 0;
 }
 
+static int release_files(struct sampler *sampler, const struct stackwell_release *release)
+{
+	if (release->reserved)
+		return -EINVAL;
+	sw_holds_release(&sampler->files, release->before);
+	return 0;
+}
+
 /* The calls that need a configured sampler, whether or not it runs. */
 static long serve_reader(struct sampler *sampler, unsigned int command, void __user *user,
 			 union argument *arg)
@@ -125,8 +138,7 @@ static long serve_reader(struct sampler *sampler, unsigned int command, void __u
 		return -EBADFD;
 	switch (command) {
 	case STACKWELL_IOC_STATS:
-		error = GET(arg->stats, user) ?: read_stats(sampler, &arg->stats);
-		return error ?: PUT(user, arg->stats);
+		return read_stats(sampler, &arg->stats, user);
 	case STACKWELL_IOC_SPACE:
 		error = GET(arg->space, user) ?: describe_space(sampler, &arg->space);
 		return error ?: PUT(user, arg->space);
@@ -136,6 +148,8 @@ static long serve_reader(struct sampler *sampler, unsigned int command, void __u
 		return GET(arg->table, user) ?: sw_files_load_table(&sampler->files, &arg->table);
 	case STACKWELL_IOC_SWEEP:
 		return sweep(sampler);
+	case STACKWELL_IOC_RELEASE:
+		return GET(arg->release, user) ?: release_files(sampler, &arg->release);
 	default:
 		return -ENOTTY;
 	}
@@ -168,6 +182,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	case STACKWELL_IOC_SPACE:
 	case STACKWELL_IOC_FILE:
 	case STACKWELL_IOC_LOAD_TABLE:
+	case STACKWELL_IOC_RELEASE:
 		return serve_reader(sampler, command, user, &arg);
 	default:
 		return -ENOTTY;

@@ -1,28 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
-#include "sources/perf_events.h"
 #include "device.h"
-#include "maps/spaces.h"
+#include "maps/holds.h"
+#include "sources/perf_events.h"
 
 static int __init stackwell_init(void)
 {
-	int error = sw_spaces_module_init();
+	int error = sw_holds_module_init();
 
 	if (error)
 		return error;
 	error = sw_perf_events_module_init();
 	if (error)
-		goto exit_spaces;
+		goto exit_holds;
 	error = sw_device_module_init();
 	if (error)
-		goto exit_counters;
+		goto exit_events;
 	return 0;
 
-exit_counters:
+exit_events:
 	sw_perf_events_module_exit();
-exit_spaces:
-	sw_spaces_module_exit();
+exit_holds:
+	sw_holds_module_exit();
 	return error;
 }
 
@@ -31,7 +31,7 @@ static void __exit stackwell_exit(void)
 {
 	sw_device_module_exit();
 	sw_perf_events_module_exit();
-	sw_spaces_module_exit();
+	sw_holds_module_exit();
 }
 
 module_init(stackwell_init);

@@ -13,7 +13,7 @@ struct parameter {
 };
 
 static DEFINE_MUTEX(limits_lock);
-static struct chain_limits limits = { .max_stack = 16384, .max_contexts = 8 };
+static struct chain_limits limits = { .max_stack = DEFAULT_MAX_STACK, .max_contexts = 8 };
 static unsigned int holders;
 unsigned int sw_max_cpu_percent __read_mostly = 25;
 
@@ -54,6 +54,12 @@ MODULE_PARM_DESC(max_contexts, "Most context markers in a chain, 0 to 1000 (defa
 static struct parameter percent = { &sw_max_cpu_percent, 1, 100, false };
 module_param_cb(max_cpu_percent, &parameter_ops, &percent, 0644);
 MODULE_PARM_DESC(max_cpu_percent, "Most of a CPU's time spent on samples, 1 to 100 (default 25)");
+
+#ifdef STACKWELL_TESTING
+bool sw_always_defer __read_mostly;
+module_param_named(always_defer, sw_always_defer, bool, 0644);
+MODULE_PARM_DESC(always_defer, "Walk every user stack in an interrupt of its own, as after an NMI");
+#endif
 
 static struct chain_limits add_holders(int count)
 {

@@ -4,6 +4,8 @@
 
 #include <linux/types.h>
 
+#define DEFAULT_MAX_STACK 16384U
+
 struct chain_limits {
 	u32 max_stack;
 	u32 max_contexts;
@@ -11,6 +13,13 @@ struct chain_limits {
 
 /* May change at any time: use READ_ONCE(). */
 extern unsigned int sw_max_cpu_percent;
+
+/* Takes the path of a PMU's samples for all of them, since few guests have a PMU. */
+#ifdef STACKWELL_TESTING
+extern bool sw_always_defer;
+#else
+#define sw_always_defer false
+#endif
 
 struct chain_limits sw_parameters_read(void);
 /* Until sw_parameters_release(), writes to the limits fail with EBUSY. */

@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/ktime.h>
 #include <linux/security.h>
 #include <linux/sizes.h>
-#include <linux/ktime.h>
 
 #include "alloc.h"
-#include "sample/buffers.h"
 #include "sampler.h"
 
-#define CONFIG_FLAGS (2 * STACKWELL_READER_KEEPS_BLOCKS - 1)
+#define CONFIG_FLAGS (2 * STACKWELL_STOP_IN_STEPS - 1)
 #define WAIT_FLAGS (STACKWELL_OFF_CPU | STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES)
 
 atomic_t sw_running_samplers __read_mostly;
 
 static void set_state(struct sampler *sampler, enum sampler_state state)
 {
+	lockdep_assert_held(&sampler->lock);
 	smp_store_release(&sampler->state, state);
 }
 
@@ -108,32 +108,40 @@ static int check_config(const struct stackwell_config *config)
 	return hides_kernel || may_see_kernel_addresses() ? 0 : -EPERM;
 }
 
+/* Undoes as much of configure() as was done, once that has got the buffers. */
+static void unconfigure(struct sampler *sampler)
+{
+	sw_spaces_deinit(&sampler->spaces);
+	sw_files_deinit(&sampler->files);
+	sw_targets_deinit(&sampler->targets);
+	memset(&sampler->targets, 0, sizeof(sampler->targets));
+	free_cpus(sampler);
+	sw_buffers_release();
+	sw_parameters_release();
+}
+
 static int configure(struct sampler *sampler, const struct stackwell_config *config)
 {
 	struct chain_limits limits = sw_parameters_hold();
 	int error = config->max_stack > limits.max_stack ? -E2BIG : sw_buffers_hold(&limits);
 
-	if (error)
-		goto release_parameters;
+	if (error) {
+		sw_parameters_release();
+		return error;
+	}
 	sampler->config = *config;
 	sampler->config.max_stack_copy = min(config->max_stack_copy, config->ring_size);
 	sampler->max_contexts = limits.max_contexts;
-	error = allocate_cpus(sampler);
+	/* These two can be undone only once they have been tried. */
+	error = sw_files_init(&sampler->files, config->max_table_bytes);
+	error = sw_spaces_init(&sampler->spaces, config->ring_size * num_present_cpus(), config->flags & STACKWELL_FEW_SPACES) ?:
+			error;
+	error = error ?: allocate_cpus(sampler);
 	error = error ?: sw_targets_init(&sampler->targets, config->scope, sampler->pid_ns);
 	if (error)
-		goto release_all;
-	sw_files_init(&sampler->files, config->max_table_bytes);
-	sw_spaces_init(&sampler->spaces, &sampler->files);
-	set_state(sampler, SAMPLER_CONFIGURED);
-	return 0;
-
-release_all:
-	sw_targets_deinit(&sampler->targets);
-	memset(&sampler->targets, 0, sizeof(sampler->targets));
-	free_cpus(sampler);
-	sw_buffers_release();
-release_parameters:
-	sw_parameters_release();
+		unconfigure(sampler);
+	else
+		set_state(sampler, SAMPLER_CONFIGURED);
 	return error;
 }
 
@@ -194,7 +202,7 @@ int sw_sampler_add_event(struct sampler *sampler, const struct stackwell_event *
 /* Returns when no handler, probe or deferred sample of this sampler is left. */
 static void quiesce(struct sampler *sampler)
 {
-	sw_perf_events_release(&sampler->events);
+	sw_perf_events_stop(&sampler->events);
 	if (sw_hooks_detach(sampler->off_cpu.hooks, ARRAY_SIZE(sampler->off_cpu.hooks)) +
 	    sw_hooks_detach(sampler->locks.hooks, ARRAY_SIZE(sampler->locks.hooks)))
 		sw_hooks_synchronize();
@@ -222,58 +230,96 @@ int sw_sampler_start(struct sampler *sampler)
 	}
 	atomic_inc(&sw_running_samplers);
 	set_state(sampler, SAMPLER_RUNNING);
-	sw_perf_events_enable(&sampler->events);
+	sw_perf_events_start(&sampler->events);
 out:
 	mutex_unlock(&sampler->lock);
 	return error;
 }
 
-static void checkpoint_stopped(struct sampler *sampler)
+static void stop_sampling(struct sampler *sampler)
 {
 	if (sampler->state == SAMPLER_RUNNING)
 		atomic_dec(&sw_running_samplers);
-	set_state(sampler, SAMPLER_STOPPED);
+	set_state(sampler, SAMPLER_STOPPING);
+	/* Every probe that saw it run is over after this, long before a grace period. */
+	kick_all_cpus_sync();
 	sampler->stopped_at = ktime_get_mono_fast_ns();
+}
+
+bool sw_sampler_must_pause(struct sampler *sampler)
+{
+	struct sampler_cpu *cpu = sampler->cpus[smp_processor_id()];
+
+	return sampler->config.flags & STACKWELL_STOP_IN_STEPS && cpu &&
+	       sw_ring_room(&cpu->ring) < cpu->ring.size / 2;
+}
+
+int sw_sampler_empty_table(struct sampler *sampler, struct wait_table *table,
+			   void (*send)(struct sampler *, int place))
+{
+	bool must_pause = false;
+
+	for (int place = 0; table->owners && !must_pause && place < table->size + WAIT_TABLE_WAYS;
+	     place++) {
+		if (!table->owners[place])
+			continue;
+		local_irq_disable();
+		must_pause = sw_sampler_must_pause(sampler);
+		if (!must_pause)
+			send(sampler, place);
+		local_irq_enable();
+		cond_resched();
+	}
+	return must_pause ? -EAGAIN : 0;
 }
 
 int sw_sampler_stop(struct sampler *sampler)
 {
 	int error = lock_in_state(sampler, SAMPLER_RUNNING);
 
-	if (error)
+	if (!error)
+		stop_sampling(sampler);
+	else if (lock_in_state(sampler, SAMPLER_STOPPING))
 		return error;
-	checkpoint_stopped(sampler);
-	/* The waits are looked at as soon as no probe touches them, before more threads move. */
-	if (sampler->config.flags & WAIT_FLAGS) {
-		kick_all_cpus_sync();
-		sw_locks_send_unfinished(sampler);
-		sw_off_cpu_send_unfinished(sampler);
+	/* Blocked threads are looked at first, before more of them move. */
+	error = sw_off_cpu_stop(sampler);
+	if (!error) {
+		quiesce(sampler);
+		error = sw_locks_stop(sampler);
 	}
-	quiesce(sampler);
+	if (!error)
+		set_state(sampler, SAMPLER_STOPPED);
 	mutex_unlock(&sampler->lock);
-	return 0;
+	return error;
 }
 
+/*
+ * What else can refer to a sampler, and what ends that:
+ * - Calls and mappings hold the open file, so there are none.
+ * - Overflow handlers, the probes of waits and the hotplug worker: quiesce(), which then waits for
+ *   the samples that they deferred, and for the unlock of an mmap_lock that one of them kept.
+ * - The irq_works that samples queue: the reader's below, the keeper's in sw_files_deinit().
+ * - The keeper, which only that and calls start: sw_files_deinit() too. It waits for no file
+ *   system, and the works that may do so own what they use.
+ * - The probes of fork and exec, which use only the targets: sw_targets_deinit().
+ * The buffers' pointers to it are set afresh by each sample before it uses them.
+ */
 void sw_sampler_destroy(struct sampler *sampler)
 {
 	enum sampler_state state = sampler->state;
 
-	if (state == SAMPLER_CONFIGURED || state == SAMPLER_RUNNING) {
-		checkpoint_stopped(sampler);
+	if (state != SAMPLER_NEW && state != SAMPLER_STOPPED) {
+		mutex_lock(&sampler->lock);
+		stop_sampling(sampler);
 		quiesce(sampler);
+		mutex_unlock(&sampler->lock);
 	}
-	/* Nothing takes a sample any more, and only samples queue the work that these wait for. */
 	if (state != SAMPLER_NEW) {
 		irq_work_sync(&sampler->wake_reader);
-		sw_spaces_deinit(&sampler->spaces);
-		sw_files_deinit(&sampler->files);
-		sw_wait_table_deinit(&sampler->off_cpu.table);
-		sw_wait_table_deinit(&sampler->locks.table);
+		sw_off_cpu_deinit(sampler);
+		sw_locks_deinit(sampler);
 		sw_perf_events_deinit(&sampler->events);
-		sw_targets_deinit(&sampler->targets);
-		free_cpus(sampler);
-		sw_buffers_release();
-		sw_parameters_release();
+		unconfigure(sampler);
 	}
 	put_pid_ns(sampler->pid_ns);
 	kvfree(sampler);
@@ -286,9 +332,15 @@ void sw_sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stat
 	*stats = (struct stackwell_stats){
 		.size = stats->size,
 		.taken = homeless,
-		.lost[STACKWELL_LOST_NESTED] = homeless,
+		.lost[STACKWELL_LOST_NO_CPU] = homeless,
+		.throttled = atomic64_read(&sampler->throttled),
 		.unpaired_waits = atomic64_read(&sampler->unpaired_waits),
 		.table_bytes = READ_ONCE(sampler->files.table_bytes),
+		.escaped_programs =
+			sampler->events.count ? atomic64_read(&sampler->targets.without_events) : 0,
+		.uncovered_cpus = READ_ONCE(sampler->events.uncovered_cpus),
+		.enabled_ns = READ_ONCE(sampler->events.enabled_ns),
+		.running_ns = READ_ONCE(sampler->events.running_ns),
 	};
 	for (int cpu = 0; cpu < nr_cpu_ids; cpu++) {
 		struct sampler_cpu *own = sampler->cpus[cpu];
@@ -299,7 +351,7 @@ void sw_sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stat
 		for (int cause = 0; cause < STACKWELL_LOST_COUNT; cause++)
 			stats->lost[cause] += local64_read(&own->lost[cause]);
 		stats->taken += local64_read(&own->taken);
-		stats->throttled += local64_read(&own->throttled);
+		stats->slipped += local64_read(&own->slipped);
 		stats->busy_ns += local64_read(&own->busy_ns);
 		stats->longest_ns = max(stats->longest_ns, READ_ONCE(own->longest_ns));
 	}

@@ -5,19 +5,23 @@
 
 #include <asm/local64.h>
 
-#include "sources/perf_events.h"
-#include "sources/locks.h"
-#include "walk/memos.h"
-#include "sample/ring.h"
-#include "sample/sample.h"
+#include "maps/spaces.h"
+#include "sample/buffers.h"
+#include "sample/held.h"
 #include "sample/stack_copy.h"
-#include "targets.h"
+#include "sources/locks.h"
 #include "sources/off_cpu.h"
+#include "sources/perf_events.h"
+#include "targets.h"
+#include "walk/memos.h"
+
+#define JITDUMP_SEARCH_BITS 8
 
 enum sampler_state {
 	SAMPLER_NEW,
 	SAMPLER_CONFIGURED,
 	SAMPLER_RUNNING,
+	SAMPLER_STOPPING, /* waits that were going on are still to be sent */
 	SAMPLER_STOPPED,
 };
 
@@ -28,10 +32,11 @@ struct sampler_cpu {
 	local64_t taken;
 	local64_t delivered;
 	local64_t lost[STACKWELL_LOST_COUNT];
-	local64_t throttled;
+	local64_t slipped;
 	local64_t busy_ns;
 	u64 longest_ns;
 	struct memos memos;
+	struct recent_spaces spaces;
 	struct kept_block kept_blocks[STACKWELL_NR_PLACES];
 };
 
@@ -47,6 +52,7 @@ struct sampler {
 	u64 stopped_at;
 	atomic64_t lost_on_new_cpus;
 	atomic64_t unpaired_waits;
+	atomic64_t throttled;
 	wait_queue_head_t readers;
 	struct irq_work wake_reader;
 	struct perf_events events;
@@ -54,6 +60,8 @@ struct sampler {
 	struct locks locks;
 	struct files files;
 	struct spaces spaces;
+	struct held_bodies held_bodies;
+	struct jitdump_search searches[1 << JITDUMP_SEARCH_BITS];
 };
 
 extern atomic_t sw_running_samplers;
@@ -67,6 +75,11 @@ int sw_sampler_add_event(struct sampler *sampler, const struct stackwell_event *
 int sw_sampler_start(struct sampler *sampler);
 int sw_sampler_stop(struct sampler *sampler);
 void sw_sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stats);
+/* For sources at STOP. Calls @send for each place that is taken, with interrupts off; or EAGAIN. */
+int sw_sampler_empty_table(struct sampler *sampler, struct wait_table *table,
+			   void (*send)(struct sampler *, int place));
+/* Whether the reader has to empty this CPU's ring first. */
+bool sw_sampler_must_pause(struct sampler *sampler);
 
 /* These two pair with set_state(). */
 static inline bool sw_sampler_is_configured(const struct sampler *sampler)
@@ -77,7 +90,25 @@ static inline bool sw_sampler_is_configured(const struct sampler *sampler)
 /* With interrupts off. If so, stopping waits until they are on again. */
 static inline bool sw_sampler_is_running(const struct sampler *sampler)
 {
+	lockdep_assert_irqs_disabled();
 	return smp_load_acquire(&sampler->state) == SAMPLER_RUNNING;
+}
+
+/* NULL on one that can take no sample. One that is being taken down runs no more irq_work. */
+static inline struct sampler_cpu *sw_sampler_this_cpu(const struct sampler *sampler)
+{
+	int cpu = smp_processor_id();
+
+	return __this_cpu_read(sw_cpu_buffers) && cpu_online(cpu) ? sampler->cpus[cpu] : NULL;
+}
+
+/* Delivers the @size bytes at the ring's head. Needs the CPU's buffers, and may run in NMI. */
+static inline void sw_sampler_commit(struct sampler *sampler, struct sampler_cpu *cpu, u32 size,
+				     bool urgent)
+{
+	local64_inc(&cpu->delivered);
+	if (sw_ring_commit(&cpu->ring, size, urgent))
+		irq_work_queue(&sampler->wake_reader);
 }
 
 /* May run in NMI. */

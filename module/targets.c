@@ -29,6 +29,10 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid,
 		set_bit(task->tgid, targets->processes);
 	else
 		clear_bit(task->pid, targets->threads);
+	/* A setuid program's exec removes them. Older kernels have an array here. */
+	if (targets->scope == STACKWELL_SCOPE_COMMAND && sw_targets_follow(targets, task) &&
+	    !memchr_inv((__force void *)&task->perf_event_ctxp, 0, sizeof(task->perf_event_ctxp)))
+		atomic64_inc(&targets->without_events);
 }
 
 /* On failure, sw_targets_deinit() undoes what was done. */

@@ -22,6 +22,7 @@ struct targets {
 	unsigned long *threads;
 	bool has_tasks;
 	struct task_struct *command;
+	atomic64_t without_events; /* programs that they ran with no perf event left */
 	struct hook hooks[2];
 };
 

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Small questions about a task. They need RCU, or interrupts off, and may run in NMI. */
+/* Small questions about a task. They need RCU, or interrupts off. */
 #ifndef STACKWELL_TASKS_H
 #define STACKWELL_TASKS_H
 
 #include <linux/hash.h>
 #include <linux/mm_types.h>
 #include <linux/ptrace.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
 
 #include "arch/arch.h"
@@ -37,6 +39,41 @@ static inline struct pt_regs *sw_task_saved_user_regs(const struct task_struct *
 	void *stack = READ_ONCE(task->stack);
 
 	return stack ? sw_arch_saved_user_regs(stack) : NULL;
+}
+
+/*
+ * The mm of @task's process for mmdrop(), or NULL. A full reference could be the last, and the
+ * program's file would then stay busy after its parent had seen it exit. Not in an interrupt.
+ */
+static inline struct mm_struct *sw_task_grab_mm(struct task_struct *task)
+{
+	struct mm_struct *mm = NULL;
+	struct task_struct *thread;
+
+	if (!task || task->flags & PF_KTHREAD || !pid_alive(task))
+		return NULL;
+	for_each_thread(task, thread)
+	{
+		task_lock(thread);
+		mm = thread->mm;
+		if (mm)
+			mmgrab(mm);
+		task_unlock(thread);
+		if (mm)
+			break;
+	}
+	return mm;
+}
+
+/* Takes such an mm's lock if it still has its VMAs. Its exit needs the lock to free them. */
+static inline int sw_mm_lock_if_alive(struct mm_struct *mm)
+{
+	if (down_read_killable(&mm->mmap_lock))
+		return -EINTR;
+	if (atomic_read(&mm->mm_users))
+		return 0;
+	up_read(&mm->mmap_lock);
+	return -ESRCH;
 }
 
 #endif

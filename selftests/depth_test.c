@@ -51,7 +51,7 @@ static void expect_right_up_to_the_deadline(const struct ladder *ladder, struct 
 	       sample.head.user_end == STACKWELL_END_UNREADABLE);
 	ladder_check(ladder, &sample);
 	require(sample.head.user_end == STACKWELL_END_WHOLE ||
-		sample.head.user_end == STACKWELL_END_BUDGET);
+		sample.head.user_end == STACKWELL_END_TIME_LIMIT);
 }
 
 TEST_F(ladder, has_its_known_chain)

@@ -185,37 +185,95 @@ MODULE_TEST(a_file_rewritten_in_place_is_another_file)
 	expect_new_id_after_writing_at(0);
 }
 
-MODULE_TEST(a_mount_is_let_go_once_its_files_are_not_in_use)
+/* Samples a copy of the ladder that nothing has listed, until it is killed. Returns its id. */
+static u32 sample_and_kill_copy(struct sampler *sampler)
 {
-	struct sampler sampler;
 	struct ladder ladder;
 	struct sample sample;
-	struct file file;
-	u32 id;
 
 	mount_scratch();
 	copy_file(sibling_path("ladder-bare"), FIRST);
 	ladder_start_from(&ladder, FIRST, 10);
-	sampler_attach(&sampler, default_config(STACKWELL_SCOPE_TASKS), ladder.process.pid);
-	sampler_start(&sampler, user_clock_event(2 * MILLISECOND));
-	ladder_wait(&ladder, &sampler, &sample);
-	id = STACKWELL_FRAME_FILE(sample.head.ip);
+	sampler_open(sampler, default_config(STACKWELL_SCOPE_TASKS));
+	must(sampler_add_target(sampler, STACKWELL_TARGET_PROCESS, ladder.process.pid));
+	sampler_start(sampler, user_clock_event(2 * MILLISECOND));
+	ladder_wait(&ladder, sampler, &sample);
+	/* A real-time kernel's samples take no hold, so there this call does. */
+	must(file_get(sampler, STACKWELL_FRAME_FILE(sample.head.ip), 0, &(struct file){ 0 }));
 	subject_kill(&ladder.process);
+	return STACKWELL_FRAME_FILE(sample.head.ip);
+}
 
-	/* The reader may come to a sample after its process has gone. */
-	must(ioctl(sampler.fd, STACKWELL_IOC_SWEEP, 0));
-	must(file_get(&sampler, id, STACKWELL_FILE_OPEN, &file));
-	EXPECT_STREQ(FIRST, file.path);
-	close(file.head.fd);
-	EXPECT_ERROR(EBUSY, umount(SCRATCH));
+static void release_files(const struct sampler *sampler, u64 before)
+{
+	struct stackwell_release release = { .size = sizeof(release), .before = before };
 
-	while (error_of(umount(SCRATCH)) == EBUSY) {
-		sampler_drain(&sampler);
-		must(ioctl(sampler.fd, STACKWELL_IOC_SWEEP, 0));
+	must(ioctl(sampler->fd, STACKWELL_IOC_RELEASE, &release));
+}
+
+static void unmount_when_free(void)
+{
+	while (error_of(umount(SCRATCH)) == EBUSY)
 		sleep_for(10 * MILLISECOND);
-	}
-	EXPECT_ERROR(ENOENT, file_get(&sampler, id, STACKWELL_FILE_OPEN, &file));
+}
+
+MODULE_TEST(the_deleted_file_of_a_dead_process_is_held_and_then_let_go_unasked)
+{
+	struct sampler sampler;
+	u32 id = sample_and_kill_copy(&sampler);
+	struct file file;
+
+	must(unlink(FIRST));
+	release_files(&sampler, 0);
+	must(file_get(&sampler, id, STACKWELL_FILE_OPEN, &file));
+	EXPECT_STREQ(FIRST " (deleted)", file.path);
+	close(file.head.fd);
+
+	unmount_when_free();
+	EXPECT_ERROR(ESTALE, file_get(&sampler, id, STACKWELL_FILE_OPEN, &file));
+	must(file_get(&sampler, id, 0, &file));
+	EXPECT_STREQ(FIRST " (deleted)", file.path);
 	sampler_finish(&sampler);
+}
+
+MODULE_TEST(a_released_file_is_opened_by_its_name_if_that_is_still_the_file)
+{
+	struct sampler sampler;
+	u32 id = sample_and_kill_copy(&sampler);
+	struct file file;
+
+	release_files(&sampler, ~0ULL);
+	must(file_get(&sampler, id, STACKWELL_FILE_OPEN, &file));
+	close(file.head.fd);
+	must(rename(FIRST, SECOND_FILE));
+	copy_file(SECOND_FILE, FIRST);
+	EXPECT_ERROR(ESTALE, file_get(&sampler, id, STACKWELL_FILE_OPEN, &file));
+	sampler_finish(&sampler);
+}
+
+MODULE_TEST(a_released_file_is_found_in_a_process_that_still_has_it)
+{
+	struct sampler sampler;
+	u32 id = attach_with_copy(&sampler);
+	struct file file;
+
+	must(unlink(FIRST));
+	release_files(&sampler, ~0ULL);
+	EXPECT_ERROR(0, file_get(&sampler, id, STACKWELL_FILE_OPEN, &file));
+}
+
+MODULE_TEST(an_idle_file_is_forgotten_and_its_id_never_used_again)
+{
+	struct sampler sampler;
+	u32 id = attach_with_copy(&sampler);
+	struct file file;
+	int sweeps = 0;
+
+	for (; sweeps < 100 && !file_get(&sampler, id, 0, &file); sweeps++)
+		must(ioctl(sampler.fd, STACKWELL_IOC_SWEEP, 0));
+	EXPECT_ERROR(ENOENT, file_get(&sampler, id, 0, &file));
+	EXPECT_GT(sweeps, 32);
+	EXPECT_GT(file_id_of(&sampler, getpid(), FIRST), id);
 }
 
 MODULE_TEST(sweeps_do_not_harm_a_process_that_runs_on)
@@ -229,7 +287,7 @@ MODULE_TEST(sweeps_do_not_harm_a_process_that_runs_on)
 	ladder_start(&ladder, 10);
 	sampler_attach(&sampler, default_config(STACKWELL_SCOPE_TASKS), ladder.process.pid);
 	sampler_start(&sampler, user_clock_event(2 * MILLISECOND));
-	for (int i = 0; i < 15; i++) {
+	for (int i = 0; i < 70; i++) {
 		u64 swept_at = now();
 
 		must(ioctl(sampler.fd, STACKWELL_IOC_SWEEP, 0));
@@ -244,44 +302,75 @@ MODULE_TEST(sweeps_do_not_harm_a_process_that_runs_on)
 	sampler_finish(&sampler);
 }
 
-static void change_mappings_for_ever(void *unused __attribute__((unused)))
-{
-	const int pages = 1000;
-	char *memory = map_memory(2 * page_size() * pages, MAP_PRIVATE);
-
-	for (size_t page = 0; page < (size_t)pages; page++)
-		must(mprotect(memory + 2 * page * page_size(), 1, PROT_READ | PROT_EXEC));
-	subject_report(0);
-	for (;;) {
-		map_memory(page_size(), MAP_PRIVATE);
-		tick(1);
-	}
-}
-
-/* Each of its samples lacks a table and follows a change of mappings, so each asks for a space. */
-MODULE_TEST(spaces_that_take_too_long_are_refused_for_a_while)
+MODULE_TEST(a_reader_that_asks_for_few_spaces_gets_none_with_a_whole_chain)
 {
 	struct stackwell_config config = default_config(STACKWELL_SCOPE_TASKS);
 	struct sampler sampler;
-	struct subject subject;
+	struct ladder ladder;
 	struct sample sample;
+	struct space space;
 
-	config.flags = STACKWELL_NO_KERNEL_FRAMES;
-	subject_fork(&subject, change_mappings_for_ever, NULL);
-	subject_await(&subject);
-	sampler_attach(&sampler, config, subject.pid);
-	sampler_start(&sampler, tick_event());
-	do {
-		/* Each sweep takes a snapshot too, and so lengthens the second wait. */
-		if (sampler.received % 100 == 0)
-			must(ioctl(sampler.fd, STACKWELL_IOC_SWEEP, 0));
-		sampler_wait(&sampler, &sample);
-	} while (sample.head.space || sample.head.user_end != STACKWELL_END_TABLE_NOT_READY);
-	do
-		sampler_wait(&sampler, &sample);
-	while (!sample.head.space || sample.head.user_end != STACKWELL_END_TABLE_NOT_READY);
+	config.flags |= STACKWELL_FEW_SPACES;
+	ladder_start(&ladder, 10);
+	sampler_attach(&sampler, config, ladder.process.pid);
+	must(space_make(&sampler, ladder.process.pid, &space));
+	sampler_start(&sampler, user_clock_event(2 * MILLISECOND));
+	ladder_wait(&ladder, &sampler, &sample);
+	EXPECT_EQ(STACKWELL_END_WHOLE, sample.head.user_end);
+	EXPECT_EQ(0U, sample.head.space);
+	EXPECT_EQ(space.head.image, sample.head.image);
 	sampler_finish(&sampler);
-	subject_kill(&subject);
+}
+
+#define NR_CODE_PAGES 100
+
+static char *code_pages;
+
+static char *code_page(int index)
+{
+	return code_pages + 2 * page_size() * index;
+}
+
+/* Has what could be return addresses on its stack, in another order each time. */
+static __attribute__((noinline)) void tick_over_code_pages(int turn)
+{
+	char *volatile words[NR_CODE_PAGES];
+
+	for (int i = 0; i < NR_CODE_PAGES; i++)
+		words[i] = code_page((i + turn) % NR_CODE_PAGES) + 4;
+	tick(1);
+	(void)words[0];
+}
+
+MODULE_TEST(a_copy_has_the_mappings_of_its_words_until_its_space_is_overwritten)
+{
+	struct stackwell_config config = default_config(STACKWELL_SCOPE_TASKS);
+	struct sampler sampler;
+	struct sample sample;
+	struct space space;
+	u32 first = 0;
+
+	code_pages = map_memory(2 * page_size() * NR_CODE_PAGES, MAP_PRIVATE);
+	for (int i = 0; i < NR_CODE_PAGES; i++)
+		must(mprotect(code_page(i), 1, PROT_READ | PROT_EXEC));
+	config.flags = STACKWELL_NO_KERNEL_FRAMES;
+	config.max_stack_copy = config.ring_size;
+	sampler_attach(&sampler, config, getpid());
+	sampler_start(&sampler, tick_event());
+	for (int turn = 0; !first || !space_get(&sampler, first, &space); turn++) {
+		ASSERT_LT(turn, 100000);
+		tick_over_code_pages(turn);
+		sampler_wait(&sampler, &sample);
+		if (!sample.registers || sample.head.space_end != STACKWELL_END_BAD_ADDRESS ||
+		    sample.head.copy_end != STACKWELL_END_UNREADABLE)
+			continue;
+		must(space_get(&sampler, sample.head.space, &space));
+		for (int i = 0; i < NR_CODE_PAGES; i++)
+			ASSERT_NE(NULL, space_find(&space, (uintptr_t)code_page(i)));
+		first = first ?: sample.head.space;
+	}
+	EXPECT_EQ(ENOENT, errno);
+	sampler_finish(&sampler);
 }
 
 static volatile int *release;

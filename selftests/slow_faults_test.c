@@ -263,31 +263,28 @@ static int make_workers_fail(const char *setting)
 	return count;
 }
 
-TEST(a_worker_that_gets_no_memory_is_asked_again)
+TEST(files_can_be_opened_though_the_keeper_gets_no_memory)
 {
 	struct sampler sampler;
 	struct sample sample;
-	struct space space;
-	int unanswered = 0;
+	struct file file;
 
 	module_prepare();
 	prepare_injection();
 	set_fault_option("failslab", "task-filter", "Y");
 	set_fault_option("failslab", "times", "-1");
 	set_fault_option("failslab", "probability", "30");
-	while (unanswered < 20) {
+	for (int round = 0; round < 20; round++) {
 		struct ladder ladder;
 
 		ladder_start(&ladder, 10);
 		sampler_open(&sampler, default_config(STACKWELL_SCOPE_TASKS));
 		must(sampler_add_target(&sampler, STACKWELL_TARGET_PROCESS, ladder.process.pid));
 		sampler_start(&sampler, user_clock_event(10 * MILLISECOND));
-		do {
-			sampler_wait(&sampler, &sample);
-			unanswered +=
-				sample.head.space &&
-				error_of(space_get(&sampler, sample.head.space, &space)) == ENOENT;
-		} while (sample.head.user_end != STACKWELL_END_WHOLE);
+		ladder_wait(&ladder, &sampler, &sample);
+		must(file_get(&sampler, STACKWELL_FRAME_FILE(sample.head.ip), STACKWELL_FILE_OPEN,
+			      &file));
+		must(close(file.head.fd));
 		ladder_expect_whole(&ladder, &sampler, 1);
 		sampler_finish(&sampler);
 		subject_kill(&ladder.process);

@@ -73,7 +73,7 @@ static struct outcome next_outcome(FIXTURE_DATA(wild) * self)
 	do
 		sampler_wait(&self->sampler, &sample);
 	while (sample.head.time <= since || !function_has(&self->spinner, sample.head.ip) ||
-	       sample.head.user_end == STACKWELL_END_BUDGET);
+	       was_cut_for_time(&sample));
 
 	for (u32 i = 0; i < sample.user_length; i++) {
 		if (function_has(&self->decoy, user_frame(&sample, i)))
@@ -195,19 +195,13 @@ TEST_F(wild, unmapped_memory)
 	EXPECT_OUTCOME(NR_FRAMES, STACKWELL_END_UNREADABLE);
 }
 
-TEST_F(wild, memory_that_the_program_may_not_read)
+/* NUMA balancing does the same to pages that are in use. */
+TEST_F(wild, memory_that_is_protected_is_still_read)
 {
 	lead_beyond(self);
 	must(mprotect(self->beyond, page_size(), PROT_NONE));
 	start(self, spin_under_frames);
-#if defined(__s390x__)
-	/* Only with NUMA balancing built in does this kernel refuse a reference to such a page. */
-	if (access("/proc/sys/kernel/numa_balancing", F_OK)) {
-		EXPECT_OUTCOME(NR_FRAMES + 1, STACKWELL_END_WHOLE);
-		return;
-	}
-#endif
-	EXPECT_OUTCOME(NR_FRAMES, STACKWELL_END_UNREADABLE);
+	EXPECT_OUTCOME(NR_FRAMES + 1, STACKWELL_END_WHOLE);
 }
 
 static bool is_resident(pid_t pid, const void *address)

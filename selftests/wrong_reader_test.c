@@ -12,6 +12,8 @@ static void attach_to_self(struct sampler *sampler)
 	sampler_attach(sampler, default_config(STACKWELL_SCOPE_TASKS), getpid());
 }
 
+#define FIRST_STATS_SIZE 128
+
 /* Starts the sampler, which must have come to no harm. */
 static void require_it_works(struct sampler *sampler)
 {
@@ -54,7 +56,7 @@ MODULE_TEST(sizes_and_pointers)
 		EXPECT_ERROR(EFAULT, ioctl(fd, request, at_the_edge));
 		memset(argument, 0, page_size());
 		EXPECT_ERROR(EINVAL, ioctl(fd, request, argument));
-		*argument = size - 1;
+		*argument = (request == STACKWELL_IOC_STATS ? FIRST_STATS_SIZE : size) - 1;
 		EXPECT_ERROR(EINVAL, ioctl(fd, request, argument));
 		*argument = ~0U;
 		EXPECT_ERROR(E2BIG, ioctl(fd, request, argument));
@@ -77,6 +79,19 @@ MODULE_TEST(a_longer_argument_from_a_later_reader_is_taken)
 	EXPECT_TRUE(is_zero(longer.later, sizeof(longer.later)));
 	EXPECT_TRUE(is_zero(longer.info.version + strlen(longer.info.version),
 			    sizeof(longer.info.version) - strlen(longer.info.version)));
+}
+
+MODULE_TEST(an_earlier_readers_stats_are_not_overrun)
+{
+	struct stackwell_stats stats = { .size = FIRST_STATS_SIZE, .escaped_programs = 77 };
+	struct sampler sampler;
+
+	attach_to_self(&sampler);
+	sampler_start(&sampler, tick_event());
+	tick(3);
+	must(ioctl(sampler.fd, STACKWELL_IOC_STATS, &stats));
+	EXPECT_EQ(3U, stats.taken);
+	EXPECT_EQ(77U, stats.escaped_programs);
 }
 
 MODULE_TEST(calls_out_of_order)
@@ -123,7 +138,7 @@ MODULE_TEST(bad_configurations)
 	struct sampler sampler = { .fd = device_open() };
 
 	sampler.config = default_config(STACKWELL_SCOPE_TASKS);
-	EXPECT_BAD_CONFIG(flags, STACKWELL_READER_KEEPS_BLOCKS << 1);
+	EXPECT_BAD_CONFIG(flags, 1U << NR_CONFIG_FLAGS);
 	EXPECT_BAD_CONFIG(flags, 1U << 31);
 	EXPECT_BAD_CONFIG(scope, STACKWELL_SCOPE_COMMAND + 1);
 	EXPECT_BAD_CONFIG(reserved, 1);

@@ -24,12 +24,23 @@ static inline struct delta walk_delta(const struct walk *walk)
 	return delta;
 }
 
-/* Makes the walk's words the whole chain, for a record that is not a change. */
-static inline void walk_spell_out(struct walk *walk)
+/* Writes the chain from the leaf on, but for the memo's @keep root-most words. Returns the count.
+ */
+static inline u32 delta_write_words(u64 *to, const struct walk *walk, struct delta delta, u32 keep)
 {
-	for (u32 i = walk->joined ? walk->joined->words : 0; i--;)
-		walk->words[walk->nr_words++] = walk->memo->words[i];
-	walk->joined = NULL;
+	const u64 *from = walk->words, *end = from + delta.fresh;
+
+	for (; end - from >= 4; to += 4, from += 4) {
+		to[0] = from[0];
+		to[1] = from[1];
+		to[2] = from[2];
+		to[3] = from[3];
+	}
+	while (from < end)
+		*to++ = *from++;
+	for (u32 i = delta.keep; i > keep;)
+		*to++ = walk->memo->words[--i];
+	return delta.fresh + delta.keep - keep;
 }
 
 /* The room that a memo needs for this walk. */
@@ -100,12 +111,12 @@ static inline void memo_update(struct memo *memo, const struct walk *walk, struc
 
 	memo_append_cells(memo, &walk->unwinder.memory, joined ? joined->cells : 0);
 	for (u32 i = walk->nr_checkpoints; i--; checkpoint++) {
-		const struct checkpoint *logged = &walk->checkpoints[i];
+		const struct passed_frame *passed = &walk->checkpoints[i];
 
-		checkpoint->frame = logged->frame;
-		checkpoint->words = memo->count.words - logged->words;
-		checkpoint->cells = memo->count.cells - logged->cells;
-		checkpoint->markers = markers - logged->markers;
+		checkpoint->frame = passed->frame;
+		checkpoint->words = memo->count.words - passed->words_before;
+		checkpoint->cells = memo->count.cells - passed->cells_before;
+		checkpoint->markers = markers - passed->markers_before;
 	}
 	memo->count.checkpoints = checkpoint - memo->checkpoints;
 }

@@ -17,25 +17,6 @@
 #define SHORTCUT_SAVES_BELOW (1U << 5)
 #define MAX_CELLS_OF_SHORTCUT 3
 
-/* A rule in terms of the frame's top cell, whose second word is the return address. */
-struct shortcut {
-	s32 top; /* from the register */
-	u8 ways; /* 0: the rule has no shortcut */
-	u8 fp_below; /* bytes from the top cell down to the saved register, or 0 */
-	u8 aux_below;
-	u8 most_below;
-};
-
-struct code {
-	u64 word; /* the address as a user frame */
-	struct shortcut shortcut;
-	struct stackwell_rule rule;
-	bool in_file; /* the rule is from a table */
-};
-
-/* Returns whether the host can tell at once what is at @address. */
-static inline bool env_knows_code(struct walk_env *env, u64 address, const struct code **code);
-
 /* Returns whether a shortcut can find the register. */
 static inline bool shortcut_place(const struct stackwell_rule *rule, enum stackwell_tracked which,
 				  u8 *below)
@@ -92,7 +73,8 @@ HOT_INLINE u64 fast_step_read(const struct memory *memory, struct cell **latest,
 	const u64 *source = (const u64 *)(memory->bytes + aligned % BLOCK_BYTES);
 
 	if ((*latest)->address != aligned)
-		fast_step_log(++*latest, aligned, READ_ONCE(source[0]), READ_ONCE(source[1]));
+		fast_step_log(++*latest, aligned, load_program_word(source),
+			      load_program_word(source + 1));
 	return (*latest)->value[address / 8 % 2];
 }
 
@@ -120,7 +102,10 @@ HOT_INLINE u64 fast_step_restore(const struct memory *memory, struct frame *fram
 	return fp;
 }
 
-/* Whether @frame is worth a try. An aligned start of the stack is one that no sprint can pass. */
+/*
+ * Whether fast_steps() can take @frame. It does not look for the word at which the program's stack
+ * began, and need not if that is aligned: the return addresses that it reads never are.
+ */
 HOT_INLINE bool fast_steps_may_start(const struct isa *isa, const struct unwinder *unwinder,
 				     const struct frame *frame)
 {
@@ -163,8 +148,8 @@ OUT_OF_LINE u32 fast_steps(struct memory *memory, struct frame *frame, u64 *word
 		if (unlikely(top < sp || offset & ~(u64)(BLOCK_BYTES - CELL_BYTES)))
 			break;
 		source = (const u64 *)(memory->bytes + offset);
-		saved = READ_ONCE(source[0]);
-		caller = READ_ONCE(source[1]);
+		saved = load_program_word(source);
+		caller = load_program_word(source + 1);
 		if (unlikely(!caller))
 			break;
 

@@ -9,10 +9,7 @@
 
 #include <stackwell/step.h>
 
-/*
- * A frame that a later walk can join at. In a memo the counts are of this frame and those nearer
- * the root; in a walk's log, of those nearer the leaf.
- */
+/* A frame that a later walk can join at. The counts are of it and of the frames nearer the root. */
 struct checkpoint {
 	struct frame frame;
 	u32 words;
@@ -68,7 +65,8 @@ HOT_INLINE bool cell_holds(const struct cell *cell, unsigned long shift)
 {
 	const u64 *now = (const u64 *)(unsigned long)(cell->address + shift);
 
-	return likely(now[0] == cell->value[0]) && likely(now[1] == cell->value[1]);
+	return likely(load_program_word(now) == cell->value[0]) &&
+	       likely(load_program_word(now + 1) == cell->value[1]);
 }
 
 /* Returns the first cell before @end that has changed, or @end. This is the cost of depth. */

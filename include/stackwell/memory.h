@@ -7,7 +7,7 @@
 #ifndef STACKWELL_MEMORY_H
 #define STACKWELL_MEMORY_H
 
-#include <stackwell/portable.h>
+#include <stackwell/env.h>
 
 #define CELL_BYTES 16
 #define NO_ADDRESS 1 /* of no block and no cell */
@@ -20,15 +20,6 @@ struct cell {
 		u8 byte[CELL_BYTES];
 	};
 };
-
-/* Whoever walks defines this, and the env_ functions that the headers here declare. */
-struct walk_env;
-
-/*
- * Returns the BLOCK_BYTES at @block, valid until the next call, or NULL. About @wanted blocks in
- * a row are going to be asked for.
- */
-static const void *env_block(struct walk_env *env, u64 block, u32 wanted);
 
 struct memory {
 	struct walk_env *env;
@@ -87,8 +78,8 @@ HOT_INLINE const struct cell *memory_cell(struct memory *memory, u64 address)
 	memory->cell = ++cell;
 	memory->cell_address = address;
 	cell->address = address;
-	cell->value[0] = READ_ONCE(source[0]);
-	cell->value[1] = READ_ONCE(source[1]);
+	cell->value[0] = load_program_word(source);
+	cell->value[1] = load_program_word(source + 1);
 	return cell;
 }
 

@@ -8,6 +8,9 @@
 #ifdef __KERNEL__
 #include <linux/compiler.h>
 #include <linux/types.h>
+#ifdef CONFIG_X86_MCE
+#include <asm/asm.h>
+#endif
 #else
 #include "base/types.h"
 
@@ -20,6 +23,24 @@
 #define HOT_INLINE static inline __attribute__((__always_inline__))
 /* Keeps what is rare out of their way. */
 #define OUT_OF_LINE static __attribute__((__noinline__, __unused__))
+
+/*
+ * Reads a word of the profiled program's memory, once. An uncorrectable memory error there must
+ * not be fatal to the kernel: it makes the word the number of the trap, which is no address.
+ */
+HOT_INLINE u64 load_program_word(const u64 *word)
+{
+#ifdef CONFIG_X86_MCE
+	u64 value;
+
+	asm volatile("1: movq %1, %0\n2:" _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_FAULT_MCE_SAFE)
+		     : "=a"(value)
+		     : "m"(*word));
+	return value;
+#else
+	return READ_ONCE(*word);
+#endif
+}
 
 /* The result of a step that has found a caller. Any other result is an enum stackwell_end. */
 #define WALK_GOES_ON (-1)

@@ -175,14 +175,25 @@ OUT_OF_LINE bool step_load_signal_registers(const struct isa *isa, struct unwind
 			   &registers->pc);
 }
 
-/* For the other rules that follow the frame pointer. Returns whether to do so. */
+/* The handler may have had a stack of its own, so the interrupted frame can be anywhere. */
+HOT_INLINE int step_out_of_handler(const struct isa *isa, struct unwinder *unwinder,
+				   struct frame *frame, const struct stackwell_rule *rule)
+{
+	if (!frame_knows_sp(isa, frame))
+		return STACKWELL_END_UNKNOWN_REGISTER;
+	if (!step_load_signal_registers(isa, unwinder, frame->sp + rule->cfa_offset))
+		return STACKWELL_END_UNREADABLE;
+	*frame = frame_from_registers(isa, unwinder->registers);
+	return WALK_GOES_ON;
+}
+
+/* For a rule that follows the frame pointer. Returns whether that may be done from @frame. */
 HOT_INLINE bool step_admit_record(struct frame *frame, const struct stackwell_rule *rule)
 {
-	if (rule->kind != STACKWELL_RULE_STACK_SWITCH)
-		return rule->kind == STACKWELL_RULE_CALLER_FRAME_POINTER &&
-		       !(frame->flags & FRAME_INTERRUPTED);
-	frame->sp = 0; /* which every frame lies above */
-	return true;
+	if (rule->kind == STACKWELL_RULE_STACK_SWITCH)
+		frame->sp = 0; /* which every frame lies above */
+	return rule->kind != STACKWELL_RULE_CALLER_FRAME_POINTER ||
+	       !(frame->flags & FRAME_INTERRUPTED);
 }
 
 /*
@@ -192,30 +203,34 @@ HOT_INLINE bool step_admit_record(struct frame *frame, const struct stackwell_ru
 HOT_INLINE int step(const struct isa *isa, struct unwinder *unwinder, struct frame *frame,
 		    const struct stackwell_rule *rule, bool in_file)
 {
-	int result;
+	int result = STACKWELL_END_NO_UNWIND_INFO;
 
-	if (likely(rule->kind >= STACKWELL_RULE_OFFSET && rule->kind <= STACKWELL_RULE_CLONE))
+	switch (__builtin_expect(rule->kind, STACKWELL_RULE_OFFSET)) {
+	case STACKWELL_RULE_OFFSET:
+	case STACKWELL_RULE_INDIRECT:
+	case STACKWELL_RULE_INDEXED:
+	case STACKWELL_RULE_PLT:
+	case STACKWELL_RULE_CLONE:
 		return step_by_table(isa, unwinder, frame, rule);
-
-	if (likely(rule->kind == STACKWELL_RULE_FRAME_POINTER) || step_admit_record(frame, rule)) {
+	case STACKWELL_RULE_SIGNAL:
+		return step_out_of_handler(isa, unwinder, frame, rule);
+	case STACKWELL_RULE_OUTERMOST:
+	case STACKWELL_RULE_COROUTINE:
+		return STACKWELL_END_WHOLE;
+	case STACKWELL_RULE_FRAME_POINTER:
+	case STACKWELL_RULE_CALLER_FRAME_POINTER:
+	case STACKWELL_RULE_STACK_SWITCH:
+		if (!step_admit_record(frame, rule))
+			break;
 		result = step_by_frame_pointer(isa, unwinder, frame, in_file);
 		if (likely(result == WALK_GOES_ON))
-			return WALK_GOES_ON;
-	} else if (rule->kind == STACKWELL_RULE_SIGNAL) {
-		if (!frame_knows_sp(isa, frame))
-			return STACKWELL_END_UNKNOWN_REGISTER;
-		/* The handler may have had a stack of its own, so the caller can be anywhere. */
-		if (!step_load_signal_registers(isa, unwinder, frame->sp + rule->cfa_offset))
-			return STACKWELL_END_UNREADABLE;
-		*frame = frame_from_registers(isa, unwinder->registers);
-		return WALK_GOES_ON;
-	} else if (rule->kind == STACKWELL_RULE_OUTERMOST ||
-		   rule->kind == STACKWELL_RULE_COROUTINE) {
-		return STACKWELL_END_WHOLE;
-	} else if (rule->kind == STACKWELL_RULE_UNSUPPORTED) {
+			return result;
+		break;
+	case STACKWELL_RULE_UNSUPPORTED:
 		result = STACKWELL_END_UNSUPPORTED_RULE;
-	} else {
-		result = STACKWELL_END_NO_UNWIND_INFO;
+		break;
+	default:
+		break;
 	}
 	/* With no stack in use there is no room for a caller, whatever the code is. */
 	return frame->sp - unwinder->stack_start <= isa->word ? STACKWELL_END_WHOLE : result;

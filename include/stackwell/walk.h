@@ -6,35 +6,6 @@
 #include <stackwell/memo.h>
 #include <stackwell/fast_steps.h>
 
-/* Rule kinds that only a host gives. */
-enum {
-	CODE_NO_TABLE = STACKWELL_RULE_COUNT, /* yet */
-	CODE_UNKNOWN_MAPPING, /* the host's idea of the mappings is out of date */
-	CODE_UNMAPPED,
-	CODE_RETURN_PROBE, /* the address, or the one after it, is in the kernel's trampoline */
-};
-
-/* What is at @address. The result is valid until the next call. */
-static inline const struct code *env_code(struct walk_env *env, u64 address);
-/* The return address that a probe displaced from the frame whose CFA is @cfa, or 0. */
-static u64 env_displaced_return(struct walk_env *env, u64 cfa);
-/* Whether all the code that the memo's walk passed through is still mapped as it was. */
-static bool env_memo_code_holds(struct walk_env *env);
-
-/* As memo_check(), which a host may have a faster way to do. */
-static u32 env_memo_check(const struct memo *memo, struct memory *memory, u32 count);
-
-/* A program can put anything in its program counter, but must not make it look like a file. */
-static inline u64 frame_word_of_address(u64 address)
-{
-	return address < STACKWELL_FRAME_IN_FILE / 2 ? address : 0;
-}
-
-static inline u64 frame_word_in_file(u32 file, u64 offset)
-{
-	return STACKWELL_FRAME_IN_FILE | (u64)file << STACKWELL_FRAME_OFFSET_BITS | offset;
-}
-
 /*
  * Frames near the leaf change most, so the gap between checkpoints grows with the distance from it.
  * A walk then passes at most half as many frames again as have changed.
@@ -48,15 +19,23 @@ static inline u32 checkpoints_for_frames(u32 frames)
 	return DENSE_CHECKPOINTS + frames / CHECKPOINT_STRIDE + 1;
 }
 
+/* What becomes a checkpoint once the walk has ended, and its distance from the root is known. */
+struct passed_frame {
+	struct frame frame;
+	u32 words_before;
+	u32 cells_before;
+	u32 markers_before;
+};
+
 struct walk {
 	struct unwinder unwinder;
 	const struct memo *memo; /* or NULL */
 	u32 max_frames;
 	u32 max_markers;
-	u32 max_steps; /* past these two, the walk ends for its budget */
+	u32 max_steps; /* this and the next bound a walk under a lock */
 	u32 max_checked_cells;
 	u64 *words; /* with room for max_frames + max_markers */
-	struct checkpoint *checkpoints;
+	struct passed_frame *checkpoints;
 	u32 max_checkpoints;
 
 	/* The result: the words, from the leaf, go on with the memo's from @joined, if set. */
@@ -105,13 +84,14 @@ OUT_OF_LINE bool walk_join(struct walk *walk, const struct frame *frame, u32 nr_
 		return false;
 	}
 	if (!walk->checked) {
-		if (!env_memo_code_holds(walk->unwinder.memory.env)) {
+		u32 cells = checkpoint->cells;
+
+		if (!env_memo_code_holds(walk->unwinder.memory.env, &cells)) {
 			walk->candidates = 0;
 			return false;
 		}
 		walk->checked = true;
-		walk->unchanged_cells =
-			env_memo_check(walk->memo, &walk->unwinder.memory, checkpoint->cells);
+		walk->unchanged_cells = memo_check(walk->memo, &walk->unwinder.memory, cells);
 	}
 	if (checkpoint->cells > walk->unchanged_cells) {
 		while (walk->candidates &&
@@ -123,11 +103,12 @@ OUT_OF_LINE bool walk_join(struct walk *walk, const struct frame *frame, u32 nr_
 	return true;
 }
 
-/* Marks @frame, which comes after @nr_words words. Returns after how many the next is due. */
+/* Makes a checkpoint of @frame, which comes after @nr_words words. Returns after how many the next
+ * is due. */
 HOT_INLINE u32 walk_checkpoint(struct walk *walk, const struct frame *frame, u32 nr_words)
 {
 	struct memory *memory = &walk->unwinder.memory;
-	struct checkpoint *checkpoint;
+	struct passed_frame *passed;
 
 	if (frame->flags & FRAME_INTERRUPTED)
 		return nr_words + 1;
@@ -135,11 +116,11 @@ HOT_INLINE u32 walk_checkpoint(struct walk *walk, const struct frame *frame, u32
 		walk->repeatable = false;
 		return ~0U;
 	}
-	checkpoint = &walk->checkpoints[walk->nr_checkpoints++];
-	checkpoint->frame = *frame;
-	checkpoint->words = nr_words;
-	checkpoint->cells = memory_nr_logged(memory);
-	checkpoint->markers = walk->nr_markers;
+	passed = &walk->checkpoints[walk->nr_checkpoints++];
+	passed->frame = *frame;
+	passed->words_before = nr_words;
+	passed->cells_before = memory_nr_logged(memory);
+	passed->markers_before = walk->nr_markers;
 	/* A cell that the frames on both sides of the checkpoint read has to be logged for each. */
 	memory->cell_address = NO_ADDRESS;
 	return nr_words + (nr_words < 2 * CHECKPOINT_STRIDE ? nr_words / 2 + 2 : CHECKPOINT_STRIDE);
@@ -158,12 +139,24 @@ HOT_INLINE bool walk_signal_repeats(const struct walk *walk, u64 sp, u64 *kept_s
 	return false;
 }
 
+/* For a frame whose code has no rule. */
 static inline int end_for_code(const struct code *code)
 {
-	if (code->rule.kind == CODE_RETURN_PROBE)
+	switch (code->state) {
+	case CODE_UNPROVED:
+		return STACKWELL_END_MAPPINGS_BUSY;
+	case CODE_UNMAPPED:
+		return STACKWELL_END_BAD_ADDRESS;
+	case CODE_RETURN_PROBE:
 		return STACKWELL_END_RETURN_PROBE;
-	return code->rule.kind == CODE_UNMAPPED ? STACKWELL_END_BAD_ADDRESS :
-						  STACKWELL_END_TABLE_NOT_READY;
+	default:
+		return STACKWELL_END_TABLE_NOT_READY;
+	}
+}
+
+HOT_INLINE bool code_is_known(const struct code *code)
+{
+	return code->state == CODE_HAS_RULE || code->state == CODE_LACKS_TABLE;
 }
 
 HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, u32 *count)
@@ -200,24 +193,24 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, u32 *count)
 		is_return = !(frame.flags & FRAME_INTERRUPTED);
 		code = env_code(env, frame.pc - is_return);
 		/* The sampled address is a fact wherever it is. Others must be known to be code. */
-		if (unlikely(code->rule.kind > CODE_NO_TABLE) && *count) {
-			if (code->rule.kind != CODE_RETURN_PROBE || !is_return)
+		if (unlikely(!code_is_known(code)) && *count) {
+			if (code->state != CODE_RETURN_PROBE || !is_return)
 				return end_for_code(code);
 			walk->repeatable = false;
 			frame.pc = env_displaced_return(env, frame.sp);
 			if (!frame.pc)
 				return STACKWELL_END_RETURN_PROBE;
 			code = env_code(env, frame.pc - 1);
-			if (code->rule.kind > CODE_NO_TABLE)
+			if (!code_is_known(code))
 				return end_for_code(code);
 		}
 		if (unlikely(*count >= limit))
 			return *count - walk->nr_markers == walk->max_frames ?
 				       STACKWELL_END_MAX_STACK :
-				       STACKWELL_END_BUDGET;
+				       STACKWELL_END_UNDER_LOCK;
 		walk->words[(*count)++] = code->word + is_return;
 
-		if (unlikely(code->rule.kind >= CODE_NO_TABLE))
+		if (unlikely(code->state != CODE_HAS_RULE))
 			return end_for_code(code);
 		if (unlikely(code->rule.kind == STACKWELL_RULE_SIGNAL)) {
 			if (walk_signal_repeats(walk, frame.sp, &kept_sp))

@@ -10,25 +10,37 @@
 
 #include "sample/kernel_chain.h"
 
-/* The instruction sets of 64-bit and of 32-bit programs. The walk is specialized for each. */
+/*
+ * The instruction sets of 64-bit and of 32-bit programs, for each of which the walk is specialized;
+ * and whether the value of a page table's entry lets a program execute the page.
+ */
 #if defined(CONFIG_X86_64)
 #define ARCH_ISA isa_x86_64
 #define ARCH_NARROW_ISA isa_i386
+#define ARCH_IS_EXECUTABLE(entry) (((entry) & (_PAGE_PRESENT | _PAGE_NX)) == _PAGE_PRESENT)
 #elif defined(CONFIG_ARM64) && !defined(CONFIG_CPU_BIG_ENDIAN)
 #define ARCH_ISA isa_arm64
 #define ARCH_NARROW_ISA isa_arm
+#define ARCH_IS_EXECUTABLE(entry) (((entry) & (PTE_VALID | PTE_UXN)) == PTE_VALID)
 #elif defined(CONFIG_RISCV) && defined(CONFIG_64BIT)
 #define ARCH_ISA isa_riscv64
+#define ARCH_IS_EXECUTABLE(entry) (_PAGE_EXEC & (entry))
 #elif defined(CONFIG_PPC64) && defined(CONFIG_CPU_LITTLE_ENDIAN)
 #define ARCH_ISA isa_ppc64
+#define ARCH_IS_EXECUTABLE(entry) (_PAGE_EXEC & (entry))
 #elif defined(CONFIG_S390)
 #define ARCH_ISA isa_s390x
+#define ARCH_IS_EXECUTABLE(entry) (!((entry) & (_PAGE_NOEXEC | _PAGE_INVALID)))
+#define ARCH_VDSO(mm) READ_ONCE((mm)->context.vdso_base)
 #else
 #error "Stackwell has no unwinder for this architecture; docs/porting.md says what one needs."
 #endif
 
 #ifndef ARCH_NARROW_ISA
 #define ARCH_NARROW_ISA isa_none
+#endif
+#ifndef ARCH_VDSO
+#define ARCH_VDSO(mm) ((unsigned long)READ_ONCE((mm)->context.vdso))
 #endif
 
 /* task_pt_regs() for the task with this @stack. On powerpc that is NULL until the first exec. */

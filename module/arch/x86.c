@@ -60,6 +60,15 @@ void sw_arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task)
 	struct unwind_state state;
 
 	unwind_start(&state, task, NULL, NULL);
+#ifdef CONFIG_RETHOOK
+	/* The unwinder gets past a kretprobe only in a task that is asleep, and may warn in
+	 * another. */
+	if (READ_ONCE(task->rethooks.first)) {
+		if (unwind_done(&state) || sw_kernel_chain_add(chain, state.ip))
+			chain->end = STACKWELL_END_RETURN_PROBE;
+		return;
+	}
+#endif
 	follow(chain, &state);
 }
 
@@ -122,7 +131,12 @@ bool sw_arch_interrupts_were_on(struct pt_regs *regs)
 	return regs->flags & X86_EFLAGS_IF;
 }
 
+/* Intel turns a sample of every branch into its branch trace store, which calls no handler. */
 bool sw_arch_event_is_supported(const struct perf_event_attr *attr)
 {
-	return true;
+	bool counts_branches = attr->type == PERF_TYPE_HARDWARE ?
+				       (u32)attr->config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS :
+				       attr->type == PERF_TYPE_RAW && (u16)attr->config == 0xc4;
+
+	return !counts_branches || attr->freq || attr->sample_period != 1;
 }

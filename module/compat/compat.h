@@ -5,6 +5,7 @@
 
 #include <linux/fs.h>
 #include <linux/mm.h>
+#include <linux/version.h>
 
 #include "compat/features.h"
 
@@ -45,28 +46,68 @@ static inline const struct path *compat_file_user_path(struct file *file)
 #endif
 }
 
-/* Where powerpc checkpoints an interrupt's frame, in bytes from its start. */
+/* Where powerpc marks an interrupt's frame, in bytes from its start. */
 #ifdef STACK_INT_FRAME_MARKER
 #define COMPAT_INTERRUPT_MARKER STACK_INT_FRAME_MARKER
 #else
 #define COMPAT_INTERRUPT_MARKER (STACK_FRAME_MARKER * sizeof(long))
 #endif
 
-/* Where this is true, compat_mm_changes() grows with each release of mmap_lock by a writer. */
-#if defined(HAVE_MM_LOCK_COUNT) || defined(HAVE_MM_LOCK_SEQCOUNT)
-#define COMPAT_MM_COUNTS_CHANGES true
+/* Before 6.6, powerpc's pud_pfn() does not compile. */
+#ifdef CONFIG_PPC64
+#define compat_pud_pfn(pud) pte_pfn(pud_pte(pud))
 #else
-#define COMPAT_MM_COUNTS_CHANGES false
+#define compat_pud_pfn(pud) pud_pfn(pud)
 #endif
 
+/* Whether a file's page that was copied on write is told from an anonymous one by its index. */
+#define COMPAT_COPIES_KEEP_FILE_INDEX (!__is_defined(HAVE_ANON_PAGE_INDEX))
+
+/* Grows with each writer of mmap_lock, which also leaves it in each VMA that it changes. */
 static inline u32 compat_mm_changes(const struct mm_struct *mm)
 {
 #if defined(HAVE_MM_LOCK_SEQCOUNT)
-	return READ_ONCE(mm->mm_lock_seq.sequence);
+	return smp_load_acquire(&mm->mm_lock_seq.sequence);
 #elif defined(HAVE_MM_LOCK_COUNT)
-	return READ_ONCE(mm->mm_lock_seq);
+	return smp_load_acquire(&mm->mm_lock_seq);
 #else
 	return 0;
+#endif
+}
+
+/* False unless the mappings are sure to be as they were when there had been @changes. */
+static inline bool compat_mm_is_unchanged(struct mm_struct *mm, u32 changes)
+{
+	bool has_writer =
+		__is_defined(HAVE_MM_LOCK_SEQCOUNT) ?
+			changes & 1 :
+			!__is_defined(HAVE_MM_LOCK_COUNT) || rwsem_is_locked(&mm->mmap_lock);
+
+	smp_rmb();
+	return !has_writer && compat_mm_changes(mm) == changes;
+}
+
+/*
+ * Whether an interrupt may search for a VMA without mmap_lock. No probe can tell: some older trees
+ * mark a node dead before they replace it, so that a search which interrupts them never ends.
+ */
+#if (defined(HAVE_VMA_DETACHED) || defined(HAVE_VMA_REFCNT)) && \
+	LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+#define COMPAT_VMAS_NEED_NO_LOCK true
+#define compat_vma_changed_at(vma) smp_load_acquire(&(vma)->vm_lock_seq)
+#else
+#define COMPAT_VMAS_NEED_NO_LOCK false
+#define compat_vma_changed_at(vma) 0U
+#endif
+
+static inline bool compat_vma_is_attached(const struct vm_area_struct *vma)
+{
+#if defined(HAVE_VMA_DETACHED)
+	return !READ_ONCE(vma->detached);
+#elif defined(HAVE_VMA_REFCNT)
+	return refcount_read(&vma->vm_refcnt);
+#else
+	return true;
 #endif
 }
 

@@ -14,10 +14,13 @@ INODE_GET_MTIME (void)inode_get_mtime
 FILE_USER_PATH (void)file_user_path
 MM_LOCK_COUNT (void)(((struct mm_struct *)0)->mm_lock_seq + 1)
 MM_LOCK_SEQCOUNT (void)((struct mm_struct *)0)->mm_lock_seq.sequence
+VMA_DETACHED (void)((struct vm_area_struct *)0)->detached
+VMA_REFCNT (void)((struct vm_area_struct *)0)->vm_refcnt
+ANON_PAGE_INDEX (void)linear_anon_page_index
 '
 headers='
 #include <linux/fs.h>
-#include <linux/mm.h>
+#include <linux/pagemap.h>
 '
 
 compile() {

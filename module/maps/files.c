@@ -1,39 +1,165 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/cred.h>
-#include <linux/file.h>
-#include <linux/jhash.h>
+#include <linux/hash.h>
+#include <linux/memcontrol.h>
 #include <linux/uaccess.h>
 
 #include "alloc.h"
-#include "compat/compat.h"
-#include "maps/files.h"
+#include "maps/holds.h"
 
-/* Long enough that a compiler's tables outlast the pauses of a build. */
-#define IDLE_SWEEPS_TO_FORGET 30
+/* Long enough that a compiler's tables outlast the pauses of a build, and any space its files. */
+#define IDLE_SWEEPS_TO_FORGET 60
+#define MAX_FILES 65536
 
-static u64 nanoseconds(struct timespec64 time)
+static struct llist_head *bucket_of(struct files *files, const struct file_key *key)
 {
-	return (u64)time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
+	return &files->by_key[hash_64(key->inode + key->changed, FILE_HASH_BITS)];
 }
 
-void sw_files_init(struct files *files, u64 max_table_bytes)
+struct mapped_file *sw_files_find(struct files *files, const struct file_key *key)
 {
-	mutex_init(&files->lock);
-	hash_init(files->by_key);
-	xa_init(&files->by_id);
-	files->max_table_bytes = max_table_bytes;
+	struct llist_node *node = READ_ONCE(bucket_of(files, key)->first);
+
+	RCU_LOCKDEP_WARN(!rcu_read_lock_any_held(), "a file could be freed");
+	for (; node; node = READ_ONCE(node->next)) {
+		struct mapped_file *file = container_of(node, struct mapped_file, by_key);
+		const struct file_key *own = &file->key;
+
+		if (own->inode == key->inode && own->changed == key->changed &&
+		    own->file_system == key->file_system && own->generation == key->generation &&
+		    own->size == key->size && own->modified == key->modified &&
+		    !READ_ONCE(file->is_retired))
+			return file;
+	}
+	return NULL;
 }
 
-static void forget(struct files *files, struct mapped_file *file)
+/* Two CPUs may add one key at once. That makes two ids, of which one soon falls idle. */
+struct mapped_file *sw_files_add(struct files *files, const struct file_key *key)
 {
-	hash_del(&file->by_key);
-	xa_erase(&files->by_id, file->id);
+	u32 slot = (u32)atomic_fetch_inc(&files->next_spare) % SPARE_FILES;
+	struct mapped_file *file = xchg(&files->spares[slot], NULL);
+
+	irq_work_queue(&files->kick);
+	if (!file)
+		return NULL;
+	file->key = *key;
+	file->nr_tables =
+		DIV_ROUND_UP(min(key->size, 1ULL << STACKWELL_FRAME_OFFSET_BITS), TABLE_SPAN);
+	file->used_in = READ_ONCE(files->sweeps);
+	llist_add(&file->by_key, bucket_of(files, key));
+	/* Pairs with sw_files_by_id(). */
+	smp_store_release(&file->is_spare, false);
+	return file;
+}
+
+struct mapped_file *sw_files_by_id(struct files *files, u32 id)
+{
+	struct mapped_file *file = xa_load(&files->by_id, id);
+
+	lockdep_assert_held(&files->lock);
+	return file && !smp_load_acquire(&file->is_spare) ? file : NULL;
+}
+
+bool sw_files_refill_spares(struct files *files)
+{
+	u32 first = atomic_read(&files->next_spare);
+
+	lockdep_assert_held(&files->lock);
+	for (u32 i = 0; i < SPARE_FILES; i++) {
+		struct mapped_file **slot = &files->spares[(first + i) % SPARE_FILES], *file;
+
+		if (READ_ONCE(*slot))
+			continue;
+		if (files->last_id == STACKWELL_MAX_FILE_ID || files->count == MAX_FILES)
+			return false;
+		file = kzalloc(sizeof(*file), GFP_SAMPLER);
+		if (!file || xa_insert(&files->by_id, files->last_id + 1, file, GFP_SAMPLER)) {
+			kfree(file);
+			return false;
+		}
+		file->id = ++files->last_id;
+		file->is_spare = true;
+		files->count++;
+		/* Pairs with sw_files_add(). */
+		smp_store_release(slot, file);
+	}
+	return true;
+}
+
+static void free_file(struct files *files, struct mapped_file *file)
+{
+	sw_holds_end(files, file);
 	for (u32 i = 0; file->tables && i < file->nr_tables; i++)
 		kvfree(file->tables[i]);
 	kvfree(file->tables);
 	files->table_bytes -= file->table_bytes;
+	files->count--;
+	kfree(file->name);
 	kfree(file);
 	cond_resched();
+}
+
+static void free_forgotten(struct files *files)
+{
+	struct mapped_file *file, *next;
+
+	list_for_each_entry_safe(file, next, &files->forgotten, among_forgotten)
+		free_file(files, file);
+	INIT_LIST_HEAD(&files->forgotten);
+}
+
+/* Samples only ever add at the front. */
+static void unlink_from_bucket(struct llist_head *bucket, struct llist_node *node)
+{
+	struct llist_node *before = cmpxchg(&bucket->first, node, node->next);
+
+	if (before == node)
+		return;
+	while (READ_ONCE(before->next) != node)
+		before = READ_ONCE(before->next);
+	WRITE_ONCE(before->next, node->next);
+}
+
+void sw_files_sweep(struct files *files)
+{
+	struct mapped_file *file;
+	unsigned long id;
+
+	mutex_lock(&files->lock);
+	if (!list_empty(&files->forgotten))
+		cond_synchronize_rcu(files->grace_period);
+	free_forgotten(files);
+	xa_for_each(&files->by_id, id, file) {
+		if (!sw_files_by_id(files, id) || file->callers ||
+		    files->sweeps - READ_ONCE(file->used_in) < IDLE_SWEEPS_TO_FORGET)
+			continue;
+		unlink_from_bucket(bucket_of(files, &file->key), &file->by_key);
+		xa_erase(&files->by_id, id);
+		list_add(&file->among_forgotten, &files->forgotten);
+	}
+	/* A sample that sees the new count finds none of those, and trusts no memo that has one. */
+	smp_store_release(&files->sweeps, files->sweeps + 1);
+	if (!list_empty(&files->forgotten))
+		files->grace_period = start_poll_synchronize_rcu();
+	mutex_unlock(&files->lock);
+}
+
+/* On failure, sw_files_deinit() undoes what was done. */
+int sw_files_init(struct files *files, u64 max_table_bytes)
+{
+	bool has_spares;
+
+	memset(files, 0, sizeof(*files));
+	mutex_init(&files->lock);
+	xa_init_flags(&files->by_id, XA_FLAGS_ACCOUNT);
+	INIT_LIST_HEAD(&files->forgotten);
+	files->max_table_bytes = max_table_bytes;
+	files->memcg = get_mem_cgroup_from_mm(current->mm);
+	sw_holds_init(files);
+	mutex_lock(&files->lock);
+	has_spares = sw_files_refill_spares(files);
+	mutex_unlock(&files->lock);
+	return has_spares ? 0 : -ENOMEM;
 }
 
 void sw_files_deinit(struct files *files)
@@ -41,218 +167,21 @@ void sw_files_deinit(struct files *files)
 	struct mapped_file *file;
 	unsigned long id;
 
+	irq_work_sync(&files->kick);
+	cancel_delayed_work_sync(&files->keeper);
+	mutex_lock(&files->lock);
+	free_forgotten(files);
 	xa_for_each(&files->by_id, id, file)
-		forget(files, file);
+		free_file(files, file);
+	mutex_unlock(&files->lock);
 	xa_destroy(&files->by_id);
-}
-
-/* A use ends only after the last walk that could see it, so an unused file has no readers. */
-void sw_files_sweep(struct files *files)
-{
-	struct mapped_file *file;
-	unsigned long id;
-
-	mutex_lock(&files->lock);
-	xa_for_each(&files->by_id, id, file) {
-		if (list_empty(&file->uses) && ++file->idle_sweeps > IDLE_SWEEPS_TO_FORGET)
-			forget(files, file);
-	}
-	mutex_unlock(&files->lock);
-}
-
-static struct mapped_file *find_or_add(struct files *files, const struct file_key *key,
-				       const struct inode *inode)
-{
-	u32 hash = jhash(key, sizeof(*key), 0);
-	struct mapped_file *file;
-
-	hash_for_each_possible(files->by_key, file, by_key, hash) {
-		if (!memcmp(&file->key, key, sizeof(*key)))
-			return file;
-	}
-	if (files->last_id == STACKWELL_MAX_FILE_ID)
-		return NULL;
-	file = kzalloc(sizeof(*file), GFP_SAMPLER);
-	if (!file)
-		return NULL;
-	file->id = ++files->last_id;
-	if (xa_insert(&files->by_id, file->id, file, GFP_SAMPLER)) {
-		kfree(file);
-		return NULL;
-	}
-	file->key = *key;
-	file->is_vdso = !inode;
-	file->modified = inode ? nanoseconds(compat_inode_mtime(inode)) : 0;
-	file->nr_tables =
-		DIV_ROUND_UP(min(key->size, 1ULL << STACKWELL_FRAME_OFFSET_BITS), TABLE_SPAN);
-	INIT_LIST_HEAD(&file->uses);
-	hash_add(files->by_key, &file->by_key, hash);
-	return file;
-}
-
-static int begin_use(struct files *files, struct file_use *use, const struct file_key *key)
-{
-	mutex_lock(&files->lock);
-	use->file = find_or_add(files, key, use->inode);
-	if (use->file) {
-		use->file->idle_sweeps = 0;
-		list_add(&use->link, &use->file->uses);
-	}
-	mutex_unlock(&files->lock);
-	return use->file ? 0 : -ENOMEM;
-}
-
-static void unpin(struct file_use *use)
-{
-	if (!use->inode)
-		return;
-	/* The inode first: it must not outlast the mounts, which keep its file system. */
-	iput(use->inode);
-	path_put(&use->path);
-	path_put(&use->user_path);
-}
-
-/* Holding the open file itself would keep its locks, and its claim to write, alive too. */
-int sw_files_use(struct files *files, struct file_use *use, struct file *file)
-{
-	struct inode *inode = file_inode(file);
-	struct file_key key = {
-		.device = inode->i_sb->s_dev,
-		.inode = inode->i_ino,
-		.generation = inode->i_generation,
-		.size = i_size_read(inode),
-		.changed = nanoseconds(compat_inode_ctime(inode)),
-	};
-	int error;
-
-	use->inode = inode;
-	use->path = file->f_path;
-	use->user_path = *compat_file_user_path(file);
-	ihold(inode);
-	path_get(&use->path);
-	path_get(&use->user_path);
-	error = begin_use(files, use, &key);
-	if (error)
-		unpin(use);
-	return error;
-}
-
-int sw_files_use_vdso(struct files *files, struct file_use *use, enum stackwell_isa isa, u64 size)
-{
-	return begin_use(files, use, &(struct file_key){ .inode = isa, .size = size });
-}
-
-void sw_files_end_use(struct files *files, struct file_use *use)
-{
-	if (!use->file)
-		return;
-	mutex_lock(&files->lock);
-	list_del(&use->link);
-	mutex_unlock(&files->lock);
-	unpin(use);
-}
-
-/* Not by ctime, which a mere unlink or rename changes. */
-static bool has_contents_of(const struct inode *inode, u64 size, u64 modified)
-{
-	return i_size_read(inode) == size && nanoseconds(compat_inode_mtime(inode)) == modified;
-}
-
-bool sw_file_use_is_unchanged(const struct file_use *use)
-{
-	return has_contents_of(use->inode, use->file->key.size, use->file->modified);
-}
-
-static int copy_text(const struct stackwell_file *request, const char *text)
-{
-	size_t size = strlen(text) + 1;
-
-	if (!request->path_size)
-		return 0;
-	if (size > request->path_size)
-		return -ENAMETOOLONG;
-	return copy_to_user(u64_to_user_ptr(request->path), text, size) ? -EFAULT : 0;
-}
-
-static int copy_path(const struct stackwell_file *request, const struct path *path)
-{
-	char *buffer = kmalloc(PATH_MAX, GFP_KERNEL);
-	const char *text;
-	int error;
-
-	if (!buffer)
-		return -ENOMEM;
-	text = d_path(path, buffer, PATH_MAX);
-	error = copy_text(request, IS_ERR(text) ? "(name too long)" : text);
-	kfree(buffer);
-	return error;
-}
-
-/* Asks what /proc/PID/map_files does: the right to trace, and to read the file itself. */
-static int open_for_caller(const struct path *path, u64 size, u64 modified, struct file **opened)
-{
-	struct file *file;
-	int error;
-
-	if (!capable(CAP_SYS_PTRACE))
-		return -EPERM;
-	error = path_permission(path, MAY_READ | MAY_OPEN);
-	if (error)
-		return error;
-	/* O_NONBLOCK: the file's owner could hold a lease on it. */
-	file = dentry_open(path, O_RDONLY | O_LARGEFILE | O_NONBLOCK, current_cred());
-	if (IS_ERR(file))
-		return PTR_ERR(file);
-	/* On an overlay mount the path may lead to a newer copy than the mapped one. */
-	if (!has_contents_of(file_inode(file), size, modified)) {
-		fput(file);
-		return -ESTALE;
-	}
-	*opened = file;
-	return 0;
-}
-
-int sw_files_describe(struct files *files, struct stackwell_file *request, struct file **opened)
-{
-	bool wants_file = request->flags & STACKWELL_FILE_OPEN;
-	struct mapped_file *file;
-	struct file_use use = {};
-	u64 modified = 0;
-	int error;
-
-	if (request->reserved || request->flags & ~(STACKWELL_FILE_OPEN | STACKWELL_FILE_VDSO))
-		return -EINVAL;
-	mutex_lock(&files->lock);
-	file = xa_load(&files->by_id, request->id);
-	if (file && !list_empty(&file->uses)) {
-		use = *list_first_entry(&file->uses, struct file_use, link);
-		request->file_size = file->key.size;
-		modified = file->modified;
-	}
-	if (use.inode) {
-		path_get(&use.path);
-		path_get(&use.user_path);
-	}
-	mutex_unlock(&files->lock);
-	if (!use.file)
-		return -ENOENT;
-
-	request->fd = -1;
-	request->flags = use.inode ? 0 : STACKWELL_FILE_VDSO;
-	if (!use.inode)
-		return copy_text(request, "[vdso]");
-	error = copy_path(request, &use.user_path);
-	if (!error && wants_file)
-		error = open_for_caller(&use.path, request->file_size, modified, opened);
-	path_put(&use.path);
-	path_put(&use.user_path);
-	return error;
+	mem_cgroup_put(files->memcg);
 }
 
 static int add_table(struct files *files, const struct stackwell_table *request,
 		     struct table *table)
 {
-	struct mapped_file *file = xa_load(&files->by_id, request->file);
+	struct mapped_file *file = sw_files_by_id(files, request->file);
 	u64 bytes = table_size(table->nr_rows, table->nr_rules);
 	struct table **tables;
 

@@ -3,68 +3,107 @@
 #ifndef STACKWELL_FILES_H
 #define STACKWELL_FILES_H
 
-#include <linux/hashtable.h>
-#include <linux/mutex.h>
-#include <linux/path.h>
+#include <linux/irq_work.h>
+#include <linux/llist.h>
 #include <linux/xarray.h>
 #include <stackwell/table.h>
 
-/* Holds no pointer, so that a file is known again after it was let go of. */
+#include "compat/compat.h"
+
+#define FILE_HASH_BITS 12
+#define SPARE_FILES 256
+
+/* One version of a file. It holds no reference, so a file is known again after it was let go. */
 struct file_key {
-	u64 device;
+	const struct super_block *file_system; /* only to compare with; NULL for a vDSO */
 	u64 inode; /* for a vDSO, the instruction set */
 	u64 generation;
 	u64 size;
+	u64 modified;
 	u64 changed;
 };
 
 struct mapped_file {
-	struct hlist_node by_key;
-	struct list_head uses;
+	struct llist_node by_key;
 	struct file_key key;
-	u64 modified;
 	u32 id;
-	u32 idle_sweeps;
-	bool is_vdso;
+	u32 used_in; /* the count of sweeps */
+	bool is_spare;
+	bool is_retired; /* its key is to get a new id */
 	u32 nr_tables;
 	struct table **tables; /* NULL until the first is loaded */
 	u64 table_bytes;
-};
+	struct list_head among_forgotten;
 
-/* One mapping's hold on a file. Each has its own, so that it pins only the mount that it uses. */
-struct file_use {
-	struct list_head link;
-	struct mapped_file *file; /* NULL if it holds nothing */
-	struct inode *inode; /* NULL for a vDSO */
-	struct path path;
-	struct path user_path;
+	/* What holds.c keeps. */
+	pid_t seen_in; /* a process that has lately had it mapped, at this address */
+	u64 seen_at;
+	bool was_offered; /* a hold was taken for a sample, or the reader has opened it */
+	atomic_t is_held; /* from a sample's pin until the hold ends */
+	u64 wanted_at;
+	struct file *pin;
+	struct llist_node among_pins;
+	struct hold *hold;
+	struct list_head among_held;
+	char *name;
+	u32 callers; /* that use it without the lock */
 };
 
 struct files {
-	struct mutex lock; /* nests inside mmap_lock, so nothing faults under it */
-	DECLARE_HASHTABLE(by_key, 10);
+	struct llist_head by_key[1 << FILE_HASH_BITS];
+	u32 sweeps;
+	u64 vdso_size[2]; /* of the native one, and of the other; 0 until it has been seen */
+	/* Samples cannot allocate, so they take these. */
+	struct mapped_file *spares[SPARE_FILES];
+	atomic_t next_spare;
+	struct llist_head pins;
+	struct irq_work kick;
+
+	struct mutex lock; /* for all below. It is never taken under mmap_lock. */
 	struct xarray by_id;
 	u32 last_id;
+	u32 count;
 	u64 table_bytes;
 	u64 max_table_bytes;
+	struct list_head held;
+	struct list_head forgotten; /* to be freed after this grace period */
+	unsigned long grace_period;
+	struct mem_cgroup *memcg;
+	struct delayed_work keeper;
 };
 
-void sw_files_init(struct files *files, u64 max_table_bytes);
+int sw_files_init(struct files *files, u64 max_table_bytes);
+/* No sample may be in progress. */
 void sw_files_deinit(struct files *files);
-
-int sw_files_use(struct files *files, struct file_use *use, struct file *file);
-int sw_files_use_vdso(struct files *files, struct file_use *use, enum stackwell_isa isa, u64 size);
-void sw_files_end_use(struct files *files, struct file_use *use);
-/* Whether the file has not been written to since it got its id. May run in NMI. */
-bool sw_file_use_is_unchanged(const struct file_use *use);
-/* Forgets files that nothing has mapped for some time. */
+/* Needs the lock. Returns false if there is no memory or no id for another. */
+bool sw_files_refill_spares(struct files *files);
+/* Needs the lock. NULL if there is none. */
+struct mapped_file *sw_files_by_id(struct files *files, u32 id);
+/* Forgets the files that have not been looked up for some time. */
 void sw_files_sweep(struct files *files);
-
-/* Leaves in *@opened the file to install, if one was asked for. */
-int sw_files_describe(struct files *files, struct stackwell_file *request, struct file **opened);
 int sw_files_load_table(struct files *files, const struct stackwell_table *request);
 
-/* NULL if it is not loaded. @index is below nr_tables. May run in NMI. */
+/* The rest needs RCU or interrupts off, and may run in NMI. */
+static inline struct file_key sw_file_key(const struct inode *inode)
+{
+	struct timespec64 modified = compat_inode_mtime(inode), changed = compat_inode_ctime(inode);
+
+	return (struct file_key){
+		.file_system = inode->i_sb,
+		.inode = inode->i_ino,
+		.generation = inode->i_generation,
+		.size = i_size_read(inode),
+		.modified = (u64)modified.tv_sec * NSEC_PER_SEC + modified.tv_nsec,
+		.changed = (u64)changed.tv_sec * NSEC_PER_SEC + changed.tv_nsec,
+	};
+}
+
+/* These return NULL if there is none, or no spare. A file stays valid while @sweeps stands still.
+ */
+struct mapped_file *sw_files_find(struct files *files, const struct file_key *key);
+struct mapped_file *sw_files_add(struct files *files, const struct file_key *key);
+
+/* NULL if it is not loaded. @index is below nr_tables. */
 static inline const struct table *sw_mapped_file_table(const struct mapped_file *file, u32 index)
 {
 	/* Both pair with the releases in add_table(). */

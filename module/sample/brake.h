@@ -24,9 +24,12 @@ struct brake {
 	u64 paid_off_at[2];
 };
 
-static inline bool sw_brake_allows(const struct brake *brake, enum brake_account account, u64 now)
+/* The debt may be more by @overdraft, up to twice the window. */
+static inline bool sw_brake_allows(const struct brake *brake, enum brake_account account, u64 now,
+				   u64 overdraft)
 {
-	return brake->paid_off_at[account] < now + BRAKE_WINDOW_NS;
+	return brake->paid_off_at[account] <
+	       now + BRAKE_WINDOW_NS + min_t(u64, overdraft, BRAKE_WINDOW_NS);
 }
 
 static inline void sw_brake_charge(struct brake *brake, enum brake_account account, u64 start,

@@ -36,7 +36,7 @@ static size_t lay_out(struct cpu_buffers *buffers, const struct chain_limits *li
 	u32 checkpoints = checkpoints_for_frames(limits->max_stack + limits->max_contexts);
 	struct carver carver = { buffers, sizeof(*buffers) };
 	void *words = carve(&carver, limits->max_stack + limits->max_contexts, sizeof(u64));
-	void *checkpoint_log = carve(&carver, checkpoints, sizeof(struct checkpoint));
+	void *checkpoint_log = carve(&carver, checkpoints, sizeof(struct passed_frame));
 	void *cell_log = carve(&carver, cells, sizeof(struct cell));
 	u64 *levels = carve(&carver, NESTING_LEVELS * kernel_words, sizeof(u64));
 	u64 *deferred = carve(&carver, MAX_DEFERRED * (kernel_words + brief_words), sizeof(u64));
@@ -49,10 +49,13 @@ static size_t lay_out(struct cpu_buffers *buffers, const struct chain_limits *li
 	buffers->env.walk.max_checkpoints = checkpoints;
 	buffers->log = cell_log;
 	buffers->log_capacity = cells;
+	buffers->max_deferred_steps = max(limits->max_stack, DEFAULT_MAX_STACK);
 	for (int i = 0; i < NESTING_LEVELS; i++)
 		buffers->levels[i].kernel.words = levels + i * kernel_words;
-	for (int i = 0; i < MAX_DEFERRED; i++)
+	for (int i = 0; i < MAX_DEFERRED; i++) {
 		buffers->deferred[i].kernel.words = deferred + i * (kernel_words + brief_words);
+		buffers->deferred[i].brief_words = buffers->deferred[i].kernel.words + kernel_words;
+	}
 	return carver.used;
 }
 
@@ -65,6 +68,7 @@ static void free_all(void)
 
 		if (!buffers)
 			continue;
+		sw_lookup_deinit(&buffers->env.mappings.lookup);
 		sw_pages_deinit(&buffers->env.pages);
 		kvfree(buffers);
 		per_cpu(sw_cpu_buffers, cpu) = NULL;
@@ -87,6 +91,7 @@ static int allocate_all(const struct chain_limits *limits)
 			goto fail;
 		lay_out(buffers, limits);
 		sw_pages_init(&buffers->env.pages);
+		sw_lookup_init(&buffers->env.mappings.lookup, &buffers->env.pages);
 		buffers->finish_deferred = IRQ_WORK_INIT_HARD(sw_sample_finish_deferred);
 		per_cpu(sw_cpu_buffers, cpu) = buffers;
 	}

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/ktime.h>
-#include <linux/uaccess.h>
 
+#include "sample/encode.h"
 #include "sampler.h"
-#include "sample/stack_copy.h"
 #include "tasks.h"
 #include "walk/user_walk.h"
 
@@ -13,10 +12,12 @@ enum {
 	SAMPLE_WAITING, /* deferred, and complete but for its user part */
 };
 
-static void count_loss(struct sampler_cpu *cpu, enum stackwell_loss cause)
-{
-	local64_inc(&cpu->lost[cause]);
-}
+enum walk_time {
+	WALK_NOW,
+	WALK_BRIEFLY, /* within a small budget, and again later if that is not enough */
+	WALK_LATER, /* once interrupts are on again */
+	WALK_NEVER,
+};
 
 void sw_sample_lose(struct sampler *sampler, enum stackwell_loss cause)
 {
@@ -24,83 +25,80 @@ void sw_sample_lose(struct sampler *sampler, enum stackwell_loss cause)
 
 	if (cpu) {
 		local64_inc(&cpu->taken);
-		count_loss(cpu, cause);
+		local64_inc(&cpu->lost[cause]);
 	} else {
 		atomic64_inc(&sampler->lost_on_new_cpus);
 	}
 }
 
-void sw_sample_limit_kernel_chain(const struct sampler *sampler, struct kernel_chain *chain,
-				  u32 room)
+void sw_sample_init_record(struct stackwell_sample *record, const struct sampler *sampler,
+			   struct task_struct *task, u64 now)
 {
-	chain->count = 0;
-	chain->markers = 0;
-	chain->max_frames = min(sampler->config.max_stack, room);
-	/* The part itself counts as one context. */
-	chain->max_markers = sampler->max_contexts ? sampler->max_contexts - 1 : 0;
-	chain->end = STACKWELL_END_ABSENT;
-}
-
-static void describe_task(struct stackwell_sample *record, const struct sampler *sampler,
-			  struct task_struct *task)
-{
-	if (likely(sampler->targets.pid_ns == &init_pid_ns)) {
-		record->pid = task->tgid;
-		record->tid = task->pid;
-	} else {
+	*record = (struct stackwell_sample){
+		.header = { sizeof(*record), STACKWELL_RECORD_SAMPLE, sizeof(*record) },
+		.time = now,
+		.pid = task->tgid,
+		.tid = task->pid,
+		.flags = task->flags & PF_VCPU ? STACKWELL_SAMPLE_GUEST : 0,
+		.slot = STACKWELL_NO_SLOT,
+	};
+	if (unlikely(sampler->targets.pid_ns != &init_pid_ns)) {
 		record->pid = task_tgid_nr_ns(task, sampler->targets.pid_ns);
 		record->tid = task_pid_nr_ns(task, sampler->targets.pid_ns);
 	}
 	memcpy(record->comm, task->comm, sizeof(record->comm));
-	if (task->flags & PF_VCPU)
-		record->flags |= STACKWELL_SAMPLE_GUEST;
 }
 
-struct sample *sw_sample_begin_wait(struct sampler *sampler, struct task_struct *task, u64 now,
-				    u64 length)
+struct sample *sw_sample_claim(struct sampler *sampler, struct task_struct *task, u64 now,
+			       enum stackwell_loss *cause)
 {
-	u64 paid_until = now + min_t(u64, length, BRAKE_WINDOW_NS);
-	struct sampler_cpu *cpu = sampler->cpus[smp_processor_id()];
-	struct cpu_buffers *buffers = __this_cpu_read(sw_cpu_buffers);
-	enum brake_account account = BRAKE_WALKS;
+	struct sampler_cpu *cpu = sw_sampler_this_cpu(sampler);
 	struct sample *sample;
 
-	/* A CPU that is being taken down runs no more irq_work. */
-	if (unlikely(!cpu || !buffers || !cpu_online(smp_processor_id()))) {
-		sw_sample_lose(sampler, STACKWELL_LOST_NESTED);
+	*cause = cpu ? STACKWELL_LOST_NESTED : STACKWELL_LOST_NO_CPU;
+	if (unlikely(!cpu))
 		return NULL;
-	}
-	local64_inc(&cpu->taken);
-	if (unlikely(!sw_brake_allows(&cpu->brake, account, paid_until))) {
-		account = BRAKE_BARE_SAMPLES;
-		if (!sw_brake_allows(&cpu->brake, account, paid_until)) {
-			count_loss(cpu, STACKWELL_LOST_BUDGET);
-			return NULL;
-		}
-	}
 	/* A breakpoint or a tracepoint in what we call enters again at the same level. */
-	sample = &buffers->levels[interrupt_context_level()];
-	if (unlikely(READ_ONCE(sample->state) != SAMPLE_FREE)) {
-		count_loss(cpu, STACKWELL_LOST_NESTED);
+	sample = &__this_cpu_read(sw_cpu_buffers)->levels[interrupt_context_level()];
+	if (unlikely(READ_ONCE(sample->state) != SAMPLE_FREE))
 		return NULL;
-	}
 	WRITE_ONCE(sample->state, SAMPLE_BUSY);
 	barrier();
 
-	sample->record = (struct stackwell_sample){
-		.header = { .type = STACKWELL_RECORD_SAMPLE,
-			    .header_size = sizeof(sample->record) },
-		.time = now,
-		.slot = STACKWELL_NO_SLOT,
+	sw_sample_init_record(&sample->record, sampler, task, now);
+	sample->kernel = (struct kernel_chain){
+		.words = sample->kernel.words,
+		.max_frames = min(sampler->config.max_stack, MAX_KERNEL_FRAMES),
+		/* The part itself counts as one context. */
+		.max_markers = sampler->max_contexts ? sampler->max_contexts - 1 : 0,
 	};
-	describe_task(&sample->record, sampler, task);
-	sw_sample_limit_kernel_chain(sampler, &sample->kernel, MAX_KERNEL_FRAMES);
 	sample->sampler = sampler;
 	sample->cpu = cpu;
 	sample->task = task;
+	sample->held = NULL;
 	sample->began_at = now;
-	sample->account = account;
+	sample->account = BRAKE_WALKS;
 	sample->user_registers_unsaved = false;
+	sample->is_urgent = false;
+	return sample;
+}
+
+struct sample *sw_sample_begin(struct sampler *sampler, struct task_struct *task, u64 now,
+			       u64 length)
+{
+	struct sampler_cpu *cpu = sampler->cpus[smp_processor_id()];
+	enum stackwell_loss cause = STACKWELL_LOST_BUDGET;
+	bool may_walk = !cpu || sw_brake_allows(&cpu->brake, BRAKE_WALKS, now, length);
+	struct sample *sample = NULL;
+
+	if (likely(may_walk) || sw_brake_allows(&cpu->brake, BRAKE_BARE_SAMPLES, now, length))
+		sample = sw_sample_claim(sampler, task, now, &cause);
+	if (unlikely(!sample)) {
+		sw_sample_lose(sampler, cause);
+		return NULL;
+	}
+	local64_inc(&cpu->taken);
+	sample->account = may_walk ? BRAKE_WALKS : BRAKE_BARE_SAMPLES;
 	return sample;
 }
 
@@ -128,7 +126,7 @@ static void end_kernel_part(struct sample *sample)
 
 	if (kernel->end == STACKWELL_END_MAX_STACK &&
 	    kernel->max_frames < sample->sampler->config.max_stack)
-		kernel->end = STACKWELL_END_BUDGET;
+		kernel->end = STACKWELL_END_KERNEL_LIMIT;
 	if (kernel->count)
 		record->ip = kernel->words[0];
 	if (kernel->end == STACKWELL_END_ABSENT)
@@ -137,138 +135,67 @@ static void end_kernel_part(struct sample *sample)
 	record->kernel_end = kernel->end;
 }
 
-static u32 size_before_user_part(const struct sample *sample)
+static struct sample *free_deferred(struct cpu_buffers *buffers)
 {
-	return sizeof(sample->record) + sample->kernel.count * sizeof(u64);
-}
-
-static __always_inline void copy_words(u64 *to, const u64 *from, u32 count)
-{
-	for (; count >= 4; count -= 4, to += 4, from += 4) {
-		to[0] = from[0];
-		to[1] = from[1];
-		to[2] = from[2];
-		to[3] = from[3];
+	for (int i = 0; i < MAX_DEFERRED; i++) {
+		if (READ_ONCE(buffers->deferred[i].state) == SAMPLE_FREE)
+			return &buffers->deferred[i];
 	}
-	while (count--)
-		*to++ = *from++;
+	return NULL;
 }
 
-/* The @user_bytes of the user part are in place. */
-static void publish(struct sample *sample, u32 user_bytes)
-{
-	struct ring *ring = &sample->cpu->ring;
-	struct stackwell_sample *to = sw_ring_next_record(ring);
-
-	sample->record.header.size = size_before_user_part(sample) + user_bytes;
-	*to = sample->record;
-	copy_words((u64 *)(to + 1), sample->kernel.words, sample->kernel.count);
-	local64_inc(&sample->cpu->delivered);
-	if (sw_ring_commit(ring, sample->record.header.size,
-			   sample->record.flags & STACKWELL_SAMPLE_STACK_COPY))
-		irq_work_queue(&sample->sampler->wake_reader);
-}
-
-static bool deliver(struct sample *sample, const u64 *user_words, u32 count)
-{
-	struct ring *ring = &sample->cpu->ring;
-	u32 before = size_before_user_part(sample);
-
-	if (unlikely(sw_ring_room(ring) < before + count * sizeof(u64))) {
-		count_loss(sample->cpu, STACKWELL_LOST_RING_FULL);
-		return false;
-	}
-	copy_words(sw_ring_next_record(ring) + before, user_words, count);
-	publish(sample, count * sizeof(u64));
-	return true;
-}
-
-/* Hands the sample, with the user words that it has so far, to sw_sample_finish_deferred(). */
-static bool defer(struct cpu_buffers *buffers, const struct sample *sample)
+/* Hands the sample, with the @count words that it has so far, to sw_sample_finish_deferred(). */
+static void defer(struct cpu_buffers *buffers, struct sample *sample, const u64 *words, u32 count)
 {
 	struct pt_regs *user = sw_arch_saved_user_regs(sample->task->stack);
+	struct sample *copy;
+	u64 *kernel_words;
 
-	for (struct sample *copy = buffers->deferred; copy < buffers->deferred + MAX_DEFERRED;
-	     copy++) {
-		u64 *words = copy->kernel.words;
-
-		if (cmpxchg_local(&copy->state, SAMPLE_FREE, SAMPLE_BUSY) != SAMPLE_FREE)
-			continue;
-		copy->record = sample->record;
-		copy->kernel = sample->kernel;
-		copy->kernel.words = words;
-		copy->sampler = sample->sampler;
-		copy->cpu = sample->cpu;
-		copy->task = sample->task;
-		copy->account = sample->account;
-		copy->user_pc = instruction_pointer(user);
-		copy->user_sp = user_stack_pointer(user);
-		copy_words(words, sample->kernel.words, sample->kernel.count);
-		copy_words(words + sample->kernel.count, buffers->env.walk.words,
-			   sample->record.nr_user);
-		barrier();
-		WRITE_ONCE(copy->state, SAMPLE_WAITING);
-		irq_work_queue(&buffers->finish_deferred);
-		return true;
-	}
-	return false;
+	do {
+		copy = free_deferred(buffers);
+		if (!copy) {
+			sw_encode_nothing(sample, STACKWELL_LOST_NESTED);
+			return;
+		}
+	} while (cmpxchg_local(&copy->state, SAMPLE_FREE, SAMPLE_BUSY) != SAMPLE_FREE);
+	kernel_words = copy->kernel.words;
+	memcpy(copy, sample, offsetof(struct sample, state));
+	copy->kernel.words =
+		memcpy(kernel_words, sample->kernel.words, sample->kernel.count * sizeof(u64));
+	copy->record.nr_user = count;
+	if (count)
+		memcpy(copy->brief_words, words, count * sizeof(u64));
+	copy->user_pc = instruction_pointer(user);
+	copy->user_sp = user_stack_pointer(user);
+	barrier();
+	WRITE_ONCE(copy->state, SAMPLE_WAITING);
+	irq_work_queue(&buffers->finish_deferred);
 }
 
-/* Returns whether the sample is dealt with. A quarter of the ring is left to other samples. */
-static noinline bool deliver_stack_copy(struct cpu_buffers *buffers, struct sample *sample,
-					bool brief)
+/* How the user part ends unless it is walked. */
+static enum stackwell_end end_without_walk(const struct sample *sample)
 {
-	struct ring *ring = &sample->cpu->ring;
-	u32 before = size_before_user_part(sample), size;
-	s64 room = sw_ring_room(ring) - ring->size / 4 - before;
-	struct copy_request request = { .ring = ring, .offset = before };
-	bool is_whole;
-
-	room = min_t(s64, room, sample->sampler->config.max_stack_copy);
-	if (room < (s64)MIN_STACK_COPY || !sample->record.space)
-		return false;
-	request.room = brief ? min_t(s64, room, BRIEF_COPY_BYTES) : room;
-	request.holes = brief ? BRIEF_COPY_HOLES : MAX_COPY_HOLES;
-	if (!brief && sample->sampler->config.flags & STACKWELL_READER_KEEPS_BLOCKS)
-		request.kept = sample->cpu->kept_blocks;
-	size = sw_stack_copy(&buffers->env, &request, &is_whole);
-	if (brief && !is_whole && defer(buffers, sample))
-		return true;
-	sample->record.flags |= STACKWELL_SAMPLE_STACK_COPY;
-	sample->record.nr_user = 0;
-	publish(sample, size);
-	return true;
+	if (!sw_task_runs_user_code(sample->task) ||
+	    sample->sampler->config.flags & STACKWELL_NO_USER_FRAMES)
+		return STACKWELL_END_ABSENT;
+	return sample->account == BRAKE_WALKS ? STACKWELL_END_TASK_MOVED : STACKWELL_END_BUDGET;
 }
 
-static void walk_and_deliver(struct cpu_buffers *buffers, struct sample *sample, bool brief)
+/* A sample that gets no chain is still walked as far as its own address, where that is cheap. */
+static enum walk_time decide(struct cpu_buffers *buffers, const struct sample *sample,
+			     enum sample_place place)
 {
-	struct stackwell_sample *record = &sample->record;
-	struct user_walk walk = sw_user_walk(buffers, sample, brief);
+	bool wants_chain = end_without_walk(sample) == STACKWELL_END_TASK_MOVED;
+	bool can_walk = sample->task == current && sw_task_runs_user_code(current) &&
+			!sample->user_registers_unsaved && sw_pages_are_reachable();
 
-	if (unlikely(record->user_end == STACKWELL_END_TABLE_NOT_READY) &&
-	    deliver_stack_copy(buffers, sample, brief))
-		return;
-	if (brief && record->user_end == STACKWELL_END_BUDGET && record->nr_user &&
-	    defer(buffers, sample))
-		return;
-	if (deliver(sample, buffers->env.walk.words, record->nr_user) && walk.memo)
-		sw_memos_update(&sample->cpu->memos, walk.memo, &buffers->env, walk.delta);
-}
-
-static bool own(struct cpu_buffers *buffers)
-{
-	/* What interrupts between the test and the store is over before this goes on. */
-	if (READ_ONCE(buffers->owned))
-		return false;
-	WRITE_ONCE(buffers->owned, true);
-	pagefault_disable();
-	return true;
-}
-
-static void disown(struct cpu_buffers *buffers)
-{
-	pagefault_enable();
-	WRITE_ONCE(buffers->owned, false);
+	if (unlikely(READ_ONCE(buffers->owned)))
+		return WALK_LATER;
+	if (can_walk && place == PLACE_LIKE_AN_INTERRUPT && !sw_always_defer)
+		return WALK_NOW;
+	if (wants_chain && (!can_walk || place != PLACE_ANYWHERE) && free_deferred(buffers))
+		return WALK_LATER;
+	return can_walk ? WALK_BRIEFLY : WALK_NEVER;
 }
 
 /* Returns the time. */
@@ -282,33 +209,25 @@ static u64 charge_and_free(struct sample *sample)
 	return now;
 }
 
-void sw_sample_finish(struct sample *sample, enum sample_haste haste)
+void sw_sample_finish(struct sample *sample, enum sample_place place)
 {
 	struct cpu_buffers *buffers = __this_cpu_read(sw_cpu_buffers);
-	bool has_user_part = sw_task_runs_user_code(sample->task);
-	bool can_walk = has_user_part && sample->task == current &&
-			!sample->user_registers_unsaved && sw_pages_are_reachable();
+	enum walk_time when = decide(buffers, sample, place);
+	bool brief = when == WALK_BRIEFLY;
+	struct walk_env *env = &buffers->env;
 
 	end_kernel_part(sample);
-	/* This stands unless the walk takes place. */
-	if (has_user_part && !(sample->sampler->config.flags & STACKWELL_NO_USER_FRAMES))
-		sample->record.user_end = sample->account == BRAKE_WALKS ?
-						  STACKWELL_END_TASK_MOVED :
-						  STACKWELL_END_BUDGET;
-	if (sample->record.user_end == STACKWELL_END_TASK_MOVED &&
-	    (haste == SAMPLE_WALK_LATER || !can_walk) && defer(buffers, sample))
-		goto out;
-	if (unlikely(!own(buffers))) {
-		if (!defer(buffers, sample))
-			count_loss(sample->cpu, STACKWELL_LOST_NESTED);
-		goto out;
+	sample->record.user_end = end_without_walk(sample);
+	if (when == WALK_LATER) {
+		defer(buffers, sample, NULL, 0);
+	} else {
+		sw_buffers_own(buffers);
+		if (when == WALK_NEVER || !sw_user_walk(buffers, sample, brief, U32_MAX))
+			sw_encode_words(sample, NULL, 0);
+		else if (!sw_encode_walk(env, sample, brief, brief && free_deferred(buffers)))
+			defer(buffers, sample, env->walk.words, env->walk.nr_words);
+		sw_buffers_disown(buffers);
 	}
-	if (can_walk)
-		walk_and_deliver(buffers, sample, haste != SAMPLE_WALK_NOW);
-	else
-		deliver(sample, NULL, 0);
-	disown(buffers);
-out:
 	charge_and_free(sample);
 }
 
@@ -317,39 +236,43 @@ void sw_sample_finish_blocked(struct sample *sample, const struct stackwell_regi
 	struct cpu_buffers *buffers = __this_cpu_read(sw_cpu_buffers);
 
 	end_kernel_part(sample);
-	if (user)
-		sample->record.flags |= STACKWELL_SAMPLE_STACK_COPY;
-	if (own(buffers)) {
-		deliver(sample, (const u64 *)user, user ? sizeof(*user) / sizeof(u64) : 0);
-		disown(buffers);
-	} else {
-		count_loss(sample->cpu, STACKWELL_LOST_NESTED);
-	}
+	sw_buffers_own(buffers);
+	sw_encode_registers(sample, user);
+	sw_buffers_disown(buffers);
 	/* Not charged: there is one for each thread, and the brake would cut most of them. */
-	barrier();
 	WRITE_ONCE(sample->state, SAMPLE_FREE);
 }
 
-/* A sample of user mode may slip by a few instructions; that is as true a stack as the other. */
-static bool can_still_walk(const struct sample *sample)
+/*
+ * A sample of user mode may slip by a few instructions, and entry code saves the registers that it
+ * was entered with. Either stack is as true as the one at the event.
+ */
+static bool can_still_walk(struct sample *sample)
 {
 	struct pt_regs *user = sw_arch_saved_user_regs(current->stack);
 
-	if (sample->task != current || !sw_task_runs_user_code(current))
+	if (sample->task != current || !sw_task_runs_user_code(current) ||
+	    !sw_pages_are_reachable())
 		return false;
-	return sample->record.flags & STACKWELL_SAMPLE_USER ||
-	       (instruction_pointer(user) == sample->user_pc &&
-		user_stack_pointer(user) == sample->user_sp);
+	if (sample->user_registers_unsaved || (instruction_pointer(user) == sample->user_pc &&
+					       user_stack_pointer(user) == sample->user_sp))
+		return true;
+	if (sample->record.flags & STACKWELL_SAMPLE_USER)
+		local64_inc(&sample->cpu->slipped);
+	return sample->record.flags & STACKWELL_SAMPLE_USER;
 }
 
+/* Its walks are all of one stack, so together they get the steps of one, and use its memo. */
 void sw_sample_finish_deferred(struct irq_work *work)
 {
 	struct cpu_buffers *buffers = container_of(work, struct cpu_buffers, finish_deferred);
 	u64 now = ktime_get_mono_fast_ns();
+	u32 steps = buffers->max_deferred_steps;
 
 	/* An owner has interrupts off, so there can be none here. */
-	if (WARN_ON_ONCE(!own(buffers)))
+	if (WARN_ON_ONCE(!sw_buffers_own(buffers)))
 		return;
+	sw_lookup_unlock(&buffers->env.mappings.lookup);
 	for (int i = 0; i < MAX_DEFERRED; i++) {
 		struct sample *sample = &buffers->deferred[i];
 
@@ -357,14 +280,15 @@ void sw_sample_finish_deferred(struct irq_work *work)
 			continue;
 		barrier();
 		sample->began_at = now;
-		if (can_still_walk(sample)) {
-			sample->record.nr_user = 0;
-			walk_and_deliver(buffers, sample, false);
+		if (!can_still_walk(sample)) {
+			sw_encode_words(sample, sample->brief_words, sample->record.nr_user);
+		} else if (sw_user_walk(buffers, sample, false, max(steps, BRIEF_STEPS))) {
+			steps -= min(steps, buffers->env.walk.nr_words);
+			sw_encode_walk(&buffers->env, sample, false, false);
 		} else {
-			deliver(sample, sample->kernel.words + sample->kernel.count,
-				sample->record.nr_user);
+			sw_encode_words(sample, NULL, 0);
 		}
 		now = charge_and_free(sample);
 	}
-	disown(buffers);
+	sw_buffers_disown(buffers);
 }

@@ -16,11 +16,11 @@
 struct sampler;
 struct sampler_cpu;
 
-/* When the user stack may be walked. */
-enum sample_haste {
-	SAMPLE_WALK_NOW, /* in a plain interrupt: no lock is held with interrupts off */
-	SAMPLE_WALK_BRIEFLY, /* within a small budget, and any more once interrupts are on again */
-	SAMPLE_WALK_LATER, /* the thread is going to be current when interrupts are on again */
+/* What a source knows of the place where it takes a sample. */
+enum sample_place {
+	PLACE_LIKE_AN_INTERRUPT, /* an ordinary one could have come here */
+	PLACE_BEFORE_AN_INTERRUPT, /* one can come before the thread runs on, or leaves the CPU */
+	PLACE_ANYWHERE,
 };
 
 struct sample {
@@ -29,40 +29,39 @@ struct sample {
 	struct sampler *sampler;
 	struct sampler_cpu *cpu;
 	struct task_struct *task; /* once deferred, only to compare with */
+	struct held_sample *held; /* where it goes instead of the ring, or NULL */
 	u64 began_at;
 	enum brake_account account;
 	bool user_registers_unsaved; /* an NMI has cut into the kernel's entry code */
+	bool is_urgent;
 	int state;
 
-	/* A deferred one has its brief walk's result after the kernel's words, to fall back on. */
+	/* Of a deferred one: where the thread was, and record.nr_user words to fall back on. */
 	unsigned long user_pc;
 	unsigned long user_sp;
+	u64 *brief_words;
 };
 
 /*
  * Counts a sample of @task as taken. Returns NULL if it has been counted as lost, too. A wait may
  * overdraw the brake by its @length, so that a storm of short ones does not crowd out the long.
  */
-struct sample *sw_sample_begin_wait(struct sampler *sampler, struct task_struct *task, u64 now,
-				    u64 length);
-
-static inline struct sample *sw_sample_begin(struct sampler *sampler, struct task_struct *task,
-					     u64 now)
-{
-	return sw_sample_begin_wait(sampler, task, now, 0);
-}
-
+struct sample *sw_sample_begin(struct sampler *sampler, struct task_struct *task, u64 now,
+			       u64 length);
+/* Counts nothing, and asks no brake. Returns NULL, and why, if there is no buffer for it. */
+struct sample *sw_sample_claim(struct sampler *sampler, struct task_struct *task, u64 now,
+			       enum stackwell_loss *cause);
 /* Sets the kernel part's end where the answer is no. */
 bool sw_sample_wants_kernel_walk(struct sample *sample);
-void sw_sample_finish(struct sample *sample, enum sample_haste haste);
+void sw_sample_finish(struct sample *sample, enum sample_place place);
 /* For a task that is blocked, with the user registers @user or none. Not under any lock. */
 void sw_sample_finish_blocked(struct sample *sample, const struct stackwell_registers *user);
 void sw_sample_finish_deferred(struct irq_work *work);
 
+/* Makes @record one of @task that has no chain. */
+void sw_sample_init_record(struct stackwell_sample *record, const struct sampler *sampler,
+			   struct task_struct *task, u64 now);
 /* Counts one as taken and lost. */
 void sw_sample_lose(struct sampler *sampler, enum stackwell_loss cause);
-/* Makes @chain an empty one with the sampler's limits, or with fewer than @room words. */
-void sw_sample_limit_kernel_chain(const struct sampler *sampler, struct kernel_chain *chain,
-				  u32 room);
 
 #endif

@@ -1,14 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
+#include <linux/uaccess.h>
 
 #include "arch/arch.h"
-#include "walk/return_probes.h"
+#include "sample/buffers.h"
 #include "sample/stack_copy.h"
 
 /* Of a stack whose bounds are not known, as a coroutine's are not. */
 #define GUESSED_BYTES SZ_512K
 #define MAX_THREAD_STACK SZ_64M
+/* A program chooses the bounds of its stack, and what is in it. */
+#define MAX_HOLES 4096
+#define MAX_LOOKUPS 2048
+/* Looking up a VMA costs as much as looking at so many words. */
+#define WORDS_PER_LOOKUP 32
 
 /* Most stacks are smaller, and not worth the reader's memory. */
 #define LEAST_KEPT_STACK SZ_64K
@@ -20,12 +26,14 @@
  * stack, whose bytes that reader would get anyway.
  */
 struct copier {
-	struct user_pages *pages;
+	struct walk_env *env;
 	const struct copy_request *request;
 	void *next;
 	void *end;
 	u32 holes_left;
 	bool ran_out;
+	bool has_bounds;
+	bool has_all_mappings;
 	u64 *run; /* the count in the latest SEGMENT_KEPT */
 	u64 run_start;
 	u64 run_end;
@@ -47,7 +55,8 @@ static void *add_segment(struct copier *copier, u64 address, u32 size, u32 type)
 static bool blocks_are_equal(const u64 *a, const u64 *b)
 {
 	for (const u64 *end = a + BLOCK_BYTES / sizeof(*a); a < end; a += 4, b += 4) {
-		if ((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]))
+		if ((load_program_word(a) ^ b[0]) | (load_program_word(a + 1) ^ b[1]) |
+		    (load_program_word(a + 2) ^ b[2]) | (load_program_word(a + 3) ^ b[3]))
 			return false;
 	}
 	return true;
@@ -98,27 +107,52 @@ static void copy_block(struct copier *copier, u64 block, const void *bytes, bool
 	}
 	to = add_segment(copier, block, BLOCK_BYTES,
 			 kept ? STACKWELL_SEGMENT_KEEP : STACKWELL_SEGMENT_MEMORY);
-	if (!to)
-		return;
-	memcpy(to, bytes, BLOCK_BYTES);
-	if (kept)
+	if (to && copy_mc_to_kernel(to, bytes, BLOCK_BYTES))
+		memset(to, 0xff, BLOCK_BYTES);
+	if (to && kept)
 		kept->position = position_of(request->ring, to);
+}
+
+/* Any word could be a return address. */
+static void add_mappings_of(struct walk_env *env, const u64 *words, u32 count)
+{
+	for (u32 i = 0; i < count; i++) {
+		u64 word = load_program_word(&words[i]) &
+			   (env->isa->word == 8 ? env->registers.address_mask : ~0ULL);
+
+		if (env->isa->word == 4) {
+			sw_mappings_add_word(&env->mappings, upper_32_bits(word));
+			word = lower_32_bits(word);
+		}
+		sw_mappings_add_word(&env->mappings, word);
+	}
 }
 
 /* Large frames leave pages untouched, so within known bounds a hole is not the end. */
 static void copy_range(struct copier *copier, u64 start, u64 end, bool past_holes)
 {
-	for (u64 block = BLOCK_OF(start); block < end && !copier->ran_out; block += BLOCK_BYTES) {
-		const void *bytes = sw_pages_block(copier->pages, block, 1);
+	struct walk_env *env = copier->env;
 
-		if (!bytes) {
-			copier->ran_out = copier->pages->late || !copier->holes_left--;
+	if (!copier->has_all_mappings &&
+	    min_t(u64, end - start, copier->end - copier->next) / 8 >
+		    WORDS_PER_LOOKUP * READ_ONCE(current->mm->map_count))
+		copier->has_all_mappings = sw_mappings_add_all(&env->mappings);
+	for (u64 block = BLOCK_OF(start); block < end && !copier->ran_out; block += BLOCK_BYTES) {
+		const u64 *words = sw_pages_block(&env->pages, block, 1);
+		u32 first = (max(start, block) - block) / 8,
+		    last = min_t(u64, end - block, BLOCK_BYTES) / 8;
+
+		if (!words) {
+			copier->ran_out = env->pages.late || !copier->holes_left--;
 			if (past_holes || block == BLOCK_OF(start))
 				continue;
 			return;
 		}
-		copy_block(copier, block, bytes, end - start > LEAST_KEPT_STACK);
+		copy_block(copier, block, words, end - start > LEAST_KEPT_STACK);
+		if (!copier->has_all_mappings && first < last)
+			add_mappings_of(env, words + first, last - first);
 	}
+	copier->has_bounds &= past_holes;
 }
 
 static void copy_return_probes(struct copier *copier, const struct isa *isa)
@@ -131,6 +165,7 @@ static void copy_return_probes(struct copier *copier, const struct isa *isa)
 
 		if (to)
 			*to = probe.return_address;
+		sw_mappings_add_word(&copier->env->mappings, probe.return_address);
 	}
 }
 
@@ -143,6 +178,7 @@ static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 
 	if (sp - current->sas_ss_sp < current->sas_ss_size) {
 		copy_range(copier, start, current->sas_ss_sp + current->sas_ss_size, true);
+		copier->has_bounds = false;
 		if (own_top > GUESSED_BYTES)
 			copy_range(copier, own_top - GUESSED_BYTES, own_top, true);
 	} else if (mm->start_stack - sp <= READ_ONCE(mm->stack_vm) << PAGE_SHIFT) {
@@ -154,16 +190,31 @@ static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 	}
 }
 
-u32 sw_stack_copy(struct walk_env *env, const struct copy_request *request, bool *is_whole)
+/* Why a walk of the copy could need memory that it lacks. */
+static enum stackwell_end end_of_copy(const struct copier *copier)
+{
+	if (!copier->ran_out)
+		return copier->has_bounds ? STACKWELL_END_UNREADABLE : STACKWELL_END_UNKNOWN_BOUNDS;
+	if (copier->request->brief)
+		return STACKWELL_END_UNDER_LOCK;
+	if (copier->env->pages.late)
+		return STACKWELL_END_TIME_LIMIT;
+	return copier->holes_left > MAX_HOLES ? STACKWELL_END_UNKNOWN_BOUNDS :
+						STACKWELL_END_TABLE_NOT_READY;
+}
+
+u32 sw_stack_copy(struct walk_env *env, const struct copy_request *request,
+		  struct stackwell_sample *record)
 {
 	struct stackwell_registers *registers = &env->registers;
 	void *to = sw_ring_next_record(request->ring) + request->offset;
 	struct copier copier = {
-		.pages = &env->pages,
+		.env = env,
 		.request = request,
 		.next = to + sizeof(*registers),
-		.end = to + request->room,
-		.holes_left = request->holes,
+		.end = to + (request->brief ? min(request->room, BRIEF_COPY_BYTES) : request->room),
+		.holes_left = request->brief ? BRIEF_COPY_HOLES : MAX_HOLES,
+		.has_bounds = true,
 	};
 	u64 sp;
 
@@ -173,11 +224,19 @@ u32 sw_stack_copy(struct walk_env *env, const struct copy_request *request, bool
 	memcpy(to, registers, sizeof(*registers));
 	sp = registers->r[env->isa->sp];
 
+	sw_mappings_begin(&env->mappings, LOOKUP_FOR_READER,
+			  request->brief ? BRIEF_LOOKUPS : MAX_LOOKUPS);
+	sw_mappings_add_word(&env->mappings, registers->pc + 1);
+	add_mappings_of(env, &registers->link, 1);
+	add_mappings_of(env, registers->r, STACKWELL_NR_REGISTERS);
 	copy_return_probes(&copier, env->isa);
 	/* Where there is no table, the step reads the interrupted instruction. */
 	copy_range(&copier, registers->pc, registers->pc + 4, true);
 	copy_stacks(&copier, sp, sp - env->isa->red_zone);
 	sw_pages_end(&env->pages);
-	*is_whole = !copier.ran_out;
+	record->copy_end = end_of_copy(&copier);
+	record->space_end = env->mappings.lack ?: STACKWELL_END_BAD_ADDRESS;
+	if (request->brief && !env->mappings.lookups_left)
+		record->copy_end = STACKWELL_END_UNDER_LOCK;
 	return copier.next - to;
 }

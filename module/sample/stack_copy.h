@@ -3,12 +3,10 @@
 #ifndef STACKWELL_STACK_COPY_H
 #define STACKWELL_STACK_COPY_H
 
-#include "walk/env.h"
 #include "sample/ring.h"
+#include "walk/env.h"
 
 #define MIN_STACK_COPY (sizeof(struct stackwell_registers) + 2 * BLOCK_BYTES)
-/* A program chooses the bounds of its stack, so the search through what is not resident has one. */
-#define MAX_COPY_HOLES 4096
 
 /* Where the bytes that the reader keeps in one place went through the ring. */
 struct kept_block {
@@ -20,11 +18,15 @@ struct copy_request {
 	struct ring *ring;
 	u32 offset; /* from the start of the ring's next record */
 	u32 room; /* at least MIN_STACK_COPY */
-	u32 holes; /* unreadable blocks that may be passed over */
+	bool brief;
 	struct kept_block *kept; /* or NULL. If it is set, the record must be sent. */
 };
 
-/* Writes the registers and the segments. Returns their size, and whether no limit cut them. */
-u32 sw_stack_copy(struct walk_env *env, const struct copy_request *request, bool *is_whole);
+/*
+ * Writes the registers and the segments, and returns their size. Leaves in @env all the mappings
+ * that they could lead to, and in @record why either is not complete.
+ */
+u32 sw_stack_copy(struct walk_env *env, const struct copy_request *request,
+		  struct stackwell_sample *record);
 
 #endif

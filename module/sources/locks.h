@@ -15,7 +15,8 @@ struct locks {
 };
 
 int sw_locks_start(struct sampler *sampler);
-/* Once the probes have seen the sampler stop: sends the waits that are still going on. */
-void sw_locks_send_unfinished(struct sampler *sampler);
+/* Once no sample is in progress: sends the waits that are still going on. May give EAGAIN. */
+int sw_locks_stop(struct sampler *sampler);
+void sw_locks_deinit(struct sampler *sampler);
 
 #endif

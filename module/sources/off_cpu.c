@@ -15,7 +15,6 @@
 #include "arch/arch.h"
 #include "sampler.h"
 #include "tasks.h"
-#include "sources/unfinished.h"
 
 #define DEFAULT_WAITS 65536
 /* In the 32-bit ABIs of both x86 and arm. */
@@ -32,6 +31,11 @@ struct wait {
 	u8 kind;
 	bool was_there; /* before START: the thread may have run, or blocked, unseen */
 };
+
+static unsigned long switches_of(const struct task_struct *task)
+{
+	return READ_ONCE(task->nvcsw) + READ_ONCE(task->nivcsw);
+}
 
 static struct wait *wait_at(struct sampler *sampler, int place)
 {
@@ -108,7 +112,7 @@ static void begin_wait(struct sampler *sampler, struct task_struct *task, unsign
 	    !sw_targets_include_task(&sampler->targets, task) ||
 	    !classify(sampler, task, state, &wait))
 		return;
-	wait.switches = sw_task_switches(task);
+	wait.switches = switches_of(task);
 	wait.cpu_time = READ_ONCE(task->se.sum_exec_runtime);
 	place = sw_wait_table_claim(&sampler->off_cpu.table, (unsigned long)task);
 	if (place < 0)
@@ -129,7 +133,7 @@ static struct sample *sample_wait(struct sampler *sampler, struct task_struct *t
 	if (end - wait->start < sampler->config.min_wait_ns ||
 	    (wait->was_there && task->start_time > wait->start))
 		return NULL;
-	sample = sw_sample_begin_wait(sampler, task, now, end - wait->start);
+	sample = sw_sample_begin(sampler, task, now, end - wait->start);
 	if (!sample)
 		return NULL;
 	sample->record.kind = wait->kind;
@@ -169,7 +173,7 @@ static void on_switch(void *data, bool preempted, struct task_struct *previous,
 	sample = sample_wait(sampler, next, wait_at(sampler, place), now);
 	sw_wait_table_release(&sampler->off_cpu.table, place);
 	if (sample)
-		sw_sample_finish(sample, SAMPLE_WALK_LATER);
+		sw_sample_finish(sample, PLACE_BEFORE_AN_INTERRUPT);
 }
 
 /* Under the run queue's lock. */
@@ -199,9 +203,28 @@ static void on_new_task(void *data, struct task_struct *task)
 	begin_wait(sampler, task, TASK_RUNNING, ktime_get_mono_fast_ns(), false);
 }
 
-static void note_thread(struct sampler *sampler, struct task_struct *task)
+static bool note_thread(struct sampler *sampler, struct task_struct *task)
 {
 	begin_wait(sampler, task, READ_ONCE(task->__state), ktime_get_mono_fast_ns(), true);
+	return true;
+}
+
+/* With interrupts off for one at a time, until @visit returns false. Returns whether it never did.
+ */
+static bool visit_threads(struct sampler *sampler,
+			  bool (*visit)(struct sampler *, struct task_struct *))
+{
+	struct task_struct *process, *thread;
+	bool goes_on = true;
+
+	rcu_read_lock();
+	for_each_process_thread(process, thread) {
+		local_irq_disable();
+		goes_on = goes_on && (thread->exit_state || visit(sampler, thread));
+		local_irq_enable();
+	}
+	rcu_read_unlock();
+	return goes_on;
 }
 
 int sw_off_cpu_start(struct sampler *sampler)
@@ -218,8 +241,20 @@ int sw_off_cpu_start(struct sampler *sampler)
 	error = error ?: HOOK_ATTACH(&waits->hooks[2], sched_wakeup_new, on_new_task, sampler);
 	/* The sampler is not running yet, so nothing else writes to the table. */
 	if (!error)
-		sw_unfinished_visit_threads(sampler, note_thread);
+		visit_threads(sampler, note_thread);
 	return error;
+}
+
+/* Whether @task has been off the CPUs since it had made @switches. Ordered after earlier reads. */
+static bool is_still(const struct task_struct *task, unsigned long switches)
+{
+	smp_rmb();
+#ifdef CONFIG_SMP
+	/* Pairs with finish_task(), by when the switch out has been counted. */
+	if (smp_load_acquire(&task->on_cpu))
+		return false;
+#endif
+	return task != current && switches_of(task) == switches;
 }
 
 /*
@@ -233,36 +268,69 @@ static bool has_waited_throughout(struct sampler *sampler, struct task_struct *t
 	    (sampler->stopped_at - wait->start) / 2)
 		return false;
 	return wait->kind != STACKWELL_KIND_RUNNABLE ||
-	       (sw_unfinished_task_is_still(task, sw_task_switches(task)) &&
+	       (is_still(task, switches_of(task)) &&
 		classify(sampler, task, READ_ONCE(task->__state), wait));
 }
 
-static void send_unfinished(struct sampler *sampler, struct task_struct *task)
+/* Nothing holds the thread still, so what is read of it counts only if it has not moved since. */
+static void finish_blocked(struct sample *sample, const struct wait *wait)
 {
+	struct task_struct *task = sample->task;
+	struct pt_regs *user = sw_task_runs_user_code(task) ? sw_task_saved_user_regs(task) : NULL;
+	bool has_user = user && !(sample->sampler->config.flags & STACKWELL_NO_USER_FRAMES);
 	struct stackwell_registers registers = {};
-	int place = find_wait(sampler, task);
-	struct sample *sample;
-	struct wait *wait;
-	bool has_user;
 
-	if (place < 0)
-		return;
-	wait = wait_at(sampler, place);
-	if (wait->was_there && !has_waited_throughout(sampler, task, wait))
-		return;
-	sample = sample_wait(sampler, task, wait, sampler->stopped_at);
-	if (!sample)
-		return;
-	has_user = sw_unfinished_read_user(sample, &registers);
-	if (!sw_unfinished_task_is_still(task, wait->switches)) {
-		sw_unfinished_drop_kernel_chain(sample);
+	sample->record.flags |= STACKWELL_SAMPLE_UNFINISHED;
+	if (has_user) {
+		sample->record.isa = sw_arch_user_isa(user);
+		/* This stands unless the reader walks the stack. */
+		sample->record.user_end = STACKWELL_END_TASK_MOVED;
+		sw_arch_user_registers(&registers, user);
+	}
+	if (!is_still(task, wait->switches)) {
 		has_user = false;
+		sample->kernel.count = sample->kernel.markers = 0;
+		if (sample->kernel.end != STACKWELL_END_ABSENT)
+			sample->kernel.end = STACKWELL_END_TASK_MOVED;
 	}
 	sw_sample_finish_blocked(sample, has_user ? &registers : NULL);
 }
 
-void sw_off_cpu_send_unfinished(struct sampler *sampler)
+static bool send_unfinished(struct sampler *sampler, struct task_struct *task)
 {
-	if (sampler->off_cpu.table.owners)
-		sw_unfinished_visit_threads(sampler, send_unfinished);
+	int place = find_wait(sampler, task);
+	struct sample *sample = NULL;
+
+	if (place < 0 || sw_sampler_must_pause(sampler))
+		return place < 0;
+	if (!wait_at(sampler, place)->was_there ||
+	    has_waited_throughout(sampler, task, wait_at(sampler, place)))
+		sample = sample_wait(sampler, task, wait_at(sampler, place), sampler->stopped_at);
+	if (sample)
+		finish_blocked(sample, wait_at(sampler, place));
+	sw_wait_table_release(&sampler->off_cpu.table, place);
+	return true;
+}
+
+/* A thread that was noted as runnable may have been running, and so not have waited at all. */
+static void count_departed(struct sampler *sampler, int place)
+{
+	const struct wait *wait = wait_at(sampler, place);
+
+	if (!(wait->was_there && wait->kind == STACKWELL_KIND_RUNNABLE) &&
+	    sampler->stopped_at >= wait->start + sampler->config.min_wait_ns)
+		sw_sample_lose(sampler, STACKWELL_LOST_THREAD_GONE);
+	sw_wait_table_release(&sampler->off_cpu.table, place);
+}
+
+int sw_off_cpu_stop(struct sampler *sampler)
+{
+	if (sampler->off_cpu.table.owners && !visit_threads(sampler, send_unfinished))
+		return -EAGAIN;
+	return sw_sampler_empty_table(sampler, &sampler->off_cpu.table, count_departed);
+}
+
+void sw_off_cpu_deinit(struct sampler *sampler)
+{
+	sw_wait_table_deinit(&sampler->off_cpu.table);
 }

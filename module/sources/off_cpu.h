@@ -14,7 +14,9 @@ struct off_cpu {
 };
 
 int sw_off_cpu_start(struct sampler *sampler);
-/* Once the probes have seen the sampler stop: sends the waits that are still going on. */
-void sw_off_cpu_send_unfinished(struct sampler *sampler);
+/* Once the probes have seen the sampler stop: sends the waits that are going on. May give EAGAIN.
+ */
+int sw_off_cpu_stop(struct sampler *sampler);
+void sw_off_cpu_deinit(struct sampler *sampler);
 
 #endif

@@ -17,54 +17,59 @@ static LIST_HEAD(all_counters);
 static DEFINE_PER_CPU(unsigned int, hotplugs);
 static enum cpuhp_state hotplug_state;
 
-static enum sample_haste haste_for(const struct source *source, struct pt_regs *regs)
+static enum sample_place place_of(const struct sampled_event *sampled, struct pt_regs *regs,
+				  bool interrupts_are_on)
 {
-	if (source->is_clock)
-		return SAMPLE_WALK_NOW;
 	/* Time spent in a PMU's handler makes the kernel lower everybody's sample rate. */
-	if ((source->is_hardware || in_nmi()) && sw_arch_interrupts_were_on(regs))
-		return SAMPLE_WALK_LATER;
-	return SAMPLE_WALK_BRIEFLY;
+	if (sampled->is_hardware || in_nmi())
+		return sw_arch_interrupts_were_on(regs) ? PLACE_BEFORE_AN_INTERRUPT :
+							  PLACE_ANYWHERE;
+	return sampled->is_clock || interrupts_are_on || user_mode(regs) ? PLACE_LIKE_AN_INTERRUPT :
+									   PLACE_ANYWHERE;
 }
 
-static void take_sample(const struct source *source, struct perf_event *event, u64 period,
-			struct pt_regs *regs)
+static void take_sample(const struct sampled_event *sampled, u64 period, struct pt_regs *regs,
+			enum sample_place place)
 {
-	struct sample *sample = sw_sample_begin(source->sampler, current, ktime_get_mono_fast_ns());
+	struct sample *sample =
+		sw_sample_begin(sampled->sampler, current, ktime_get_mono_fast_ns(), 0);
 
 	if (!sample)
 		return;
-	if (unlikely(event->hw.interrupts == THROTTLED))
-		local64_inc(&sample->cpu->throttled);
 	sample->record.weight = period;
-	sample->record.detail = source->number;
+	sample->record.detail = sampled->number;
 	if (!user_mode(regs)) {
-		sample->record.ip = instruction_pointer(regs);
-		if (sw_sample_wants_kernel_walk(sample))
-			sw_arch_walk_registers(&sample->kernel, regs);
 		sample->user_registers_unsaved =
 			in_nmi() && !sw_arch_user_registers_are_saved(regs);
+		/* A PMU's interrupt for an event of user mode can come after the kernel is entered.
+		 */
+		if (!sampled->attr.exclude_kernel) {
+			sample->record.ip = instruction_pointer(regs);
+			if (sw_sample_wants_kernel_walk(sample))
+				sw_arch_walk_registers(&sample->kernel, regs);
+		}
 	}
-	sw_sample_finish(sample, haste_for(source, regs));
+	sw_sample_finish(sample, place);
 }
 
 /* May run in NMI, and under any lock. */
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
-	const struct source *source = event->overflow_handler_context;
-	struct sampler *sampler = source->sampler;
+	const struct sampled_event *sampled = event->overflow_handler_context;
+	struct sampler *sampler = sampled->sampler;
 	unsigned long flags;
-	bool wanted;
 
 	local_irq_save(flags);
-	/* Some tracepoints fire a task's event while another task is running. */
-	if (source->attr.inherit)
-		wanted = READ_ONCE(event->ctx->task) == current;
-	else
-		wanted = sw_targets_include_task(&sampler->targets, current);
-	if (wanted && sw_sampler_is_running(sampler))
-		take_sample(source, event, data->period, regs);
+	if (sw_sampler_is_running(sampler)) {
+		/* Only a tick resets perf's count, so an idle CPU is throttled at any rate. */
+		if (unlikely(event->hw.interrupts == THROTTLED) && !is_idle_task(current))
+			atomic64_inc(&sampler->throttled);
+		/* A command's event stays on while one of its threads is switched for another. */
+		if (sampled->attr.inherit || sw_targets_include_task(&sampler->targets, current))
+			take_sample(sampled, data->period, regs,
+				    place_of(sampled, regs, !irqs_disabled_flags(flags)));
+	}
 	local_irq_restore(flags);
 }
 
@@ -99,56 +104,80 @@ static int make_attr(struct perf_event_attr *attr, const struct stackwell_event 
 	return sw_arch_event_is_supported(attr) ? 0 : -EOPNOTSUPP;
 }
 
-static struct perf_event *create(struct source *source, int cpu, struct task_struct *task)
+/*
+ * Some events never overflow, and some write a trace instead. AMD's IBS calls the handler with one
+ * instruction's address among another's registers, which would unwind into false frames.
+ */
+static bool can_be_sampled(struct perf_event *event)
 {
-	struct perf_event_attr attr = source->attr;
+	return !(event->pmu->capabilities & PERF_PMU_CAP_NO_INTERRUPT) && !has_aux(event) &&
+	       !(event->pmu->name && strstarts(event->pmu->name, "ibs_"));
+}
+
+static struct perf_event *create(struct sampled_event *sampled, int cpu, struct task_struct *task)
+{
+	struct perf_event_attr attr = sampled->attr;
 	struct perf_event *event;
 
-	event = perf_event_create_kernel_counter(&attr, cpu, task, on_overflow, source);
-	if (IS_ERR(event) || !(event->pmu->capabilities & PERF_PMU_CAP_NO_INTERRUPT))
+	event = perf_event_create_kernel_counter(&attr, cpu, task, on_overflow, sampled);
+	if (IS_ERR(event) || can_be_sampled(event))
 		return event;
-	/* Only the system call refuses an event that can count, but never overflows. */
 	perf_event_release_kernel(event);
 	return ERR_PTR(-EOPNOTSUPP);
 }
 
-static void release(struct perf_event **event)
+static void release(struct sampled_event *sampled, struct perf_event **event)
 {
-	if (*event)
-		perf_event_release_kernel(*event);
+	struct perf_events *counters = &sampled->sampler->events;
+	u64 enabled, running;
+
+	if (!*event)
+		return;
+	if (sampled->is_hardware) {
+		perf_event_read_value(*event, &enabled, &running);
+		counters->enabled_ns += enabled;
+		counters->running_ns += running;
+	}
+	perf_event_release_kernel(*event);
 	*event = NULL;
 }
 
-static void release_source(struct source *source)
+static void release_all(struct sampled_event *sampled)
 {
-	release(&source->inherited);
-	for (int cpu = 0; source->cpus && cpu < nr_cpu_ids; cpu++)
-		release(&source->cpus[cpu].event);
+	release(sampled, &sampled->inherited);
+	for (int cpu = 0; sampled->cpus && cpu < nr_cpu_ids; cpu++)
+		release(sampled, &sampled->cpus[cpu].event);
+}
+
+static bool is_lack(int error)
+{
+	return error == -ENODEV || error == -ENOENT || error == -EINVAL;
 }
 
 /*
  * Gives each online CPU of the target a working event: one that has been offline loses its events
  * for good. It is no error that some CPUs lack the event, as on a hybrid machine, unless all do.
  */
-static int cover_cpus(struct source *source, bool enable)
+static int cover_cpus(struct sampled_event *sampled, bool enable)
 {
 	int lack = -ENODEV, failure = 0, cpu;
 
+	lockdep_assert_held(&counters_lock);
 	for_each_possible_cpu(cpu) {
-		struct cpu_counter *counter = &source->cpus[cpu];
+		struct cpu_counter *counter = &sampled->cpus[cpu];
 		unsigned int now = READ_ONCE(per_cpu(hotplugs, cpu));
 		struct perf_event *event;
 
 		if (counter->hotplugs != now)
-			release(&counter->event);
+			release(sampled, &counter->event);
 		if (counter->event || !cpu_online(cpu) ||
-		    !sw_targets_include_cpu(&source->sampler->targets, cpu))
+		    !sw_targets_include_cpu(&sampled->sampler->targets, cpu))
 			continue;
-		event = create(source, cpu, NULL);
+		event = create(sampled, cpu, NULL);
 		if (IS_ERR(event)) {
 			int error = PTR_ERR(event);
 
-			if (error != -ENODEV && error != -ENOENT && error != -EINVAL)
+			if (!is_lack(error))
 				failure = error;
 			else if (lack)
 				lack = error;
@@ -162,26 +191,26 @@ static int cover_cpus(struct source *source, bool enable)
 	return failure ?: lack;
 }
 
-static int open_source(struct source *source)
+static int open_all(struct sampled_event *sampled)
 {
-	struct task_struct *command = source->sampler->targets.command;
+	struct task_struct *command = sampled->sampler->targets.command;
 	struct perf_event *event;
 
 	if (!command) {
-		source->cpus = kcalloc(nr_cpu_ids, sizeof(*source->cpus), GFP_SAMPLER);
-		return source->cpus ? cover_cpus(source, false) : -ENOMEM;
+		sampled->cpus = kcalloc(nr_cpu_ids, sizeof(*sampled->cpus), GFP_SAMPLER);
+		return sampled->cpus ? cover_cpus(sampled, false) : -ENOMEM;
 	}
-	event = create(source, -1, command);
+	event = create(sampled, -1, command);
 	if (IS_ERR(event))
 		return PTR_ERR(event);
-	source->inherited = event;
+	sampled->inherited = event;
 	return 0;
 }
 
-static void free_source(struct source *source)
+static void free_sampled(struct sampled_event *sampled)
 {
-	kfree(source->cpus);
-	kfree(source);
+	kfree(sampled->cpus);
+	kfree(sampled);
 }
 
 void sw_perf_events_init(struct perf_events *counters)
@@ -192,43 +221,43 @@ void sw_perf_events_init(struct perf_events *counters)
 int sw_perf_events_add(struct sampler *sampler, const struct stackwell_event *event)
 {
 	struct perf_events *counters = &sampler->events;
-	struct source *source;
+	struct sampled_event *sampled;
 	int error;
 
 	if (counters->count == STACKWELL_MAX_EVENTS)
 		return -ENOSPC;
-	source = kzalloc(sizeof(*source), GFP_SAMPLER);
-	if (!source)
+	sampled = kzalloc(sizeof(*sampled), GFP_SAMPLER);
+	if (!sampled)
 		return -ENOMEM;
-	source->sampler = sampler;
-	source->number = counters->count;
-	source->is_clock =
+	sampled->sampler = sampler;
+	sampled->number = counters->count;
+	sampled->is_clock =
 		event->type == PERF_TYPE_SOFTWARE && (event->config == PERF_COUNT_SW_CPU_CLOCK ||
 						      event->config == PERF_COUNT_SW_TASK_CLOCK);
-	source->is_hardware = event->type != PERF_TYPE_SOFTWARE &&
-			      event->type != PERF_TYPE_TRACEPOINT &&
-			      event->type != PERF_TYPE_BREAKPOINT;
+	sampled->is_hardware = event->type != PERF_TYPE_SOFTWARE &&
+			       event->type != PERF_TYPE_TRACEPOINT &&
+			       event->type != PERF_TYPE_BREAKPOINT;
 
 	mutex_lock(&counters_lock);
-	error = make_attr(&source->attr, event, sampler->targets.scope) ?: open_source(source);
+	error = make_attr(&sampled->attr, event, sampler->targets.scope) ?: open_all(sampled);
 	if (error) {
 		/* None of its events has been enabled, so no handler can be running. */
-		release_source(source);
-		free_source(source);
+		release_all(sampled);
+		free_sampled(sampled);
 	} else {
-		counters->sources[counters->count++] = source;
+		counters->list[counters->count++] = sampled;
 		list_move(&counters->link, &all_counters);
 	}
 	mutex_unlock(&counters_lock);
 	return error;
 }
 
-void sw_perf_events_enable(struct perf_events *counters)
+void sw_perf_events_start(struct perf_events *counters)
 {
 	mutex_lock(&counters_lock);
 	counters->enabled = true;
 	for (u32 i = 0; i < counters->count; i++) {
-		struct cpu_counter *cpus = counters->sources[i]->cpus;
+		struct cpu_counter *cpus = counters->list[i]->cpus;
 
 		for (int cpu = 0; cpus && cpu < nr_cpu_ids; cpu++) {
 			if (cpus[cpu].event)
@@ -238,19 +267,19 @@ void sw_perf_events_enable(struct perf_events *counters)
 	mutex_unlock(&counters_lock);
 }
 
-void sw_perf_events_release(struct perf_events *counters)
+void sw_perf_events_stop(struct perf_events *counters)
 {
 	mutex_lock(&counters_lock);
 	list_del_init(&counters->link);
 	mutex_unlock(&counters_lock);
 	for (u32 i = 0; i < counters->count; i++)
-		release_source(counters->sources[i]);
+		release_all(counters->list[i]);
 }
 
 void sw_perf_events_deinit(struct perf_events *counters)
 {
 	for (u32 i = 0; i < counters->count; i++)
-		free_source(counters->sources[i]);
+		free_sampled(counters->list[i]);
 }
 
 /* Making an event takes the hotplug lock, so it cannot be done in the callback. */
@@ -261,8 +290,11 @@ static void follow_hotplug(struct work_struct *work)
 	mutex_lock(&counters_lock);
 	list_for_each_entry(counters, &all_counters, link) {
 		for (u32 i = 0; i < counters->count; i++) {
-			if (counters->sources[i]->cpus)
-				cover_cpus(counters->sources[i], counters->enabled);
+			int error = counters->list[i]->cpus ?
+					    cover_cpus(counters->list[i], counters->enabled) :
+					    0;
+
+			counters->uncovered_cpus += error && !is_lack(error);
 		}
 	}
 	mutex_unlock(&counters_lock);

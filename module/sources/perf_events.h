@@ -16,7 +16,7 @@ struct cpu_counter {
 	unsigned int hotplugs; /* of the CPU when the event was made */
 };
 
-struct source {
+struct sampled_event {
 	struct sampler *sampler;
 	u32 number;
 	bool is_clock;
@@ -30,7 +30,10 @@ struct perf_events {
 	struct list_head link; /* among those that follow CPU hotplug */
 	bool enabled;
 	u32 count;
-	struct source *sources[STACKWELL_MAX_EVENTS];
+	u64 uncovered_cpus;
+	u64 enabled_ns; /* of the hardware events that have been released */
+	u64 running_ns;
+	struct sampled_event *list[STACKWELL_MAX_EVENTS];
 };
 
 int sw_perf_events_module_init(void);
@@ -38,9 +41,9 @@ void sw_perf_events_module_exit(void);
 
 void sw_perf_events_init(struct perf_events *counters);
 int sw_perf_events_add(struct sampler *sampler, const struct stackwell_event *event);
-void sw_perf_events_enable(struct perf_events *counters);
+void sw_perf_events_start(struct perf_events *counters);
 /* Handlers may still run, until a grace period has passed. */
-void sw_perf_events_release(struct perf_events *counters);
+void sw_perf_events_stop(struct perf_events *counters);
 /* After that. */
 void sw_perf_events_deinit(struct perf_events *counters);
 

@@ -1,74 +1,58 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The module as the host of the shared walk: its memory and its code. May run in NMI. */
+/* The module's answers to what a walk asks of its environment. May run in NMI. */
 #ifndef STACKWELL_WALK_ENV_H
 #define STACKWELL_WALK_ENV_H
 
+#include <linux/hash.h>
 #include <stackwell/delta.h>
 
-#include "walk/in_place.h"
-#include "walk/pages.h"
-#include "maps/spaces.h"
+#include "maps/mappings.h"
+#include "walk/return_probes.h"
 
 #define CODE_CACHE_BITS 11
-#define MAX_CROSSINGS 32
-#define NO_TAG (~0ULL)
 
+/* A file's code is known by its frame word, so all processes share it wherever they map it. */
 struct cached_code {
-	u64 address;
-	u64 tag; /* the space's id, and the index of the mapping in it */
+	u64 key;
 	struct code code;
 } __aligned(64);
 
-/* A mapping that a walk has had frames in. */
-struct crossing {
-	u64 address; /* of one of those */
-	u32 mapping;
-	u32 cells; /* how many were logged on leaving it last; in a memo, how many came after */
-};
-
-struct crossings {
-	u32 count;
-	struct crossing list[MAX_CROSSINGS];
-};
-
 struct walk_env {
-	u64 tag; /* of the mapping that the walk is in, which has been checked */
+	/* Of the mapping that the walk is in. */
+	u64 start;
+	u64 size; /* 0 before the first */
+	u64 key_of_start;
+	struct mapping *mapping;
+
 	struct cached_code *cache;
 	struct walk walk;
 	const struct isa *isa;
-	const struct space *space; /* or NULL */
-	bool space_is_exact;
+	u64 image;
 	bool frame_pointers;
-	bool checks_in_place;
-	bool found_generated_code; /* at an address that was not cached */
-	u64 layout; /* of the mappings, when the walk began */
-	u64 now;
-	struct crossing *crossing; /* the latest, or NULL */
-	bool too_many_crossings;
-	const struct crossings *memo_crossings;
+	struct thread_memo *slot; /* that has the walk's memo, or NULL */
+	const struct memo_mappings *memo_mappings;
 	struct code uncached;
 	struct stackwell_registers registers;
-	struct crossings crossings;
 	struct user_pages pages;
+	struct mappings mappings;
 };
 
+/* These two are in rule_cache.c. */
 const struct code *sw_rule_cache_find(struct walk_env *env, u64 address);
-bool sw_rule_cache_check_memo(struct walk_env *env);
-/* After a walk that ended as not ready: whether its space is good enough for the reader. */
-bool sw_rule_cache_lack_only_a_table(const struct walk_env *env);
-u64 sw_rule_cache_displaced_return(struct walk_env *env, u64 cfa);
+void sw_rule_cache_leave_mapping(struct walk_env *env);
 
-static inline struct cached_code *env_cache_entry(struct walk_env *env, u64 address)
+static inline struct cached_code *env_cache_entry(struct walk_env *env, u64 key)
 {
-	return &env->cache[hash_32(address, CODE_CACHE_BITS)];
+	return &env->cache[hash_64(key, CODE_CACHE_BITS)];
 }
 
 static inline bool env_knows_code(struct walk_env *env, u64 address, const struct code **code)
 {
-	struct cached_code *entry = env_cache_entry(env, address);
+	u64 offset = address - env->start, key = env->key_of_start + offset;
+	struct cached_code *entry = env_cache_entry(env, key);
 
 	*code = &entry->code;
-	return likely(entry->address == address) && likely(entry->tag == env->tag);
+	return likely(offset < env->size) && likely(entry->key == key);
 }
 
 static inline const struct code *env_code(struct walk_env *env, u64 address)
@@ -85,18 +69,20 @@ static inline const void *env_block(struct walk_env *env, u64 block, u32 wanted)
 
 static inline u64 env_displaced_return(struct walk_env *env, u64 cfa)
 {
-	return sw_rule_cache_displaced_return(env, cfa);
+	const void *cursor = sw_return_probe_first();
+	struct return_probe probe;
+
+	for (int i = 0; i < MAX_RETURN_PROBES && sw_return_probe_next(env->isa, &cursor, &probe);
+	     i++) {
+		if (probe.cfa == cfa)
+			return probe.return_address;
+	}
+	return 0;
 }
 
-static inline u32 env_memo_check(const struct memo *memo, struct memory *memory, u32 count)
+static inline bool env_memo_code_holds(struct walk_env *env, u32 *cells)
 {
-	return memory->env->checks_in_place ? sw_memo_check_in_place(memo, count) :
-					      memo_check(memo, memory, count);
-}
-
-static inline bool env_memo_code_holds(struct walk_env *env)
-{
-	return env->space_is_exact || sw_rule_cache_check_memo(env);
+	return sw_mappings_check_memo(&env->mappings, env->memo_mappings, cells);
 }
 
 #endif

@@ -28,9 +28,7 @@ u32 sw_memos_find_slot(struct memos *memos, pid_t thread)
 			oldest = i;
 	}
 	memos->threads[oldest] = thread;
-	memos->slots[oldest].space = 0;
-	memos->slots[oldest].misses = 0;
-	memos->slots[oldest].memo.count.words = 0;
+	memos->slots[oldest].image = 0;
 	return oldest;
 }
 
@@ -108,45 +106,17 @@ static noinline bool grow(struct memos *memos, struct thread_memo *slot, struct 
 	return !walk->joined || larger.count.words;
 }
 
-/* The mappings of the new frames, and of those that the walk took over. */
-static bool update_crossings(struct crossings *kept, struct walk_env *env, u32 cells)
-{
-	const struct checkpoint *joined = env->walk.joined;
-	u32 count = 0;
-
-	if (env->crossing)
-		env->crossing->cells = memory_nr_logged(&env->walk.unwinder.memory);
-	for (u32 i = 0; joined && i < kept->count; i++) {
-		if (kept->list[i].cells <= joined->cells)
-			kept->list[count++] = kept->list[i];
-	}
-	kept->count = count;
-	for (u32 i = 0; i < env->crossings.count; i++) {
-		const struct crossing *crossing = &env->crossings.list[i];
-		u32 known = 0;
-
-		while (known < count && kept->list[known].mapping != crossing->mapping)
-			known++;
-		if (known < count)
-			continue;
-		if (kept->count == MAX_CROSSINGS)
-			return false;
-		kept->list[kept->count] = *crossing;
-		kept->list[kept->count++].cells = cells - crossing->cells;
-	}
-	return !env->too_many_crossings;
-}
-
-void sw_memos_update(struct memos *memos, struct thread_memo *slot, struct walk_env *env,
-		     struct delta delta)
+void sw_memos_update(struct memos *memos, struct walk_env *env, struct delta delta)
 {
 	struct memo_counts needs = walk_needs(&env->walk);
+	struct thread_memo *slot = env->slot;
+	struct walk *walk = &env->walk;
 
 	if (unlikely(!memo_has_room(&slot->memo, &needs)) &&
-	    !grow(memos, slot, &env->walk, &delta, needs))
+	    !grow(memos, slot, walk, &delta, needs))
 		return;
-	if (!update_crossings(&slot->crossings, env, needs.cells))
-		env->walk.repeatable = false;
-	slot->layout = env->layout;
-	memo_update(&slot->memo, &env->walk, delta);
+	if (!sw_mappings_remember(&env->mappings, &slot->mappings, needs.cells,
+				  walk->joined ? walk->joined->cells : NO_CELLS))
+		walk->repeatable = false;
+	memo_update(&slot->memo, walk, delta);
 }

@@ -12,13 +12,12 @@
 struct thread_memo {
 	struct memo memo; /* of no words, if the thread has none */
 	u64 image;
-	u64 layout; /* of the mappings in which all its cells were ordinary memory */
-	u32 space; /* that the walk holds for */
+	bool reader_has_it; /* as the chain of this slot */
 	u32 offset; /* in the arena */
 	u32 size;
 	u32 misses; /* samples in a row that had next to nothing in common with it */
 	u64 used_at;
-	struct crossings crossings;
+	struct memo_mappings mappings;
 };
 
 struct memos {
@@ -33,9 +32,8 @@ struct memos {
 u32 sw_memos_arena_size(u32 max_stack);
 u32 sw_memos_find_slot(struct memos *memos, pid_t thread);
 
-/* The current thread's memo, emptied of what does not hold in @space. */
-static inline struct thread_memo *sw_memos_get(struct memos *memos, const struct space *space,
-					       u64 now)
+/* The current thread's memo, which is empty if it was made in another run than @image. */
+static inline struct thread_memo *sw_memos_get(struct memos *memos, u64 image, u64 now)
 {
 	struct thread_memo *slot;
 
@@ -43,13 +41,12 @@ static inline struct thread_memo *sw_memos_get(struct memos *memos, const struct
 		memos->latest = sw_memos_find_slot(memos, current->pid);
 	slot = &memos->slots[memos->latest];
 	slot->used_at = now;
-	if (unlikely(slot->space != space->id)) {
+	if (unlikely(slot->image != image)) {
 		memo_forget_walk(&slot->memo);
-		/* The same address is other code in another run. */
-		if (slot->image != space->origin.image)
-			slot->memo.count.words = 0;
-		slot->image = space->origin.image;
-		slot->space = space->id;
+		slot->memo.count.words = 0;
+		slot->mappings.count = 0;
+		slot->misses = 0;
+		slot->image = image;
 	}
 	return slot;
 }
@@ -67,8 +64,7 @@ static inline bool sw_memo_is_worth_updating(struct thread_memo *slot, struct de
 	return ++slot->misses < 4 || slot->misses % MISSES_PER_UPDATE == 0;
 }
 
-/* Once the record of @host's walk is in the ring. */
-void sw_memos_update(struct memos *memos, struct thread_memo *slot, struct walk_env *env,
-		     struct delta delta);
+/* Makes the walk's memo hold its chain. */
+void sw_memos_update(struct memos *memos, struct walk_env *env, struct delta delta);
 
 #endif

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/ktime.h>
+#include <linux/uaccess.h>
 
+#include "arch/arch.h"
+#include "compat/compat.h"
 #include "walk/pages.h"
 
 #define FETCHES_PER_CLOCK_READ 16
@@ -10,7 +13,7 @@ static void free_orphans(struct work_struct *work)
 	struct user_pages *pages = container_of(work, struct user_pages, free_orphans);
 	u32 next = pages->orphans_freed;
 
-	/* Pairs with the release in orphan(), and the release here with get_pages(). */
+	/* Pairs with the release in orphan(), and the release here with has_room(). */
 	while (next != smp_load_acquire(&pages->orphans_added)) {
 		folio_put(pages->orphans[next++ % MAX_ORPHANS]);
 		smp_store_release(&pages->orphans_freed, next);
@@ -41,53 +44,165 @@ static noinline void orphan(struct user_pages *pages, struct folio *folio)
 	irq_work_queue(&pages->kick);
 }
 
-static __always_inline void put(struct user_pages *pages, struct page *page)
+static __always_inline void put(struct user_pages *pages, struct folio *folio)
 {
-	struct folio *folio = page_folio(page);
-
-	if (unlikely(is_zone_device_page(page) || !atomic_add_unless(&folio->_refcount, -1, 1)))
+	if (unlikely(!atomic_add_unless(&folio->_refcount, -1, 1)))
 		orphan(pages, folio);
 }
 
 void sw_pages_put_one(struct user_pages *pages, struct page *page)
 {
-	put(pages, page);
+	put(pages, page_folio(page));
 }
 
 void sw_pages_end(struct user_pages *pages)
 {
 	for (u32 i = 0, count = pages->count; i < count; i++)
-		put(pages, pages->held[i]);
+		put(pages, page_folio(pages->held[i]));
 	pages->count = 0;
 }
 
-/* Returns how many pages in a row are resident, and of ordinary memory. */
-static __always_inline u32 get_pages(struct user_pages *pages, u64 start, u32 wanted,
-				     struct page **to)
+/* For every page that is held to become an orphan. */
+static bool has_room(const struct user_pages *pages)
 {
-	u32 waiting = pages->orphans_added - smp_load_acquire(&pages->orphans_freed);
-	u64 limit = TASK_SIZE_MAX;
-	int count;
-
-	/* There must be room for every page that is held to become an orphan. */
-	if (unlikely(waiting >= MAX_ORPHANS - PAGE_BATCH || start >= limit))
-		return 0;
-	wanted = min_t(u64, wanted, (limit - start) >> PAGE_SHIFT);
-	count = get_user_pages_fast_only(start, wanted, 0, to);
-	for (int i = 0; i < count; i++) {
-		if (likely(!is_zone_device_page(to[i])))
-			continue;
-		while (count > i)
-			put(pages, to[--count]);
-	}
-	return max(count, 0);
+	return pages->orphans_added - smp_load_acquire(&pages->orphans_freed) <
+	       MAX_ORPHANS - PAGE_BATCH - 1;
 }
 
-struct page *sw_pages_get_one(struct user_pages *pages, u64 address)
+/* What maps an address. Entries are plain words: arm64's helper waits for a writer to finish. */
+struct translation {
+	const unsigned long *upper; /* the entry of a huge page, or of the table that has @pte */
+	unsigned long upper_was;
+	const pte_t *pte; /* or NULL in a huge page */
+	unsigned long pfn; /* in a huge page */
+};
+
+/*
+ * With interrupts off no table is freed, for that waits for RCU or for an interrupt to this CPU.
+ * Each entry is read once, since it can change at any time.
+ */
+static bool translate(unsigned long address, struct translation *to)
 {
+	pgd_t *pgdp = pgd_offset(current->mm, address), pgd = READ_ONCE(*pgdp);
+	p4d_t *p4dp, p4d;
+	pud_t *pudp, pud;
+	pmd_t *pmdp, pmd;
+
+	lockdep_assert_irqs_disabled();
+	if (pgd_none(pgd) || pgd_bad(pgd))
+		return false;
+	p4dp = p4d_offset_lockless(pgdp, pgd, address);
+	p4d = READ_ONCE(*p4dp);
+	if (!p4d_present(p4d) || p4d_leaf(p4d) || p4d_bad(p4d))
+		return false;
+	pudp = pud_offset_lockless(p4dp, p4d, address);
+	pud = READ_ONCE(*pudp);
+	if (pud_present(pud) && pud_leaf(pud)) {
+		*to = (struct translation){ (void *)pudp, *(unsigned long *)&pud, NULL,
+					    compat_pud_pfn(pud) + PFN_DOWN(address & ~PUD_MASK) };
+		return true;
+	}
+	if (!pud_present(pud) || pud_bad(pud))
+		return false;
+	pmdp = pmd_offset_lockless(pudp, pud, address);
+	pmd = READ_ONCE(*pmdp);
+	if (!pmd_present(pmd) || (!pmd_leaf(pmd) && pmd_bad(pmd)))
+		return false;
+	*to = (struct translation){ (void *)pmdp, *(unsigned long *)&pmd };
+	if (pmd_leaf(pmd))
+		to->pfn = pmd_pfn(pmd) + PFN_DOWN(address & ~PMD_MASK);
+	else
+		to->pte = pte_offset_kernel(&pmd, address);
+	return true;
+}
+
+/*
+ * Protection does not count, since NUMA balancing takes it away from pages that are in use. Secret
+ * memory and drivers' pages are left out: the kernel's mapping of those may not be readable.
+ */
+static __always_inline bool is_ordinary(struct folio *folio, bool is_executable)
+{
+	const struct address_space *cache = READ_ONCE(folio->mapping);
+
+	if (likely(folio_test_anon(folio)) || folio_test_swapbacked(folio) ||
+	    folio_test_hugetlb(folio))
+		return true;
+	/* The vDSO is part of the kernel's image. An inode is freed only after RCU. */
+	if (!cache || (unsigned long)cache % sizeof(long))
+		return folio_test_reserved(folio) && is_executable;
+	return cache->a_ops->read_folio;
+}
+
+/* The page @index after the translated one, which is at @address. It counts only if it stays
+ * mapped. */
+static __always_inline struct page *get_page_at(struct user_pages *pages,
+						const struct translation *at, u32 index,
+						u64 address, bool *is_executable)
+{
+	pte_t pte = at->pte ? READ_ONCE(at->pte[index]) : __pte(0);
+	struct folio *folio;
 	struct page *page;
 
-	return get_pages(pages, address & PAGE_MASK, 1, &page) ? page : NULL;
+	if (at->pte ? !pte_present(pte) || pte_special(pte) : !pfn_valid(at->pfn + index))
+		return NULL;
+	page = pfn_to_page(at->pte ? pte_pfn(pte) : at->pfn + index);
+	folio = page_folio(page);
+	if (is_zone_device_page(page) || !folio_try_get(folio))
+		return NULL;
+	*is_executable =
+		ARCH_IS_EXECUTABLE(at->pte ? pte_val(pte) : pte_val(*(pte_t *)&at->upper_was));
+	if (unlikely(page_folio(page) != folio || READ_ONCE(*at->upper) != at->upper_was ||
+		     (at->pte ? pte_val(READ_ONCE(at->pte[index])) != pte_val(pte) :
+				!folio_test_large(folio)) ||
+		     !is_ordinary(folio, *is_executable) || PageHWPoison(page))) {
+		put(pages, folio);
+		return NULL;
+	}
+	/* All the entries of one of riscv's small huge pages name its start. */
+	if (IS_ENABLED(CONFIG_RISCV) && folio_test_hugetlb(folio))
+		return folio_page(folio, PFN_DOWN(address) & (folio_nr_pages(folio) - 1));
+	return page;
+}
+
+struct page *sw_pages_get_one(struct user_pages *pages, u64 address, bool *is_executable)
+{
+	struct translation at;
+
+	if (address >= TASK_SIZE_MAX || !has_room(pages) || !translate(address, &at))
+		return NULL;
+	return get_page_at(pages, &at, 0, address, is_executable);
+}
+
+bool sw_pages_read(struct user_pages *pages, u64 address, void *to, u32 size)
+{
+	bool is_executable, was_read;
+	struct page *page = sw_pages_get_one(pages, address, &is_executable);
+
+	if (!page)
+		return false;
+	was_read = !copy_mc_to_kernel(to, page_address(page) + offset_in_page(address), size);
+	sw_pages_put_one(pages, page);
+	return was_read;
+}
+
+/* Holds up to @wanted pages in a row, as far as one table or huge page goes. */
+static void hold_pages(struct user_pages *pages, u64 start, u32 wanted)
+{
+	struct translation at;
+	bool is_executable;
+	u32 count = 0;
+
+	if (unlikely(start >= TASK_SIZE_MAX || !has_room(pages) || !translate(start, &at)))
+		return;
+	for (wanted = min_t(u64, wanted, PFN_DOWN(PMD_SIZE - (start & ~PMD_MASK))); count < wanted;
+	     count++) {
+		pages->held[count] =
+			get_page_at(pages, &at, count, start + count * PAGE_SIZE, &is_executable);
+		if (!pages->held[count])
+			break;
+	}
+	pages->start = start;
+	pages->count = count;
 }
 
 bool sw_pages_fetch(struct user_pages *pages, u64 block, u32 wanted)
@@ -102,9 +217,7 @@ bool sw_pages_fetch(struct user_pages *pages, u64 block, u32 wanted)
 	if (!(++pages->fetches % FETCHES_PER_CLOCK_READ) &&
 	    ktime_get_mono_fast_ns() > pages->deadline)
 		pages->late = true;
-	if (pages->late)
-		return false;
-	pages->start = start;
-	pages->count = get_pages(pages, start, min_t(u32, wanted, PAGE_BATCH), pages->held);
+	if (!pages->late)
+		hold_pages(pages, start, min_t(u32, wanted, PAGE_BATCH));
 	return pages->count;
 }

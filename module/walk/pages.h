@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * How the module reads a program's memory (but see in_place.h): it takes a reference to a resident
- * page of the current process, and reads the kernel's mapping of that. So no fault is taken, and no
- * device or kernel address can be reached. A page that NUMA balancing has made inaccessible until
- * its next use cannot be read either. May run in NMI, with page faults disabled.
+ * How the module reads a program's memory: it finds a resident page in the current process's page
+ * tables, takes a reference, and reads the kernel's mapping of it. So no fault is taken, and no
+ * device or kernel address can be reached. Needs interrupts off, and may run in NMI.
  */
 #ifndef STACKWELL_PAGES_H
 #define STACKWELL_PAGES_H
@@ -70,7 +69,9 @@ static inline const void *sw_pages_block(struct user_pages *pages, u64 block, u3
 }
 
 /* One page apart from those, or NULL. */
-struct page *sw_pages_get_one(struct user_pages *pages, u64 address);
+struct page *sw_pages_get_one(struct user_pages *pages, u64 address, bool *is_executable);
 void sw_pages_put_one(struct user_pages *pages, struct page *page);
+/* Copies bytes that lie within one page. Returns whether it could. */
+bool sw_pages_read(struct user_pages *pages, u64 address, void *to, u32 size);
 
 #endif

@@ -5,16 +5,10 @@
 
 #include "sample/buffers.h"
 
-/* What is to be done once the record is in the ring. */
-struct user_walk {
-	struct thread_memo *memo; /* or NULL */
-	struct delta delta;
-};
-
 /*
- * Sets the record's fields about the user part, and leaves its nr_user words in the buffers.
- * @brief: keep to the small budget.
+ * Sets the record's ip, isa, image and user_end, and leaves the walk in the buffers. Unless it is
+ * @brief, it takes at most @steps. Returns false if the thread has no user stack after all.
  */
-struct user_walk sw_user_walk(struct cpu_buffers *buffers, struct sample *sample, bool brief);
+bool sw_user_walk(struct cpu_buffers *buffers, struct sample *sample, bool brief, u32 steps);
 
 #endif

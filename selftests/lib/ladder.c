@@ -132,7 +132,7 @@ static bool was_cut_by_chance(const struct ladder *ladder, const struct sample *
 {
 	if (sample->head.user_end == STACKWELL_END_UNREADABLE)
 		return count_page_moves() != ladder->page_moves;
-	return sample->head.user_end == STACKWELL_END_BUDGET;
+	return was_cut_for_time(sample);
 }
 
 void ladder_wait(const struct ladder *ladder, struct sampler *sampler, struct sample *sample)

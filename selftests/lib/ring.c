@@ -67,6 +67,7 @@ static void check_header(const struct stackwell_sample *head)
 	require(head->kernel_end < STACKWELL_END_COUNT && head->user_end < STACKWELL_END_COUNT);
 	require(head->kernel_end != STACKWELL_END_ABSENT || !head->nr_kernel);
 	require(head->user_end != STACKWELL_END_ABSENT || !(head->nr_user + head->keep));
+	require(head->copy_end < STACKWELL_END_COUNT && head->space_end < STACKWELL_END_COUNT);
 	require(head->isa <= STACKWELL_ISA_S390X);
 	require(head->slot < STACKWELL_NR_SLOTS ||
 		(head->slot == STACKWELL_NO_SLOT && !head->keep));

@@ -61,4 +61,11 @@ static inline bool is_marker(u64 word)
 /* Real addresses, kernel and user together. */
 u32 sample_nr_frames(const struct sample *sample);
 
+/* An emulated CPU can be held up at any moment. */
+static inline bool was_cut_for_time(const struct sample *sample)
+{
+	return sample->head.user_end == STACKWELL_END_BUDGET ||
+	       sample->head.user_end == STACKWELL_END_TIME_LIMIT;
+}
+
 #endif

@@ -11,13 +11,14 @@
 #define NUMBER_OF(request) ((int)_IOC_NR(request) - (int)_IOC_NR(STACKWELL_IOC(0)))
 
 union argument {
-	u32 words[32];
+	u32 words[64];
 	struct stackwell_config config;
 	struct stackwell_target target;
 	struct stackwell_event event;
 	struct stackwell_space space;
 	struct stackwell_file file;
 	struct stackwell_table table;
+	struct stackwell_release release;
 };
 
 u32 ioctl_argument_size(int number)
@@ -31,6 +32,7 @@ u32 ioctl_argument_size(int number)
 		[NUMBER_OF(STACKWELL_IOC_SPACE)] = sizeof(struct stackwell_space),
 		[NUMBER_OF(STACKWELL_IOC_FILE)] = sizeof(struct stackwell_file),
 		[NUMBER_OF(STACKWELL_IOC_LOAD_TABLE)] = sizeof(struct stackwell_table),
+		[NUMBER_OF(STACKWELL_IOC_RELEASE)] = sizeof(struct stackwell_release),
 	};
 
 	return sizes[number];

@@ -127,9 +127,13 @@ static void finish_sample(struct history *history, int level, const struct offli
 	struct slot *slot = &history->slots[level];
 
 	if (!model_random(history->model, 10)) {
-		walk_spell_out(&fast->walk);
-		history->wrong += fast->walk.nr_words != plain.nr_words ||
-				  memcmp(fast->words, plain.words, plain.nr_words * sizeof(u64));
+		struct delta delta = walk_delta(&fast->walk);
+		u64 *words = xcalloc(delta.fresh + delta.keep + 1, sizeof(u64));
+
+		history->wrong +=
+			delta_write_words(words, &fast->walk, delta, 0) != plain.nr_words ||
+			memcmp(words, plain.words, plain.nr_words * sizeof(u64));
+		free(words);
 		return;
 	}
 	if (!model_random(history->model, 10))

@@ -12,18 +12,26 @@ GENERATED = rf"^jit_|{re.escape(UNNAMED)}"
 
 
 class Programs(NamesCase):
-    # With the recorder stopped, all of the first part is over before it looks.
+    # With the recorder stopped, each part is over before it looks. The module holds a file that
+    # has lost its name for a second only, so each such file ends a part.
     SCRIPT = """
         trap 'kill -CONT $PPID' EXIT
+        look() {
+            kill -CONT $PPID
+            until read -r at </proc/$PPID/wchan || :; case $at in *poll*) ;; *) false; esac
+            do :; done
+            kill -STOP $PPID
+        }
         kill -STOP $PPID
-        ./gone jitdump jit_dumped; ./gone spin gone map jit_gone; rm gone
+        ./gone jitdump jit_dumped; ./gone spin gone map jit_gone; rm gone; look
+        ./replaced spin before; mv replacement replaced; look
+        unshare -m sh -ec 'mount -t overlay -o lowerdir=top:bottom none view
+            view/app spin overlay'; look
+        ./replaced spin after
         ./reused pid 30000 spin first_owner
         ./other pid 30000 spin second_owner
-        ./replaced spin before; mv replacement replaced; ./replaced spin after
         ./reused library ./alpha.so library ./omega.so
         ./reused spin pre_exec exec ./other spin post_exec
-        unshare -m sh -ec 'mount -t overlay -o lowerdir=top:bottom none view
-            view/app spin overlay'
         kill -CONT $PPID
         ./deleted run 'rm deleted' spin deleted clock vdso jitdump jit_old jitdump jit_new
         view/app spin outside"""

@@ -115,7 +115,24 @@ static void destroy_file(struct code_files *files, struct code_file *file)
 	free(file);
 }
 
-static bool is_mapped(const struct code_files *files, const struct code_file *file)
+bool code_files_close_idle(struct code_files *files)
+{
+	bool any_is_open = false;
+
+	for (size_t i = 0; i < files->list.count; i++) {
+		struct code_file *file = files->list.items[i];
+
+		if (!file->is_in_use) {
+			compiler_close(file->compiler);
+			file->compiler = NULL;
+		}
+		any_is_open |= file->is_in_use;
+		file->is_in_use = false;
+	}
+	return any_is_open;
+}
+
+static bool is_known(const struct code_files *files, const struct code_file *file)
 {
 	struct stackwell_file request = { .size = sizeof(request), .id = file->id };
 
@@ -130,7 +147,7 @@ void code_files_sweep(struct code_files *files)
 	for (size_t i = 0; i < files->list.count; i++) {
 		struct code_file *file = files->list.items[i];
 
-		file->unused_checks = is_mapped(files, file) ? 0 : file->unused_checks + 1;
+		file->unused_checks = is_known(files, file) ? 0 : file->unused_checks + 1;
 		if (file->unused_checks > UNUSED_CHECKS_TO_FORGET && !file->is_queued) {
 			destroy_file(files, file);
 			continue;

@@ -13,6 +13,7 @@ struct code_file {
 	bool is_vdso;
 	int vdso_copy; /* or -1 */
 	u32 unused_checks;
+	int error; /* why it could not be opened for its tables, or 0 */
 	struct code_source *source; /* or NULL until a frame needs a name */
 	struct symbol_table variables; /* read when a futex first needs a name */
 	bool has_read_variables;
@@ -21,6 +22,7 @@ struct code_file {
 	VECTOR(struct table *) tables; /* by index; NULL where not compiled */
 	struct compiler *compiler; /* or NULL */
 	u32 next_table;
+	bool is_in_use; /* since the last code_files_close_idle() */
 	bool is_queued;
 	bool was_queued;
 };
@@ -40,7 +42,9 @@ struct code_source *code_file_source(struct code_files *files, struct code_file 
 /* A location that names the global variable at @address, or 0. */
 u32 code_files_variable(struct code_files *files, struct writer *writer, u64 address,
 			const struct origin *origin);
-/* Forgets the files that no process has had mapped for a few calls. */
+/* An open file keeps its mount busy. Returns whether any is left open. */
+bool code_files_close_idle(struct code_files *files);
+/* Forgets the files that the module has forgotten a few calls ago. */
 void code_files_sweep(struct code_files *files);
 void code_files_free(struct code_files *files);
 

@@ -167,6 +167,13 @@ static bool has_capability(unsigned int capability)
 	       sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
+const char *what_hides_the_kernel(void)
+{
+	if (!has_capability(CAP_SYSLOG))
+		return "a lack of CAP_SYSLOG";
+	return system_file_contains("[confidentiality]", LOCKDOWN) ? "kernel lockdown" : NULL;
+}
+
 char *diagnose_privilege(void)
 {
 	struct stat namespace;
@@ -226,6 +233,15 @@ char *diagnose_abi(const struct stackwell_info *info)
 		info->version, info->abi_version, STACKWELL_ABI_VERSION);
 }
 
+/* A module that knows a call refuses it in another way before it is configured. */
+static char *diagnose_age(int fd, const struct stackwell_info *info)
+{
+	if (ioctl(fd, STACKWELL_IOC_RELEASE, NULL) && errno != ENOTTY)
+		return NULL;
+	return xasprintf("the loaded module (%.32s) is older than this reader needs; run " RELOAD,
+			 info->version);
+}
+
 char *diagnose_device(int *fd, struct stackwell_info *info)
 {
 	char *problem = NULL;
@@ -238,7 +254,7 @@ char *diagnose_device(int *fd, struct stackwell_info *info)
 		problem = xasprintf(
 			DEVICE " does not answer as Stackwell's module does (%m); run " RELOAD);
 	else
-		problem = diagnose_abi(info);
+		problem = diagnose_abi(info) ?: diagnose_age(*fd, info);
 	if (problem) {
 		close(*fd);
 		*fd = -1;

@@ -16,7 +16,7 @@
 
 struct code_cell {
 	u64 address;
-	u32 space; /* 0 in an unused one */
+	u64 image; /* 0 in an unused one */
 	u8 bytes[GENERATED_CODE_BYTES];
 };
 
@@ -89,9 +89,9 @@ static const u8 *generated_cell(struct finisher *finisher, u64 address)
 	struct code_cell *cell = &finisher->code[address / GENERATED_CODE_BYTES % CACHED_CELLS];
 	const struct origin *origin = finisher->origin;
 
-	if (cell->address == address && cell->space == origin->space)
+	if (cell->address == address && cell->image == origin->image)
 		return cell->bytes;
-	*cell = (struct code_cell){ .address = address, .space = origin->space };
+	*cell = (struct code_cell){ .address = address, .image = origin->image };
 	if (process_memory_exists(origin->pid, address))
 		process_memory_read(origin->pid, address, cell->bytes, GENERATED_CODE_BYTES);
 	return cell->bytes;
@@ -160,9 +160,14 @@ static struct offline_chain walk(struct finisher *finisher, const struct space *
 		.generated_code = generated_code,
 		.table = find_table,
 	};
+	struct offline_chain chain;
 
 	set_limits(finisher, &stack);
-	return offline_walk(finisher->walker, &stack);
+	chain = offline_walk(finisher->walker, &stack);
+	/* Any table is to be had, unless its file is not. */
+	if (chain.end == STACKWELL_END_TABLE_NOT_READY)
+		chain.end = STACKWELL_END_FILE_UNREADABLE;
+	return chain;
 }
 
 static struct offline_chain without_callers(struct finisher *finisher, enum stackwell_end end)
@@ -174,7 +179,7 @@ static struct offline_chain without_callers(struct finisher *finisher, enum stac
 				       end };
 }
 
-/* The threads of a process come one after another, and one snapshot serves them all. */
+/* The threads of a process come one after another, and one listing serves them all. */
 static const struct space *blocked_space(struct finisher *finisher, u32 pid, u32 tid)
 {
 	struct spaces *spaces = finisher->tables->files->spaces;
@@ -200,6 +205,7 @@ static struct offline_chain walk_blocked(struct finisher *finisher, struct origi
 	if (!space || !isa)
 		return (struct offline_chain){ .end = STACKWELL_END_TASK_MOVED };
 	origin->space = space->id;
+	origin->image = space->image;
 	if (!thread_is_blocked_at(tid, registers->r[isa->sp], registers->pc))
 		return without_callers(finisher, STACKWELL_END_TASK_MOVED);
 	chain = walk(finisher, space, live_block);
@@ -212,17 +218,20 @@ static struct offline_chain walk_copy(struct finisher *finisher)
 {
 	const struct space *space =
 		spaces_get(finisher->tables->files->spaces, finisher->origin->space);
+	const struct stackwell_sample *header = finisher->sample->header;
 	const struct stack_block *nearest;
 	struct offline_chain chain;
 
 	if (!space)
-		return without_callers(finisher, STACKWELL_END_TABLE_NOT_READY);
+		return without_callers(finisher, STACKWELL_END_READER_LATE);
 	finisher->missed_block = 0;
 	chain = walk(finisher, space, copied_block);
 	nearest = block_before(finisher, finisher->missed_block);
-	if (chain.end == STACKWELL_END_UNREADABLE && nearest &&
-	    finisher->missed_block - nearest->address < SAME_STACK_BYTES)
-		chain.end = STACKWELL_END_TABLE_NOT_READY;
+	if (chain.end == STACKWELL_END_BAD_ADDRESS)
+		chain.end = header->space_end;
+	else if (chain.end == STACKWELL_END_UNREADABLE && nearest &&
+		 finisher->missed_block - nearest->address < SAME_STACK_BYTES)
+		chain.end = header->copy_end;
 	return chain;
 }
 
@@ -231,7 +240,7 @@ struct offline_chain finisher_walk(struct finisher *finisher, const struct ring_
 {
 	finisher->sample = sample;
 	finisher->origin = origin;
-	if (sample->header->flags & STACKWELL_SAMPLE_UNFINISHED)
+	if (sample->header->flags & STACKWELL_SAMPLE_UNFINISHED && !origin->space)
 		return walk_blocked(finisher, origin);
 	return walk_copy(finisher);
 }

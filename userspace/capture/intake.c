@@ -60,26 +60,45 @@ void intake_destroy(struct intake *intake)
 	free(intake);
 }
 
-static void note_broken_chain(struct intake *intake, const struct user_chain *chain,
-			      unsigned int end, const struct origin *origin)
+/* Returns the end, which a file that could not be read can change. */
+static u8 note_broken_chain(struct intake *intake, const struct user_chain *chain, u8 end,
+			    const struct origin *origin)
 {
 	u64 last = chain->words.count ? chain->words.items[0] : STACKWELL_MARKER_MIN;
-	const struct space *space;
 	const struct code_file *file;
+	const struct space *space;
 
-	if (end == STACKWELL_END_TABLE_NOT_READY) {
-		/* The stack was too deep to copy, so there is no telling which files it needs. */
+	if (end == STACKWELL_END_TABLE_NOT_READY || end == STACKWELL_END_UNKNOWN_BOUNDS ||
+	    end == STACKWELL_END_UNDER_LOCK) {
+		/* The stack could not all be copied, so there is no telling which tables it needs.
+		 */
 		space = spaces_get(&intake->spaces, origin->space);
 		if (space)
 			tables_queue_space(&intake->tables, space, origin);
-	} else if (end == STACKWELL_END_TASK_MOVED || word_is_marker(last)) {
-		return;
-	} else if (last & STACKWELL_FRAME_IN_FILE) {
-		file = code_files_get(&intake->files, STACKWELL_FRAME_FILE(last), origin);
-		if (file)
-			tally_blame(&intake->tally, file->id, file->path);
-	} else {
-		tally_blame(&intake->tally, 0, "generated code");
+	}
+	if (!end_blames_code(end) || word_is_marker(last))
+		return end;
+	if (!(last & STACKWELL_FRAME_IN_FILE)) {
+		tally_blame(&intake->tally, 0, "generated code", 0);
+		return end;
+	}
+	file = code_files_get(&intake->files, STACKWELL_FRAME_FILE(last), origin);
+	if (!file)
+		return end;
+	tally_blame(&intake->tally, file->id, file->path, file->error);
+	return file->error ? STACKWELL_END_FILE_UNREADABLE : end;
+}
+
+/* The module sends a space once it has come upon what could be a jitdump file. */
+static void note_generated_code(struct intake *intake, const struct origin *origin)
+{
+	const struct space *space = spaces_get(&intake->spaces, origin->space);
+
+	for (u32 i = 0; space && i < space->count; i++) {
+		if (space->mappings[i].type == STACKWELL_MAPPING_ANONYMOUS) {
+			runs_source(&intake->runs, space, origin);
+			return;
+		}
 	}
 }
 
@@ -88,7 +107,7 @@ static u32 take_user_part(struct intake *intake, struct ring_state *ring,
 			  const struct ring_sample *from, struct sample *to)
 {
 	const struct stackwell_sample *header = from->header;
-	struct origin origin = { header->pid, header->space, header->isa };
+	struct origin origin = { header->pid, header->space, header->isa, header->image };
 	struct user_chain *chain = &ring->decoder.chains[from->slot];
 	struct chain_nodes *nodes = &ring->nodes[from->slot];
 
@@ -109,8 +128,10 @@ static u32 take_user_part(struct intake *intake, struct ring_state *ring,
 	if (!intake->tables.module_wants_them && to->user_end == STACKWELL_END_WHOLE &&
 	    nodes->root_has_caller)
 		to->user_end = STACKWELL_END_BAD_FRAME;
-	if (end_is_broken(to->user_end))
-		note_broken_chain(intake, chain, to->user_end, &origin);
+	if (to->user_end > STACKWELL_END_WHOLE)
+		to->user_end = note_broken_chain(intake, chain, to->user_end, &origin);
+	if (origin.space && header->kind != STACKWELL_KIND_FUTEX)
+		note_generated_code(intake, &origin);
 	if (header->kind == STACKWELL_KIND_FUTEX)
 		to->lock_location = code_files_variable(&intake->files, intake->stacks.writer,
 							header->address, &origin);
@@ -153,6 +174,8 @@ static void take_sample(struct intake *intake, size_t index, const struct ring_s
 	bool keeps_runnable_apart = intake->sampler->config.flags & STACKWELL_OFF_CPU;
 	u32 depth;
 
+	if (header->kind == STACKWELL_KIND_EVENT)
+		sample.detail = intake->sampler->event_of[header->detail];
 	/* As for a kernel lock, the wait lasts until the thread runs. */
 	if (!keeps_runnable_apart)
 		sample.weight += header->runnable_ns;

@@ -21,6 +21,8 @@
 /* For compiling tables: before the start, and between two drains. */
 #define PRELOAD_NS NSEC_PER_SEC
 #define COMPILE_SLICE_NS (5 * NSEC_PER_MSEC)
+/* From the last work on a file until it is let go, and its mount is free. */
+#define RELEASE_NS (100 * NSEC_PER_MSEC)
 #define STOP_GRACE_NS (250 * NSEC_PER_MSEC)
 #define URGENT_NICE (-10)
 #define NEVER (~0ULL)
@@ -40,6 +42,7 @@ struct recorder {
 	u64 stop_at;
 	u64 flush_at;
 	u64 sweep_at;
+	u64 release_at;
 	u64 switch_at;
 	u64 finished_bytes; /* in earlier pieces */
 	u64 busy_ns;
@@ -178,6 +181,7 @@ static int start(struct recorder *recorder)
 	recorder->stop_at =
 		target->duration_ns ? recorder->started_at + target->duration_ns : NEVER;
 	recorder->flush_at = recorder->started_at + LIVE_FLUSH_NS;
+	recorder->release_at = NEVER;
 	recorder->sweep_at = recorder->started_at + SWEEP_NS;
 	return 0;
 }
@@ -298,13 +302,16 @@ static bool wait_for_work(struct recorder *recorder)
 		{ .fd = recorder->child.pidfd, .events = POLLIN },
 		{ .fd = recorder->sampler.fd, .events = POLLIN },
 	};
-	u64 due = MIN(MIN(recorder->flush_at, recorder->switch_at), recorder->stop_at);
+	u64 due = MIN(MIN(recorder->flush_at, recorder->switch_at),
+		      MIN(recorder->stop_at, recorder->release_at));
 	bool has_work = recorder->intake->tables.queue.count || intake_is_behind(recorder->intake);
 	u64 now = now_ns(), ns = has_work ? 0 : due - MIN(due, now);
 	struct timespec timeout = { (time_t)(ns / NSEC_PER_SEC), (long)(ns % NSEC_PER_SEC) };
 	unsigned int requests;
 
 	ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);
+	if (fds[2].revents || has_work)
+		recorder->release_at = MIN(recorder->release_at, now_ns() + RELEASE_NS);
 	requests = fds[0].revents ? requests_take() : 0;
 	if (requests & REQUEST_SWITCH)
 		recorder->switch_at = 0;
@@ -313,10 +320,23 @@ static bool wait_for_work(struct recorder *recorder)
 	return !fds[1].revents && now_ns() < recorder->stop_at;
 }
 
-static int do_chores(struct recorder *recorder)
+/* Every sample that came before @drained_from has been dealt with. */
+static void release_files(struct recorder *recorder, u64 drained_from)
+{
+	struct intake *intake = recorder->intake;
+	bool any_is_open = code_files_close_idle(&intake->files);
+
+	if (!intake->tables.queue.count && !intake_is_behind(intake))
+		sampler_release_files(&recorder->sampler, drained_from - RELEASE_NS / 2);
+	recorder->release_at = any_is_open ? now_ns() + RELEASE_NS : NEVER;
+}
+
+static int do_chores(struct recorder *recorder, u64 drained_from)
 {
 	u64 now = now_ns();
 
+	if (now >= MIN(recorder->release_at, recorder->flush_at))
+		release_files(recorder, drained_from);
 	if (now >= recorder->sweep_at) {
 		recorder->sweep_at = now + SWEEP_NS - LIVE_FLUSH_NS / 2;
 		intake_sweep(recorder->intake);
@@ -341,15 +361,21 @@ static int do_chores(struct recorder *recorder)
 static int run(struct recorder *recorder)
 {
 	u64 stopped_at;
+	int more;
 
 	while (wait_for_work(recorder)) {
-		if (drain(recorder) || do_chores(recorder))
+		u64 began = now_ns();
+
+		if (drain(recorder) || do_chores(recorder, began))
 			return -1;
 	}
 	stopped_at = now_ns();
 	recorder->has_stopped = true;
-	if (sampler_stop(&recorder->sampler) || drain(recorder))
-		return -1;
+	do {
+		more = sampler_stop(&recorder->sampler);
+		if (more < 0 || drain(recorder))
+			return -1;
+	} while (more);
 	if (record_losses(recorder))
 		return -1;
 	namer_flush(recorder->namer, recorder->writer, false);
@@ -378,6 +404,9 @@ static void print_summary(struct recorder *recorder)
 	const struct record_file *file = recorder->file;
 	struct tally *tally = &recorder->intake->tally;
 
+	tally->tables_are_full = recorder->intake->tables.is_full;
+	tally->has_split_events =
+		recorder->options->sampled.count > recorder->options->events.list.count;
 	tally_print(tally, &recorder->sampler,
 		    record_file_switches(file) ? "all pieces" : file->path,
 		    recorder->finished_bytes);

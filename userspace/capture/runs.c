@@ -57,15 +57,15 @@ static void add_run(struct runs *runs, u64 image, u32 pid)
 struct code_source *runs_source(struct runs *runs, const struct space *space,
 				const struct origin *origin)
 {
-	u32 *number = map_slot(&runs->by_image, space->image, 0);
+	u32 *number = map_slot(&runs->by_image, origin->image, 0);
 	struct run *run;
 
 	if (!*number) {
-		add_run(runs, space->image, origin->pid);
+		add_run(runs, origin->image, origin->pid);
 		*number = runs->list.count;
 	}
 	run = &runs->list.items[*number - 1];
-	if (run->searched_space < space->id)
+	if (space && run->searched_space != space->id)
 		find_jitdump(runs, run, space, origin);
 	return run->source;
 }

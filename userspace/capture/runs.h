@@ -20,7 +20,7 @@ struct runs {
 	struct map by_image;
 };
 
-/* What names the generated code of @space. Never NULL. */
+/* What names the generated code of a sample, whose @space may be NULL. Never NULL. */
 struct code_source *runs_source(struct runs *runs, const struct space *space,
 				const struct origin *origin);
 /* Lets go of the runs that were over at the last call. Drain the rings first. */

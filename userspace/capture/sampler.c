@@ -2,12 +2,14 @@
 #include "capture/sampler.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/system_file.h"
 #include "capture/diagnosis.h"
 
 #define USUAL_RING_SIZE (8ULL << 20)
@@ -16,6 +18,9 @@
 #define DEEP_RING_SIZE (16ULL << 20)
 #define DEEP_STACK 65536
 #define ALL_RINGS_SIZE (256ULL << 20)
+/* Both of the module's defaults for max_waits do for this many threads. */
+#define FEW_THREADS 2048
+#define OWN_FLAGS (STACKWELL_READER_KEEPS_BLOCKS | STACKWELL_FEW_SPACES | STACKWELL_STOP_IN_STEPS)
 
 int sampler_open(struct sampler *sampler)
 {
@@ -33,6 +38,24 @@ static u64 default_ring_size(u32 max_stack, size_t nr_cpus)
 	while (size < 2 * sizeof(u64) * max_stack)
 		size *= 2;
 	return size;
+}
+
+/* Idle threads keep their places, and a table that is over a quarter full begins to refuse some. */
+static u32 places_for_waits(void)
+{
+	char *load = system_file_read("/proc/loadavg"), *slash = load ? strchr(load, '/') : NULL;
+	u64 threads = slash ? strtoull(slash + 1, NULL, 10) : 0;
+	u32 places = 1 << 16;
+
+	free(load);
+	while (places < 4 * threads && places < 1 << 20)
+		places *= 2;
+	return threads > FEW_THREADS ? places : 0;
+}
+
+static const char *who_forbids(void)
+{
+	return what_hides_the_kernel() ?: "a security module";
 }
 
 static enum stackwell_scope scope_of(const struct target *target)
@@ -58,8 +81,7 @@ static int refuse_config(const struct sampler *sampler, size_t nr_cpus)
 			"no kernel memory for %zu rings of %llu KiB and stacks of %u frames; lower -m or max_stack",
 			nr_cpus, config->ring_size >> 10, sampler->info.max_stack);
 	case EPERM:
-		return fail(
-			"kernel locks need kernel addresses, which lockdown or a lack of CAP_SYSLOG hides");
+		return fail("kernel locks need kernel addresses, which %s hides", who_forbids());
 	default:
 		return fail("the module refuses these settings: %m");
 	}
@@ -73,13 +95,14 @@ static int configure(struct sampler *sampler, const struct capture_options *opti
 
 	*config = (struct stackwell_config){
 		.size = sizeof(*config),
-		.flags = options->flags | STACKWELL_READER_KEEPS_BLOCKS,
+		.flags = options->flags | OWN_FLAGS,
 		.scope = scope_of(&options->target),
 		.max_stack = max_stack,
 		.ring_size = ring_size,
 		.max_stack_copy = ring_size,
 		.max_table_bytes = options->table_memory,
 		.min_wait_ns = options->min_wait_ns,
+		.max_waits = places_for_waits(),
 	};
 	if (!ioctl(sampler->fd, STACKWELL_IOC_CONFIGURE, config))
 		return 0;
@@ -88,7 +111,7 @@ static int configure(struct sampler *sampler, const struct capture_options *opti
 	config->flags |= STACKWELL_NO_KERNEL_FRAMES;
 	if (ioctl(sampler->fd, STACKWELL_IOC_CONFIGURE, config))
 		return refuse_config(sampler, nr_cpus);
-	warning("no kernel frames: lockdown or a lack of CAP_SYSLOG hides kernel addresses");
+	warning("no kernel frames: %s hides kernel addresses", who_forbids());
 	return 0;
 }
 
@@ -143,7 +166,7 @@ static const char *why_refused(const struct event *event, int error)
 	case ENOSPC:
 		return "no debug register or counter is free";
 	case EPERM:
-		return "lockdown or a lack of CAP_SYSLOG forbids it";
+		return "the kernel does not let even root sample it in this way";
 	case EINVAL:
 		if (event->spec.type == PERF_TYPE_BREAKPOINT)
 			return "the CPU has no breakpoint of this length, alignment and access";
@@ -153,15 +176,22 @@ static const char *why_refused(const struct event *event, int error)
 	}
 }
 
-static int add_events(const struct sampler *sampler, const struct event_list *events)
+static int add_events(struct sampler *sampler, const struct capture_options *options)
 {
-	for (size_t i = 0; i < events->list.count; i++) {
-		const struct event *event = &events->list.items[i];
-		struct stackwell_event spec = event->spec;
+	for (size_t i = 0; i < options->sampled.count; i++) {
+		const struct event *event =
+			&options->events.list.items[options->sampled.items[i].event];
+		struct stackwell_event spec = options->sampled.items[i].spec;
+		int error;
 
 		spec.size = sizeof(spec);
-		if (ioctl(sampler->fd, STACKWELL_IOC_ADD_EVENT, &spec))
-			return fail("cannot sample %s: %s", event->name, why_refused(event, errno));
+		sampler->event_of[i] = options->sampled.items[i].event;
+		if (!ioctl(sampler->fd, STACKWELL_IOC_ADD_EVENT, &spec))
+			continue;
+		error = errno;
+		if (error == EPERM && spec.type == PERF_TYPE_BREAKPOINT && what_hides_the_kernel())
+			return fail("cannot sample %s: %s forbids it", event->name, who_forbids());
+		return fail("cannot sample %s: %s", event->name, why_refused(event, error));
 	}
 	return 0;
 }
@@ -194,8 +224,8 @@ int sampler_set_up(struct sampler *sampler, const struct capture_options *option
 
 	cpus_in_state("present", &cpus);
 	failed = configure(sampler, options, cpus.count) ||
-		 add_targets(sampler, &options->target, command) ||
-		 add_events(sampler, &options->events) || map_rings(sampler, &cpus);
+		 add_targets(sampler, &options->target, command) || add_events(sampler, options) ||
+		 map_rings(sampler, &cpus);
 	vector_free(&cpus);
 	return failed ? -1 : 0;
 }
@@ -211,7 +241,9 @@ int sampler_start(struct sampler *sampler)
 
 int sampler_stop(struct sampler *sampler)
 {
-	return ioctl(sampler->fd, STACKWELL_IOC_STOP, 0) ? fail("cannot stop sampling: %m") : 0;
+	if (!ioctl(sampler->fd, STACKWELL_IOC_STOP, 0))
+		return 0;
+	return errno == EAGAIN ? 1 : fail("cannot stop sampling: %m");
 }
 
 int sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stats)
@@ -225,6 +257,13 @@ int sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stats)
 void sampler_sweep(struct sampler *sampler)
 {
 	ioctl(sampler->fd, STACKWELL_IOC_SWEEP, 0);
+}
+
+void sampler_release_files(struct sampler *sampler, u64 before)
+{
+	struct stackwell_release release = { .size = sizeof(release), .before = before };
+
+	ioctl(sampler->fd, STACKWELL_IOC_RELEASE, &release);
 }
 
 void sampler_close(struct sampler *sampler)

@@ -18,6 +18,7 @@ struct sampler {
 	int fd;
 	struct stackwell_info info;
 	struct stackwell_config config;
+	u32 event_of[STACKWELL_MAX_EVENTS]; /* in the options, by the module's number */
 	VECTOR(struct ring) rings;
 };
 
@@ -26,10 +27,13 @@ int sampler_open(struct sampler *sampler);
 /* @command is the held child, where that is the target. */
 int sampler_set_up(struct sampler *sampler, const struct capture_options *options, pid_t command);
 int sampler_start(struct sampler *sampler);
+/* Returns 1 if it has to be called again, after a drain. */
 int sampler_stop(struct sampler *sampler);
 int sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stats);
 /* Lets the module forget what was not used lately. Drain the rings first. */
 void sampler_sweep(struct sampler *sampler);
+/* Lets it end its hold on the files of the samples that came @before then. */
+void sampler_release_files(struct sampler *sampler, u64 before);
 void sampler_close(struct sampler *sampler);
 
 #endif

@@ -22,7 +22,7 @@ static bool describe(struct spaces *spaces, struct stackwell_space *request)
 	return true;
 }
 
-/* A failure is remembered too: the module may have made us wait for it. */
+/* A failure is remembered too. */
 static const struct space *fetch(struct spaces *spaces, u32 id, u32 tid)
 {
 	struct stackwell_space request = { .size = sizeof(request), .id = id, .pid = tid };

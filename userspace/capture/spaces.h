@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The module's snapshots of executable mappings, fetched when first wanted. */
+/* The module's lists of executable mappings, fetched when first wanted. */
 #ifndef CAPTURE_SPACES_H
 #define CAPTURE_SPACES_H
 
@@ -27,9 +27,16 @@ struct spaces {
 /* Where a frame was sampled. */
 struct origin {
 	u32 pid;
-	u32 space;
+	u32 space; /* or 0: then a plain address is of generated code */
 	u8 isa;
+	u64 image;
 };
+
+/* Equal for samples in which a plain address means the same. */
+static inline u64 origin_scope(const struct origin *origin)
+{
+	return origin->space ?: origin->image;
+}
 
 /* These return NULL if there is none. A space is valid until spaces_forget(). */
 const struct space *spaces_get(struct spaces *spaces, u32 id);

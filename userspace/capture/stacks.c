@@ -30,7 +30,7 @@ static u32 kernel_location(struct stacks *stacks, u64 address, bool is_return)
 		return entry->location;
 	location = namer_kernel_location(stacks->namer, stacks->writer, address, is_return);
 	if (namer_kernel_is_fixed(stacks->namer, address))
-		*entry = (struct cached_location){ address, context, location };
+		*entry = (struct cached_location){ address, 0, context, location };
 	return location;
 }
 
@@ -65,6 +65,8 @@ static struct code_source *address_source(struct stacks *stacks, u64 *address, b
 		space ? space_search(space, *address - is_return) : NULL;
 	struct code_source *source;
 
+	if (!origin->space && origin->image)
+		return runs_source(stacks->runs, NULL, origin);
 	if (!mapping || mapping->start > *address - is_return)
 		return NULL;
 	if (mapping->type != STACKWELL_MAPPING_FILE)
@@ -93,11 +95,12 @@ static u32 user_location(struct stacks *stacks, u64 word, bool is_return,
 			 const struct origin *origin)
 {
 	struct cached_location *entry = cache_entry(stacks->user, CACHED_LOCATIONS, word);
-	u32 context = (word & STACKWELL_FRAME_IN_FILE ? 0 : origin->space << 2) | 2 | is_return;
+	u64 scope = word & STACKWELL_FRAME_IN_FILE ? 0 : origin_scope(origin);
+	u32 context = 2 | is_return;
 
-	if (entry->word != word || entry->context != context)
+	if (entry->word != word || entry->scope != scope || entry->context != context)
 		*entry = (struct cached_location){
-			word, context, find_user_location(stacks, word, is_return, origin)
+			word, scope, context, find_user_location(stacks, word, is_return, origin)
 		};
 	return entry->location;
 }
@@ -187,7 +190,7 @@ static size_t nodes_that_hold(const struct stacks *stacks, const struct user_cha
 		return 0;
 	if (count && (count != chain->words.count || count != nodes->nodes.count))
 		count--;
-	return nodes->space == origin->space ? count : MIN(count, nodes->first_address);
+	return nodes->scope == origin_scope(origin) ? count : MIN(count, nodes->first_address);
 }
 
 u32 stacks_user(struct stacks *stacks, struct user_chain *chain, struct chain_nodes *nodes,
@@ -217,7 +220,7 @@ u32 stacks_user(struct stacks *stacks, struct user_chain *chain, struct chain_no
 	}
 	nodes->nodes.count = count;
 	nodes->epoch = stacks->epoch;
-	nodes->space = origin->space;
+	nodes->scope = origin_scope(origin);
 	chain->unchanged = count;
 	return node;
 }

@@ -13,7 +13,8 @@
 
 struct cached_location {
 	u64 word;
-	u32 context; /* whether it is a return address, and what else its meaning depends on */
+	u64 scope; /* of a plain address */
+	u32 context; /* 0 in an unused one; whether it is a return address */
 	u32 location;
 };
 
@@ -28,8 +29,8 @@ struct cached_child {
 struct chain_nodes {
 	VECTOR(u32) nodes; /* of the chain up to and with each word */
 	u32 epoch;
-	u32 space;
-	u32 first_address; /* the first word that means something only in that space */
+	u64 scope;
+	u32 first_address; /* the first word that means something only in that scope */
 	bool root_has_caller; /* by its table */
 };
 

@@ -44,30 +44,33 @@ static struct table **table_slot(struct code_file *file, u32 index)
 	return &file->tables.items[index];
 }
 
-static void open_compiler(struct tables *tables, struct code_file *file)
+/* Where a file cannot be opened, its tables say for good that nothing is known. */
+static bool may_open_later(int error)
 {
-	if (!file->compiler)
-		file->compiler = compiler_open(code_file_open(tables->files, file), file->path);
+	return error == EMFILE || error == ENFILE || error == ENOMEM || error == EINTR;
+}
+
+static bool open_compiler(struct tables *tables, struct code_file *file)
+{
+	file->is_in_use = true;
+	if (!file->compiler) {
+		int fd = code_file_open(tables->files, file);
+
+		file->error = fd < 0 ? errno : 0;
+		if (!may_open_later(file->error))
+			file->compiler = compiler_open(fd, file->path);
+	}
+	return file->compiler;
 }
 
 static void compile(struct tables *tables, struct code_file *file, u32 index)
 {
 	struct table **slot = table_slot(file, index);
 
-	if (*slot)
+	if (*slot || !open_compiler(tables, file))
 		return;
-	open_compiler(tables, file);
 	*slot = compiler_table(file->compiler, index);
 	load(tables, file, index, *slot);
-}
-
-/* Whatever opens a compiler ends here, since the queue is what closes it. */
-static void queue(struct tables *tables, struct code_file *file)
-{
-	if (!file->is_queued)
-		*vector_push(&tables->queue) = file;
-	file->is_queued = true;
-	file->was_queued = true;
 }
 
 const struct table *tables_get(struct tables *tables, u32 id, u32 index,
@@ -77,10 +80,7 @@ const struct table *tables_get(struct tables *tables, u32 id, u32 index,
 
 	if (!file)
 		return NULL;
-	if (!*table_slot(file, index)) {
-		compile(tables, file, index);
-		queue(tables, file);
-	}
+	compile(tables, file, index);
 	return file->tables.items[index];
 }
 
@@ -88,8 +88,11 @@ static void queue_file(struct tables *tables, u32 id, const struct origin *origi
 {
 	struct code_file *file = code_files_get(tables->files, id, origin);
 
-	if (file && !file->was_queued)
-		queue(tables, file);
+	if (!file || file->was_queued)
+		return;
+	*vector_push(&tables->queue) = file;
+	file->is_queued = true;
+	file->was_queued = true;
 }
 
 void tables_queue_space(struct tables *tables, const struct space *space,
@@ -125,18 +128,8 @@ void tables_queue_program(struct tables *tables, const char *program)
 /* Returns whether there was a table left. */
 static bool compile_next(struct tables *tables, struct code_file *file)
 {
-	int fd;
-
-	if (!tables->module_wants_them || tables->is_full)
-		return false;
-	if (!file->compiler) {
-		/* Tables made from no file would say for good that nothing is known. */
-		fd = code_file_open(tables->files, file);
-		if (fd < 0)
-			return false;
-		file->compiler = compiler_open(fd, file->path);
-	}
-	if (!compiler_next_table(file->compiler, &file->next_table))
+	if (!tables->module_wants_them || tables->is_full || !open_compiler(tables, file) ||
+	    !compiler_next_table(file->compiler, &file->next_table))
 		return false;
 	compile(tables, file, file->next_table++);
 	return true;

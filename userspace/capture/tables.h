@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Supplies unwind tables: the one that a sample lacks at once, and the rest of its file between
- * drains, so that later samples need no copy of their stacks.
+ * Supplies unwind tables: the one that a sample lacks at once, and those of queued files between
+ * drains. Samples touch a small part of a large file, so a missing table queues nothing.
  */
 #ifndef CAPTURE_TABLES_H
 #define CAPTURE_TABLES_H

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/tally.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -12,7 +13,7 @@
 #define MAX_BLAMED_FILES 4096
 #define NAMED_CULPRITS 3
 
-void tally_blame(struct tally *tally, u32 file, const char *path)
+void tally_blame(struct tally *tally, u32 file, const char *path, int error)
 {
 	u32 number = map_get(&tally->culprit_of_file, file, 0);
 
@@ -23,10 +24,12 @@ void tally_blame(struct tally *tally, u32 file, const char *path)
 		       strcmp(tally->culprits.items[number].path, path) != 0)
 			number++;
 		if (number++ == tally->culprits.count)
-			*vector_push(&tally->culprits) = (struct culprit){ xstrdup(path), 0 };
+			*vector_push(&tally->culprits) = (struct culprit){ .path = xstrdup(path) };
 		*map_slot(&tally->culprit_of_file, file, 0) = number;
 	}
 	tally->culprits.items[number - 1].stacks++;
+	if (error)
+		tally->culprits.items[number - 1].error = error;
 }
 
 static void add_size(struct text *text, u64 bytes)
@@ -92,18 +95,29 @@ static void advise_on_max_stack(struct text *text, const struct sampler *sampler
 			    MAX_STACK_PARAMETER);
 }
 
-static void advise_on_end(struct text *text, unsigned int end, const struct sampler *sampler)
+static const char *advice_on_end(const struct tally *tally, unsigned int end,
+				 const struct sampler *sampler)
 {
-	if (end == STACKWELL_END_MAX_STACK)
-		advise_on_max_stack(text, sampler);
-	else if (end == STACKWELL_END_MAX_CONTEXTS)
-		text_add(text, "; raise " PARAMETERS "max_contexts");
-	else if (end == STACKWELL_END_BUDGET)
-		text_add(text, "; sample less often, or raise " PARAMETERS "max_cpu_percent");
-	else if (end == STACKWELL_END_TABLE_NOT_READY)
-		text_add(text, "; a larger -m holds more copies of stacks");
-	else if (end_is_broken(end) && sampler->config.flags & STACKWELL_FRAME_POINTERS)
-		text_add(text, "; --call-graph auto needs no frame pointers");
+	switch (end) {
+	case STACKWELL_END_MAX_CONTEXTS:
+		return "; raise " PARAMETERS "max_contexts";
+	case STACKWELL_END_BUDGET:
+		return "; sample less often, or raise " PARAMETERS "max_cpu_percent";
+	case STACKWELL_END_TABLE_NOT_READY:
+		return tally->tables_are_full ? "; raise --table-memory" :
+						"; a larger -m holds more copies of stacks";
+	case STACKWELL_END_NO_ROOM:
+	case STACKWELL_END_READER_LATE:
+		return "; raise -m";
+	case STACKWELL_END_UNDER_LOCK:
+		return "; this event comes where a long walk is not safe, but --off-cpu has whole stacks of switches";
+	case STACKWELL_END_MAPPINGS_BUSY:
+		return "; the process was changing its mappings, and a caller's code was not resident";
+	default:
+		return end_blames_code(end) && sampler->config.flags & STACKWELL_FRAME_POINTERS ?
+			       "; --call-graph auto needs no frame pointers" :
+			       "";
+	}
 }
 
 static const char *advice_on_loss(unsigned int loss)
@@ -130,7 +144,9 @@ static void print_causes(const struct tally *tally, const struct sampler *sample
 		if (!tally->cut[end])
 			continue;
 		text_printf(begin_line(line, tally->cut[end]), " %s", end_reason_name(end));
-		advise_on_end(line, end, sampler);
+		if (end == STACKWELL_END_MAX_STACK)
+			advise_on_max_stack(line, sampler);
+		text_add(line, advice_on_end(tally, end, sampler));
 		note("%s", text_string(line));
 	}
 	for (unsigned int loss = 0; loss < ARRAY_SIZE(tally->stats.lost); loss++) {
@@ -139,9 +155,26 @@ static void print_causes(const struct tally *tally, const struct sampler *sample
 			     text_string(begin_line(line, tally->stats.lost[loss])),
 			     loss_name(loss), advice_on_loss(loss));
 	}
-	if (tally->stats.throttled)
+}
+
+/* The events that never became samples, and so are not among the lost ones. */
+static void print_gaps(const struct tally *tally, struct text *line)
+{
+	const struct stackwell_stats *stats = &tally->stats;
+
+	if (stats->throttled)
 		note("%s times throttled by the kernel; sample less often, or raise kernel.perf_event_max_sample_rate",
-		     text_string(begin_line(line, tally->stats.throttled)));
+		     text_string(begin_line(line, stats->throttled)));
+	if (stats->escaped_programs)
+		note("%s of the command's programs went unsampled, since the kernel removes a command's events at a setuid exec; attach with -p or -G instead",
+		     text_string(begin_line(line, stats->escaped_programs)));
+	if (stats->uncovered_cpus)
+		note("%s times a CPU came online and could not be given an event, so it went unsampled",
+		     text_string(begin_line(line, stats->uncovered_cpus)));
+	if (!tally->has_split_events &&
+	    stats->running_ns < stats->enabled_ns - stats->enabled_ns / 100)
+		note("  hardware events had a counter for %.0f%% of the time, and their weights are short by the rest; sample fewer at once",
+		     percent(stats->running_ns, stats->enabled_ns));
 }
 
 static int most_stacks_first(const void *a, const void *b)
@@ -149,6 +182,22 @@ static int most_stacks_first(const void *a, const void *b)
 	const struct culprit *x = a, *y = b;
 
 	return (x->stacks < y->stacks) - (x->stacks > y->stacks);
+}
+
+static const char *why_unreadable(int error)
+{
+	switch (error) {
+	case 0:
+		return "";
+	case EMFILE:
+		return "too many open files; raise `ulimit -Hn`";
+	case EPERM:
+		return "that needs CAP_SYS_PTRACE";
+	case ESTALE:
+		return "it has been changed or removed";
+	default:
+		return strerror(error);
+	}
 }
 
 static void print_culprits(struct tally *tally, struct text *line)
@@ -160,8 +209,9 @@ static void print_culprits(struct tally *tally, struct text *line)
 	qsort(culprits, tally->culprits.count, sizeof(*culprits), most_stacks_first);
 	map_clear(&tally->culprit_of_file);
 	for (size_t i = 0; i < MIN(tally->culprits.count, NAMED_CULPRITS); i++)
-		note("%s broke in %s", text_string(begin_line(line, culprits[i].stacks)),
-		     culprits[i].path);
+		note("%s broke in %s%s%s", text_string(begin_line(line, culprits[i].stacks)),
+		     culprits[i].path, culprits[i].error ? ", which cannot be read: " : "",
+		     why_unreadable(culprits[i].error));
 }
 
 void tally_print(struct tally *tally, const struct sampler *sampler, const char *destination,
@@ -181,6 +231,7 @@ void tally_print(struct tally *tally, const struct sampler *sampler, const char 
 	}
 	note("%s", text_string(&line));
 	print_causes(tally, sampler, &line);
+	print_gaps(tally, &line);
 	print_culprits(tally, &line);
 	vector_free(&line);
 }
@@ -192,6 +243,9 @@ void tally_print_costs(const struct tally *tally, u64 reader_ns)
 
 	note("module: %llu taken, %llu delivered, %llu ns busy, %llu ns at the longest, %llu bytes of tables",
 	     stats->taken, stats->delivered, stats->busy_ns, stats->longest_ns, stats->table_bytes);
+	if (stats->slipped)
+		note("module: %llu samples were walked a few instructions after their events",
+		     stats->slipped);
 	getrusage(RUSAGE_SELF, &usage);
 	note("reader: %llu ns busy since the start, %ld KiB resident at the most", reader_ns,
 	     usage.ru_maxrss);

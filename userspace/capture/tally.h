@@ -10,6 +10,7 @@
 struct culprit {
 	char *path;
 	u64 stacks;
+	int error; /* of opening it, or 0 */
 };
 
 /* All zeros is an empty one. */
@@ -20,12 +21,16 @@ struct tally {
 	VECTOR(struct culprit) culprits; /* where user stacks broke */
 	struct map culprit_of_file;
 	struct stackwell_stats stats; /* as last read */
+	bool tables_are_full;
+	bool has_split_events; /* so that each part runs only some of the time */
 	bool shows_progress;
 };
 
-static inline bool end_is_broken(unsigned int end)
+/* Whether the last frame's code, or its file, has to do with it. */
+static inline bool end_blames_code(unsigned int end)
 {
-	return end > STACKWELL_END_BUDGET;
+	return (end >= STACKWELL_END_UNREADABLE && end <= STACKWELL_END_UNKNOWN_REGISTER) ||
+	       end == STACKWELL_END_RETURN_PROBE || end == STACKWELL_END_FILE_UNREADABLE;
 }
 
 static inline void tally_add(struct tally *tally, const struct sample *sample, u32 depth)
@@ -40,7 +45,7 @@ static inline void tally_add(struct tally *tally, const struct sample *sample, u
 }
 
 /* A stack broke in the code with this id and path. */
-void tally_blame(struct tally *tally, u32 file, const char *path);
+void tally_blame(struct tally *tally, u32 file, const char *path, int error);
 void tally_show_progress(struct tally *tally, u64 elapsed_ns, u64 bytes);
 void tally_hide_progress(struct tally *tally);
 /* @destination is NULL where nothing was kept. */

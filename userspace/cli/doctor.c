@@ -73,23 +73,12 @@ static char *diagnose_kernel_names(void)
 	return NULL;
 }
 
-static char *diagnose_numa_balancing(void)
-{
-	u64 mode;
-
-	if (!system_file_number(&mode, "/proc/sys/kernel/numa_balancing") || !mode)
-		return NULL;
-	return xstrdup(
-		"NUMA balancing hides pages that a program has not touched lately, so deep stacks may end as unreadable; run `sudo sysctl kernel.numa_balancing=0`");
-}
-
 static void check_features(void)
 {
 	struct event_list events = { 0 };
 	const char *problem;
 
 	advise(diagnose_kernel_names(), "kernel frames can be named");
-	advise(diagnose_numa_balancing(), "NUMA balancing is off");
 	advise(tracefs_path(&problem) ? NULL : xasprintf("-e cannot name tracepoints: %s", problem),
 	       "-e can name tracepoints");
 	event_list_add_default(&events);

@@ -18,6 +18,15 @@ const char *end_reason_name(unsigned int end)
 		[STACKWELL_END_TABLE_NOT_READY] = "broken: table not ready",
 		[STACKWELL_END_TASK_MOVED] = "broken: thread ran on",
 		[STACKWELL_END_RETURN_PROBE] = "broken: return probe",
+		[STACKWELL_END_TIME_LIMIT] = "truncated: time limit",
+		[STACKWELL_END_KERNEL_LIMIT] = "truncated: kernel limit",
+		[STACKWELL_END_UNDER_LOCK] = "truncated: under a lock",
+		[STACKWELL_END_NO_ROOM] = "truncated: no room for a wait",
+		[STACKWELL_END_MAPPINGS_BUSY] = "broken: mappings changing",
+		[STACKWELL_END_TOO_MANY_MAPPINGS] = "broken: too many mappings",
+		[STACKWELL_END_UNKNOWN_BOUNDS] = "broken: stack of unknown size",
+		[STACKWELL_END_READER_LATE] = "broken: recorder too late",
+		[STACKWELL_END_FILE_UNREADABLE] = "broken: file unreadable",
 	};
 
 	_Static_assert(ARRAY_SIZE(names) == STACKWELL_END_COUNT, "an end reason has no name");
@@ -31,6 +40,8 @@ const char *loss_name(unsigned int loss)
 		[STACKWELL_LOST_BUDGET] = "CPU budget",
 		[STACKWELL_LOST_NESTED] = "nested too deeply",
 		[STACKWELL_LOST_WAIT_TABLE] = "too many waits at once",
+		[STACKWELL_LOST_NO_CPU] = "CPU added or going offline",
+		[STACKWELL_LOST_THREAD_GONE] = "thread gone at the end",
 	};
 
 	_Static_assert(ARRAY_SIZE(names) == STACKWELL_LOST_COUNT, "a loss has no name");

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The reader's answers to what a walk asks of its host. They have to be the module's answers. */
+/* The reader's answers to what a walk asks of its environment. They have to be the module's
+ * answers. */
 #ifndef UNWIND_OFFLINE_HOST_H
 #define UNWIND_OFFLINE_HOST_H
 
@@ -35,14 +36,10 @@ static u64 env_displaced_return(struct walk_env *env, u64 cfa)
 	return stack->displaced_return ? stack->displaced_return(stack->context, cfa) : 0;
 }
 
-static bool env_memo_code_holds(struct walk_env *env)
+static bool env_memo_code_holds(struct walk_env *env, u32 *cells)
 {
+	(void)cells;
 	return env->memo_code_holds;
-}
-
-static u32 env_memo_check(const struct memo *memo, struct memory *memory, u32 count)
-{
-	return memo_check(memo, memory, count);
 }
 
 static inline const struct stackwell_mapping *env_mapping(struct walk_env *env, u64 address)
@@ -81,7 +78,7 @@ static inline void env_code_in_file(struct walk_env *env, u32 file, u64 offset, 
 	if (env->table)
 		code->rule = *table_lookup(env->table, offset);
 	else
-		code->rule.kind = CODE_NO_TABLE;
+		code->state = CODE_LACKS_TABLE;
 }
 
 static inline void env_generated_code(struct walk_env *env, u64 address, struct code *code)
@@ -101,6 +98,7 @@ OUT_OF_LINE void env_find_code(struct walk_env *env, u64 address, struct code *c
 
 	code->word = frame_word_of_address(address);
 	code->in_file = false;
+	code->state = CODE_HAS_RULE;
 	code->rule.kind = STACKWELL_RULE_FRAME_POINTER;
 	if (mapping && mapping->type == STACKWELL_MAPPING_FILE) {
 		u64 offset = address - mapping->start + mapping->offset;
@@ -115,9 +113,9 @@ OUT_OF_LINE void env_find_code(struct walk_env *env, u64 address, struct code *c
 		/* A probed function returns to the trampoline's first byte. */
 		if (!mapping)
 			mapping = env_mapping(env, address + 1);
-		code->rule.kind = mapping && mapping->type == STACKWELL_MAPPING_RETURN_PROBE ?
-					  CODE_RETURN_PROBE :
-					  CODE_UNMAPPED;
+		code->state = mapping && mapping->type == STACKWELL_MAPPING_RETURN_PROBE ?
+				      CODE_RETURN_PROBE :
+				      CODE_UNMAPPED;
 	}
 }
 
@@ -140,7 +138,9 @@ static inline const struct code *env_code(struct walk_env *env, u64 address)
 
 	if (unlikely(env->addresses[i] != address || !(env->cached >> i & 1))) {
 		env_find_code(env, address, &env->codes[i]);
-		if (!env->stack->steps_only)
+		if (env->codes[i].state != CODE_HAS_RULE)
+			env->codes[i].shortcut.ways = 0;
+		else if (!env->stack->steps_only)
 			env->codes[i].shortcut = shortcut_for(&env->codes[i].rule);
 		env->addresses[i] = address;
 		env->cached |= 1U << i;

@@ -5,9 +5,10 @@
  *   1. INFO, to check the version and learn the limits.
  *   2. CONFIGURE, once. Then ADD_TARGET and, after that, ADD_EVENT, as often as needed.
  *   3. mmap() each present CPU's ring: one page and ring_size bytes, at offset cpu pages.
- *   4. START. poll() says that a ring is a quarter full, or holds a stack copy.
+ *   4. START. poll() says that a ring is a quarter full, or holds a stack copy or a new file.
  *   5. Read records from tail to head. Use SPACE and FILE to learn what their ids mean, and
- *      LOAD_TABLE to supply unwind rules. Call SWEEP after draining, about once a second.
+ *      LOAD_TABLE to supply unwind rules. Call RELEASE once you have read the files that the
+ *      records named, and SWEEP after draining, about once a second.
  *   6. STOP, drain once more, and read STATS: taken = delivered + lost.
  *
  * Every ioctl's argument begins with its own size in bytes. A longer one than the module knows
@@ -33,8 +34,8 @@ enum stackwell_end {
 	STACKWELL_END_WHOLE,
 	STACKWELL_END_MAX_STACK,
 	STACKWELL_END_MAX_CONTEXTS,
-	STACKWELL_END_BUDGET,
-	STACKWELL_END_UNREADABLE, /* not resident, not accessible, or not ordinary memory */
+	STACKWELL_END_BUDGET, /* walks have used up max_cpu_percent */
+	STACKWELL_END_UNREADABLE, /* not resident, or not ordinary memory */
 	STACKWELL_END_BAD_FRAME, /* misaligned, or no nearer to the root */
 	STACKWELL_END_BAD_ADDRESS, /* a return address outside executable memory */
 	STACKWELL_END_NO_UNWIND_INFO,
@@ -43,6 +44,15 @@ enum stackwell_end {
 	STACKWELL_END_TABLE_NOT_READY,
 	STACKWELL_END_TASK_MOVED, /* the thread ran on before its stack could be walked */
 	STACKWELL_END_RETURN_PROBE,
+	STACKWELL_END_TIME_LIMIT, /* one walk took too long */
+	STACKWELL_END_KERNEL_LIMIT, /* the kernel part is longer than its buffer */
+	STACKWELL_END_UNDER_LOCK, /* only a brief walk was safe, and the thread then left the CPU */
+	STACKWELL_END_NO_ROOM, /* to keep the chain of a wait until that ended */
+	STACKWELL_END_MAPPINGS_BUSY, /* they were being changed, and the code was not resident */
+	STACKWELL_END_TOO_MANY_MAPPINGS, /* in one stack copy, or too many new files at once */
+	STACKWELL_END_UNKNOWN_BOUNDS, /* of a stack that had to be copied */
+	STACKWELL_END_READER_LATE, /* a reader's own: the space of a copy was gone */
+	STACKWELL_END_FILE_UNREADABLE, /* a reader's own: it could not open the code's file */
 	STACKWELL_END_COUNT
 };
 
@@ -51,6 +61,8 @@ enum stackwell_loss {
 	STACKWELL_LOST_BUDGET, /* even a sample without a chain was too dear */
 	STACKWELL_LOST_NESTED, /* no buffer was free at this nesting level */
 	STACKWELL_LOST_WAIT_TABLE, /* too many waits were in progress */
+	STACKWELL_LOST_NO_CPU, /* on one that was going offline, or was added after CONFIGURE */
+	STACKWELL_LOST_THREAD_GONE, /* it was waiting at STOP, and exited before it was looked at */
 	STACKWELL_LOST_COUNT
 };
 
@@ -90,6 +102,8 @@ enum stackwell_scope {
 #define STACKWELL_KERNEL_LOCKS (1U << 4)
 #define STACKWELL_FUTEXES (1U << 5)
 #define STACKWELL_READER_KEEPS_BLOCKS (1U << 6) /* SEGMENT_KEEP and SEGMENT_KEPT may come */
+#define STACKWELL_FEW_SPACES (1U << 7) /* only for samples that need one; their ids may wrap */
+#define STACKWELL_STOP_IN_STEPS (1U << 8) /* STOP gives EAGAIN until its samples have fitted */
 
 struct stackwell_config {
 	__u32 size;
@@ -149,6 +163,12 @@ struct stackwell_stats {
 	__u64 busy_ns; /* spent on samples */
 	__u64 longest_ns; /* spent on one, with interrupts off */
 	__u64 table_bytes;
+	/* The structure may end here. */
+	__u64 escaped_programs; /* that the command ran, and whose exec removed its events */
+	__u64 uncovered_cpus; /* times that one came online, and could not be given an event */
+	__u64 slipped; /* deferred samples of user mode whose thread had run on a little */
+	__u64 enabled_ns; /* after STOP, of all hardware events together */
+	__u64 running_ns; /* less than that where they had to take turns on the counters */
 };
 
 enum stackwell_mapping_type {
@@ -165,10 +185,10 @@ struct stackwell_mapping {
 	__u32 type;
 };
 
-/* A space is the executable mappings of a process at one moment. */
+/* The executable mappings that one sample relied on, or all that a process has. */
 struct stackwell_space {
 	__u32 size;
-	__u32 id; /* 0: make one now, for the thread @pid */
+	__u32 id; /* 0: list all those of the thread @pid */
 	__u32 pid;
 	__u32 count; /* in: the room at @mappings; out: how many there are, in address order */
 	__u64 mappings;
@@ -188,6 +208,13 @@ struct stackwell_file {
 	__u32 path_size;
 	__u32 reserved;
 	__u64 file_size;
+};
+
+/* Ends the module's hold on the files that no sample or call has needed since @before. */
+struct stackwell_release {
+	__u32 size;
+	__u32 reserved;
+	__u64 before; /* CLOCK_MONOTONIC */
 };
 
 /*
@@ -280,6 +307,7 @@ struct stackwell_registers {
 #define STACKWELL_IOC_FILE STACKWELL_IOC(8) /* struct stackwell_file */
 #define STACKWELL_IOC_LOAD_TABLE STACKWELL_IOC(9) /* struct stackwell_table */
 #define STACKWELL_IOC_SWEEP STACKWELL_IOC(10) /* 0 */
+#define STACKWELL_IOC_RELEASE STACKWELL_IOC(11) /* struct stackwell_release */
 
 /* The first page of a ring. Both positions count bytes and only grow. */
 struct stackwell_ring {
@@ -328,7 +356,7 @@ enum stackwell_kind {
  *
  * With STACKWELL_SAMPLE_STACK_COPY, nr_user is 0. The kernel addresses are followed by a
  * struct stackwell_registers, and then by segments up to the end of the record. An unfinished
- * wait has no segments: its thread is still blocked, so the reader can read its stack.
+ * wait may have no segments: its thread is still blocked, so the reader can read its stack.
  */
 struct stackwell_sample {
 	struct stackwell_record header;
@@ -351,7 +379,12 @@ struct stackwell_sample {
 	__u8 kernel_end;
 	__u8 user_end;
 	__u8 isa;
-	__u8 reserved[5];
+	/* With TABLE_NOT_READY, the reasons for a reader's walk that needs more than it was sent.
+	 */
+	__u8 copy_end; /* at memory that the copy lacks */
+	__u8 space_end; /* at an address that the space lacks */
+	__u8 reserved[3];
+	__u64 image; /* as in struct stackwell_space; 0 if the user part was not looked at */
 };
 
 enum stackwell_segment_type {

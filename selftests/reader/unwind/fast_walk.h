@@ -28,7 +28,7 @@ struct fast_walk {
 	struct delta delta;
 	u32 code_version;
 	u64 words[FAST_WALK_WORDS];
-	struct checkpoint checkpoints[FAST_WALK_WORDS];
+	struct passed_frame checkpoints[FAST_WALK_WORDS];
 	struct cell log[FAST_WALK_WORDS];
 };
 

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * All that a walk asks of whoever runs it. The module and the reader each define struct walk_env
+ * and these functions, which are static so that the walk is compiled for that one environment.
+ */
+#ifndef STACKWELL_ENV_H
+#define STACKWELL_ENV_H
+
+#include <stackwell/portable.h>
+
+struct walk_env;
+
+enum code_state {
+	CODE_HAS_RULE,
+	CODE_LACKS_TABLE, /* it is in a file whose table has not been loaded */
+	CODE_UNPROVED, /* what is mapped there could not be told */
+	CODE_UNMAPPED,
+	CODE_RETURN_PROBE, /* the address, or the one after it, is in the kernel's trampoline */
+};
+
+/* A rule as fast_steps() applies it: from the frame's top cell, which ends in the return address.
+ */
+struct shortcut {
+	s32 top; /* from the register */
+	u8 ways; /* SHORTCUT_ flags; none where the rule has no shortcut */
+	u8 fp_below; /* bytes from the top cell down to the saved register, or 0 */
+	u8 aux_below;
+	u8 most_below;
+};
+
+/* What is at one address. */
+struct code {
+	u64 word; /* the address as a user frame */
+	struct shortcut shortcut;
+	struct stackwell_rule rule;
+	u8 state; /* enum code_state */
+	bool in_file; /* the rule is from a table */
+};
+
+/*
+ * Returns the BLOCK_BYTES at @block, valid until the next call, or NULL. About @wanted blocks in
+ * a row are going to be asked for.
+ */
+static const void *env_block(struct walk_env *env, u64 block, u32 wanted);
+/* What is at @address. The result is valid until the next call. */
+static inline const struct code *env_code(struct walk_env *env, u64 address);
+/* The same if it can be told without a search. Returns whether *@code is right. */
+static inline bool env_knows_code(struct walk_env *env, u64 address, const struct code **code);
+/* The return address that a probe displaced from the frame whose CFA is @cfa, or 0. */
+static u64 env_displaced_return(struct walk_env *env, u64 cfa);
+/*
+ * Lowers *@cells, which counts a memo's cells from the root, to those whose frames lie in code that
+ * is still mapped as it was. Returns false if that is not even true of the root.
+ */
+static bool env_memo_code_holds(struct walk_env *env, u32 *cells);
+
+/* A program can put anything in its program counter, but must not make it look like a file. */
+static inline u64 frame_word_of_address(u64 address)
+{
+	return address < STACKWELL_FRAME_IN_FILE / 2 ? address : 0;
+}
+
+static inline u64 frame_word_in_file(u32 file, u64 offset)
+{
+	return STACKWELL_FRAME_IN_FILE | (u64)file << STACKWELL_FRAME_OFFSET_BITS | offset;
+}
+
+#endif

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * How the reader gets at a file after its process has gone. A sample pins the open file. A worker,
+ * the keeper, swaps that for a hold on its path, which keeps no lock or right to write alive, and
+ * ends the hold a second after it was last wanted. Then the file is sought where it was last seen,
+ * and by its name.
+ */
+#ifndef STACKWELL_HOLDS_H
+#define STACKWELL_HOLDS_H
+
+#include "maps/files.h"
+
+int sw_holds_module_init(void);
+void sw_holds_module_exit(void);
+void sw_holds_init(struct files *files);
+
+/* Renews the hold on @file. Returns false if there is none. May run in NMI. */
+static inline bool sw_holds_renew(struct mapped_file *file, u64 now)
+{
+	WRITE_ONCE(file->wanted_at, now);
+	return atomic_read(&file->is_held);
+}
+
+/* Begins one, if @vma is of that file. Needs mmap_lock, and may run in NMI. */
+bool sw_holds_pin(struct files *files, struct mapped_file *file, struct vm_area_struct *vma);
+/* Needs the lock. Never waits for a file system. */
+void sw_holds_end(struct files *files, struct mapped_file *file);
+void sw_holds_release(struct files *files, u64 wanted_before);
+/* Leaves in *@opened the file to install, if one was asked for. */
+int sw_holds_describe(struct files *files, struct stackwell_file *request, struct file **opened);
+
+#endif

@@ -1,0 +1,364 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/uaccess.h>
+
+#include "maps/holds.h"
+#include "maps/lookup.h"
+#include "tasks.h"
+
+/* A copy of what matters of a VMA, of a page, or of the gap between two VMAs. */
+struct area {
+	u64 start;
+	u64 end;
+	u64 page_offset;
+	unsigned long flags;
+	bool is_special; /* it has operations, but no file */
+	bool has_key;
+	struct file_key key;
+};
+
+/* Returns the file. */
+static struct file *copy_vma(struct area *area, const struct vm_area_struct *vma)
+{
+	struct file *file = READ_ONCE(vma->vm_file);
+
+	area->start = READ_ONCE(vma->vm_start);
+	area->end = READ_ONCE(vma->vm_end);
+	area->page_offset = READ_ONCE(vma->vm_pgoff);
+	area->flags = READ_ONCE(vma->vm_flags);
+	area->is_special = !file && READ_ONCE(vma->vm_ops);
+	return area->flags & VM_EXEC ? file : NULL;
+}
+
+/* Runtimes keep generated code in shared memory and in huge pages, which are files only in form. */
+static void copy_inode(struct area *area, const struct inode *inode)
+{
+	u64 end_offset = (area->page_offset << PAGE_SHIFT) + (area->end - area->start);
+
+	area->key = sw_file_key(inode);
+	area->has_key = S_ISREG(inode->i_mode) && !(area->flags & VM_MAYSHARE) &&
+			!(area->flags & VM_HUGETLB && !inode->i_nlink) &&
+			!((area->page_offset | end_offset) >> STACKWELL_FRAME_OFFSET_BITS);
+}
+
+/* Goes down from the tree's root, once: the kernel's iterators wait for an interrupted writer. */
+static struct vm_area_struct *find_vma_or_gap(struct mm_struct *mm, u64 address, struct area *gap)
+{
+	MA_STATE(state, &mm->mm_mt, address, address);
+	struct vm_area_struct *vma = mas_walk(&state);
+
+	if (!vma && gap && state.index <= address && address <= state.last) {
+		gap->start = state.index;
+		gap->end = min_t(u64, state.last, TASK_SIZE_MAX - 1) + 1;
+	}
+	return vma;
+}
+
+static bool vma_is_unchanged(const struct vm_area_struct *vma, u32 changed_at)
+{
+	smp_rmb();
+	return compat_vma_is_attached(vma) && READ_ONCE(vma->vm_mm) == current->mm &&
+	       compat_vma_changed_at(vma) == changed_at;
+}
+
+/*
+ * A writer stamps a VMA before it changes or frees it, and RCU keeps the VMA's memory, so a copy
+ * is good if the stamp is an old one and stays. RCU does not keep an overlay's open file, but it
+ * does keep the inode of one that was still mapped when its pointer had been read.
+ */
+static bool read_without_lock(u64 address, struct area *area)
+{
+	struct mm_struct *mm = current->mm;
+	u32 changes = compat_mm_changes(mm), changed_at;
+	struct vm_area_struct *vma = find_vma_or_gap(mm, address, area);
+	struct area copy = {};
+	struct inode *inode;
+	struct file *file;
+
+	if (!vma)
+		return compat_mm_is_unchanged(mm, changes);
+	changed_at = compat_vma_changed_at(vma);
+	if (changed_at == compat_mm_changes(mm) || !vma_is_unchanged(vma, changed_at))
+		return false;
+	smp_rmb();
+	file = copy_vma(&copy, vma);
+	if (file) {
+		if (get_kernel_nofault(inode, &file->f_inode) || !vma_is_unchanged(vma, changed_at))
+			return false;
+		copy_inode(&copy, inode);
+	}
+	if (!vma_is_unchanged(vma, changed_at) || address < copy.start || address >= copy.end)
+		return false;
+	*area = copy;
+	return true;
+}
+
+enum access {
+	ACCESS_DENIED,
+	ACCESS_GIVEN,
+	ACCESS_UNTIL_UNLOCK,
+};
+
+/* The writer is then this very thread, which is only copying its page tables. */
+static bool is_forking_alone(struct mm_struct *mm)
+{
+	return atomic_read_acquire(&mm->mm_users) == 1 &&
+	       raw_read_seqcount(&mm->write_protect_seq) & 1;
+}
+
+static enum access lock(struct lookup *lookup)
+{
+	struct mm_struct *mm = current->mm;
+
+	if (lookup->locked == mm || is_forking_alone(mm))
+		return ACCESS_GIVEN;
+	/* A real-time kernel's semaphores take sleeping locks. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) ||
+	    (lookup->unlock_later && (lookup->locked || READ_ONCE(lookup->orphan))) ||
+	    !down_read_trylock(&mm->mmap_lock))
+		return ACCESS_DENIED;
+	if (!lookup->unlock_later)
+		return ACCESS_UNTIL_UNLOCK;
+	rwsem_release(&mm->mmap_lock.dep_map, _THIS_IP_);
+	mmgrab(mm);
+	lookup->locked = mm;
+	irq_work_queue(lookup->unlock_later);
+	return ACCESS_GIVEN;
+}
+
+static void unlock(enum access access)
+{
+	if (access == ACCESS_UNTIL_UNLOCK)
+		up_read(&current->mm->mmap_lock);
+}
+
+void sw_lookup_unlock(struct lookup *lookup)
+{
+	struct mm_struct *mm = lookup->locked;
+
+	if (likely(!mm))
+		return;
+	lookup->locked = NULL;
+	up_read_non_owner(&mm->mmap_lock);
+	if (atomic_add_unless(&mm->mm_count, -1, 1))
+		return;
+	WRITE_ONCE(lookup->orphan, mm);
+	schedule_work(&lookup->drop_orphan);
+}
+
+static void drop_orphan(struct work_struct *work)
+{
+	mmdrop(xchg(&container_of(work, struct lookup, drop_orphan)->orphan, NULL));
+}
+
+void sw_lookup_init(struct lookup *lookup, struct user_pages *pages)
+{
+	lookup->pages = pages;
+	INIT_WORK(&lookup->drop_orphan, drop_orphan);
+}
+
+void sw_lookup_deinit(struct lookup *lookup)
+{
+	flush_work(&lookup->drop_orphan);
+}
+
+static bool read_with_lock(struct lookup *lookup, u64 address, struct area *area)
+{
+	struct vm_area_struct *vma;
+	enum access access = lock(lookup);
+	struct file *file;
+
+	if (!access)
+		return false;
+	vma = find_vma_or_gap(current->mm, address, area);
+	file = vma ? copy_vma(area, vma) : NULL;
+	if (file)
+		copy_inode(area, file_inode(file));
+	unlock(access);
+	return true;
+}
+
+static bool was_generated_code(const struct lookup *lookup, u64 address)
+{
+	for (u32 i = 0; i < lookup->nr_former; i++) {
+		if (sw_mapping_holds(&lookup->former[i], address))
+			return lookup->former[i].range.type == STACKWELL_MAPPING_ANONYMOUS;
+	}
+	return false;
+}
+
+/* A page that is in a file's cache keeps its inode, until RCU has passed. */
+static bool read_cached_page(struct lookup *lookup, struct folio *folio, struct area *area)
+{
+	struct address_space *cache = READ_ONCE(folio->mapping);
+	struct inode *inode = container_of(cache, struct inode, i_data);
+	bool is_nameless;
+
+	if (!cache || READ_ONCE(cache->host) != inode)
+		return false;
+	copy_inode(area, inode);
+	is_nameless = !inode->i_nlink && folio_test_swapbacked(folio);
+	smp_rmb();
+	if (READ_ONCE(folio->mapping) != cache || !area->has_key)
+		return false;
+	if (sw_files_find(lookup->files, &area->key))
+		return true;
+	/* The page does not tell whether it is shared, which would make it generated code. */
+	area->has_key = !was_generated_code(lookup, area->start);
+	return !area->has_key || !is_nameless;
+}
+
+static bool read_vdso_page(struct lookup *lookup, struct area *area)
+{
+	u64 size = READ_ONCE(lookup->files->vdso_size[lookup->isa != ARCH_ISA.id]);
+	u64 start = ARCH_VDSO(current->mm);
+
+	if (area->start - start >= size)
+		return false;
+	*area = (struct area){ start, start + size, .flags = VM_EXEC, .is_special = true };
+	return true;
+}
+
+static bool read_page(struct lookup *lookup, u64 address, struct area *area)
+{
+	struct area own = { address & PAGE_MASK, (address & PAGE_MASK) + PAGE_SIZE,
+			    .flags = VM_EXEC };
+	bool is_executable, is_proof;
+	struct page *page = sw_pages_get_one(lookup->pages, address, &is_executable);
+	struct folio *folio;
+
+	if (!page)
+		return false;
+	folio = page_folio(page);
+	own.page_offset = folio->index + folio_page_idx(folio, page);
+	/* An anonymous page could also be a file's that a debugger has written to. */
+	if (folio_test_anon(folio))
+		is_proof = (is_executable && COMPAT_COPIES_KEEP_FILE_INDEX &&
+			    own.page_offset == PFN_DOWN(address)) ||
+			   was_generated_code(lookup, address);
+	else if (!is_executable || folio_test_hugetlb(folio))
+		is_proof = false;
+	else if (folio_test_reserved(folio))
+		is_proof = read_vdso_page(lookup, &own);
+	else
+		is_proof = read_cached_page(lookup, folio, &own);
+	sw_pages_put_one(lookup->pages, page);
+	if (is_proof)
+		*area = own;
+	return is_proof;
+}
+
+static bool read_area(struct lookup *lookup, u64 address, struct area *area)
+{
+	/* A lock that has to be kept costs an interrupt. */
+	bool page_first = !COMPAT_VMAS_NEED_NO_LOCK && lookup->unlock_later && !lookup->locked;
+
+	return (COMPAT_VMAS_NEED_NO_LOCK && read_without_lock(address, area)) ||
+	       (page_first && read_page(lookup, address, area)) ||
+	       read_with_lock(lookup, address, area) ||
+	       (!page_first && read_page(lookup, address, area));
+}
+
+static struct mapped_file *identify(struct lookup *lookup, const struct area *area, pid_t tgid)
+{
+	struct mapped_file *file = sw_files_find(lookup->files, &area->key);
+	u32 sweeps = READ_ONCE(lookup->files->sweeps);
+
+	if (!file) {
+		file = sw_files_add(lookup->files, &area->key);
+		lookup->wake_reader = true;
+	}
+	/* All CPUs read these lines, so they are seldom written. */
+	if (file && (READ_ONCE(file->used_in) != sweeps || lookup->purpose != LOOKUP_FRAME ||
+		     !READ_ONCE(file->was_offered))) {
+		WRITE_ONCE(file->used_in, sweeps);
+		WRITE_ONCE(file->seen_in, tgid);
+		WRITE_ONCE(file->seen_at, area->start);
+	}
+	return file;
+}
+
+static enum proof explain(struct lookup *lookup, struct area *area, const struct mm_struct *mm,
+			  pid_t tgid, struct mapping *mapping)
+{
+	struct stackwell_mapping *range = &mapping->range;
+	u64 size = area->end - area->start;
+
+	*mapping =
+		(struct mapping){ { area->start, area->end, .type = STACKWELL_MAPPING_ANONYMOUS },
+				  NULL,
+				  NO_CELLS,
+				  NO_CELLS };
+	if (!(area->flags & VM_EXEC) ||
+	    (lookup->purpose == LOOKUP_JITDUMP &&
+	     (!area->has_key || area->page_offset || size != PAGE_SIZE)))
+		return PROOF_OF_NO_CODE;
+	/* A special mapping's name is not ours to read: it can be freed before the VMA. */
+	if (area->is_special && area->start == ARCH_VDSO(mm)) {
+		WRITE_ONCE(lookup->files->vdso_size[lookup->isa != ARCH_ISA.id], size);
+		area->key = (struct file_key){ .inode = lookup->isa, .size = size };
+		area->page_offset = 0;
+	} else if (!area->has_key) {
+		if (area->is_special && area->flags & VM_IO && area->flags & VM_DONTCOPY)
+			range->type = STACKWELL_MAPPING_RETURN_PROBE;
+		return PROOF_OF_CODE;
+	}
+	mapping->file = identify(lookup, area, tgid);
+	if (!mapping->file)
+		return PROOF_LACKS_FILE_ID;
+	range->type = STACKWELL_MAPPING_FILE;
+	range->file = mapping->file->id;
+	range->offset = area->page_offset << PAGE_SHIFT;
+	return PROOF_OF_CODE;
+}
+
+static bool needs_pin(const struct lookup *lookup, struct mapped_file *file)
+{
+	return file && file->key.file_system &&
+	       (lookup->purpose != LOOKUP_FRAME || !READ_ONCE(file->was_offered)) &&
+	       !sw_holds_renew(file, lookup->now);
+}
+
+static void pin(struct lookup *lookup, struct mapped_file *file, u64 address)
+{
+	enum access access = lock(lookup);
+
+	if (!access)
+		return;
+	if (sw_holds_pin(lookup->files, file, find_vma_or_gap(current->mm, address, NULL)))
+		lookup->wake_reader = true;
+	unlock(access);
+	if (lookup->purpose == LOOKUP_FRAME)
+		WRITE_ONCE(file->was_offered, true);
+}
+
+enum proof sw_lookup(struct lookup *lookup, u64 address, struct mapping *mapping)
+{
+	struct area area = { address & PAGE_MASK, (address & PAGE_MASK) + PAGE_SIZE };
+	enum proof proof;
+	bool is_proved;
+
+	lockdep_assert_irqs_disabled();
+	rcu_read_lock();
+	is_proved = address >= TASK_SIZE_MAX || read_area(lookup, address, &area);
+	proof = explain(lookup, &area, current->mm, current->tgid, mapping);
+	if (unlikely(needs_pin(lookup, mapping->file)))
+		pin(lookup, mapping->file, address);
+	rcu_read_unlock();
+	return is_proved ? proof : PROOF_LACKING;
+}
+
+enum proof sw_lookup_describe(struct lookup *lookup, struct vm_area_struct *vma, pid_t tgid,
+			      struct mapping *mapping)
+{
+	struct area area = {};
+	struct file *file = copy_vma(&area, vma);
+	enum proof proof;
+
+	lockdep_assert_held_read(&vma->vm_mm->mmap_lock);
+	if (file)
+		copy_inode(&area, file_inode(file));
+	proof = explain(lookup, &area, vma->vm_mm, tgid, mapping);
+	if (needs_pin(lookup, mapping->file))
+		sw_holds_pin(lookup->files, mapping->file, vma);
+	return proof;
+}

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The executable mappings that one sample has proved, so that it looks each up once. They may
+ * overlap. Needs interrupts off, and may run in NMI.
+ */
+#ifndef STACKWELL_MAPPINGS_H
+#define STACKWELL_MAPPINGS_H
+
+#include "maps/lookup.h"
+
+#define MAX_MAPPINGS 256
+#define MAX_MEMO_MAPPINGS 32
+#define SEEN_RANGES 32
+
+struct mappings {
+	struct lookup lookup;
+	u64 version; /* if it is the same later, so are the mappings and their files; or 0 */
+	u8 lack; /* an enum stackwell_end: why an address is missing that may be code; or ABSENT */
+	u32 count;
+	struct mapping list[MAX_MAPPINGS + 1]; /* the last is for one that does not fit */
+
+	/* For sw_mappings_add_word(): what it has dealt with, the most common first. */
+	u32 lookups_left;
+	u32 nr_seen;
+	struct {
+		u64 start, size;
+	} seen[SEEN_RANGES];
+};
+
+/* Those that a thread's last walk had. Their files may be gone unless the version still holds. */
+struct memo_mappings {
+	u64 version;
+	u32 count;
+	struct mapping list[MAX_MEMO_MAPPINGS];
+};
+
+/* Where the search for one program's jitdump file has got to. CPUs may race for it harmlessly. */
+struct jitdump_search {
+	u64 image;
+	u64 below;
+	u64 paid_off_at;
+};
+
+/* Empties the list. The lookup has been set up. */
+void sw_mappings_begin(struct mappings *mappings, enum lookup_purpose purpose, u32 lookups);
+/* Sets *@found even where there is no code, until the next call. */
+enum proof sw_mappings_prove(struct mappings *mappings, u64 address, struct mapping **found);
+
+/* Before the walk: takes over the memo's mappings, if nothing has changed. */
+void sw_mappings_recall(struct mappings *mappings, const struct memo_mappings *memo);
+/* As env_memo_code_holds(). */
+bool sw_mappings_check_memo(struct mappings *mappings, const struct memo_mappings *memo,
+			    u32 *cells);
+/* For a memo of @cells cells, of which @kept_cells are old, or NO_CELLS. False if they do not fit.
+ */
+bool sw_mappings_remember(const struct mappings *mappings, struct memo_mappings *memo, u32 cells,
+			  u32 kept_cells);
+
+/* These add what the reader needs, and no walk has entered. */
+
+/* The code that a word of a stack would return to, or be interrupted at. */
+void sw_mappings_add_word(struct mappings *mappings, u64 word);
+/* All there are. Returns whether it could. */
+bool sw_mappings_add_all(struct mappings *mappings);
+/* The code of the file whose data is at @address. */
+void sw_mappings_add_code_before(struct mappings *mappings, u64 address);
+/* Now and then, a few that could be a jitdump file. Returns whether there was any. */
+bool sw_mappings_seek_jitdump(struct mappings *mappings, struct jitdump_search *search, u64 image);
+
+#endif
