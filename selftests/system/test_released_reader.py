@@ -22,8 +22,10 @@ class ReleasedReader(RecordTest):
 
     def test_a_running_process_has_its_exact_ladder(self):
         ladder = self.start(BUILT / "ladder", 200, 10**9, stdout=subprocess.DEVNULL)
-        self.record_with_it(f"record {CLOCK} -p {ladder.pid} --duration 0.4")
-        self.assert_ladder(LIBC_START, 200)
+        for target in "-a", f"-p {ladder.pid}":
+            with self.subTest(target):
+                self.record_with_it(f"record {CLOCK} {target} --duration 0.4")
+                self.assert_ladder(LIBC_START, 200)
 
     def test_short_lived_programs(self):
         self.record_with_it("record -e syscalls:sys_enter_write", "sh", "-c",
