@@ -269,7 +269,7 @@ struct elf_damage elf_symbols_read(struct symbol_table *table, Elf *program, Elf
 	struct mini_debug mini = { 0 };
 
 	elf_file_code_segments(program ?: debug, &gathering.code);
-	fde_ranges_add(&gathering.frames, program ?: debug);
+	fde_ranges_read(&gathering.frames, program ?: debug);
 	if (program)
 		damage.program = gather_file(&gathering, program);
 	if (debug)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/fde_ranges.h"
 
+#include <stdint.h>
+
 #include "base/sort.h"
 
 /* How far the index is searched past entries that describe no code. A crafted one is all such. */
@@ -13,47 +15,29 @@ static void keep_in_order(struct fde_ranges *ranges, const struct fde_range *ran
 		*vector_push(&ranges->list) = *range;
 }
 
-/* Makes @found hold those of @section's ranges that overlap none of the @known. */
-static void list_all(struct fde_ranges *found, struct frame_section *section,
-		     const struct fde_ranges *known)
+/* Goes through @section, and adds those of its ranges that overlap none that are known. */
+static void add_all(struct fde_ranges *ranges, struct frame_section *section)
 {
-	size_t count;
+	size_t known = ranges->list.count, count;
 
 	for (u64 offset = 0; offset < section->entries.size;) {
+		const struct fde_ranges before = { .list = { ranges->list.items, known, known } };
 		struct fde_range range;
 		size_t next;
 
 		if (!frame_section_read_fde(section, &offset, &range))
 			continue;
-		next = fde_ranges_search(known, range.start);
-		if (next == known->list.count || known->list.items[next].start >= range.end)
-			*vector_push(&found->list) = range;
+		next = fde_ranges_search(&before, range.start);
+		if (next == known || before.list.items[next].start >= range.end)
+			*vector_push(&ranges->list) = range;
 	}
-	count = found->list.count;
-	sort_by_address(found->list.items, count, sizeof(struct fde_range));
-	found->list.count = 0;
+	count = ranges->list.count;
+	if (count == known)
+		return;
+	sort_by_address(ranges->list.items, count, sizeof(struct fde_range));
+	ranges->list.count = 0;
 	for (size_t i = 0; i < count; i++)
-		keep_in_order(found, &found->list.items[i]);
-	found->is_whole = true;
-}
-
-void fde_ranges_add(struct fde_ranges *ranges, Elf *elf)
-{
-	for (int kind = 0; kind < NR_FRAME_SECTION_KINDS; kind++) {
-		struct fde_ranges found = { 0 };
-		struct frame_section section;
-		size_t known = ranges->list.count;
-
-		frame_section_init(&section, kind, elf, -1);
-		list_all(&found, &section, ranges);
-		for (size_t i = 0; i < found.list.count; i++)
-			*vector_push(&ranges->list) = found.list.items[i];
-		if (known && found.list.count)
-			sort_by_address(ranges->list.items, ranges->list.count,
-					sizeof(struct fde_range));
-		vector_free(&found.list);
-		frame_section_deinit(&section);
-	}
+		keep_in_order(ranges, &ranges->list.items[i]);
 }
 
 /* How many of the index's first @count functions begin before @address. */
@@ -79,7 +63,8 @@ void fde_ranges_cover(struct fde_ranges *ranges, struct frame_section *section, 
 
 	if (!count) {
 		if (!ranges->is_whole)
-			list_all(ranges, section, &(struct fde_ranges){ 0 });
+			add_all(ranges, section);
+		ranges->is_whole = true;
 		return;
 	}
 	/* Go back to a function that begins before @start. Empty ones share their addresses. */
@@ -99,6 +84,19 @@ void fde_ranges_cover(struct fde_ranges *ranges, struct frame_section *section, 
 		if (range.start >= end)
 			break;
 	}
+}
+
+void fde_ranges_read(struct fde_ranges *ranges, Elf *elf)
+{
+	struct frame_section section;
+
+	frame_section_init(&section, EH_FRAME, elf, -1);
+	fde_ranges_cover(ranges, &section, 0, INT64_MAX);
+	frame_section_deinit(&section);
+
+	frame_section_init(&section, DEBUG_FRAME, elf, -1);
+	add_all(ranges, &section);
+	frame_section_deinit(&section);
 }
 
 size_t fde_ranges_search(const struct fde_ranges *ranges, u64 address)

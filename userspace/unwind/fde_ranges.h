@@ -12,10 +12,10 @@ struct fde_ranges {
 };
 
 /*
- * Adds the ranges of @elf's .eh_frame, found by program header if there are no sections, and of
- * its .debug_frame. Call it again to add a debug file's. What is damaged is left out.
+ * Fills the empty @ranges from @elf's .eh_frame, found by program header if there are no sections,
+ * and from its .debug_frame. What is damaged is left out.
  */
-void fde_ranges_add(struct fde_ranges *ranges, Elf *elf);
+void fde_ranges_read(struct fde_ranges *ranges, Elf *elf);
 /*
  * Makes @ranges, which are for @section alone, hold at least those between @start and @end, and
  * the next on either side. Only a section without an index is gone through, and only once.

@@ -263,18 +263,18 @@ static void open_eh_frame(struct frame_section *section, Elf *elf, int fd)
 	has_index = read_index_header(section, elf, &index);
 	if (found) {
 		entries->address = header.sh_addr;
-		if (fd < 0 || header.sh_flags & SHF_COMPRESSED)
+		if (header.sh_flags & SHF_COMPRESSED)
 			section_bytes_borrow(entries, elf_file_data(found));
 		else
-			section_bytes_init(entries, fd, header.sh_offset, header.sh_size);
+			section_bytes_init(entries, elf, fd, header.sh_offset, header.sh_size);
 	} else if (has_index) {
 		entries->address = index.entries_address;
 		section_bytes_borrow(entries,
 				     elf_file_bytes_at(elf, entries->address, -1, ELF_T_BYTE));
 	}
-	if (fd >= 0 && has_index && index.entries_address == entries->address) {
+	if (has_index && index.entries_address == entries->address) {
 		section->index_base = index.address;
-		section_bytes_init(&section->index, fd, index.table_offset, index.table_size);
+		section_bytes_init(&section->index, elf, fd, index.table_offset, index.table_size);
 	}
 }
 

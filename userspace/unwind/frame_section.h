@@ -52,7 +52,7 @@ struct frame_section {
 
 /*
  * A section that @elf lacks is empty. Given @elf's @fd, an .eh_frame is read only as far as it is
- * used; given -1, it is read whole and has no index.
+ * used; given -1, it is read whole.
  */
 void frame_section_init(struct frame_section *section, enum frame_section_kind kind, Elf *elf,
 			int fd);

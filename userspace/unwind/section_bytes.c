@@ -10,11 +10,18 @@
 /* A sparse file can have any size at no cost to its author. */
 #define MAX_SECTION_BYTES (1ULL << 30)
 
-void section_bytes_init(struct section_bytes *section, int fd, u64 file_offset, u64 size)
+void section_bytes_init(struct section_bytes *section, Elf *elf, int fd, u64 file_offset, u64 size)
 {
 	struct stat status;
 
-	if (fstat(fd, &status) || file_offset >= (u64)status.st_size || size > MAX_SECTION_BYTES)
+	if (!size || size > MAX_SECTION_BYTES)
+		return;
+	if (fd < 0) {
+		section_bytes_borrow(section,
+				     elf_getdata_rawchunk(elf, (s64)file_offset, size, ELF_T_BYTE));
+		return;
+	}
+	if (fstat(fd, &status) || file_offset >= (u64)status.st_size)
 		return;
 	section->size = MIN(size, status.st_size - file_offset);
 	section->bytes = xmalloc(section->size);

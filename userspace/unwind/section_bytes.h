@@ -18,8 +18,8 @@ struct section_bytes {
 	u64 file_offset;
 };
 
-/* @fd must stay open. The part ends early where the file does. */
-void section_bytes_init(struct section_bytes *section, int fd, u64 file_offset, u64 size);
+/* @fd is @elf's, and must stay open. Given -1, libelf reads the whole part at once. */
+void section_bytes_init(struct section_bytes *section, Elf *elf, int fd, u64 file_offset, u64 size);
 /* For what libelf has read already. @data may be NULL. */
 void section_bytes_borrow(struct section_bytes *section, const Elf_Data *data);
 void section_bytes_deinit(struct section_bytes *section);
