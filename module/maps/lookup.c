@@ -17,7 +17,7 @@ struct area {
 };
 
 /* Returns the file. */
-static struct file *copy_vma(struct area *area, const struct vm_area_struct *vma)
+static struct file *read_vma(struct area *area, const struct vm_area_struct *vma)
 {
 	struct file *file = READ_ONCE(vma->vm_file);
 
@@ -30,7 +30,7 @@ static struct file *copy_vma(struct area *area, const struct vm_area_struct *vma
 }
 
 /* Runtimes keep generated code in shared memory and in huge pages, which are files only in form. */
-static void copy_inode(struct area *area, const struct inode *inode)
+static void read_inode(struct area *area, const struct inode *inode)
 {
 	u64 end_offset = (area->page_offset << PAGE_SHIFT) + (area->end - area->start);
 
@@ -80,11 +80,11 @@ static bool read_without_lock(u64 address, struct area *area)
 	if (changed_at == compat_mm_changes(mm) || !vma_is_unchanged(vma, changed_at))
 		return false;
 	smp_rmb();
-	file = copy_vma(&copy, vma);
+	file = read_vma(&copy, vma);
 	if (file) {
 		if (get_kernel_nofault(inode, &file->f_inode) || !vma_is_unchanged(vma, changed_at))
 			return false;
-		copy_inode(&copy, inode);
+		read_inode(&copy, inode);
 	}
 	if (!vma_is_unchanged(vma, changed_at) || address < copy.start || address >= copy.end)
 		return false;
@@ -170,9 +170,9 @@ static bool read_with_lock(struct lookup *lookup, u64 address, struct area *area
 	if (!access)
 		return false;
 	vma = find_vma_or_gap(current->mm, address, area);
-	file = vma ? copy_vma(area, vma) : NULL;
+	file = vma ? read_vma(area, vma) : NULL;
 	if (file)
-		copy_inode(area, file_inode(file));
+		read_inode(area, file_inode(file));
 	unlock(access);
 	return true;
 }
@@ -195,7 +195,7 @@ static bool read_cached_page(struct lookup *lookup, struct folio *folio, struct 
 
 	if (!cache || READ_ONCE(cache->host) != inode)
 		return false;
-	copy_inode(area, inode);
+	read_inode(area, inode);
 	is_nameless = !inode->i_nlink && folio_test_swapbacked(folio);
 	smp_rmb();
 	if (READ_ONCE(folio->mapping) != cache || !area->has_key)
@@ -351,12 +351,12 @@ enum proof sw_lookup_describe(struct lookup *lookup, struct vm_area_struct *vma,
 			      struct mapping *mapping)
 {
 	struct area area = {};
-	struct file *file = copy_vma(&area, vma);
+	struct file *file = read_vma(&area, vma);
 	enum proof proof;
 
 	lockdep_assert_held_read(&vma->vm_mm->mmap_lock);
 	if (file)
-		copy_inode(&area, file_inode(file));
+		read_inode(&area, file_inode(file));
 	proof = explain(lookup, &area, vma->vm_mm, tgid, mapping);
 	if (needs_pin(lookup, mapping->file))
 		sw_holds_pin(lookup->files, mapping->file, vma);

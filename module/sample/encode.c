@@ -118,7 +118,7 @@ static noinline bool encode_stack_copy(struct walk_env *env, struct sample *samp
 	if (request.room >= MIN_STACK_COPY)
 		size = sw_stack_copy(env, &request, &sample->record);
 	add_space(env, sample, brief);
-	sample->is_urgent = size;
+	sample->is_urgent |= size > 0;
 	if (may_wait && sample->record.copy_end == STACKWELL_END_UNDER_LOCK)
 		return false;
 	if (!size) {

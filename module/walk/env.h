@@ -22,7 +22,8 @@ struct walk_env {
 	u64 start;
 	u64 size; /* 0 before the first */
 	u64 key_of_start;
-	struct mapping *mapping;
+	const struct mapped_file *file;
+	struct mapping *mapping; /* the list may give its last place to another */
 
 	struct cached_code *cache;
 	struct walk walk;

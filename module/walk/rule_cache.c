@@ -35,6 +35,7 @@ static enum code_state enter_mapping(struct walk_env *env, u64 address)
 	if (unlikely(mapping->range.type == STACKWELL_MAPPING_RETURN_PROBE))
 		return CODE_RETURN_PROBE;
 	env->mapping = mapping;
+	env->file = mapping->file;
 	env->start = mapping->range.start;
 	env->size = mapping->range.end - mapping->range.start;
 	/* The same address is other generated code in another run. Such a key is no file's. */
@@ -65,7 +66,7 @@ static const struct code *compute(struct walk_env *env, u64 address)
 {
 	static const struct stackwell_rule frame_pointer = { .kind = STACKWELL_RULE_FRAME_POINTER };
 	static const struct stackwell_rule none = { .kind = STACKWELL_RULE_NONE };
-	const struct mapped_file *file = env->mapping->file;
+	const struct mapped_file *file = env->file;
 	const struct stackwell_rule *rule = &frame_pointer;
 	u64 key = env->key_of_start + address - env->start;
 	struct cached_code *entry = env_cache_entry(env, key);

@@ -10,7 +10,7 @@
 
 struct space {
 	struct stackwell_space head;
-	struct stackwell_mapping mappings[64];
+	struct stackwell_mapping mappings[160];
 };
 
 struct file {

@@ -118,6 +118,9 @@ static u32 take_user_part(struct intake *intake, struct ring_state *ring,
 		user_chain_replace(chain, walked.words, walked.nr_words);
 		to->user_end = walked.end;
 		intake->stacks.frames_done += walked.nr_words;
+	} else if (header->user_end == STACKWELL_END_TABLE_NOT_READY && header->copy_end) {
+		/* A copy was cut, and the thread had moved before a longer one could be made. */
+		to->user_end = header->copy_end;
 	} else if (header->slot == STACKWELL_NO_SLOT && !header->nr_user && header->ip &&
 		   header->flags & STACKWELL_SAMPLE_USER) {
 		user_chain_change(chain, 0, &header->ip, 1);
