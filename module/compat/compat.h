@@ -60,6 +60,17 @@ static inline const struct path *compat_file_user_path(struct file *file)
 #define compat_pud_pfn(pud) pud_pfn(pud)
 #endif
 
+/* riscv does not export its own. A level that the machine lacks is folded into the one above. */
+#ifdef CONFIG_RISCV
+#define compat_p4d_offset(pgdp, pgd, address) \
+	(mm_p4d_folded(NULL) ? (p4d_t *)(pgdp) : pgd_pgtable(pgd) + p4d_index(address))
+#define compat_pud_offset(p4dp, p4d, address) \
+	(mm_pud_folded(NULL) ? (pud_t *)(p4dp) : p4d_pgtable(p4d) + pud_index(address))
+#else
+#define compat_p4d_offset p4d_offset_lockless
+#define compat_pud_offset pud_offset_lockless
+#endif
+
 /* Whether a file's page that was copied on write is told from an anonymous one by its index. */
 #define COMPAT_COPIES_KEEP_FILE_INDEX (!__is_defined(HAVE_ANON_PAGE_INDEX))
 

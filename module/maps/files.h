@@ -66,6 +66,7 @@ struct files {
 	u64 table_bytes;
 	u64 max_table_bytes;
 	struct list_head held;
+	u64 renewed_at; /* all of those, by a reader that is behind */
 	struct list_head forgotten; /* to be freed after this grace period */
 	unsigned long grace_period;
 	struct mem_cgroup *memcg;

@@ -128,7 +128,7 @@ void sw_holds_end(struct files *files, struct mapped_file *file)
 	atomic_set_release(&file->is_held, false);
 }
 
-void sw_holds_release(struct files *files, u64 wanted_before)
+static void end_holds(struct files *files, u64 wanted_before)
 {
 	struct mapped_file *file, *next;
 
@@ -143,12 +143,19 @@ void sw_holds_release(struct files *files, u64 wanted_before)
 	mutex_unlock(&files->lock);
 }
 
+void sw_holds_release(struct files *files, u64 wanted_before)
+{
+	WRITE_ONCE(files->renewed_at, ktime_get_mono_fast_ns());
+	end_holds(files, wanted_before);
+}
+
 static void keep(struct work_struct *work)
 {
 	struct files *files = container_of(work, struct files, keeper.work);
 	struct mem_cgroup *own = set_active_memcg(files->memcg);
+	u64 expired = max_t(u64, ktime_get_mono_fast_ns(), HOLD_NS) - HOLD_NS;
 
-	sw_holds_release(files, max_t(u64, ktime_get_mono_fast_ns(), HOLD_NS) - HOLD_NS);
+	end_holds(files, READ_ONCE(files->renewed_at) < expired ? expired : 0);
 	set_active_memcg(own);
 }
 

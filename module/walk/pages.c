@@ -91,11 +91,11 @@ static bool translate(unsigned long address, struct translation *to)
 	lockdep_assert_irqs_disabled();
 	if (pgd_none(pgd) || pgd_bad(pgd))
 		return false;
-	p4dp = p4d_offset_lockless(pgdp, pgd, address);
+	p4dp = compat_p4d_offset(pgdp, pgd, address);
 	p4d = READ_ONCE(*p4dp);
 	if (!p4d_present(p4d) || p4d_leaf(p4d) || p4d_bad(p4d))
 		return false;
-	pudp = pud_offset_lockless(p4dp, p4d, address);
+	pudp = compat_pud_offset(p4dp, p4d, address);
 	pud = READ_ONCE(*pudp);
 	if (pud_present(pud) && pud_leaf(pud)) {
 		*to = (struct translation){ (void *)pudp, *(unsigned long *)&pud, NULL,

@@ -43,6 +43,8 @@ struct recorder {
 	u64 flush_at;
 	u64 sweep_at;
 	u64 release_at;
+	u64 renew_at;
+	u64 files_done_at; /* those of all earlier samples have been read */
 	u64 switch_at;
 	u64 finished_bytes; /* in earlier pieces */
 	u64 busy_ns;
@@ -245,6 +247,13 @@ static void adjust_priority(struct recorder *recorder)
 	setpriority(PRIO_PROCESS, 0, recorder->usual_nice + (is_urgent ? URGENT_NICE : 0));
 }
 
+/* Left alone, the module would let go after a second, however far behind the recorder is. */
+static void renew_files(struct recorder *recorder, u64 now)
+{
+	recorder->renew_at = now + RELEASE_NS;
+	sampler_release_files(&recorder->sampler, recorder->files_done_at);
+}
+
 static int drain_ring(struct recorder *recorder, size_t index)
 {
 	u64 head = ring_head(&recorder->sampler.rings.items[index]);
@@ -258,6 +267,8 @@ static int drain_ring(struct recorder *recorder, size_t index)
 		if (more < 0)
 			return -1;
 		ended = now_ns();
+		if (ended >= recorder->renew_at)
+			renew_files(recorder, ended);
 		adjust_priority(recorder);
 		if ((writer_wants_flush(recorder->writer) ||
 		     writer_epoch_is_full(recorder->writer, 0) ||
@@ -327,7 +338,8 @@ static void release_files(struct recorder *recorder, u64 drained_from)
 	bool any_is_open = code_files_close_idle(&intake->files);
 
 	if (!intake->tables.queue.count && !intake_is_behind(intake))
-		sampler_release_files(&recorder->sampler, drained_from - RELEASE_NS / 2);
+		recorder->files_done_at = drained_from - RELEASE_NS / 2;
+	renew_files(recorder, now_ns());
 	recorder->release_at = any_is_open ? now_ns() + RELEASE_NS : NEVER;
 }
 

@@ -210,7 +210,7 @@ struct stackwell_file {
 	__u64 file_size;
 };
 
-/* Ends the module's hold on the files that no sample or call has needed since @before. */
+/* Ends the module's hold on the files that nothing has needed since @before, and renews the rest. */
 struct stackwell_release {
 	__u32 size;
 	__u32 reserved;
