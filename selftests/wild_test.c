@@ -173,6 +173,18 @@ TEST_F(wild, frames_outside_user_space)
 	}
 }
 
+/* Page tables ignore the bits above those that they translate. */
+TEST_F(wild, a_high_address_is_not_taken_for_a_low_one)
+{
+	lead_beyond(self);
+	start(self, spin_under_frames);
+	for (int bit = 48; bit < 56; bit++) {
+		lead_to(self,
+			forged_frame_pointer((struct forged_frame *)self->beyond) | 1ULL << bit);
+		EXPECT_EQ((u32)NR_FRAMES, next_outcome(self).decoys);
+	}
+}
+
 TEST_F(wild, return_addresses_that_are_not_code)
 {
 	const u64 addresses[] = { (uintptr_t)&self->frames[1], 4096, some_kernel_address(),

@@ -22,6 +22,7 @@
 #define ARCH_ISA isa_arm64
 #define ARCH_NARROW_ISA isa_arm
 #define ARCH_IS_EXECUTABLE(entry) (((entry) & (PTE_VALID | PTE_UXN)) == PTE_VALID)
+#define ARCH_MAY_BE_A_GUESTS(folio) (!is_kernel_in_hyp_mode() && folio_maybe_dma_pinned(folio))
 #elif defined(CONFIG_RISCV) && defined(CONFIG_64BIT)
 #define ARCH_ISA isa_riscv64
 #define ARCH_IS_EXECUTABLE(entry) (_PAGE_EXEC & (entry))
@@ -32,12 +33,23 @@
 #define ARCH_ISA isa_s390x
 #define ARCH_IS_EXECUTABLE(entry) (!((entry) & (_PAGE_NOEXEC | _PAGE_INVALID)))
 #define ARCH_VDSO(mm) READ_ONCE((mm)->context.vdso_base)
+#define ARCH_ADDRESS_LIMIT READ_ONCE(current->mm->context.asce_limit)
+#define ARCH_MAY_BE_A_GUESTS(folio) \
+	(!folio_test_hugetlb(folio) && test_bit(PG_arch_1, folio_flags(folio, 0)))
 #else
 #error "Stackwell has no unwinder for this architecture; docs/porting.md says what one needs."
 #endif
 
 #ifndef ARCH_NARROW_ISA
 #define ARCH_NARROW_ISA isa_none
+#endif
+/* The page tables would take a higher address for another. */
+#ifndef ARCH_ADDRESS_LIMIT
+#define ARCH_ADDRESS_LIMIT TASK_SIZE
+#endif
+/* For an anonymous or shared folio: reading a confidential guest's would take it from the guest. */
+#ifndef ARCH_MAY_BE_A_GUESTS
+#define ARCH_MAY_BE_A_GUESTS(folio) false
 #endif
 #ifndef ARCH_VDSO
 #define ARCH_VDSO(mm) ((unsigned long)READ_ONCE((mm)->context.vdso))

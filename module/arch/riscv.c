@@ -5,6 +5,11 @@
 #error "Stackwell needs a riscv64 kernel with CONFIG_FRAME_POINTER."
 #endif
 
+/* Without it, page tables are freed while another CPU has interrupts off. */
+#if defined(CONFIG_SMP) && !defined(CONFIG_MMU_GATHER_RCU_TABLE_FREE)
+#error "Stackwell needs a riscv64 kernel that frees page tables by RCU, as Linux 6.12 does."
+#endif
+
 #define SAVED_REGS_BYTES ALIGN(sizeof(struct pt_regs), STACK_ALIGN)
 
 static bool is_outermost(const struct kernel_walk *walk, unsigned long sp)

@@ -89,13 +89,13 @@ static inline u32 compat_mm_changes(const struct mm_struct *mm)
 /* False unless the mappings are sure to be as they were when there had been @changes. */
 static inline bool compat_mm_is_unchanged(struct mm_struct *mm, u32 changes)
 {
-	bool has_writer =
-		__is_defined(HAVE_MM_LOCK_SEQCOUNT) ?
-			changes & 1 :
-			!__is_defined(HAVE_MM_LOCK_COUNT) || rwsem_is_locked(&mm->mmap_lock);
-
 	smp_rmb();
-	return !has_writer && compat_mm_changes(mm) == changes;
+	if (__is_defined(HAVE_MM_LOCK_SEQCOUNT) ?
+		    changes & 1 :
+		    !__is_defined(HAVE_MM_LOCK_COUNT) || rwsem_is_locked(&mm->mmap_lock))
+		return false;
+	smp_rmb();
+	return compat_mm_changes(mm) == changes;
 }
 
 /*

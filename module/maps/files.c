@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/hash.h>
+#include <linux/cred.h>
 #include <linux/memcontrol.h>
+#include <linux/random.h>
 #include <linux/uaccess.h>
 
 #include "alloc.h"
@@ -9,10 +10,15 @@
 /* Long enough that a compiler's tables outlast the pauses of a build, and any space its files. */
 #define IDLE_SWEEPS_TO_FORGET 60
 #define MAX_FILES 65536
+#define MAX_FILES_OF_USER (MAX_FILES / 4)
 
 static struct llist_head *bucket_of(struct files *files, const struct file_key *key)
 {
-	return &files->by_key[hash_64(key->inode + key->changed, FILE_HASH_BITS)];
+	const u64 *factor = files->hash_factors;
+	u64 sum = factor[0] * key->inode + factor[1] * key->generation + factor[2] * key->size +
+		  factor[3] * key->modified + factor[4] * key->changed;
+
+	return &files->by_key[sum >> (64 - FILE_HASH_BITS)];
 }
 
 struct mapped_file *sw_files_find(struct files *files, const struct file_key *key)
@@ -36,12 +42,19 @@ struct mapped_file *sw_files_find(struct files *files, const struct file_key *ke
 /* Two CPUs may add one key at once. That makes two ids, of which one soon falls idle. */
 struct mapped_file *sw_files_add(struct files *files, const struct file_key *key)
 {
-	u32 slot = (u32)atomic_fetch_inc(&files->next_spare) % SPARE_FILES;
-	struct mapped_file *file = xchg(&files->spares[slot], NULL);
+	u32 user = __kuid_val(current_uid());
+	atomic_t *count = user ? &files->counts[user % USER_GROUPS] : NULL;
+	struct mapped_file *file;
 
+	if (count && atomic_read(count) >= MAX_FILES_OF_USER)
+		return NULL;
+	file = xchg(&files->spares[(u32)atomic_fetch_inc(&files->next_spare) % SPARE_FILES], NULL);
 	irq_work_queue(&files->kick);
 	if (!file)
 		return NULL;
+	if (count)
+		atomic_inc(count);
+	file->counted_in = count;
 	file->key = *key;
 	file->nr_tables =
 		DIV_ROUND_UP(min(key->size, 1ULL << STACKWELL_FRAME_OFFSET_BITS), TABLE_SPAN);
@@ -94,6 +107,8 @@ static void free_file(struct files *files, struct mapped_file *file)
 	kvfree(file->tables);
 	files->table_bytes -= file->table_bytes;
 	files->count--;
+	if (file->counted_in)
+		atomic_dec(file->counted_in);
 	kfree(file->name);
 	kfree(file);
 	cond_resched();
@@ -150,6 +165,7 @@ int sw_files_init(struct files *files, u64 max_table_bytes)
 	bool has_spares;
 
 	memset(files, 0, sizeof(*files));
+	get_random_bytes(files->hash_factors, sizeof(files->hash_factors));
 	mutex_init(&files->lock);
 	xa_init_flags(&files->by_id, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&files->forgotten);

@@ -12,6 +12,7 @@
 
 #define FILE_HASH_BITS 12
 #define SPARE_FILES 256
+#define USER_GROUPS 61
 
 /* One version of a file. It holds no reference, so a file is known again after it was let go. */
 struct file_key {
@@ -28,6 +29,7 @@ struct mapped_file {
 	struct file_key key;
 	u32 id;
 	u32 used_in; /* the count of sweeps */
+	atomic_t *counted_in; /* or NULL */
 	bool is_spare;
 	bool is_retired; /* its key is to get a new id */
 	u32 nr_tables;
@@ -51,6 +53,8 @@ struct mapped_file {
 
 struct files {
 	struct llist_head by_key[1 << FILE_HASH_BITS];
+	u64 hash_factors[5]; /* random, since a file's owner can choose its key */
+	atomic_t counts[USER_GROUPS]; /* so that one user cannot take all the ids */
 	u32 sweeps;
 	u64 vdso_size[2]; /* of the native one, and of the other; 0 until it has been seen */
 	/* Samples cannot allocate, so they take these. */

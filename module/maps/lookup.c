@@ -203,8 +203,8 @@ static bool read_cached_page(struct lookup *lookup, struct folio *folio, struct 
 	if (sw_files_find(lookup->files, &area->key))
 		return true;
 	/* The page does not tell whether it is shared, which would make it generated code. */
-	area->has_key = !was_generated_code(lookup, area->start);
-	return !area->has_key || !is_nameless;
+	area->has_key = !is_nameless;
+	return is_nameless == was_generated_code(lookup, area->start);
 }
 
 static bool read_vdso_page(struct lookup *lookup, struct area *area)

@@ -12,6 +12,8 @@
 #define MAX_LISTED_PARTS (SZ_256M / sizeof(union space_part))
 /* A listing holds up the process's mmap() for this many VMAs at a time. */
 #define VMAS_PER_BATCH 64
+/* Samples may take the spare files before a batch can. */
+#define MAX_STALLS 16
 
 struct listing {
 	struct list_head link;
@@ -224,8 +226,8 @@ static int fill_listing(struct listing *listing, struct lookup *lookup, struct m
 			pid_t tgid)
 {
 	u64 from = 1, before;
+	int error, stalls = 0;
 	bool has_spares;
-	int error;
 
 	do {
 		cond_resched();
@@ -234,7 +236,7 @@ static int fill_listing(struct listing *listing, struct lookup *lookup, struct m
 		mutex_unlock(&lookup->files->lock);
 		before = from;
 		error = list_batch(listing, lookup, mm, tgid, &from);
-		if (!error && from == before && !has_spares)
+		if (!error && from == before && (!has_spares || ++stalls > MAX_STALLS))
 			error = -ENOMEM;
 	} while (!error && from && listing->parts->head.count < listing->room);
 	return error;

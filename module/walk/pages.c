@@ -77,6 +77,9 @@ struct translation {
 	unsigned long pfn; /* in a huge page */
 };
 
+/* For a level that is folded away, the kernel's helpers point at our @copy of the entry @above. */
+#define UNFOLD(below, copy, above) ((void *)(below) == &(copy) ? (void *)(above) : (below))
+
 /*
  * With interrupts off no table is freed, for that waits for RCU or for an interrupt to this CPU.
  * Each entry is read once, since it can change at any time.
@@ -91,11 +94,11 @@ static bool translate(unsigned long address, struct translation *to)
 	lockdep_assert_irqs_disabled();
 	if (pgd_none(pgd) || pgd_bad(pgd))
 		return false;
-	p4dp = compat_p4d_offset(pgdp, pgd, address);
+	p4dp = UNFOLD(compat_p4d_offset(pgdp, pgd, address), pgd, pgdp);
 	p4d = READ_ONCE(*p4dp);
 	if (!p4d_present(p4d) || p4d_leaf(p4d) || p4d_bad(p4d))
 		return false;
-	pudp = compat_pud_offset(p4dp, p4d, address);
+	pudp = UNFOLD(compat_pud_offset(p4dp, p4d, address), p4d, p4dp);
 	pud = READ_ONCE(*pudp);
 	if (pud_present(pud) && pud_leaf(pud)) {
 		*to = (struct translation){ (void *)pudp, *(unsigned long *)&pud, NULL,
@@ -104,7 +107,7 @@ static bool translate(unsigned long address, struct translation *to)
 	}
 	if (!pud_present(pud) || pud_bad(pud))
 		return false;
-	pmdp = pmd_offset_lockless(pudp, pud, address);
+	pmdp = UNFOLD(pmd_offset_lockless(pudp, pud, address), pud, pudp);
 	pmd = READ_ONCE(*pmdp);
 	if (!pmd_present(pmd) || (!pmd_leaf(pmd) && pmd_bad(pmd)))
 		return false;
@@ -126,7 +129,7 @@ static __always_inline bool is_ordinary(struct folio *folio, bool is_executable)
 
 	if (likely(folio_test_anon(folio)) || folio_test_swapbacked(folio) ||
 	    folio_test_hugetlb(folio))
-		return true;
+		return !ARCH_MAY_BE_A_GUESTS(folio);
 	/* The vDSO is part of the kernel's image. An inode is freed only after RCU. */
 	if (!cache || (unsigned long)cache % sizeof(long))
 		return folio_test_reserved(folio) && is_executable;
@@ -168,7 +171,7 @@ struct page *sw_pages_get_one(struct user_pages *pages, u64 address, bool *is_ex
 {
 	struct translation at;
 
-	if (address >= TASK_SIZE_MAX || !has_room(pages) || !translate(address, &at))
+	if (address >= ARCH_ADDRESS_LIMIT || !has_room(pages) || !translate(address, &at))
 		return NULL;
 	return get_page_at(pages, &at, 0, address, is_executable);
 }
@@ -192,7 +195,7 @@ static void hold_pages(struct user_pages *pages, u64 start, u32 wanted)
 	bool is_executable;
 	u32 count = 0;
 
-	if (unlikely(start >= TASK_SIZE_MAX || !has_room(pages) || !translate(start, &at)))
+	if (unlikely(start >= ARCH_ADDRESS_LIMIT || !has_room(pages) || !translate(start, &at)))
 		return;
 	for (wanted = min_t(u64, wanted, PFN_DOWN(PMD_SIZE - (start & ~PMD_MASK))); count < wanted;
 	     count++) {
