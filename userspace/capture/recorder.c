@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "capture/busy_processes.h"
 #include "capture/child.h"
 #include "capture/preamble.h"
 #include "capture/intake.h"
@@ -120,12 +121,18 @@ static void preload_tables(struct recorder *recorder)
 {
 	const struct target *target = &recorder->options->target;
 	struct intake *intake = recorder->intake;
+	id_list busy = { 0 };
 
+	/* Once it has begun, the recorder of a busy machine gets too little time to catch up. */
+	if (recorder->sampler.config.scope == STACKWELL_SCOPE_CPUS)
+		find_busy_processes(&busy);
 	tables_queue_program(&intake->tables,
 			     target_is_command(target) ? recorder->child.path : "");
 	queue_tables_of(intake, &target->pids);
 	queue_tables_of(intake, &target->tids);
+	queue_tables_of(intake, &busy);
 	tables_work(&intake->tables, PRELOAD_NS);
+	vector_free(&busy);
 }
 
 /* After the command is forked, which is to inherit none of this. */
