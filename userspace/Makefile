@@ -10,7 +10,7 @@ READER_CPPFLAGS := -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -I$(TOP)/userspace -
 READER_CFLAGS := -std=gnu11 -Wall -Wextra -pthread
 READER_LIBS := -ldw -lelf -ldeflate -lzstd -llzma -lz -liberty -lncursesw -lm
 
-SOURCES := $(sort $(wildcard $(TOP)/userspace/*/*.c))
+SOURCES := $(sort $(wildcard $(TOP)/userspace/*/*.c $(TOP)/userspace/*/*/*.c))
 OBJECTS := $(SOURCES:$(TOP)/userspace/%.c=$(O)/%.o)
 
 $(O)/stackwell: $(filter $(O)/cli/%,$(OBJECTS)) $(O)/libstackwell.a

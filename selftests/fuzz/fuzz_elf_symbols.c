@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "symbols/demangle.h"
-#include "symbols/elf_symbols.h"
+#include "elf/symbols.h"
+#include "symbols/debug/demangle.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -6,9 +6,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "elf/fde_ranges.h"
 #include "unwind/cfi.h"
 #include "unwind/cfi_program.h"
-#include "unwind/fde_ranges.h"
 
 #define SECTION_ADDRESS (1 << 24)
 #define MAX_FUNCTIONS 100

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "symbols/go_table.h"
+#include "elf/go_table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

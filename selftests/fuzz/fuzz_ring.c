@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/intake.h"
+#include "record/drain.h"
 #include "recording/reader.h"
 
 #define RING_SIZE (1U << 20)

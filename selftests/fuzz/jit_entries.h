@@ -9,8 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "symbols/jit_files.h"
-#include "symbols/text.h"
+#include "base/line_reader.h"
+#include "symbols/jit/files.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

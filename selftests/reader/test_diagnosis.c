@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "harness.h"
 
-#include "capture/diagnosis.h"
+#include "device/diagnosis.h"
 
 TEST(a_module_of_another_abi_is_named_with_both_versions)
 {

@@ -11,9 +11,9 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "capture/options.h"
-#include "capture/pmu.h"
-#include "stat/table.h"
+#include "events/pmu.h"
+#include "events/sampling.h"
+#include "views/stat_table.h"
 
 #define BIG_TYPE PERF_TYPE_RAW
 #define LITTLE_TYPE 10

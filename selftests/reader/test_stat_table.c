@@ -2,7 +2,7 @@
 /* stat's arithmetic and layout, for the hardware counts that an emulator does not have. */
 #include "harness.h"
 
-#include "stat/table.h"
+#include "views/stat_table.h"
 
 struct count {
 	const char *event;

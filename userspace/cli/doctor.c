@@ -6,9 +6,9 @@
 #include "base/message.h"
 #include "base/parse.h"
 #include "base/system_file.h"
-#include "capture/diagnosis.h"
-#include "capture/event_names.h"
 #include "cli/command.h"
+#include "device/diagnosis.h"
+#include "events/event_names.h"
 
 static const char help[] =
 	"usage: stackwell doctor\n"

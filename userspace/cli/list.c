@@ -5,9 +5,9 @@
 
 #include "base/message.h"
 #include "base/parse.h"
-#include "capture/event_names.h"
-#include "capture/pmu.h"
 #include "cli/command.h"
+#include "events/event_names.h"
+#include "events/pmu.h"
 
 static const char help[] =
 	"usage: stackwell list [--raw-dump] [KIND | PATTERN]...\n"

@@ -7,7 +7,7 @@
 #include "base/parse.h"
 #include "cli/command.h"
 #include "cli/record.h"
-#include "locks/report.h"
+#include "views/locks/lock_report.h"
 
 static const char help[] =
 	"usage: stackwell lock record [TARGET] [--min-wait TIME] [-o FILE] [-- COMMAND...]\n"

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/message.h"
-#include "capture/recorder.h"
 #include "cli/command.h"
+#include "record/recorder.h"
 
 static const char record_help[] =
 	"usage: stackwell record [TARGET] [SAMPLING] [OPTION...] [-- COMMAND...]\n"

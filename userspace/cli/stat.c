@@ -11,11 +11,11 @@
 #include "base/clock.h"
 #include "base/csv.h"
 #include "base/message.h"
-#include "capture/child.h"
-#include "capture/event_names.h"
+#include "base/text.h"
 #include "cli/command.h"
-#include "profile/text.h"
-#include "stat/table.h"
+#include "events/child.h"
+#include "events/event_names.h"
+#include "views/stat_table.h"
 
 #define EXIT_CHECK_NS (50 * NSEC_PER_MSEC)
 #define DEFAULT_EVENTS "context-switches,cpu-migrations,page-faults,cycles,instructions"

@@ -3,8 +3,8 @@
 #ifndef CLI_WATCH_H
 #define CLI_WATCH_H
 
-#include "capture/live.h"
-#include "profile/source.h"
+#include "profile/stream.h"
+#include "record/live.h"
 
 #define WATCH_SHORT_OPTIONS CAPTURE_SHORT_OPTIONS SELECTION_SHORT_OPTIONS "g"
 #define WATCH_LONG_OPTIONS CAPTURE_LONG_OPTIONS, FILTER_LONG_OPTIONS

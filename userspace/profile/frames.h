@@ -4,7 +4,7 @@
 #define PROFILE_FRAMES_H
 
 #include "base/intern.h"
-#include "profile/text.h"
+#include "base/text.h"
 #include "recording/model.h"
 
 enum frame_kind {

@@ -6,7 +6,7 @@
 #ifndef PROFILE_GRAPH_H
 #define PROFILE_GRAPH_H
 
-#include "profile/table.h"
+#include "profile/row_table.h"
 
 struct cursor {
 	u32 node;

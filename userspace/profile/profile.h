@@ -7,7 +7,7 @@
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 
-#include "profile/source.h"
+#include "profile/stream.h"
 #include "profile/tree.h"
 
 /* What tells groups apart. */

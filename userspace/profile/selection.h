@@ -5,7 +5,7 @@
 
 #include <regex.h>
 
-#include "symbols/resolver.h"
+#include "symbols/debug/resolver.h"
 
 #define DEFAULT_RECORDING "stackwell.data"
 

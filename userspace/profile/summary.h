@@ -3,8 +3,8 @@
 #ifndef PROFILE_SUMMARY_H
 #define PROFILE_SUMMARY_H
 
+#include "base/text.h"
 #include "profile/selection.h"
-#include "profile/text.h"
 
 struct summary {
 	enum show show;

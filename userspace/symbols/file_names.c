@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "base/message.h"
-#include "symbols/debug_file.h"
-#include "symbols/elf_symbols.h"
-#include "symbols/process.h"
+#include "base/process.h"
+#include "elf/debug_file.h"
+#include "elf/symbols.h"
 
 #define TABLE_MEMORY (4U << 20)
 /* A compiler that runs a thousand times is read once. */

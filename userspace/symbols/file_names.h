@@ -4,7 +4,7 @@
 #define SYMBOLS_FILE_NAMES_H
 
 #include "base/intern.h"
-#include "symbols/elf_file.h"
+#include "elf/file.h"
 #include "symbols/table_store.h"
 
 struct file_names {

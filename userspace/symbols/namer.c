@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/line_reader.h"
 #include "symbols/file_names.h"
-#include "symbols/hints.h"
-#include "symbols/kernel_names.h"
-#include "symbols/text.h"
+#include "symbols/jit/hints.h"
+#include "symbols/kernel/names.h"
 
 #define VDSO_NAME "[vdso]"
 #define DELETED " (deleted)"

@@ -3,8 +3,8 @@
 #ifndef SYMBOLS_NAMER_H
 #define SYMBOLS_NAMER_H
 
+#include "elf/symbol_table.h"
 #include "recording/writer.h"
-#include "symbols/symbol_table.h"
 
 struct namer;
 /* Something that code addresses lie in: a file, the vDSO, or one program run's generated code. */

@@ -6,7 +6,7 @@
 #ifndef SYMBOLS_TABLE_STORE_H
 #define SYMBOLS_TABLE_STORE_H
 
-#include "symbols/symbol_table.h"
+#include "elf/symbol_table.h"
 
 struct table_store;
 struct stored_table;

@@ -3,7 +3,7 @@
 #ifndef UNWIND_CFI_H
 #define UNWIND_CFI_H
 
-#include "unwind/frame_section.h"
+#include "elf/frame_section.h"
 #include "unwind/machine.h"
 
 /*

@@ -5,7 +5,7 @@
 
 #include <stackwell/isa.h>
 
-#include "unwind/frame_section.h"
+#include "elf/frame_section.h"
 
 #define MAX_REMEMBERED_ROWS 64
 

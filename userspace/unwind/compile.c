@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/sort.h"
-#include "symbols/debug_file.h"
-#include "symbols/elf_file.h"
+#include "elf/debug_file.h"
+#include "elf/fde_ranges.h"
+#include "elf/file.h"
 #include "unwind/cfi.h"
-#include "unwind/fde_ranges.h"
 #include "unwind/go.h"
 #include "unwind/idioms.h"
 

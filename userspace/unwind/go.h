@@ -3,7 +3,7 @@
 #ifndef UNWIND_GO_H
 #define UNWIND_GO_H
 
-#include "symbols/go_table.h"
+#include "elf/go_table.h"
 #include "unwind/machine.h"
 
 /* Returns where what it knows of @function ends. Takes from *@budget as cfi_paint() does. */

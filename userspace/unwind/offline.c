@@ -2,7 +2,7 @@
 #include "unwind/offline.h"
 
 #include "base/alloc.h"
-#include "unwind/offline_host.h"
+#include "unwind/offline_env.h"
 
 struct offline_walker {
 	VECTOR(u64) words;

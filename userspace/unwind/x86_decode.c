@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/x86_decode.h"
 
-#include "symbols/cursor.h"
+#include "base/cursor.h"
 
 #define MAX_LENGTH 15
 #define REX_B 1

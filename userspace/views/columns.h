@@ -3,7 +3,7 @@
 #ifndef VIEWS_COLUMNS_H
 #define VIEWS_COLUMNS_H
 
-#include "profile/table.h"
+#include "profile/row_table.h"
 
 #define SORT_HELP \
 	"  -s, --sort KEY[,KEY]     what makes a row: comm, pid, tid, cpu, dso, symbol, srcline\n"

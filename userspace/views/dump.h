@@ -3,7 +3,7 @@
 #ifndef VIEWS_DUMP_H
 #define VIEWS_DUMP_H
 
-#include "profile/source.h"
+#include "profile/stream.h"
 #include "views/output.h"
 
 /*

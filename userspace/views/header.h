@@ -3,7 +3,7 @@
 #ifndef VIEWS_HEADER_H
 #define VIEWS_HEADER_H
 
-#include "profile/source.h"
+#include "profile/stream.h"
 
 /* Gathers it while a source is read. All zeros is an empty one. */
 struct header {

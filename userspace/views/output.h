@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+#include "base/text.h"
 #include "profile/selection.h"
-#include "profile/text.h"
 
 enum colour_choice {
 	COLOUR_AUTO, /* on a terminal, unless NO_COLOR is set */

@@ -10,8 +10,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "elf/fde_ranges.h"
 #include "unwind/cfi_program.h"
-#include "unwind/fde_ranges.h"
 
 #define MAX_SHOWN 20
 

@@ -8,7 +8,7 @@
 #include <stackwell/delta.h>
 
 #include "base/alloc.h"
-#include "unwind/offline_host.h"
+#include "unwind/offline_env.h"
 
 #define FAST_WALK_WORDS 4096
 

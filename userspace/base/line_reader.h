@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads long lists of addresses and names, several times faster than stdio. */
+#ifndef BASE_LINE_READER_H
+#define BASE_LINE_READER_H
+
+#include <string.h>
+
+#include "base/types.h"
+
+#define LINE_BUFFER_SIZE (64 << 10)
+
+struct line_reader {
+	int fd;
+	u64 bytes_left;
+	char *next;
+	char *end;
+	bool in_long_line;
+	bool is_unfinished; /* the line just returned is the last, and had no newline */
+	char buffer[LINE_BUFFER_SIZE + 1];
+};
+
+/* Reads at most @limit bytes, from the start. The caller frees it, and closes @fd. */
+struct line_reader *line_reader_create(int fd, u64 limit);
+/* The next line with no blanks around it, cut to the buffer's size; or NULL. */
+char *line_reader_next(struct line_reader *reader);
+
+/* Takes a hexadecimal number, with or without 0x, and the blanks that must end it. */
+bool take_hex(char **text, u64 *value);
+
+static inline bool is_blank(char c)
+{
+	return c == ' ' || c == '\t' || c == '\r';
+}
+
+static inline bool ends_with(const char *name, size_t length, const char *suffix)
+{
+	return length >= strlen(suffix) && !strcmp(name + length - strlen(suffix), suffix);
+}
+
+static inline bool starts_with(const char *name, const char *prefix)
+{
+	return !strncmp(name, prefix, strlen(prefix));
+}
+
+u64 hash_text(const char *text, u64 seed);
+
+#endif

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/system_file.h"
+
+#define START_TIME_FIELD 22
+
+/* The last number on the line that begins with @key, which includes the newline before it. */
+static long last_number(const char *text, const char *key, long otherwise)
+{
+	const char *line = text ? strstr(text, key) : NULL;
+	const char *tab = line ? memrchr(line, '\t', strchrnul(line + 1, '\n') - line) : NULL;
+
+	return tab ? strtol(tab, NULL, 10) : otherwise;
+}
+
+int process_proc_number(int pid)
+{
+	int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+	char *description;
+	long number;
+
+	if (fd < 0)
+		return pid > 0 && errno != ESRCH ? pid : 0;
+	description = system_file_read("/proc/self/fdinfo/%d", fd);
+	number = last_number(description, "\nPid:", 0);
+	free(description);
+	close(fd);
+	return (int)MAX(number, 0);
+}
+
+static bool read_start_ticks(int number, u64 *ticks)
+{
+	char *text = system_file_read("/proc/%d/stat", number);
+	/* The second field is the name, which may hold anything. */
+	const char *at = text ? strrchr(text, ')') : NULL;
+	bool found;
+
+	for (int field = 2; at && field < START_TIME_FIELD; field++)
+		at = strchr(at + 1, ' ');
+	found = at;
+	if (found)
+		*ticks = strtoull(at, NULL, 10);
+	free(text);
+	return found;
+}
+
+bool process_read_facts(int number, struct process_facts *facts)
+{
+	char *status;
+
+	if (!number || !read_start_ticks(number, &facts->start_ticks))
+		return false;
+	status = system_file_read("/proc/%d/status", number);
+	if (!status)
+		return false;
+	facts->inner_pid = (int)last_number(status, "\nNStgid:", number);
+	facts->uid = last_number(status, "\nUid:", 0);
+	free(status);
+	return true;
+}
+
+int process_open_root(int number)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/root", number);
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static bool has_word_with(int number, const char *list, const char *text)
+{
+	char *path = xasprintf("/proc/%d/%s", number, list), *word = NULL;
+	FILE *file = fopen(path, "re");
+	bool found = false;
+	size_t room = 0;
+
+	while (file && !found && getdelim(&word, &room, '\0', file) > 0)
+		found = strstr(word, text);
+	if (file)
+		fclose(file);
+	free(word);
+	free(path);
+	return found;
+}
+
+bool process_was_given(int number, const char *text)
+{
+	return has_word_with(number, "cmdline", text) || has_word_with(number, "environ", text);
+}
+
+s64 process_started_at(u64 start_ticks, clockid_t clock)
+{
+	u64 now = clock_ns(clock);
+
+	return (s64)(now - clock_ns(CLOCK_BOOTTIME) +
+		     start_ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK)));
+}
+
+bool is_same_directory(int fd, const char *path)
+{
+	struct stat theirs, ours;
+
+	return !fstat(fd, &theirs) && !stat(path, &ours) && theirs.st_dev == ours.st_dev &&
+	       theirs.st_ino == ours.st_ino;
+}

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "device/ring_decoder.h"
+
+#include <string.h>
+
+#include <stackwell/portable.h>
+
+#include "base/sort.h"
+
+#define MAX_WORDS (STACKWELL_MAX_STACK_LIMIT + STACKWELL_MAX_CONTEXTS_LIMIT)
+/* A slot that once held a very deep chain does not keep the room for good. */
+#define MAX_IDLE_WORDS 4096
+
+void user_chain_change(struct user_chain *chain, u32 keep, const u64 *words, u32 count)
+{
+	u64 *to;
+
+	for (size_t i = keep; chain->nr_markers && i < chain->words.count; i++)
+		chain->nr_markers -= word_is_marker(chain->words.items[i]);
+	if (!keep && chain->words.capacity > 4 * (size_t)count + MAX_IDLE_WORDS)
+		vector_free(&chain->words);
+	chain->unchanged = MIN(chain->unchanged, keep);
+	chain->words.count = (size_t)keep + count;
+	if (!count)
+		return;
+	vector_reserve(&chain->words, chain->words.count);
+	to = chain->words.items + keep;
+	while (count--) {
+		*to++ = words[count];
+		if (word_is_marker(words[count]))
+			chain->nr_markers++;
+	}
+}
+
+void user_chain_replace(struct user_chain *chain, const u64 *words, u32 count)
+{
+	u32 keep = 0, most = MIN(count, chain->words.count);
+
+	while (keep < most && chain->words.items[keep] == words[count - 1 - keep])
+		keep++;
+	user_chain_change(chain, keep, words, count - keep);
+}
+
+static void add_block(struct ring_decoder *decoder, u64 address, const void *bytes)
+{
+	*vector_push(&decoder->blocks) = (struct stack_block){ address, bytes };
+}
+
+static bool keep_block(struct ring_decoder *decoder, const struct stackwell_segment *segment)
+{
+	void **place;
+
+	if (segment->size != BLOCK_BYTES)
+		return false;
+	decoder->kept = decoder->kept ?: xcalloc(STACKWELL_NR_PLACES, sizeof(*decoder->kept));
+	place = &decoder->kept[STACKWELL_PLACE(segment->address)];
+	*place = *place ?: xmalloc(BLOCK_BYTES);
+	add_block(decoder, segment->address, memcpy(*place, segment + 1, BLOCK_BYTES));
+	return true;
+}
+
+static bool recall_blocks(struct ring_decoder *decoder, const struct stackwell_segment *segment,
+			  u64 *places_left)
+{
+	u64 address = segment->address, count;
+
+	if (segment->size != sizeof(count) || !decoder->kept)
+		return false;
+	count = *(const u64 *)(segment + 1);
+	if (count > *places_left)
+		return false;
+	for (*places_left -= count; count--; address += BLOCK_BYTES) {
+		if (!decoder->kept[STACKWELL_PLACE(address)])
+			return false;
+		add_block(decoder, address, decoder->kept[STACKWELL_PLACE(address)]);
+	}
+	return true;
+}
+
+static bool decode_blocks(struct ring_decoder *decoder, struct ring_sample *sample)
+{
+	const struct stackwell_segment *segment;
+	u64 places_left = STACKWELL_NR_PLACES;
+	const u8 *next = sample->segments;
+
+	decoder->blocks.count = 0;
+	while ((segment = ring_next_segment(&next, sample->end))) {
+		if ((segment->type == STACKWELL_SEGMENT_KEEP && !keep_block(decoder, segment)) ||
+		    (segment->type == STACKWELL_SEGMENT_KEPT &&
+		     !recall_blocks(decoder, segment, &places_left)))
+			return false;
+		if (segment->type != STACKWELL_SEGMENT_MEMORY)
+			continue;
+		for (u32 at = 0; segment->size - at >= BLOCK_BYTES; at += BLOCK_BYTES)
+			add_block(decoder, segment->address + at, (const u8 *)(segment + 1) + at);
+	}
+	sort_by_address(decoder->blocks.items, decoder->blocks.count, sizeof(struct stack_block));
+	sample->blocks = decoder->blocks.items;
+	sample->nr_blocks = decoder->blocks.count;
+	return true;
+}
+
+static bool decode_sample(struct ring_decoder *decoder, const struct stackwell_sample *header,
+			  struct ring_sample *sample)
+{
+	const u8 *body = (const u8 *)header + header->header.header_size;
+	u64 room = header->header.size - header->header.header_size;
+	u64 words_size = ((u64)header->nr_kernel + header->nr_user) * sizeof(u64);
+	bool is_copy = header->flags & STACKWELL_SAMPLE_STACK_COPY;
+	bool has_slot = header->slot != STACKWELL_NO_SLOT;
+	struct user_chain *chain;
+
+	/* A later module sends other kinds only to a reader that asks for them. */
+	if (header->kind >= STACKWELL_KIND_COUNT ||
+	    (header->kind == STACKWELL_KIND_EVENT && header->detail >= STACKWELL_MAX_EVENTS))
+		return false;
+	if (words_size + (is_copy ? sizeof(*sample->registers) : 0) > room ||
+	    (has_slot && (is_copy || header->slot >= STACKWELL_NR_SLOTS)))
+		return false;
+	sample->slot = has_slot ? header->slot : STACKWELL_NR_SLOTS;
+	chain = &decoder->chains[sample->slot];
+	if (header->keep > (has_slot ? chain->words.count : 0) ||
+	    (u64)header->keep + header->nr_user + header->nr_kernel > MAX_WORDS)
+		return false;
+
+	sample->header = header;
+	sample->kernel = (const u64 *)body;
+	sample->registers = is_copy ? (const void *)(body + words_size) : NULL;
+	sample->end = body + room;
+	sample->segments = is_copy ? (const u8 *)(sample->registers + 1) : sample->end;
+	if (is_copy)
+		return decode_blocks(decoder, sample);
+	user_chain_change(chain, header->keep, sample->kernel + header->nr_kernel, header->nr_user);
+	return true;
+}
+
+u32 ring_decode(struct ring_decoder *decoder, const void *bytes, u64 size,
+		struct ring_sample *sample)
+{
+	const struct stackwell_record *record = bytes;
+
+	sample->header = NULL;
+	if (size < sizeof(*record) || record->size > size || record->size < sizeof(*record) ||
+	    (record->size | record->header_size) % 8 || record->header_size > record->size)
+		return 0;
+	if (record->type != STACKWELL_RECORD_SAMPLE)
+		return record->size;
+	if (record->header_size < sizeof(struct stackwell_sample) ||
+	    !decode_sample(decoder, bytes, sample))
+		return 0;
+	return record->size;
+}
+
+const struct stackwell_segment *ring_next_segment(const u8 **next, const u8 *end)
+{
+	const struct stackwell_segment *segment = (const void *)*next;
+	size_t room = end - *next;
+
+	if (room < sizeof(*segment) || segment->size > room - sizeof(*segment) || segment->size % 8)
+		return NULL;
+	*next += sizeof(*segment) + segment->size;
+	return segment;
+}
+
+void ring_decoder_free(struct ring_decoder *decoder)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(decoder->chains); i++)
+		vector_free(&decoder->chains[i].words);
+	for (size_t i = 0; decoder->kept && i < STACKWELL_NR_PLACES; i++)
+		free(decoder->kept[i]);
+	free(decoder->kept);
+	vector_free(&decoder->blocks);
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Takes the records of a ring apart, and rebuilds the chains that they send as changes. */
+#ifndef DEVICE_RING_DECODER_H
+#define DEVICE_RING_DECODER_H
+
+#include <linux/stackwell.h>
+
+#include "base/alloc.h"
+
+/* Frames and markers, from the root. */
+struct user_chain {
+	VECTOR(u64) words;
+	u32 nr_markers;
+	u32 unchanged; /* the words before this are as they were when its user last set it */
+};
+
+struct stack_block {
+	u64 address;
+	const void *bytes;
+};
+
+/* One for each ring. All zeros is a new one. */
+struct ring_decoder {
+	struct user_chain
+		chains[STACKWELL_NR_SLOTS + 1]; /* the last is for samples without a slot */
+	void **kept; /* STACKWELL_NR_PLACES blocks or NULLs; or NULL */
+	VECTOR(struct stack_block) blocks;
+};
+
+/* Points into the record and the decoder. */
+struct ring_sample {
+	const struct stackwell_sample *header; /* NULL: a record of another type */
+	const u64 *kernel; /* from the leaf */
+	u32 slot; /* of the user part in the decoder's chains; a copy leaves that as it was */
+	const struct stackwell_registers *registers; /* of a stack copy, or NULL */
+	const struct stack_block *blocks; /* of its memory, in address order */
+	size_t nr_blocks;
+	const u8 *segments;
+	const u8 *end;
+};
+
+static inline bool word_is_marker(u64 word)
+{
+	return word >= STACKWELL_MARKER_MIN;
+}
+
+/*
+ * Decodes the first record of the @size bytes at @bytes, which are aligned to 8. Returns its size,
+ * or 0 if it is malformed.
+ */
+u32 ring_decode(struct ring_decoder *decoder, const void *bytes, u64 size,
+		struct ring_sample *sample);
+/* Keeps the @keep root-most words, and adds @count that are in order from the leaf. */
+void user_chain_change(struct user_chain *chain, u32 keep, const u64 *words, u32 count);
+/* Replaces all the words, and notes how many at the root stay as they are. */
+void user_chain_replace(struct user_chain *chain, const u64 *words, u32 count);
+/* Returns the next segment of a stack copy, which its bytes follow; NULL at the end. */
+const struct stackwell_segment *ring_next_segment(const u8 **next, const u8 *end);
+void ring_decoder_free(struct ring_decoder *decoder);
+
+#endif

@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "device/sampler.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "base/system_file.h"
+#include "device/diagnosis.h"
+
+#define USUAL_RING_SIZE (8ULL << 20)
+#define LEAST_RING_SIZE (2ULL << 20)
+/* It holds two of the longest chains, or a copy of a thread's whole default stack. */
+#define DEEP_RING_SIZE (16ULL << 20)
+#define DEEP_STACK 65536
+#define ALL_RINGS_SIZE (256ULL << 20)
+/* Both of the module's defaults for max_waits do for this many threads. */
+#define FEW_THREADS 2048
+#define OWN_FLAGS (STACKWELL_READER_KEEPS_BLOCKS | STACKWELL_FEW_SPACES | STACKWELL_STOP_IN_STEPS)
+
+int sampler_open(struct sampler *sampler)
+{
+	*sampler = (struct sampler){ 0 };
+	sampler->fd = device_open(&sampler->info);
+	return sampler->fd < 0 ? -1 : 0;
+}
+
+static u64 default_ring_size(u32 max_stack, size_t nr_cpus)
+{
+	u64 size = max_stack > DEEP_STACK ? DEEP_RING_SIZE : USUAL_RING_SIZE;
+
+	while (size > LEAST_RING_SIZE && size * nr_cpus > ALL_RINGS_SIZE)
+		size /= 2;
+	while (size < 2 * sizeof(u64) * max_stack)
+		size *= 2;
+	return size;
+}
+
+/* Idle threads keep their places, and a table that is over a quarter full begins to refuse some. */
+static u32 places_for_waits(void)
+{
+	char *load = system_file_read("/proc/loadavg"), *slash = load ? strchr(load, '/') : NULL;
+	u64 threads = slash ? strtoull(slash + 1, NULL, 10) : 0;
+	u32 places = 1 << 16;
+
+	free(load);
+	while (places < 4 * threads && places < 1 << 20)
+		places *= 2;
+	return threads > FEW_THREADS ? places : 0;
+}
+
+static const char *who_forbids(void)
+{
+	return what_hides_the_kernel() ?: "a security module";
+}
+
+static enum stackwell_scope scope_of(const struct target *target)
+{
+	if (target_is_command(target))
+		return STACKWELL_SCOPE_COMMAND;
+	return target->pids.count || target->tids.count ? STACKWELL_SCOPE_TASKS :
+							  STACKWELL_SCOPE_CPUS;
+}
+
+static int refuse_config(const struct sampler *sampler, size_t nr_cpus)
+{
+	const struct stackwell_config *config = &sampler->config;
+
+	switch (errno) {
+	case E2BIG:
+		return fail(
+			"--max-stack %u is more than the module's %u; raise that with `echo %u | sudo tee " MAX_STACK_PARAMETER
+			"`",
+			config->max_stack, sampler->info.max_stack, config->max_stack);
+	case ENOMEM:
+		return fail(
+			"no kernel memory for %zu rings of %llu KiB and stacks of %u frames; lower -m or max_stack",
+			nr_cpus, config->ring_size >> 10, sampler->info.max_stack);
+	case EPERM:
+		return fail("kernel locks need kernel addresses, which %s hides", who_forbids());
+	default:
+		return fail("the module refuses these settings: %m");
+	}
+}
+
+static int configure(struct sampler *sampler, const struct capture_options *options, size_t nr_cpus)
+{
+	u32 max_stack = options->has_max_stack ? options->max_stack : sampler->info.max_stack;
+	u64 ring_size = options->ring_size ?: default_ring_size(max_stack, nr_cpus);
+	struct stackwell_config *config = &sampler->config;
+
+	*config = (struct stackwell_config){
+		.size = sizeof(*config),
+		.flags = options->flags | OWN_FLAGS,
+		.scope = scope_of(&options->target),
+		.max_stack = max_stack,
+		.ring_size = ring_size,
+		.max_stack_copy = ring_size,
+		.max_table_bytes = options->table_memory,
+		.min_wait_ns = options->min_wait_ns,
+		.max_waits = places_for_waits(),
+	};
+	if (!ioctl(sampler->fd, STACKWELL_IOC_CONFIGURE, config))
+		return 0;
+	if (errno != EPERM || config->flags & STACKWELL_KERNEL_LOCKS)
+		return refuse_config(sampler, nr_cpus);
+	config->flags |= STACKWELL_NO_KERNEL_FRAMES;
+	if (ioctl(sampler->fd, STACKWELL_IOC_CONFIGURE, config))
+		return refuse_config(sampler, nr_cpus);
+	warning("no kernel frames: %s hides kernel addresses", who_forbids());
+	return 0;
+}
+
+static int add_target(const struct sampler *sampler, enum stackwell_target_type type, int id)
+{
+	struct stackwell_target target = { .size = sizeof(target), .type = type, .id = id };
+
+	return ioctl(sampler->fd, STACKWELL_IOC_ADD_TARGET, &target);
+}
+
+static int add_each(const struct sampler *sampler, enum stackwell_target_type type,
+		    const id_list *ids, const char *noun)
+{
+	for (size_t i = 0; i < ids->count; i++) {
+		if (add_target(sampler, type, ids->items[i]))
+			return fail("cannot sample %s %d: %m", noun, ids->items[i]);
+	}
+	return 0;
+}
+
+static int add_cgroup(const struct sampler *sampler, const struct target *target)
+{
+	int fd = target_open_cgroup(target), result = 0;
+
+	if (fd < 0)
+		return -1;
+	if (add_target(sampler, STACKWELL_TARGET_CGROUP, fd))
+		result = fail("cannot sample the cgroup '%s': %m", target->cgroup);
+	close(fd);
+	return result;
+}
+
+static int add_targets(const struct sampler *sampler, const struct target *target, pid_t command)
+{
+	if (target_is_command(target) && add_target(sampler, STACKWELL_TARGET_PROCESS, command))
+		return fail("cannot sample '%s': %m", target->command[0]);
+	if (add_each(sampler, STACKWELL_TARGET_PROCESS, &target->pids, "process") ||
+	    add_each(sampler, STACKWELL_TARGET_THREAD, &target->tids, "thread") ||
+	    add_each(sampler, STACKWELL_TARGET_CPU, &target->cpus, "CPU"))
+		return -1;
+	return target->cgroup ? add_cgroup(sampler, target) : 0;
+}
+
+static const char *why_refused(const struct event *event, int error)
+{
+	switch (error) {
+	case ENOENT:
+	case ENODEV:
+		return "this machine does not have it, or no chosen CPU is online; see `stackwell list`";
+	case EOPNOTSUPP:
+		return "it can be counted at most, not sampled; try `stackwell stat`";
+	case ENOSPC:
+		return "no debug register or counter is free";
+	case EPERM:
+		return "the kernel does not let even root sample it in this way";
+	case EINVAL:
+		if (event->spec.type == PERF_TYPE_BREAKPOINT)
+			return "the CPU has no breakpoint of this length, alignment and access";
+		return "the kernel takes its settings to be invalid for sampling";
+	default:
+		return strerror(error);
+	}
+}
+
+static int add_events(struct sampler *sampler, const struct capture_options *options)
+{
+	for (size_t i = 0; i < options->sampled.count; i++) {
+		const struct event *event =
+			&options->events.list.items[options->sampled.items[i].event];
+		struct stackwell_event spec = options->sampled.items[i].spec;
+		int error;
+
+		spec.size = sizeof(spec);
+		sampler->event_of[i] = options->sampled.items[i].event;
+		if (!ioctl(sampler->fd, STACKWELL_IOC_ADD_EVENT, &spec))
+			continue;
+		error = errno;
+		if (error == EPERM && spec.type == PERF_TYPE_BREAKPOINT && what_hides_the_kernel())
+			return fail("cannot sample %s: %s forbids it", event->name, who_forbids());
+		return fail("cannot sample %s: %s", event->name, why_refused(event, error));
+	}
+	return 0;
+}
+
+static size_t mapped_size(const struct sampler *sampler)
+{
+	return sysconf(_SC_PAGESIZE) + 2 * sampler->config.ring_size;
+}
+
+static int map_rings(struct sampler *sampler, const id_list *cpus)
+{
+	off_t page = sysconf(_SC_PAGESIZE);
+
+	for (size_t i = 0; i < cpus->count; i++) {
+		int cpu = cpus->items[i];
+		void *start = mmap(NULL, mapped_size(sampler), PROT_READ | PROT_WRITE, MAP_SHARED,
+				   sampler->fd, cpu * page);
+
+		if (start == MAP_FAILED)
+			return fail("cannot map the ring of CPU %d: %m", cpu);
+		*vector_push(&sampler->rings) = (struct ring){ cpu, start, (u8 *)start + page };
+	}
+	return 0;
+}
+
+int sampler_set_up(struct sampler *sampler, const struct capture_options *options, pid_t command)
+{
+	id_list cpus = { 0 };
+	bool failed;
+
+	cpus_in_state("present", &cpus);
+	failed = configure(sampler, options, cpus.count) ||
+		 add_targets(sampler, &options->target, command) || add_events(sampler, options) ||
+		 map_rings(sampler, &cpus);
+	vector_free(&cpus);
+	return failed ? -1 : 0;
+}
+
+int sampler_start(struct sampler *sampler)
+{
+	if (!ioctl(sampler->fd, STACKWELL_IOC_START, 0))
+		return 0;
+	if (errno == EOPNOTSUPP || errno == ENOENT)
+		return fail("this kernel lacks the tracepoints that waits are recorded from");
+	return fail("cannot start sampling: %m");
+}
+
+int sampler_stop(struct sampler *sampler)
+{
+	if (!ioctl(sampler->fd, STACKWELL_IOC_STOP, 0))
+		return 0;
+	return errno == EAGAIN ? 1 : fail("cannot stop sampling: %m");
+}
+
+int sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stats)
+{
+	*stats = (struct stackwell_stats){ .size = sizeof(*stats) };
+	if (ioctl(sampler->fd, STACKWELL_IOC_STATS, stats))
+		return fail("cannot read the count of lost samples: %m");
+	return 0;
+}
+
+void sampler_sweep(struct sampler *sampler)
+{
+	ioctl(sampler->fd, STACKWELL_IOC_SWEEP, 0);
+}
+
+void sampler_release_files(struct sampler *sampler, u64 before)
+{
+	struct stackwell_release release = { .size = sizeof(release), .before = before };
+
+	ioctl(sampler->fd, STACKWELL_IOC_RELEASE, &release);
+}
+
+void sampler_close(struct sampler *sampler)
+{
+	for (size_t i = 0; i < sampler->rings.count; i++)
+		munmap(sampler->rings.items[i].control, mapped_size(sampler));
+	vector_free(&sampler->rings);
+	if (sampler->fd >= 0)
+		close(sampler->fd);
+	sampler->fd = -1;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module's lists of executable mappings, fetched when first wanted. */
+#ifndef DEVICE_SPACES_H
+#define DEVICE_SPACES_H
+
+#include <linux/stackwell.h>
+
+#include "base/alloc.h"
+#include "base/map.h"
+
+struct space {
+	u32 id; /* 0: the module has no such space */
+	u32 count;
+	u64 image;
+	u64 stack_start;
+	struct stackwell_mapping mappings[];
+};
+
+/* All zeros but for the device is an empty set. */
+struct spaces {
+	int device;
+	VECTOR(struct space *) list;
+	struct map by_id;
+	VECTOR(struct stackwell_mapping) scratch;
+};
+
+/* Where a frame was sampled. */
+struct origin {
+	u32 pid;
+	u32 space; /* or 0: then a plain address is of generated code */
+	u8 isa;
+	u64 image;
+};
+
+/* Equal for samples in which a plain address means the same. */
+static inline u64 origin_scope(const struct origin *origin)
+{
+	return origin->space ?: origin->image;
+}
+
+/* These return NULL if there is none. A space is valid until spaces_forget(). */
+const struct space *spaces_get(struct spaces *spaces, u32 id);
+const struct space *spaces_snapshot(struct spaces *spaces, u32 tid);
+/* The first mapping that ends after @address, or NULL. */
+const struct stackwell_mapping *space_search(const struct space *space, u64 address);
+void spaces_forget(struct spaces *spaces);
+
+#endif

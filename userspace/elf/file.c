@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "elf/file.h"
+
+#include <elfutils/libdwelf.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A sparse or compressed file can claim any size at no cost to its author. */
+#define MAX_SECTION_SIZE (1ULL << 30)
+#define MAX_PROGRAM_HEADERS 1024
+
+static Elf *begin(int fd, Elf_Cmd command)
+{
+	GElf_Ehdr header;
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, command, NULL);
+	if (elf && elf_kind(elf) == ELF_K_ELF && gelf_getehdr(elf, &header))
+		return elf;
+	elf_end(elf);
+	return NULL;
+}
+
+Elf *elf_file_begin(int fd)
+{
+	return begin(fd, ELF_C_READ);
+}
+
+Elf *elf_file_map(int fd)
+{
+	Elf *elf = fd < 0 ? NULL : begin(fd, ELF_C_READ_MMAP_PRIVATE);
+
+	if (elf)
+		elf_cntl(elf, ELF_C_FDREAD);
+	if (fd >= 0)
+		close(fd);
+	return elf;
+}
+
+Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *found;
+
+		if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
+			continue;
+		found = elf_strptr(elf, names, header->sh_name);
+		if (found && !strcmp(found, name))
+			return section;
+	}
+	return NULL;
+}
+
+Elf_Scn *elf_file_section_of_type(Elf *elf, u32 type, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, header) && header->sh_type == type)
+			return section;
+	}
+	return NULL;
+}
+
+Elf_Data *elf_file_data(Elf_Scn *section)
+{
+	GElf_Chdr compression;
+	GElf_Shdr header;
+	Elf_Data *data;
+
+	if (!section || !gelf_getshdr(section, &header) || header.sh_size > MAX_SECTION_SIZE)
+		return NULL;
+	if (header.sh_flags & SHF_COMPRESSED) {
+		if (!gelf_getchdr(section, &compression) ||
+		    compression.ch_size > MAX_SECTION_SIZE || elf_compress(section, 0, 0) < 0)
+			return NULL;
+	}
+	data = elf_getdata(section, NULL);
+	return data && data->d_buf ? data : NULL;
+}
+
+static bool program_header_at(Elf *elf, int index, GElf_Phdr *header)
+{
+	return index < MAX_PROGRAM_HEADERS && gelf_getphdr(elf, index, header);
+}
+
+Elf_Data *elf_file_bytes_at(Elf *elf, u64 address, u64 size, Elf_Type type)
+{
+	GElf_Phdr load;
+
+	for (int i = 0; program_header_at(elf, i, &load); i++) {
+		u64 skipped = address - load.p_vaddr;
+
+		if (load.p_type != PT_LOAD || skipped >= load.p_filesz)
+			continue;
+		size = MIN(size, load.p_filesz - skipped);
+		if (!size || size > MAX_SECTION_SIZE)
+			return NULL;
+		return elf_getdata_rawchunk(elf, (s64)(load.p_offset + skipped), size, type);
+	}
+	return NULL;
+}
+
+bool elf_file_program_header(Elf *elf, u32 type, GElf_Phdr *header)
+{
+	for (int i = 0; program_header_at(elf, i, header); i++) {
+		if (header->p_type == type)
+			return true;
+	}
+	return false;
+}
+
+bool elf_file_is_big_endian(Elf *elf)
+{
+	const char *ident = elf_getident(elf, NULL);
+
+	return ident && ident[EI_DATA] == ELFDATA2MSB;
+}
+
+unsigned int elf_file_machine(Elf *elf)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(elf, &header) ? header.e_machine : EM_NONE;
+}
+
+void elf_file_code_segments(Elf *elf, struct code_segments *segments)
+{
+	GElf_Phdr load;
+
+	for (int i = 0; program_header_at(elf, i, &load); i++) {
+		if (load.p_type == PT_LOAD && (load.p_flags & PF_X) &&
+		    load.p_vaddr + load.p_memsz > load.p_vaddr)
+			*vector_push(&segments->list) =
+				(struct code_segment){ load.p_vaddr, load.p_memsz, load.p_offset };
+	}
+}
+
+bool code_segments_contain(const struct code_segments *segments, u64 start, u64 size)
+{
+	for (size_t i = 0; i < segments->list.count; i++) {
+		const struct code_segment *segment = &segments->list.items[i];
+		u64 skipped = start - segment->address;
+
+		if (skipped < segment->size && size <= segment->size - skipped)
+			return true;
+	}
+	return false;
+}
+
+struct build_id build_id_from(const void *bytes, size_t size)
+{
+	struct build_id id = { 0 };
+
+	if (size && size <= BUILD_ID_MAX) {
+		memcpy(id.bytes, bytes, size);
+		id.size = size;
+	}
+	return id;
+}
+
+struct build_id elf_file_build_id(Elf *elf)
+{
+	const void *bytes = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+	return build_id_from(bytes, MAX(size, 0));
+}
+
+struct build_id build_id_of_file(int fd)
+{
+	struct build_id id = { 0 };
+	Elf *elf = elf_file_begin(fd);
+
+	if (elf)
+		id = elf_file_build_id(elf);
+	elf_end(elf);
+	return id;
+}
+
+struct build_id build_id_from_notes(const char *path)
+{
+	FILE *file = fopen(path, "re");
+	u8 notes[4096];
+	size_t size = file ? fread(notes, 1, sizeof(notes), file) : 0;
+	GElf_Nhdr note;
+
+	if (file)
+		fclose(file);
+	for (u64 at = 0; at + sizeof(note) <= size;) {
+		u64 name = at + sizeof(note), content;
+
+		memcpy(&note, notes + at, sizeof(note));
+		content = name + ((note.n_namesz + 3ULL) & ~3ULL);
+		at = content + ((note.n_descsz + 3ULL) & ~3ULL);
+		if (at <= size && note.n_type == NT_GNU_BUILD_ID &&
+		    note.n_namesz == sizeof(ELF_NOTE_GNU) &&
+		    !memcmp(notes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)))
+			return build_id_from(notes + content, note.n_descsz);
+	}
+	return (struct build_id){ 0 };
+}
+
+bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	return a->size == b->size && !memcmp(a->bytes, b->bytes, a->size);
+}
+
+void build_id_format(const struct build_id *id, char text[BUILD_ID_TEXT_SIZE])
+{
+	text[0] = '\0';
+	for (size_t i = 0; i < id->size; i++)
+		snprintf(text + 2 * i, 3, "%02x", id->bytes[i]);
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Small questions about an ELF file, which may be damaged. */
+#ifndef ELF_FILE_H
+#define ELF_FILE_H
+
+#include <gelf.h>
+
+#include "base/alloc.h"
+#include "recording/model.h"
+
+struct build_id {
+	u8 bytes[BUILD_ID_MAX];
+	u32 size; /* 0: there is none */
+};
+
+#define BUILD_ID_TEXT_SIZE (2 * BUILD_ID_MAX + 1)
+
+struct code_segment {
+	u64 address;
+	u64 size;
+	u64 offset; /* meaningless in a split debug file */
+};
+
+struct code_segments {
+	VECTOR(struct code_segment) list;
+};
+
+/* Reads, and does not map: a file may shrink at any time. Returns NULL if it is not ELF. */
+Elf *elf_file_begin(int fd);
+/* For debug information, of which little is read. Closes @fd, which may be -1. */
+Elf *elf_file_map(int fd);
+/* The section, if it has contents; its header goes to @header. */
+Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);
+Elf_Scn *elf_file_section_of_type(Elf *elf, u32 type, GElf_Shdr *header);
+/* The contents of a section, decompressed; or NULL. */
+Elf_Data *elf_file_data(Elf_Scn *section);
+/* The loaded bytes from @address on: @size of them, or fewer where the segment ends. Or NULL. */
+Elf_Data *elf_file_bytes_at(Elf *elf, u64 address, u64 size, Elf_Type type);
+bool elf_file_program_header(Elf *elf, u32 type, GElf_Phdr *header);
+bool elf_file_is_big_endian(Elf *elf);
+/* EM_X86_64 and the like. */
+unsigned int elf_file_machine(Elf *elf);
+void elf_file_code_segments(Elf *elf, struct code_segments *segments);
+bool code_segments_contain(const struct code_segments *segments, u64 start, u64 size);
+
+struct build_id elf_file_build_id(Elf *elf);
+struct build_id build_id_of_file(int fd);
+/* From a file of bare notes, as the kernel has for itself and its modules. */
+struct build_id build_id_from_notes(const char *path);
+/* An id that is too long counts as none. */
+struct build_id build_id_from(const void *bytes, size_t size);
+bool build_id_equal(const struct build_id *a, const struct build_id *b);
+void build_id_format(const struct build_id *id, char text[BUILD_ID_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Linkers lay stubs out in many ways, and not always in the order of their relocations. So each
+ * stub is decoded for the slot that it jumps through, and the slot's relocation gives the name.
+ */
+#include "elf/plt.h"
+
+#include <string.h>
+
+#include "base/cursor.h"
+#include "base/map.h"
+#include "elf/symbol_section.h"
+
+struct stub_code {
+	struct cursor cursor; /* at the place where a stub may begin */
+	u64 section_address;
+	u64 got; /* what i386 code keeps in ebx */
+};
+
+struct stub_format {
+	unsigned int machine;
+	unsigned int alignment;
+	unsigned int max_size;
+	u64 (*slot)(struct stub_code *code); /* 0 if no stub begins here */
+};
+
+static u64 next_address(const struct stub_code *code)
+{
+	return code->section_address + code->cursor.at;
+}
+
+/* Moves past the next @size bytes if, under @mask, they are @value. */
+static bool accept(struct stub_code *code, size_t size, u64 mask, u64 value, u64 *found)
+{
+	struct cursor ahead = code->cursor;
+
+	*found = cursor_integer(&ahead, size);
+	if (ahead.failed || (*found & mask) != value)
+		return false;
+	code->cursor = ahead;
+	return true;
+}
+
+static void skip_x86_preamble(struct stub_code *code)
+{
+	u64 bytes;
+
+	accept(code, 4, 0xfeffffff, 0xfa1e0ff3, &bytes); /* endbr64, endbr32 */
+	accept(code, 6, 0xffff, 0xbb41, &bytes); /* mov $index, %r11d */
+	accept(code, 5, 0xff, 0xb9, &bytes); /* mov $index, %ecx */
+	accept(code, 1, 0xff, 0xf2, &bytes); /* bnd */
+}
+
+static u64 x86_64_slot(struct stub_code *code)
+{
+	u64 jump;
+
+	skip_x86_preamble(code);
+	if (!accept(code, 6, 0xffff, 0x25ff, &jump)) /* jmp *offset(%rip) */
+		return 0;
+	return next_address(code) + sign_extend(jump >> 16, 32);
+}
+
+static u64 i386_slot(struct stub_code *code)
+{
+	u64 jump;
+
+	skip_x86_preamble(code);
+	if (accept(code, 6, 0xffff, 0x25ff, &jump)) /* jmp *address */
+		return jump >> 16;
+	if (accept(code, 6, 0xffff, 0xa3ff, &jump)) /* jmp *offset(%ebx) */
+		return (u32)(code->got + (jump >> 16));
+	return 0;
+}
+
+static u64 arm64_slot(struct stub_code *code)
+{
+	u64 landing, page, load, here, pages;
+
+	accept(code, 4, 0xffffffff, 0xd503245f, &landing); /* bti c */
+	here = next_address(code);
+	if (!accept(code, 4, 0x9f00001f, 0x90000010, &page) || /* adrp x16, page */
+	    !accept(code, 4, 0xffc003ff, 0xf9400211, &load)) /* ldr x17, [x16, offset] */
+		return 0;
+	pages = sign_extend((page >> 5 & 0x7ffff) << 2 | (page >> 29 & 3), 21);
+	return (here & ~0xfffULL) + (pages << 12) + (load >> 10 & 0xfff) * 8;
+}
+
+static u64 arm_slot(struct stub_code *code)
+{
+	u64 slot = next_address(code) + 8, word;
+
+	if (!accept(code, 4, 0xfffff000, 0xe28fc000, &word)) /* add ip, pc, constant */
+		return 0;
+	do {
+		u64 doubled = (word & 0xff) << 32 | (word & 0xff);
+
+		slot += (u32)(doubled >> (word >> 8 & 0xf) * 2);
+	} while (accept(code, 4, 0xfffff000, 0xe28cc000, &word)); /* add ip, ip, constant */
+	if (!accept(code, 4, 0xfffff000, 0xe5bcf000, &word)) /* ldr pc, [ip, offset]! */
+		return 0;
+	return (u32)(slot + (word & 0xfff));
+}
+
+static u64 riscv64_slot(struct stub_code *code)
+{
+	u64 here = next_address(code), upper, load;
+
+	if (!accept(code, 4, 0xfff, 0xe17, &upper) || /* auipc t3, upper */
+	    !accept(code, 4, 0xfffff, 0xe3e03, &load)) /* ld t3, lower(t3) */
+		return 0;
+	return here + sign_extend(upper & 0xfffff000, 32) + sign_extend(load >> 20, 12);
+}
+
+static u64 s390x_slot(struct stub_code *code)
+{
+	u64 here = next_address(code), load;
+
+	if (!accept(code, 6, 0xffff00000000, 0xc01000000000, &load)) /* larl %r1, slot */
+		return 0;
+	return here + 2 * sign_extend((u32)load, 32);
+}
+
+/* ppc64 is missing: its stubs lie among the functions, and have symbols. */
+static const struct stub_format formats[] = {
+	{ EM_X86_64, 8, 16, x86_64_slot },  { EM_386, 8, 16, i386_slot },
+	{ EM_AARCH64, 4, 24, arm64_slot },  { EM_ARM, 4, 16, arm_slot },
+	{ EM_RISCV, 16, 16, riscv64_slot }, { EM_S390, 16, 32, s390x_slot },
+};
+
+struct stubs {
+	struct spans spans;
+	struct map by_slot; /* to 1 + an index of @spans */
+	u64 lowest_slot;
+	u64 highest_slot;
+};
+
+static void find_in_section(struct stubs *stubs, const struct stub_format *format,
+			    struct stub_code *code)
+{
+	size_t size = code->cursor.size;
+
+	for (size_t at = 0; at < size; at += format->alignment) {
+		u64 slot;
+
+		code->cursor.at = at;
+		slot = format->slot(code);
+		if (!slot || !spans_add(&stubs->spans, code->section_address + at,
+					MIN(format->max_size, size - at), 0))
+			continue;
+		*map_slot(&stubs->by_slot, slot, 0) = stubs->spans.list.count;
+		stubs->lowest_slot = MIN(stubs->lowest_slot, slot);
+		stubs->highest_slot = MAX(stubs->highest_slot, slot);
+		at = (code->cursor.at - 1) / format->alignment * format->alignment;
+	}
+}
+
+static void find_stubs(struct stubs *stubs, const struct stub_format *format, Elf *elf)
+{
+	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	struct stub_code code = { .cursor.big_endian = format->machine == EM_S390 };
+	GElf_Shdr header;
+
+	if (elf_file_section(elf, ".got.plt", &header) || elf_file_section(elf, ".got", &header))
+		code.got = header.sh_addr;
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+		Elf_Data *data = elf_file_data(elf_file_section(elf, sections[i], &header));
+
+		if (!data || !(header.sh_flags & SHF_EXECINSTR))
+			continue;
+		code.cursor.bytes = data->d_buf;
+		code.cursor.size = data->d_size;
+		code.section_address = header.sh_addr;
+		find_in_section(stubs, format, &code);
+	}
+}
+
+static bool get_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
+{
+	GElf_Rel plain;
+
+	if (data->d_type == ELF_T_RELA)
+		return gelf_getrela(data, index, relocation);
+	if (!gelf_getrel(data, index, &plain))
+		return false;
+	*relocation = (GElf_Rela){ .r_offset = plain.r_offset, .r_info = plain.r_info };
+	return true;
+}
+
+static void name_stubs(struct stubs *stubs, struct symbol_table *table, Elf_Data *relocations,
+		       struct symbol_section *symbols, const struct symbol_table *indirect)
+{
+	GElf_Rela relocation;
+
+	for (int i = 0; get_relocation(relocations, i, &relocation); i++) {
+		u64 slot = relocation.r_offset, index = GELF_R_SYM(relocation.r_info);
+		struct symbol target = { 0 };
+		GElf_Sym symbol;
+		u32 stub;
+
+		if (slot < stubs->lowest_slot || slot > stubs->highest_slot)
+			continue;
+		stub = map_get(&stubs->by_slot, slot, 0);
+		if (!stub)
+			continue;
+		if (!index)
+			symbol_table_find(indirect, relocation.r_addend, &target);
+		else if (index < (u64)symbols->count)
+			target.name = symbol_section_get(symbols, (int)index, &symbol);
+		if (target.name)
+			stubs->spans.list.items[stub - 1].value = symbol_table_add_name(
+				table, target.name, strlen(target.name), "@plt");
+	}
+}
+
+void plt_add_stubs(struct symbol_table *table, Elf *elf, const struct symbol_table *indirect)
+{
+	struct symbol_section symbols = symbol_section_open(elf, SHT_DYNSYM);
+	struct stubs stubs = { .lowest_slot = UINT64_MAX };
+	struct spans named = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (formats[i].machine == elf_file_machine(elf))
+			find_stubs(&stubs, &formats[i], elf);
+	}
+	for (Elf_Scn *section = NULL;
+	     stubs.by_slot.count && (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		Elf_Data *data;
+
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_ALLOC) &&
+		    (header.sh_type == SHT_RELA || header.sh_type == SHT_REL) &&
+		    (data = elf_file_data(section)))
+			name_stubs(&stubs, table, data, &symbols, indirect);
+	}
+	/* Each stub ends where the next begins, if that is sooner. */
+	spans_flatten(&stubs.spans);
+	for (size_t i = 0; i < stubs.spans.list.count; i++) {
+		if (stubs.spans.list.items[i].value)
+			*vector_push(&named.list) = stubs.spans.list.items[i];
+	}
+	spans_fill_gaps(&table->spans, &named);
+	vector_free(&stubs.spans.list);
+	map_free(&stubs.by_slot);
+}
+
+const char *plt_target_in_name(const char *name, size_t *length)
+{
+	static const struct {
+		size_t at;
+		const char *text;
+	} prefixes[] = { { 8, ".plt_call." }, { 0, "__plt_" } }; /* for ppc64: GNU ld's, lld's */
+	static const char *const suffixes[] = { "$plt", "$pltgot" }; /* mold's */
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		size_t size = strlen(prefixes[i].text), skipped = prefixes[i].at + size;
+
+		if (*length > skipped && !memcmp(name + prefixes[i].at, prefixes[i].text, size)) {
+			*length -= skipped;
+			return name + skipped;
+		}
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		size_t size = strlen(suffixes[i]);
+
+		if (*length > size && !memcmp(name + *length - size, suffixes[i], size)) {
+			*length -= size;
+			return name;
+		}
+	}
+	return NULL;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Gathers the names and bounds of an ELF file's functions from every place that has some. */
+#ifndef ELF_SYMBOLS_H
+#define ELF_SYMBOLS_H
+
+#include "elf/file.h"
+#include "elf/symbol_table.h"
+
+/* What is damaged in each file, such as "symbol table", or NULL. */
+struct elf_damage {
+	const char *program;
+	const char *debug;
+};
+
+/* Fills the empty @table, by virtual address. One of @program and @debug may be NULL. */
+struct elf_damage elf_symbols_read(struct symbol_table *table, Elf *program, Elf *debug);
+/* Gives one warning about the file at @path, if there is damage. */
+void elf_damage_warn(const struct elf_damage *damage, const char *path);
+/* Finds a defined symbol in the full symbol table. */
+bool elf_symbols_lookup(Elf *elf, const char *name, GElf_Sym *symbol);
+
+#endif

@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "events/target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "base/system_file.h"
+
+#define MAX_CPU 8191
+
+const char target_help[] =
+	"Target (without one, the command and its descendants):\n"
+	"  -p, --pid PID[,PID]     running processes, and the threads and children they start\n"
+	"  -t, --tid TID[,TID]     running threads, and the threads and children they start\n"
+	"  -a, --all-cpus          everything that runs\n"
+	"  -C, --cpu LIST          everything that runs on these CPUs, such as 0,2-5\n"
+	"  -G, --cgroup NAME       a cgroup v2 and those below it, by name or by path\n"
+	"      --duration SECONDS  stop after this long; 250ms, 10m and 2h work too\n"
+	"      --user NAME         run the command as this user\n";
+
+static int parse_ids(const char *what, const char *text, id_list *ids)
+{
+	char *copy = xstrdup(text);
+	int result = 0;
+
+	for (char *rest = copy; rest && !result;) {
+		u64 id;
+
+		if (is_number(strsep(&rest, ","), &id) && id && id <= INT_MAX)
+			id_list_add(ids, id);
+		else
+			result = fail("%s takes ids such as 1234 or 1234,5678, not '%s'", what,
+				      text);
+	}
+	free(copy);
+	return result;
+}
+
+int target_parse_option(struct target *target, int option, const char *argument)
+{
+	switch (option) {
+	case 'p':
+		return parse_ids("-p", argument, &target->pids) ? -1 : 1;
+	case 't':
+		return parse_ids("-t", argument, &target->tids) ? -1 : 1;
+	case 'a':
+		target->all_cpus = true;
+		return 1;
+	case 'C':
+		if (!is_range_list(argument, MAX_CPU, &target->cpus))
+			return fail("-C takes CPUs such as 0,2-5, not '%s'", argument);
+		return 1;
+	case 'G':
+		if (target->cgroup)
+			return fail("-G takes one cgroup; name one that holds them all");
+		target->cgroup = argument;
+		return *argument ? 1 : fail("-G takes a cgroup's name; the root's is /");
+	case OPTION_DURATION:
+		if (parse_duration("--duration", argument, NSEC_PER_SEC, &target->duration_ns))
+			return -1;
+		return target->duration_ns ? 1 : fail("--duration must be more than 0");
+	case OPTION_USER:
+		target->user = argument;
+		return 1;
+	default:
+		return 0;
+	}
+}
+
+struct task_status {
+	bool exists;
+	bool is_dead;
+	long process;
+	long nr_threads;
+};
+
+static const char *status_field(const char *status, const char *label)
+{
+	const char *found = strstr(status, label);
+
+	return found ? found + strlen(label) : "";
+}
+
+static struct task_status task_status(int id)
+{
+	char *text = system_file_read("/proc/%d/status", id);
+	/* A task that cannot be looked at is not known to be gone. */
+	struct task_status status = { .exists = text || (errno != ENOENT && errno != ESRCH),
+				      .process = id };
+
+	if (text) {
+		char state = *status_field(text, "\nState:\t");
+
+		status.is_dead = state == 'Z' || state == 'X';
+		status.process = strtol(status_field(text, "\nTgid:"), NULL, 10);
+		status.nr_threads = strtol(status_field(text, "\nThreads:"), NULL, 10);
+	}
+	free(text);
+	return status;
+}
+
+static bool thread_has_exited(int tid)
+{
+	struct task_status status = task_status(tid);
+
+	return !status.exists || status.is_dead;
+}
+
+/* A process outlives its first thread, which stays as a zombie meanwhile. */
+static bool process_has_exited(int pid)
+{
+	struct task_status status = task_status(pid);
+
+	return !status.exists || (status.is_dead && status.nr_threads <= 1);
+}
+
+static int check_tasks(const struct target *target)
+{
+	for (size_t i = 0; i < target->pids.count; i++) {
+		int pid = target->pids.items[i];
+		struct task_status status = task_status(pid);
+
+		if (!status.exists)
+			return fail("no process %d", pid);
+		if (status.process != pid)
+			return fail("%d is a thread of process %ld; use -t %d or -p %ld", pid,
+				    status.process, pid, status.process);
+		if (process_has_exited(pid))
+			return fail("process %d has exited", pid);
+	}
+	for (size_t i = 0; i < target->tids.count; i++) {
+		if (thread_has_exited(target->tids.items[i]))
+			return fail("no thread %d", target->tids.items[i]);
+	}
+	return 0;
+}
+
+void cpus_in_state(const char *state, id_list *cpus)
+{
+	char *text = system_file_read("/sys/devices/system/cpu/%s", state);
+
+	if (!text || !is_range_list(text, MAX_CPU, cpus)) {
+		for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)
+			id_list_add(cpus, cpu);
+	}
+	free(text);
+}
+
+/* One that is offline may come back. */
+static int check_cpus(const struct target *target)
+{
+	id_list present = { 0 };
+	int result = 0;
+
+	cpus_in_state("present", &present);
+	for (size_t i = 0; i < target->cpus.count && !result; i++) {
+		if (!id_list_has(&present, target->cpus.items[i]))
+			result = fail("no CPU %d; this machine has %zu, numbered from 0",
+				      target->cpus.items[i], present.count);
+	}
+	vector_free(&present);
+	return result;
+}
+
+static bool names_tasks(const struct target *target)
+{
+	return target->pids.count || target->tids.count;
+}
+
+static bool names_cpus(const struct target *target)
+{
+	return target->all_cpus || target->cpus.count || target->cgroup;
+}
+
+bool target_is_given(const struct target *target)
+{
+	return names_tasks(target) || names_cpus(target);
+}
+
+bool target_is_command(const struct target *target)
+{
+	return target->command && !target_is_given(target);
+}
+
+int target_finish(struct target *target, char **rest)
+{
+	target->command = rest && rest[0] ? rest : NULL;
+	if (!target->command && !target_is_given(target))
+		return fail(
+			"nothing to measure; give a command after --, or -p PID, -t TID, -a, -C CPUS or -G CGROUP");
+	if (names_tasks(target) && names_cpus(target))
+		return fail("-p and -t do not go with -a, -C or -G; choose tasks or CPUs");
+	if (target->user && !target->command)
+		return fail("--user says who runs the command, and there is no command");
+	if (target->cgroup) {
+		int fd = target_open_cgroup(target);
+
+		if (fd < 0)
+			return -1;
+		close(fd);
+	}
+	return check_tasks(target) || check_cpus(target) ? -1 : 0;
+}
+
+static char *find_cgroup_root(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+	char *root = NULL;
+
+	while (mounts && !root && (mount = getmntent(mounts))) {
+		if (!strcmp(mount->mnt_type, "cgroup2"))
+			root = xstrdup(mount->mnt_dir);
+	}
+	if (mounts)
+		endmntent(mounts);
+	return root;
+}
+
+static int open_if_cgroup(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct statfs status;
+
+	if (fd < 0 || (!fstatfs(fd, &status) && status.f_type == CGROUP2_SUPER_MAGIC))
+		return fd;
+	close(fd);
+	errno = ENOENT;
+	return -1;
+}
+
+int target_open_cgroup(const struct target *target)
+{
+	char *root = find_cgroup_root(), *path;
+	int fd;
+
+	if (!root)
+		return fail(
+			"-G needs cgroup v2, which is not mounted; run `sudo mount -t cgroup2 none /sys/fs/cgroup`");
+	path = xasprintf("%s/%s", root, target->cgroup);
+	fd = open_if_cgroup(path);
+	if (fd < 0 && errno == ENOENT)
+		fd = open_if_cgroup(target->cgroup);
+	if (fd < 0 && errno == ENOENT)
+		fail("no cgroup '%s' under %s; /proc/PID/cgroup names a process's", target->cgroup,
+		     root);
+	else if (fd < 0)
+		fail("cannot open the cgroup '%s': %m", target->cgroup);
+	free(path);
+	free(root);
+	return fd;
+}
+
+int target_explain_cgroup(const struct target *target)
+{
+	return fail(
+		"the cgroup '%s' has no perf_event controller; unmount that from cgroup v1, or if no controller was ever enabled, write +pids to the root's cgroup.subtree_control",
+		target->cgroup);
+}
+
+bool target_has_exited(const struct target *target)
+{
+	for (size_t i = 0; i < target->pids.count; i++) {
+		if (!process_has_exited(target->pids.items[i]))
+			return false;
+	}
+	for (size_t i = 0; i < target->tids.count; i++) {
+		if (!thread_has_exited(target->tids.items[i]))
+			return false;
+	}
+	return names_tasks(target);
+}
+
+void target_free(struct target *target)
+{
+	vector_free(&target->pids);
+	vector_free(&target->tids);
+	vector_free(&target->cpus);
+}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What is to be measured: -p, -t, -a, -C, -G, or a command. */
+#ifndef EVENTS_TARGET_H
+#define EVENTS_TARGET_H
+
+#include <getopt.h>
+#include <sys/types.h>
+
+#include "base/parse.h"
+
+struct target {
+	id_list pids;
+	id_list tids;
+	id_list cpus;
+	bool all_cpus;
+	const char *cgroup;
+	const char *user; /* to run the command as */
+	char **command; /* with another target, it only sets how long to measure */
+	u64 duration_ns; /* or 0 */
+};
+
+enum {
+	OPTION_DURATION = 0x100,
+	OPTION_USER,
+};
+
+#define TARGET_SHORT_OPTIONS "p:t:aC:G:"
+/* clang-format off */
+#define TARGET_LONG_OPTIONS \
+	{ "pid", required_argument, NULL, 'p' }, \
+	{ "tid", required_argument, NULL, 't' }, \
+	{ "all-cpus", no_argument, NULL, 'a' }, \
+	{ "cpu", required_argument, NULL, 'C' }, \
+	{ "cgroup", required_argument, NULL, 'G' }, \
+	{ "duration", required_argument, NULL, OPTION_DURATION }, \
+	{ "user", required_argument, NULL, OPTION_USER }
+/* clang-format on */
+extern const char target_help[];
+
+/* Returns 1 if @option was one of the above, 0 if not, or -1. */
+int target_parse_option(struct target *target, int option, const char *argument);
+/* Takes the rest of the command line, and refuses what is missing or does not go together. */
+int target_finish(struct target *target, char **rest);
+/* Whether an option names a target. */
+bool target_is_given(const struct target *target);
+/* Whether the command is itself what is measured. */
+bool target_is_command(const struct target *target);
+/* Returns a descriptor of the cgroup v2 directory, or -1. */
+int target_open_cgroup(const struct target *target);
+/* Says why the kernel answers an event on the cgroup with ENOENT. Returns -1. */
+int target_explain_cgroup(const struct target *target);
+/* Whether there are -p or -t targets, and all of them have exited. */
+bool target_has_exited(const struct target *target);
+/* Adds the CPUs of a list in /sys/devices/system/cpu/, such as "online". */
+void cpus_in_state(const char *state, id_list *cpus);
+void target_free(struct target *target);
+
+#endif

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/row_table.h"
+
+#include <string.h>
+
+struct builder {
+	struct table *table;
+	const struct frame_table *frames;
+	unsigned int keys;
+	bool with_nodes;
+	const struct frame *group; /* the one being walked */
+	struct intern_set key_set;
+	u32 *key_of; /* each frame, once it has been met */
+	u32 *row_of; /* each key: its latest row's index plus one */
+};
+
+static u32 make_key(struct builder *builder, const struct frame *frame)
+{
+	struct {
+		const char *dso, *name, *file;
+		size_t line;
+	} key = { 0 };
+
+	if (builder->keys & (KEY_DSO | KEY_SYMBOL))
+		key.dso = frame_dso(frame);
+	if (builder->keys & KEY_SYMBOL || (builder->keys & KEY_SRCLINE && !frame->file))
+		key.name = frame->name;
+	if (builder->keys & KEY_SRCLINE) {
+		key.file = frame->file;
+		key.line = frame->line;
+	}
+	if (builder->keys & KEY_SYMBOL)
+		key.line = key.line * 2 + (frame->kind == FRAME_KERNEL);
+	return intern(&builder->key_set, &key, sizeof(key));
+}
+
+static struct row *find_row(struct builder *builder, u32 frame)
+{
+	struct table *table = builder->table;
+	u32 *number;
+
+	if (!builder->key_of[frame])
+		builder->key_of[frame] = make_key(builder, frames_get(builder->frames, frame));
+	number = &builder->row_of[builder->key_of[frame]];
+	if (!*number || table->rows.items[*number - 1].group != builder->group) {
+		*vector_push(&table->rows) = (struct row){
+			.group = builder->group,
+			.frame = frames_get(builder->frames, frame),
+		};
+		*number = table->rows.count;
+	}
+	return &table->rows.items[*number - 1];
+}
+
+static void link_node(struct builder *builder, u32 *last, u32 node)
+{
+	if (!builder->with_nodes)
+		return;
+	*vector_push(&builder->table->links) = (struct node_link){ node, *last };
+	*last = builder->table->links.count - 1;
+}
+
+/* @total is NULL on the way in. Returns the row of the node's last function. */
+static struct row *visit(struct builder *builder, u32 node, u32 number, const struct tally *total)
+{
+	const struct frame *frame = frames_get(builder->frames, number);
+	const struct pattern_item *items = frame->pattern ?: &(struct pattern_item){ number, 1, 1 };
+	struct row *row = NULL;
+
+	for (u32 i = 0; i < (frame->nr_items ?: 1); i++) {
+		if (!pattern_is_frame(&items[i]))
+			continue;
+		row = find_row(builder, items[i].frame);
+		if (!total) {
+			row->nesting++;
+		} else if (!--row->nesting) {
+			tally_add(&row->children, total);
+			link_node(builder, &row->last_entry, node);
+		}
+	}
+	return row;
+}
+
+void table_build(struct table *table, const struct tree *tree, const struct frame_table *frames,
+		 unsigned int keys, bool with_nodes)
+{
+	struct builder builder = { table, frames, keys, .with_nodes = with_nodes };
+	VECTOR(struct tally) totals = { 0 }; /* so far, of the nodes on the path */
+
+	*table = (struct table){ 0 };
+	*vector_push(&table->links) = (struct node_link){ 0 };
+	*vector_push(&totals) = (struct tally){ 0 };
+	builder.key_of = xcalloc(frames_limit(frames), sizeof(u32));
+	builder.row_of = xcalloc(frames_limit(frames), sizeof(u32));
+	for (struct tree_walk walk = { 0 }; tree_step(tree, &walk);) {
+		u32 frame = tree->nodes.items[walk.node].frame;
+		const struct tally *self;
+		struct tally *total;
+		struct row *row;
+
+		if (walk.depth == 1) {
+			builder.group = frames_get(frames, frame);
+			continue;
+		}
+		if (!walk.leaving) {
+			*vector_push(&totals) = (struct tally){ 0 };
+			visit(&builder, walk.node, frame, NULL);
+			continue;
+		}
+		total = &totals.items[--totals.count];
+		self = tree_self(tree, walk.node);
+		if (self)
+			tally_add(total, self);
+		tally_add(total - 1, total);
+		row = visit(&builder, walk.node, frame, total);
+		if (self && row) {
+			tally_add(&row->self, self);
+			link_node(&builder, &row->last_leaf, walk.node);
+		}
+	}
+	vector_free(&totals);
+	intern_set_free(&builder.key_set);
+	free(builder.key_of);
+	free(builder.row_of);
+}
+
+void table_free(struct table *table)
+{
+	vector_free(&table->rows);
+	vector_free(&table->links);
+}
+
+static int compare_numbers(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
+}
+
+int row_compare_names(const struct row *a, const struct row *b)
+{
+	const int orders[] = {
+		strcmp(a->frame->label, b->frame->label),
+		strcmp(a->frame->dso, b->frame->dso),
+		strcmp(a->group->name, b->group->name),
+		compare_numbers(a->group->pid, b->group->pid),
+		compare_numbers(a->group->tid, b->group->tid),
+		compare_numbers(a->group->cpu, b->group->cpu),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(orders); i++) {
+		if (orders[i])
+			return orders[i];
+	}
+	return 0;
+}
+
+static int compare_rows(const void *first, const void *second, void *context)
+{
+	const struct row *a = first, *b = second;
+	enum row_order order = *(enum row_order *)context;
+	int by_self = compare_numbers(b->self.weight, a->self.weight);
+	int by_children = compare_numbers(b->children.weight, a->children.weight);
+
+	if (order == ORDER_BY_SELF && (by_self || by_children))
+		return by_self ?: by_children;
+	/* Of two with the same children, the one with less of its own is nearer to the root. */
+	if (order == ORDER_BY_CHILDREN && (by_self || by_children))
+		return by_children ?: -by_self;
+	return row_compare_names(a, b);
+}
+
+void table_sort(struct table *table, enum row_order order)
+{
+	if (table->rows.count)
+		qsort_r(table->rows.items, table->rows.count, sizeof(struct row), compare_rows,
+			&order);
+}

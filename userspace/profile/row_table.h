@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A tree summed up by function, or by other keys: the rows of report, top and diff. */
+#ifndef PROFILE_ROW_TABLE_H
+#define PROFILE_ROW_TABLE_H
+
+#include "profile/profile.h"
+
+/* A key is one of these, or a GROUP_ bit that the tree was grouped by. */
+#define KEY_DSO (1U << 4)
+#define KEY_SYMBOL (1U << 5)
+#define KEY_SRCLINE (1U << 6)
+#define FRAME_KEYS (KEY_DSO | KEY_SYMBOL | KEY_SRCLINE)
+#define NR_KEYS 7
+
+struct row {
+	const struct frame *group;
+	const struct frame *frame; /* one of those that the row stands for */
+	struct tally self;
+	struct tally children; /* each sample once, however often its stack has the row */
+	u32 last_entry; /* a list of the outermost nodes that belong to the row */
+	u32 last_leaf; /* a list of those that count as its self */
+	u32 nesting;
+};
+
+struct node_link {
+	u32 node;
+	u32 previous; /* or 0 */
+};
+
+struct table {
+	VECTOR(struct row) rows;
+	VECTOR(struct node_link) links;
+};
+
+enum row_order {
+	ORDER_BY_CHILDREN,
+	ORDER_BY_SELF,
+	ORDER_BY_NAME,
+};
+
+/* The tree may be folded or not: the rows are the same. Without @with_nodes, lists are empty. */
+void table_build(struct table *table, const struct tree *tree, const struct frame_table *frames,
+		 unsigned int keys, bool with_nodes);
+void table_free(struct table *table);
+void table_sort(struct table *table, enum row_order order);
+/* An order of rows that does not depend on their weights. */
+int row_compare_names(const struct row *a, const struct row *b);
+
+/* Markers are in no file, and stand for themselves. */
+static inline const char *frame_dso(const struct frame *frame)
+{
+	return frame->kind >= FRAME_CUT ? frame->name : frame->dso;
+}
+
+#endif

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The selected samples of one recording after another, a batch at a time. */
+#ifndef PROFILE_STREAM_H
+#define PROFILE_STREAM_H
+
+#include <pthread.h>
+
+#include "profile/epoch_frames.h"
+#include "profile/summary.h"
+#include "profile/time_spans.h"
+
+struct source {
+	/* For the caller to read: */
+	struct epoch_frames epoch; /* with the latest batch's tables */
+	VECTOR(struct sample) samples; /* those of the batch that are selected */
+	struct summary summary; /* of all batches so far */
+	VECTOR(const char *) event_names; /* of the recording being read; clean */
+	size_t input; /* its index in the selection */
+	struct reader *reader;
+
+	/* For the caller to set: unless --event names one, take all events, not only the first. */
+	bool takes_all_events;
+	/* For the caller to set: a lock to let go of while reading, which may then be cancelled. */
+	pthread_mutex_t *lock;
+
+	u32 event; /* the number of summary.event in this recording */
+	bool has_begun;
+	VECTOR(bool) threads; /* whether each is selected */
+	struct time_spans times;
+};
+
+/* These return 0 or -1; call source_deinit() either way. @selection and @table outlive it. */
+int source_init(struct source *source, const struct selection *selection, struct frame_table *table,
+		enum frame_detail detail);
+/* Reads the pipe @fd, which it takes over, in place of the selection's inputs. */
+int source_attach(struct source *source, int fd);
+/* Opens the first input now, and not at source_next(), so that a bad one is known early. */
+int source_open(struct source *source);
+void source_deinit(struct source *source);
+
+/* Returns 1 with a batch, which may have no samples; 0 at the end; or -1. */
+int source_next(struct source *source);
+const struct thread *source_thread(const struct source *source, u32 number);
+/* Where nothing was selected, says why on standard error. */
+void source_explain_emptiness(const struct source *source);
+/* Says on standard error which events were left out, unless --event chose. */
+void source_note_other_events(const struct source *source);
+
+/* The value of a property of a recording, or "". */
+const char *recording_property(const struct recording_info *info, const char *key);
+
+#endif

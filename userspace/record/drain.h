@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From the records in the rings to the writer's samples. */
+#ifndef RECORD_DRAIN_H
+#define RECORD_DRAIN_H
+
+#include "device/backlog.h"
+#include "record/offline_unwind.h"
+#include "record/record_summary.h"
+#include "record/stacks.h"
+
+struct ring_state {
+	struct backlog backlog;
+	struct ring_decoder decoder;
+	struct chain_nodes nodes[STACKWELL_NR_SLOTS + 1];
+};
+
+struct intake {
+	const struct sampler *sampler;
+	struct ring_state *rings; /* as the sampler's */
+	struct spaces spaces;
+	struct code_files files;
+	struct tables tables;
+	struct runs runs;
+	struct finisher *finisher;
+	struct tally tally;
+	u64 backlog_room;
+	bool has_deep_copies; /* have come since its user last cleared this */
+	u32 sweeps;
+	struct stacks stacks;
+};
+
+struct intake *intake_create(const struct sampler *sampler, struct namer *namer);
+void intake_destroy(struct intake *intake);
+/*
+ * Takes records from ring @index up to @head, or until enough has gone to the writer that its
+ * bounds should be looked at. Returns 1 if there is more, 0 if not, or -1.
+ */
+int intake_drain(struct intake *intake, size_t index, u64 head);
+/* Whether records have had to leave a ring before they could be taken. */
+bool intake_is_behind(const struct intake *intake);
+/* Call about once a second, after a drain. */
+void intake_sweep(struct intake *intake);
+
+#endif

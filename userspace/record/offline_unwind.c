@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/offline_unwind.h"
+
+#include <string.h>
+
+#include <stackwell/isa.h>
+
+#include "base/sort.h"
+#include "record/process_memory.h"
+
+/* A frame's data this near to a copied block is taken to lie in the same stack. */
+#define SAME_STACK_BYTES (64ULL << 20)
+
+#define CACHED_CELLS 1024
+#define GENERATED_CODE_BYTES 128
+
+struct code_cell {
+	u64 address;
+	u64 image; /* 0 in an unused one */
+	u8 bytes[GENERATED_CODE_BYTES];
+};
+
+struct finisher {
+	const struct sampler *sampler;
+	struct tables *tables;
+	struct offline_walker *walker;
+
+	const struct ring_sample *sample;
+	const struct origin *origin;
+	u64 missed_block;
+	u64 read_block[BLOCK_BYTES / sizeof(u64)];
+	u64 only_word;
+	struct code_cell code[CACHED_CELLS];
+	struct origin last_blocked;
+};
+
+struct finisher *finisher_create(const struct sampler *sampler, struct tables *tables)
+{
+	struct finisher *finisher = xcalloc(1, sizeof(*finisher));
+
+	finisher->sampler = sampler;
+	finisher->tables = tables;
+	finisher->walker = offline_walker_create();
+	return finisher;
+}
+
+void finisher_destroy(struct finisher *finisher)
+{
+	if (!finisher)
+		return;
+	offline_walker_destroy(finisher->walker);
+	free(finisher);
+}
+
+/* The last block that begins at or before @address, or NULL. */
+static const struct stack_block *block_before(const struct finisher *finisher, u64 address)
+{
+	size_t count = count_up_to_address(finisher->sample->blocks, finisher->sample->nr_blocks,
+					   sizeof(struct stack_block), address);
+
+	return count ? &finisher->sample->blocks[count - 1] : NULL;
+}
+
+static const void *copied_block(void *context, u64 address)
+{
+	struct finisher *finisher = context;
+	const struct stack_block *block = block_before(finisher, address);
+
+	if (block && block->address == address)
+		return block->bytes;
+	finisher->missed_block = address;
+	return NULL;
+}
+
+static const void *live_block(void *context, u64 address)
+{
+	struct finisher *finisher = context;
+	u32 tid = finisher->sample->header->tid;
+
+	if (!process_memory_exists(tid, address) ||
+	    !process_memory_read(tid, address, finisher->read_block, BLOCK_BYTES))
+		return NULL;
+	return finisher->read_block;
+}
+
+/* A copy does not have it, so it is read from the process, if that is still there. */
+static const u8 *generated_cell(struct finisher *finisher, u64 address)
+{
+	struct code_cell *cell = &finisher->code[address / GENERATED_CODE_BYTES % CACHED_CELLS];
+	const struct origin *origin = finisher->origin;
+
+	if (cell->address == address && cell->image == origin->image)
+		return cell->bytes;
+	*cell = (struct code_cell){ .address = address, .image = origin->image };
+	if (process_memory_exists(origin->pid, address))
+		process_memory_read(origin->pid, address, cell->bytes, GENERATED_CODE_BYTES);
+	return cell->bytes;
+}
+
+static void generated_code(void *context, u64 address, u8 *to, size_t size)
+{
+	for (size_t part; size; address += part, to += part, size -= part) {
+		size_t skipped = address % GENERATED_CODE_BYTES;
+
+		part = MIN(size, GENERATED_CODE_BYTES - skipped);
+		memcpy(to, generated_cell(context, address - skipped) + skipped, part);
+	}
+}
+
+static u64 displaced_return(void *context, u64 cfa)
+{
+	const struct ring_sample *sample = ((struct finisher *)context)->sample;
+	const struct stackwell_segment *segment;
+	const u8 *next = sample->segments;
+
+	while ((segment = ring_next_segment(&next, sample->end))) {
+		if (segment->type == STACKWELL_SEGMENT_RETURN && segment->address == cfa &&
+		    segment->size >= sizeof(u64))
+			return *(const u64 *)(segment + 1);
+	}
+	return 0;
+}
+
+static const struct table *find_table(void *context, u32 file, u32 index)
+{
+	struct finisher *finisher = context;
+
+	return tables_get(finisher->tables, file, index, finisher->origin);
+}
+
+/* As in the module: what the kernel part has used is not left for the user part. */
+static void set_limits(const struct finisher *finisher, struct offline_stack *stack)
+{
+	const struct ring_sample *sample = finisher->sample;
+	u32 max_stack = finisher->sampler->config.max_stack;
+	u32 max_contexts = finisher->sampler->info.max_contexts;
+	u32 frames = sample->header->nr_kernel, contexts = 1 + !!frames;
+
+	for (u32 i = 0; i < sample->header->nr_kernel; i++) {
+		frames -= word_is_marker(sample->kernel[i]);
+		contexts += word_is_marker(sample->kernel[i]);
+	}
+	stack->max_frames = max_stack - MIN(frames, max_stack);
+	stack->max_markers = max_contexts - MIN(contexts, max_contexts);
+}
+
+static struct offline_chain walk(struct finisher *finisher, const struct space *space,
+				 const void *(*block)(void *context, u64 address))
+{
+	struct offline_stack stack = {
+		.isa = finisher->origin->isa,
+		.registers = *finisher->sample->registers,
+		.stack_start = space->stack_start,
+		.mappings = space->mappings,
+		.nr_mappings = space->count,
+		.frame_pointers = finisher->sampler->config.flags & STACKWELL_FRAME_POINTERS,
+		.context = finisher,
+		.block = block,
+		.displaced_return = displaced_return,
+		.generated_code = generated_code,
+		.table = find_table,
+	};
+	struct offline_chain chain;
+
+	set_limits(finisher, &stack);
+	chain = offline_walk(finisher->walker, &stack);
+	/* Any table is to be had, unless its file is not. */
+	if (chain.end == STACKWELL_END_TABLE_NOT_READY)
+		chain.end = STACKWELL_END_FILE_UNREADABLE;
+	return chain;
+}
+
+static struct offline_chain without_callers(struct finisher *finisher, enum stackwell_end end)
+{
+	finisher->only_word = finisher->sample->registers->pc;
+	return (struct offline_chain){ &finisher->only_word,
+				       finisher->only_word < STACKWELL_FRAME_IN_FILE &&
+					       finisher->sampler->config.max_stack,
+				       end };
+}
+
+/* The threads of a process come one after another, and one listing serves them all. */
+static const struct space *blocked_space(struct finisher *finisher, u32 pid, u32 tid)
+{
+	struct spaces *spaces = finisher->tables->files->spaces;
+	struct origin *last = &finisher->last_blocked;
+	const struct space *space = last->pid == pid ? spaces_get(spaces, last->space) : NULL;
+
+	if (!space && tid)
+		space = spaces_snapshot(spaces, tid);
+	if (space)
+		*last = (struct origin){ .pid = pid, .space = space->id };
+	return space;
+}
+
+static struct offline_chain walk_blocked(struct finisher *finisher, struct origin *origin)
+{
+	const struct stackwell_registers *registers = finisher->sample->registers;
+	const struct isa *isa = isa_by_id(origin->isa);
+	u32 tid = finisher->sample->header->tid;
+	const struct space *space;
+	struct offline_chain chain;
+
+	space = blocked_space(finisher, origin->pid, tid);
+	if (!space || !isa)
+		return (struct offline_chain){ .end = STACKWELL_END_TASK_MOVED };
+	origin->space = space->id;
+	origin->image = space->image;
+	if (!thread_is_blocked_at(tid, registers->r[isa->sp], registers->pc))
+		return without_callers(finisher, STACKWELL_END_TASK_MOVED);
+	chain = walk(finisher, space, live_block);
+	if (!thread_is_blocked_at(tid, registers->r[isa->sp], registers->pc))
+		return without_callers(finisher, STACKWELL_END_TASK_MOVED);
+	return chain;
+}
+
+static struct offline_chain walk_copy(struct finisher *finisher)
+{
+	const struct space *space =
+		spaces_get(finisher->tables->files->spaces, finisher->origin->space);
+	const struct stackwell_sample *header = finisher->sample->header;
+	const struct stack_block *nearest;
+	struct offline_chain chain;
+
+	if (!space)
+		return without_callers(finisher, STACKWELL_END_READER_LATE);
+	finisher->missed_block = 0;
+	chain = walk(finisher, space, copied_block);
+	nearest = block_before(finisher, finisher->missed_block);
+	if (chain.end == STACKWELL_END_BAD_ADDRESS)
+		chain.end = header->space_end;
+	else if (chain.end == STACKWELL_END_UNREADABLE && nearest &&
+		 finisher->missed_block - nearest->address < SAME_STACK_BYTES)
+		chain.end = header->copy_end;
+	return chain;
+}
+
+struct offline_chain finisher_walk(struct finisher *finisher, const struct ring_sample *sample,
+				   struct origin *origin)
+{
+	finisher->sample = sample;
+	finisher->origin = origin;
+	if (sample->header->flags & STACKWELL_SAMPLE_UNFINISHED && !origin->space)
+		return walk_blocked(finisher, origin);
+	return walk_copy(finisher);
+}

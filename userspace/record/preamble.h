@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a recording says of itself: the machine, the command and the settings. */
+#ifndef RECORD_PREAMBLE_H
+#define RECORD_PREAMBLE_H
+
+#include "device/sampler.h"
+#include "recording/model.h"
+
+struct preamble {
+	enum purpose purpose;
+	VECTOR(struct recording_event) events;
+	VECTOR(struct recording_property) properties;
+};
+
+void preamble_init(struct preamble *preamble, const struct capture_options *options,
+		   const struct sampler *sampler);
+void preamble_deinit(struct preamble *preamble);
+/* For a recording that begins now. */
+struct recording_info preamble_info(const struct preamble *preamble);
+
+#endif

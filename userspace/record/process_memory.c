@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/process_memory.h"
+
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/process.h"
+#include "base/system_file.h"
+
+#define PAGEMAP_PRESENT_OR_SWAPPED (3ULL << 62)
+
+bool process_memory_read(u32 tid, u64 address, void *to, size_t size)
+{
+	struct iovec local = { to, size }, remote = { (void *)(uintptr_t)address, size };
+
+	return process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+/* /proc may be an outer namespace's. Only a process's first thread can be looked up in it. */
+static int proc_number(u32 tid)
+{
+	return process_proc_number(tid) ?: (int)tid;
+}
+
+bool process_memory_exists(u32 tid, u64 address)
+{
+	char path[40];
+	u64 entry = 0;
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/pagemap", proc_number(tid));
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	if (pread(fd, &entry, sizeof(entry), address / sysconf(_SC_PAGESIZE) * sizeof(entry)) < 0)
+		entry = 0;
+	close(fd);
+	return entry & PAGEMAP_PRESENT_OR_SWAPPED;
+}
+
+bool thread_is_blocked_at(u32 tid, u64 sp, u64 pc)
+{
+	char *state = system_file_read("/proc/%d/syscall", proc_number(tid)), ending[48];
+	size_t length = snprintf(ending, sizeof(ending), " 0x%llx 0x%llx", sp, pc);
+	bool is_there =
+		state && strlen(state) > length && !strcmp(state + strlen(state) - length, ending);
+
+	free(state);
+	return is_there;
+}

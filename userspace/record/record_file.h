@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where a recording goes: a file, a series of files, or a descriptor. */
+#ifndef RECORD_RECORD_FILE_H
+#define RECORD_RECORD_FILE_H
+
+#include "base/alloc.h"
+
+struct record_file {
+	const char *path; /* NULL: a live view's pipe */
+	int fd; /* or -1 */
+
+	/* When to begin another piece. */
+	u64 switch_ns;
+	u64 switch_bytes;
+	bool switches_on_signal;
+	u64 max_pieces; /* or 0 */
+
+	VECTOR(char *) pieces; /* the finished ones that may have to be removed, oldest first */
+	u64 last_stamp;
+};
+
+static inline bool record_file_switches(const struct record_file *file)
+{
+	return file->switch_ns || file->switch_bytes || file->switches_on_signal;
+}
+
+/* These return 0 or -1. Call the first before a command is started, which must not write there. */
+int record_file_claim_stdout(struct record_file *file);
+/* Keeps an earlier file as PATH.old. Does nothing where there is a descriptor already. */
+int record_file_open(struct record_file *file);
+/* Gives a piece its name, PATH.TIMESTAMP, and removes the oldest where there are too many. */
+int record_file_close(struct record_file *file, bool quiet);
+void record_file_free(struct record_file *file);
+
+#endif

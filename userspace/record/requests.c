@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/requests.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+
+#include "base/message.h"
+
+/* Never closed: a signal may come at any time. */
+static int doorbell = -1;
+static unsigned int pending;
+
+int requests_open(void)
+{
+	if (doorbell < 0)
+		doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	return doorbell < 0 ? fail("cannot wait for signals: %m") : doorbell;
+}
+
+void requests_post(enum request request)
+{
+	int saved_errno = errno;
+
+	__atomic_or_fetch(&pending, request, __ATOMIC_SEQ_CST);
+	eventfd_write(doorbell, 1);
+	errno = saved_errno;
+}
+
+unsigned int requests_take(void)
+{
+	eventfd_t count;
+
+	eventfd_read(doorbell, &count);
+	return __atomic_exchange_n(&pending, 0, __ATOMIC_SEQ_CST);
+}
+
+static void on_signal(int number)
+{
+	requests_post(number == SIGUSR2 ? REQUEST_SWITCH : REQUEST_STOP);
+}
+
+static void catch_signal(int number)
+{
+	sigaction(number, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_RESTART },
+		  NULL);
+}
+
+void requests_catch_stop_signals(void)
+{
+	struct sigaction hangup;
+
+	catch_signal(SIGINT);
+	catch_signal(SIGTERM);
+	/* As nohup leaves it. */
+	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
+		catch_signal(SIGHUP);
+}
+
+void requests_catch_switch_signal(void)
+{
+	catch_signal(SIGUSR2);
+}

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/debug/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+#undef ARRAY_SIZE /* libiberty has its own */
+#include "base/line_reader.h"
+#include "elf/symbol_table.h"
+
+/*
+ * Unless told otherwise, libiberty refuses names of more than 1,024 bytes, which templates easily
+ * reach. It takes about 100 bytes of stack for each byte, so this is still safe.
+ */
+#define MAX_MANGLED_LENGTH 8192
+
+typedef int demangler(const char *mangled, int options, demangle_callbackref take, void *context);
+
+struct output {
+	char text[MAX_NAME_LENGTH + 1];
+	size_t length;
+	jmp_buf too_long;
+};
+
+/* Back references can double the length with every few bytes. The demanglers hold nothing. */
+static void take_text(const char *text, size_t length, void *context)
+{
+	struct output *output = context;
+
+	if (length > MAX_NAME_LENGTH - output->length)
+		longjmp(output->too_long, 1);
+	/* An empty piece may have no text. */
+	if (length)
+		memcpy(output->text + output->length, text, length);
+	output->length += length;
+}
+
+static bool run(demangler *demangle_with, int options, const char *mangled, struct output *output)
+{
+	output->length = 0;
+	if (setjmp(output->too_long))
+		return false;
+	return demangle_with(mangled, options, take_text, output) && output->length;
+}
+
+char *demangle(const char *symbol)
+{
+	size_t length = strcspn(symbol, "@");
+	char *mangled, *name = NULL;
+	struct output output;
+
+	if ((!starts_with(symbol, "_Z") && !starts_with(symbol, "_R")) ||
+	    length > MAX_MANGLED_LENGTH)
+		return NULL;
+	mangled = xstrndup(symbol, length);
+	/* Rust's older names are well-formed C++ ones too. */
+	if (run(rust_demangle_callback, DMGL_NO_OPTS, mangled, &output) ||
+	    run(cplus_demangle_v3_callback, DMGL_NO_RECURSE_LIMIT, mangled, &output))
+		name = xasprintf("%.*s%s", (int)output.length, output.text, symbol + length);
+	free(mangled);
+	return name;
+}

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * While viewing: turns a recorded location into the frames to show. With no options, and no
+ * DEBUGINFOD_URLS, it opens no file, so the result is the same on every machine.
+ */
+#ifndef SYMBOLS_DEBUG_RESOLVER_H
+#define SYMBOLS_DEBUG_RESOLVER_H
+
+#include <getopt.h>
+
+#include "base/alloc.h"
+#include "recording/model.h"
+
+#define RESOLVER_MAX_DEBUG_DIRS 16
+
+/* All zeros is the default. The strings must outlive the resolver. */
+struct resolver_options {
+	bool no_demangle;
+	bool inlines;
+	bool lines;
+	const char *debug_dirs[RESOLVER_MAX_DEBUG_DIRS];
+	unsigned int nr_debug_dirs;
+	const char *symfs;
+	const char *vmlinux;
+	const char *kallsyms;
+};
+
+enum resolver_option {
+	RESOLVER_OPTION_NO_DEMANGLE = 0x5300,
+	RESOLVER_OPTION_INLINE,
+	RESOLVER_OPTION_LINES,
+	RESOLVER_OPTION_DEBUG_DIR,
+	RESOLVER_OPTION_SYMFS,
+	RESOLVER_OPTION_VMLINUX,
+	RESOLVER_OPTION_KALLSYMS,
+};
+
+/* Entries for a table of getopt_long(). */
+/* clang-format off */
+#define RESOLVER_LONG_OPTIONS							\
+	{ "no-demangle", no_argument, NULL, RESOLVER_OPTION_NO_DEMANGLE },	\
+	{ "inline", no_argument, NULL, RESOLVER_OPTION_INLINE },		\
+	{ "lines", no_argument, NULL, RESOLVER_OPTION_LINES },			\
+	{ "debug-dir", required_argument, NULL, RESOLVER_OPTION_DEBUG_DIR },	\
+	{ "symfs", required_argument, NULL, RESOLVER_OPTION_SYMFS },		\
+	{ "vmlinux", required_argument, NULL, RESOLVER_OPTION_VMLINUX },	\
+	{ "kallsyms", required_argument, NULL, RESOLVER_OPTION_KALLSYMS }
+/* clang-format on */
+
+#define RESOLVER_OPTIONS_HELP                                                           \
+	"      --no-demangle        show C++ and Rust names as the linker has them\n"   \
+	"      --inline             show inlined functions as frames\n"                 \
+	"      --lines              show source files and lines\n"                      \
+	"      --debug-dir DIR      look for debug files here too; may be repeated\n"   \
+	"      --symfs DIR          look for the recorded paths under DIR\n"            \
+	"      --vmlinux FILE       the recorded kernel's image, for names and lines\n" \
+	"      --kallsyms FILE      a copy of the recorded kernel's /proc/kallsyms\n"
+
+/* Returns 1 if @option is one of the above, 0 if not, or -1 after reporting a bad @argument. */
+int resolver_parse_option(struct resolver_options *options, int option, const char *argument);
+
+/* The strings last as long as the resolver, and equal ones are the same pointer. */
+struct display_frame {
+	const char *function; /* never NULL: "main", "libz.so.1+0x3a40", "[unknown]"; no "_[k]" */
+	const char *symbol; /* the same, not demangled */
+	const char *file; /* the source file, with options.lines and where known; or NULL */
+	u32 line; /* or 0 */
+	bool is_inline; /* inlined into the next frame */
+	bool is_named; /* @function is a real name */
+	u64 offset; /* of the location from the start of the function that is not inlined, or 0 */
+};
+
+struct resolver;
+
+/* Returns NULL after reporting a failure. */
+struct resolver *resolver_create(const struct resolver_options *options);
+void resolver_destroy(struct resolver *resolver);
+
+/*
+ * Points @frames to what stands for @location, innermost first, and returns how many: one, or
+ * more with options.inlines. The array is valid until the next call. @object is NULL for a
+ * location with none. Debug information is searched once per distinct address, whatever the
+ * epoch or the recording.
+ */
+size_t resolver_frames(struct resolver *resolver, const struct object *object,
+		       const struct location *location, const struct function_name *recorded,
+		       const struct display_frame **frames);
+/* Whether @object had names when it was recorded, or has them now. */
+bool resolver_has_names(struct resolver *resolver, const struct object *object);
+
+#endif

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "symbols/jit/hints.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/message.h"
+#include "base/process.h"
+#include "base/system_file.h"
+
+#define FIRST_PYTHON_WITH_MAPS 12
+
+static const struct {
+	const char *file;
+	enum runtime_kind kind;
+} marks[] = {
+	{ "/libjvm.so", RUNTIME_JVM },	    { "/libnode.so", RUNTIME_NODE },
+	{ "/bin/node", RUNTIME_NODE },	    { "/libcoreclr.so", RUNTIME_DOTNET },
+	{ "/libpython3.", RUNTIME_PYTHON }, { "/python3.", RUNTIME_PYTHON },
+};
+
+static enum runtime_kind kind_mentioned_in(const char *text)
+{
+	for (size_t i = 0; text && i < ARRAY_SIZE(marks); i++) {
+		if (strstr(text, marks[i].file))
+			return marks[i].kind;
+	}
+	return RUNTIME_OTHER;
+}
+
+struct runtime runtime_identify(int pid)
+{
+	int number = process_proc_number(pid);
+	char *name = system_file_read("/proc/%d/comm", number);
+	char *mappings = system_file_read("/proc/%d/maps", number);
+	struct runtime runtime = { .kind = kind_mentioned_in(mappings), .pid = pid };
+
+	/* One that has ended keeps its name for a while, but has no mappings. */
+	snprintf(runtime.name, sizeof(runtime.name), "%s", mappings && *mappings ? name ?: "" : "");
+	runtime.lacks_frame_pointers =
+		runtime.kind == RUNTIME_JVM && !process_was_given(number, "+PreserveFramePointer");
+	free(mappings);
+	free(name);
+	return runtime;
+}
+
+void hints_add_file(struct hints *hints, const char *path)
+{
+	enum runtime_kind kind = kind_mentioned_in(path);
+	const char *python = strstr(basename(path), "python3.");
+
+	if (python)
+		hints->saw_python |=
+			strtol(python + strlen("python3."), NULL, 10) >= FIRST_PYTHON_WITH_MAPS;
+	else if (kind != RUNTIME_OTHER && kind != RUNTIME_PYTHON)
+		hints->last_library = kind;
+}
+
+static void keep_first(struct runtime *kept, const struct runtime *runtime)
+{
+	if (!kept->pid)
+		*kept = *runtime;
+}
+
+void hints_add_process(struct hints *hints, const struct runtime *runtime, enum jit_naming naming)
+{
+	enum runtime_kind kind = runtime->name[0] ? runtime->kind : hints->last_library;
+
+	if (naming == JIT_NOT_SAMPLED)
+		return;
+	if (naming == JIT_NO_NAMES)
+		keep_first(&hints->unnamed[kind], runtime);
+	else if (kind == RUNTIME_PYTHON || !runtime->name[0])
+		hints->python_has_names = true;
+	if (naming == JIT_MANY_UNNAMED && runtime->kind == RUNTIME_JVM)
+		keep_first(&hints->stale_map, runtime);
+	if (runtime->lacks_frame_pointers)
+		keep_first(&hints->no_frame_pointers, runtime);
+}
+
+static void print_unnamed(enum runtime_kind kind, int pid)
+{
+	switch (kind) {
+	case RUNTIME_JVM:
+		note("hint: Java methods have no names (process %d): start it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run 'jcmd %d Compiler.perfmap' before the recording ends",
+		     pid, pid);
+		break;
+	case RUNTIME_NODE:
+		note("hint: JavaScript functions have no names (process %d): start node with --perf-basic-prof --interpreted-frames-native-stack",
+		     pid);
+		break;
+	case RUNTIME_DOTNET:
+		note("hint: .NET methods have no names (process %d): start it with DOTNET_PerfMapEnabled=1",
+		     pid);
+		break;
+	default:
+		note("hint: generated code has no names (process %d): have its runtime write /tmp/perf-%d.map or a jitdump",
+		     pid, pid);
+	}
+}
+
+void hints_print(const struct hints *hints)
+{
+	for (enum runtime_kind kind = 0; kind < RUNTIME_COUNT; kind++) {
+		if (hints->unnamed[kind].pid)
+			print_unnamed(kind, hints->unnamed[kind].pid);
+	}
+	if (hints->stale_map.pid)
+		note("hint: the map of process %d lacks much of its code: run 'jcmd %d Compiler.perfmap' just before the recording ends",
+		     hints->stale_map.pid, hints->stale_map.pid);
+	if (hints->no_frame_pointers.pid)
+		note("hint: for whole Java stacks (process %d), start it with -XX:+PreserveFramePointer",
+		     hints->no_frame_pointers.pid);
+	if (hints->saw_python && !hints->python_has_names)
+		note("hint: to see Python functions, run python with -X perf, or set PYTHONPERFSUPPORT=1");
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The kernel's list of its symbols: /proc/kallsyms, a copy of it, or System.map. */
+#ifndef SYMBOLS_KERNEL_KALLSYMS_H
+#define SYMBOLS_KERNEL_KALLSYMS_H
+
+#include "elf/symbol_table.h"
+
+#define LIVE_KALLSYMS "/proc/kallsyms"
+#define KERNEL_OBJECT_NAME "[kernel.kallsyms]"
+#define BPF_OWNER "[bpf]"
+/* What a symbol may claim where nothing marks its end. */
+#define UNBOUNDED_SYMBOL_SIZE 4096
+
+struct address_range {
+	u64 start;
+	u64 end;
+};
+
+static inline bool range_has(const struct address_range *range, u64 address)
+{
+	return address >= range->start && address < range->end;
+}
+
+struct kernel_symbols {
+	struct symbol_table code;
+	struct symbol_table data;
+};
+
+/* All zeros is an empty one. */
+struct kallsyms {
+	struct kernel_symbols image;
+	/* Modules and generated code. A span's owner is a place in code.names: "[xfs]", "[bpf]". */
+	struct kernel_symbols added;
+	struct address_range text; /* from _stext to _etext */
+	struct address_range lock_text;
+	struct address_range scheduler_text;
+	bool is_hidden; /* its addresses are all 0 */
+};
+
+enum kallsyms_part {
+	KALLSYMS_IMAGE = 1, /* and the ranges */
+	KALLSYMS_ADDED = 2,
+};
+
+/* Replaces those @parts of @kallsyms. Returns false, with errno set, if @path cannot be opened. */
+bool kallsyms_read(struct kallsyms *kallsyms, const char *path, unsigned int parts);
+void kallsyms_free(struct kallsyms *kallsyms);
+
+#endif

@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The reader's answers to what a walk asks of its environment. They have to be the module's
+ * answers. */
+#ifndef UNWIND_OFFLINE_ENV_H
+#define UNWIND_OFFLINE_ENV_H
+
+#include <stackwell/trampoline.h>
+#include <stackwell/walk.h>
+
+#include "unwind/offline.h"
+
+#define CACHED_CODES 32
+
+/* For one walk. All but the first two members begin as 0. */
+struct walk_env {
+	const struct offline_stack *stack;
+	bool memo_code_holds;
+	const struct stackwell_mapping *mapping; /* the latest found, or NULL */
+	const struct table *table; /* likewise, with the frame word of its first byte */
+	u64 table_word;
+	u32 cached; /* a bit for each of these */
+	u64 addresses[CACHED_CODES];
+	struct code codes[CACHED_CODES];
+};
+
+static const void *env_block(struct walk_env *env, u64 block, u32 wanted)
+{
+	(void)wanted;
+	return env->stack->block(env->stack->context, block);
+}
+
+static u64 env_displaced_return(struct walk_env *env, u64 cfa)
+{
+	const struct offline_stack *stack = env->stack;
+
+	return stack->displaced_return ? stack->displaced_return(stack->context, cfa) : 0;
+}
+
+static bool env_memo_code_holds(struct walk_env *env, u32 *cells)
+{
+	(void)cells;
+	return env->memo_code_holds;
+}
+
+static inline const struct stackwell_mapping *env_mapping(struct walk_env *env, u64 address)
+{
+	const struct stackwell_mapping *mapping = env->mapping;
+	u32 low = 0, high = env->stack->nr_mappings;
+
+	if (mapping && address >= mapping->start && address < mapping->end)
+		return mapping;
+	while (low < high) {
+		u32 middle = low + (high - low) / 2;
+
+		mapping = &env->stack->mappings[middle];
+		if (address < mapping->start)
+			high = middle;
+		else if (address >= mapping->end)
+			low = middle + 1;
+		else
+			return env->mapping = mapping;
+	}
+	return NULL;
+}
+
+static inline void env_code_in_file(struct walk_env *env, u32 file, u64 offset, struct code *code)
+{
+	const struct offline_stack *stack = env->stack;
+
+	code->word = frame_word_in_file(file, offset);
+	code->in_file = true;
+	if (stack->frame_pointers)
+		return;
+	if (!env->table || code->word - env->table_word >= TABLE_SPAN) {
+		env->table = stack->table(stack->context, file, offset >> STACKWELL_TABLE_SHIFT);
+		env->table_word = code->word - offset % TABLE_SPAN;
+	}
+	if (env->table)
+		code->rule = *table_lookup(env->table, offset);
+	else
+		code->state = CODE_LACKS_TABLE;
+}
+
+static inline void env_generated_code(struct walk_env *env, u64 address, struct code *code)
+{
+	const struct offline_stack *stack = env->stack;
+	u8 around[2 * TRAMPOLINE_REACH];
+
+	if (!stack->generated_code || stack->isa != STACKWELL_ISA_X86_64)
+		return;
+	stack->generated_code(stack->context, address - TRAMPOLINE_REACH, around, sizeof(around));
+	trampoline_find_rule(around, &code->rule);
+}
+
+OUT_OF_LINE void env_find_code(struct walk_env *env, u64 address, struct code *code)
+{
+	const struct stackwell_mapping *mapping = env_mapping(env, address);
+
+	code->word = frame_word_of_address(address);
+	code->in_file = false;
+	code->state = CODE_HAS_RULE;
+	code->rule.kind = STACKWELL_RULE_FRAME_POINTER;
+	if (mapping && mapping->type == STACKWELL_MAPPING_FILE) {
+		u64 offset = address - mapping->start + mapping->offset;
+
+		if (offset == STACKWELL_FRAME_OFFSET(offset))
+			env_code_in_file(env, mapping->file, offset, code);
+		else
+			code->rule.kind = STACKWELL_RULE_NONE;
+	} else if (mapping && mapping->type == STACKWELL_MAPPING_ANONYMOUS) {
+		env_generated_code(env, address, code);
+	} else {
+		/* A probed function returns to the trampoline's first byte. */
+		if (!mapping)
+			mapping = env_mapping(env, address + 1);
+		code->state = mapping && mapping->type == STACKWELL_MAPPING_RETURN_PROBE ?
+				      CODE_RETURN_PROBE :
+				      CODE_UNMAPPED;
+	}
+}
+
+static inline u32 env_cache_index(u64 address)
+{
+	return ((u32)address * 0x9e3779b1U) / (~0U / CACHED_CODES + 1);
+}
+
+static inline bool env_knows_code(struct walk_env *env, u64 address, const struct code **code)
+{
+	u32 i = env_cache_index(address);
+
+	*code = &env->codes[i];
+	return env->addresses[i] == address;
+}
+
+static inline const struct code *env_code(struct walk_env *env, u64 address)
+{
+	u32 i = env_cache_index(address);
+
+	if (unlikely(env->addresses[i] != address || !(env->cached >> i & 1))) {
+		env_find_code(env, address, &env->codes[i]);
+		if (env->codes[i].state != CODE_HAS_RULE)
+			env->codes[i].shortcut.ways = 0;
+		else if (!env->stack->steps_only)
+			env->codes[i].shortcut = shortcut_for(&env->codes[i].rule);
+		env->addresses[i] = address;
+		env->cached |= 1U << i;
+	}
+	return &env->codes[i];
+}
+
+#endif

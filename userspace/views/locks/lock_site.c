@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/locks/lock_site.h"
+
+#include <fnmatch.h>
+#include <linux/futex.h>
+#include <string.h>
+
+/* The flags of the contention_begin tracepoint. */
+#define LOCK_SPIN (1U << 0)
+#define LOCK_READ (1U << 1)
+#define LOCK_WRITE (1U << 2)
+#define LOCK_RT (1U << 3)
+#define LOCK_PERCPU (1U << 4)
+#define LOCK_MUTEX (1U << 5)
+
+/* No lock is implemented by more frames than this. */
+#define MAX_LOCKING_FRAMES 32
+
+/* Lock code that some kernels, or debugging options, leave outside both text ranges. */
+static const char *const kernel_locking[] = {
+	"*contention_begin*",	 "*contention_end*",
+	"*_spin_lock_slowpath*", "queued_*_lock_slowpath*",
+	"do_raw_*_lock*",	 "_raw_*_lock*",
+	"__mutex_lock*",	 "__ww_mutex_lock*",
+	"rwsem_down_*",		 "__down*",
+	"percpu_rwsem_wait*",	 "__percpu_down_*",
+	"percpu_down_*",	 "*rt_mutex_slowlock*",
+	"rtlock_slowlock*",	 "rwbase_*",
+	"rt_spin_lock*",	 "rt_read_lock*",
+	"rt_write_lock*",	 NULL,
+};
+
+struct futex_user {
+	const char *pattern;
+	const char *type; /* NULL where it only passes a wait on */
+	bool is_idle;
+};
+
+static const struct futex_user futex_users[] = {
+	{ "*pthread_mutex_*lock*", "pthread-mutex", false },
+	{ "*pthread_rwlock_*rdlock*", "pthread-rwlock:R", false },
+	{ "*pthread_rwlock_*wrlock*", "pthread-rwlock:W", false },
+	{ "*pthread_once*", "once", false },
+	{ "__cxa_guard_acquire", "once", false },
+	{ "*pthread_barrier_wait*", "barrier", true },
+	{ "*pthread_cond_*wait*", "condvar", true },
+	{ "*pthread_*join*", "join", true },
+	{ "*lll_lock_wait_private", "libc-lock", false },
+	{ "mtx_*lock", "pthread-mutex", false },
+	{ "cnd_*wait", "condvar", true },
+	{ "sem_*wait*", "posix-sem", true },
+	{ "__*_sem_wait*", "posix-sem", true },
+	{ "std::condition_variable*::*wait*", "condvar", true },
+	{ "std::thread::join*", "join", true },
+	{ "std::*mutex::*lock*", "pthread-mutex", false },
+	{ "std::*_lock<*", NULL, false },
+	{ "std::lock_guard<*", NULL, false },
+	/* Rust. */
+	{ "std::*::Condvar::wait*", "condvar", true },
+	{ "std::*::Mutex*::lock*", "rust-mutex", false },
+	{ "std::*::RwLock*::read*", "rust-rwlock:R", false },
+	{ "std::*::RwLock*::write*", "rust-rwlock:W", false },
+	{ "std::*thread*::park*", "park", true },
+	/* Go, whose own mutexes park goroutines and not threads. */
+	{ "runtime.note*sleep*", "park", true },
+	{ "runtime.lock*", "go-runtime", false },
+	{ "runtime.semasleep", NULL, false },
+	{ "runtime.futex*", NULL, false },
+	/* Whatever makes the system call. */
+	{ "*futex_*wait*", NULL, false },
+	{ "*futex_lock_pi*", NULL, false },
+	{ "*lll_*lock_wait*", NULL, false },
+	{ "*syscall_cancel*", NULL, false },
+	{ "__timedwait*", NULL, false },
+	{ "__gthread_*", NULL, false },
+	{ "__kernel_vsyscall", NULL, false },
+	{ "syscall", NULL, false },
+	{ 0 },
+};
+
+static const char *kernel_lock_type(u32 flags)
+{
+	bool reads = flags & LOCK_READ;
+
+	if (flags & LOCK_MUTEX)
+		return "mutex";
+	if (flags & LOCK_PERCPU)
+		return reads ? "pcpu-sem:R" : "pcpu-sem:W";
+	if (!(flags & (LOCK_READ | LOCK_WRITE))) {
+		if (flags & LOCK_RT)
+			return "rt-mutex";
+		return flags & LOCK_SPIN ? "spinlock" : "semaphore";
+	}
+	if (flags & LOCK_RT)
+		return reads ? "rwlock-rt:R" : "rwlock-rt:W";
+	if (flags & LOCK_SPIN)
+		return reads ? "rwlock:R" : "rwlock:W";
+	return reads ? "rwsem:R" : "rwsem:W";
+}
+
+/* The function that holds @location, whatever was inlined into it. */
+static struct display_frame function_at(struct epoch_frames *epoch, u32 number)
+{
+	const struct batch *batch = &epoch->batch;
+	const struct location *location = &batch->locations[number];
+	const struct display_frame *frames;
+	size_t count = resolver_frames(epoch->resolver,
+				       location->object ? &batch->objects[location->object] : NULL,
+				       location, &batch->names[number], &frames);
+
+	return frames[count - 1];
+}
+
+static const char *with_offset(struct epoch_frames *epoch, const struct display_frame *frame)
+{
+	char *text = frame->offset && frame->is_named ?
+			     xasprintf("%s+%#llx", frame->function, frame->offset) :
+			     xstrdup(frame->function);
+	const char *result = frames_string(epoch->table, text);
+
+	free(text);
+	return result;
+}
+
+static bool is_in_file(const struct epoch_frames *epoch, u32 location, const char *pattern)
+{
+	const struct batch *batch = &epoch->batch;
+
+	return !fnmatch(pattern, batch->objects[batch->locations[location].object].path, 0);
+}
+
+static bool is_kernel_locking(const struct epoch_frames *epoch, u32 location, const char *name)
+{
+	for (const char *const *pattern = kernel_locking; *pattern; pattern++) {
+		if (!fnmatch(*pattern, name, 0))
+			return true;
+	}
+	return epoch->batch.names[location].is_locking ||
+	       is_in_file(epoch, location, "\\[stackwell]");
+}
+
+/* The innermost frame that says what the futex is for decides the type. */
+static bool is_user_locking(const struct epoch_frames *epoch, u32 location,
+			    const struct display_frame *frame, struct lock_site *site)
+{
+	if (!frame->is_named)
+		return is_in_file(epoch, location, "*/libc[.-]*") ||
+		       is_in_file(epoch, location, "*/libpthread[.-]*") ||
+		       is_in_file(epoch, location, "*/ld-musl-*");
+	for (const struct futex_user *user = futex_users; user->pattern; user++) {
+		if (fnmatch(user->pattern, frame->function, 0))
+			continue;
+		if (!site->type)
+			*site = (struct lock_site){ .type = user->type, .is_idle = user->is_idle };
+		return true;
+	}
+	return false;
+}
+
+/*
+ * glibc waits on a condition variable with FUTEX_WAIT_BITSET. A plain wait under the same call
+ * is for the mutex that it takes again, which a stripped library shows in no other way.
+ */
+static bool retakes_mutex(struct epoch_frames *epoch, const struct sample *sample,
+			  const struct lock_site *site)
+{
+	u32 leaf = epoch->batch.nodes[sample->user_stack].location;
+
+	return !strcmp(site->type, "condvar") && (sample->detail & FUTEX_CMD_MASK) == FUTEX_WAIT &&
+	       is_in_file(epoch, leaf, "*/libc.so.6") && !function_at(epoch, leaf).is_named;
+}
+
+struct lock_site lock_site_of(struct epoch_frames *epoch, const struct sample *sample)
+{
+	bool is_futex = sample->kind == STACKWELL_KIND_FUTEX;
+	u32 node = is_futex ? sample->user_stack : sample->kernel_stack;
+	u8 end = is_futex ? sample->user_end : sample->kernel_end;
+	struct lock_site site = { 0 };
+
+	for (int i = 0; node && !site.caller && i < MAX_LOCKING_FRAMES; i++) {
+		u32 location = epoch->batch.nodes[node].location;
+		struct display_frame frame = function_at(epoch, location);
+
+		if (is_futex ? !is_user_locking(epoch, location, &frame, &site) :
+			       !is_kernel_locking(epoch, location, frame.function))
+			site.caller = with_offset(epoch, &frame);
+		node = epoch->batch.nodes[node].parent;
+	}
+	if (!site.caller && epoch_frames_cut(epoch, end))
+		site.caller = frames_get(epoch->table, epoch_frames_cut(epoch, end))->name;
+	else if (!site.caller)
+		site.caller = frames_string(epoch->table, "[unknown]");
+
+	if (!is_futex)
+		site.type = kernel_lock_type(sample->detail);
+	else if (!site.type)
+		site.type = "futex";
+	else if (retakes_mutex(epoch, sample, &site))
+		site = (struct lock_site){ .type = "pthread-mutex", .caller = site.caller };
+	site.type = frames_string(epoch->table, site.type);
+	return site;
+}
+
+const char *lock_symbol_of(struct epoch_frames *epoch, const struct sample *sample)
+{
+	struct display_frame symbol;
+
+	if (!sample->lock_location)
+		return NULL;
+	symbol = function_at(epoch, sample->lock_location);
+	return symbol.is_named ? with_offset(epoch, &symbol) : NULL;
+}

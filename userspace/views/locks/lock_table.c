@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/locks/lock_table.h"
+
+#include <stdint.h>
+#include <string.h>
+
+#include "profile/recursion.h"
+#include "views/locks/lock_site.h"
+
+#define SEVERAL "(several)"
+#define DESCENDING(a, b) (((a) < (b)) - ((a) > (b)))
+
+struct loader {
+	struct lock_table *table;
+	struct profile *profile;
+	struct intern_set row_keys;
+	struct map stacks; /* from a row and a node to a place in the row's stacks */
+
+	/* These hold for one epoch. */
+	struct map site_numbers;
+	VECTOR(struct lock_site) sites;
+};
+
+static const struct lock_site *find_site(struct loader *loader, const struct sample *sample)
+{
+	bool is_futex = sample->kind == STACKWELL_KIND_FUTEX;
+	u64 how = (u64)sample->detail << 16 | is_futex << 8 |
+		  (is_futex ? sample->user_end : sample->kernel_end);
+	u32 *number = map_slot(&loader->site_numbers, how,
+			       is_futex ? sample->user_stack : sample->kernel_stack);
+
+	if (!*number) {
+		*vector_push(&loader->sites) = lock_site_of(&loader->profile->source.epoch, sample);
+		*number = loader->sites.count;
+	}
+	return &loader->sites.items[*number - 1];
+}
+
+/* An address means something only in its recording, and a futex's only in its process. */
+static u32 row_number(struct loader *loader, const struct sample *sample,
+		      const struct lock_site *site, const struct thread *thread)
+{
+	u64 input = loader->profile->source.input;
+	const u64 keys[][3] = {
+		[LOCKS_BY_CALLER] = { (uintptr_t)site->caller, (uintptr_t)site->type },
+		[LOCKS_BY_THREAD] = { input, thread->tid },
+		[LOCKS_BY_LOCK] = { input, sample->address,
+				    sample->kind == STACKWELL_KIND_FUTEX ? thread->pid + 1ULL : 0 },
+	};
+
+	return intern(&loader->row_keys, keys[loader->table->grouping], sizeof(keys[0]));
+}
+
+/* Reading and writing the same lock make "rwsem", from "rwsem:R" and "rwsem:W". */
+static const char *common_type(struct frame_table *frames, const char *first, const char *second)
+{
+	size_t length = strcspn(first, ":");
+	const char *result;
+	char *family;
+
+	if (length != strcspn(second, ":") || strncmp(first, second, length) != 0)
+		return SEVERAL;
+	family = xstrndup(first, length);
+	result = frames_string(frames, family);
+	free(family);
+	return result;
+}
+
+static void add_stack(struct loader *loader, struct lock_row *row, struct lock_stack stack)
+{
+	u32 *place = map_slot(&loader->stacks, row->first_seen, stack.node);
+
+	if (!*place) {
+		*vector_push(&row->stacks) = (struct lock_stack){ .node = stack.node };
+		*place = row->stacks.count;
+	}
+	row->stacks.items[*place - 1].count += stack.count;
+	row->stacks.items[*place - 1].total_ns += stack.total_ns;
+}
+
+static struct lock_row *find_row(struct loader *loader, const struct sample *sample,
+				 const struct lock_site *site)
+{
+	struct profile *profile = loader->profile;
+	const struct thread *thread = source_thread(&profile->source, sample->thread);
+	u32 number = row_number(loader, sample, site, thread);
+	struct lock_row *row;
+
+	if (number > loader->table->rows.count)
+		*vector_push(&loader->table->rows) = (struct lock_row){
+			.type = site->type,
+			.caller = site->caller,
+			.symbol = lock_symbol_of(&profile->source.epoch, sample),
+			.address = sample->address,
+			.tid = thread->tid,
+			.first_seen = number,
+		};
+	row = &loader->table->rows.items[number - 1];
+	/* A thread is known by the name that it took last. */
+	if (loader->table->grouping == LOCKS_BY_THREAD)
+		row->comm = frames_string(&profile->frames, thread->comm);
+	if (row->type != site->type)
+		row->type = common_type(&profile->frames, row->type, site->type);
+	if (row->caller != site->caller)
+		row->caller = SEVERAL;
+	row->has_several_locks |= row->address != sample->address;
+	return row;
+}
+
+static void add_wait(struct loader *loader, const struct sample *sample)
+{
+	const struct lock_site *site = find_site(loader, sample);
+	struct lock_table *table = loader->table;
+	struct lock_row *row;
+
+	if (site->is_idle && !table->with_idle) {
+		table->nr_idle++;
+		table->idle_ns += sample->weight;
+		return;
+	}
+	table->nr_unfinished += !!(sample->flags & STACKWELL_SAMPLE_UNFINISHED);
+	row = find_row(loader, sample, site);
+	row->knows_acquired |= sample->kind == STACKWELL_KIND_LOCK;
+	row->numbers[LOCK_CONTENDED]++;
+	row->numbers[LOCK_ACQUIRED] += !!(sample->flags & STACKWELL_SAMPLE_ACQUIRED);
+	row->numbers[LOCK_TOTAL] += sample->weight;
+	row->numbers[LOCK_AVERAGE] = row->numbers[LOCK_TOTAL] / row->numbers[LOCK_CONTENDED];
+	row->numbers[LOCK_MAX] = MAX(row->numbers[LOCK_MAX], sample->weight);
+	if (table->with_stacks)
+		add_stack(loader, row,
+			  (struct lock_stack){ profile_add(loader->profile, sample), 1,
+					       sample->weight });
+}
+
+/* Folding makes one of the stacks that differed only in their depth. */
+static void fold_stacks(struct loader *loader)
+{
+	struct lock_table *table = loader->table;
+	struct frame_list nodes = { 0 };
+	size_t next = 0;
+
+	for (size_t i = 0; i < table->rows.count; i++) {
+		for (size_t j = 0; j < table->rows.items[i].stacks.count; j++)
+			*vector_push(&nodes) = table->rows.items[i].stacks.items[j].node;
+	}
+	recursion_fold(&loader->profile->tree, &loader->profile->frames, nodes.items, nodes.count);
+	map_clear(&loader->stacks);
+	for (size_t i = 0; i < table->rows.count; i++) {
+		struct lock_row *row = &table->rows.items[i];
+		size_t count = row->stacks.count;
+
+		row->stacks.count = 0;
+		for (size_t j = 0; j < count && next < nodes.count; j++) {
+			struct lock_stack stack = row->stacks.items[j];
+
+			stack.node = nodes.items[next++];
+			add_stack(loader, row, stack);
+		}
+	}
+	vector_free(&nodes);
+}
+
+static int compare_stacks(const void *left, const void *right)
+{
+	const struct lock_stack *a = left, *b = right;
+
+	return DESCENDING(a->total_ns, b->total_ns) ?: DESCENDING(b->node, a->node);
+}
+
+static int compare_rows(const void *left, const void *right, void *table)
+{
+	enum lock_column key = ((const struct lock_table *)table)->sort_key;
+	const struct lock_row *a = left, *b = right;
+	int result;
+
+	if (key < LOCK_NUMBER_COLUMNS)
+		result = DESCENDING(a->numbers[key], b->numbers[key]);
+	else
+		result = key == LOCK_TYPE ? strcmp(a->type, b->type) : strcmp(a->caller, b->caller);
+	if (!result)
+		result = DESCENDING(a->numbers[LOCK_TOTAL], b->numbers[LOCK_TOTAL]);
+	return result ?: DESCENDING(b->first_seen, a->first_seen);
+}
+
+static void sort_table(struct lock_table *table)
+{
+	for (size_t i = 0; table->with_stacks && i < table->rows.count; i++) {
+		struct lock_row *row = &table->rows.items[i];
+
+		qsort(row->stacks.items, row->stacks.count, sizeof(struct lock_stack),
+		      compare_stacks);
+	}
+	if (table->rows.count)
+		qsort_r(table->rows.items, table->rows.count, sizeof(struct lock_row), compare_rows,
+			table);
+}
+
+int lock_table_load(struct lock_table *table, struct profile *profile)
+{
+	struct loader loader = { .table = table, .profile = profile };
+	const struct source *source = &profile->source;
+	int result;
+
+	while ((result = profile_next(profile)) > 0) {
+		if (source->epoch.batch.starts_epoch) {
+			map_clear(&loader.site_numbers);
+			loader.sites.count = 0;
+		}
+		for (size_t i = 0; i < source->samples.count; i++)
+			add_wait(&loader, &source->samples.items[i]);
+	}
+	if (table->with_stacks && selection_folds(source->epoch.selection, true))
+		fold_stacks(&loader);
+	sort_table(table);
+	intern_set_free(&loader.row_keys);
+	map_free(&loader.stacks);
+	map_free(&loader.site_numbers);
+	vector_free(&loader.sites);
+	return result;
+}
+
+void lock_table_free(struct lock_table *table)
+{
+	for (size_t i = 0; i < table->rows.count; i++)
+		vector_free(&table->rows.items[i].stacks);
+	vector_free(&table->rows);
+}
