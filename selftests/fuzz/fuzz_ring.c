@@ -105,17 +105,17 @@ static u64 record(int fd, const u8 *bytes, size_t size)
 		.rings = { .items = &ring, .count = 1 },
 	};
 	struct namer *namer = shared_namer();
-	struct intake *intake = intake_create(&sampler, namer);
+	struct drain *drain = drain_create(&sampler, namer);
 	struct writer *writer = create_writer(fd);
 	u64 count;
 
-	stacks_next_epoch(&intake->stacks, writer);
-	while (intake_drain(intake, 0, size) > 0)
-		intake_sweep(intake);
+	stacks_next_epoch(&drain->stacks, writer);
+	while (drain_records(drain, 0, size) > 0)
+		drain_sweep(drain);
 	if (writer_finish(writer, 0))
 		abort();
-	count = intake->tally.samples;
-	intake_destroy(intake);
+	count = drain->summary.samples;
+	drain_destroy(drain);
 	return count;
 }
 

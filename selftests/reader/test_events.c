@@ -71,18 +71,18 @@ TEST(an_event_that_never_fires_is_not_sampled)
 	FILE *real_stderr = stderr;
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		struct capture_options options = { 0 };
+		struct sampling_options options = { 0 };
 		char message[256] = "";
 		int result;
 
-		ASSERT_EQ(1, capture_parse_option(&options, 'e', lists[i]));
+		ASSERT_EQ(1, sampling_parse_option(&options, 'e', lists[i]));
 		stderr = fmemopen(message, sizeof(message), "w");
-		result = capture_options_finish(&options, command);
+		result = sampling_options_finish(&options, command);
 		fclose(stderr);
 		stderr = real_stderr;
 		EXPECT_EQ(-1, result);
 		EXPECT_NE(NULL, strstr(message, "never fires"));
-		capture_options_free(&options);
+		sampling_options_free(&options);
 	}
 }
 

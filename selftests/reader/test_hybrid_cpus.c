@@ -97,7 +97,7 @@ static void map_to_root(const char *path, unsigned int id)
 
 FIXTURE(hybrid)
 {
-	struct capture_options options;
+	struct sampling_options options;
 	char messages[1024];
 	char counts[256];
 	FILE *real_stderr;
@@ -125,18 +125,18 @@ FIXTURE_SETUP(hybrid)
 
 FIXTURE_TEARDOWN(hybrid)
 {
-	capture_options_free(&self->options);
+	sampling_options_free(&self->options);
 }
 
 static void begin(FIXTURE_DATA(hybrid) * self, const char *events, int option, const char *argument)
 {
-	capture_options_free(&self->options);
-	self->options = (struct capture_options){ 0 };
+	sampling_options_free(&self->options);
+	self->options = (struct sampling_options){ 0 };
 	self->messages[0] = '\0';
 	self->real_stderr = stderr;
 	stderr = fmemopen(self->messages, sizeof(self->messages), "w");
-	if ((events && capture_parse_option(&self->options, 'e', events) != 1) ||
-	    (option && capture_parse_option(&self->options, option, argument) != 1))
+	if ((events && sampling_parse_option(&self->options, 'e', events) != 1) ||
+	    (option && sampling_parse_option(&self->options, option, argument) != 1))
 		abort();
 }
 
@@ -154,7 +154,7 @@ static int sample(FIXTURE_DATA(hybrid) * self, const char *events, int option, c
 	int result;
 
 	begin(self, events, option, argument);
-	result = capture_options_finish(&self->options, command);
+	result = sampling_options_finish(&self->options, command);
 	end(self);
 	return result;
 }

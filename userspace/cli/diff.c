@@ -122,17 +122,17 @@ static int load_side(struct request *request, struct profile *profile, size_t in
 	const char *prefix = request->as_flamegraph ? "" : "# ";
 
 	request->selection.inputs.count = index + 1;
-	summary_reset(&profile->source.summary);
+	summary_reset(&profile->stream.summary);
 	if (profile_load(profile))
 		return -1;
-	if (!profile->source.summary.samples) {
-		source_explain_emptiness(&profile->source);
+	if (!profile->stream.summary.samples) {
+		stream_explain_emptiness(&profile->stream);
 		return fail("%s has nothing to compare", name);
 	}
 	text_printf(description, "%s%-9s", prefix, index ? "After:" : "Before:");
 	text_add_clean(description, name);
 	text_add_char(description, '\n');
-	summary_describe(&profile->source.summary, prefix, description);
+	summary_describe(&profile->stream.summary, prefix, description);
 	text_add(description, request->as_flamegraph ? "\n" : "#\n");
 	return 0;
 }
@@ -148,7 +148,7 @@ static int compare(struct request *request, struct profile *profile, struct text
 	tree_make_baseline(&profile->tree);
 	if (load_side(request, profile, 1, description))
 		return -1;
-	source_note_other_events(&profile->source);
+	stream_note_other_events(&profile->stream);
 	if (output_open(&request->output, &request->selection))
 		return -1;
 	if (request->as_flamegraph) {

@@ -22,19 +22,19 @@ static const char examples[] = "\nExamples:\n"
 static int dump(struct watch *watch, struct output *output)
 {
 	struct frame_table frames = { 0 };
-	struct source source;
-	int result = source_init(&source, &watch->selection, &frames, DETAIL_ADDRESS);
+	struct stream stream;
+	int result = stream_init(&stream, &watch->selection, &frames, DETAIL_ADDRESS);
 
-	source.takes_all_events = true;
+	stream.takes_all_events = true;
 	/* A bad recording must not cost the output file, nor a bad output start the command. */
 	if (!watch->is_live)
-		result = result ?: source_open(&source);
+		result = result ?: stream_open(&stream);
 	result = result ?: output_open(output, &watch->selection);
-	result = result ?: watch_start(watch, &source);
-	result = result ?: dump_write(&source, output);
+	result = result ?: watch_start(watch, &stream);
+	result = result ?: dump_write(&stream, output);
 	if (!result && !watch->is_live)
-		source_explain_emptiness(&source);
-	source_deinit(&source);
+		stream_explain_emptiness(&stream);
+	stream_deinit(&stream);
 	frames_free(&frames);
 	result |= output_close(output);
 	return watch_stop(watch) ?: -result;

@@ -71,7 +71,7 @@ static void write_flamegraph(struct export *export)
 	struct flamegraph_options options = { .title = export->title };
 	struct text description = { 0 };
 
-	summary_describe(&export->profile.source.summary, "", &description);
+	summary_describe(&export->profile.stream.summary, "", &description);
 	options.description = text_string(&description);
 	flamegraph_write(&options, &export->profile, &export->output);
 	vector_free(&description);
@@ -167,8 +167,8 @@ static int export_profile(struct export *export)
 				    profile_load(profile)) ||
 	    output_open(&export->output, &export->selection))
 		return -1;
-	source_explain_emptiness(&profile->source);
-	source_note_other_events(&profile->source);
+	stream_explain_emptiness(&profile->stream);
+	stream_note_other_events(&profile->stream);
 	format->write(export);
 	return 0;
 }

@@ -144,7 +144,7 @@ static int report(struct lock_options *options)
 		     lock_table_load(&options->table, &profile);
 
 	if (!result) {
-		source_explain_emptiness(&profile.source);
+		stream_explain_emptiness(&profile.stream);
 		result = output_open(&options->output, &options->selection);
 	}
 	if (!result)

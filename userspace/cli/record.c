@@ -73,7 +73,7 @@ static int parse_switch(struct record_file *file, const char *text)
 	return result;
 }
 
-static int parse_option(struct capture_options *options, struct record_file *file, int option)
+static int parse_option(struct sampling_options *options, struct record_file *file, int option)
 {
 	switch (option) {
 	case 'o':
@@ -98,7 +98,7 @@ static int parse_option(struct capture_options *options, struct record_file *fil
 	case 'g':
 		return 0;
 	default:
-		return capture_parse_option(options, option, optarg) > 0 ? 0 : -1;
+		return sampling_parse_option(options, option, optarg) > 0 ? 0 : -1;
 	}
 }
 
@@ -110,11 +110,11 @@ static int print_help(bool of_locks)
 }
 
 /* Returns the exit status, or GO_ON. */
-static int parse_options(struct capture_options *options, struct record_file *file, int argc,
+static int parse_options(struct sampling_options *options, struct record_file *file, int argc,
 			 char **argv)
 {
 	static const struct option long_options[] = {
-		CAPTURE_LONG_OPTIONS,
+		SAMPLING_LONG_OPTIONS,
 		{ "output", required_argument, NULL, 'o' },
 		{ "switch-output", required_argument, NULL, OPTION_SWITCH_OUTPUT },
 		{ "switch-max-files", required_argument, NULL, OPTION_SWITCH_MAX_FILES },
@@ -129,7 +129,7 @@ static int parse_options(struct capture_options *options, struct record_file *fi
 	int option;
 
 	while ((option = next_option(of_locks ? "lock record" : "record", argc, argv,
-				     "+" CAPTURE_SHORT_OPTIONS "o:qvgh", long_options)) != -1) {
+				     "+" SAMPLING_SHORT_OPTIONS "o:qvgh", long_options)) != -1) {
 		if (option == 'h')
 			return print_help(of_locks);
 		if (parse_option(options, file, option))
@@ -139,14 +139,14 @@ static int parse_options(struct capture_options *options, struct record_file *fi
 		fail("--switch-max-files goes with --switch-output");
 		return EXIT_USAGE;
 	}
-	if (capture_options_finish(options, argv + optind) || record_file_claim_stdout(file))
+	if (sampling_options_finish(options, argv + optind) || record_file_claim_stdout(file))
 		return EXIT_USAGE;
 	return GO_ON;
 }
 
 int record_command(int argc, char **argv, u32 flags)
 {
-	struct capture_options options = { .flags = flags };
+	struct sampling_options options = { .flags = flags };
 	struct record_file file = { .path = "stackwell.data", .fd = -1 };
 	int status = parse_options(&options, &file, argc, argv);
 
@@ -158,7 +158,7 @@ int record_command(int argc, char **argv, u32 flags)
 		status = recorder_finish(recorder);
 	}
 	record_file_free(&file);
-	capture_options_free(&options);
+	sampling_options_free(&options);
 	return status;
 }
 

@@ -167,7 +167,7 @@ static int load(struct request *request, struct profile *profile, struct header 
 
 	while ((result = profile_next(profile)) > 0) {
 		if (request->with_header)
-			header_add_batch(header, &profile->source);
+			header_add_batch(header, &profile->stream);
 		if (!request->header_only)
 			profile_add_batch(profile);
 	}
@@ -175,18 +175,18 @@ static int load(struct request *request, struct profile *profile, struct header 
 }
 
 /* Another event takes another reading, which only a single file is sure to allow. */
-static void plan_other_events(struct request *request, const struct source *source)
+static void plan_other_events(struct request *request, const struct stream *stream)
 {
 	const struct selection *selection = &request->selection;
 
-	if (selection->event || source->summary.show != SHOW_CPU || request->header_only)
+	if (selection->event || stream->summary.show != SHOW_CPU || request->header_only)
 		return;
 	if (selection->inputs.count > 1 || !can_be_read_again(selection->inputs.items[0])) {
-		source_note_other_events(source);
+		stream_note_other_events(stream);
 		return;
 	}
-	for (size_t i = 1; i < source->event_names.count; i++)
-		*vector_push(&request->other_events) = xstrdup(source->event_names.items[i]);
+	for (size_t i = 1; i < stream->event_names.count; i++)
+		*vector_push(&request->other_events) = xstrdup(stream->event_names.items[i]);
 }
 
 static int report_event(struct request *request)
@@ -199,9 +199,9 @@ static int report_event(struct request *request)
 
 	result = result ?: load(request, &profile, &header);
 	if (!result && !output->file) {
-		plan_other_events(request, &profile.source);
+		plan_other_events(request, &profile.stream);
 		if (!request->header_only)
-			source_explain_emptiness(&profile.source);
+			stream_explain_emptiness(&profile.stream);
 		result = output_open(output, &request->selection);
 	}
 	if (!result) {

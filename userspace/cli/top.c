@@ -89,7 +89,7 @@ static int parse_options(struct request *request, int argc, char **argv)
 		if (parse_option(request, option))
 			return EXIT_USAGE;
 	}
-	request->watch.capture.quiet = true;
+	request->watch.sampling.quiet = true;
 	if (watch_finish(&request->watch, "top", argv + optind, true) || terminal_check())
 		return EXIT_USAGE;
 	columns_finish(&request->outline.columns, "comm,dso,symbol", &request->watch.selection);
@@ -111,10 +111,10 @@ static int top(struct request *request)
 	/* A pipe is a recording that is being made. */
 	if (!watch->is_live && !can_be_read_again(watch->selection.inputs.items[0]))
 		feed.fades = !request->is_cumulative;
-	result = result ?: watch_start(watch, &profile.source);
+	result = result ?: watch_start(watch, &profile.stream);
 	if (!result)
 		result = top_run(&feed, &request->outline, request->delay_ns,
-				 watch->capture.target.duration_ns != 0);
+				 watch->sampling.target.duration_ns != 0);
 	outline_free(&request->outline);
 	profile_deinit(&profile);
 	return watch_stop(watch) ?: -result;

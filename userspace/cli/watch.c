@@ -40,7 +40,7 @@ static int filter_option(int option)
 
 static const char *long_name(int option)
 {
-	static const struct option options[] = { CAPTURE_LONG_OPTIONS };
+	static const struct option options[] = { SAMPLING_LONG_OPTIONS };
 	size_t i = 0;
 
 	while (i < ARRAY_SIZE(options) - 1 && options[i].val != option)
@@ -65,23 +65,23 @@ static int finish_recording(struct watch *watch, const char *command, char **res
 
 static int finish_live(struct watch *watch, const char *command, char **rest, bool is_default)
 {
-	struct capture_options *capture = &watch->capture;
+	struct sampling_options *sampling = &watch->sampling;
 	enum show show = watch->selection.show;
 
 	for (size_t i = 0; i < watch->deferred.count; i++) {
-		if (capture_parse_option(capture, watch->deferred.items[i].option,
-					 watch->deferred.items[i].argument) < 0)
+		if (sampling_parse_option(sampling, watch->deferred.items[i].option,
+					  watch->deferred.items[i].argument) < 0)
 			return -1;
 	}
-	if (is_default && !target_is_given(&capture->target) && !*rest)
-		capture->target.all_cpus = true;
+	if (is_default && !target_is_given(&sampling->target) && !*rest)
+		sampling->target.all_cpus = true;
 	if (show == SHOW_OFF_CPU || show == SHOW_WALL)
-		capture->flags |= STACKWELL_OFF_CPU;
+		sampling->flags |= STACKWELL_OFF_CPU;
 	if (show == SHOW_LOCK)
-		capture->flags |= STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES;
-	capture->kallsyms = watch->selection.resolver.kallsyms;
-	capture->vmlinux = watch->selection.resolver.vmlinux;
-	if (capture_options_finish(capture, rest) ||
+		sampling->flags |= STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES;
+	sampling->kallsyms = watch->selection.resolver.kallsyms;
+	sampling->vmlinux = watch->selection.resolver.vmlinux;
+	if (sampling_options_finish(sampling, rest) ||
 	    selection_finish(&watch->selection, command, NULL))
 		return -1;
 	watch->selection.inputs.count = 0;
@@ -103,14 +103,14 @@ int watch_finish(struct watch *watch, const char *command, char **rest, bool is_
 	return finish_recording(watch, command, rest);
 }
 
-int watch_start(struct watch *watch, struct source *source)
+int watch_start(struct watch *watch, struct stream *stream)
 {
 	int fd;
 
 	if (!watch->is_live)
-		return source_open(source);
-	watch->live = live_start(&watch->capture, &fd);
-	return watch->live ? source_attach(source, fd) : -1;
+		return stream_open(stream);
+	watch->live = live_start(&watch->sampling, &fd);
+	return watch->live ? stream_attach(stream, fd) : -1;
 }
 
 int watch_stop(struct watch *watch)
@@ -124,7 +124,7 @@ int watch_stop(struct watch *watch)
 void watch_free(struct watch *watch)
 {
 	selection_free(&watch->selection);
-	capture_options_free(&watch->capture);
+	sampling_options_free(&watch->sampling);
 	vector_free(&watch->deferred);
 }
 

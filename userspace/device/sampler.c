@@ -87,7 +87,8 @@ static int refuse_config(const struct sampler *sampler, size_t nr_cpus)
 	}
 }
 
-static int configure(struct sampler *sampler, const struct capture_options *options, size_t nr_cpus)
+static int configure(struct sampler *sampler, const struct sampling_options *options,
+		     size_t nr_cpus)
 {
 	u32 max_stack = options->has_max_stack ? options->max_stack : sampler->info.max_stack;
 	u64 ring_size = options->ring_size ?: default_ring_size(max_stack, nr_cpus);
@@ -176,7 +177,7 @@ static const char *why_refused(const struct event *event, int error)
 	}
 }
 
-static int add_events(struct sampler *sampler, const struct capture_options *options)
+static int add_events(struct sampler *sampler, const struct sampling_options *options)
 {
 	for (size_t i = 0; i < options->sampled.count; i++) {
 		const struct event *event =
@@ -217,7 +218,7 @@ static int map_rings(struct sampler *sampler, const id_list *cpus)
 	return 0;
 }
 
-int sampler_set_up(struct sampler *sampler, const struct capture_options *options, pid_t command)
+int sampler_set_up(struct sampler *sampler, const struct sampling_options *options, pid_t command)
 {
 	id_list cpus = { 0 };
 	bool failed;

@@ -25,7 +25,7 @@ struct sampler {
 /* These return 0 or -1. Call sampler_close() either way. */
 int sampler_open(struct sampler *sampler);
 /* @command is the held child, where that is the target. */
-int sampler_set_up(struct sampler *sampler, const struct capture_options *options, pid_t command);
+int sampler_set_up(struct sampler *sampler, const struct sampling_options *options, pid_t command);
 int sampler_start(struct sampler *sampler);
 /* Returns 1 if it has to be called again, after a drain. */
 int sampler_stop(struct sampler *sampler);

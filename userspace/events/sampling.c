@@ -36,7 +36,7 @@ static u64 highest_frequency(void)
 	return MIN(rate, MAX_FREQUENCY);
 }
 
-static int parse_frequency(struct capture_options *options, const char *text)
+static int parse_frequency(struct sampling_options *options, const char *text)
 {
 	if (strcmp(text, "max") != 0)
 		return parse_number("-F", text, 1, MAX_FREQUENCY, &options->frequency);
@@ -44,7 +44,7 @@ static int parse_frequency(struct capture_options *options, const char *text)
 	return 0;
 }
 
-static int parse_ring_size(struct capture_options *options, const char *text)
+static int parse_ring_size(struct sampling_options *options, const char *text)
 {
 	u64 page = sysconf(_SC_PAGESIZE), bytes;
 
@@ -59,7 +59,7 @@ static int parse_ring_size(struct capture_options *options, const char *text)
 	return 0;
 }
 
-static int parse_max_stack(struct capture_options *options, const char *text)
+static int parse_max_stack(struct sampling_options *options, const char *text)
 {
 	u64 frames;
 
@@ -70,7 +70,7 @@ static int parse_max_stack(struct capture_options *options, const char *text)
 	return 0;
 }
 
-static int parse_call_graph(struct capture_options *options, const char *text)
+static int parse_call_graph(struct sampling_options *options, const char *text)
 {
 	if (!strcmp(text, "fp"))
 		options->flags |= STACKWELL_FRAME_POINTERS;
@@ -82,14 +82,14 @@ static int parse_call_graph(struct capture_options *options, const char *text)
 	return 0;
 }
 
-static int parse_table_memory(struct capture_options *options, const char *text)
+static int parse_table_memory(struct sampling_options *options, const char *text)
 {
 	if (parse_size("--table-memory", text, &options->table_memory))
 		return -1;
 	return options->table_memory ? 0 : fail("--table-memory must be more than 0");
 }
 
-int capture_parse_option(struct capture_options *options, int option, const char *argument)
+int sampling_parse_option(struct sampling_options *options, int option, const char *argument)
 {
 	switch (option) {
 	case 'e':
@@ -119,7 +119,7 @@ int capture_parse_option(struct capture_options *options, int option, const char
 }
 
 /* The event's own terms come first, then -c or -F. Past the kernel's rate, it would throttle. */
-static void set_period(const struct capture_options *options, struct event *event)
+static void set_period(const struct sampling_options *options, struct event *event)
 {
 	struct stackwell_event *spec = &event->spec;
 	bool is_discrete = spec->type == PERF_TYPE_TRACEPOINT || spec->type == PERF_TYPE_BREAKPOINT;
@@ -138,7 +138,7 @@ static void set_period(const struct capture_options *options, struct event *even
 	}
 }
 
-static int add_default_event(struct capture_options *options)
+static int add_default_event(struct sampling_options *options)
 {
 	/* Only a clock's weights can be added to waits. */
 	if (options->flags & STACKWELL_OFF_CPU)
@@ -158,7 +158,7 @@ static bool never_overflows(const struct stackwell_event *spec)
 	       (spec->config == PERF_COUNT_SW_DUMMY || spec->config == PERF_COUNT_SW_BPF_OUTPUT);
 }
 
-static int list_sampled_events(struct capture_options *options)
+static int list_sampled_events(struct sampling_options *options)
 {
 	for (size_t i = 0; i < options->events.list.count; i++) {
 		struct event *event = &options->events.list.items[i];
@@ -182,7 +182,7 @@ static int list_sampled_events(struct capture_options *options)
 			    "");
 }
 
-int capture_options_finish(struct capture_options *options, char **rest)
+int sampling_options_finish(struct sampling_options *options, char **rest)
 {
 	if (options->frequency && options->period)
 		return fail("-F and -c do not go together; choose a frequency or a period");
@@ -196,7 +196,7 @@ int capture_options_finish(struct capture_options *options, char **rest)
 	return 0;
 }
 
-void capture_options_free(struct capture_options *options)
+void sampling_options_free(struct sampling_options *options)
 {
 	target_free(&options->target);
 	event_list_free(&options->events);

@@ -12,7 +12,7 @@ struct sampled_event {
 };
 
 /* All zeros is the default. */
-struct capture_options {
+struct sampling_options {
 	struct target target;
 	struct event_list events;
 	VECTOR(struct sampled_event) sampled; /* all their parts, as the module is to number them */
@@ -39,9 +39,9 @@ enum {
 	OPTION_TABLE_MEMORY,
 };
 
-#define CAPTURE_SHORT_OPTIONS TARGET_SHORT_OPTIONS "e:F:c:m:"
+#define SAMPLING_SHORT_OPTIONS TARGET_SHORT_OPTIONS "e:F:c:m:"
 /* clang-format off */
-#define CAPTURE_LONG_OPTIONS \
+#define SAMPLING_LONG_OPTIONS \
 	TARGET_LONG_OPTIONS, \
 	{ "event", required_argument, NULL, 'e' }, \
 	{ "freq", required_argument, NULL, 'F' }, \
@@ -57,9 +57,9 @@ enum {
 extern const char sampling_help[];
 
 /* Returns 1 if @option was one of the above, 0 if not, or -1. */
-int capture_parse_option(struct capture_options *options, int option, const char *argument);
+int sampling_parse_option(struct sampling_options *options, int option, const char *argument);
 /* Takes the rest of the command line, checks the whole, and fills in defaults. 0 or -1. */
-int capture_options_finish(struct capture_options *options, char **rest);
-void capture_options_free(struct capture_options *options);
+int sampling_options_finish(struct sampling_options *options, char **rest);
+void sampling_options_free(struct sampling_options *options);
 
 #endif

@@ -12,16 +12,16 @@ struct function {
 /* The frame of the function that made a call, or 0 where @number is no call. */
 static u32 function_of(struct frame_table *frames, struct map *known, u32 number)
 {
-	const struct frame *call = frames_get(frames, number);
+	const struct view_frame *call = frames_get(frames, number);
 	u32 *function;
 
 	if (!call->is_return)
 		return 0;
 	function = map_slot(known, number, 0);
 	if (!*function)
-		*function = frames_add(frames, &(struct frame){ .name = call->name,
-								.dso = call->dso,
-								.kind = call->kind });
+		*function = frames_add(frames, &(struct view_frame){ .name = call->name,
+								     .dso = call->dso,
+								     .kind = call->kind });
 	return *function;
 }
 

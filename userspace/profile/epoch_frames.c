@@ -7,7 +7,7 @@
 
 void epoch_frames_free(struct epoch_frames *epoch)
 {
-	vector_free(&epoch->modules);
+	vector_free(&epoch->objects);
 	vector_free(&epoch->locations);
 	vector_free(&epoch->pool);
 	vector_free(&epoch->depths);
@@ -22,11 +22,11 @@ static u32 add_frame(struct epoch_frames *epoch, const struct location *location
 		     const struct display_frame *shown)
 {
 	struct frame_table *table = epoch->table;
-	u32 number = epoch->modules.items[location->object];
-	const struct module *module = frames_module(table, number);
-	struct frame frame = {
+	u32 number = epoch->objects.items[location->object];
+	const struct view_object *object = frames_object(table, number);
+	struct view_frame frame = {
 		.name = frames_string(table, *shown->function ? shown->function : "[unknown]"),
-		.kind = module->kind == OBJECT_KERNEL ? FRAME_KERNEL : FRAME_USER,
+		.kind = object->kind == OBJECT_KERNEL ? FRAME_KERNEL : FRAME_USER,
 	};
 
 	if (shown->file) {
@@ -34,10 +34,10 @@ static u32 add_frame(struct epoch_frames *epoch, const struct location *location
 		frame.line = shown->line;
 	}
 	if (epoch->detail != DETAIL_NAME) {
-		frame.dso = module->dso;
+		frame.dso = object->dso;
 		frame.is_inline = shown->is_inline;
 		frame.is_named = shown->is_named;
-		if (module->kind == OBJECT_JIT)
+		if (object->kind == OBJECT_JIT)
 			frame.kind = FRAME_JIT;
 	}
 	if (epoch->detail == DETAIL_ADDRESS) {
@@ -45,7 +45,7 @@ static u32 add_frame(struct epoch_frames *epoch, const struct location *location
 		frame.address = location->offset;
 		frame.offset = shown->offset;
 		frame.is_return = location->is_return;
-		frame.module = number;
+		frame.object = number;
 	}
 	return frames_add(table, &frame);
 }
@@ -57,7 +57,7 @@ static void make_key(struct epoch_frames *epoch, const struct location *location
 	epoch->key.count = 0;
 	*vector_push(&epoch->key) = location->offset;
 	*vector_push(&epoch->key) =
-		2ULL * epoch->modules.items[location->object] + location->is_return;
+		2ULL * epoch->objects.items[location->object] + location->is_return;
 	for (; count--; shown++) {
 		*vector_push(&epoch->key) = (uintptr_t)shown->symbol;
 		*vector_push(&epoch->key) = (uintptr_t)shown->file;
@@ -122,9 +122,9 @@ static void start_epoch(struct epoch_frames *epoch)
 {
 	static const struct object unknown = { .kind = OBJECT_UNKNOWN, .path = "" };
 
-	epoch->modules.count = epoch->locations.count = epoch->pool.count = 0;
+	epoch->objects.count = epoch->locations.count = epoch->pool.count = 0;
 	epoch->depths.count = epoch->matches.count = 0;
-	*vector_push(&epoch->modules) = frames_add_module(epoch->table, &unknown);
+	*vector_push(&epoch->objects) = frames_add_object(epoch->table, &unknown);
 	*vector_push(&epoch->depths) = 0;
 	*vector_push(&epoch->matches) = 0;
 }
@@ -132,10 +132,10 @@ static void start_epoch(struct epoch_frames *epoch)
 void epoch_frames_update(struct epoch_frames *epoch, const struct batch *batch)
 {
 	epoch->batch = *batch;
-	if (batch->starts_epoch || !epoch->modules.count)
+	if (batch->starts_epoch || !epoch->objects.count)
 		start_epoch(epoch);
-	for (size_t i = epoch->modules.count; i < batch->nr_objects; i++)
-		*vector_push(&epoch->modules) = frames_add_module(epoch->table, &batch->objects[i]);
+	for (size_t i = epoch->objects.count; i < batch->nr_objects; i++)
+		*vector_push(&epoch->objects) = frames_add_object(epoch->table, &batch->objects[i]);
 	while (epoch->locations.count < batch->nr_locations)
 		*vector_push(&epoch->locations) = (struct location_frames){ 0 };
 	for (size_t i = epoch->depths.count; i < batch->nr_nodes; i++) {

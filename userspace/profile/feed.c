@@ -51,20 +51,20 @@ void feed_clear(struct feed *feed)
 	tree_free(&feed->profile->tree);
 	tree_init(&feed->profile->tree);
 	profile_forget_nodes(feed->profile);
-	summary_reset(&feed->profile->source.summary);
+	summary_reset(&feed->profile->stream.summary);
 }
 
 static void *run(void *argument)
 {
 	struct feed *feed = argument;
-	struct source *source = &feed->profile->source;
+	struct stream *stream = &feed->profile->stream;
 	int result = 0;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 	pthread_mutex_lock(&feed->lock);
 	while (!feed->has_ended && (result = profile_next(feed->profile)) > 0) {
-		for (size_t i = 0; i < source->samples.count; i++)
-			source->samples.items[i].weight *= feed->fades ? FADING_SCALE : 1;
+		for (size_t i = 0; i < stream->samples.count; i++)
+			stream->samples.items[i].weight *= feed->fades ? FADING_SCALE : 1;
 		profile_add_batch(feed->profile);
 		feed->nr_batches++;
 	}
@@ -81,7 +81,7 @@ int feed_start(struct feed *feed)
 
 	pthread_mutex_init(&feed->lock, NULL);
 	pthread_mutex_lock(&feed->lock);
-	feed->profile->source.lock = &feed->lock;
+	feed->profile->stream.lock = &feed->lock;
 	/* Signals are to wake the view. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &former);
@@ -100,6 +100,6 @@ int feed_stop(struct feed *feed)
 	pthread_cancel(feed->thread);
 	pthread_join(feed->thread, NULL);
 	pthread_mutex_destroy(&feed->lock);
-	feed->profile->source.lock = NULL;
+	feed->profile->stream.lock = NULL;
 	return feed->has_failed ? -1 : 0;
 }

@@ -4,12 +4,13 @@
 #include <string.h>
 
 /* Frames are told apart by their bytes, so they must have no padding. */
-_Static_assert(sizeof(struct frame) == 6 * sizeof(void *) + 48, "struct frame has padding");
+_Static_assert(sizeof(struct view_frame) == 6 * sizeof(void *) + 48,
+	       "struct view_frame has padding");
 
 void frames_free(struct frame_table *table)
 {
 	intern_set_free(&table->frames);
-	intern_set_free(&table->modules);
+	intern_set_free(&table->objects);
 	intern_set_free(&table->strings);
 	intern_set_free(&table->patterns);
 	vector_free(&table->scratch);
@@ -31,7 +32,7 @@ const char *frames_string(struct frame_table *table, const char *string)
 	return keep_scratch(table);
 }
 
-u32 frames_add(struct frame_table *table, struct frame *frame)
+u32 frames_add(struct frame_table *table, struct view_frame *frame)
 {
 	frame->label = frame->name;
 	if (!frame->dso)
@@ -46,23 +47,23 @@ u32 frames_add(struct frame_table *table, struct frame *frame)
 
 u32 frames_add_marker(struct frame_table *table, enum frame_kind kind, const char *name)
 {
-	struct frame frame = { .kind = kind };
+	struct view_frame frame = { .kind = kind };
 
 	text_printf(&table->scratch, "[%s]", name);
 	frame.name = keep_scratch(table);
 	return frames_add(table, &frame);
 }
 
-u32 frames_add_module(struct frame_table *table, const struct object *object)
+u32 frames_add_object(struct frame_table *table, const struct object *object)
 {
-	struct module module = { .kind = object->kind };
+	struct view_object shown = { .kind = object->kind };
 
-	module.path = frames_string(table, *object->path ? object->path : "[unknown]");
-	module.dso = frames_string(table, basename(module.path));
+	shown.path = frames_string(table, *object->path ? object->path : "[unknown]");
+	shown.dso = frames_string(table, basename(shown.path));
 	for (u32 i = 0; i < object->build_id_size; i++)
 		text_printf(&table->scratch, "%02x", object->build_id[i]);
-	module.build_id = keep_scratch(table);
-	return intern(&table->modules, &module, sizeof(module));
+	shown.build_id = keep_scratch(table);
+	return intern(&table->objects, &shown, sizeof(shown));
 }
 
 void pattern_add_count(struct text *text, const struct pattern_item *item)
@@ -93,13 +94,13 @@ static struct pattern_item *copy_pattern(const struct pattern_item *items, u32 c
 static u32 add_recursion(struct frame_table *table, const struct pattern_item *items, u32 count,
 			 u32 shape)
 {
-	struct frame frame = { .nr_items = count, .shape = shape, .is_named = true };
+	struct view_frame frame = { .nr_items = count, .shape = shape, .is_named = true };
 
 	for (u32 i = 0; i < count; i++) {
 		if (i && items[i - 1].frame != PATTERN_OPEN && items[i].frame != PATTERN_CLOSE)
 			text_add(&table->scratch, " > ");
 		if (pattern_is_frame(&items[i])) {
-			const struct frame *member = frames_get(table, items[i].frame);
+			const struct view_frame *member = frames_get(table, items[i].frame);
 
 			text_add(&table->scratch, member->label);
 			frame.dso = frame.dso ?: member->dso;
@@ -133,7 +134,7 @@ u32 frames_add_pattern(struct frame_table *table, const struct pattern_item *ite
 
 u32 frames_widen(struct frame_table *table, u32 first, u32 second)
 {
-	const struct frame *a = frames_get(table, first), *b = frames_get(table, second);
+	const struct view_frame *a = frames_get(table, first), *b = frames_get(table, second);
 	const struct pattern_item once = { frames_shape(table, first), 1, 1 };
 	u32 count = a->nr_items ?: 1;
 	struct pattern_item *items;

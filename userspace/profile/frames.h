@@ -27,7 +27,7 @@ struct pattern_item {
 #define PATTERN_CLOSE ((u32)-2)
 
 /* The strings are clean (see text_add_clean()), and equal ones are the same pointer. */
-struct frame {
+struct view_frame {
 	const char *name; /* of a group, the comm */
 	const char *label; /* the name, with the source line or the counts where there are any */
 	const char *dso; /* without its directory; may be empty */
@@ -42,7 +42,7 @@ struct frame {
 	u64 address; /* as location.offset */
 	u64 offset; /* into the function */
 	const char *symbol;
-	u32 module; /* or 0 */
+	u32 object; /* or 0 */
 
 	/* In a group, those that it was made by: */
 	u32 pid;
@@ -56,7 +56,7 @@ struct frame {
 };
 
 /* A program, a library, the kernel or a kernel module. */
-struct module {
+struct view_object {
 	const char *path;
 	const char *dso;
 	const char *build_id; /* in hexadecimal; may be empty */
@@ -66,7 +66,7 @@ struct module {
 /* All zeros is an empty one. What it returns stays in place until it is freed. */
 struct frame_table {
 	struct intern_set frames;
-	struct intern_set modules;
+	struct intern_set objects;
 	struct intern_set strings;
 	struct intern_set patterns;
 	struct text scratch;
@@ -77,14 +77,14 @@ void frames_free(struct frame_table *table);
 /* The table's own copy of @string, cleaned. */
 const char *frames_string(struct frame_table *table, const char *string);
 /* The strings of @frame are the table's; the label is filled in. */
-u32 frames_add(struct frame_table *table, struct frame *frame);
+u32 frames_add(struct frame_table *table, struct view_frame *frame);
 /* A frame that is no code: "[@name]". */
 u32 frames_add_marker(struct frame_table *table, enum frame_kind kind, const char *name);
 /* The frame that stands for folded recursion. */
 u32 frames_add_pattern(struct frame_table *table, const struct pattern_item *items, u32 count);
 /* Of two frames of one shape, the frame whose ranges of counts take in both. */
 u32 frames_widen(struct frame_table *table, u32 first, u32 second);
-u32 frames_add_module(struct frame_table *table, const struct object *object);
+u32 frames_add_object(struct frame_table *table, const struct object *object);
 
 /* Widens the counts of @items to take in those of @other. Returns whether any changed. */
 bool pattern_widen(struct pattern_item *items, const struct pattern_item *other, u32 count);
@@ -102,7 +102,7 @@ static inline u32 frames_limit(const struct frame_table *table)
 	return table->frames.strings.count + 1;
 }
 
-static inline const struct frame *frames_get(const struct frame_table *table, u32 number)
+static inline const struct view_frame *frames_get(const struct frame_table *table, u32 number)
 {
 	return (const void *)table->frames.strings.items[number - 1].bytes;
 }
@@ -112,9 +112,9 @@ static inline u32 frames_shape(const struct frame_table *table, u32 number)
 	return frames_get(table, number)->shape ?: number;
 }
 
-static inline const struct module *frames_module(const struct frame_table *table, u32 number)
+static inline const struct view_object *frames_object(const struct frame_table *table, u32 number)
 {
-	return (const void *)table->modules.strings.items[number - 1].bytes;
+	return (const void *)table->objects.strings.items[number - 1].bytes;
 }
 
 #endif

@@ -18,14 +18,14 @@ void graph_deinit(struct graph *graph)
 void level_free(struct level *level)
 {
 	vector_free(&level->branches);
-	vector_free(&level->cursors);
+	vector_free(&level->tips);
 }
 
-static void add_cursor(const struct graph *graph, struct level *level, u32 node, u64 value)
+static void add_tip(const struct graph *graph, struct level *level, u32 node, u64 value)
 {
 	u32 shape = frames_shape(graph->frames, graph->tree->nodes.items[node].frame);
 
-	*vector_push(&level->cursors) = (struct cursor){ node, shape, value };
+	*vector_push(&level->tips) = (struct graph_tip){ node, shape, value };
 }
 
 static void add_children(const struct graph *graph, struct level *level, u32 parent)
@@ -33,12 +33,12 @@ static void add_children(const struct graph *graph, struct level *level, u32 par
 	const struct tree_node *nodes = graph->tree->nodes.items;
 
 	for (u32 node = nodes[parent].first_child; node; node = nodes[node].next_sibling)
-		add_cursor(graph, level, node, graph->totals[node]);
+		add_tip(graph, level, node, graph->totals[node]);
 }
 
-static int compare_cursors(const void *first, const void *second)
+static int compare_tips(const void *first, const void *second)
 {
-	const struct cursor *a = first, *b = second;
+	const struct graph_tip *a = first, *b = second;
 
 	if (a->shape != b->shape)
 		return a->shape < b->shape ? -1 : 1;
@@ -56,31 +56,31 @@ static int compare_branches(const void *first, const void *second, void *frames)
 
 static void make_branches(const struct graph *graph, struct level *level)
 {
-	struct cursor *cursors = level->cursors.items;
+	struct graph_tip *tips = level->tips.items;
 	struct branch *branch = NULL;
 	size_t kept = 0;
 
-	if (!level->cursors.count)
+	if (!level->tips.count)
 		return;
-	qsort(cursors, level->cursors.count, sizeof(*cursors), compare_cursors);
-	for (size_t i = 0; i < level->cursors.count; i++) {
-		struct cursor cursor = cursors[i];
-		u32 frame = graph->tree->nodes.items[cursor.node].frame;
+	qsort(tips, level->tips.count, sizeof(*tips), compare_tips);
+	for (size_t i = 0; i < level->tips.count; i++) {
+		struct graph_tip tip = tips[i];
+		u32 frame = graph->tree->nodes.items[tip.node].frame;
 
-		if (!branch || cursor.shape != cursors[kept - 1].shape) {
+		if (!branch || tip.shape != tips[kept - 1].shape) {
 			branch = vector_push(&level->branches);
 			*branch = (struct branch){ .frame = frame, .first = kept };
 		}
-		branch->value += cursor.value;
-		if (branch->count && cursor.node == cursors[kept - 1].node) {
-			cursors[kept - 1].value += cursor.value;
+		branch->value += tip.value;
+		if (branch->count && tip.node == tips[kept - 1].node) {
+			tips[kept - 1].value += tip.value;
 			continue;
 		}
 		branch->frame = frames_widen(graph->frames, branch->frame, frame);
 		branch->count++;
-		cursors[kept++] = cursor;
+		tips[kept++] = tip;
 	}
-	level->cursors.count = kept;
+	level->tips.count = kept;
 	qsort_r(level->branches.items, level->branches.count, sizeof(*branch), compare_branches,
 		graph->frames);
 }
@@ -101,21 +101,21 @@ void graph_leaves(const struct graph *graph, struct level *level)
 	for (size_t i = 0; i < graph->tree->stacks.count; i++) {
 		const struct stack *stack = &graph->tree->stacks.items[i];
 
-		add_cursor(graph, level, stack->node, tally_value(&stack->tally, graph->of_counts));
+		add_tip(graph, level, stack->node, tally_value(&stack->tally, graph->of_counts));
 	}
 	make_branches(graph, level);
 }
 
-void graph_row(const struct graph *graph, const struct table *table, const struct row *row,
+void graph_row(const struct graph *graph, const struct row_table *table, const struct row *row,
 	       bool self_only, struct level *level)
 {
 	for (u32 link = self_only ? row->last_leaf : row->last_entry; link;
 	     link = table->links.items[link].previous) {
 		u32 node = table->links.items[link].node;
 
-		add_cursor(graph, level, node,
-			   self_only ? tally_value(tree_self(graph->tree, node), graph->of_counts) :
-				       graph->totals[node]);
+		add_tip(graph, level, node,
+			self_only ? tally_value(tree_self(graph->tree, node), graph->of_counts) :
+				    graph->totals[node]);
 	}
 	make_branches(graph, level);
 }
@@ -126,13 +126,13 @@ void graph_expand(const struct graph *graph, const struct level *from, const str
 	const struct tree_node *nodes = graph->tree->nodes.items;
 
 	for (size_t i = 0; i < branch->count; i++) {
-		const struct cursor *cursor = &from->cursors.items[branch->first + i];
-		u32 caller = nodes[cursor->node].parent;
+		const struct graph_tip *tip = &from->tips.items[branch->first + i];
+		u32 caller = nodes[tip->node].parent;
 
 		if (!to_callers)
-			add_children(graph, level, cursor->node);
+			add_children(graph, level, tip->node);
 		else if (nodes[caller].parent)
-			add_cursor(graph, level, caller, cursor->value);
+			add_tip(graph, level, caller, tip->value);
 	}
 	make_branches(graph, level);
 }

@@ -8,7 +8,7 @@
 
 #include "profile/row_table.h"
 
-struct cursor {
+struct graph_tip {
 	u32 node;
 	u32 shape;
 	u64 value;
@@ -17,14 +17,14 @@ struct cursor {
 struct branch {
 	u32 frame;
 	u64 value;
-	size_t first; /* of its cursors */
+	size_t first; /* of its tips */
 	size_t count;
 };
 
 /* Branches, the heaviest first. All zeros is an empty one. */
 struct level {
 	VECTOR(struct branch) branches;
-	VECTOR(struct cursor) cursors;
+	VECTOR(struct graph_tip) tips;
 };
 
 struct graph {
@@ -43,7 +43,7 @@ void level_free(struct level *level);
 void graph_roots(const struct graph *graph, bool with_groups, struct level *level);
 void graph_leaves(const struct graph *graph, struct level *level);
 /* Where @row begins in each stack, with all that it calls; or only where it is the leaf. */
-void graph_row(const struct graph *graph, const struct table *table, const struct row *row,
+void graph_row(const struct graph *graph, const struct row_table *table, const struct row *row,
 	       bool self_only, struct level *level);
 void graph_expand(const struct graph *graph, const struct level *from, const struct branch *branch,
 		  bool to_callers, struct level *level);

@@ -6,7 +6,7 @@ int profile_init(struct profile *profile, const struct selection *selection,
 {
 	*profile = (struct profile){ .grouping = grouping };
 	tree_init(&profile->tree);
-	return source_init(&profile->source, selection, &profile->frames, detail);
+	return stream_init(&profile->stream, selection, &profile->frames, detail);
 }
 
 void profile_forget_nodes(struct profile *profile)
@@ -22,7 +22,7 @@ void profile_deinit(struct profile *profile)
 	profile_forget_nodes(profile);
 	vector_free(&profile->pending);
 	vector_free(&profile->leaves);
-	source_deinit(&profile->source);
+	stream_deinit(&profile->stream);
 	tree_free(&profile->tree);
 	frames_free(&profile->frames);
 }
@@ -34,9 +34,9 @@ static u32 group_node(struct profile *profile, const struct sample *sample)
 	u32 *node = map_slot(&profile->groups, sample->thread, cpu);
 
 	if (!*node) {
-		const struct thread *thread = source_thread(&profile->source, sample->thread);
+		const struct thread *thread = stream_thread(&profile->stream, sample->thread);
 		const char *comm = *thread->comm ? thread->comm : "[unnamed]";
-		struct frame frame = {
+		struct view_frame frame = {
 			.kind = FRAME_GROUP,
 			.name = frames_string(&profile->frames, by & GROUP_COMM ? comm : "all"),
 			.pid = by & GROUP_PID ? thread->pid : 0,
@@ -54,7 +54,7 @@ static bool is_worth_an_entry(const struct profile *profile, u32 recorded, u32 l
 {
 	const u32 stride = 16;
 
-	return recorded == leaf || profile->source.epoch.depths.items[recorded] % stride == 0;
+	return recorded == leaf || profile->stream.epoch.depths.items[recorded] % stride == 0;
 }
 
 static u32 find_placement(const struct profile *profile, u32 base, u32 recorded, u32 leaf)
@@ -82,7 +82,7 @@ static void keep_placement(struct profile *profile, struct placement placement, 
 /* Puts one part of a stack under @base, in time proportional to what is new of it. */
 static u32 place_part(struct profile *profile, u32 base, u32 leaf, u8 end)
 {
-	struct epoch_frames *epoch = &profile->source.epoch;
+	struct epoch_frames *epoch = &profile->stream.epoch;
 	u32 cut = epoch_frames_cut(epoch, end), node = 0;
 
 	if (cut)
@@ -117,7 +117,7 @@ static u32 place_limited(struct profile *profile, u32 group, const struct sample
 	node = map_slot(known, (u64)sample->user_stack << 32 | sample->kernel_stack, *whose);
 	if (*node)
 		return *node;
-	epoch_frames_list(&profile->source.epoch, sample, &profile->pending);
+	epoch_frames_list(&profile->stream.epoch, sample, &profile->pending);
 	for (*node = group; profile->pending.count; profile->pending.count--)
 		*node = tree_child(&profile->tree, *node,
 				   profile->pending.items[profile->pending.count - 1]);
@@ -126,9 +126,9 @@ static u32 place_limited(struct profile *profile, u32 group, const struct sample
 
 static u32 place_sample(struct profile *profile, const struct sample *sample)
 {
-	struct epoch_frames *epoch = &profile->source.epoch;
+	struct epoch_frames *epoch = &profile->stream.epoch;
 	u32 limit = epoch->selection->max_stack, group = group_node(profile, sample), node;
-	u32 state = epoch_frames_state(epoch, sample, profile->source.summary.show);
+	u32 state = epoch_frames_state(epoch, sample, profile->stream.summary.show);
 
 	while (profile->placements.count < epoch->batch.nr_nodes)
 		*vector_push(&profile->placements) = (struct placement){ 0 };
@@ -154,8 +154,8 @@ u32 profile_add(struct profile *profile, const struct sample *sample)
 /* In a loop of its own, the tallies' cache misses overlap. */
 const u32 *profile_add_batch(struct profile *profile)
 {
-	const struct sample *samples = profile->source.samples.items;
-	size_t count = profile->source.samples.count;
+	const struct sample *samples = profile->stream.samples.items;
+	size_t count = profile->stream.samples.count;
 
 	vector_reserve(&profile->leaves, count);
 	for (size_t i = 0; i < count; i++)
@@ -168,9 +168,9 @@ const u32 *profile_add_batch(struct profile *profile)
 
 int profile_next(struct profile *profile)
 {
-	int result = source_next(&profile->source);
+	int result = stream_next(&profile->stream);
 
-	if (result <= 0 || profile->source.epoch.batch.starts_epoch)
+	if (result <= 0 || profile->stream.epoch.batch.starts_epoch)
 		profile_forget_nodes(profile);
 	return result;
 }

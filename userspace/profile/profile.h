@@ -26,7 +26,7 @@ struct placement {
 struct profile {
 	struct frame_table frames;
 	struct tree tree;
-	struct source source;
+	struct stream stream;
 	unsigned int grouping;
 
 	/* These hold for one epoch. */
@@ -47,8 +47,8 @@ void profile_deinit(struct profile *profile);
 int profile_load(struct profile *profile);
 
 /*
- * For a view that needs each sample. profile_next() is source_next(): it leaves a batch's samples
- * in profile->source.samples, and the batch's tables in profile->source.epoch.batch. Then
+ * For a view that needs each sample. profile_next() is stream_next(): it leaves a batch's samples
+ * in profile->stream.samples, and the batch's tables in profile->stream.epoch.batch. Then
  * profile_add() adds one of them to the tree, and returns the node where its stack ends;
  * profile_add_batch() does that for all.
  */

@@ -4,17 +4,17 @@
 #include <string.h>
 
 struct builder {
-	struct table *table;
+	struct row_table *table;
 	const struct frame_table *frames;
 	unsigned int keys;
 	bool with_nodes;
-	const struct frame *group; /* the one being walked */
+	const struct view_frame *group; /* the one being walked */
 	struct intern_set key_set;
 	u32 *key_of; /* each frame, once it has been met */
 	u32 *row_of; /* each key: its latest row's index plus one */
 };
 
-static u32 make_key(struct builder *builder, const struct frame *frame)
+static u32 make_key(struct builder *builder, const struct view_frame *frame)
 {
 	struct {
 		const char *dso, *name, *file;
@@ -36,7 +36,7 @@ static u32 make_key(struct builder *builder, const struct frame *frame)
 
 static struct row *find_row(struct builder *builder, u32 frame)
 {
-	struct table *table = builder->table;
+	struct row_table *table = builder->table;
 	u32 *number;
 
 	if (!builder->key_of[frame])
@@ -63,7 +63,7 @@ static void link_node(struct builder *builder, u32 *last, u32 node)
 /* @total is NULL on the way in. Returns the row of the node's last function. */
 static struct row *visit(struct builder *builder, u32 node, u32 number, const struct tally *total)
 {
-	const struct frame *frame = frames_get(builder->frames, number);
+	const struct view_frame *frame = frames_get(builder->frames, number);
 	const struct pattern_item *items = frame->pattern ?: &(struct pattern_item){ number, 1, 1 };
 	struct row *row = NULL;
 
@@ -81,13 +81,13 @@ static struct row *visit(struct builder *builder, u32 node, u32 number, const st
 	return row;
 }
 
-void table_build(struct table *table, const struct tree *tree, const struct frame_table *frames,
-		 unsigned int keys, bool with_nodes)
+void row_table_build(struct row_table *table, const struct tree *tree,
+		     const struct frame_table *frames, unsigned int keys, bool with_nodes)
 {
 	struct builder builder = { table, frames, keys, .with_nodes = with_nodes };
 	VECTOR(struct tally) totals = { 0 }; /* so far, of the nodes on the path */
 
-	*table = (struct table){ 0 };
+	*table = (struct row_table){ 0 };
 	*vector_push(&table->links) = (struct node_link){ 0 };
 	*vector_push(&totals) = (struct tally){ 0 };
 	builder.key_of = xcalloc(frames_limit(frames), sizeof(u32));
@@ -124,7 +124,7 @@ void table_build(struct table *table, const struct tree *tree, const struct fram
 	free(builder.row_of);
 }
 
-void table_free(struct table *table)
+void row_table_free(struct row_table *table)
 {
 	vector_free(&table->rows);
 	vector_free(&table->links);
@@ -168,7 +168,7 @@ static int compare_rows(const void *first, const void *second, void *context)
 	return row_compare_names(a, b);
 }
 
-void table_sort(struct table *table, enum row_order order)
+void row_table_sort(struct row_table *table, enum row_order order)
 {
 	if (table->rows.count)
 		qsort_r(table->rows.items, table->rows.count, sizeof(struct row), compare_rows,

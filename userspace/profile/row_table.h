@@ -13,8 +13,8 @@
 #define NR_KEYS 7
 
 struct row {
-	const struct frame *group;
-	const struct frame *frame; /* one of those that the row stands for */
+	const struct view_frame *group;
+	const struct view_frame *frame; /* one of those that the row stands for */
 	struct tally self;
 	struct tally children; /* each sample once, however often its stack has the row */
 	u32 last_entry; /* a list of the outermost nodes that belong to the row */
@@ -27,7 +27,7 @@ struct node_link {
 	u32 previous; /* or 0 */
 };
 
-struct table {
+struct row_table {
 	VECTOR(struct row) rows;
 	VECTOR(struct node_link) links;
 };
@@ -39,15 +39,15 @@ enum row_order {
 };
 
 /* The tree may be folded or not: the rows are the same. Without @with_nodes, lists are empty. */
-void table_build(struct table *table, const struct tree *tree, const struct frame_table *frames,
-		 unsigned int keys, bool with_nodes);
-void table_free(struct table *table);
-void table_sort(struct table *table, enum row_order order);
+void row_table_build(struct row_table *table, const struct tree *tree,
+		     const struct frame_table *frames, unsigned int keys, bool with_nodes);
+void row_table_free(struct row_table *table);
+void row_table_sort(struct row_table *table, enum row_order order);
 /* An order of rows that does not depend on their weights. */
 int row_compare_names(const struct row *a, const struct row *b);
 
 /* Markers are in no file, and stand for themselves. */
-static inline const char *frame_dso(const struct frame *frame)
+static inline const char *frame_dso(const struct view_frame *frame)
 {
 	return frame->kind >= FRAME_CUT ? frame->name : frame->dso;
 }

@@ -59,7 +59,7 @@ static void add_comms(struct selection *selection, const char *text)
 	*vector_push(&selection->comms) = xstrdup(text);
 }
 
-static int parse_ids(struct id_list *ids, const char *option, const char *text)
+static int parse_ids(struct id_ranges *ids, const char *option, const char *text)
 {
 	char *copy = xstrdup(text), *rest = copy;
 	int result = 0;
@@ -249,7 +249,7 @@ void selection_free(struct selection *selection)
 	free_patterns(&selection->ignore);
 }
 
-bool id_list_allows(const struct id_list *ids, u32 id)
+bool id_ranges_allow(const struct id_ranges *ids, u32 id)
 {
 	for (size_t i = 0; i < ids->ranges.count; i++) {
 		if (id >= ids->ranges.items[i].first && id <= ids->ranges.items[i].last)
@@ -260,8 +260,8 @@ bool id_list_allows(const struct id_list *ids, u32 id)
 
 bool selection_has_thread(const struct selection *selection, const struct thread *thread)
 {
-	if (!id_list_allows(&selection->pids, thread->pid) ||
-	    !id_list_allows(&selection->tids, thread->tid))
+	if (!id_ranges_allow(&selection->pids, thread->pid) ||
+	    !id_ranges_allow(&selection->tids, thread->tid))
 		return false;
 	for (size_t i = 0; i < selection->comms.count; i++) {
 		const char *comm = selection->comms.items[i];

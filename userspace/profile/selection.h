@@ -29,7 +29,7 @@ struct id_range {
 };
 
 /* An empty one allows all. */
-struct id_list {
+struct id_ranges {
 	VECTOR(struct id_range) ranges;
 };
 
@@ -59,7 +59,7 @@ struct selection {
 	enum show show;
 	const char *event;
 	VECTOR(char *) comms;
-	struct id_list pids, tids, cpus;
+	struct id_ranges pids, tids, cpus;
 	VECTOR(struct time_range) times;
 	struct pattern_list focus, ignore;
 	u32 max_stack; /* or 0 */
@@ -130,7 +130,7 @@ static inline bool selection_folds(const struct selection *selection, bool by_de
 }
 
 bool selection_has_thread(const struct selection *selection, const struct thread *thread);
-bool id_list_allows(const struct id_list *ids, u32 id);
+bool id_ranges_allow(const struct id_ranges *ids, u32 id);
 bool pattern_list_matches(const struct pattern_list *patterns, const char *name);
 const char *show_name(enum show show);
 

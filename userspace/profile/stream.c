@@ -8,30 +8,30 @@
 
 #define NO_EVENT UINT32_MAX
 
-int source_init(struct source *source, const struct selection *selection, struct frame_table *table,
+int stream_init(struct stream *stream, const struct selection *selection, struct frame_table *table,
 		enum frame_detail detail)
 {
-	*source = (struct source){
+	*stream = (struct stream){
 		.epoch = { .selection = selection, .table = table, .detail = detail },
 		.summary.show = selection->show,
 	};
-	source->epoch.resolver = resolver_create(&selection->resolver);
-	return source->epoch.resolver ? 0 : -1;
+	stream->epoch.resolver = resolver_create(&selection->resolver);
+	return stream->epoch.resolver ? 0 : -1;
 }
 
-void source_deinit(struct source *source)
+void stream_deinit(struct stream *stream)
 {
-	if (source->reader)
-		reader_close(source->reader);
-	if (source->epoch.resolver)
-		resolver_destroy(source->epoch.resolver);
-	epoch_frames_free(&source->epoch);
-	summary_free(&source->summary);
-	vector_free(&source->samples);
-	vector_free(&source->event_names);
-	vector_free(&source->threads);
-	vector_free(&source->times.list);
-	*source = (struct source){ 0 };
+	if (stream->reader)
+		reader_close(stream->reader);
+	if (stream->epoch.resolver)
+		resolver_destroy(stream->epoch.resolver);
+	epoch_frames_free(&stream->epoch);
+	summary_free(&stream->summary);
+	vector_free(&stream->samples);
+	vector_free(&stream->event_names);
+	vector_free(&stream->threads);
+	vector_free(&stream->times.list);
+	*stream = (struct stream){ 0 };
 }
 
 const char *recording_property(const struct recording_info *info, const char *key)
@@ -43,17 +43,17 @@ const char *recording_property(const struct recording_info *info, const char *ke
 	return "";
 }
 
-static u32 find_event(const struct source *source, const char *name)
+static u32 find_event(const struct stream *stream, const char *name)
 {
-	const struct recording_info *info = reader_info(source->reader);
+	const struct recording_info *info = reader_info(stream->reader);
 
 	for (u32 i = 0; i < info->nr_events; i++) {
-		if (!strcmp(source->event_names.items[i], name))
+		if (!strcmp(stream->event_names.items[i], name))
 			return i;
 	}
 	/* "cycles" finds "cycles:u". */
 	for (u32 i = 0; i < info->nr_events; i++) {
-		const char *recorded = source->event_names.items[i];
+		const char *recorded = stream->event_names.items[i];
 
 		if (!strncmp(recorded, name, strlen(name)) && recorded[strlen(name)] == ':')
 			return i;
@@ -70,12 +70,12 @@ static u32 find_clock(const struct recording_info *info)
 	return NO_EVENT;
 }
 
-static int fail_for_event(const struct source *source, const char *name, const char *wanted)
+static int fail_for_event(const struct stream *stream, const char *name, const char *wanted)
 {
 	struct text events = { 0 };
 
-	for (size_t i = 0; i < source->event_names.count; i++)
-		text_printf(&events, "%s%s", i ? ", " : "", source->event_names.items[i]);
+	for (size_t i = 0; i < stream->event_names.count; i++)
+		text_printf(&events, "%s%s", i ? ", " : "", stream->event_names.items[i]);
 	fail("%s has no event '%s'; it has %s", name, wanted,
 	     events.count ? text_string(&events) : "none");
 	vector_free(&events);
@@ -83,33 +83,33 @@ static int fail_for_event(const struct source *source, const char *name, const c
 }
 
 /* Weights of different events cannot be added up, except that all clocks count the same time. */
-static int choose_event(struct source *source, const char *name)
+static int choose_event(struct stream *stream, const char *name)
 {
-	const struct recording_info *info = reader_info(source->reader);
-	struct summary *summary = &source->summary;
-	const char *wanted = source->epoch.selection->event;
+	const struct recording_info *info = reader_info(stream->reader);
+	struct summary *summary = &stream->summary;
+	const char *wanted = stream->epoch.selection->event;
 
 	if (wanted)
-		source->event = find_event(source, wanted);
-	else if (summary->show == SHOW_WALL || (source->has_begun && summary->in_nanoseconds))
-		source->event = find_clock(info);
-	else if (source->has_begun)
-		source->event = find_event(source, summary->event);
+		stream->event = find_event(stream, wanted);
+	else if (summary->show == SHOW_WALL || (stream->has_begun && summary->in_nanoseconds))
+		stream->event = find_clock(info);
+	else if (stream->has_begun)
+		stream->event = find_event(stream, summary->event);
 	else
-		source->event = info->nr_events ? 0 : NO_EVENT;
+		stream->event = info->nr_events ? 0 : NO_EVENT;
 
 	if (summary->show == SHOW_OFF_CPU || summary->show == SHOW_LOCK)
 		return 0;
-	if (source->event == NO_EVENT && wanted)
-		return fail_for_event(source, name, wanted);
+	if (stream->event == NO_EVENT && wanted)
+		return fail_for_event(stream, name, wanted);
 	if (summary->show == SHOW_WALL && info->nr_events &&
-	    (source->event == NO_EVENT || !info->events[source->event].in_nanoseconds))
+	    (stream->event == NO_EVENT || !info->events[stream->event].in_nanoseconds))
 		return fail(
 			"--show wall adds up times, and these samples of %s are not of a clock; "
 			"record with --off-cpu -e cpu-clock",
 			name);
-	if (source->event == NO_EVENT && info->nr_events && !source->takes_all_events)
-		return fail_for_event(source, name, summary->event);
+	if (stream->event == NO_EVENT && info->nr_events && !stream->takes_all_events)
+		return fail_for_event(stream, name, summary->event);
 	return 0;
 }
 
@@ -121,53 +121,53 @@ static enum show default_show(enum purpose purpose)
 }
 
 /* @path is NULL for a live recording. */
-static int begin_recording(struct source *source, const char *path)
+static int begin_recording(struct stream *stream, const char *path)
 {
-	const struct recording_info *info = reader_info(source->reader);
-	struct frame_table *table = source->epoch.table;
-	struct summary *summary = &source->summary;
+	const struct recording_info *info = reader_info(stream->reader);
+	struct frame_table *table = stream->epoch.table;
+	struct summary *summary = &stream->summary;
 
-	source->event_names.count = 0;
+	stream->event_names.count = 0;
 	for (u32 i = 0; i < info->nr_events; i++)
-		*vector_push(&source->event_names) = frames_string(table, info->events[i].name);
+		*vector_push(&stream->event_names) = frames_string(table, info->events[i].name);
 	if (summary->show == SHOW_DEFAULT)
 		summary->show = default_show(info->purpose);
-	if (choose_event(source, path ?: "the recording") ||
-	    time_spans_choose(&source->times, source->epoch.selection, info->start_time, path))
+	if (choose_event(stream, path ?: "the recording") ||
+	    time_spans_choose(&stream->times, stream->epoch.selection, info->start_time, path))
 		return -1;
-	if (source->has_begun)
+	if (stream->has_begun)
 		return 0;
 
-	source->has_begun = true;
+	stream->has_begun = true;
 	summary->command = frames_string(table, recording_property(info, "command"));
 	summary->start_time = info->start_time;
 	summary->start_realtime = info->start_realtime;
 	summary->event = "cpu-clock";
 	summary->in_nanoseconds = true;
-	if (source->event != NO_EVENT) {
-		summary->event = source->event_names.items[source->event];
+	if (stream->event != NO_EVENT) {
+		summary->event = stream->event_names.items[stream->event];
 		summary->in_nanoseconds =
-			summary->show != SHOW_CPU || info->events[source->event].in_nanoseconds;
+			summary->show != SHOW_CPU || info->events[stream->event].in_nanoseconds;
 	}
 	return 0;
 }
 
-int source_attach(struct source *source, int fd)
+int stream_attach(struct stream *stream, int fd)
 {
-	source->reader = reader_open_fd(fd, "the live recording");
-	source->input = SIZE_MAX - 1;
-	return source->reader ? begin_recording(source, NULL) : -1;
+	stream->reader = reader_open_fd(fd, "the live recording");
+	stream->input = SIZE_MAX - 1;
+	return stream->reader ? begin_recording(stream, NULL) : -1;
 }
 
-static bool is_shown(const struct source *source, const struct sample *sample)
+static bool is_shown(const struct stream *stream, const struct sample *sample)
 {
-	enum show show = source->summary.show;
+	enum show show = stream->summary.show;
 
 	switch (sample->kind) {
 	case STACKWELL_KIND_EVENT:
-		if (show == SHOW_CPU && source->takes_all_events && !source->epoch.selection->event)
-			return sample->detail < source->event_names.count;
-		return (show == SHOW_CPU || show == SHOW_WALL) && sample->detail == source->event;
+		if (show == SHOW_CPU && stream->takes_all_events && !stream->epoch.selection->event)
+			return sample->detail < stream->event_names.count;
+		return (show == SHOW_CPU || show == SHOW_WALL) && sample->detail == stream->event;
 	case STACKWELL_KIND_SLEEP:
 	case STACKWELL_KIND_DISK:
 	case STACKWELL_KIND_RUNNABLE:
@@ -181,40 +181,40 @@ static bool is_shown(const struct source *source, const struct sample *sample)
 	}
 }
 
-static u8 match_marker(const struct source *source, u32 frame)
+static u8 match_marker(const struct stream *stream, u32 frame)
 {
-	const struct selection *selection = source->epoch.selection;
+	const struct selection *selection = stream->epoch.selection;
 	const char *name;
 
 	if (!frame)
 		return 0;
-	name = frames_get(source->epoch.table, frame)->name;
+	name = frames_get(stream->epoch.table, frame)->name;
 	return (pattern_list_matches(&selection->focus, name) ? MATCHES_FOCUS : 0) |
 	       (pattern_list_matches(&selection->ignore, name) ? MATCHES_IGNORE : 0);
 }
 
-static u8 match_frames(struct source *source, const struct sample *sample)
+static u8 match_frames(struct stream *stream, const struct sample *sample)
 {
-	struct epoch_frames *epoch = &source->epoch;
+	struct epoch_frames *epoch = &stream->epoch;
 
 	return epoch->matches.items[sample->kernel_stack] |
 	       epoch->matches.items[sample->user_stack] |
-	       match_marker(source, epoch_frames_cut(epoch, sample->kernel_end)) |
-	       match_marker(source, epoch_frames_cut(epoch, sample->user_end)) |
-	       match_marker(source, epoch_frames_state(epoch, sample, source->summary.show));
+	       match_marker(stream, epoch_frames_cut(epoch, sample->kernel_end)) |
+	       match_marker(stream, epoch_frames_cut(epoch, sample->user_end)) |
+	       match_marker(stream, epoch_frames_state(epoch, sample, stream->summary.show));
 }
 
 /* Applies the filters, some of which change @sample. */
-static bool select_sample(struct source *source, struct sample *sample)
+static bool select_sample(struct stream *stream, struct sample *sample)
 {
-	const struct selection *selection = source->epoch.selection;
+	const struct selection *selection = stream->epoch.selection;
 
-	if (!source->threads.items[sample->thread] ||
-	    !id_list_allows(&selection->cpus, sample->cpu) ||
-	    !time_spans_select(&source->times, sample))
+	if (!stream->threads.items[sample->thread] ||
+	    !id_ranges_allow(&selection->cpus, sample->cpu) ||
+	    !time_spans_select(&stream->times, sample))
 		return false;
 	if (selection->focus.list.count || selection->ignore.list.count) {
-		if (match_frames(source, sample) !=
+		if (match_frames(stream, sample) !=
 		    (selection->focus.list.count ? MATCHES_FOCUS : 0))
 			return false;
 	}
@@ -231,102 +231,102 @@ static bool select_sample(struct source *source, struct sample *sample)
 	return true;
 }
 
-const struct thread *source_thread(const struct source *source, u32 number)
+const struct thread *stream_thread(const struct stream *stream, u32 number)
 {
 	static const struct thread unknown;
 
-	return number ? &source->epoch.batch.threads[number] : &unknown;
+	return number ? &stream->epoch.batch.threads[number] : &unknown;
 }
 
-static void take_batch(struct source *source, const struct batch *batch)
+static void take_batch(struct stream *stream, const struct batch *batch)
 {
-	epoch_frames_update(&source->epoch, batch);
-	summary_add_losses(&source->summary, &batch->losses);
+	epoch_frames_update(&stream->epoch, batch);
+	summary_add_losses(&stream->summary, &batch->losses);
 	if (batch->starts_epoch)
-		source->threads.count = 0;
-	for (size_t i = source->threads.count; i < MAX(batch->nr_threads, 1); i++)
-		*vector_push(&source->threads) =
-			selection_has_thread(source->epoch.selection, source_thread(source, i));
+		stream->threads.count = 0;
+	for (size_t i = stream->threads.count; i < MAX(batch->nr_threads, 1); i++)
+		*vector_push(&stream->threads) =
+			selection_has_thread(stream->epoch.selection, stream_thread(stream, i));
 
-	source->samples.count = 0;
+	stream->samples.count = 0;
 	for (size_t i = 0; i < batch->nr_samples; i++) {
 		struct sample sample = batch->samples[i];
 
-		if (!is_shown(source, &sample))
+		if (!is_shown(stream, &sample))
 			continue;
-		if (!select_sample(source, &sample)) {
-			source->summary.unselected++;
+		if (!select_sample(stream, &sample)) {
+			stream->summary.unselected++;
 			continue;
 		}
 		/* With no frames between them, two cuts for one reason are one gap. */
 		if (!sample.user_stack && sample.user_end == sample.kernel_end)
 			sample.user_end = STACKWELL_END_ABSENT;
-		summary_add_sample(&source->summary, &sample,
-				   epoch_frames_depth(&source->epoch, &sample));
-		*vector_push(&source->samples) = sample;
+		summary_add_sample(&stream->summary, &sample,
+				   epoch_frames_depth(&stream->epoch, &sample));
+		*vector_push(&stream->samples) = sample;
 	}
 }
 
-static int read_batch(struct source *source, struct batch *batch)
+static int read_batch(struct stream *stream, struct batch *batch)
 {
 	int result;
 
-	if (!source->lock)
-		return reader_next(source->reader, batch);
-	pthread_mutex_unlock(source->lock);
+	if (!stream->lock)
+		return reader_next(stream->reader, batch);
+	pthread_mutex_unlock(stream->lock);
 	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
-	result = reader_next(source->reader, batch);
+	result = reader_next(stream->reader, batch);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	pthread_mutex_lock(source->lock);
+	pthread_mutex_lock(stream->lock);
 	return result;
 }
 
-int source_open(struct source *source)
+int stream_open(struct stream *stream)
 {
 	const char *path;
 
-	if (source->reader)
+	if (stream->reader)
 		return 0;
-	path = source->epoch.selection->inputs.items[source->input];
-	source->reader = reader_open(path);
-	return source->reader ? begin_recording(source, path) : -1;
+	path = stream->epoch.selection->inputs.items[stream->input];
+	stream->reader = reader_open(path);
+	return stream->reader ? begin_recording(stream, path) : -1;
 }
 
-int source_next(struct source *source)
+int stream_next(struct stream *stream)
 {
-	while (source->reader || source->input < source->epoch.selection->inputs.count) {
+	while (stream->reader || stream->input < stream->epoch.selection->inputs.count) {
 		struct batch batch;
 		u64 start;
 		int result;
 
-		if (source_open(source))
+		if (stream_open(stream))
 			return -1;
-		result = read_batch(source, &batch);
+		result = read_batch(stream, &batch);
 		if (result > 0)
-			take_batch(source, &batch);
+			take_batch(stream, &batch);
 		if (result)
 			return result;
-		start = reader_info(source->reader)->start_time;
-		source->summary.duration += MAX(reader_end_time(source->reader), start) - start;
-		reader_close(source->reader);
-		source->reader = NULL;
-		source->input++;
+		start = reader_info(stream->reader)->start_time;
+		stream->summary.duration += MAX(reader_end_time(stream->reader), start) - start;
+		reader_close(stream->reader);
+		stream->reader = NULL;
+		stream->input++;
 	}
-	epoch_frames_free(&source->epoch);
+	epoch_frames_free(&stream->epoch);
 	return 0;
 }
 
-void source_note_other_events(const struct source *source)
+void stream_note_other_events(const struct stream *stream)
 {
-	const struct summary *summary = &source->summary;
+	const struct summary *summary = &stream->summary;
 
-	if (source->event_names.count > 1 && summary->show == SHOW_CPU &&
-	    !source->epoch.selection->event)
+	if (stream->event_names.count > 1 && summary->show == SHOW_CPU &&
+	    !stream->epoch.selection->event)
 		note("showing %s, one of %zu events; --event %s chooses another", summary->event,
-		     source->event_names.count, source->event_names.items[source->event == 0]);
+		     stream->event_names.count, stream->event_names.items[stream->event == 0]);
 }
 
-void source_explain_emptiness(const struct source *source)
+void stream_explain_emptiness(const struct stream *stream)
 {
 	static const char *const hints[] = {
 		[SHOW_CPU] = "",
@@ -334,7 +334,7 @@ void source_explain_emptiness(const struct source *source)
 		[SHOW_WALL] = "",
 		[SHOW_LOCK] = "; `stackwell lock record` records them",
 	};
-	const struct summary *summary = &source->summary;
+	const struct summary *summary = &stream->summary;
 
 	if (summary->samples)
 		return;

@@ -9,7 +9,7 @@
 #include "profile/summary.h"
 #include "profile/time_spans.h"
 
-struct source {
+struct stream {
 	/* For the caller to read: */
 	struct epoch_frames epoch; /* with the latest batch's tables */
 	VECTOR(struct sample) samples; /* those of the batch that are selected */
@@ -29,22 +29,22 @@ struct source {
 	struct time_spans times;
 };
 
-/* These return 0 or -1; call source_deinit() either way. @selection and @table outlive it. */
-int source_init(struct source *source, const struct selection *selection, struct frame_table *table,
+/* These return 0 or -1; call stream_deinit() either way. @selection and @table outlive it. */
+int stream_init(struct stream *stream, const struct selection *selection, struct frame_table *table,
 		enum frame_detail detail);
 /* Reads the pipe @fd, which it takes over, in place of the selection's inputs. */
-int source_attach(struct source *source, int fd);
-/* Opens the first input now, and not at source_next(), so that a bad one is known early. */
-int source_open(struct source *source);
-void source_deinit(struct source *source);
+int stream_attach(struct stream *stream, int fd);
+/* Opens the first input now, and not at stream_next(), so that a bad one is known early. */
+int stream_open(struct stream *stream);
+void stream_deinit(struct stream *stream);
 
 /* Returns 1 with a batch, which may have no samples; 0 at the end; or -1. */
-int source_next(struct source *source);
-const struct thread *source_thread(const struct source *source, u32 number);
+int stream_next(struct stream *stream);
+const struct thread *stream_thread(const struct stream *stream, u32 number);
 /* Where nothing was selected, says why on standard error. */
-void source_explain_emptiness(const struct source *source);
+void stream_explain_emptiness(const struct stream *stream);
 /* Says on standard error which events were left out, unless --event chose. */
-void source_note_other_events(const struct source *source);
+void stream_note_other_events(const struct stream *stream);
 
 /* The value of a property of a recording, or "". */
 const char *recording_property(const struct recording_info *info, const char *key);

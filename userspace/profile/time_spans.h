@@ -4,11 +4,7 @@
 #define PROFILE_TIME_SPANS_H
 
 #include "profile/selection.h"
-
-struct time_span {
-	u64 first;
-	u64 last;
-};
+#include "recording/model.h"
 
 /* With none, all of the time is selected. */
 struct time_spans {

@@ -7,17 +7,17 @@
 
 int timeline_load(struct timeline *timeline, struct profile *profile)
 {
-	const struct source *source = &profile->source;
+	const struct stream *stream = &profile->stream;
 	u64 start = UINT64_MAX;
 	int result;
 
 	while ((result = profile_next(profile)) > 0) {
-		const struct recording_info *info = reader_info(source->reader);
+		const struct recording_info *info = reader_info(stream->reader);
 		const u32 *leaves = profile_add_batch(profile);
 
 		start = MIN(start, info->start_realtime);
-		for (size_t i = 0; i < source->samples.count; i++) {
-			const struct sample *sample = &source->samples.items[i];
+		for (size_t i = 0; i < stream->samples.count; i++) {
+			const struct sample *sample = &stream->samples.items[i];
 			u64 elapsed = MAX(sample->time, info->start_time) - info->start_time;
 
 			*vector_push(&timeline->moments) = (struct moment){
@@ -28,7 +28,7 @@ int timeline_load(struct timeline *timeline, struct profile *profile)
 			};
 		}
 	}
-	timeline->start = timeline->moments.count ? start : source->summary.start_realtime;
+	timeline->start = timeline->moments.count ? start : stream->summary.start_realtime;
 	return result;
 }
 

@@ -107,7 +107,7 @@ u64 *tree_totals(const struct tree *tree, bool of_counts)
 }
 
 struct sibling {
-	const struct frame *frame;
+	const struct view_frame *frame;
 	u32 node;
 };
 

@@ -4,9 +4,9 @@
 #define RECORD_DRAIN_H
 
 #include "device/backlog.h"
-#include "record/offline_unwind.h"
 #include "record/record_summary.h"
 #include "record/stacks.h"
+#include "record/unwinder.h"
 
 struct ring_state {
 	struct backlog backlog;
@@ -14,31 +14,31 @@ struct ring_state {
 	struct chain_nodes nodes[STACKWELL_NR_SLOTS + 1];
 };
 
-struct intake {
+struct drain {
 	const struct sampler *sampler;
 	struct ring_state *rings; /* as the sampler's */
 	struct spaces spaces;
 	struct code_files files;
 	struct tables tables;
-	struct runs runs;
-	struct finisher *finisher;
-	struct tally tally;
+	struct images images;
+	struct unwinder *unwinder;
+	struct record_summary summary;
 	u64 backlog_room;
 	bool has_deep_copies; /* have come since its user last cleared this */
 	u32 sweeps;
 	struct stacks stacks;
 };
 
-struct intake *intake_create(const struct sampler *sampler, struct namer *namer);
-void intake_destroy(struct intake *intake);
+struct drain *drain_create(const struct sampler *sampler, struct namer *namer);
+void drain_destroy(struct drain *drain);
 /*
  * Takes records from ring @index up to @head, or until enough has gone to the writer that its
  * bounds should be looked at. Returns 1 if there is more, 0 if not, or -1.
  */
-int intake_drain(struct intake *intake, size_t index, u64 head);
+int drain_records(struct drain *drain, size_t index, u64 head);
 /* Whether records have had to leave a ring before they could be taken. */
-bool intake_is_behind(const struct intake *intake);
+bool drain_is_behind(const struct drain *drain);
 /* Call about once a second, after a drain. */
-void intake_sweep(struct intake *intake);
+void drain_sweep(struct drain *drain);
 
 #endif

@@ -10,10 +10,10 @@
 #include "base/process.h"
 
 /* The module refuses a file that has grown since it was mapped, as a jitdump file keeps doing. */
-static int open_jitdump(const struct runs *runs, const struct code_file *file,
+static int open_jitdump(const struct images *images, const struct code_file *file,
 			const struct stackwell_mapping *mapping, u32 pid)
 {
-	int fd = code_file_open(runs->files, file);
+	int fd = code_file_open(images->files, file);
 	char path[80];
 
 	if (fd >= 0)
@@ -24,74 +24,74 @@ static int open_jitdump(const struct runs *runs, const struct code_file *file,
 }
 
 /* A runtime announces its jitdump file by mapping it as code. */
-static void find_jitdump(struct runs *runs, struct run *run, const struct space *space,
+static void find_jitdump(struct images *images, struct image *image, const struct space *space,
 			 const struct origin *origin)
 {
-	run->searched_space = space->id;
-	for (u32 i = 0; i < space->count && !run->has_jitdump; i++) {
+	image->searched_space = space->id;
+	for (u32 i = 0; i < space->count && !image->has_jitdump; i++) {
 		const struct stackwell_mapping *mapping = &space->mappings[i];
 		const struct code_file *file;
 
 		if (mapping->type != STACKWELL_MAPPING_FILE || mapping->offset)
 			continue;
-		file = code_files_get(runs->files, mapping->file, origin);
+		file = code_files_get(images->files, mapping->file, origin);
 		if (!file || fnmatch("*/jit-[0-9]*.dump*", file->path, 0))
 			continue;
-		namer_add_jitdump(run->source, open_jitdump(runs, file, mapping, run->pid),
+		namer_add_jitdump(image->source, open_jitdump(images, file, mapping, image->pid),
 				  file->path);
-		run->has_jitdump = true;
+		image->has_jitdump = true;
 	}
 }
 
-static void add_run(struct runs *runs, u64 image, u32 pid)
+static void add_image(struct images *images, u64 id, u32 pid)
 {
-	for (size_t i = 0; i < runs->list.count; i++)
-		runs->list.items[i].is_over |= runs->list.items[i].pid == pid;
-	*vector_push(&runs->list) = (struct run){
-		.image = image,
+	for (size_t i = 0; i < images->list.count; i++)
+		images->list.items[i].is_over |= images->list.items[i].pid == pid;
+	*vector_push(&images->list) = (struct image){
+		.id = id,
 		.pid = pid,
-		.source = namer_add_process(runs->files->namer, pid, image),
+		.source = namer_add_process(images->files->namer, pid, id),
 	};
 }
 
-struct code_source *runs_source(struct runs *runs, const struct space *space,
-				const struct origin *origin)
+struct code_source *images_source(struct images *images, const struct space *space,
+				  const struct origin *origin)
 {
-	u32 *number = map_slot(&runs->by_image, origin->image, 0);
-	struct run *run;
+	u32 *number = map_slot(&images->by_id, origin->image, 0);
+	struct image *image;
 
 	if (!*number) {
-		add_run(runs, origin->image, origin->pid);
-		*number = runs->list.count;
+		add_image(images, origin->image, origin->pid);
+		*number = images->list.count;
 	}
-	run = &runs->list.items[*number - 1];
-	if (space && run->searched_space != space->id)
-		find_jitdump(runs, run, space, origin);
-	return run->source;
+	image = &images->list.items[*number - 1];
+	if (space && image->searched_space != space->id)
+		find_jitdump(images, image, space, origin);
+	return image->source;
 }
 
-void runs_sweep(struct runs *runs)
+void images_sweep(struct images *images)
 {
 	size_t kept = 0;
 
-	map_clear(&runs->by_image);
-	for (size_t i = 0; i < runs->list.count; i++) {
-		struct run run = runs->list.items[i];
+	map_clear(&images->by_id);
+	for (size_t i = 0; i < images->list.count; i++) {
+		struct image image = images->list.items[i];
 
-		if (run.is_over) {
-			namer_drop(runs->files->namer, run.source);
+		if (image.is_over) {
+			namer_drop(images->files->namer, image.source);
 			continue;
 		}
 		/* Pid 0 is a process outside our namespace, of which nothing can be learnt. */
-		run.is_over = !run.pid || (kill(run.pid, 0) && errno == ESRCH);
-		runs->list.items[kept++] = run;
-		*map_slot(&runs->by_image, run.image, 0) = kept;
+		image.is_over = !image.pid || (kill(image.pid, 0) && errno == ESRCH);
+		images->list.items[kept++] = image;
+		*map_slot(&images->by_id, image.id, 0) = kept;
 	}
-	runs->list.count = kept;
+	images->list.count = kept;
 }
 
-void runs_free(struct runs *runs)
+void images_free(struct images *images)
 {
-	vector_free(&runs->list);
-	map_free(&runs->by_image);
+	vector_free(&images->list);
+	map_free(&images->by_id);
 }

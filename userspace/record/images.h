@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The runs of programs that have been sampled in generated code. */
+/* The images of programs that have been sampled in generated code. */
 #ifndef RECORD_IMAGES_H
 #define RECORD_IMAGES_H
 
 #include "record/code_files.h"
 
-struct run {
-	u64 image;
+struct image {
+	u64 id;
 	u32 pid;
 	u32 searched_space; /* for a jitdump file */
 	bool has_jitdump;
@@ -14,17 +14,17 @@ struct run {
 	struct code_source *source;
 };
 
-struct runs {
+struct images {
 	struct code_files *files;
-	VECTOR(struct run) list;
-	struct map by_image;
+	VECTOR(struct image) list;
+	struct map by_id;
 };
 
 /* What names the generated code of a sample, whose @space may be NULL. Never NULL. */
-struct code_source *runs_source(struct runs *runs, const struct space *space,
-				const struct origin *origin);
-/* Lets go of the runs that were over at the last call. Drain the rings first. */
-void runs_sweep(struct runs *runs);
-void runs_free(struct runs *runs);
+struct code_source *images_source(struct images *images, const struct space *space,
+				  const struct origin *origin);
+/* Lets go of the images that were over at the last call. Drain the rings first. */
+void images_sweep(struct images *images);
+void images_free(struct images *images);
 
 #endif

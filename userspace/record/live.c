@@ -41,7 +41,7 @@ static bool start_thread(struct live *live)
 	return live->has_thread;
 }
 
-struct live *live_start(struct capture_options *options, int *fd)
+struct live *live_start(struct sampling_options *options, int *fd)
 {
 	struct live *live;
 	int ends[2];

@@ -8,7 +8,7 @@
 struct live;
 
 /* Starts sampling, in a thread. Sets *@fd to a pipe for reader_open_fd(). NULL on failure. */
-struct live *live_start(struct capture_options *options, int *fd);
+struct live *live_start(struct sampling_options *options, int *fd);
 /*
  * Stops sampling if it has not ended, prints the summary, and returns the exit status. Read the
  * pipe to its end, or close it, first.

@@ -88,7 +88,7 @@ static void describe_settings(struct preamble *preamble, const struct event_list
 	add(preamble, "min_wait_ns", text);
 }
 
-void preamble_init(struct preamble *preamble, const struct capture_options *options,
+void preamble_init(struct preamble *preamble, const struct sampling_options *options,
 		   const struct sampler *sampler)
 {
 	struct text text = { 0 };

@@ -12,7 +12,7 @@ struct preamble {
 	VECTOR(struct recording_property) properties;
 };
 
-void preamble_init(struct preamble *preamble, const struct capture_options *options,
+void preamble_init(struct preamble *preamble, const struct sampling_options *options,
 		   const struct sampler *sampler);
 void preamble_deinit(struct preamble *preamble);
 /* For a recording that begins now. */

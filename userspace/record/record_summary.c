@@ -13,23 +13,24 @@
 #define MAX_BLAMED_FILES 4096
 #define NAMED_CULPRITS 3
 
-void tally_blame(struct tally *tally, u32 file, const char *path, int error)
+void record_summary_blame(struct record_summary *summary, u32 file, const char *path, int error)
 {
-	u32 number = map_get(&tally->culprit_of_file, file, 0);
+	u32 number = map_get(&summary->culprit_of_file, file, 0);
 
 	if (!number) {
-		if (tally->culprit_of_file.count == MAX_BLAMED_FILES)
+		if (summary->culprit_of_file.count == MAX_BLAMED_FILES)
 			return;
-		while (number < tally->culprits.count &&
-		       strcmp(tally->culprits.items[number].path, path) != 0)
+		while (number < summary->culprits.count &&
+		       strcmp(summary->culprits.items[number].path, path) != 0)
 			number++;
-		if (number++ == tally->culprits.count)
-			*vector_push(&tally->culprits) = (struct culprit){ .path = xstrdup(path) };
-		*map_slot(&tally->culprit_of_file, file, 0) = number;
+		if (number++ == summary->culprits.count)
+			*vector_push(&summary->culprits) =
+				(struct culprit){ .path = xstrdup(path) };
+		*map_slot(&summary->culprit_of_file, file, 0) = number;
 	}
-	tally->culprits.items[number - 1].stacks++;
+	summary->culprits.items[number - 1].stacks++;
 	if (error)
-		tally->culprits.items[number - 1].error = error;
+		summary->culprits.items[number - 1].error = error;
 }
 
 static void add_size(struct text *text, u64 bytes)
@@ -40,47 +41,47 @@ static void add_size(struct text *text, u64 bytes)
 		text_printf(text, "%.1f MiB", (double)bytes / (1 << 20));
 }
 
-static void add_totals(const struct tally *tally, struct text *text)
+static void add_totals(const struct record_summary *summary, struct text *text)
 {
-	u64 whole = tally->samples, lost = 0;
+	u64 whole = summary->samples, lost = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(tally->cut); i++)
-		whole -= tally->cut[i];
-	for (size_t i = 0; i < ARRAY_SIZE(tally->stats.lost); i++)
-		lost += tally->stats.lost[i];
-	text_add_count(text, tally->samples);
-	text_add(text, tally->samples == 1 ? " sample, " : " samples, ");
-	if (tally->samples) {
-		double share = percent(whole, tally->samples);
+	for (size_t i = 0; i < ARRAY_SIZE(summary->cut); i++)
+		whole -= summary->cut[i];
+	for (size_t i = 0; i < ARRAY_SIZE(summary->stats.lost); i++)
+		lost += summary->stats.lost[i];
+	text_add_count(text, summary->samples);
+	text_add(text, summary->samples == 1 ? " sample, " : " samples, ");
+	if (summary->samples) {
+		double share = percent(whole, summary->samples);
 
 		/* One cut stack in a million must not round to a perfect score. */
 		text_printf(text, "%.2f%% whole, ",
-			    whole < tally->samples ? MIN(share, 99.99) : share);
+			    whole < summary->samples ? MIN(share, 99.99) : share);
 	}
 	text_add_count(text, lost);
 	text_add(text, " lost");
 }
 
-void tally_show_progress(struct tally *tally, u64 elapsed_ns, u64 bytes)
+void record_summary_show_progress(struct record_summary *summary, u64 elapsed_ns, u64 bytes)
 {
 	struct text text = { 0 };
 
 	if (tcgetpgrp(STDERR_FILENO) != getpgrp())
 		return;
 	text_printf(&text, "\033[K%llu s: ", elapsed_ns / NSEC_PER_SEC);
-	add_totals(tally, &text);
+	add_totals(summary, &text);
 	text_add(&text, ", ");
 	add_size(&text, bytes);
 	fprintf(stderr, "%s\r", text_string(&text));
 	vector_free(&text);
-	tally->shows_progress = true;
+	summary->shows_progress = true;
 }
 
-void tally_hide_progress(struct tally *tally)
+void record_summary_hide_progress(struct record_summary *summary)
 {
-	if (tally->shows_progress)
+	if (summary->shows_progress)
 		fputs("\033[K", stderr);
-	tally->shows_progress = false;
+	summary->shows_progress = false;
 }
 
 static void advise_on_max_stack(struct text *text, const struct sampler *sampler)
@@ -95,7 +96,7 @@ static void advise_on_max_stack(struct text *text, const struct sampler *sampler
 			    MAX_STACK_PARAMETER);
 }
 
-static const char *advice_on_end(const struct tally *tally, unsigned int end,
+static const char *advice_on_end(const struct record_summary *summary, unsigned int end,
 				 const struct sampler *sampler)
 {
 	switch (end) {
@@ -104,8 +105,8 @@ static const char *advice_on_end(const struct tally *tally, unsigned int end,
 	case STACKWELL_END_BUDGET:
 		return "; sample less often, or raise " PARAMETERS "max_cpu_percent";
 	case STACKWELL_END_TABLE_NOT_READY:
-		return tally->tables_are_full ? "; raise --table-memory" :
-						"; a larger -m holds more copies of stacks";
+		return summary->tables_are_full ? "; raise --table-memory" :
+						  "; a larger -m holds more copies of stacks";
 	case STACKWELL_END_NO_ROOM:
 	case STACKWELL_END_READER_LATE:
 		return "; raise -m";
@@ -137,30 +138,30 @@ static struct text *begin_line(struct text *line, u64 count)
 	return line;
 }
 
-static void print_causes(const struct tally *tally, const struct sampler *sampler,
+static void print_causes(const struct record_summary *summary, const struct sampler *sampler,
 			 struct text *line)
 {
-	for (unsigned int end = 0; end < ARRAY_SIZE(tally->cut); end++) {
-		if (!tally->cut[end])
+	for (unsigned int end = 0; end < ARRAY_SIZE(summary->cut); end++) {
+		if (!summary->cut[end])
 			continue;
-		text_printf(begin_line(line, tally->cut[end]), " %s", end_reason_name(end));
+		text_printf(begin_line(line, summary->cut[end]), " %s", end_reason_name(end));
 		if (end == STACKWELL_END_MAX_STACK)
 			advise_on_max_stack(line, sampler);
-		text_add(line, advice_on_end(tally, end, sampler));
+		text_add(line, advice_on_end(summary, end, sampler));
 		note("%s", text_string(line));
 	}
-	for (unsigned int loss = 0; loss < ARRAY_SIZE(tally->stats.lost); loss++) {
-		if (tally->stats.lost[loss])
+	for (unsigned int loss = 0; loss < ARRAY_SIZE(summary->stats.lost); loss++) {
+		if (summary->stats.lost[loss])
 			note("%s lost: %s%s",
-			     text_string(begin_line(line, tally->stats.lost[loss])),
+			     text_string(begin_line(line, summary->stats.lost[loss])),
 			     loss_name(loss), advice_on_loss(loss));
 	}
 }
 
 /* The events that never became samples, and so are not among the lost ones. */
-static void print_gaps(const struct tally *tally, struct text *line)
+static void print_gaps(const struct record_summary *summary, struct text *line)
 {
-	const struct stackwell_stats *stats = &tally->stats;
+	const struct stackwell_stats *stats = &summary->stats;
 
 	if (stats->throttled)
 		note("%s times throttled by the kernel; sample less often, or raise kernel.perf_event_max_sample_rate",
@@ -171,7 +172,7 @@ static void print_gaps(const struct tally *tally, struct text *line)
 	if (stats->uncovered_cpus)
 		note("%s times a CPU came online and could not be given an event, so it went unsampled",
 		     text_string(begin_line(line, stats->uncovered_cpus)));
-	if (!tally->has_split_events &&
+	if (!summary->has_split_events &&
 	    stats->running_ns < stats->enabled_ns - stats->enabled_ns / 100)
 		note("  hardware events had a counter for %.0f%% of the time, and their weights are short by the rest; sample fewer at once",
 		     percent(stats->running_ns, stats->enabled_ns));
@@ -200,29 +201,29 @@ static const char *why_unreadable(int error)
 	}
 }
 
-static void print_culprits(struct tally *tally, struct text *line)
+static void print_culprits(struct record_summary *summary, struct text *line)
 {
-	struct culprit *culprits = tally->culprits.items;
+	struct culprit *culprits = summary->culprits.items;
 
-	if (!tally->culprits.count)
+	if (!summary->culprits.count)
 		return;
-	qsort(culprits, tally->culprits.count, sizeof(*culprits), most_stacks_first);
-	map_clear(&tally->culprit_of_file);
-	for (size_t i = 0; i < MIN(tally->culprits.count, NAMED_CULPRITS); i++)
+	qsort(culprits, summary->culprits.count, sizeof(*culprits), most_stacks_first);
+	map_clear(&summary->culprit_of_file);
+	for (size_t i = 0; i < MIN(summary->culprits.count, NAMED_CULPRITS); i++)
 		note("%s broke in %s%s%s", text_string(begin_line(line, culprits[i].stacks)),
 		     culprits[i].path, culprits[i].error ? ", which cannot be read: " : "",
 		     why_unreadable(culprits[i].error));
 }
 
-void tally_print(struct tally *tally, const struct sampler *sampler, const char *destination,
-		 u64 bytes)
+void record_summary_print(struct record_summary *summary, const struct sampler *sampler,
+			  const char *destination, u64 bytes)
 {
 	struct text line = { 0 };
 
-	add_totals(tally, &line);
-	if (tally->samples) {
+	add_totals(summary, &line);
+	if (summary->samples) {
 		text_add(&line, "; deepest stack ");
-		text_add_count(&line, tally->deepest);
+		text_add_count(&line, summary->deepest);
 	}
 	if (destination) {
 		text_add(&line, "; ");
@@ -230,15 +231,15 @@ void tally_print(struct tally *tally, const struct sampler *sampler, const char 
 		text_printf(&line, " in %s", destination);
 	}
 	note("%s", text_string(&line));
-	print_causes(tally, sampler, &line);
-	print_gaps(tally, &line);
-	print_culprits(tally, &line);
+	print_causes(summary, sampler, &line);
+	print_gaps(summary, &line);
+	print_culprits(summary, &line);
 	vector_free(&line);
 }
 
-void tally_print_costs(const struct tally *tally, u64 reader_ns)
+void record_summary_print_costs(const struct record_summary *summary, u64 reader_ns)
 {
-	const struct stackwell_stats *stats = &tally->stats;
+	const struct stackwell_stats *stats = &summary->stats;
 	struct rusage usage;
 
 	note("module: %llu taken, %llu delivered, %llu ns busy, %llu ns at the longest, %llu bytes of tables",
@@ -251,10 +252,10 @@ void tally_print_costs(const struct tally *tally, u64 reader_ns)
 	     usage.ru_maxrss);
 }
 
-void tally_free(struct tally *tally)
+void record_summary_free(struct record_summary *summary)
 {
-	for (size_t i = 0; i < tally->culprits.count; i++)
-		free(tally->culprits.items[i].path);
-	vector_free(&tally->culprits);
-	map_free(&tally->culprit_of_file);
+	for (size_t i = 0; i < summary->culprits.count; i++)
+		free(summary->culprits.items[i].path);
+	vector_free(&summary->culprits);
+	map_free(&summary->culprit_of_file);
 }

@@ -14,7 +14,7 @@ struct culprit {
 };
 
 /* All zeros is an empty one. */
-struct tally {
+struct record_summary {
 	u64 samples;
 	u64 cut[STACKWELL_END_COUNT + 1]; /* the last is for reasons of a later module */
 	u32 deepest;
@@ -33,25 +33,26 @@ static inline bool end_blames_code(unsigned int end)
 	       end == STACKWELL_END_RETURN_PROBE || end == STACKWELL_END_FILE_UNREADABLE;
 }
 
-static inline void tally_add(struct tally *tally, const struct sample *sample, u32 depth)
+static inline void record_summary_add(struct record_summary *summary, const struct sample *sample,
+				      u32 depth)
 {
 	unsigned int end =
 		sample->user_end > STACKWELL_END_WHOLE ? sample->user_end : sample->kernel_end;
 
-	tally->samples++;
+	summary->samples++;
 	if (end > STACKWELL_END_WHOLE)
-		tally->cut[MIN(end, STACKWELL_END_COUNT)]++;
-	tally->deepest = MAX(tally->deepest, depth);
+		summary->cut[MIN(end, STACKWELL_END_COUNT)]++;
+	summary->deepest = MAX(summary->deepest, depth);
 }
 
 /* A stack broke in the code with this id and path. */
-void tally_blame(struct tally *tally, u32 file, const char *path, int error);
-void tally_show_progress(struct tally *tally, u64 elapsed_ns, u64 bytes);
-void tally_hide_progress(struct tally *tally);
+void record_summary_blame(struct record_summary *summary, u32 file, const char *path, int error);
+void record_summary_show_progress(struct record_summary *summary, u64 elapsed_ns, u64 bytes);
+void record_summary_hide_progress(struct record_summary *summary);
 /* @destination is NULL where nothing was kept. */
-void tally_print(struct tally *tally, const struct sampler *sampler, const char *destination,
-		 u64 bytes);
-void tally_print_costs(const struct tally *tally, u64 reader_ns);
-void tally_free(struct tally *tally);
+void record_summary_print(struct record_summary *summary, const struct sampler *sampler,
+			  const char *destination, u64 bytes);
+void record_summary_print_costs(const struct record_summary *summary, u64 reader_ns);
+void record_summary_free(struct record_summary *summary);
 
 #endif

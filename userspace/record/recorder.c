@@ -29,13 +29,13 @@
 #define NEVER (~0ULL)
 
 struct recorder {
-	const struct capture_options *options;
+	const struct sampling_options *options;
 	struct record_file *file;
 	struct sampler sampler;
 	struct child child;
 	struct preamble preamble;
 	struct namer *namer;
-	struct intake *intake;
+	struct drain *drain;
 	struct writer *writer;
 	int requests;
 
@@ -56,7 +56,7 @@ struct recorder {
 	bool has_failed;
 };
 
-struct recorder *recorder_create(const struct capture_options *options, struct record_file *file)
+struct recorder *recorder_create(const struct sampling_options *options, struct record_file *file)
 {
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
@@ -83,7 +83,7 @@ static int begin_piece(struct recorder *recorder)
 	if (!recorder->writer)
 		return -1;
 	namer_next_epoch(recorder->namer);
-	stacks_next_epoch(&recorder->intake->stacks, recorder->writer);
+	stacks_next_epoch(&recorder->drain->stacks, recorder->writer);
 	recorder->switch_at = file->switch_ns ? info.start_time + file->switch_ns : NEVER;
 	return 0;
 }
@@ -96,16 +96,16 @@ static int end_piece(struct recorder *recorder, u64 end_time)
 	namer_flush(recorder->namer, writer, true);
 	writer_flush(writer);
 	recorder->finished_bytes += writer_bytes_written(writer);
-	tally_hide_progress(&recorder->intake->tally);
+	record_summary_hide_progress(&recorder->drain->summary);
 	if (writer_finish(writer, end_time))
 		return -1;
 	return record_file_close(recorder->file, recorder->options->quiet);
 }
 
-static void queue_tables_of(struct intake *intake, const id_list *ids)
+static void queue_tables_of(struct drain *drain, const id_list *ids)
 {
 	for (size_t i = 0; i < ids->count; i++) {
-		const struct space *space = spaces_snapshot(&intake->spaces, ids->items[i]);
+		const struct space *space = spaces_snapshot(&drain->spaces, ids->items[i]);
 		struct origin origin = { .pid = ids->items[i] };
 
 		if (!space)
@@ -113,25 +113,24 @@ static void queue_tables_of(struct intake *intake, const id_list *ids)
 		origin.space = space->id;
 		/* Only a 32-bit process, of whichever kind, has its stack down there. */
 		origin.isa = space->stack_start >> 32 ? STACKWELL_ISA_NONE : STACKWELL_ISA_I386;
-		tables_queue_space(&intake->tables, space, &origin);
+		tables_queue_space(&drain->tables, space, &origin);
 	}
 }
 
 static void preload_tables(struct recorder *recorder)
 {
 	const struct target *target = &recorder->options->target;
-	struct intake *intake = recorder->intake;
+	struct drain *drain = recorder->drain;
 	id_list busy = { 0 };
 
 	/* Once it has begun, the recorder of a busy machine gets too little time to catch up. */
 	if (recorder->sampler.config.scope == STACKWELL_SCOPE_CPUS)
 		find_busy_processes(&busy);
-	tables_queue_program(&intake->tables,
-			     target_is_command(target) ? recorder->child.path : "");
-	queue_tables_of(intake, &target->pids);
-	queue_tables_of(intake, &target->tids);
-	queue_tables_of(intake, &busy);
-	tables_work(&intake->tables, PRELOAD_NS);
+	tables_queue_program(&drain->tables, target_is_command(target) ? recorder->child.path : "");
+	queue_tables_of(drain, &target->pids);
+	queue_tables_of(drain, &target->tids);
+	queue_tables_of(drain, &busy);
+	tables_work(&drain->tables, PRELOAD_NS);
 	vector_free(&busy);
 }
 
@@ -170,7 +169,7 @@ static bool expects_kernel_frames(const struct recorder *recorder)
 
 static int start(struct recorder *recorder)
 {
-	const struct capture_options *options = recorder->options;
+	const struct sampling_options *options = recorder->options;
 	struct namer_options names = { .kallsyms = options->kallsyms, .vmlinux = options->vmlinux };
 	const struct target *target = &options->target;
 	struct sampler *sampler = &recorder->sampler;
@@ -180,7 +179,7 @@ static int start(struct recorder *recorder)
 		return -1;
 	names.kernel = expects_kernel_frames(recorder);
 	recorder->namer = namer_create(&names);
-	recorder->intake = intake_create(sampler, recorder->namer);
+	recorder->drain = drain_create(sampler, recorder->namer);
 	preamble_init(&recorder->preamble, options, sampler);
 	preload_tables(recorder);
 	if (begin_piece(recorder) || sampler_start(sampler) ||
@@ -203,7 +202,7 @@ int recorder_start(struct recorder *recorder)
 
 static int record_losses(struct recorder *recorder)
 {
-	struct stackwell_stats *before = &recorder->intake->tally.stats, stats;
+	struct stackwell_stats *before = &recorder->drain->summary.stats, stats;
 	struct losses losses;
 
 	if (sampler_read_stats(&recorder->sampler, &stats))
@@ -233,19 +232,19 @@ static int flush(struct recorder *recorder)
 	if (!writer_epoch_is_full(writer, now))
 		return 0;
 	namer_next_epoch(recorder->namer);
-	stacks_next_epoch(&recorder->intake->stacks, writer);
+	stacks_next_epoch(&recorder->drain->stacks, writer);
 	return writer_next_epoch(writer, now);
 }
 
 /* On a busy CPU, a deep program would otherwise outrun the compiling of its tables. */
 static void adjust_priority(struct recorder *recorder)
 {
-	struct intake *intake = recorder->intake;
+	struct drain *drain = recorder->drain;
 	bool is_urgent;
 
-	if (!intake->tables.queue.count && !intake_is_behind(intake))
-		intake->has_deep_copies = false;
-	is_urgent = (intake->has_deep_copies || intake_is_behind(intake)) && !recorder->has_stopped;
+	if (!drain->tables.queue.count && !drain_is_behind(drain))
+		drain->has_deep_copies = false;
+	is_urgent = (drain->has_deep_copies || drain_is_behind(drain)) && !recorder->has_stopped;
 	if (is_urgent == recorder->is_urgent)
 		return;
 	recorder->is_urgent = is_urgent;
@@ -264,13 +263,13 @@ static void renew_files(struct recorder *recorder, u64 now)
 static int drain_ring(struct recorder *recorder, size_t index)
 {
 	u64 head = ring_head(&recorder->sampler.rings.items[index]);
-	struct intake *intake = recorder->intake;
+	struct drain *drain = recorder->drain;
 	int more;
 
 	do {
 		u64 began = now_ns(), ended;
 
-		more = intake_drain(intake, index, head);
+		more = drain_records(drain, index, head);
 		if (more < 0)
 			return -1;
 		ended = now_ns();
@@ -283,13 +282,13 @@ static int drain_ring(struct recorder *recorder, size_t index)
 		    flush(recorder))
 			return -1;
 		/* Copies keep coming until the tables are there, so those get half of the time. */
-		if (intake_is_behind(intake) && !recorder->has_stopped)
-			tables_work(&intake->tables, MIN(ended - began, COMPILE_SLICE_NS));
+		if (drain_is_behind(drain) && !recorder->has_stopped)
+			tables_work(&drain->tables, MIN(ended - began, COMPILE_SLICE_NS));
 	} while (more);
 	return 0;
 }
 
-static int drain(struct recorder *recorder)
+static int drain_all(struct recorder *recorder)
 {
 	for (size_t i = 0; i < recorder->sampler.rings.count; i++) {
 		if (drain_ring(recorder, i))
@@ -322,7 +321,7 @@ static bool wait_for_work(struct recorder *recorder)
 	};
 	u64 due = MIN(MIN(recorder->flush_at, recorder->switch_at),
 		      MIN(recorder->stop_at, recorder->release_at));
-	bool has_work = recorder->intake->tables.queue.count || intake_is_behind(recorder->intake);
+	bool has_work = recorder->drain->tables.queue.count || drain_is_behind(recorder->drain);
 	u64 now = now_ns(), ns = has_work ? 0 : due - MIN(due, now);
 	struct timespec timeout = { (time_t)(ns / NSEC_PER_SEC), (long)(ns % NSEC_PER_SEC) };
 	unsigned int requests;
@@ -341,10 +340,10 @@ static bool wait_for_work(struct recorder *recorder)
 /* Every sample that came before @drained_from has been dealt with. */
 static void release_files(struct recorder *recorder, u64 drained_from)
 {
-	struct intake *intake = recorder->intake;
-	bool any_is_open = code_files_close_idle(&intake->files);
+	struct drain *drain = recorder->drain;
+	bool any_is_open = code_files_close_idle(&drain->files);
 
-	if (!intake->tables.queue.count && !intake_is_behind(intake))
+	if (!drain->tables.queue.count && !drain_is_behind(drain))
 		recorder->files_done_at = drained_from - RELEASE_NS / 2;
 	renew_files(recorder, now_ns());
 	recorder->release_at = any_is_open ? now_ns() + RELEASE_NS : NEVER;
@@ -358,7 +357,7 @@ static int do_chores(struct recorder *recorder, u64 drained_from)
 		release_files(recorder, drained_from);
 	if (now >= recorder->sweep_at) {
 		recorder->sweep_at = now + SWEEP_NS - LIVE_FLUSH_NS / 2;
-		intake_sweep(recorder->intake);
+		drain_sweep(recorder->drain);
 		sampler_sweep(&recorder->sampler);
 	}
 	if (now >= MIN(recorder->flush_at, recorder->switch_at)) {
@@ -367,12 +366,12 @@ static int do_chores(struct recorder *recorder, u64 drained_from)
 		if (target_has_exited(&recorder->options->target))
 			recorder->stop_at = 0;
 		if (!is_live(recorder) && !recorder->options->quiet)
-			tally_show_progress(&recorder->intake->tally, now - recorder->started_at,
-					    recorder->finished_bytes +
-						    writer_bytes_written(recorder->writer));
+			record_summary_show_progress(
+				&recorder->drain->summary, now - recorder->started_at,
+				recorder->finished_bytes + writer_bytes_written(recorder->writer));
 	}
-	if (recorder->intake->tables.queue.count)
-		tables_work(&recorder->intake->tables, COMPILE_SLICE_NS);
+	if (recorder->drain->tables.queue.count)
+		tables_work(&recorder->drain->tables, COMPILE_SLICE_NS);
 	return 0;
 }
 
@@ -385,14 +384,14 @@ static int run(struct recorder *recorder)
 	while (wait_for_work(recorder)) {
 		u64 began = now_ns();
 
-		if (drain(recorder) || do_chores(recorder, began))
+		if (drain_all(recorder) || do_chores(recorder, began))
 			return -1;
 	}
 	stopped_at = now_ns();
 	recorder->has_stopped = true;
 	do {
 		more = sampler_stop(&recorder->sampler);
-		if (more < 0 || drain(recorder))
+		if (more < 0 || drain_all(recorder))
 			return -1;
 	} while (more);
 	if (record_losses(recorder))
@@ -411,7 +410,7 @@ void recorder_run(struct recorder *recorder)
 	recorder->has_run = true;
 	/* Whoever closes the pipe has seen enough. */
 	recorder->has_failed = run(recorder) && errno != EPIPE;
-	tally_hide_progress(&recorder->intake->tally);
+	record_summary_hide_progress(&recorder->drain->summary);
 	if (recorder->writer)
 		end_piece(recorder, now_ns());
 	record_file_close(recorder->file, recorder->options->quiet);
@@ -421,17 +420,17 @@ void recorder_run(struct recorder *recorder)
 static void print_summary(struct recorder *recorder)
 {
 	const struct record_file *file = recorder->file;
-	struct tally *tally = &recorder->intake->tally;
+	struct record_summary *summary = &recorder->drain->summary;
 
-	tally->tables_are_full = recorder->intake->tables.is_full;
-	tally->has_split_events =
+	summary->tables_are_full = recorder->drain->tables.is_full;
+	summary->has_split_events =
 		recorder->options->sampled.count > recorder->options->events.list.count;
-	tally_print(tally, &recorder->sampler,
-		    record_file_switches(file) ? "all pieces" : file->path,
-		    recorder->finished_bytes);
+	record_summary_print(summary, &recorder->sampler,
+			     record_file_switches(file) ? "all pieces" : file->path,
+			     recorder->finished_bytes);
 	namer_print_hints(recorder->namer);
 	if (recorder->options->verbose)
-		tally_print_costs(tally, recorder->busy_ns);
+		record_summary_print_costs(summary, recorder->busy_ns);
 }
 
 int recorder_finish(struct recorder *recorder)
@@ -444,7 +443,7 @@ int recorder_finish(struct recorder *recorder)
 	status = child_finish(&recorder->child);
 	if (recorder->has_run && !has_failed && !recorder->options->quiet)
 		print_summary(recorder);
-	intake_destroy(recorder->intake);
+	drain_destroy(recorder->drain);
 	namer_destroy(recorder->namer);
 	preamble_deinit(&recorder->preamble);
 	sampler_close(&recorder->sampler);

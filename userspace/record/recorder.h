@@ -9,7 +9,7 @@
 struct recorder;
 
 /* Never NULL. Both arguments must outlast it. */
-struct recorder *recorder_create(const struct capture_options *options, struct record_file *file);
+struct recorder *recorder_create(const struct sampling_options *options, struct record_file *file);
 /* Sets everything up, and starts sampling and the command. Returns 0 or -1. */
 int recorder_start(struct recorder *recorder);
 /* Returns when the target or the time is at its end, or a stop was requested. Closes the file. */

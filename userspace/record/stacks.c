@@ -66,11 +66,11 @@ static struct code_source *address_source(struct stacks *stacks, u64 *address, b
 	struct code_source *source;
 
 	if (!origin->space && origin->image)
-		return runs_source(stacks->runs, NULL, origin);
+		return images_source(stacks->images, NULL, origin);
 	if (!mapping || mapping->start > *address - is_return)
 		return NULL;
 	if (mapping->type != STACKWELL_MAPPING_FILE)
-		return runs_source(stacks->runs, space, origin);
+		return images_source(stacks->images, space, origin);
 	source = file_source(stacks, mapping->file, origin);
 	if (source)
 		*address += mapping->offset - mapping->start;

@@ -36,7 +36,7 @@ struct chain_nodes {
 
 struct stacks {
 	struct tables *tables;
-	struct runs *runs;
+	struct images *images;
 	struct namer *namer;
 	struct writer *writer;
 	u32 epoch;

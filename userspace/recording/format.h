@@ -67,7 +67,7 @@ enum {
 	NODE_LOCATION
 };
 enum {
-	JIT_RUN,
+	JIT_IMAGE,
 	JIT_START,
 	JIT_SIZE,
 	JIT_SINCE,

@@ -4,7 +4,7 @@
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 struct query {
-	u64 run;
+	u64 image;
 	u64 address;
 	u64 time;
 	struct time_span *span;
@@ -13,8 +13,8 @@ struct query {
 
 static int compare_but_for_order(const struct jit_name *a, const struct jit_name *b)
 {
-	if (a->run != b->run)
-		return COMPARE(a->run, b->run);
+	if (a->image != b->image)
+		return COMPARE(a->image, b->image);
 	if (a->start != b->start)
 		return COMPARE(a->start, b->start);
 	return a->end != b->end ? COMPARE(a->end, b->end) : COMPARE(a->since, b->since);
@@ -28,9 +28,9 @@ static int compare_entries(const void *left, const void *right)
 	return result ? result : COMPARE(a->order, b->order);
 }
 
-static bool ends_by(const struct jit_name *entry, u64 run, u64 address)
+static bool ends_by(const struct jit_name *entry, u64 image, u64 address)
 {
-	return entry->run < run || (entry->run == run && entry->end <= address);
+	return entry->image < image || (entry->image == image && entry->end <= address);
 }
 
 /* The root of the entries from @low up to @high is the middle one. The depth is logarithmic. */
@@ -45,7 +45,7 @@ static u32 build_tree(struct jit_name *entries, u32 low, u32 high)
 	u32 furthest = root;
 
 	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
-		if (ends_by(&entries[furthest], entries[sides[i]].run, entries[sides[i]].end))
+		if (ends_by(&entries[furthest], entries[sides[i]].image, entries[sides[i]].end))
 			furthest = sides[i];
 	}
 	entries[root].furthest = furthest;
@@ -91,7 +91,7 @@ static bool decode_section(struct jit_names *names, struct section *section)
 	for (u64 row = 0; row < section->rows && make_room(names); row++) {
 		struct cursor text = get_blob(&columns[JIT_TEXT], LIMIT_STRING_BYTES);
 
-		entry.run = get_varint(&columns[JIT_RUN]);
+		entry.image = get_varint(&columns[JIT_IMAGE]);
 		entry.start = entry.end + unzigzag(get_varint(&columns[JIT_START]));
 		entry.end = entry.start + get_varint(&columns[JIT_SIZE]);
 		entry.since += unzigzag(get_varint(&columns[JIT_SINCE]));
@@ -137,22 +137,22 @@ static void search_tree(const struct jit_name *entries, u32 low, u32 high, struc
 		u32 middle = low + (high - low) / 2;
 		const struct jit_name *root = &entries[middle];
 
-		if (ends_by(&entries[root->furthest], query->run, query->address))
+		if (ends_by(&entries[root->furthest], query->image, query->address))
 			return;
 		search_tree(entries, low, middle, query);
-		if (root->run > query->run ||
-		    (root->run == query->run && root->start > query->address))
+		if (root->image > query->image ||
+		    (root->image == query->image && root->start > query->address))
 			return;
-		if (!ends_by(root, query->run, query->address))
+		if (!ends_by(root, query->image, query->address))
 			consider(query, root);
 		low = middle + 1;
 	}
 }
 
-struct function_name jit_names_find(struct jit_names *names, u64 run, u64 address, u64 time,
+struct function_name jit_names_find(struct jit_names *names, u64 image, u64 address, u64 time,
 				    struct time_span *span)
 {
-	struct query query = { .run = run, .address = address, .time = time, .span = span };
+	struct query query = { .image = image, .address = address, .time = time, .span = span };
 
 	sort_entries(names);
 	search_tree(names->entries.items, 0, names->entries.count, &query);
@@ -161,16 +161,16 @@ struct function_name jit_names_find(struct jit_names *names, u64 run, u64 addres
 	return (struct function_name){ .name = query.best->name, .start = query.best->start };
 }
 
-static int compare_run(const void *run, const void *entry)
+static int compare_image(const void *image, const void *entry)
 {
-	return COMPARE(*(const u64 *)run, ((const struct jit_name *)entry)->run);
+	return COMPARE(*(const u64 *)image, ((const struct jit_name *)entry)->image);
 }
 
-bool jit_names_has_run(struct jit_names *names, u64 run)
+bool jit_names_has_image(struct jit_names *names, u64 image)
 {
 	sort_entries(names);
-	return names->entries.count && bsearch(&run, names->entries.items, names->entries.count,
-					       sizeof(struct jit_name), compare_run);
+	return names->entries.count && bsearch(&image, names->entries.items, names->entries.count,
+					       sizeof(struct jit_name), compare_image);
 }
 
 void jit_names_deinit(struct jit_names *names)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The names of generated code in a whole recording, by program run, address and time. */
+/* The names of generated code in a whole recording, by image, address and time. */
 #ifndef RECORDING_JIT_NAMES_H
 #define RECORDING_JIT_NAMES_H
 
@@ -8,7 +8,7 @@
 #include "recording/model.h"
 
 struct jit_name {
-	u64 run;
+	u64 image;
 	u64 start;
 	u64 end;
 	u64 since;
@@ -26,21 +26,15 @@ struct jit_names {
 	bool is_full; /* names were left out */
 };
 
-/* From @first to @last, both included. */
-struct time_span {
-	u64 first;
-	u64 last;
-};
-
 /* Adds the names of an expanded chunk, as far as it is well formed. Returns whether all was. */
 bool jit_names_decode(struct jit_names *names, const struct buffer *raw);
 /*
  * The name that @address had at @time, or all zeros. Narrows @span to the times for which the
  * answer is the same.
  */
-struct function_name jit_names_find(struct jit_names *names, u64 run, u64 address, u64 time,
+struct function_name jit_names_find(struct jit_names *names, u64 image, u64 address, u64 time,
 				    struct time_span *span);
-bool jit_names_has_run(struct jit_names *names, u64 run);
+bool jit_names_has_image(struct jit_names *names, u64 image);
 void jit_names_deinit(struct jit_names *names);
 
 #endif

@@ -139,7 +139,7 @@ bool jit_stacks_apply(struct jit_stacks *stacks, struct epoch *epoch, struct jit
 		struct object *object = &epoch->objects.items[i];
 
 		if (object->kind == OBJECT_JIT && !object->has_names)
-			object->has_names = jit_names_has_run(names, object->base);
+			object->has_names = jit_names_has_image(names, object->base);
 	}
 	return true;
 }

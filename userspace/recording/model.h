@@ -97,6 +97,12 @@ struct sample {
 	u8 user_end;
 };
 
+/* From @first to @last, both included. */
+struct time_span {
+	u64 first;
+	u64 last;
+};
+
 /* Each count is what came since the one before. */
 struct losses {
 	u64 lost[STACKWELL_LOST_COUNT];

@@ -266,12 +266,12 @@ static void flush_jit_names(struct writer *writer)
 	writer->last_jit_end = writer->last_jit_since = 0;
 }
 
-void writer_jit_name(struct writer *writer, u64 run, u64 start, u64 size, u64 since,
+void writer_jit_name(struct writer *writer, u64 image, u64 start, u64 size, u64 since,
 		     const char *name)
 {
 	struct buffer *columns = add_row(writer, SECTION_JIT_NAMES);
 
-	put_varint(&columns[JIT_RUN], run);
+	put_varint(&columns[JIT_IMAGE], image);
 	put_varint(&columns[JIT_START], zigzag(start - writer->last_jit_end));
 	put_varint(&columns[JIT_SIZE], size);
 	put_varint(&columns[JIT_SINCE], zigzag(since - writer->last_jit_since));

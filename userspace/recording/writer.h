@@ -24,9 +24,9 @@ u32 writer_thread(struct writer *writer, const struct thread *thread);
 void writer_name(struct writer *writer, u32 location, const struct function_name *name);
 /*
  * Names generated code from @since on, or for all time where that is 0, in the JIT object with
- * base @run. It holds for the epochs already written too: runtimes often write their maps last.
+ * base @image. It holds for the epochs already written too: runtimes often write their maps last.
  */
-void writer_jit_name(struct writer *writer, u64 run, u64 start, u64 size, u64 since,
+void writer_jit_name(struct writer *writer, u64 image, u64 start, u64 size, u64 since,
 		     const char *name);
 /* Samples may come in any order of time. */
 void writer_sample(struct writer *writer, const struct sample *sample);

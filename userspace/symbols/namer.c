@@ -141,12 +141,12 @@ struct code_source *namer_add_file(struct namer *namer, int fd, const char *path
 	return source;
 }
 
-struct code_source *namer_add_process(struct namer *namer, int pid, u64 run)
+struct code_source *namer_add_process(struct namer *namer, int pid, u64 image)
 {
 	struct code_source *source = add_source(namer, OBJECT_JIT, xasprintf("[JIT %d]", pid), 0);
 
-	source->object.base = run;
-	source->process = jit_process_create(pid, run, namer->began, namer->sampled_at);
+	source->object.base = image;
+	source->process = jit_process_create(pid, image, namer->began, namer->sampled_at);
 	source->runtime = runtime_identify(pid);
 	return source;
 }

@@ -29,8 +29,8 @@ void namer_set_time(struct namer *namer, u64 time);
  */
 struct code_source *namer_add_file(struct namer *namer, int fd, const char *path, int pid,
 				   bool is_vdso);
-/* @run is unique to this run of a program. The process may be gone already. Never NULL. */
-struct code_source *namer_add_process(struct namer *namer, int pid, u64 run);
+/* @image is unique to this run of a program. The process may be gone already. Never NULL. */
+struct code_source *namer_add_process(struct namer *namer, int pid, u64 image);
 /* The process has mapped the jitdump @path. Takes over @fd, which is that file or -1. */
 void namer_add_jitdump(struct code_source *process, int fd, const char *path);
 /* No more addresses will come for @source. Those that came still get their names. */

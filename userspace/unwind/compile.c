@@ -28,7 +28,7 @@ struct region {
 };
 
 /* A section of call frame information, and its functions around the table being compiled. */
-struct source {
+struct cfi_section {
 	struct frame_section section;
 	struct fde_ranges functions;
 };
@@ -41,13 +41,14 @@ struct open_file {
 struct compiler {
 	struct open_file file;
 	struct open_file debug;
-	VECTOR(struct source) sources; /* of those two; the first that describes an address wins */
+	VECTOR(struct cfi_section)
+	sections; /* of those two; the first that describes an address wins */
 	char *path;
 	const struct machine *machine; /* NULL: nothing is known of the file */
 	u64 entry;
 	VECTOR(struct region) regions; /* sorted; none empty, none overlapping */
 	struct go_table go; /* with a count of 0 in other programs */
-	bool has_found_sources;
+	bool has_found_sections;
 };
 
 /* The work on one region's part of a table. */
@@ -169,11 +170,11 @@ void compiler_close(struct compiler *compiler)
 {
 	if (!compiler)
 		return;
-	for (size_t i = 0; i < compiler->sources.count; i++) {
-		frame_section_deinit(&compiler->sources.items[i].section);
-		vector_free(&compiler->sources.items[i].functions.list);
+	for (size_t i = 0; i < compiler->sections.count; i++) {
+		frame_section_deinit(&compiler->sections.items[i].section);
+		vector_free(&compiler->sections.items[i].functions.list);
 	}
-	vector_free(&compiler->sources);
+	vector_free(&compiler->sections);
 	close_file(&compiler->file);
 	close_file(&compiler->debug);
 	vector_free(&compiler->regions);
@@ -202,33 +203,33 @@ bool compiler_next_table(const struct compiler *compiler, u32 *index)
 	return true;
 }
 
-static void add_sources(struct compiler *compiler, const struct open_file *file)
+static void add_sections(struct compiler *compiler, const struct open_file *file)
 {
 	for (int kind = 0; file->elf && kind < NR_FRAME_SECTION_KINDS; kind++) {
-		struct source source = { 0 };
+		struct cfi_section cfi = { 0 };
 
-		frame_section_init(&source.section, kind, file->elf, file->fd);
-		if (source.section.entries.size)
-			*vector_push(&compiler->sources) = source;
+		frame_section_init(&cfi.section, kind, file->elf, file->fd);
+		if (cfi.section.entries.size)
+			*vector_push(&compiler->sections) = cfi;
 		else
-			frame_section_deinit(&source.section);
+			frame_section_deinit(&cfi.section);
 	}
 }
 
-static void find_sources(struct compiler *compiler)
+static void find_sections(struct compiler *compiler)
 {
 	struct open_file *debug = &compiler->debug;
 
-	if (compiler->has_found_sources)
+	if (compiler->has_found_sections)
 		return;
-	compiler->has_found_sources = true;
+	compiler->has_found_sections = true;
 	if (!go_table_open(&compiler->go, compiler->file.elf))
 		compiler->go.count = 0;
 	debug->fd = debug_file_open_local(compiler->file.elf, compiler->path);
 	if (debug->fd >= 0)
 		debug->elf = elf_file_begin(debug->fd);
-	add_sources(compiler, &compiler->file);
-	add_sources(compiler, debug);
+	add_sections(compiler, &compiler->file);
+	add_sections(compiler, debug);
 }
 
 static void paint_undescribed(struct job *job, u64 start, u64 end)
@@ -251,8 +252,8 @@ static void paint_undescribed(struct job *job, u64 start, u64 end)
 	}
 }
 
-static void paint_function(struct job *job, struct source *source, const struct fde_range *function,
-			   u64 start, u64 end)
+static void paint_function(struct job *job, struct cfi_section *cfi,
+			   const struct fde_range *function, u64 start, u64 end)
 {
 	const struct machine *machine = job->compiler->machine;
 	struct code_bytes code = code_bytes_between(&job->code, start, end);
@@ -260,31 +261,31 @@ static void paint_function(struct job *job, struct source *source, const struct 
 	if (end <= job->canvas->start || start >= job->canvas->end)
 		return;
 	/* Hand-written code has empty entries (glibc's 32-bit memcpy) and wrong ones (strchr). */
-	if (cfi_paint(&source->section, machine, function, start, end, job->canvas, &job->budget) &&
+	if (cfi_paint(&cfi->section, machine, function, start, end, job->canvas, &job->budget) &&
 	    machine->correct_entry)
 		machine->correct_entry(machine->isa, &code, job->canvas);
 }
 
-/* Paints the functions that source @number describes, and leaves the code between to the next. */
+/* Paints the functions that cfi @number describes, and leaves the code between to the next. */
 static void paint_from(struct job *job, size_t number, u64 start, u64 end)
 {
 	const struct fde_ranges *functions;
-	struct source *source;
+	struct cfi_section *cfi;
 
 	if (start >= end)
 		return;
-	if (number == job->compiler->sources.count) {
+	if (number == job->compiler->sections.count) {
 		paint_undescribed(job, start, end);
 		return;
 	}
-	source = &job->compiler->sources.items[number];
-	functions = &source->functions;
+	cfi = &job->compiler->sections.items[number];
+	functions = &cfi->functions;
 	for (size_t i = fde_ranges_search(functions, start);
 	     i < functions->list.count && functions->list.items[i].start < end; i++) {
 		const struct fde_range *function = &functions->list.items[i];
 
 		paint_from(job, number + 1, start, function->start);
-		paint_function(job, source, function, MAX(function->start, start),
+		paint_function(job, cfi, function, MAX(function->start, start),
 			       MIN(function->end, end));
 		start = function->end;
 	}
@@ -311,10 +312,10 @@ static void paint_code(struct job *job, u64 start, u64 end)
 	struct go_function function;
 	u64 painted;
 
-	for (size_t i = 0; i < compiler->sources.count; i++) {
-		struct source *source = &compiler->sources.items[i];
+	for (size_t i = 0; i < compiler->sections.count; i++) {
+		struct cfi_section *cfi = &compiler->sections.items[i];
 
-		fde_ranges_cover(&source->functions, &source->section, job->canvas->start,
+		fde_ranges_cover(&cfi->functions, &cfi->section, job->canvas->start,
 				 job->canvas->end);
 	}
 	for (u64 i = search_go_functions(*go, start);
@@ -365,7 +366,7 @@ struct table *compiler_table(struct compiler *compiler, u32 index)
 	for (size_t i = search_regions(compiler, offset);
 	     i < compiler->regions.count && compiler->regions.items[i].offset < offset + TABLE_SPAN;
 	     i++) {
-		find_sources(compiler);
+		find_sections(compiler);
 		job.region = &compiler->regions.items[i];
 		paint_region(&job, offset);
 	}

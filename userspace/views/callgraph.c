@@ -123,7 +123,7 @@ static void add_margin(const struct walk *walk, size_t length)
 	text_add_bytes(walk->text, walk->margin.items, length);
 }
 
-static void add_long_cycle(const struct walk *walk, const struct frame *frame)
+static void add_long_cycle(const struct walk *walk, const struct view_frame *frame)
 {
 	int nesting = 0;
 
@@ -148,7 +148,7 @@ static void add_long_cycle(const struct walk *walk, const struct frame *frame)
 
 static void add_label(const struct walk *walk, u32 number)
 {
-	const struct frame *frame = frames_get(walk->graph->frames, number);
+	const struct view_frame *frame = frames_get(walk->graph->frames, number);
 
 	if (frame->nr_items > 1 && strlen(frame->label) > MAX_CYCLE_LABEL)
 		add_long_cycle(walk, frame);

@@ -87,7 +87,7 @@ static size_t width_of(const char *text)
 	return width;
 }
 
-static void add_symbol(const struct frame *frame, struct text *text)
+static void add_symbol(const struct view_frame *frame, struct text *text)
 {
 	if (frame->kind < FRAME_CUT)
 		text_add(text, frame->kind == FRAME_KERNEL ? "[k] " : "[.] ");
@@ -156,7 +156,7 @@ void columns_add(const struct columns *columns, const struct row *row, struct te
 	}
 }
 
-void add_graph_label(struct text *text, const struct frame *frame, unsigned int keys)
+void add_graph_label(struct text *text, const struct view_frame *frame, unsigned int keys)
 {
 	text_add(text, frame->label);
 	if (frame->is_inline)

@@ -53,10 +53,10 @@ void diff_write(const struct diff_options *options, struct profile *profile, str
 	struct diff diff = { options, profile->tree.total };
 	struct columns columns = options->columns;
 	struct text text = { 0 };
-	struct table table;
+	struct row_table table;
 	size_t count = 0;
 
-	table_build(&table, &profile->tree, &profile->frames, columns.keys, false);
+	row_table_build(&table, &profile->tree, &profile->frames, columns.keys, false);
 	columns_fit(&columns, NULL);
 	for (size_t i = 0; i < table.rows.count; i++) {
 		const struct row *row = &table.rows.items[i];
@@ -81,5 +81,5 @@ void diff_write(const struct diff_options *options, struct profile *profile, str
 	}
 	output_text(output, &text);
 	vector_free(&text);
-	table_free(&table);
+	row_table_free(&table);
 }

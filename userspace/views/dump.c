@@ -8,7 +8,7 @@
 #include "profile/recursion.h"
 
 struct dump {
-	struct source *source;
+	struct stream *stream;
 	struct frame_table *frames;
 	struct text text;
 	struct frame_list stack;
@@ -31,23 +31,23 @@ static void add_comm(struct text *text, const char *comm)
 	}
 }
 
-static const char *event_name(const struct source *source, const struct sample *sample)
+static const char *event_name(const struct stream *stream, const struct sample *sample)
 {
 	/* One name for all that is added up: those readers keep only the first event. */
-	if (source->summary.show != SHOW_CPU)
-		return show_name(source->summary.show);
-	return source->event_names.items[sample->detail];
+	if (stream->summary.show != SHOW_CPU)
+		return show_name(stream->summary.show);
+	return stream->event_names.items[sample->detail];
 }
 
 static void add_heading(struct dump *dump, const struct sample *sample)
 {
-	const struct thread *thread = source_thread(dump->source, sample->thread);
+	const struct thread *thread = stream_thread(dump->stream, sample->thread);
 
 	add_comm(&dump->text, thread->comm);
 	text_printf(&dump->text, " %7u/%-7u [%03u] %5llu.%06llu: %10llu %s: \n", thread->pid,
 		    thread->tid, sample->cpu, (unsigned long long)(sample->time / NSEC_PER_SEC),
 		    (unsigned long long)(sample->time % NSEC_PER_SEC / NSEC_PER_USEC),
-		    (unsigned long long)sample->weight, event_name(dump->source, sample));
+		    (unsigned long long)sample->weight, event_name(dump->stream, sample));
 }
 
 /* Those readers drop a frame whose file has a space. */
@@ -61,13 +61,13 @@ static void add_path(struct text *line, const char *path)
 	}
 }
 
-static void format_frame(const struct frame_table *frames, const struct frame *frame,
+static void format_frame(const struct frame_table *frames, const struct view_frame *frame,
 			 struct text *line)
 {
-	const char *path = frame->module ? frames_module(frames, frame->module)->path : frame->dso;
+	const char *path = frame->object ? frames_object(frames, frame->object)->path : frame->dso;
 
 	text_printf(line, "\t%16llx %s", (unsigned long long)frame->address, frame->name);
-	if (frame->is_named && frame->module)
+	if (frame->is_named && frame->object)
 		text_printf(line, "+0x%llx", (unsigned long long)frame->offset);
 	text_add(line, " (");
 	add_path(line, frame->is_inline ? "inlined" : (*path ? path : "[unknown]"));
@@ -107,8 +107,8 @@ static void fold_stack(struct dump *dump)
 
 static void add_sample(struct dump *dump, const struct sample *sample, struct output *output)
 {
-	struct epoch_frames *epoch = &dump->source->epoch;
-	u32 state = epoch_frames_state(epoch, sample, dump->source->summary.show);
+	struct epoch_frames *epoch = &dump->stream->epoch;
+	u32 state = epoch_frames_state(epoch, sample, dump->stream->summary.show);
 
 	add_heading(dump, sample);
 	epoch_frames_list(epoch, sample, &dump->stack);
@@ -125,14 +125,14 @@ static void add_sample(struct dump *dump, const struct sample *sample, struct ou
 	text_add_char(&dump->text, '\n');
 }
 
-int dump_write(struct source *source, struct output *output)
+int dump_write(struct stream *stream, struct output *output)
 {
-	struct dump dump = { .source = source, .frames = source->epoch.table };
+	struct dump dump = { .stream = stream, .frames = stream->epoch.table };
 	int result;
 
-	while ((result = source_next(source)) > 0) {
-		for (size_t i = 0; i < source->samples.count && !output->error; i++)
-			add_sample(&dump, &source->samples.items[i], output);
+	while ((result = stream_next(stream)) > 0) {
+		for (size_t i = 0; i < stream->samples.count && !output->error; i++)
+			add_sample(&dump, &stream->samples.items[i], output);
 		if (!output_text(output, &dump.text) || !output_flush(output))
 			break;
 	}

@@ -7,9 +7,9 @@
 #include "views/output.h"
 
 /*
- * Writes until @source, which has DETAIL_ADDRESS, ends, or the output does. Each batch is flushed.
+ * Writes until @stream, which has DETAIL_ADDRESS, ends, or the output does. Each batch is flushed.
  * Returns 0, or -1 if reading failed.
  */
-int dump_write(struct source *source, struct output *output);
+int dump_write(struct stream *stream, struct output *output);
 
 #endif

@@ -26,7 +26,7 @@ struct firefox {
 	const struct timeline *timeline;
 	struct output *output;
 	struct text text;
-	struct map libraries; /* from the name of a file to its module */
+	struct map libraries; /* from the name of a file to its object */
 	struct map processes; /* from a pid to the group that names it */
 	struct map tid_uses;
 	u32 *stack_of; /* each node: its row in its thread's stack table */
@@ -76,7 +76,7 @@ static void add_milliseconds(struct text *text, u64 ns)
 		text_add_char(text, (char)('0' + fraction / unit));
 }
 
-static const struct frame *node_frame(const struct firefox *firefox, u32 node)
+static const struct view_frame *node_frame(const struct firefox *firefox, u32 node)
 {
 	return frames_get(&firefox->profile->frames,
 			  firefox->profile->tree.nodes.items[node].frame);
@@ -106,7 +106,7 @@ static void sample_cpu_time(struct firefox *firefox, size_t row)
 
 static void wait_name(struct firefox *firefox, size_t row)
 {
-	const struct frame *leaf = node_frame(firefox, firefox->waits.items[row]->node);
+	const struct view_frame *leaf = node_frame(firefox, firefox->waits.items[row]->node);
 
 	add_string_index(firefox, leaf->kind == FRAME_STATE ? leaf->name : "[waiting for a lock]");
 }
@@ -131,7 +131,7 @@ static void wait_category(struct firefox *firefox, size_t row)
 
 static void stack_frame(struct firefox *firefox, size_t row)
 {
-	const struct frame *frame = node_frame(firefox, firefox->nodes.items[row]);
+	const struct view_frame *frame = node_frame(firefox, firefox->nodes.items[row]);
 
 	text_add_number(&firefox->text, number_of(&firefox->frames, frame, 0, frame));
 }
@@ -154,14 +154,14 @@ static void stack_category(struct firefox *firefox, size_t row)
 
 static void frame_category(struct firefox *firefox, size_t row)
 {
-	const struct frame *frame = firefox->frames.things.items[row];
+	const struct view_frame *frame = firefox->frames.things.items[row];
 
 	text_add_number(&firefox->text, frame->kind);
 }
 
 static void frame_function(struct firefox *firefox, size_t row)
 {
-	const struct frame *frame = firefox->frames.things.items[row];
+	const struct view_frame *frame = firefox->frames.things.items[row];
 	u32 library = map_get(&firefox->libraries, (uintptr_t)frame->dso, 0);
 
 	text_add_number(&firefox->text,
@@ -170,7 +170,7 @@ static void frame_function(struct firefox *firefox, size_t row)
 
 static void frame_line(struct firefox *firefox, size_t row)
 {
-	const struct frame *frame = firefox->frames.things.items[row];
+	const struct view_frame *frame = firefox->frames.things.items[row];
 
 	if (frame->line)
 		text_add_number(&firefox->text, frame->line);
@@ -181,18 +181,18 @@ static void frame_line(struct firefox *firefox, size_t row)
 static void function_name(struct firefox *firefox, size_t row)
 {
 	add_string_index(firefox,
-			 ((const struct frame *)firefox->functions.things.items[row])->name);
+			 ((const struct view_frame *)firefox->functions.things.items[row])->name);
 }
 
 static void function_file(struct firefox *firefox, size_t row)
 {
 	add_string_index(firefox,
-			 ((const struct frame *)firefox->functions.things.items[row])->file);
+			 ((const struct view_frame *)firefox->functions.things.items[row])->file);
 }
 
 static void function_resource(struct firefox *firefox, size_t row)
 {
-	const char *dso = ((const struct frame *)firefox->functions.things.items[row])->dso;
+	const char *dso = ((const struct view_frame *)firefox->functions.things.items[row])->dso;
 
 	if (map_get(&firefox->libraries, (uintptr_t)dso, 0))
 		text_add_number(&firefox->text, number_of(&firefox->resources, dso, 0, dso));
@@ -309,7 +309,7 @@ static void add_table(struct firefox *firefox, const char *name, const struct co
 
 static void add_samples(struct firefox *firefox, size_t count)
 {
-	const struct summary *summary = &firefox->profile->source.summary;
+	const struct summary *summary = &firefox->profile->stream.summary;
 
 	begin_table(firefox, "samples", counted_samples, count);
 	if (summary->in_nanoseconds)
@@ -330,7 +330,7 @@ static void add_samples(struct firefox *firefox, size_t count)
 }
 
 /* A thread that took another name, by exec for one, is written twice; but ids must differ. */
-static void add_ids(struct firefox *firefox, const struct frame *thread)
+static void add_ids(struct firefox *firefox, const struct view_frame *thread)
 {
 	u32 earlier_uses = (*map_slot(&firefox->tid_uses, thread->tid, 0))++;
 
@@ -343,7 +343,7 @@ static void add_ids(struct firefox *firefox, const struct frame *thread)
 
 static void add_thread(struct firefox *firefox, u32 group, size_t nr_samples)
 {
-	const struct frame *thread = node_frame(firefox, group);
+	const struct view_frame *thread = node_frame(firefox, group);
 	struct text *text = &firefox->text;
 
 	firefox->nodes.count = 0;
@@ -381,7 +381,7 @@ static void add_thread(struct firefox *firefox, u32 group, size_t nr_samples)
 
 static void add_meta(struct firefox *firefox)
 {
-	const struct summary *summary = &firefox->profile->source.summary;
+	const struct summary *summary = &firefox->profile->stream.summary;
 	bool has_interval =
 		summary->show == SHOW_CPU && summary->in_nanoseconds && summary->samples;
 	struct text *text = &firefox->text, description = { 0 };
@@ -418,15 +418,15 @@ static void add_libraries(struct firefox *firefox)
 	struct text *text = &firefox->text;
 
 	text_add(text, ",\n\"libs\":[");
-	for (u32 id = 1; id <= frames->modules.strings.count; id++) {
-		const struct module *module = frames_module(frames, id);
+	for (u32 id = 1; id <= frames->objects.strings.count; id++) {
+		const struct view_object *object = frames_object(frames, id);
 		const char *const fields[][2] = {
-			{ "name", module->dso },	{ "debugName", module->dso },
-			{ "path", module->path },	{ "debugPath", module->path },
-			{ "codeId", module->build_id }, { "breakpadId", "" },
+			{ "name", object->dso },	{ "debugName", object->dso },
+			{ "path", object->path },	{ "debugPath", object->path },
+			{ "codeId", object->build_id }, { "breakpadId", "" },
 		};
 
-		*map_slot(&firefox->libraries, (uintptr_t)module->dso, 0) = id;
+		*map_slot(&firefox->libraries, (uintptr_t)object->dso, 0) = id;
 		text_add(text, id > 1 ? ",{\"arch\":\"\"" : "{\"arch\":\"\"");
 		for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 			text_printf(text, ",\"%s\":", fields[i][0]);
@@ -443,7 +443,7 @@ static void name_processes(struct firefox *firefox)
 	const struct tree *tree = &firefox->profile->tree;
 
 	for (u32 node = 1; node < tree->nodes.count; node++) {
-		const struct frame *thread = node_frame(firefox, node);
+		const struct view_frame *thread = node_frame(firefox, node);
 		u32 *group;
 
 		if (tree->nodes.items[node].parent)

@@ -83,8 +83,8 @@ static void add_tree(struct profile *profile, const char *id, struct text *text,
 }
 
 /* [label, file, kind], and for recursion also [..., shape, [its frames]]. */
-static void add_frame(const struct profile *profile, const struct frame *frame, struct text *label,
-		      struct text *text)
+static void add_frame(const struct profile *profile, const struct view_frame *frame,
+		      struct text *label, struct text *text)
 {
 	const char *separator = "";
 
@@ -111,7 +111,7 @@ static void add_frame(const struct profile *profile, const struct frame *frame, 
 static void add_settings(const struct flamegraph_options *options, struct profile *profile,
 			 struct text *text, struct output *output)
 {
-	const struct summary *summary = &profile->source.summary;
+	const struct summary *summary = &profile->stream.summary;
 	const char *title = options->title ?: summary->command;
 	struct text label = { 0 };
 
@@ -121,7 +121,7 @@ static void add_settings(const struct flamegraph_options *options, struct profil
 	text_add_json(text, options->description);
 	text_printf(text, ",\"inNanoseconds\":%d,\"differential\":%d,\"folded\":%d",
 		    summary->in_nanoseconds, options->is_differential,
-		    selection_folds(profile->source.epoch.selection, true));
+		    selection_folds(profile->stream.epoch.selection, true));
 	text_printf(text, ",\"frames\":[[\"all\",\"\",%d]", FRAME_GROUP);
 	for (u32 i = 1; i < frames_limit(&profile->frames) && output_if_full(output, text); i++)
 		add_frame(profile, frames_get(&profile->frames, i), &label, text);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-void folded_add_frame(struct text *line, const struct frame *frame)
+void folded_add_frame(struct text *line, const struct view_frame *frame)
 {
 	size_t start = line->count;
 	char *label, *space;
@@ -51,7 +51,7 @@ void folded_write(struct profile *profile, struct output *output)
 		if (!self)
 			continue;
 		count = self->count;
-		if (profile->source.summary.show != SHOW_CPU) {
+		if (profile->stream.summary.show != SHOW_CPU) {
 			/* Rounding the running sum keeps the total exact. */
 			count = microseconds(elapsed + self->weight) - microseconds(elapsed);
 			elapsed += self->weight;

@@ -35,32 +35,33 @@ static void describe_recording(struct text *text, const char *path,
 	text_printf(text, "#\n# %-40s  %-8s  %s\n", "Build-id", "Names", "File");
 }
 
-void header_add_batch(struct header *header, struct source *source)
+void header_add_batch(struct header *header, struct stream *stream)
 {
-	struct epoch_frames *epoch = &source->epoch;
+	struct epoch_frames *epoch = &stream->epoch;
 
-	if (header->nr_inputs <= source->input) {
+	if (header->nr_inputs <= stream->input) {
 		text_add(&header->text, header->nr_inputs ? "#\n" : "");
-		describe_recording(&header->text, epoch->selection->inputs.items[source->input],
-				   reader_info(source->reader));
-		header->nr_inputs = source->input + 1;
+		describe_recording(&header->text, epoch->selection->inputs.items[stream->input],
+				   reader_info(stream->reader));
+		header->nr_inputs = stream->input + 1;
 		map_clear(&header->listed);
 	}
 	for (u32 i = 1; i < epoch->batch.nr_objects; i++) {
-		const struct module *module = frames_module(epoch->table, epoch->modules.items[i]);
+		const struct view_object *shown =
+			frames_object(epoch->table, epoch->objects.items[i]);
 		const struct object *object = &epoch->batch.objects[i];
 		u32 *is_listed;
 
 		if (object->kind == OBJECT_UNKNOWN)
 			continue;
-		is_listed = map_slot(&header->listed, epoch->modules.items[i], 0);
+		is_listed = map_slot(&header->listed, epoch->objects.items[i], 0);
 		if (*is_listed)
 			continue;
 		*is_listed = true;
 		text_printf(&header->text, "# %-40s  %-8s  %s\n",
-			    *module->build_id ? module->build_id : "-",
+			    *shown->build_id ? shown->build_id : "-",
 			    resolver_has_names(epoch->resolver, object) ? "found" : "missing",
-			    module->path);
+			    shown->path);
 	}
 }
 

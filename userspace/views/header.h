@@ -5,15 +5,15 @@
 
 #include "profile/stream.h"
 
-/* Gathers it while a source is read. All zeros is an empty one. */
+/* Gathers it while a stream is read. All zeros is an empty one. */
 struct header {
 	struct text text;
 	size_t nr_inputs; /* that have been described */
-	struct map listed; /* the modules of the latest one */
+	struct map listed; /* the objects of the latest one */
 };
 
-/* Call this after each source_next() that gave a batch. */
-void header_add_batch(struct header *header, struct source *source);
+/* Call this after each stream_next() that gave a batch. */
+void header_add_batch(struct header *header, struct stream *stream);
 void header_free(struct header *header);
 
 #endif

@@ -19,7 +19,7 @@ struct open_level {
 static void free_snapshot(struct outline *outline)
 {
 	graph_deinit(&outline->graph);
-	table_free(&outline->table);
+	row_table_free(&outline->table);
 	tree_free(&outline->tree);
 	vector_free(&outline->summary);
 	vector_free(&outline->lines);
@@ -41,10 +41,11 @@ void outline_snapshot(struct outline *outline, struct profile *profile)
 	tree_copy_stacks(&outline->tree, live, live->stacks.items, live->stacks.count);
 	if (outline->folds)
 		recursion_fold(&outline->tree, &profile->frames, NULL, 0);
-	table_build(&outline->table, &outline->tree, &profile->frames, outline->columns.keys, true);
+	row_table_build(&outline->table, &outline->tree, &profile->frames, outline->columns.keys,
+			true);
 	graph_init(&outline->graph, &outline->tree, &profile->frames, false);
-	if (profile->source.has_begun)
-		summary_describe(&profile->source.summary, "", &outline->summary);
+	if (profile->stream.has_begun)
+		summary_describe(&profile->stream.summary, "", &outline->summary);
 }
 
 void outline_set_opening(struct outline *outline, u64 id, enum opening opening)
@@ -140,7 +141,7 @@ void outline_arrange(struct outline *outline)
 {
 	struct text cells = { 0 };
 
-	table_sort(&outline->table, outline->order);
+	row_table_sort(&outline->table, outline->order);
 	outline->lines.count = 0;
 	memset(outline->columns.widths, 0, sizeof(outline->columns.widths));
 	columns_fit(&outline->columns, NULL);

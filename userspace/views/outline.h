@@ -16,7 +16,7 @@ enum opening {
 struct outline_line {
 	u64 id; /* the same in every snapshot */
 	const struct row *row;
-	const struct frame *frame; /* NULL on the row's own line */
+	const struct view_frame *frame; /* NULL on the row's own line */
 	u64 weight;
 	u32 parent; /* the index of its line */
 	u32 indent;
@@ -35,7 +35,7 @@ struct outline {
 	struct text search; /* only rows with this in them, in either case */
 	struct map openings; /* from a line's id */
 	struct tree tree;
-	struct table table;
+	struct row_table table;
 	struct graph graph;
 	struct text summary;
 	VECTOR(struct outline_line) lines;

@@ -77,7 +77,7 @@ struct pprof {
 	/* A location is a path in this tree: inlined frames, and then the one that holds them. */
 	struct tree locations;
 	u32 *plain_locations; /* of each frame, where nothing is inlined into it */
-	struct mapping *mappings; /* of each module */
+	struct mapping *mappings; /* of each object */
 };
 
 static void put_number(struct text *message, u32 field, u64 value)
@@ -121,7 +121,7 @@ static void put_value_type(struct pprof *pprof, u32 field, const char *type, con
 
 static void put_description(struct pprof *pprof)
 {
-	const struct summary *summary = &pprof->profile->source.summary;
+	const struct summary *summary = &pprof->profile->stream.summary;
 	const char *type = summary->in_nanoseconds ? show_name(summary->show) : summary->event;
 	const char *unit = summary->in_nanoseconds ? "nanoseconds" : "count";
 	struct text comments = { 0 };
@@ -154,7 +154,7 @@ static u32 take_location(struct pprof *pprof, u32 *node)
 {
 	const struct tree_node *nodes = pprof->profile->tree.nodes.items;
 	u32 first = nodes[*node].frame, location = pprof->plain_locations[first];
-	const struct frame *frame, *caller = NULL;
+	const struct view_frame *frame, *caller = NULL;
 
 	if (location) {
 		*node = nodes[*node].parent;
@@ -165,7 +165,7 @@ static u32 take_location(struct pprof *pprof, u32 *node)
 		location = tree_child(&pprof->locations, location, nodes[*node].frame);
 		*node = nodes[*node].parent;
 		caller = frames_get(&pprof->profile->frames, nodes[*node].frame);
-	} while (frame->is_inline && caller->module == frame->module &&
+	} while (frame->is_inline && caller->object == frame->object &&
 		 caller->address == frame->address);
 	tree_add(&pprof->locations, location, &(struct tally){ 0 });
 	if (!frames_get(&pprof->profile->frames, first)->is_inline)
@@ -176,7 +176,7 @@ static u32 take_location(struct pprof *pprof, u32 *node)
 static void put_sample(struct pprof *pprof, const struct stack *stack)
 {
 	const struct tree_node *nodes = pprof->profile->tree.nodes.items;
-	const struct frame *group;
+	const struct view_frame *group;
 	u32 node = stack->node;
 
 	while (nodes[node].parent)
@@ -192,7 +192,7 @@ static void put_sample(struct pprof *pprof, const struct stack *stack)
 	put_message(&pprof->out, PROFILE_SAMPLE, &pprof->message);
 }
 
-static u32 function_id(struct pprof *pprof, const struct frame *frame)
+static u32 function_id(struct pprof *pprof, const struct view_frame *frame)
 {
 	const char *symbol = frame->symbol && *frame->symbol ? frame->symbol : frame->name;
 	const u32 strings[] = { string_index(pprof, frame->name), string_index(pprof, symbol),
@@ -202,28 +202,28 @@ static u32 function_id(struct pprof *pprof, const struct frame *frame)
 }
 
 /* Recordings hold offsets in files, not addresses, so each file gets a range of its own. */
-static u64 load_address(const struct pprof *pprof, u32 module)
+static u64 load_address(const struct pprof *pprof, u32 object)
 {
-	u64 kind = frames_module(&pprof->profile->frames, module)->kind;
+	u64 kind = frames_object(&pprof->profile->frames, object)->kind;
 
-	return kind == OBJECT_FILE || kind == OBJECT_VDSO ? (u64)module << 36 : 0;
+	return kind == OBJECT_FILE || kind == OBJECT_VDSO ? (u64)object << 36 : 0;
 }
 
 static void put_location(struct pprof *pprof, u32 id, struct frame_list *frames)
 {
 	const struct tree_node *nodes = pprof->locations.nodes.items;
-	const struct frame *frame = frames_get(&pprof->profile->frames, nodes[id].frame);
-	struct mapping *mapping = &pprof->mappings[frame->module];
+	const struct view_frame *frame = frames_get(&pprof->profile->frames, nodes[id].frame);
+	struct mapping *mapping = &pprof->mappings[frame->object];
 
 	put_number(&pprof->message, LOCATION_ID, id);
-	if (frame->module) {
+	if (frame->object) {
 		u64 address = frame->address - (frame->is_return && frame->address);
 
 		mapping->lowest = mapping->limit ? MIN(mapping->lowest, address) : address;
 		mapping->limit = MAX(mapping->limit, address + 1);
-		put_number(&pprof->message, LOCATION_MAPPING, frame->module);
+		put_number(&pprof->message, LOCATION_MAPPING, frame->object);
 		put_number(&pprof->message, LOCATION_ADDRESS,
-			   load_address(pprof, frame->module) + address);
+			   load_address(pprof, frame->object) + address);
 	}
 	for (u32 node = id; node; node = nodes[node].parent)
 		*vector_push(frames) = nodes[node].frame;
@@ -240,7 +240,7 @@ static void put_location(struct pprof *pprof, u32 id, struct frame_list *frames)
 
 static void put_mapping(struct pprof *pprof, u32 id)
 {
-	const struct module *module = frames_module(&pprof->profile->frames, id);
+	const struct view_object *object = frames_object(&pprof->profile->frames, id);
 	const struct mapping *mapping = &pprof->mappings[id];
 	u64 base = load_address(pprof, id), start = mapping->lowest & ~PAGE_MASK;
 	struct text *message = &pprof->message;
@@ -249,8 +249,8 @@ static void put_mapping(struct pprof *pprof, u32 id)
 	put_number(message, MAPPING_START, base + start);
 	put_number(message, MAPPING_LIMIT, base + mapping->limit);
 	put_number(message, MAPPING_OFFSET, base ? start : 0);
-	put_string(pprof, message, MAPPING_FILE, module->path);
-	put_string(pprof, message, MAPPING_BUILD_ID, module->build_id);
+	put_string(pprof, message, MAPPING_FILE, object->path);
+	put_string(pprof, message, MAPPING_BUILD_ID, object->build_id);
 	put_number(message, MAPPING_HAS_FUNCTIONS, true);
 	put_number(message, MAPPING_HAS_FILES, mapping->has_lines);
 	put_number(message, MAPPING_HAS_LINES, mapping->has_lines);
@@ -264,10 +264,10 @@ static void put_mappings(struct pprof *pprof)
 	const struct frame_table *frames = &pprof->profile->frames;
 
 	for (int programs = 1; programs >= 0; programs--) {
-		for (u32 id = 1; id <= frames->modules.strings.count; id++) {
-			const struct module *module = frames_module(frames, id);
+		for (u32 id = 1; id <= frames->objects.strings.count; id++) {
+			const struct view_object *object = frames_object(frames, id);
 			bool is_program =
-				module->kind == OBJECT_FILE && !strstr(module->dso, ".so");
+				object->kind == OBJECT_FILE && !strstr(object->dso, ".so");
 
 			if (pprof->mappings[id].limit && is_program == programs)
 				put_mapping(pprof, id);
@@ -300,7 +300,7 @@ void pprof_write(struct profile *profile, struct output *output)
 
 	tree_init(&pprof.locations);
 	pprof.plain_locations = xcalloc(frames_limit(&profile->frames), sizeof(u32));
-	pprof.mappings = xcalloc(profile->frames.modules.strings.count + 1, sizeof(struct mapping));
+	pprof.mappings = xcalloc(profile->frames.objects.strings.count + 1, sizeof(struct mapping));
 	string_index(&pprof, "");
 	put_description(&pprof);
 	for (size_t i = 0; i < profile->tree.stacks.count && output_if_full(output, &pprof.out);

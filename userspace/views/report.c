@@ -4,7 +4,7 @@
 struct report {
 	const struct report_options *options;
 	struct profile *profile;
-	struct table table;
+	struct row_table table;
 	struct graph graph;
 	struct graph_printer printer;
 	struct text text;
@@ -92,17 +92,17 @@ static void print_row(struct report *report, const struct columns *columns, cons
 static void build_table(struct report *report)
 {
 	const struct report_options *options = report->options;
-	struct table *table = &report->table;
+	struct row_table *table = &report->table;
 	size_t count = 0;
 
-	table_build(table, &report->profile->tree, &report->profile->frames, options->columns.keys,
-		    options->graph.style > STYLE_TREE);
+	row_table_build(table, &report->profile->tree, &report->profile->frames,
+			options->columns.keys, options->graph.style > STYLE_TREE);
 	for (size_t i = 0; i < table->rows.count; i++) {
 		if (is_listed(report, &table->rows.items[i]))
 			table->rows.items[count++] = table->rows.items[i];
 	}
 	table->rows.count = count;
-	table_sort(table, options->no_children ? ORDER_BY_SELF : ORDER_BY_CHILDREN);
+	row_table_sort(table, options->no_children ? ORDER_BY_SELF : ORDER_BY_CHILDREN);
 }
 
 static void print_rows(struct report *report, size_t first, size_t end)
@@ -144,7 +144,7 @@ static void print_tree(struct report *report)
 static void print_body(struct report *report)
 {
 	const struct graph_options *graph = &report->options->graph;
-	const struct table *table = &report->table;
+	const struct row_table *table = &report->table;
 	size_t end = table->rows.count;
 
 	while (graph->style == STYLE_TREE && end &&
@@ -169,13 +169,13 @@ void report_write(const struct report_options *options, struct profile *profile,
 	report.printer = (struct graph_printer){ &options->graph, output, &report.text,
 						 options->columns.keys,
 						 tally_value(&profile->tree.total, by_count) };
-	summary_describe(&profile->source.summary, "# ", &report.text);
+	summary_describe(&profile->stream.summary, "# ", &report.text);
 	if (options->graph.style != STYLE_NONE)
 		graph_init(&report.graph, &profile->tree, &profile->frames, by_count);
 	if (profile->tree.total.count) {
 		build_table(&report);
 		print_body(&report);
-		table_free(&report.table);
+		row_table_free(&report.table);
 	}
 	output_text(output, &report.text);
 	graph_deinit(&report.graph);

@@ -38,7 +38,7 @@ struct jit_file {
 };
 
 struct jit_process {
-	u64 run;
+	u64 image;
 	struct map_finder finder;
 	struct jit_file map; /* open only during a search: it may be replaced */
 	VECTOR(struct jit_file) dumps;
@@ -62,11 +62,11 @@ struct search {
 	struct sampled *end;
 };
 
-struct jit_process *jit_process_create(int pid, u64 run, u64 recording_began, u64 sampled_at)
+struct jit_process *jit_process_create(int pid, u64 image, u64 recording_began, u64 sampled_at)
 {
 	struct jit_process *process = xcalloc(1, sizeof(*process));
 
-	process->run = run;
+	process->image = image;
 	map_finder_init(&process->finder, pid, recording_began, sampled_at);
 	return process;
 }
@@ -236,7 +236,7 @@ static void write_entry(void *context, const struct jit_entry *entry)
 	if (!is_needed)
 		return;
 	written->epoch = search->epoch;
-	writer_jit_name(search->writer, search->process->run, entry->start, entry->size,
+	writer_jit_name(search->writer, search->process->image, entry->start, entry->size,
 			written->since, entry->name);
 }
 

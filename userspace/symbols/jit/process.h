@@ -12,7 +12,7 @@
 struct jit_process;
 
 /* @recording_began is in nanoseconds since 1970, and @sampled_at on CLOCK_MONOTONIC. */
-struct jit_process *jit_process_create(int pid, u64 run, u64 recording_began, u64 sampled_at);
+struct jit_process *jit_process_create(int pid, u64 image, u64 recording_began, u64 sampled_at);
 void jit_process_destroy(struct jit_process *process);
 /* Takes over @fd. If that is -1, it tries @path. */
 void jit_process_add_jitdump(struct jit_process *process, int fd, const char *path);

@@ -136,7 +136,7 @@ static void add_stack(struct printer *printer, const struct lock_row *row,
 	text_add(line, stack->count == 1 ? " wait\n" : " waits\n");
 	for (u32 node = stack->node; tree->nodes.items[node].parent;
 	     node = tree->nodes.items[node].parent) {
-		const struct frame *frame =
+		const struct view_frame *frame =
 			frames_get(&printer->profile->frames, tree->nodes.items[node].frame);
 
 		text_printf(line, "%24s%s%s\n", "", frame->label,
@@ -174,7 +174,7 @@ static void add_remark(struct text *line, const char *label, u64 count, const ch
 
 static void add_header(struct printer *printer)
 {
-	const struct summary *summary = &printer->profile->source.summary;
+	const struct summary *summary = &printer->profile->stream.summary;
 	const struct lock_table *table = printer->table;
 	struct text *line = &printer->line;
 

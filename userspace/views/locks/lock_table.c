@@ -30,7 +30,7 @@ static const struct lock_site *find_site(struct loader *loader, const struct sam
 			       is_futex ? sample->user_stack : sample->kernel_stack);
 
 	if (!*number) {
-		*vector_push(&loader->sites) = lock_site_of(&loader->profile->source.epoch, sample);
+		*vector_push(&loader->sites) = lock_site_of(&loader->profile->stream.epoch, sample);
 		*number = loader->sites.count;
 	}
 	return &loader->sites.items[*number - 1];
@@ -40,7 +40,7 @@ static const struct lock_site *find_site(struct loader *loader, const struct sam
 static u32 row_number(struct loader *loader, const struct sample *sample,
 		      const struct lock_site *site, const struct thread *thread)
 {
-	u64 input = loader->profile->source.input;
+	u64 input = loader->profile->stream.input;
 	const u64 keys[][3] = {
 		[LOCKS_BY_CALLER] = { (uintptr_t)site->caller, (uintptr_t)site->type },
 		[LOCKS_BY_THREAD] = { input, thread->tid },
@@ -82,7 +82,7 @@ static struct lock_row *find_row(struct loader *loader, const struct sample *sam
 				 const struct lock_site *site)
 {
 	struct profile *profile = loader->profile;
-	const struct thread *thread = source_thread(&profile->source, sample->thread);
+	const struct thread *thread = stream_thread(&profile->stream, sample->thread);
 	u32 number = row_number(loader, sample, site, thread);
 	struct lock_row *row;
 
@@ -90,7 +90,7 @@ static struct lock_row *find_row(struct loader *loader, const struct sample *sam
 		*vector_push(&loader->table->rows) = (struct lock_row){
 			.type = site->type,
 			.caller = site->caller,
-			.symbol = lock_symbol_of(&profile->source.epoch, sample),
+			.symbol = lock_symbol_of(&profile->stream.epoch, sample),
 			.address = sample->address,
 			.tid = thread->tid,
 			.first_seen = number,
@@ -198,18 +198,18 @@ static void sort_table(struct lock_table *table)
 int lock_table_load(struct lock_table *table, struct profile *profile)
 {
 	struct loader loader = { .table = table, .profile = profile };
-	const struct source *source = &profile->source;
+	const struct stream *stream = &profile->stream;
 	int result;
 
 	while ((result = profile_next(profile)) > 0) {
-		if (source->epoch.batch.starts_epoch) {
+		if (stream->epoch.batch.starts_epoch) {
 			map_clear(&loader.site_numbers);
 			loader.sites.count = 0;
 		}
-		for (size_t i = 0; i < source->samples.count; i++)
-			add_wait(&loader, &source->samples.items[i]);
+		for (size_t i = 0; i < stream->samples.count; i++)
+			add_wait(&loader, &stream->samples.items[i]);
 	}
-	if (table->with_stacks && selection_folds(source->epoch.selection, true))
+	if (table->with_stacks && selection_folds(stream->epoch.selection, true))
 		fold_stacks(&loader);
 	sort_table(table);
 	intern_set_free(&loader.row_keys);

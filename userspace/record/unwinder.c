@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "record/offline_unwind.h"
+#include "record/unwinder.h"
 
 #include <string.h>
 
@@ -20,7 +20,7 @@ struct code_cell {
 	u8 bytes[GENERATED_CODE_BYTES];
 };
 
-struct finisher {
+struct unwinder {
 	const struct sampler *sampler;
 	struct tables *tables;
 	struct offline_walker *walker;
@@ -34,60 +34,60 @@ struct finisher {
 	struct origin last_blocked;
 };
 
-struct finisher *finisher_create(const struct sampler *sampler, struct tables *tables)
+struct unwinder *unwinder_create(const struct sampler *sampler, struct tables *tables)
 {
-	struct finisher *finisher = xcalloc(1, sizeof(*finisher));
+	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
 
-	finisher->sampler = sampler;
-	finisher->tables = tables;
-	finisher->walker = offline_walker_create();
-	return finisher;
+	unwinder->sampler = sampler;
+	unwinder->tables = tables;
+	unwinder->walker = offline_walker_create();
+	return unwinder;
 }
 
-void finisher_destroy(struct finisher *finisher)
+void unwinder_destroy(struct unwinder *unwinder)
 {
-	if (!finisher)
+	if (!unwinder)
 		return;
-	offline_walker_destroy(finisher->walker);
-	free(finisher);
+	offline_walker_destroy(unwinder->walker);
+	free(unwinder);
 }
 
 /* The last block that begins at or before @address, or NULL. */
-static const struct stack_block *block_before(const struct finisher *finisher, u64 address)
+static const struct stack_block *block_before(const struct unwinder *unwinder, u64 address)
 {
-	size_t count = count_up_to_address(finisher->sample->blocks, finisher->sample->nr_blocks,
+	size_t count = count_up_to_address(unwinder->sample->blocks, unwinder->sample->nr_blocks,
 					   sizeof(struct stack_block), address);
 
-	return count ? &finisher->sample->blocks[count - 1] : NULL;
+	return count ? &unwinder->sample->blocks[count - 1] : NULL;
 }
 
 static const void *copied_block(void *context, u64 address)
 {
-	struct finisher *finisher = context;
-	const struct stack_block *block = block_before(finisher, address);
+	struct unwinder *unwinder = context;
+	const struct stack_block *block = block_before(unwinder, address);
 
 	if (block && block->address == address)
 		return block->bytes;
-	finisher->missed_block = address;
+	unwinder->missed_block = address;
 	return NULL;
 }
 
 static const void *live_block(void *context, u64 address)
 {
-	struct finisher *finisher = context;
-	u32 tid = finisher->sample->header->tid;
+	struct unwinder *unwinder = context;
+	u32 tid = unwinder->sample->header->tid;
 
 	if (!process_memory_exists(tid, address) ||
-	    !process_memory_read(tid, address, finisher->read_block, BLOCK_BYTES))
+	    !process_memory_read(tid, address, unwinder->read_block, BLOCK_BYTES))
 		return NULL;
-	return finisher->read_block;
+	return unwinder->read_block;
 }
 
 /* A copy does not have it, so it is read from the process, if that is still there. */
-static const u8 *generated_cell(struct finisher *finisher, u64 address)
+static const u8 *generated_cell(struct unwinder *unwinder, u64 address)
 {
-	struct code_cell *cell = &finisher->code[address / GENERATED_CODE_BYTES % CACHED_CELLS];
-	const struct origin *origin = finisher->origin;
+	struct code_cell *cell = &unwinder->code[address / GENERATED_CODE_BYTES % CACHED_CELLS];
+	const struct origin *origin = unwinder->origin;
 
 	if (cell->address == address && cell->image == origin->image)
 		return cell->bytes;
@@ -109,7 +109,7 @@ static void generated_code(void *context, u64 address, u8 *to, size_t size)
 
 static u64 displaced_return(void *context, u64 cfa)
 {
-	const struct ring_sample *sample = ((struct finisher *)context)->sample;
+	const struct ring_sample *sample = ((struct unwinder *)context)->sample;
 	const struct stackwell_segment *segment;
 	const u8 *next = sample->segments;
 
@@ -123,17 +123,17 @@ static u64 displaced_return(void *context, u64 cfa)
 
 static const struct table *find_table(void *context, u32 file, u32 index)
 {
-	struct finisher *finisher = context;
+	struct unwinder *unwinder = context;
 
-	return tables_get(finisher->tables, file, index, finisher->origin);
+	return tables_get(unwinder->tables, file, index, unwinder->origin);
 }
 
 /* As in the module: what the kernel part has used is not left for the user part. */
-static void set_limits(const struct finisher *finisher, struct offline_stack *stack)
+static void set_limits(const struct unwinder *unwinder, struct offline_stack *stack)
 {
-	const struct ring_sample *sample = finisher->sample;
-	u32 max_stack = finisher->sampler->config.max_stack;
-	u32 max_contexts = finisher->sampler->info.max_contexts;
+	const struct ring_sample *sample = unwinder->sample;
+	u32 max_stack = unwinder->sampler->config.max_stack;
+	u32 max_contexts = unwinder->sampler->info.max_contexts;
 	u32 frames = sample->header->nr_kernel, contexts = 1 + !!frames;
 
 	for (u32 i = 0; i < sample->header->nr_kernel; i++) {
@@ -144,17 +144,17 @@ static void set_limits(const struct finisher *finisher, struct offline_stack *st
 	stack->max_markers = max_contexts - MIN(contexts, max_contexts);
 }
 
-static struct offline_chain walk(struct finisher *finisher, const struct space *space,
+static struct offline_chain walk(struct unwinder *unwinder, const struct space *space,
 				 const void *(*block)(void *context, u64 address))
 {
 	struct offline_stack stack = {
-		.isa = finisher->origin->isa,
-		.registers = *finisher->sample->registers,
+		.isa = unwinder->origin->isa,
+		.registers = *unwinder->sample->registers,
 		.stack_start = space->stack_start,
 		.mappings = space->mappings,
 		.nr_mappings = space->count,
-		.frame_pointers = finisher->sampler->config.flags & STACKWELL_FRAME_POINTERS,
-		.context = finisher,
+		.frame_pointers = unwinder->sampler->config.flags & STACKWELL_FRAME_POINTERS,
+		.context = unwinder,
 		.block = block,
 		.displaced_return = displaced_return,
 		.generated_code = generated_code,
@@ -162,28 +162,28 @@ static struct offline_chain walk(struct finisher *finisher, const struct space *
 	};
 	struct offline_chain chain;
 
-	set_limits(finisher, &stack);
-	chain = offline_walk(finisher->walker, &stack);
+	set_limits(unwinder, &stack);
+	chain = offline_walk(unwinder->walker, &stack);
 	/* Any table is to be had, unless its file is not. */
 	if (chain.end == STACKWELL_END_TABLE_NOT_READY)
 		chain.end = STACKWELL_END_FILE_UNREADABLE;
 	return chain;
 }
 
-static struct offline_chain without_callers(struct finisher *finisher, enum stackwell_end end)
+static struct offline_chain without_callers(struct unwinder *unwinder, enum stackwell_end end)
 {
-	finisher->only_word = finisher->sample->registers->pc;
-	return (struct offline_chain){ &finisher->only_word,
-				       finisher->only_word < STACKWELL_FRAME_IN_FILE &&
-					       finisher->sampler->config.max_stack,
+	unwinder->only_word = unwinder->sample->registers->pc;
+	return (struct offline_chain){ &unwinder->only_word,
+				       unwinder->only_word < STACKWELL_FRAME_IN_FILE &&
+					       unwinder->sampler->config.max_stack,
 				       end };
 }
 
 /* The threads of a process come one after another, and one listing serves them all. */
-static const struct space *blocked_space(struct finisher *finisher, u32 pid, u32 tid)
+static const struct space *blocked_space(struct unwinder *unwinder, u32 pid, u32 tid)
 {
-	struct spaces *spaces = finisher->tables->files->spaces;
-	struct origin *last = &finisher->last_blocked;
+	struct spaces *spaces = unwinder->tables->files->spaces;
+	struct origin *last = &unwinder->last_blocked;
 	const struct space *space = last->pid == pid ? spaces_get(spaces, last->space) : NULL;
 
 	if (!space && tid)
@@ -193,54 +193,54 @@ static const struct space *blocked_space(struct finisher *finisher, u32 pid, u32
 	return space;
 }
 
-static struct offline_chain walk_blocked(struct finisher *finisher, struct origin *origin)
+static struct offline_chain walk_blocked(struct unwinder *unwinder, struct origin *origin)
 {
-	const struct stackwell_registers *registers = finisher->sample->registers;
+	const struct stackwell_registers *registers = unwinder->sample->registers;
 	const struct isa *isa = isa_by_id(origin->isa);
-	u32 tid = finisher->sample->header->tid;
+	u32 tid = unwinder->sample->header->tid;
 	const struct space *space;
 	struct offline_chain chain;
 
-	space = blocked_space(finisher, origin->pid, tid);
+	space = blocked_space(unwinder, origin->pid, tid);
 	if (!space || !isa)
 		return (struct offline_chain){ .end = STACKWELL_END_TASK_MOVED };
 	origin->space = space->id;
 	origin->image = space->image;
 	if (!thread_is_blocked_at(tid, registers->r[isa->sp], registers->pc))
-		return without_callers(finisher, STACKWELL_END_TASK_MOVED);
-	chain = walk(finisher, space, live_block);
+		return without_callers(unwinder, STACKWELL_END_TASK_MOVED);
+	chain = walk(unwinder, space, live_block);
 	if (!thread_is_blocked_at(tid, registers->r[isa->sp], registers->pc))
-		return without_callers(finisher, STACKWELL_END_TASK_MOVED);
+		return without_callers(unwinder, STACKWELL_END_TASK_MOVED);
 	return chain;
 }
 
-static struct offline_chain walk_copy(struct finisher *finisher)
+static struct offline_chain walk_copy(struct unwinder *unwinder)
 {
 	const struct space *space =
-		spaces_get(finisher->tables->files->spaces, finisher->origin->space);
-	const struct stackwell_sample *header = finisher->sample->header;
+		spaces_get(unwinder->tables->files->spaces, unwinder->origin->space);
+	const struct stackwell_sample *header = unwinder->sample->header;
 	const struct stack_block *nearest;
 	struct offline_chain chain;
 
 	if (!space)
-		return without_callers(finisher, STACKWELL_END_READER_LATE);
-	finisher->missed_block = 0;
-	chain = walk(finisher, space, copied_block);
-	nearest = block_before(finisher, finisher->missed_block);
+		return without_callers(unwinder, STACKWELL_END_READER_LATE);
+	unwinder->missed_block = 0;
+	chain = walk(unwinder, space, copied_block);
+	nearest = block_before(unwinder, unwinder->missed_block);
 	if (chain.end == STACKWELL_END_BAD_ADDRESS)
 		chain.end = header->space_end;
 	else if (chain.end == STACKWELL_END_UNREADABLE && nearest &&
-		 finisher->missed_block - nearest->address < SAME_STACK_BYTES)
+		 unwinder->missed_block - nearest->address < SAME_STACK_BYTES)
 		chain.end = header->copy_end;
 	return chain;
 }
 
-struct offline_chain finisher_walk(struct finisher *finisher, const struct ring_sample *sample,
+struct offline_chain unwinder_walk(struct unwinder *unwinder, const struct ring_sample *sample,
 				   struct origin *origin)
 {
-	finisher->sample = sample;
-	finisher->origin = origin;
+	unwinder->sample = sample;
+	unwinder->origin = origin;
 	if (sample->header->flags & STACKWELL_SAMPLE_UNFINISHED && !origin->space)
-		return walk_blocked(finisher, origin);
-	return walk_copy(finisher);
+		return walk_blocked(unwinder, origin);
+	return walk_copy(unwinder);
 }
