@@ -16,6 +16,22 @@ struct cursor {
 	bool failed;
 };
 
+static inline struct cursor cursor_over(const u8 *bytes, size_t size)
+{
+	return (struct cursor){ .bytes = bytes, .size = size };
+}
+
+static inline size_t cursor_left(const struct cursor *cursor)
+{
+	return cursor->size - cursor->at;
+}
+
+/* The next byte to be read. An empty cursor may have no bytes at all. */
+static inline const u8 *cursor_here(const struct cursor *cursor)
+{
+	return cursor->at ? cursor->bytes + cursor->at : cursor->bytes;
+}
+
 static inline void cursor_seek(struct cursor *cursor, u64 at)
 {
 	cursor->failed |= at > cursor->size;
@@ -27,7 +43,7 @@ static inline u64 cursor_integer(struct cursor *cursor, size_t size)
 {
 	u64 value = 0;
 
-	if (size > cursor->size - cursor->at) {
+	if (size > cursor_left(cursor)) {
 		cursor->failed = true;
 		return 0;
 	}

@@ -106,12 +106,3 @@ bool take_hex(char **text, u64 *value)
 	*value = sum;
 	return true;
 }
-
-u64 hash_text(const char *text, u64 seed)
-{
-	u64 hash = seed * 0x9e3779b97f4a7c15ULL;
-
-	while (*text)
-		hash = (hash ^ (u8)*text++) * 0x100000001b3ULL;
-	return hash;
-}

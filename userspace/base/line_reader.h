@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "base/types.h"
+#include "base/text.h"
 
 #define LINE_BUFFER_SIZE (64 << 10)
 
@@ -31,17 +31,5 @@ static inline bool is_blank(char c)
 {
 	return c == ' ' || c == '\t' || c == '\r';
 }
-
-static inline bool ends_with(const char *name, size_t length, const char *suffix)
-{
-	return length >= strlen(suffix) && !strcmp(name + length - strlen(suffix), suffix);
-}
-
-static inline bool starts_with(const char *name, const char *prefix)
-{
-	return !strncmp(name, prefix, strlen(prefix));
-}
-
-u64 hash_text(const char *text, u64 seed);
 
 #endif

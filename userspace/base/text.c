@@ -5,21 +5,12 @@
 #include <stdio.h>
 #include <string.h>
 
-void text_add_bytes(struct text *text, const void *bytes, size_t size)
+void text_add(struct buffer *text, const char *string)
 {
-	if (!size)
-		return;
-	vector_reserve(text, text->count + size);
-	memcpy(text->items + text->count, bytes, size);
-	text->count += size;
+	put_bytes(text, string, strlen(string));
 }
 
-void text_add(struct text *text, const char *string)
-{
-	text_add_bytes(text, string, strlen(string));
-}
-
-void text_printf(struct text *text, const char *format, ...)
+void text_printf(struct buffer *text, const char *format, ...)
 {
 	size_t room = 128;
 
@@ -29,7 +20,7 @@ void text_printf(struct text *text, const char *format, ...)
 
 		vector_reserve(text, text->count + room);
 		va_start(args, format);
-		length = vsnprintf(text->items + text->count, room, format, args);
+		length = vsnprintf((char *)text->items + text->count, room, format, args);
 		va_end(args);
 		if (length < 0)
 			return;
@@ -83,7 +74,7 @@ static size_t harmless_length(const u8 *bytes)
 	return code >= least_code[length] && is_harmless(code) ? length : 0;
 }
 
-void text_add_clean(struct text *text, const char *string)
+void text_add_clean(struct buffer *text, const char *string)
 {
 	const u8 *bytes = (const u8 *)string;
 
@@ -93,13 +84,13 @@ void text_add_clean(struct text *text, const char *string)
 
 		while ((length = harmless_length(bytes)))
 			bytes += length;
-		text_add_bytes(text, start, bytes - start);
+		put_bytes(text, start, bytes - start);
 		if (*bytes)
 			text_printf(text, "\\x%02x", *bytes++);
 	}
 }
 
-void text_add_json(struct text *text, const char *string)
+void text_add_json(struct buffer *text, const char *string)
 {
 	text_add_char(text, '"');
 	for (; *string; string++) {
@@ -111,7 +102,7 @@ void text_add_json(struct text *text, const char *string)
 	text_add_char(text, '"');
 }
 
-void text_add_number(struct text *text, u64 value)
+void text_add_number(struct buffer *text, u64 value)
 {
 	char digits[20];
 	size_t start = sizeof(digits);
@@ -120,19 +111,43 @@ void text_add_number(struct text *text, u64 value)
 		digits[--start] = (char)('0' + value % 10);
 		value /= 10;
 	} while (value);
-	text_add_bytes(text, digits + start, sizeof(digits) - start);
+	put_bytes(text, digits + start, sizeof(digits) - start);
 }
 
-void text_add_varint(struct text *text, u64 value)
+void text_add_count(struct buffer *text, u64 count)
 {
-	for (; value >= 0x80; value >>= 7)
-		text_add_char(text, (char)(value | 0x80));
-	text_add_char(text, (char)value);
+	char digits[24];
+	int length = snprintf(digits, sizeof(digits), "%llu", (unsigned long long)count);
+
+	for (int i = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			text_add_char(text, ',');
+		text_add_char(text, digits[i]);
+	}
 }
 
-const char *text_string(struct text *text)
+void text_add_duration(struct buffer *text, u64 ns)
+{
+	if (ns >= NSEC_PER_SEC)
+		text_printf(text, "%.3f s", (double)ns / NSEC_PER_SEC);
+	else if (ns >= NSEC_PER_MSEC)
+		text_printf(text, "%.3f ms", (double)ns / NSEC_PER_MSEC);
+	else
+		text_printf(text, "%.3f us", (double)ns / NSEC_PER_USEC);
+}
+
+const char *text_string(struct buffer *text)
 {
 	vector_reserve(text, text->count + 1);
 	text->items[text->count] = '\0';
-	return text->items;
+	return (char *)text->items;
+}
+
+u64 hash_text(const char *text, u64 seed)
+{
+	u64 hash = seed * 0x9e3779b97f4a7c15ULL;
+
+	while (*text)
+		hash = (hash ^ (u8)*text++) * 0x100000001b3ULL;
+	return hash;
 }

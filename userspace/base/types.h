@@ -20,6 +20,9 @@ typedef __s64 s64;
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* Of a build-id, in bytes: in a file or in a recording. */
+#define BUILD_ID_MAX 64
+
 #define NSEC_PER_USEC 1000ULL
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC 1000000000ULL

@@ -116,7 +116,7 @@ static int parse_options(struct request *request, int argc, char **argv)
 
 /* Reads on up to the end of the input @index, and describes that one. */
 static int load_side(struct request *request, struct profile *profile, size_t index,
-		     struct text *description)
+		     struct buffer *description)
 {
 	const char *name = request->selection.inputs.items[index];
 	const char *prefix = request->as_flamegraph ? "" : "# ";
@@ -137,7 +137,7 @@ static int load_side(struct request *request, struct profile *profile, size_t in
 	return 0;
 }
 
-static int compare(struct request *request, struct profile *profile, struct text *description)
+static int compare(struct request *request, struct profile *profile, struct buffer *description)
 {
 	unsigned int keys = request->diff.columns.keys;
 
@@ -167,7 +167,7 @@ static int run(int argc, char **argv)
 {
 	struct request request = { .output.wants_pager = true };
 	int status = parse_options(&request, argc, argv);
-	struct text description = { 0 };
+	struct buffer description = { 0 };
 	struct profile profile;
 
 	if (status == GO_ON) {

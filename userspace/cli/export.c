@@ -69,7 +69,7 @@ static void write_folded(struct export *export)
 static void write_flamegraph(struct export *export)
 {
 	struct flamegraph_options options = { .title = export->title };
-	struct text description = { 0 };
+	struct buffer description = { 0 };
 
 	summary_describe(&export->profile.stream.summary, "", &description);
 	options.description = text_string(&description);

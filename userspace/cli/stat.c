@@ -177,7 +177,7 @@ static void print_ids(FILE *out, const char *what, const id_list *ids)
 
 static void print_word(FILE *out, const char *word)
 {
-	struct text text = { 0 };
+	struct buffer text = { 0 };
 
 	text_add_clean(&text, word);
 	fprintf(out, " %s", text_string(&text));

@@ -6,7 +6,6 @@
 #include <gelf.h>
 
 #include "base/alloc.h"
-#include "recording/model.h"
 
 struct build_id {
 	u8 bytes[BUILD_ID_MAX];

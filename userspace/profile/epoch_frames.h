@@ -37,7 +37,7 @@ struct epoch_frames {
 	enum frame_detail detail;
 
 	struct batch batch;
-	VECTOR(u32) objects; /* of each object */
+	VECTOR(u32) objects; /* the frame table's number for each of the batch's */
 	VECTOR(struct location_frames) locations;
 	struct frame_list pool;
 	VECTOR(u32) depths; /* of each node */

@@ -66,7 +66,7 @@ u32 frames_add_object(struct frame_table *table, const struct object *object)
 	return intern(&table->objects, &shown, sizeof(shown));
 }
 
-void pattern_add_count(struct text *text, const struct pattern_item *item)
+void pattern_add_count(struct buffer *text, const struct pattern_item *item)
 {
 	if (item->min != item->max)
 		text_printf(text, " x%u-%u", item->min, item->max);

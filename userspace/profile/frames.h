@@ -69,7 +69,7 @@ struct frame_table {
 	struct intern_set objects;
 	struct intern_set strings;
 	struct intern_set patterns;
-	struct text scratch;
+	struct buffer scratch;
 };
 
 void frames_free(struct frame_table *table);
@@ -89,7 +89,7 @@ u32 frames_add_object(struct frame_table *table, const struct object *object);
 /* Widens the counts of @items to take in those of @other. Returns whether any changed. */
 bool pattern_widen(struct pattern_item *items, const struct pattern_item *other, u32 count);
 /* Adds " x3" or " x3-7", or nothing for once. */
-void pattern_add_count(struct text *text, const struct pattern_item *item);
+void pattern_add_count(struct buffer *text, const struct pattern_item *item);
 
 static inline bool pattern_is_frame(const struct pattern_item *item)
 {

@@ -72,7 +72,7 @@ static u32 find_clock(const struct recording_info *info)
 
 static int fail_for_event(const struct stream *stream, const char *name, const char *wanted)
 {
-	struct text events = { 0 };
+	struct buffer events = { 0 };
 
 	for (size_t i = 0; i < stream->event_names.count; i++)
 		text_printf(&events, "%s%s", i ? ", " : "", stream->event_names.items[i]);

@@ -52,28 +52,6 @@ const char *summary_subject(const struct summary *summary)
 	}
 }
 
-void text_add_count(struct text *text, u64 count)
-{
-	char digits[24];
-	int length = snprintf(digits, sizeof(digits), "%llu", (unsigned long long)count);
-
-	for (int i = 0; i < length; i++) {
-		if (i && (length - i) % 3 == 0)
-			text_add_char(text, ',');
-		text_add_char(text, digits[i]);
-	}
-}
-
-void text_add_duration(struct text *text, u64 ns)
-{
-	if (ns >= NSEC_PER_SEC)
-		text_printf(text, "%.3f s", (double)ns / NSEC_PER_SEC);
-	else if (ns >= NSEC_PER_MSEC)
-		text_printf(text, "%.3f ms", (double)ns / NSEC_PER_MSEC);
-	else
-		text_printf(text, "%.3f us", (double)ns / NSEC_PER_USEC);
-}
-
 static u64 sum(const u64 *counts, size_t nr_counts)
 {
 	u64 total = 0;
@@ -84,7 +62,7 @@ static u64 sum(const u64 *counts, size_t nr_counts)
 }
 
 /* Adds "5 @what (3 one cause, 2 another)". */
-static void add_by_cause(struct text *text, const char *what, const u64 *counts, size_t nr_counts,
+static void add_by_cause(struct buffer *text, const char *what, const u64 *counts, size_t nr_counts,
 			 const char *(*cause_name)(unsigned int))
 {
 	u64 total = sum(counts, nr_counts);
@@ -104,7 +82,7 @@ static void add_by_cause(struct text *text, const char *what, const u64 *counts,
 		text_add_char(text, ')');
 }
 
-static void add_depths(const struct summary *summary, struct text *text)
+static void add_depths(const struct summary *summary, struct buffer *text)
 {
 	static const struct {
 		const char *name;
@@ -123,7 +101,7 @@ static void add_depths(const struct summary *summary, struct text *text)
 	}
 }
 
-void summary_describe(const struct summary *summary, const char *prefix, struct text *text)
+void summary_describe(const struct summary *summary, const char *prefix, struct buffer *text)
 {
 	const struct losses *losses = &summary->losses;
 	u64 whole = summary->samples - sum(summary->cut, ARRAY_SIZE(summary->cut));

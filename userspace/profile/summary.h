@@ -31,20 +31,11 @@ void summary_add_losses(struct summary *summary, const struct losses *losses);
 /* "cpu-clock", "off-cpu time", ... */
 const char *summary_subject(const struct summary *summary);
 /* Adds lines on samples, whole and cut stacks, losses and depths, each after @prefix. */
-void summary_describe(const struct summary *summary, const char *prefix, struct text *text);
-/* Adds "1,234,567". */
-void text_add_count(struct text *text, u64 count);
-/* Adds "12.3 ms". */
-void text_add_duration(struct text *text, u64 ns);
+void summary_describe(const struct summary *summary, const char *prefix, struct buffer *text);
 
 static inline bool end_is_cut(unsigned int end)
 {
 	return end > STACKWELL_END_WHOLE;
-}
-
-static inline double percent(u64 part, u64 whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
 #endif

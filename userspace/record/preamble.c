@@ -11,16 +11,16 @@
 #define MAX_VALUE_BYTES 4000
 
 /* Takes what @value holds, if anything. */
-static void add(struct preamble *preamble, const char *key, struct text *value)
+static void add(struct preamble *preamble, const char *key, struct buffer *value)
 {
 	if (value->count)
 		*vector_push(&preamble->properties) = (struct recording_property){
-			key, xstrndup(value->items, MIN(value->count, MAX_VALUE_BYTES))
+			key, xstrndup(text_string(value), MIN(value->count, MAX_VALUE_BYTES))
 		};
 	value->count = 0;
 }
 
-static void add_ids(struct text *text, const char *option, const id_list *ids)
+static void add_ids(struct buffer *text, const char *option, const id_list *ids)
 {
 	for (size_t i = 0; i < ids->count; i++)
 		text_printf(text, "%s%s%d", !i && text->count ? " " : "", i ? "," : option,
@@ -28,7 +28,7 @@ static void add_ids(struct text *text, const char *option, const id_list *ids)
 }
 
 static void describe_target(struct preamble *preamble, const struct target *target,
-			    struct text *text)
+			    struct buffer *text)
 {
 	for (char **word = target->command; word && *word; word++)
 		text_printf(text, "%s%s", word == target->command ? "" : " ", *word);
@@ -43,7 +43,7 @@ static void describe_target(struct preamble *preamble, const struct target *targ
 }
 
 static void describe_machine(struct preamble *preamble, const struct sampler *sampler,
-			     struct text *text)
+			     struct buffer *text)
 {
 	struct utsname system = { 0 };
 
@@ -61,7 +61,7 @@ static void describe_machine(struct preamble *preamble, const struct sampler *sa
 }
 
 static void describe_settings(struct preamble *preamble, const struct event_list *events,
-			      const struct sampler *sampler, struct text *text)
+			      const struct sampler *sampler, struct buffer *text)
 {
 	const struct stackwell_config *config = &sampler->config;
 
@@ -91,7 +91,7 @@ static void describe_settings(struct preamble *preamble, const struct event_list
 void preamble_init(struct preamble *preamble, const struct sampling_options *options,
 		   const struct sampler *sampler)
 {
-	struct text text = { 0 };
+	struct buffer text = { 0 };
 
 	*preamble = (struct preamble){ .purpose = PURPOSE_CPU };
 	if (options->flags & STACKWELL_KERNEL_LOCKS)

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/message.h"
-#include "profile/summary.h"
+#include "base/text.h"
 
 #define MAX_BLAMED_FILES 4096
 #define NAMED_CULPRITS 3
@@ -33,7 +33,7 @@ void record_summary_blame(struct record_summary *summary, u32 file, const char *
 		summary->culprits.items[number - 1].error = error;
 }
 
-static void add_size(struct text *text, u64 bytes)
+static void add_size(struct buffer *text, u64 bytes)
 {
 	if (bytes < 1 << 20)
 		text_printf(text, "%.1f KiB", (double)bytes / (1 << 10));
@@ -41,7 +41,7 @@ static void add_size(struct text *text, u64 bytes)
 		text_printf(text, "%.1f MiB", (double)bytes / (1 << 20));
 }
 
-static void add_totals(const struct record_summary *summary, struct text *text)
+static void add_totals(const struct record_summary *summary, struct buffer *text)
 {
 	u64 whole = summary->samples, lost = 0;
 
@@ -64,7 +64,7 @@ static void add_totals(const struct record_summary *summary, struct text *text)
 
 void record_summary_show_progress(struct record_summary *summary, u64 elapsed_ns, u64 bytes)
 {
-	struct text text = { 0 };
+	struct buffer text = { 0 };
 
 	if (tcgetpgrp(STDERR_FILENO) != getpgrp())
 		return;
@@ -84,7 +84,7 @@ void record_summary_hide_progress(struct record_summary *summary)
 	summary->shows_progress = false;
 }
 
-static void advise_on_max_stack(struct text *text, const struct sampler *sampler)
+static void advise_on_max_stack(struct buffer *text, const struct sampler *sampler)
 {
 	u32 limit = sampler->info.max_stack;
 
@@ -130,7 +130,7 @@ static const char *advice_on_loss(unsigned int loss)
 	return "";
 }
 
-static struct text *begin_line(struct text *line, u64 count)
+static struct buffer *begin_line(struct buffer *line, u64 count)
 {
 	line->count = 0;
 	text_add(line, "  ");
@@ -139,7 +139,7 @@ static struct text *begin_line(struct text *line, u64 count)
 }
 
 static void print_causes(const struct record_summary *summary, const struct sampler *sampler,
-			 struct text *line)
+			 struct buffer *line)
 {
 	for (unsigned int end = 0; end < ARRAY_SIZE(summary->cut); end++) {
 		if (!summary->cut[end])
@@ -159,7 +159,7 @@ static void print_causes(const struct record_summary *summary, const struct samp
 }
 
 /* The events that never became samples, and so are not among the lost ones. */
-static void print_gaps(const struct record_summary *summary, struct text *line)
+static void print_gaps(const struct record_summary *summary, struct buffer *line)
 {
 	const struct stackwell_stats *stats = &summary->stats;
 
@@ -201,7 +201,7 @@ static const char *why_unreadable(int error)
 	}
 }
 
-static void print_culprits(struct record_summary *summary, struct text *line)
+static void print_culprits(struct record_summary *summary, struct buffer *line)
 {
 	struct culprit *culprits = summary->culprits.items;
 
@@ -218,7 +218,7 @@ static void print_culprits(struct record_summary *summary, struct text *line)
 void record_summary_print(struct record_summary *summary, const struct sampler *sampler,
 			  const char *destination, u64 bytes)
 {
-	struct text line = { 0 };
+	struct buffer line = { 0 };
 
 	add_totals(summary, &line);
 	if (summary->samples) {

@@ -43,7 +43,7 @@ static const char *get_text(struct cursor *column, struct intern_set *text)
 {
 	struct cursor string = get_blob(column, LIMIT_STRING_BYTES);
 
-	return intern_text(text, string.next, cursor_left(&string));
+	return intern_text(text, string.bytes, cursor_left(&string));
 }
 
 static void decode_info(struct description *description, struct section *section)
@@ -86,7 +86,7 @@ static void decode_object(struct epoch *epoch, struct cursor *column)
 	build_id = get_blob(column, BUILD_ID_MAX);
 	object->build_id_size = cursor_left(&build_id);
 	if (object->build_id_size)
-		memcpy(object->build_id, build_id.next, object->build_id_size);
+		memcpy(object->build_id, build_id.bytes, object->build_id_size);
 	object->base = get_varint(column);
 	object->has_names = get_varint(column) & 1;
 	*vector_push(&epoch->last_offsets) = 0;
@@ -157,8 +157,8 @@ static void decode_thread(struct epoch *epoch, struct cursor *column)
 	thread->tid = get_u32(column);
 	comm = get_blob(column, sizeof(thread->comm) - 1);
 	if (cursor_left(&comm))
-		memcpy(thread->comm, comm.next,
-		       strnlen((const char *)comm.next, cursor_left(&comm)));
+		memcpy(thread->comm, comm.bytes,
+		       strnlen((const char *)comm.bytes, cursor_left(&comm)));
 }
 
 static void decode_loss(struct epoch *epoch, struct cursor *column)

@@ -97,7 +97,7 @@ static bool decode_section(struct jit_names *names, struct section *section)
 		entry.since += unzigzag(get_varint(&columns[JIT_SINCE]));
 		if (section_failed(section))
 			return false;
-		entry.name = intern_text(&names->text, text.next, cursor_left(&text));
+		entry.name = intern_text(&names->text, text.bytes, cursor_left(&text));
 		entry.order = names->nr_added++;
 		*vector_push(&names->entries) = entry;
 		names->is_sorted = false;

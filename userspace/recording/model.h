@@ -10,8 +10,6 @@
 
 #include "base/types.h"
 
-#define BUILD_ID_MAX 64
-
 /* What a recording was made for. */
 enum purpose {
 	PURPOSE_CPU,

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/line_reader.h"
+#include "base/text.h"
 #include "symbols/file_names.h"
 #include "symbols/jit/hints.h"
 #include "symbols/kernel/names.h"

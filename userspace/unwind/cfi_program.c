@@ -188,7 +188,8 @@ bool cfi_program_next_row(struct cfi_program *program)
 	return !cursor->failed && program->end > program->start;
 }
 
-static struct cursor cursor_over(struct frame_section *section, struct instructions instructions)
+static struct cursor instructions_cursor(struct frame_section *section,
+					 struct instructions instructions)
 {
 	struct cursor cursor =
 		section_bytes_at(&section->entries, instructions.offset, instructions.size);
@@ -217,12 +218,12 @@ void cfi_program_init(struct cfi_program *program, const struct isa *isa,
 
 	/* The CIE's instructions make the row that the function's own begin with. */
 	program->end = function->start;
-	program->cursor = cursor_over(section, program->cie.instructions);
+	program->cursor = instructions_cursor(section, program->cie.instructions);
 	has_one_row = cfi_program_next_row(program) && program->cursor.at == program->cursor.size;
 	memcpy(program->initial, program->row.places, sizeof(program->initial));
 
 	program->end = function->start;
-	program->cursor = cursor_over(section, function->instructions);
+	program->cursor = instructions_cursor(section, function->instructions);
 	program->cursor.failed |= !has_one_row;
 }
 

@@ -41,8 +41,8 @@ struct open_file {
 struct compiler {
 	struct open_file file;
 	struct open_file debug;
-	VECTOR(struct cfi_section)
-	sections; /* of those two; the first that describes an address wins */
+	/* Of those two files. The first that describes an address wins. */
+	VECTOR(struct cfi_section) sections;
 	char *path;
 	const struct machine *machine; /* NULL: nothing is known of the file */
 	u64 entry;
@@ -266,7 +266,7 @@ static void paint_function(struct job *job, struct cfi_section *cfi,
 		machine->correct_entry(machine->isa, &code, job->canvas);
 }
 
-/* Paints the functions that cfi @number describes, and leaves the code between to the next. */
+/* Paints the functions that section @number describes, and leaves the code between to the next. */
 static void paint_from(struct job *job, size_t number, u64 start, u64 end)
 {
 	const struct fde_ranges *functions;

@@ -88,9 +88,9 @@ struct walk {
 	const struct graph_printer *printer;
 	const struct graph_options *options;
 	const struct graph *graph;
-	struct text *text;
+	struct buffer *text;
 	VECTOR(struct open_level) levels;
-	struct text margin;
+	struct buffer margin;
 	struct frame_list path, chain_frames;
 	VECTOR(struct chain) chains;
 	u64 nr_printed;
@@ -120,7 +120,7 @@ static int value_width(const struct walk *walk)
 
 static void add_margin(const struct walk *walk, size_t length)
 {
-	text_add_bytes(walk->text, walk->margin.items, length);
+	put_bytes(walk->text, walk->margin.items, length);
 }
 
 static void add_long_cycle(const struct walk *walk, const struct view_frame *frame)

@@ -87,7 +87,7 @@ static size_t width_of(const char *text)
 	return width;
 }
 
-static void add_symbol(const struct view_frame *frame, struct text *text)
+static void add_symbol(const struct view_frame *frame, struct buffer *text)
 {
 	if (frame->kind < FRAME_CUT)
 		text_add(text, frame->kind == FRAME_KERNEL ? "[k] " : "[.] ");
@@ -95,7 +95,7 @@ static void add_symbol(const struct view_frame *frame, struct text *text)
 }
 
 /* Returns the width of the cell. */
-static size_t add_cell(unsigned int key, const struct row *row, struct text *text)
+static size_t add_cell(unsigned int key, const struct row *row, struct buffer *text)
 {
 	size_t start = text->count;
 
@@ -122,7 +122,7 @@ static size_t add_cell(unsigned int key, const struct row *row, struct text *tex
 
 /* Beside its name, a marker needs no file. */
 static size_t add_column(const struct columns *columns, size_t index, const struct row *row,
-			 struct text *text)
+			 struct buffer *text)
 {
 	unsigned int key = columns->order[index];
 
@@ -136,7 +136,7 @@ static size_t add_column(const struct columns *columns, size_t index, const stru
 
 void columns_fit(struct columns *columns, const struct row *row)
 {
-	struct text cell = { 0 };
+	struct buffer cell = { 0 };
 
 	for (size_t i = 0; i + 1 < columns->count; i++) {
 		size_t width = add_column(columns, i, row, &cell);
@@ -146,7 +146,7 @@ void columns_fit(struct columns *columns, const struct row *row)
 	vector_free(&cell);
 }
 
-void columns_add(const struct columns *columns, const struct row *row, struct text *text)
+void columns_add(const struct columns *columns, const struct row *row, struct buffer *text)
 {
 	for (size_t i = 0; i < columns->count; i++) {
 		text_add(text, "  ");
@@ -156,7 +156,7 @@ void columns_add(const struct columns *columns, const struct row *row, struct te
 	}
 }
 
-void add_graph_label(struct text *text, const struct view_frame *frame, unsigned int keys)
+void add_graph_label(struct buffer *text, const struct view_frame *frame, unsigned int keys)
 {
 	text_add(text, frame->label);
 	if (frame->is_inline)
@@ -171,7 +171,7 @@ void add_graph_label(struct text *text, const struct view_frame *frame, unsigned
 		text_printf(text, ", CPU %u", frame->cpu);
 }
 
-void add_share(struct text *text, int width, double share, bool has_colour)
+void add_share(struct buffer *text, int width, double share, bool has_colour)
 {
 	has_colour &= share >= WARM_PERCENT;
 	if (has_colour)

@@ -32,12 +32,12 @@ void columns_finish(struct columns *columns, const char *fallback, struct select
 /* Widens the columns for @row. */
 void columns_fit(struct columns *columns, const struct row *row);
 /* Adds the cells of @row, or the headings where it is NULL, each after two spaces. */
-void columns_add(const struct columns *columns, const struct row *row, struct text *text);
+void columns_add(const struct columns *columns, const struct row *row, struct buffer *text);
 
 /* Adds the label of a frame in a call graph of a tree that was grouped by @keys. */
-void add_graph_label(struct text *text, const struct view_frame *frame, unsigned int keys);
+void add_graph_label(struct buffer *text, const struct view_frame *frame, unsigned int keys);
 /* Adds @share in @width columns, coloured by its heat if @has_colour. */
-void add_share(struct text *text, int width, double share, bool has_colour);
+void add_share(struct buffer *text, int width, double share, bool has_colour);
 int parse_percent(const char *what, const char *text, double *value);
 
 #endif

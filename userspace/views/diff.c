@@ -26,7 +26,7 @@ static int compare_changes(const void *first, const void *second, void *diff)
 	return (a < b) - (a > b) ?: row_compare_names(first, second);
 }
 
-static void add_side(struct text *text, u64 weight, u64 total)
+static void add_side(struct buffer *text, u64 weight, u64 total)
 {
 	if (weight)
 		add_share(text, 10, percent(weight, total), false);
@@ -35,7 +35,7 @@ static void add_side(struct text *text, u64 weight, u64 total)
 }
 
 static void add_row(const struct diff *diff, const struct row *row, bool has_colour,
-		    struct text *text)
+		    struct buffer *text)
 {
 	double delta = change(diff, row);
 
@@ -52,7 +52,7 @@ void diff_write(const struct diff_options *options, struct profile *profile, str
 {
 	struct diff diff = { options, profile->tree.total };
 	struct columns columns = options->columns;
-	struct text text = { 0 };
+	struct buffer text = { 0 };
 	struct row_table table;
 	size_t count = 0;
 

@@ -10,23 +10,22 @@
 struct dump {
 	struct stream *stream;
 	struct frame_table *frames;
-	struct text text;
+	struct buffer text;
 	struct frame_list stack;
-	VECTOR(struct text) lines; /* of each frame that has been printed */
+	VECTOR(struct buffer) lines; /* of each frame that has been printed */
 };
 
 /* Readers of this layout take the first number after a space for the pid, and '#' for a comment. */
-static void add_comm(struct text *text, const char *comm)
+static void add_comm(struct buffer *text, const char *comm)
 {
 	size_t start = text->count;
 
 	text_add_clean(text, *comm ? comm : "[unnamed]");
 	text_string(text);
-	for (char *c = text->items + start; *c; c++) {
+	for (u8 *c = text->items + start; *c; c++) {
 		bool is_first = c == text->items + start;
 
-		if ((*c == ' ' && (is_first || !c[1] || isdigit((u8)c[1]))) ||
-		    (*c == '#' && is_first))
+		if ((*c == ' ' && (is_first || !c[1] || isdigit(c[1]))) || (*c == '#' && is_first))
 			*c = '_';
 	}
 }
@@ -51,7 +50,7 @@ static void add_heading(struct dump *dump, const struct sample *sample)
 }
 
 /* Those readers drop a frame whose file has a space. */
-static void add_path(struct text *line, const char *path)
+static void add_path(struct buffer *line, const char *path)
 {
 	for (; *path; path++) {
 		if (*path == ' ')
@@ -62,7 +61,7 @@ static void add_path(struct text *line, const char *path)
 }
 
 static void format_frame(const struct frame_table *frames, const struct view_frame *frame,
-			 struct text *line)
+			 struct buffer *line)
 {
 	const char *path = frame->object ? frames_object(frames, frame->object)->path : frame->dso;
 
@@ -78,14 +77,14 @@ static void format_frame(const struct frame_table *frames, const struct view_fra
 
 static void add_frame(struct dump *dump, u32 number)
 {
-	struct text *line;
+	struct buffer *line;
 
 	while (dump->lines.count <= number)
-		*vector_push(&dump->lines) = (struct text){ 0 };
+		*vector_push(&dump->lines) = (struct buffer){ 0 };
 	line = &dump->lines.items[number];
 	if (!line->count)
 		format_frame(dump->frames, frames_get(dump->frames, number), line);
-	text_add_bytes(&dump->text, line->items, line->count);
+	put_bytes(&dump->text, line->items, line->count);
 }
 
 static void fold_stack(struct dump *dump)

@@ -25,7 +25,7 @@ struct firefox {
 	struct profile *profile;
 	const struct timeline *timeline;
 	struct output *output;
-	struct text text;
+	struct buffer text;
 	struct map libraries; /* from the name of a file to its object */
 	struct map processes; /* from a pid to the group that names it */
 	struct map tid_uses;
@@ -65,7 +65,7 @@ static void add_string_index(struct firefox *firefox, const char *string)
 		text_add(&firefox->text, "null");
 }
 
-static void add_milliseconds(struct text *text, u64 ns)
+static void add_milliseconds(struct buffer *text, u64 ns)
 {
 	u64 fraction = ns % NSEC_PER_MSEC;
 
@@ -344,7 +344,7 @@ static void add_ids(struct firefox *firefox, const struct view_frame *thread)
 static void add_thread(struct firefox *firefox, u32 group, size_t nr_samples)
 {
 	const struct view_frame *thread = node_frame(firefox, group);
-	struct text *text = &firefox->text;
+	struct buffer *text = &firefox->text;
 
 	firefox->nodes.count = 0;
 	for (struct tree_walk walk = { group, 1, false };
@@ -384,7 +384,7 @@ static void add_meta(struct firefox *firefox)
 	const struct summary *summary = &firefox->profile->stream.summary;
 	bool has_interval =
 		summary->show == SHOW_CPU && summary->in_nanoseconds && summary->samples;
-	struct text *text = &firefox->text, description = { 0 };
+	struct buffer *text = &firefox->text, description = { 0 };
 
 	text_add(text, "{\"meta\":{\"version\":27,\"preprocessedProfileVersion\":47,\"interval\":");
 	add_milliseconds(text,
@@ -415,7 +415,7 @@ static void add_meta(struct firefox *firefox)
 static void add_libraries(struct firefox *firefox)
 {
 	const struct frame_table *frames = &firefox->profile->frames;
-	struct text *text = &firefox->text;
+	struct buffer *text = &firefox->text;
 
 	text_add(text, ",\n\"libs\":[");
 	for (u32 id = 1; id <= frames->objects.strings.count; id++) {

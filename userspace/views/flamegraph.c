@@ -23,7 +23,7 @@ EMBED(page_controls, "controls.js");
 #define NR_FLAGS 3
 
 /* Moves whole groups of three from @bytes to @text; or, at the end, all. */
-static void move_as_base64(struct text *bytes, struct text *text, bool is_end)
+static void move_as_base64(struct buffer *bytes, struct buffer *text, bool is_end)
 {
 	static const char digits[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -46,18 +46,18 @@ static void move_as_base64(struct text *bytes, struct text *text, bool is_end)
 }
 
 /* The nodes, callers first: a frame and flags, and then the tally where stacks end. */
-static void add_tree(struct profile *profile, const char *id, struct text *text,
+static void add_tree(struct profile *profile, const char *id, struct buffer *text,
 		     struct output *output)
 {
 	struct tree *tree = &profile->tree;
 	/* Where nothing tells groups apart, the one group is the root over again. */
 	u32 nr_skipped = !profile->grouping && tree->stacks.count;
-	struct text bytes = { 0 };
+	struct buffer bytes = { 0 };
 
 	tree_sort(tree, &profile->frames);
 	text_printf(text, "<script type=\"text/plain\" id=\"%s\">", id);
-	text_add_varint(&bytes, tree->nodes.count - nr_skipped);
-	text_add_varint(&bytes, tree->stacks.count);
+	put_varint(&bytes, tree->nodes.count - nr_skipped);
+	put_varint(&bytes, tree->stacks.count);
 	for (struct tree_walk walk = { 0 }; tree_step(tree, &walk);) {
 		const struct tree_node *node = &tree->nodes.items[walk.node];
 		const struct tally *self;
@@ -65,15 +65,14 @@ static void add_tree(struct profile *profile, const char *id, struct text *text,
 		if (walk.leaving || walk.depth <= nr_skipped)
 			continue;
 		self = tree_self(tree, walk.node);
-		text_add_varint(&bytes, (u64)node->frame << NR_FLAGS |
-						(node->first_child ? HAS_CHILD : 0) |
-						(node->next_sibling ? HAS_SIBLING : 0) |
-						(self ? HAS_SELF : 0));
+		put_varint(&bytes,
+			   (u64)node->frame << NR_FLAGS | (node->first_child ? HAS_CHILD : 0) |
+				   (node->next_sibling ? HAS_SIBLING : 0) | (self ? HAS_SELF : 0));
 		if (!self)
 			continue;
-		text_add_varint(&bytes, self->count);
-		text_add_varint(&bytes, self->weight);
-		text_add_varint(&bytes, self->baseline);
+		put_varint(&bytes, self->count);
+		put_varint(&bytes, self->weight);
+		put_varint(&bytes, self->baseline);
 		move_as_base64(&bytes, text, false);
 		output_if_full(output, text);
 	}
@@ -84,7 +83,7 @@ static void add_tree(struct profile *profile, const char *id, struct text *text,
 
 /* [label, file, kind], and for recursion also [..., shape, [its frames]]. */
 static void add_frame(const struct profile *profile, const struct view_frame *frame,
-		      struct text *label, struct text *text)
+		      struct buffer *label, struct buffer *text)
 {
 	const char *separator = "";
 
@@ -109,11 +108,11 @@ static void add_frame(const struct profile *profile, const struct view_frame *fr
 }
 
 static void add_settings(const struct flamegraph_options *options, struct profile *profile,
-			 struct text *text, struct output *output)
+			 struct buffer *text, struct output *output)
 {
 	const struct summary *summary = &profile->stream.summary;
 	const char *title = options->title ?: summary->command;
-	struct text label = { 0 };
+	struct buffer label = { 0 };
 
 	text_add(text, "<script type=\"application/json\" id=\"profile\">{\"title\":");
 	text_add_json(text, frames_string(&profile->frames, *title ? title : "Flame graph"));
@@ -132,7 +131,7 @@ static void add_settings(const struct flamegraph_options *options, struct profil
 void flamegraph_write(const struct flamegraph_options *options, struct profile *profile,
 		      struct output *output)
 {
-	struct text text = { 0 };
+	struct buffer text = { 0 };
 
 	text_printf(&text, "%s<style>\n%s</style>\n", page_markup, page_style);
 	add_tree(profile, "unfolded", &text, output);

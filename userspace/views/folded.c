@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-void folded_add_frame(struct text *line, const struct view_frame *frame)
+void folded_add_frame(struct buffer *line, const struct view_frame *frame)
 {
 	size_t start = line->count;
 	char *label, *space;
@@ -12,7 +12,7 @@ void folded_add_frame(struct text *line, const struct view_frame *frame)
 	if (frame->kind == FRAME_KERNEL)
 		text_add(line, "_[k]");
 	text_string(line);
-	label = line->items + start;
+	label = (char *)line->items + start;
 	for (char *semicolon = label; (semicolon = strchr(semicolon, ';'));)
 		*semicolon = ':';
 	/* A last word that is a number would be read as the first count of a differential line. */
@@ -30,7 +30,7 @@ void folded_write(struct profile *profile, struct output *output)
 {
 	struct tree *tree = &profile->tree;
 	VECTOR(size_t) lengths = { 0 };
-	struct text line = { 0 };
+	struct buffer line = { 0 };
 	u64 elapsed = 0;
 
 	tree_sort(tree, &profile->frames);

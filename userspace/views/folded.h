@@ -9,6 +9,6 @@
 /* COUNT is samples for --show cpu, and microseconds for the rest. */
 void folded_write(struct profile *profile, struct output *output);
 /* Adds the label of @frame so that it stays one frame of such a line. */
-void folded_add_frame(struct text *line, const struct view_frame *frame);
+void folded_add_frame(struct buffer *line, const struct view_frame *frame);
 
 #endif

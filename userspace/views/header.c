@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-static void add_line(struct text *text, const char *key, const char *value)
+static void add_line(struct buffer *text, const char *key, const char *value)
 {
 	size_t start = text->count;
 
@@ -14,7 +14,7 @@ static void add_line(struct text *text, const char *key, const char *value)
 	text_add_char(text, '\n');
 }
 
-static void describe_recording(struct text *text, const char *path,
+static void describe_recording(struct buffer *text, const char *path,
 			       const struct recording_info *info)
 {
 	static const char *const purposes[] = { "cpu", "off-cpu", "lock" };

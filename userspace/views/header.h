@@ -7,7 +7,7 @@
 
 /* Gathers it while a stream is read. All zeros is an empty one. */
 struct header {
-	struct text text;
+	struct buffer text;
 	size_t nr_inputs; /* that have been described */
 	struct map listed; /* the objects of the latest one */
 };

@@ -124,7 +124,7 @@ static void add_branches(struct outline *outline, const struct row *row)
 	vector_free(&levels);
 }
 
-static bool is_listed(struct outline *outline, const struct row *row, struct text *cells)
+static bool is_listed(struct outline *outline, const struct row *row, struct buffer *cells)
 {
 	u64 weight = outline->order == ORDER_BY_SELF ? row->self.weight : row->children.weight;
 
@@ -139,7 +139,7 @@ static bool is_listed(struct outline *outline, const struct row *row, struct tex
 
 void outline_arrange(struct outline *outline)
 {
-	struct text cells = { 0 };
+	struct buffer cells = { 0 };
 
 	row_table_sort(&outline->table, outline->order);
 	outline->lines.count = 0;

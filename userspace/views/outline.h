@@ -32,12 +32,12 @@ struct outline {
 	double percent_limit;
 	bool folds;
 
-	struct text search; /* only rows with this in them, in either case */
+	struct buffer search; /* only rows with this in them, in either case */
 	struct map openings; /* from a line's id */
 	struct tree tree;
 	struct row_table table;
 	struct graph graph;
-	struct text summary;
+	struct buffer summary;
 	VECTOR(struct outline_line) lines;
 };
 

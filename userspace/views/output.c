@@ -160,7 +160,7 @@ bool output_write(struct output *output, const void *bytes, size_t size)
 	return !output->error;
 }
 
-bool output_text(struct output *output, struct text *text)
+bool output_text(struct output *output, struct buffer *text)
 {
 	size_t size = text->count;
 
@@ -168,7 +168,7 @@ bool output_text(struct output *output, struct text *text)
 	return output_write(output, text->items, size);
 }
 
-bool output_if_full(struct output *output, struct text *text)
+bool output_if_full(struct output *output, struct buffer *text)
 {
 	return text->count < WRITE_SIZE ? !output->error : output_text(output, text);
 }

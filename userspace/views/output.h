@@ -37,9 +37,9 @@ int output_open(struct output *output, const struct selection *selection);
 /* Returns false once writing has failed, or nobody reads any more. */
 bool output_write(struct output *output, const void *bytes, size_t size);
 /* Writes @text and empties it. */
-bool output_text(struct output *output, struct text *text);
+bool output_text(struct output *output, struct buffer *text);
 /* The same, once it is long enough to be worth a write. */
-bool output_if_full(struct output *output, struct text *text);
+bool output_if_full(struct output *output, struct buffer *text);
 bool output_flush(struct output *output);
 /* Waits for the pager. Returns 0, on a closed pipe too, or -1. It need not have been opened. */
 int output_close(struct output *output);

@@ -72,7 +72,7 @@ struct mapping {
 
 struct pprof {
 	struct profile *profile;
-	struct text out, message, part;
+	struct buffer out, message, part;
 	struct intern_set strings, functions;
 	/* A location is a path in this tree: inlined frames, and then the one that holds them. */
 	struct tree locations;
@@ -80,25 +80,25 @@ struct pprof {
 	struct mapping *mappings; /* of each object */
 };
 
-static void put_number(struct text *message, u32 field, u64 value)
+static void put_number(struct buffer *message, u32 field, u64 value)
 {
 	if (!value)
 		return;
-	text_add_varint(message, field << 3);
-	text_add_varint(message, value);
+	put_varint(message, field << 3);
+	put_varint(message, value);
 }
 
-static void put_bytes(struct text *message, u32 field, const void *bytes, size_t size)
+static void put_field(struct buffer *message, u32 field, const void *bytes, size_t size)
 {
-	text_add_varint(message, field << 3 | WIRE_BYTES);
-	text_add_varint(message, size);
-	text_add_bytes(message, bytes, size);
+	put_varint(message, field << 3 | WIRE_BYTES);
+	put_varint(message, size);
+	put_bytes(message, bytes, size);
 }
 
 /* Empties @inner. */
-static void put_message(struct text *message, u32 field, struct text *inner)
+static void put_message(struct buffer *message, u32 field, struct buffer *inner)
 {
-	put_bytes(message, field, inner->items, inner->count);
+	put_field(message, field, inner->items, inner->count);
 	inner->count = 0;
 }
 
@@ -107,15 +107,16 @@ static u32 string_index(struct pprof *pprof, const char *string)
 	return intern(&pprof->strings, string, strlen(string)) - 1;
 }
 
-static void put_string(struct pprof *pprof, struct text *message, u32 field, const char *string)
+static void put_string_index(struct pprof *pprof, struct buffer *message, u32 field,
+			     const char *string)
 {
 	put_number(message, field, string_index(pprof, string));
 }
 
 static void put_value_type(struct pprof *pprof, u32 field, const char *type, const char *unit)
 {
-	put_string(pprof, &pprof->message, VALUE_TYPE_TYPE, type);
-	put_string(pprof, &pprof->message, VALUE_TYPE_UNIT, unit);
+	put_string_index(pprof, &pprof->message, VALUE_TYPE_TYPE, type);
+	put_string_index(pprof, &pprof->message, VALUE_TYPE_UNIT, unit);
 	put_message(&pprof->out, field, &pprof->message);
 }
 
@@ -124,7 +125,7 @@ static void put_description(struct pprof *pprof)
 	const struct summary *summary = &pprof->profile->stream.summary;
 	const char *type = summary->in_nanoseconds ? show_name(summary->show) : summary->event;
 	const char *unit = summary->in_nanoseconds ? "nanoseconds" : "count";
-	struct text comments = { 0 };
+	struct buffer comments = { 0 };
 
 	put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
 	put_value_type(pprof, PROFILE_SAMPLE_TYPE, type, unit);
@@ -137,14 +138,14 @@ static void put_description(struct pprof *pprof)
 	put_number(&pprof->out, PROFILE_DURATION, summary->duration);
 	summary_describe(summary, "", &comments);
 	text_string(&comments);
-	for (char *rest = comments.items; rest && *rest;)
-		put_string(pprof, &pprof->out, PROFILE_COMMENT, strsep(&rest, "\n"));
+	for (char *rest = (char *)comments.items; rest && *rest;)
+		put_string_index(pprof, &pprof->out, PROFILE_COMMENT, strsep(&rest, "\n"));
 	vector_free(&comments);
 }
 
 static void put_label(struct pprof *pprof, const char *key, u32 field, u64 value)
 {
-	put_string(pprof, &pprof->part, LABEL_KEY, key);
+	put_string_index(pprof, &pprof->part, LABEL_KEY, key);
 	put_number(&pprof->part, field, value);
 	put_message(&pprof->message, SAMPLE_LABEL, &pprof->part);
 }
@@ -180,10 +181,10 @@ static void put_sample(struct pprof *pprof, const struct stack *stack)
 	u32 node = stack->node;
 
 	while (nodes[node].parent)
-		text_add_varint(&pprof->part, take_location(pprof, &node));
+		put_varint(&pprof->part, take_location(pprof, &node));
 	put_message(&pprof->message, SAMPLE_LOCATIONS, &pprof->part);
-	text_add_varint(&pprof->part, stack->tally.count);
-	text_add_varint(&pprof->part, stack->tally.weight);
+	put_varint(&pprof->part, stack->tally.count);
+	put_varint(&pprof->part, stack->tally.weight);
 	put_message(&pprof->message, SAMPLE_VALUES, &pprof->part);
 	group = frames_get(&pprof->profile->frames, nodes[node].frame);
 	put_label(pprof, "comm", LABEL_STRING, string_index(pprof, group->name));
@@ -243,14 +244,14 @@ static void put_mapping(struct pprof *pprof, u32 id)
 	const struct view_object *object = frames_object(&pprof->profile->frames, id);
 	const struct mapping *mapping = &pprof->mappings[id];
 	u64 base = load_address(pprof, id), start = mapping->lowest & ~PAGE_MASK;
-	struct text *message = &pprof->message;
+	struct buffer *message = &pprof->message;
 
 	put_number(message, MAPPING_ID, id);
 	put_number(message, MAPPING_START, base + start);
 	put_number(message, MAPPING_LIMIT, base + mapping->limit);
 	put_number(message, MAPPING_OFFSET, base ? start : 0);
-	put_string(pprof, message, MAPPING_FILE, object->path);
-	put_string(pprof, message, MAPPING_BUILD_ID, object->build_id);
+	put_string_index(pprof, message, MAPPING_FILE, object->path);
+	put_string_index(pprof, message, MAPPING_BUILD_ID, object->build_id);
 	put_number(message, MAPPING_HAS_FUNCTIONS, true);
 	put_number(message, MAPPING_HAS_FILES, mapping->has_lines);
 	put_number(message, MAPPING_HAS_LINES, mapping->has_lines);
@@ -289,7 +290,7 @@ static void put_functions_and_strings(struct pprof *pprof)
 	for (size_t i = 0; i < pprof->strings.strings.count; i++) {
 		const struct interned *string = &pprof->strings.strings.items[i];
 
-		put_bytes(&pprof->out, PROFILE_STRING, string->bytes, string->size);
+		put_field(&pprof->out, PROFILE_STRING, string->bytes, string->size);
 	}
 }
 

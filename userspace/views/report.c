@@ -7,7 +7,7 @@ struct report {
 	struct row_table table;
 	struct graph graph;
 	struct graph_printer printer;
-	struct text text;
+	struct buffer text;
 };
 
 static double row_share(const struct report *report, const struct row *row)

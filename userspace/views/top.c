@@ -19,7 +19,7 @@ struct top {
 	struct feed *feed;
 	struct outline *outline;
 	struct terminal terminal;
-	struct text text;
+	struct buffer text;
 	size_t cursor; /* the index of a line */
 	size_t first_shown;
 	size_t shift; /* bytes of each name that are scrolled off to the left */
@@ -115,7 +115,7 @@ static void draw_heading(struct top *top)
 
 static void draw_status(struct top *top)
 {
-	struct text *search = &top->outline->search;
+	struct buffer *search = &top->outline->search;
 
 	move(LINES - 1, 0);
 	if (top->is_paused)
@@ -224,7 +224,7 @@ static void take_moving_key(struct top *top, int key)
 
 static void take_search_key(struct top *top, int key)
 {
-	struct text *search = &top->outline->search;
+	struct buffer *search = &top->outline->search;
 
 	if (key == KEY_BACKSPACE || key == '\b' || key == 0x7f) {
 		while (search->count && (search->items[--search->count] & 0xc0) == 0x80)

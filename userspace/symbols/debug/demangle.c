@@ -5,7 +5,7 @@
 #include <setjmp.h>
 
 #undef ARRAY_SIZE /* libiberty has its own */
-#include "base/line_reader.h"
+#include "base/text.h"
 #include "elf/symbol_table.h"
 
 /*

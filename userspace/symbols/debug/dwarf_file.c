@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
-#include "base/line_reader.h"
+#include "base/text.h"
 #include "elf/file.h"
 
 #define COMPRESSED_BY_ZSTD 2

@@ -5,9 +5,9 @@
 #include <fts.h>
 #include <unistd.h>
 
-#include "base/line_reader.h"
 #include "base/message.h"
 #include "base/safe_open.h"
+#include "base/text.h"
 #include "elf/debug_file.h"
 #include "symbols/debug/dwarf_file.h"
 #include "symbols/kernel/kallsyms.h"

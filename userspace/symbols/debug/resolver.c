@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 #include "base/intern.h"
-#include "base/line_reader.h"
 #include "base/message.h"
+#include "base/text.h"
 #include "symbols/debug/debug_object.h"
 #include "symbols/debug/demangle.h"
 #include "symbols/kernel/kallsyms.h"

@@ -7,10 +7,10 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/line_reader.h"
 #include "base/map.h"
 #include "base/message.h"
 #include "base/sort.h"
+#include "base/text.h"
 #include "symbols/jit/files.h"
 #include "symbols/jit/map_finder.h"
 

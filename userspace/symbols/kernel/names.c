@@ -13,11 +13,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/line_reader.h"
 #include "base/map.h"
 #include "base/message.h"
 #include "base/safe_open.h"
 #include "base/system_file.h"
+#include "base/text.h"
 #include "elf/symbols.h"
 #include "symbols/kernel/code.h"
 #include "symbols/kernel/history.h"

@@ -31,7 +31,7 @@ struct printer {
 	const struct profile *profile;
 	const struct lock_layout *layout;
 	struct output *output;
-	struct text line, cell;
+	struct buffer line, cell;
 	int widths[MAX_NAMES];
 };
 
@@ -127,7 +127,7 @@ static void add_stack(struct printer *printer, const struct lock_row *row,
 		      const struct lock_stack *stack)
 {
 	const struct tree *tree = &printer->profile->tree;
-	struct text *line = &printer->line;
+	struct buffer *line = &printer->line;
 
 	text_printf(line, "%18.2f%%  ", percent(stack->total_ns, row->numbers[LOCK_TOTAL]));
 	text_add_duration(line, stack->total_ns);
@@ -163,7 +163,7 @@ static void add_stacks(struct printer *printer, const struct lock_row *row)
 		text_add_char(&printer->line, '\n');
 }
 
-static void add_remark(struct text *line, const char *label, u64 count, const char *remark)
+static void add_remark(struct buffer *line, const char *label, u64 count, const char *remark)
 {
 	if (!count)
 		return;
@@ -176,7 +176,7 @@ static void add_header(struct printer *printer)
 {
 	const struct summary *summary = &printer->profile->stream.summary;
 	const struct lock_table *table = printer->table;
-	struct text *line = &printer->line;
+	struct buffer *line = &printer->line;
 
 	summary_describe(summary, "# ", line);
 	add_remark(line, "# Earlier: ", summary->losses.unpaired_waits,
