@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# The reader. Builds $(O)/stackwell, and $(O)/libstackwell.a with all but cli/ for the tests.
+# The reader. Builds $(O)/stackwell, and $(O)/libstackwell.a with all but the commands for the tests.
 TOP := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))..)
 O ?= $(TOP)/build/reader
 
@@ -12,11 +12,12 @@ READER_LIBS := -ldw -lelf -ldeflate -lzstd -llzma -lz -liberty -lncursesw -lm
 
 SOURCES := $(sort $(wildcard $(TOP)/userspace/*/*.c $(TOP)/userspace/*/*/*.c))
 OBJECTS := $(SOURCES:$(TOP)/userspace/%.c=$(O)/%.o)
+COMMANDS := $(filter-out $(O)/cli/options/%,$(filter $(O)/cli/%,$(OBJECTS)))
 
-$(O)/stackwell: $(filter $(O)/cli/%,$(OBJECTS)) $(O)/libstackwell.a
+$(O)/stackwell: $(COMMANDS) $(O)/libstackwell.a
 	$(CC) $(READER_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)
 
-$(O)/libstackwell.a: $(filter-out $(O)/cli/%,$(OBJECTS))
+$(O)/libstackwell.a: $(filter-out $(COMMANDS),$(OBJECTS))
 	$(RM) $@
 	$(AR) rcs $@ $^
 

@@ -2,7 +2,7 @@
 /* Spellings that need neither tracefs nor sysfs. The values are those of `perf stat -vv`. */
 #include "harness.h"
 
-#include "events/sampling.h"
+#include "cli/options/options.h"
 
 #define USER STACKWELL_EVENT_EXCLUDE_USER
 #define KERNEL STACKWELL_EVENT_EXCLUDE_KERNEL

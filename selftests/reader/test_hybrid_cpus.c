@@ -11,8 +11,8 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "cli/options/options.h"
 #include "events/pmu.h"
-#include "events/sampling.h"
 #include "views/stat_table.h"
 
 #define BIG_TYPE PERF_TYPE_RAW

@@ -6,6 +6,7 @@
 #include "base/message.h"
 #include "base/parse.h"
 #include "cli/command.h"
+#include "cli/options/options.h"
 #include "views/flamegraph.h"
 
 static const char help[] =
@@ -28,7 +29,7 @@ static const char examples[] =
 	"  stackwell diff --format flamegraph -o change.html before.data after.data\n";
 
 enum {
-	OPTION_CHILDREN = 0x200,
+	OPTION_CHILDREN = FIRST_OWN_OPTION,
 	OPTION_PERCENT_LIMIT,
 	OPTION_STDIO,
 	OPTION_COLOUR,

@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "base/parse.h"
 #include "cli/command.h"
+#include "cli/options/options.h"
 #include "profile/call_sites.h"
 #include "views/firefox.h"
 #include "views/flamegraph.h"
@@ -129,7 +130,7 @@ static int finish_options(struct export *export, char **rest)
 static int parse_options(struct export *export, int argc, char **argv)
 {
 	enum {
-		OPTION_TITLE = 0x200
+		OPTION_TITLE = FIRST_OWN_OPTION
 	};
 	static const struct option options[] = {
 		SELECTION_LONG_OPTIONS,

@@ -6,6 +6,7 @@
 #include "base/message.h"
 #include "base/parse.h"
 #include "cli/command.h"
+#include "cli/options/options.h"
 #include "cli/record.h"
 #include "views/locks/lock_report.h"
 
@@ -37,7 +38,7 @@ static const char examples[] = "\nExamples:\n"
 			       "  stackwell export --format flamegraph -o locks.html\n";
 
 enum {
-	OPTION_STACKS = 0x200,
+	OPTION_STACKS = FIRST_OWN_OPTION,
 	OPTION_IDLE,
 };
 

@@ -7,6 +7,7 @@
 
 #include "base/message.h"
 #include "cli/command.h"
+#include "cli/options/options.h"
 #include "record/recorder.h"
 
 static const char record_help[] =
@@ -44,7 +45,7 @@ static const char lock_examples[] =
 	"  sudo stackwell lock record -a --duration 10 --min-wait 10us\n";
 
 enum {
-	OPTION_SWITCH_OUTPUT = 0x200,
+	OPTION_SWITCH_OUTPUT = FIRST_OWN_OPTION,
 	OPTION_SWITCH_MAX_FILES,
 	OPTION_KALLSYMS,
 	OPTION_VMLINUX,

@@ -3,6 +3,7 @@
 
 #include "base/parse.h"
 #include "cli/command.h"
+#include "cli/options/options.h"
 #include "profile/recursion.h"
 #include "views/header.h"
 
@@ -38,7 +39,7 @@ static const char examples[] = "\nExamples:\n"
 			       "  stackwell report --show off-cpu --focus '^pthread_'\n";
 
 enum {
-	OPTION_MAX_DEPTH = 0x200,
+	OPTION_MAX_DEPTH = FIRST_OWN_OPTION,
 	OPTION_CHILDREN,
 	OPTION_NO_CHILDREN,
 	OPTION_PERCENT_LIMIT,

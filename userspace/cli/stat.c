@@ -13,6 +13,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/options/options.h"
 #include "events/child.h"
 #include "events/event_names.h"
 #include "views/stat_table.h"

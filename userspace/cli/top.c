@@ -29,7 +29,7 @@ static const char examples[] = "\nExamples:\n"
 			       "  stackwell top -i stackwell.data\n";
 
 enum {
-	OPTION_CUMULATIVE = 0x200,
+	OPTION_CUMULATIVE = FIRST_OWN_OPTION,
 	OPTION_CHILDREN,
 	OPTION_NO_CHILDREN,
 	OPTION_PERCENT_LIMIT,

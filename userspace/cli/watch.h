@@ -3,6 +3,7 @@
 #ifndef CLI_WATCH_H
 #define CLI_WATCH_H
 
+#include "cli/options/options.h"
 #include "profile/stream.h"
 #include "record/live.h"
 

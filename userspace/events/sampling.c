@@ -1,121 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "events/sampling.h"
 
-#include <stdint.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "base/message.h"
 #include "base/system_file.h"
 
 #define DEFAULT_FREQUENCY 999
-#define MAX_FREQUENCY 100000
-#define MAX_RING_SIZE (1ULL << 30)
 #define DEFAULT_TABLE_MEMORY (1ULL << 30)
 #define LOCK_FLAGS (STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES)
 
-const char sampling_help[] =
-	"Sampling:\n"
-	"  -e, --event EVENT       as perf spells it; see `stackwell list`. The default is cycles\n"
-	"                          where there is a PMU, else cpu-clock\n"
-	"  -F, --freq HZ           samples a second on each CPU, or max; the default is 999\n"
-	"  -c, --count PERIOD      a sample for every PERIOD events\n"
-	"      --max-stack N       fewer frames than the module's max_stack\n"
-	"      --call-graph MODE   auto (tables, and frame pointers in generated code) or fp\n"
-	"  -m, --mmap-pages SIZE   of each CPU's ring: pages, or bytes with B, K, M or G\n"
-	"      --table-memory SIZE kernel memory for unwind tables; the default is at most 1G\n"
-	"      --off-cpu           also every time that a thread waits, and for how long\n"
-	"      --min-wait TIME     only waits this long: microseconds, or with ns, ms or s\n";
-
-static u64 highest_frequency(void)
+u64 highest_frequency(void)
 {
 	u64 rate;
 
 	if (!system_file_number(&rate, "/proc/sys/kernel/perf_event_max_sample_rate") || !rate)
 		return MAX_FREQUENCY;
 	return MIN(rate, MAX_FREQUENCY);
-}
-
-static int parse_frequency(struct sampling_options *options, const char *text)
-{
-	if (strcmp(text, "max") != 0)
-		return parse_number("-F", text, 1, MAX_FREQUENCY, &options->frequency);
-	options->frequency = highest_frequency();
-	return 0;
-}
-
-static int parse_ring_size(struct sampling_options *options, const char *text)
-{
-	u64 page = sysconf(_SC_PAGESIZE), bytes;
-
-	if (is_number(text, &bytes))
-		bytes = MIN(bytes, MAX_RING_SIZE) * page;
-	else if (parse_size("-m", text, &bytes))
-		return -1;
-	if (!bytes || bytes > MAX_RING_SIZE)
-		return fail("-m takes from one page to 1G, not '%s'", text);
-	for (options->ring_size = page; options->ring_size < bytes;)
-		options->ring_size *= 2;
-	return 0;
-}
-
-static int parse_max_stack(struct sampling_options *options, const char *text)
-{
-	u64 frames;
-
-	if (parse_number("--max-stack", text, 0, STACKWELL_MAX_STACK_LIMIT, &frames))
-		return -1;
-	options->max_stack = frames;
-	options->has_max_stack = true;
-	return 0;
-}
-
-static int parse_call_graph(struct sampling_options *options, const char *text)
-{
-	if (!strcmp(text, "fp"))
-		options->flags |= STACKWELL_FRAME_POINTERS;
-	else if (!strcmp(text, "auto"))
-		options->flags &= ~STACKWELL_FRAME_POINTERS;
-	else
-		return fail("--call-graph takes auto or fp, not '%s'; auto needs no frame pointers",
-			    text);
-	return 0;
-}
-
-static int parse_table_memory(struct sampling_options *options, const char *text)
-{
-	if (parse_size("--table-memory", text, &options->table_memory))
-		return -1;
-	return options->table_memory ? 0 : fail("--table-memory must be more than 0");
-}
-
-int sampling_parse_option(struct sampling_options *options, int option, const char *argument)
-{
-	switch (option) {
-	case 'e':
-		return event_list_parse(&options->events, argument) ?: 1;
-	case 'F':
-		return parse_frequency(options, argument) ?: 1;
-	case 'c':
-		return parse_number("-c", argument, 1, INT64_MAX, &options->period) ?: 1;
-	case 'm':
-		return parse_ring_size(options, argument) ?: 1;
-	case OPTION_MAX_STACK:
-		return parse_max_stack(options, argument) ?: 1;
-	case OPTION_CALL_GRAPH:
-		return parse_call_graph(options, argument) ?: 1;
-	case OPTION_TABLE_MEMORY:
-		return parse_table_memory(options, argument) ?: 1;
-	case OPTION_OFF_CPU:
-		options->flags |= STACKWELL_OFF_CPU;
-		return 1;
-	case OPTION_MIN_WAIT:
-		if (parse_duration("--min-wait", argument, NSEC_PER_USEC, &options->min_wait_ns))
-			return -1;
-		return 1;
-	default:
-		return target_parse_option(&options->target, option, argument);
-	}
 }
 
 /* The event's own terms come first, then -c or -F. Past the kernel's rate, it would throttle. */

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The TARGET and SAMPLING options of every command that samples. */
+/* What a command is to sample, and how. */
 #ifndef EVENTS_SAMPLING_H
 #define EVENTS_SAMPLING_H
 
 #include "events/events.h"
 #include "events/target.h"
+
+#define MAX_FREQUENCY 100000
 
 struct sampled_event {
 	struct stackwell_event spec;
@@ -30,34 +32,8 @@ struct sampling_options {
 	bool verbose;
 };
 
-/* A command's own long options begin at 0x200. */
-enum {
-	OPTION_MAX_STACK = 0x140,
-	OPTION_CALL_GRAPH,
-	OPTION_OFF_CPU,
-	OPTION_MIN_WAIT,
-	OPTION_TABLE_MEMORY,
-};
-
-#define SAMPLING_SHORT_OPTIONS TARGET_SHORT_OPTIONS "e:F:c:m:"
-/* clang-format off */
-#define SAMPLING_LONG_OPTIONS \
-	TARGET_LONG_OPTIONS, \
-	{ "event", required_argument, NULL, 'e' }, \
-	{ "freq", required_argument, NULL, 'F' }, \
-	{ "count", required_argument, NULL, 'c' }, \
-	{ "mmap-pages", required_argument, NULL, 'm' }, \
-	{ "max-stack", required_argument, NULL, OPTION_MAX_STACK }, \
-	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH }, \
-	{ "table-memory", required_argument, NULL, OPTION_TABLE_MEMORY }, \
-	{ "off-cpu", no_argument, NULL, OPTION_OFF_CPU }, \
-	{ "min-wait", required_argument, NULL, OPTION_MIN_WAIT }
-/* clang-format on */
-/* Describes the SAMPLING options; target_help has the others. */
-extern const char sampling_help[];
-
-/* Returns 1 if @option was one of the above, 0 if not, or -1. */
-int sampling_parse_option(struct sampling_options *options, int option, const char *argument);
+/* The most samples a second that the kernel allows. */
+u64 highest_frequency(void);
 /* Takes the rest of the command line, checks the whole, and fills in defaults. 0 or -1. */
 int sampling_options_finish(struct sampling_options *options, char **rest);
 void sampling_options_free(struct sampling_options *options);

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
@@ -13,67 +12,6 @@
 
 #include "base/message.h"
 #include "base/system_file.h"
-
-#define MAX_CPU 8191
-
-const char target_help[] =
-	"Target (without one, the command and its descendants):\n"
-	"  -p, --pid PID[,PID]     running processes, and the threads and children they start\n"
-	"  -t, --tid TID[,TID]     running threads, and the threads and children they start\n"
-	"  -a, --all-cpus          everything that runs\n"
-	"  -C, --cpu LIST          everything that runs on these CPUs, such as 0,2-5\n"
-	"  -G, --cgroup NAME       a cgroup v2 and those below it, by name or by path\n"
-	"      --duration SECONDS  stop after this long; 250ms, 10m and 2h work too\n"
-	"      --user NAME         run the command as this user\n";
-
-static int parse_ids(const char *what, const char *text, id_list *ids)
-{
-	char *copy = xstrdup(text);
-	int result = 0;
-
-	for (char *rest = copy; rest && !result;) {
-		u64 id;
-
-		if (is_number(strsep(&rest, ","), &id) && id && id <= INT_MAX)
-			id_list_add(ids, id);
-		else
-			result = fail("%s takes ids such as 1234 or 1234,5678, not '%s'", what,
-				      text);
-	}
-	free(copy);
-	return result;
-}
-
-int target_parse_option(struct target *target, int option, const char *argument)
-{
-	switch (option) {
-	case 'p':
-		return parse_ids("-p", argument, &target->pids) ? -1 : 1;
-	case 't':
-		return parse_ids("-t", argument, &target->tids) ? -1 : 1;
-	case 'a':
-		target->all_cpus = true;
-		return 1;
-	case 'C':
-		if (!is_range_list(argument, MAX_CPU, &target->cpus))
-			return fail("-C takes CPUs such as 0,2-5, not '%s'", argument);
-		return 1;
-	case 'G':
-		if (target->cgroup)
-			return fail("-G takes one cgroup; name one that holds them all");
-		target->cgroup = argument;
-		return *argument ? 1 : fail("-G takes a cgroup's name; the root's is /");
-	case OPTION_DURATION:
-		if (parse_duration("--duration", argument, NSEC_PER_SEC, &target->duration_ns))
-			return -1;
-		return target->duration_ns ? 1 : fail("--duration must be more than 0");
-	case OPTION_USER:
-		target->user = argument;
-		return 1;
-	default:
-		return 0;
-	}
-}
 
 struct task_status {
 	bool exists;

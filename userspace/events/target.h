@@ -8,6 +8,8 @@
 
 #include "base/parse.h"
 
+#define MAX_CPU 8191
+
 struct target {
 	id_list pids;
 	id_list tids;
@@ -19,26 +21,6 @@ struct target {
 	u64 duration_ns; /* or 0 */
 };
 
-enum {
-	OPTION_DURATION = 0x100,
-	OPTION_USER,
-};
-
-#define TARGET_SHORT_OPTIONS "p:t:aC:G:"
-/* clang-format off */
-#define TARGET_LONG_OPTIONS \
-	{ "pid", required_argument, NULL, 'p' }, \
-	{ "tid", required_argument, NULL, 't' }, \
-	{ "all-cpus", no_argument, NULL, 'a' }, \
-	{ "cpu", required_argument, NULL, 'C' }, \
-	{ "cgroup", required_argument, NULL, 'G' }, \
-	{ "duration", required_argument, NULL, OPTION_DURATION }, \
-	{ "user", required_argument, NULL, OPTION_USER }
-/* clang-format on */
-extern const char target_help[];
-
-/* Returns 1 if @option was one of the above, 0 if not, or -1. */
-int target_parse_option(struct target *target, int option, const char *argument);
 /* Takes the rest of the command line, and refuses what is missing or does not go together. */
 int target_finish(struct target *target, char **rest);
 /* Whether an option names a target. */

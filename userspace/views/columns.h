@@ -5,9 +5,6 @@
 
 #include "profile/row_table.h"
 
-#define SORT_HELP \
-	"  -s, --sort KEY[,KEY]     what makes a row: comm, pid, tid, cpu, dso, symbol, srcline\n"
-
 #define COLOUR_HOT "\033[31m"
 #define COLOUR_WARM "\033[32m"
 #define COLOUR_COLD "\033[34m"

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/intern.h"
 #include "base/message.h"
@@ -46,50 +45,6 @@ struct resolver {
 	struct source_frames source;
 	VECTOR(struct display_frame) frames;
 };
-
-static int check_path(const char *option, const char *path, bool wants_directory)
-{
-	struct stat status;
-
-	if (stat(path, &status))
-		return fail("%s %s: %s", option, path, strerror(errno));
-	if (S_ISDIR(status.st_mode) != wants_directory)
-		return fail("%s %s: it takes a %s", option, path,
-			    wants_directory ? "directory" : "file");
-	return 1;
-}
-
-int resolver_parse_option(struct resolver_options *options, int option, const char *argument)
-{
-	switch (option) {
-	case RESOLVER_OPTION_NO_DEMANGLE:
-		options->no_demangle = true;
-		return 1;
-	case RESOLVER_OPTION_INLINE:
-		options->inlines = true;
-		return 1;
-	case RESOLVER_OPTION_LINES:
-		options->lines = true;
-		return 1;
-	case RESOLVER_OPTION_DEBUG_DIR:
-		if (options->nr_debug_dirs == RESOLVER_MAX_DEBUG_DIRS)
-			return fail("--debug-dir may be given at most %d times",
-				    RESOLVER_MAX_DEBUG_DIRS);
-		options->debug_dirs[options->nr_debug_dirs++] = argument;
-		return check_path("--debug-dir", argument, true);
-	case RESOLVER_OPTION_SYMFS:
-		options->symfs = argument;
-		return check_path("--symfs", argument, true);
-	case RESOLVER_OPTION_VMLINUX:
-		options->vmlinux = argument;
-		return check_path("--vmlinux", argument, false);
-	case RESOLVER_OPTION_KALLSYMS:
-		options->kallsyms = argument;
-		return check_path("--kallsyms", argument, false);
-	default:
-		return 0;
-	}
-}
 
 static int read_kallsyms(struct resolver *resolver, const char *path)
 {

@@ -6,8 +6,6 @@
 #ifndef SYMBOLS_DEBUG_RESOLVER_H
 #define SYMBOLS_DEBUG_RESOLVER_H
 
-#include <getopt.h>
-
 #include "base/alloc.h"
 #include "recording/model.h"
 
@@ -24,40 +22,6 @@ struct resolver_options {
 	const char *vmlinux;
 	const char *kallsyms;
 };
-
-enum resolver_option {
-	RESOLVER_OPTION_NO_DEMANGLE = 0x5300,
-	RESOLVER_OPTION_INLINE,
-	RESOLVER_OPTION_LINES,
-	RESOLVER_OPTION_DEBUG_DIR,
-	RESOLVER_OPTION_SYMFS,
-	RESOLVER_OPTION_VMLINUX,
-	RESOLVER_OPTION_KALLSYMS,
-};
-
-/* Entries for a table of getopt_long(). */
-/* clang-format off */
-#define RESOLVER_LONG_OPTIONS							\
-	{ "no-demangle", no_argument, NULL, RESOLVER_OPTION_NO_DEMANGLE },	\
-	{ "inline", no_argument, NULL, RESOLVER_OPTION_INLINE },		\
-	{ "lines", no_argument, NULL, RESOLVER_OPTION_LINES },			\
-	{ "debug-dir", required_argument, NULL, RESOLVER_OPTION_DEBUG_DIR },	\
-	{ "symfs", required_argument, NULL, RESOLVER_OPTION_SYMFS },		\
-	{ "vmlinux", required_argument, NULL, RESOLVER_OPTION_VMLINUX },	\
-	{ "kallsyms", required_argument, NULL, RESOLVER_OPTION_KALLSYMS }
-/* clang-format on */
-
-#define RESOLVER_OPTIONS_HELP                                                           \
-	"      --no-demangle        show C++ and Rust names as the linker has them\n"   \
-	"      --inline             show inlined functions as frames\n"                 \
-	"      --lines              show source files and lines\n"                      \
-	"      --debug-dir DIR      look for debug files here too; may be repeated\n"   \
-	"      --symfs DIR          look for the recorded paths under DIR\n"            \
-	"      --vmlinux FILE       the recorded kernel's image, for names and lines\n" \
-	"      --kallsyms FILE      a copy of the recorded kernel's /proc/kallsyms\n"
-
-/* Returns 1 if @option is one of the above, 0 if not, or -1 after reporting a bad @argument. */
-int resolver_parse_option(struct resolver_options *options, int option, const char *argument);
 
 /* The strings last as long as the resolver, and equal ones are the same pointer. */
 struct display_frame {
