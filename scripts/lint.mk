@@ -23,7 +23,8 @@ USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DSTACKWELL_VERSION='"0"' -I$(TOP)/usersp
 TIDY := clang-tidy --quiet $(addprefix --extra-arg=,-w -fno-caret-diagnostics \
 	-Xclang -analyzer-config -Xclang max-nodes=10000)
 
-lint: format shell python types javascript $(USER_C:%=$(O)/%.ok) $(if $(KERNEL_C),module)
+lint: format shell python types javascript $(USER_C:%=$(O)/%.ok) $(if $(KERNEL_C),module) \
+	$(if $(filter userspace/%,$(C)),layers headers)
 
 format:
 	$(if $(C),clang-format --dry-run --Werror $(C))
@@ -47,8 +48,25 @@ $(O)/%.c.ok: %.c .clang-tidy scripts/lint.mk
 	$(TIDY) $< -- $(USER_FLAGS)
 	@touch $@
 
+# A folder of the reader includes only itself and those before it here.
+LAYERS := base elf recording unwind symbols events device record profile views cli
+READER_C := $(shell find userspace -name '*.[ch]')
+
+layers:
+	awk -F '["/]' -v layers='$(LAYERS)' ' \
+		BEGIN { for (n = split(layers, name, " "); n; n--) rank[name[n]] = n } \
+		FNR == 1 { split(FILENAME, path, "/") } \
+		/^#include "/ && !(rank[$$2] && rank[$$2] <= rank[path[2]]) { \
+			print FILENAME ":" FNR ": " path[2] "/ may not include " $$2 "/"; bad = 1 } \
+		END { exit bad }' $(READER_C)
+
+# No name may mean one thing in one header and another in the next.
+headers:
+	printf '#include "%s"\n' $(sort $(filter %.h,$(READER_C:userspace/%=%))) | \
+		$(CC) $(USER_FLAGS) -Wall -Wextra -Werror -fsyntax-only -x c -
+
 module:
 	+scripts/lint-module.sh $(O) $(filter %.c,$(KERNEL_C)) -- $(TIDY)
 
 -include $(USER_C:%=$(O)/%.ok.d)
-.PHONY: lint format shell python types javascript module
+.PHONY: lint format shell python types javascript layers headers module
