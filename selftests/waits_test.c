@@ -126,8 +126,11 @@ static u64 count_mutex_waits(struct sampler *sampler, u32 flag)
 	struct sample sample;
 	u64 count = 0;
 
-	while (sampler_read(sampler, &sample))
-		count += sample.head.detail & MUTEX_FLAGS && sample.head.flags & flag;
+	while (sampler_read(sampler, &sample)) {
+		/* It was walked when it began, so one that never got the lock has its frames too. */
+		count += sample.head.detail & MUTEX_FLAGS && sample.head.flags & flag &&
+			 !sample.registers && (sample.user_length || was_cut_for_time(&sample));
+	}
 	return count;
 }
 

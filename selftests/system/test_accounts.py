@@ -2,11 +2,12 @@
 """Each event is a sample or a counted loss, and the summary tells of what could not be sampled."""
 
 import csv
+import resource
 import shutil
 from pathlib import Path
 
 from loads import LoadTest
-from support import BUILT, STACKWELL, run, summary_count
+from support import BUILT, STACKWELL, run, summary_count, wait_until
 
 ROUNDS = 500
 GETPPID = "syscalls:sys_enter_getppid"
@@ -48,6 +49,30 @@ class Summary(LoadTest):
         program.chmod(0o4755)
         self.assertRegex(self.record("--user nobody -F 99", program, 1, 1000),
                          r"(?s)setuid.*\s`?-[pG]\b")
+
+    def test_running_out_of_descriptors_is_named_and_does_not_last(self):
+        recorder = self.start_recorder("-a -F 99 -e cpu-clock:u")
+        limits = resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE)
+        # poll() needs a limit of as many as it is given.
+        resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+        ladder = self.start(BUILT / "ladder", 10, 1 << 30)
+        wait_until(lambda: self.has_stack("ladder;[broken: file unreadable]"))
+        resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE, limits)
+        wait_until(lambda: any(stack.startswith("ladder;") and "[" not in stack
+                               for stack, _ in self.folded()))
+        ladder.kill()
+        summary = self.finish(recorder)
+        self.assertRegex(summary, "ladder, which cannot be read: too many open files")
+        self.assertFalse(self.has_stack("ladder;[broken: no unwind information]"))
+
+    def has_stack(self, start):
+        return any(stack.startswith(start) for stack, _ in self.folded())
+
+    def test_a_file_that_may_not_be_opened_is_named(self):
+        summary = run("setpriv", "--bounding-set=-sys_ptrace", STACKWELL, "record", "-o", self.file,
+                      "-F", 99, "--", BUILT / "ladder", 1, 20000).stderr
+        self.assertRegex(summary, r"file unreadable(?s:.*)cannot be read: that needs CAP_SYS_PTRACE")
+        self.assertNotIn("no unwind information", summary)
 
     def test_an_idle_machine_is_not_called_throttled(self):
         """The kernel allows hundreds of samples a tick, and an idle CPU has no ticks. At this rate
