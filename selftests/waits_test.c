@@ -127,7 +127,7 @@ static u64 count_mutex_waits(struct sampler *sampler, u32 flag)
 	u64 count = 0;
 
 	while (sampler_read(sampler, &sample)) {
-		/* It was walked when it began, so one that never got the lock has its frames too. */
+		/* A wait is walked as it begins, so an unfinished one has its frames too. */
 		count += sample.head.detail & MUTEX_FLAGS && sample.head.flags & flag &&
 			 !sample.registers && (sample.user_length || was_cut_for_time(&sample));
 	}

@@ -71,7 +71,7 @@ class Summary(LoadTest):
     def test_a_file_that_may_not_be_opened_is_named(self):
         summary = run("setpriv", "--bounding-set=-sys_ptrace", STACKWELL, "record", "-o", self.file,
                       "-F", 99, "--", BUILT / "ladder", 1, 20000).stderr
-        self.assertRegex(summary, r"file unreadable(?s:.*)cannot be read: that needs CAP_SYS_PTRACE")
+        self.assertRegex(summary, r"(?s)file unreadable.*cannot be read: that needs CAP_SYS_PTRACE")
         self.assertNotIn("no unwind information", summary)
 
     def test_an_idle_machine_is_not_called_throttled(self):

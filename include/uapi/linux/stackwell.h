@@ -210,7 +210,7 @@ struct stackwell_file {
 	__u64 file_size;
 };
 
-/* Ends the module's hold on the files that nothing has needed since @before, and renews the rest. */
+/* Ends the hold on the files that nothing has needed since @before, and renews the others. */
 struct stackwell_release {
 	__u32 size;
 	__u32 reserved;
