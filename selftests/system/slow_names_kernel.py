@@ -94,30 +94,6 @@ class GivenFiles(NamesCase):
         self.assertIn("ignoring other: its build-id", refused.stderr)
 
 
-class Cache(NamesCase):
-    FILE = Path("/run/stackwell/kallsyms")
-
-    def names_the_function(self, name):
-        self.assert_only(Recording(*READ_ZEROS), "dd", f"{name}_[k]", "^vfs_(read|kept)_")
-
-    def test_it_is_used_only_while_it_is_sound_and_private(self):
-        shutil.rmtree(self.FILE.parent, ignore_errors=True)
-        self.addCleanup(shutil.rmtree, self.FILE.parent)
-        self.names_the_function("vfs_read")
-        self.assertEqual(self.FILE.stat().st_mode & 0o777, 0o600)
-        marked = self.FILE.read_bytes().replace(b"\0vfs_read\0", b"\0vfs_kept\0")
-        self.FILE.write_bytes(marked)
-        self.names_the_function("vfs_kept")
-
-        for title, content in ("cut", marked[:-1]), ("of another boot", b"x" + marked[1:]):
-            with self.subTest(title):
-                self.FILE.write_bytes(content)
-                self.names_the_function("vfs_read")
-        self.FILE.write_bytes(marked)
-        self.FILE.parent.chmod(0o777)
-        self.names_the_function("vfs_read")
-
-
 class ComingAndGoing(NamesCase):
     def programs(self, recording, comm):
         return {re.sub(r"^bpf_prog_[0-9a-f]{16}_", "", frame) for frame in recording.names(comm)

@@ -21,7 +21,7 @@
 #include "elf/symbols.h"
 #include "symbols/kernel/code.h"
 #include "symbols/kernel/history.h"
-#include "symbols/kernel/kallsyms_cache.h"
+#include "symbols/kernel/kallsyms.h"
 
 #define SHARE_OF_CHECKS 200
 #define SHARE_OF_RELOADS 20
@@ -35,7 +35,6 @@ struct kernel_names {
 	const char *vmlinux_path;
 	bool is_loaded;
 	bool follows_changes;
-	bool cache_is_behind;
 	struct kallsyms kallsyms;
 	u64 slide; /* from the addresses of the image's symbols to the running kernel's */
 	struct symbol_table vmlinux;
@@ -77,8 +76,6 @@ struct kernel_names *kernel_names_create(const char *kallsyms, const char *vmlin
 
 void kernel_names_destroy(struct kernel_names *names)
 {
-	if (names->cache_is_behind)
-		kallsyms_cache_save(&names->kallsyms, &names->listed);
 	for (size_t i = 0; i < names->parts.count; i++) {
 		free((char *)names->parts.items[i]->object.path);
 		free(names->parts.items[i]);
@@ -112,39 +109,6 @@ static u64 identity_at(const struct kernel_code *code, u64 address)
 	const struct code_piece *piece = kernel_code_find(code, address);
 
 	return piece ? piece->identity : 0;
-}
-
-/* Of the symbols outside the image, keeps those whose code is known to be still there. */
-static bool read_cache(struct kernel_names *names)
-{
-	struct spans *added = &names->kallsyms.added.code.spans;
-	size_t kept = 0;
-
-	if (!kallsyms_cache_load(&names->kallsyms, &names->listed))
-		return false;
-	kernel_code_refresh(&names->present);
-	names->checked_at = now_ns();
-	if (names->present.signature != names->listed.signature)
-		names->changed_at = names->checked_at;
-	for (size_t i = 0; i < added->list.count; i++) {
-		struct span span = added->list.items[i];
-		u64 identity = identity_at(&names->present, span.start);
-
-		if (identity && identity == identity_at(&names->listed, span.start))
-			added->list.items[kept++] = span;
-	}
-	added->list.count = kept;
-	return true;
-}
-
-static void read_live(struct kernel_names *names)
-{
-	if (read_cache(names))
-		return;
-	list_code(names);
-	kallsyms_read(&names->kallsyms, LIVE_KALLSYMS, KALLSYMS_IMAGE | KALLSYMS_ADDED);
-	if (names->kallsyms.text.start)
-		kallsyms_cache_save(&names->kallsyms, &names->listed);
 }
 
 static u64 size_of(const struct address_range *range)
@@ -226,7 +190,8 @@ void kernel_names_load(struct kernel_names *names)
 		return;
 	names->is_loaded = true;
 	names->history = kernel_history_create();
-	read_live(names);
+	list_code(names);
+	kallsyms_read(&names->kallsyms, LIVE_KALLSYMS, KALLSYMS_IMAGE | KALLSYMS_ADDED);
 	names->follows_changes = names->kallsyms.text.start;
 	/* What the administrator has hidden stays hidden. */
 	if (!names->follows_changes) {
@@ -356,8 +321,6 @@ static bool reload(struct kernel_names *names, u64 credit_ns)
 	list_code(names);
 	kallsyms_read(&names->kallsyms, LIVE_KALLSYMS, KALLSYMS_ADDED);
 	map_clear(&names->parts_by_symbol);
-	names->cache_is_behind =
-		!names->kallsyms_path && names->kallsyms.added.code.spans.list.count;
 	pacer_end(&names->reloads, SHARE_OF_RELOADS);
 	return true;
 }
