@@ -9,10 +9,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "device/ring_decoder.h"
+#include "reader/fake_device.h"
 #include "record/drain.h"
 #include "recording/reader.h"
 
-#define RING_SIZE (1U << 20)
+#define MAX_SIZE (1U << 20)
 
 typedef VECTOR(u64) word_list;
 
@@ -72,51 +74,60 @@ static u64 check_decoder(const u8 *bytes, size_t size)
 	return count;
 }
 
-static struct writer *create_writer(int fd)
+static void open_recording(struct sink *sink, int fd)
 {
 	struct recording_event events[STACKWELL_MAX_EVENTS];
 	struct recording_info info = { .events = events, .nr_events = ARRAY_SIZE(events) };
 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		events[i] = (struct recording_event){ .name = "event" };
-	return writer_create(fd, "output", &info);
+	if (sink_open(sink, fd, "output", &info))
+		abort();
 }
 
-/* Making one takes longer than all the rest. */
-static struct namer *shared_namer(void)
+/* These take longer to make than an input takes, and the tables of the one file stay too. */
+static struct fake_device *fake;
+static struct catalog catalog;
+static struct sink sink;
+
+/* File 1 is this program, and the one space has its beginning at address 0. */
+static void set_up(void)
 {
-	static struct namer *namer;
-
-	if (!namer)
-		namer = namer_create(&(struct namer_options){ .kallsyms = "/dev/null" });
-	namer_next_epoch(namer);
-	return namer;
+	fake = fake_device_create();
+	fake->sampler.config.flags = STACKWELL_OFF_CPU;
+	fake->sampler.config.max_stack = 100;
+	fake->mappings[fake->nr_mappings++] = (struct stackwell_mapping){
+		.end = 1 << 20,
+		.file = fake_add_file(fake, "/proc/self/exe"),
+	};
+	catalog_init(&catalog, &fake->sampler);
+	sink_init(&sink, kernel_names_create("/dev/null", NULL), &catalog.images);
 }
 
-/* With no device, every space and file is one that the module has forgotten. */
 static u64 record(int fd, const u8 *bytes, size_t size)
 {
-	struct stackwell_ring control = { .head = size };
-	struct ring ring = { .control = &control, .data = bytes };
-	struct sampler sampler = {
-		.fd = -1,
-		.info.max_contexts = 8,
-		.config = { .flags = STACKWELL_OFF_CPU, .max_stack = 100, .ring_size = RING_SIZE },
-		.rings = { .items = &ring, .count = 1 },
-	};
-	struct namer *namer = shared_namer();
-	struct drain *drain = drain_create(&sampler, namer);
-	struct writer *writer = create_writer(fd);
-	u64 count;
+	struct record_summary summary = { 0 };
+	struct drain *drain;
+	int more;
 
-	stacks_next_epoch(&drain->stacks, writer);
-	while (drain_records(drain, 0, size) > 0)
-		drain_sweep(drain);
-	if (writer_finish(writer, 0))
+	if (!fake)
+		set_up();
+	fake->control = (struct stackwell_ring){ .head = size };
+	fake->ring.data = bytes;
+	drain = drain_create(&fake->sampler, &catalog, &sink, &summary);
+	open_recording(&sink, fd);
+	drain_begin(drain);
+	/* What came before a malformed record still goes to the file. */
+	while ((more = drain_continue(drain)) > 0 || drain_has_waiting(drain)) {
+		if (more <= 0)
+			files_wait(&catalog.files);
+	}
+	if (sink_close(&sink, 0))
 		abort();
-	count = drain->summary.samples;
+	images_free(&catalog.images);
 	drain_destroy(drain);
-	return count;
+	record_summary_free(&summary);
+	return summary.samples;
 }
 
 static u64 count_samples(int fd)
@@ -134,7 +145,7 @@ static u64 count_samples(int fd)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	size_t used = MIN(size, RING_SIZE - 1);
+	size_t used = MIN(size, MAX_SIZE);
 	u8 *aligned = memcpy(xmalloc(used), data, used);
 	int fd = memfd_create("recording", 0);
 	u64 decoded = check_decoder(aligned, used), taken = record(fd, aligned, used);

@@ -94,13 +94,13 @@ class SymbolTables(NamingCase):
         self.assertEqual(names, [f"go+{text + 15:#x}", f"go+{text + 16:#x}"])
         self.assert_one_warning(self.messages, "damaged Go function table")
 
-    def test_tables_beyond_the_memory_bound_outlive_their_files(self):
+    def test_copies_share_their_names_and_those_outlive_the_files(self):
         count, stem = 4000, "f" * 2000
         source = "".join(f".type {stem}{i},@function\n{stem}{i}: nop; ret\n.size {stem}{i},2\n"
                          for i in range(count))
         big = self.build("-shared", "-nostdlib", "-g0", "-Wl,--build-id=none", source=source,
                          suffix=".s")
-        recorder = self.recorder(TMPDIR=str(self.dir))
+        recorder = self.recorder()
         self.assertLess(recorder.tell(*[f"file 0 {big.path}"] * 4), 12 << 10)
         big.path.unlink()
         chosen = [0, 63, 64, 65, count - 1]
@@ -320,7 +320,7 @@ class Elsewhere(NamingCase):
         app = self.build()
         recorder = self.recorder()
         first, second = (samples(0, [app.offset(app[name])]) for name in ("main", "mark"))
-        recorder.tell(f"file 0 {app.path}", *first, "epoch", *second, *first, "drop 0",
+        recorder.tell(f"file 0 {app.path}", *first, "epoch", *second, *first,
                       f"file 0 {app.path}", *samples(1, [app.offset(app["public_work"])]))
         recorder.finish()
         self.assertEqual(dump(self.recording).names,

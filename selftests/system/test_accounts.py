@@ -50,14 +50,20 @@ class Summary(LoadTest):
         self.assertRegex(self.record("--user nobody -F 99", program, 1, 1000),
                          r"(?s)setuid.*\s`?-[pG]\b")
 
-    def test_running_out_of_descriptors_is_named_and_does_not_last(self):
+    def test_a_file_that_no_descriptor_is_left_for_is_named_and_read_later(self):
         recorder = self.start_recorder("-a -F 99 -e cpu-clock:u")
         limits = resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE)
         # poll() needs a limit of as many as it is given.
         resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+        children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text()
+        workers = [int(pid) for pid in children.split()
+                   if Path(f"/proc/{pid}/comm").read_text() == "stackwell\n"]
+        for pid in workers:
+            resource.prlimit(pid, resource.RLIMIT_NOFILE, (0, limits[1]))
         ladder = self.start(BUILT / "ladder", 10, 1 << 30)
         wait_until(lambda: self.has_stack("ladder;[broken: file unreadable]"))
-        resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE, limits)
+        for pid in recorder.pid, *workers:
+            resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
         wait_until(lambda: any(stack.startswith("ladder;") and "[" not in stack
                                for stack, _ in self.folded()))
         ladder.kill()

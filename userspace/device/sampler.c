@@ -2,6 +2,7 @@
 #include "device/sampler.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -22,9 +23,14 @@
 #define FEW_THREADS 2048
 #define OWN_FLAGS (STACKWELL_READER_KEEPS_BLOCKS | STACKWELL_FEW_SPACES | STACKWELL_STOP_IN_STEPS)
 
+static int ask_module(const struct sampler *sampler, unsigned long command, void *argument)
+{
+	return ioctl(sampler->fd, command, argument);
+}
+
 int sampler_open(struct sampler *sampler)
 {
-	*sampler = (struct sampler){ 0 };
+	*sampler = (struct sampler){ .request = ask_module };
 	sampler->fd = device_open(&sampler->info);
 	return sampler->fd < 0 ? -1 : 0;
 }
@@ -105,12 +111,12 @@ static int configure(struct sampler *sampler, const struct sampling_options *opt
 		.min_wait_ns = options->min_wait_ns,
 		.max_waits = places_for_waits(),
 	};
-	if (!ioctl(sampler->fd, STACKWELL_IOC_CONFIGURE, config))
+	if (!sampler->request(sampler, STACKWELL_IOC_CONFIGURE, config))
 		return 0;
 	if (errno != EPERM || config->flags & STACKWELL_KERNEL_LOCKS)
 		return refuse_config(sampler, nr_cpus);
 	config->flags |= STACKWELL_NO_KERNEL_FRAMES;
-	if (ioctl(sampler->fd, STACKWELL_IOC_CONFIGURE, config))
+	if (sampler->request(sampler, STACKWELL_IOC_CONFIGURE, config))
 		return refuse_config(sampler, nr_cpus);
 	warning("no kernel frames: %s hides kernel addresses", who_forbids());
 	return 0;
@@ -120,7 +126,7 @@ static int add_target(const struct sampler *sampler, enum stackwell_target_type 
 {
 	struct stackwell_target target = { .size = sizeof(target), .type = type, .id = id };
 
-	return ioctl(sampler->fd, STACKWELL_IOC_ADD_TARGET, &target);
+	return sampler->request(sampler, STACKWELL_IOC_ADD_TARGET, &target);
 }
 
 static int add_each(const struct sampler *sampler, enum stackwell_target_type type,
@@ -187,7 +193,7 @@ static int add_events(struct sampler *sampler, const struct sampling_options *op
 
 		spec.size = sizeof(spec);
 		sampler->event_of[i] = options->sampled.items[i].event;
-		if (!ioctl(sampler->fd, STACKWELL_IOC_ADD_EVENT, &spec))
+		if (!sampler->request(sampler, STACKWELL_IOC_ADD_EVENT, &spec))
 			continue;
 		error = errno;
 		if (error == EPERM && spec.type == PERF_TYPE_BREAKPOINT && what_hides_the_kernel())
@@ -233,7 +239,7 @@ int sampler_set_up(struct sampler *sampler, const struct sampling_options *optio
 
 int sampler_start(struct sampler *sampler)
 {
-	if (!ioctl(sampler->fd, STACKWELL_IOC_START, 0))
+	if (!sampler->request(sampler, STACKWELL_IOC_START, NULL))
 		return 0;
 	if (errno == EOPNOTSUPP || errno == ENOENT)
 		return fail("this kernel lacks the tracepoints that waits are recorded from");
@@ -242,7 +248,7 @@ int sampler_start(struct sampler *sampler)
 
 int sampler_stop(struct sampler *sampler)
 {
-	if (!ioctl(sampler->fd, STACKWELL_IOC_STOP, 0))
+	if (!sampler->request(sampler, STACKWELL_IOC_STOP, NULL))
 		return 0;
 	return errno == EAGAIN ? 1 : fail("cannot stop sampling: %m");
 }
@@ -250,21 +256,63 @@ int sampler_stop(struct sampler *sampler)
 int sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stats)
 {
 	*stats = (struct stackwell_stats){ .size = sizeof(*stats) };
-	if (ioctl(sampler->fd, STACKWELL_IOC_STATS, stats))
+	if (sampler->request(sampler, STACKWELL_IOC_STATS, stats))
 		return fail("cannot read the count of lost samples: %m");
 	return 0;
 }
 
 void sampler_sweep(struct sampler *sampler)
 {
-	ioctl(sampler->fd, STACKWELL_IOC_SWEEP, 0);
+	sampler->request(sampler, STACKWELL_IOC_SWEEP, NULL);
 }
 
 void sampler_release_files(struct sampler *sampler, u64 before)
 {
 	struct stackwell_release release = { .size = sizeof(release), .before = before };
 
-	ioctl(sampler->fd, STACKWELL_IOC_RELEASE, &release);
+	sampler->request(sampler, STACKWELL_IOC_RELEASE, &release);
+}
+
+int sampler_describe_file(const struct sampler *sampler, u32 id, bool to_open,
+			  struct file_description *file)
+{
+	struct stackwell_file request = {
+		.size = sizeof(request),
+		.id = id,
+		.flags = to_open ? STACKWELL_FILE_OPEN : 0,
+		.path = (uintptr_t)file->path,
+		.path_size = sizeof(file->path),
+	};
+	int result;
+
+	file->path[0] = '\0';
+	result = sampler->request(sampler, STACKWELL_IOC_FILE, &request);
+	file->is_vdso = !result && request.flags & STACKWELL_FILE_VDSO;
+	file->fd = result ? -1 : request.fd;
+	return result;
+}
+
+int sampler_load_table(const struct sampler *sampler, u32 file, u32 index,
+		       const struct table *table)
+{
+	struct stackwell_table request = {
+		.size = sizeof(request),
+		.file = file,
+		.index = index,
+		.nr_rows = table->nr_rows,
+		.nr_rules = table->nr_rules,
+		.rows = (uintptr_t)table_rows(table),
+		.rules = (uintptr_t)table->rules,
+	};
+
+	return sampler->request(sampler, STACKWELL_IOC_LOAD_TABLE, &request);
+}
+
+bool sampler_knows_file(const struct sampler *sampler, u32 id)
+{
+	struct stackwell_file request = { .size = sizeof(request), .id = id };
+
+	return !sampler->request(sampler, STACKWELL_IOC_FILE, &request);
 }
 
 void sampler_close(struct sampler *sampler)

@@ -3,6 +3,10 @@
 #ifndef DEVICE_SAMPLER_H
 #define DEVICE_SAMPLER_H
 
+#include <limits.h>
+
+#include <stackwell/table.h>
+
 #include "events/sampling.h"
 
 #define PARAMETERS "/sys/module/stackwell/parameters/"
@@ -16,11 +20,32 @@ struct ring {
 
 struct sampler {
 	int fd;
+	/* Every request goes through this, which answers as ioctl() does. Tests have their own. */
+	int (*request)(const struct sampler *sampler, unsigned long command, void *argument);
 	struct stackwell_info info;
 	struct stackwell_config config;
 	u32 event_of[STACKWELL_MAX_EVENTS]; /* in the options, by the module's number */
 	VECTOR(struct ring) rings;
 };
+
+struct file_description {
+	char path[PATH_MAX + 1]; /* that it was mapped by */
+	bool is_vdso;
+	int fd; /* if it was to be opened, and is not the vDSO; or -1 */
+};
+
+static inline u64 ring_head(const struct ring *ring)
+{
+	/* Pairs with the module's sw_ring_commit(). */
+	return __atomic_load_n(&ring->control->head, __ATOMIC_ACQUIRE);
+}
+
+/* Lets the module write over what lies before @tail. */
+static inline void ring_release(const struct ring *ring, u64 tail)
+{
+	/* Pairs with the module's sw_ring_room(). */
+	__atomic_store_n(&ring->control->tail, tail, __ATOMIC_RELEASE);
+}
 
 /* These return 0 or -1. Call sampler_close() either way. */
 int sampler_open(struct sampler *sampler);
@@ -34,6 +59,14 @@ int sampler_read_stats(struct sampler *sampler, struct stackwell_stats *stats);
 void sampler_sweep(struct sampler *sampler);
 /* Lets it end its hold on the files of the samples that came @before then. */
 void sampler_release_files(struct sampler *sampler, u64 before);
+
+/* These report nothing: they return 0, or -1 with errno set. Opening may block for ever. */
+int sampler_describe_file(const struct sampler *sampler, u32 id, bool to_open,
+			  struct file_description *file);
+int sampler_load_table(const struct sampler *sampler, u32 file, u32 index,
+		       const struct table *table);
+bool sampler_knows_file(const struct sampler *sampler, u32 id);
+
 void sampler_close(struct sampler *sampler);
 
 #endif

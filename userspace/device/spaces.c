@@ -3,7 +3,6 @@
 
 #include <stdint.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 #define USUAL_MAPPINGS 256
 
@@ -15,7 +14,7 @@ static bool describe(struct spaces *spaces, struct stackwell_space *request)
 		vector_reserve(&spaces->scratch, wanted);
 		request->count = spaces->scratch.capacity;
 		request->mappings = (uintptr_t)spaces->scratch.items;
-		if (ioctl(spaces->device, STACKWELL_IOC_SPACE, request))
+		if (spaces->sampler->request(spaces->sampler, STACKWELL_IOC_SPACE, request))
 			return false;
 		wanted = request->count;
 	} while (wanted > spaces->scratch.capacity);
@@ -42,10 +41,11 @@ static const struct space *fetch(struct spaces *spaces, u32 id, u32 tid)
 
 const struct space *spaces_get(struct spaces *spaces, u32 id)
 {
-	u32 number = map_get(&spaces->by_id, id, 0);
+	u32 number;
 
 	if (!id)
 		return NULL;
+	number = map_get(&spaces->by_id, id, 0);
 	if (!number)
 		return fetch(spaces, id, 0);
 	return spaces->list.items[number - 1]->id ? spaces->list.items[number - 1] : NULL;

@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "device/sampler.h"
 
 struct space {
 	u32 id; /* 0: the module has no such space */
@@ -16,9 +17,9 @@ struct space {
 	struct stackwell_mapping mappings[];
 };
 
-/* All zeros but for the device is an empty set. */
+/* All zeros but for the sampler is an empty set. */
 struct spaces {
-	int device;
+	const struct sampler *sampler;
 	VECTOR(struct space *) list;
 	struct map by_id;
 	VECTOR(struct stackwell_mapping) scratch;
@@ -27,15 +28,22 @@ struct spaces {
 /* Where a frame was sampled. */
 struct origin {
 	u32 pid;
-	u32 space; /* or 0: then a plain address is of generated code */
+	u32 space_id; /* or 0: then a plain address is of generated code */
+	const struct space *space; /* NULL without an id, or if the module has forgotten it */
 	u8 isa;
 	u64 image;
+	u64 time; /* CLOCK_MONOTONIC */
 };
 
 /* Equal for samples in which a plain address means the same. */
 static inline u64 origin_scope(const struct origin *origin)
 {
-	return origin->space ?: origin->image;
+	return origin->space_id ?: origin->image;
+}
+
+static inline size_t space_size(const struct space *space)
+{
+	return sizeof(*space) + space->count * sizeof(space->mappings[0]);
 }
 
 /* These return NULL if there is none. A space is valid until spaces_forget(). */

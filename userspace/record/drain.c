@@ -4,40 +4,68 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "record/stacks.h"
+#include "record/unwinder.h"
+#include "record/waiting_sample.h"
 
-#define BACKLOG_BYTES (32U << 20)
-#define SHALLOW_BLOCKS 16
-#define SWEEPS_PER_FILE_CHECK 10
+#define MAX_WAITING_BYTES (64U << 20)
 /* In frames. A sample counts as several. */
 #define WORK_PER_TURN 16384
 #define WORK_PER_SAMPLE 16
 #define RECORDED_FLAGS \
 	(STACKWELL_SAMPLE_GUEST | STACKWELL_SAMPLE_ACQUIRED | STACKWELL_SAMPLE_UNFINISHED)
 
-struct drain *drain_create(const struct sampler *sampler, struct namer *namer)
+struct ring_state {
+	u64 tail;
+	u64 head; /* where this round ends */
+	struct ring_decoder decoder;
+	struct chain_nodes nodes[STACKWELL_NR_SLOTS + 1];
+};
+
+struct drain {
+	const struct sampler *sampler;
+	struct catalog *catalog;
+	struct sink *sink;
+	struct record_summary *summary;
+	struct unwinder *unwinder;
+	struct ring_state *rings; /* as the sampler's */
+	size_t next_ring;
+
+	struct waiting_sample *waiting; /* oldest first */
+	struct waiting_sample **waiting_end;
+	struct waiting_sample **next_to_try; /* or NULL until a file has been read */
+	size_t waiting_bytes;
+	u64 nr_set_aside;
+	struct user_chain waited_chain;
+	struct chain_nodes waited_nodes;
+
+	struct stacks stacks;
+};
+
+struct drain *drain_create(const struct sampler *sampler, struct catalog *catalog,
+			   struct sink *sink, struct record_summary *summary)
 {
 	struct drain *drain = xcalloc(1, sizeof(*drain));
 
 	drain->sampler = sampler;
+	drain->catalog = drain->stacks.catalog = catalog;
+	drain->sink = drain->stacks.sink = sink;
+	drain->summary = summary;
+	drain->unwinder = unwinder_create(sampler, catalog);
 	drain->rings = xcalloc(sampler->rings.count, sizeof(*drain->rings));
-	drain->backlog_room = BACKLOG_BYTES;
-	for (size_t i = 0; i < sampler->rings.count; i++)
-		drain->rings[i].backlog = (struct backlog){
-			.ring = &sampler->rings.items[i],
-			.ring_size = sampler->config.ring_size,
-			.shared_room = &drain->backlog_room,
-		};
-	drain->spaces.device = sampler->fd;
-	drain->files.spaces = &drain->spaces;
-	drain->files.namer = namer;
-	drain->tables.files = &drain->files;
-	drain->tables.module_wants_them = !(sampler->config.flags & STACKWELL_FRAME_POINTERS);
-	drain->images.files = &drain->files;
-	drain->unwinder = unwinder_create(sampler, &drain->tables);
-	drain->stacks.tables = &drain->tables;
-	drain->stacks.images = &drain->images;
-	drain->stacks.namer = namer;
+	drain->waiting_end = &drain->waiting;
 	return drain;
+}
+
+static void remove_waiting(struct drain *drain, struct waiting_sample **link)
+{
+	struct waiting_sample *waiting = *link;
+
+	*link = waiting->next;
+	if (!*link)
+		drain->waiting_end = link;
+	drain->waiting_bytes -= waiting->size;
+	free(waiting);
 }
 
 void drain_destroy(struct drain *drain)
@@ -45,18 +73,16 @@ void drain_destroy(struct drain *drain)
 	if (!drain)
 		return;
 	for (size_t i = 0; i < drain->sampler->rings.count; i++) {
-		backlog_free(&drain->rings[i].backlog);
 		ring_decoder_free(&drain->rings[i].decoder);
 		for (size_t slot = 0; slot < ARRAY_SIZE(drain->rings[i].nodes); slot++)
 			vector_free(&drain->rings[i].nodes[slot].nodes);
 	}
 	free(drain->rings);
-	record_summary_free(&drain->summary);
+	while (drain->waiting)
+		remove_waiting(drain, &drain->waiting);
+	vector_free(&drain->waited_chain.words);
+	vector_free(&drain->waited_nodes.nodes);
 	unwinder_destroy(drain->unwinder);
-	images_free(&drain->images);
-	tables_free(&drain->tables);
-	code_files_free(&drain->files);
-	spaces_forget(&drain->spaces);
 	free(drain);
 }
 
@@ -66,79 +92,84 @@ static u8 note_broken_chain(struct drain *drain, const struct user_chain *chain,
 {
 	u64 last = chain->words.count ? chain->words.items[0] : STACKWELL_MARKER_MIN;
 	const struct code_file *file;
-	const struct space *space;
 
+	/* The stack could not all be copied, so there is no telling which tables it needs. */
 	if (end == STACKWELL_END_TABLE_NOT_READY || end == STACKWELL_END_UNKNOWN_BOUNDS ||
-	    end == STACKWELL_END_UNDER_LOCK) {
-		/* The stack could not all be copied, so there is no telling which tables it needs.
-		 */
-		space = spaces_get(&drain->spaces, origin->space);
-		if (space)
-			tables_queue_space(&drain->tables, space, origin);
-	}
+	    end == STACKWELL_END_UNDER_LOCK)
+		catalog_queue_space(drain->catalog, origin);
 	if (!end_blames_code(end) || word_is_marker(last))
 		return end;
 	if (!(last & STACKWELL_FRAME_IN_FILE)) {
-		record_summary_blame(&drain->summary, 0, "generated code", 0);
+		record_summary_blame(drain->summary, 0, "generated code", 0);
 		return end;
 	}
-	file = code_files_get(&drain->files, STACKWELL_FRAME_FILE(last), origin);
+	file = files_get(&drain->catalog->files, STACKWELL_FRAME_FILE(last));
 	if (!file)
 		return end;
-	record_summary_blame(&drain->summary, file->id, file->path, file->error);
+	record_summary_blame(drain->summary, file->id, file->path, file->error);
 	return file->error ? STACKWELL_END_FILE_UNREADABLE : end;
 }
 
-/* The module sends a space once it has come upon what could be a jitdump file. */
-static void note_generated_code(struct drain *drain, const struct origin *origin)
+/* This and the next few return NULL, or a file that has to be read before they can finish. */
+static struct code_file *name_futex(struct drain *drain, const struct raw_sample *from,
+				    struct sample *to)
 {
-	const struct space *space = spaces_get(&drain->spaces, origin->space);
+	const struct symbol_table *variables;
+	struct code_address data;
+	u64 code_offset;
 
-	for (u32 i = 0; space && i < space->count; i++) {
-		if (space->mappings[i].type == STACKWELL_MAPPING_ANONYMOUS) {
-			images_source(&drain->images, space, origin);
-			return;
-		}
-	}
+	data = catalog_find_data(drain->catalog, to->address, &from->origin, &code_offset);
+	if (!data.file)
+		return NULL;
+	variables = files_variables(&drain->catalog->files, data.file, &from->origin);
+	if (!variables || !data.names)
+		return file_is_awaited(data.file) ? data.file : NULL;
+	to->lock_location = sink_user_variable(drain->sink, &data, code_offset, variables);
+	return NULL;
 }
 
-/* Returns the number of frames. */
-static u32 take_user_part(struct drain *drain, struct ring_state *ring,
-			  const struct ring_sample *from, struct sample *to)
+static struct code_file *walk_user_part(struct drain *drain, struct raw_sample *sample,
+					struct user_chain *chain)
 {
-	const struct stackwell_sample *header = from->header;
-	struct origin origin = { header->pid, header->space, header->isa, header->image };
-	struct user_chain *chain = &ring->decoder.chains[from->slot];
-	struct chain_nodes *nodes = &ring->nodes[from->slot];
+	struct offline_chain walked;
+	struct code_file *awaited =
+		unwinder_walk(drain->unwinder, &sample->ring, &sample->origin, &walked);
 
-	to->user_end = header->user_end;
-	if (from->registers) {
-		struct offline_chain walked = unwinder_walk(drain->unwinder, from, &origin);
+	drain->stacks.frames_done += walked.nr_words;
+	if (awaited)
+		return awaited;
+	user_chain_replace(chain, walked.words, walked.nr_words);
+	sample->user_end = walked.end;
+	sample->ring.registers = NULL;
+	return NULL;
+}
 
-		user_chain_replace(chain, walked.words, walked.nr_words);
-		to->user_end = walked.end;
-		drain->stacks.frames_done += walked.nr_words;
-	} else if (header->user_end == STACKWELL_END_TABLE_NOT_READY && header->copy_end) {
-		/* A copy was cut, and the thread had moved before a longer one could be made. */
-		to->user_end = header->copy_end;
-	} else if (header->slot == STACKWELL_NO_SLOT && !header->nr_user && header->ip &&
-		   header->flags & STACKWELL_SAMPLE_USER) {
-		user_chain_change(chain, 0, &header->ip, 1);
-	}
-	to->user_stack = stacks_user(&drain->stacks, chain, nodes, &origin);
+static struct code_file *take_user_part(struct drain *drain, struct raw_sample *from,
+					struct user_chain *chain, struct chain_nodes *nodes,
+					struct sample *to)
+{
+	struct code_file *awaited =
+		from->ring.registers ? walk_user_part(drain, from, chain) : NULL;
+	struct code_file *awaited_for_lock = NULL;
 
+	/* The module sends a space once it has come upon what could be a jitdump file. */
+	if (to->kind == STACKWELL_KIND_FUTEX)
+		awaited_for_lock = name_futex(drain, from, to);
+	else if (from->origin.space)
+		catalog_note_generated_code(drain->catalog, &from->origin);
+	awaited = awaited ?:
+			    stacks_user(&drain->stacks, chain, nodes, &from->origin, &to->user_stack);
+	if (awaited || awaited_for_lock)
+		return awaited ?: awaited_for_lock;
+
+	to->user_end = from->user_end;
 	/* A frame pointer of 0 proves nothing in code that keeps none. */
-	if (!drain->tables.module_wants_them && to->user_end == STACKWELL_END_WHOLE &&
-	    nodes->root_has_caller)
+	if (drain->sampler->config.flags & STACKWELL_FRAME_POINTERS &&
+	    to->user_end == STACKWELL_END_WHOLE && nodes->root_has_caller)
 		to->user_end = STACKWELL_END_BAD_FRAME;
 	if (to->user_end > STACKWELL_END_WHOLE)
-		to->user_end = note_broken_chain(drain, chain, to->user_end, &origin);
-	if (origin.space && header->kind != STACKWELL_KIND_FUTEX)
-		note_generated_code(drain, &origin);
-	if (header->kind == STACKWELL_KIND_FUTEX)
-		to->lock_location = code_files_variable(&drain->files, drain->stacks.writer,
-							header->address, &origin);
-	return chain->words.count - chain->nr_markers;
+		to->user_end = note_broken_chain(drain, chain, to->user_end, &from->origin);
+	return NULL;
 }
 
 /* Returns the number of frames. */
@@ -148,49 +179,51 @@ static u32 take_kernel_part(struct drain *drain, const struct ring_sample *from,
 	u32 frames = header->nr_kernel;
 
 	to->kernel_end = header->kernel_end;
+	if (header->kind == STACKWELL_KIND_LOCK)
+		to->lock_location = sink_kernel_variable(drain->sink, header->address);
 	if (!frames) {
 		frames = header->ip && !(header->flags & STACKWELL_SAMPLE_USER);
-		to->kernel_stack = frames ? stacks_kernel(&drain->stacks, &header->ip, 1) : 0;
+		to->kernel_stack =
+			frames ? stacks_kernel(&drain->stacks, &header->ip, 1, header->time) : 0;
 		return frames;
 	}
-	to->kernel_stack = stacks_kernel(&drain->stacks, from->kernel, frames);
+	to->kernel_stack = stacks_kernel(&drain->stacks, from->kernel, frames, header->time);
 	for (u32 i = 0; i < header->nr_kernel; i++)
 		frames -= word_is_marker(from->kernel[i]);
 	return frames;
 }
 
-static void take_sample(struct drain *drain, size_t index, const struct ring_sample *from)
+static struct code_file *take_sample(struct drain *drain, struct raw_sample *from,
+				     struct user_chain *chain, struct chain_nodes *nodes)
 {
-	const struct stackwell_sample *header = from->header;
-	struct writer *writer = drain->stacks.writer;
+	const struct stackwell_sample *header = from->ring.header;
 	struct thread thread = { .pid = header->pid, .tid = header->tid };
 	struct sample sample = {
 		.time = header->time,
 		.weight = header->weight,
 		.address = header->address,
-		.cpu = drain->sampler->rings.items[index].cpu,
+		.cpu = from->cpu,
 		.detail = header->detail,
 		.flags = header->flags & RECORDED_FLAGS,
 		.kind = header->kind,
 	};
 	bool keeps_runnable_apart = drain->sampler->config.flags & STACKWELL_OFF_CPU;
+	struct code_file *awaited = take_user_part(drain, from, chain, nodes, &sample);
 	u32 depth;
 
+	drain->stacks.frames_done += WORK_PER_SAMPLE;
+	if (awaited)
+		return awaited;
 	if (header->kind == STACKWELL_KIND_EVENT)
 		sample.detail = drain->sampler->event_of[header->detail];
 	/* As for a kernel lock, the wait lasts until the thread runs. */
 	if (!keeps_runnable_apart)
 		sample.weight += header->runnable_ns;
-	namer_set_time(drain->stacks.namer, header->time);
-	depth = take_user_part(drain, &drain->rings[index], from, &sample);
-	depth += take_kernel_part(drain, from, &sample);
+	depth = chain->words.count - chain->nr_markers +
+		take_kernel_part(drain, &from->ring, &sample);
 	memcpy(thread.comm, header->comm, sizeof(header->comm));
-	sample.thread = writer_thread(writer, &thread);
-	if (header->kind == STACKWELL_KIND_LOCK)
-		sample.lock_location =
-			namer_kernel_variable(drain->stacks.namer, writer, header->address);
-	writer_sample(writer, &sample);
-	record_summary_add(&drain->summary, &sample, depth);
+	sink_sample(drain->sink, &sample, &thread);
+	record_summary_add(drain->summary, &sample, depth);
 
 	if (header->runnable_ns && keeps_runnable_apart) {
 		sample.kind = STACKWELL_KIND_RUNNABLE;
@@ -199,52 +232,146 @@ static void take_sample(struct drain *drain, size_t index, const struct ring_sam
 		sample.address = 0;
 		sample.lock_location = 0;
 		sample.detail = 0;
-		writer_sample(writer, &sample);
-		record_summary_add(&drain->summary, &sample, depth);
+		sink_sample(drain->sink, &sample, &thread);
+		record_summary_add(drain->summary, &sample, depth);
 	}
+	return NULL;
 }
 
-bool drain_is_behind(const struct drain *drain)
+static void take_record(struct drain *drain, struct ring_state *ring, struct raw_sample *sample)
 {
-	return drain->backlog_room < BACKLOG_BYTES;
+	const struct stackwell_sample *header = sample->ring.header;
+	struct user_chain *chain = &ring->decoder.chains[sample->ring.slot];
+	const struct code_file *awaited;
+	struct waiting_sample *waiting;
+
+	sample->origin = (struct origin){
+		.pid = header->pid,
+		.space_id = header->space,
+		.space = header->space ? spaces_get(&drain->catalog->spaces, header->space) : NULL,
+		.isa = header->isa,
+		.image = header->image,
+		.time = header->time,
+	};
+	sample->user_end = header->user_end;
+	/* A copy was cut, and the thread had moved before a longer one could be made. */
+	if (header->user_end == STACKWELL_END_TABLE_NOT_READY && header->copy_end)
+		sample->user_end = header->copy_end;
+	else if (!sample->ring.registers && header->slot == STACKWELL_NO_SLOT && !header->nr_user &&
+		 header->ip && header->flags & STACKWELL_SAMPLE_USER)
+		user_chain_change(chain, 0, &header->ip, 1);
+	awaited = take_sample(drain, sample, chain, &ring->nodes[sample->ring.slot]);
+	if (!awaited)
+		return;
+	waiting = waiting_sample_create(sample, chain);
+	waiting->number = drain->nr_set_aside++;
+	waiting->file = awaited->id;
+	*drain->waiting_end = waiting;
+	drain->waiting_end = &waiting->next;
+	drain->waiting_bytes += waiting->size;
+	drain->stacks.frames_done += waiting->size / 64;
 }
 
-int drain_records(struct drain *drain, size_t index, u64 head)
+/* Returns 0 or -1. */
+static int take_records(struct drain *drain, size_t index)
 {
-	u64 enough = drain->stacks.frames_done + WORK_PER_TURN, size, taken = 0;
-	struct ring_state *ring = &drain->rings[index];
-	bool is_slow = false;
-	const u8 *records;
+	const struct ring *ring = &drain->sampler->rings.items[index];
+	u64 ring_size = drain->sampler->config.ring_size;
+	u64 enough = drain->stacks.frames_done + WORK_PER_TURN;
+	struct ring_state *state = &drain->rings[index];
+	struct raw_sample sample = { .cpu = ring->cpu };
 
-	if (ring->backlog.position == head)
-		return 0;
-	records = backlog_peek(&ring->backlog, head, &size);
-	while (taken < size && drain->stacks.frames_done < enough && !is_slow) {
-		struct ring_sample sample;
-		u32 length = ring_decode(&ring->decoder, records + taken, size - taken, &sample);
+	while (state->tail != state->head && drain->stacks.frames_done < enough) {
+		u32 size =
+			ring_decode(&state->decoder, ring->data + (state->tail & (ring_size - 1)),
+				    MIN(state->head - state->tail, ring_size), &sample.ring);
 
-		if (!length)
-			return fail("the ring of CPU %u holds a malformed record",
-				    ring->backlog.ring->cpu);
-		if (sample.header) {
-			take_sample(drain, index, &sample);
-			is_slow = sample.registers;
-			drain->has_deep_copies |= is_slow && sample.nr_blocks > SHALLOW_BLOCKS;
+		if (!size)
+			return fail("the ring of CPU %u holds a malformed record", ring->cpu);
+		if (sample.ring.header)
+			take_record(drain, state, &sample);
+		drain->stacks.frames_done += size / 64;
+		state->tail += size;
+	}
+	ring_release(ring, state->tail);
+	return 0;
+}
+
+static void take_waiting(struct drain *drain)
+{
+	u64 enough = drain->stacks.frames_done + WORK_PER_TURN;
+	struct waiting_sample **link = drain->next_to_try;
+
+	while (*link && drain->stacks.frames_done < enough) {
+		struct waiting_sample *waiting = *link;
+		const struct code_file *file = files_get(&drain->catalog->files, waiting->file);
+
+		if (!file || !file_is_awaited(file)) {
+			struct raw_sample sample = waiting->sample;
+
+			if (!sample.ring.registers)
+				user_chain_replace(&drain->waited_chain, waiting->words,
+						   waiting->nr_words);
+			file = take_sample(drain, &sample, &drain->waited_chain,
+					   &drain->waited_nodes);
 		}
-		drain->stacks.frames_done += WORK_PER_SAMPLE;
-		taken += length;
+		if (file) {
+			waiting->file = file->id;
+			link = &waiting->next;
+		} else {
+			remove_waiting(drain, link);
+		}
 	}
-	backlog_advance(&ring->backlog, taken);
-	for (size_t i = 0; (is_slow || drain_is_behind(drain)) && i < drain->sampler->rings.count;
-	     i++)
-		backlog_relieve_ring(&drain->rings[i].backlog);
-	return ring->backlog.position != head;
+	drain->next_to_try = *link ? link : NULL;
 }
 
-void drain_sweep(struct drain *drain)
+bool drain_has_waiting(const struct drain *drain)
 {
-	spaces_forget(&drain->spaces);
-	images_sweep(&drain->images);
-	if (++drain->sweeps % SWEEPS_PER_FILE_CHECK == 0)
-		code_files_sweep(&drain->files);
+	return drain->waiting;
+}
+
+u64 drain_mark(const struct drain *drain)
+{
+	return drain->nr_set_aside;
+}
+
+bool drain_has_passed(const struct drain *drain, u64 mark)
+{
+	return !drain->waiting || drain->waiting->number >= mark;
+}
+
+bool drain_is_full(const struct drain *drain)
+{
+	return drain->waiting_bytes >= MAX_WAITING_BYTES;
+}
+
+void drain_begin(struct drain *drain)
+{
+	for (size_t i = 0; i < drain->sampler->rings.count; i++)
+		drain->rings[i].head = ring_head(&drain->sampler->rings.items[i]);
+	drain->next_ring = 0;
+}
+
+/* Skips the rings that are done. Returns whether one is left, and may be read now. */
+static bool has_records(struct drain *drain)
+{
+	const struct ring_state *rings = drain->rings;
+	size_t count = drain->sampler->rings.count;
+
+	while (drain->next_ring < count &&
+	       rings[drain->next_ring].tail == rings[drain->next_ring].head)
+		drain->next_ring++;
+	return drain->next_ring < count && !drain_is_full(drain);
+}
+
+int drain_continue(struct drain *drain)
+{
+	if (files_collect(&drain->catalog->files, drain_is_full(drain)))
+		drain->next_to_try = &drain->waiting;
+	stacks_refresh(&drain->stacks);
+	if (drain->next_to_try)
+		take_waiting(drain);
+	if (has_records(drain) && take_records(drain, drain->next_ring))
+		return -1;
+	return drain->next_to_try || has_records(drain);
 }

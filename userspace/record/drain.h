@@ -1,44 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* From the records in the rings to the writer's samples. */
+/*
+ * From the records in the rings to the sink's samples. A sample that needs a file which has not
+ * been read waits aside, and holds up no other.
+ */
 #ifndef RECORD_DRAIN_H
 #define RECORD_DRAIN_H
 
-#include "device/backlog.h"
 #include "record/record_summary.h"
-#include "record/stacks.h"
-#include "record/unwinder.h"
+#include "record/sink.h"
 
-struct ring_state {
-	struct backlog backlog;
-	struct ring_decoder decoder;
-	struct chain_nodes nodes[STACKWELL_NR_SLOTS + 1];
-};
+struct drain;
 
-struct drain {
-	const struct sampler *sampler;
-	struct ring_state *rings; /* as the sampler's */
-	struct spaces spaces;
-	struct code_files files;
-	struct tables tables;
-	struct images images;
-	struct unwinder *unwinder;
-	struct record_summary summary;
-	u64 backlog_room;
-	bool has_deep_copies; /* have come since its user last cleared this */
-	u32 sweeps;
-	struct stacks stacks;
-};
-
-struct drain *drain_create(const struct sampler *sampler, struct namer *namer);
+/* All arguments must outlast it. */
+struct drain *drain_create(const struct sampler *sampler, struct catalog *catalog,
+			   struct sink *sink, struct record_summary *summary);
 void drain_destroy(struct drain *drain);
+/* Begins a round, which takes what is in the rings now. */
+void drain_begin(struct drain *drain);
 /*
- * Takes records from ring @index up to @head, or until enough has gone to the writer that its
- * bounds should be looked at. Returns 1 if there is more, 0 if not, or -1.
+ * Goes on until enough has gone to the sink that its bounds should be looked at. Returns 1 if the
+ * round has more, 0 if not, or -1.
  */
-int drain_records(struct drain *drain, size_t index, u64 head);
-/* Whether records have had to leave a ring before they could be taken. */
-bool drain_is_behind(const struct drain *drain);
-/* Call about once a second, after a drain. */
-void drain_sweep(struct drain *drain);
+int drain_continue(struct drain *drain);
+bool drain_has_waiting(const struct drain *drain);
+/* A mark is passed once the samples that were waiting when it was made have gone to the sink. */
+u64 drain_mark(const struct drain *drain);
+bool drain_has_passed(const struct drain *drain, u64 mark);
+/* Whether so many samples wait that records are left in the rings. */
+bool drain_is_full(const struct drain *drain);
 
 #endif

@@ -2,96 +2,93 @@
 #include "record/images.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <fnmatch.h>
 #include <signal.h>
-#include <stdio.h>
 
-#include "base/process.h"
+#define SHARE_OF_SEARCHES 50
+#define SEARCH_CREDIT_NS (10 * NSEC_PER_SEC)
+#define ADDRESS_MEMORY (8U << 20)
 
-/* The module refuses a file that has grown since it was mapped, as a jitdump file keeps doing. */
-static int open_jitdump(const struct images *images, const struct code_file *file,
-			const struct stackwell_mapping *mapping, u32 pid)
-{
-	int fd = code_file_open(images->files, file);
-	char path[80];
-
-	if (fd >= 0)
-		return fd;
-	snprintf(path, sizeof(path), "/proc/%d/map_files/%llx-%llx", process_proc_number(pid),
-		 mapping->start, mapping->end);
-	return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-}
-
-/* A runtime announces its jitdump file by mapping it as code. */
-static void find_jitdump(struct images *images, struct image *image, const struct space *space,
-			 const struct origin *origin)
-{
-	image->searched_space = space->id;
-	for (u32 i = 0; i < space->count && !image->has_jitdump; i++) {
-		const struct stackwell_mapping *mapping = &space->mappings[i];
-		const struct code_file *file;
-
-		if (mapping->type != STACKWELL_MAPPING_FILE || mapping->offset)
-			continue;
-		file = code_files_get(images->files, mapping->file, origin);
-		if (!file || fnmatch("*/jit-[0-9]*.dump*", file->path, 0))
-			continue;
-		namer_add_jitdump(image->source, open_jitdump(images, file, mapping, image->pid),
-				  file->path);
-		image->has_jitdump = true;
-	}
-}
-
-static void add_image(struct images *images, u64 id, u32 pid)
-{
-	for (size_t i = 0; i < images->list.count; i++)
-		images->list.items[i].is_over |= images->list.items[i].pid == pid;
-	*vector_push(&images->list) = (struct image){
-		.id = id,
-		.pid = pid,
-		.source = namer_add_process(images->files->namer, pid, id),
-	};
-}
-
-struct code_source *images_source(struct images *images, const struct space *space,
-				  const struct origin *origin)
+struct image *images_get(struct images *images, const struct origin *origin)
 {
 	u32 *number = map_slot(&images->by_id, origin->image, 0);
-	struct image *image;
 
-	if (!*number) {
-		add_image(images, origin->image, origin->pid);
-		*number = images->list.count;
-	}
-	image = &images->list.items[*number - 1];
-	if (space && image->searched_space != space->id)
-		find_jitdump(images, image, space, origin);
-	return image->source;
+	if (*number)
+		return &images->list.items[*number - 1];
+	for (size_t i = 0; i < images->list.count; i++)
+		images->list.items[i].is_over |= images->list.items[i].pid == origin->pid;
+	*vector_push(&images->list) = (struct image){
+		.id = origin->image,
+		.pid = origin->pid,
+		.names =
+			jit_process_create(origin->pid, origin->image, images->began, origin->time),
+		.runtime = runtime_identify(origin->pid),
+	};
+	*number = images->list.count;
+	return &images->list.items[*number - 1];
 }
 
-void images_sweep(struct images *images)
+static void bound_memory(struct images *images)
 {
+	size_t size = 0;
+
+	for (size_t i = 0; i < images->list.count; i++)
+		size += jit_process_size(images->list.items[i].names);
+	for (size_t i = 0; size > ADDRESS_MEMORY && i < images->list.count; i++)
+		jit_process_shrink(images->list.items[i].names,
+				   ADDRESS_MEMORY / 2 / images->list.count);
+}
+
+void images_name_code(struct images *images, const struct jit_output *output, bool last)
+{
+	bool may_search = last || pacer_allows(&images->searches, SEARCH_CREDIT_NS);
 	size_t kept = 0;
 
+	pacer_begin(&images->searches);
 	map_clear(&images->by_id);
 	for (size_t i = 0; i < images->list.count; i++) {
 		struct image image = images->list.items[i];
 
-		if (image.is_over) {
-			namer_drop(images->files->namer, image.source);
+		if (may_search || image.is_dropped)
+			jit_process_update(image.names, output, last || image.is_dropped);
+		if (image.is_dropped) {
+			hints_add_process(&images->hints, &image.runtime,
+					  jit_process_naming(image.names));
+			jit_process_destroy(image.names);
 			continue;
 		}
-		/* Pid 0 is a process outside our namespace, of which nothing can be learnt. */
-		image.is_over = !image.pid || (kill(image.pid, 0) && errno == ESRCH);
 		images->list.items[kept++] = image;
 		*map_slot(&images->by_id, image.id, 0) = kept;
 	}
 	images->list.count = kept;
+	pacer_end(&images->searches, SHARE_OF_SEARCHES);
+	bound_memory(images);
+}
+
+void images_sweep(struct images *images)
+{
+	for (size_t i = 0; i < images->list.count; i++) {
+		struct image *image = &images->list.items[i];
+
+		image->is_dropped = image->is_over;
+		/* Pid 0 is a process outside our namespace, of which nothing can be learnt. */
+		image->is_over |= !image->pid || (kill(image->pid, 0) && errno == ESRCH);
+	}
+}
+
+void images_print_hints(const struct images *images)
+{
+	struct hints hints = images->hints;
+
+	for (size_t i = 0; i < images->list.count; i++)
+		hints_add_process(&hints, &images->list.items[i].runtime,
+				  jit_process_naming(images->list.items[i].names));
+	hints_print(&hints);
 }
 
 void images_free(struct images *images)
 {
+	for (size_t i = 0; i < images->list.count; i++)
+		jit_process_destroy(images->list.items[i].names);
 	vector_free(&images->list);
 	map_free(&images->by_id);
 }

@@ -194,6 +194,8 @@ static const char *why_unreadable(int error)
 		return "too many open files; raise `ulimit -Hn`";
 	case EPERM:
 		return "that needs CAP_SYS_PTRACE";
+	case ETIMEDOUT:
+		return "its file system does not answer";
 	case ESTALE:
 		return "it has been changed or removed";
 	default:

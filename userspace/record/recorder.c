@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <malloc.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -19,13 +18,12 @@
 #define FLUSH_NS (500 * NSEC_PER_MSEC)
 #define LIVE_FLUSH_NS (200 * NSEC_PER_MSEC)
 #define SWEEP_NS NSEC_PER_SEC
-/* For compiling tables: before the start, and between two drains. */
+/* For compiling tables before the start. */
 #define PRELOAD_NS NSEC_PER_SEC
-#define COMPILE_SLICE_NS (5 * NSEC_PER_MSEC)
 /* From the last work on a file until it is let go, and its mount is free. */
 #define RELEASE_NS (100 * NSEC_PER_MSEC)
+#define SWITCH_RETRY_NS (20 * NSEC_PER_MSEC)
 #define STOP_GRACE_NS (250 * NSEC_PER_MSEC)
-#define URGENT_NICE (-10)
 #define NEVER (~0ULL)
 
 struct recorder {
@@ -34,10 +32,12 @@ struct recorder {
 	struct sampler sampler;
 	struct child child;
 	struct preamble preamble;
-	struct namer *namer;
+	struct catalog catalog;
+	struct sink sink;
+	struct record_summary summary;
 	struct drain *drain;
-	struct writer *writer;
 	int requests;
+	poll_list polled;
 
 	u64 started_at;
 	u64 stop_at;
@@ -47,12 +47,9 @@ struct recorder {
 	u64 renew_at;
 	u64 files_done_at; /* those of all earlier samples have been read */
 	u64 switch_at;
-	u64 finished_bytes; /* in earlier pieces */
+	u64 switch_mark; /* the drain's, from when the switch fell due; or NEVER */
 	u64 busy_ns;
-	int usual_nice;
-	bool is_urgent;
 	bool has_run;
-	bool has_stopped;
 	bool has_failed;
 };
 
@@ -77,61 +74,42 @@ static int begin_piece(struct recorder *recorder)
 	struct recording_info info = preamble_info(&recorder->preamble);
 	struct record_file *file = recorder->file;
 
-	if (record_file_open(file))
-		return -1;
-	recorder->writer = writer_create(file->fd, file->path ?: "the view", &info);
-	if (!recorder->writer)
-		return -1;
-	namer_next_epoch(recorder->namer);
-	stacks_next_epoch(&recorder->drain->stacks, recorder->writer);
+	recorder->switch_mark = NEVER;
 	recorder->switch_at = file->switch_ns ? info.start_time + file->switch_ns : NEVER;
-	return 0;
+	return record_file_open(file) ?:
+		       sink_open(&recorder->sink, file->fd, file->path ?: "the view", &info);
 }
 
 static int end_piece(struct recorder *recorder, u64 end_time)
 {
-	struct writer *writer = recorder->writer;
-
-	recorder->writer = NULL;
-	namer_flush(recorder->namer, writer, true);
-	writer_flush(writer);
-	recorder->finished_bytes += writer_bytes_written(writer);
-	record_summary_hide_progress(&recorder->drain->summary);
-	if (writer_finish(writer, end_time))
-		return -1;
-	return record_file_close(recorder->file, recorder->options->quiet);
-}
-
-static void queue_tables_of(struct drain *drain, const id_list *ids)
-{
-	for (size_t i = 0; i < ids->count; i++) {
-		const struct space *space = spaces_snapshot(&drain->spaces, ids->items[i]);
-		struct origin origin = { .pid = ids->items[i] };
-
-		if (!space)
-			continue;
-		origin.space = space->id;
-		/* Only a 32-bit process, of whichever kind, has its stack down there. */
-		origin.isa = space->stack_start >> 32 ? STACKWELL_ISA_NONE : STACKWELL_ISA_I386;
-		tables_queue_space(&drain->tables, space, &origin);
-	}
+	record_summary_hide_progress(&recorder->summary);
+	return sink_close(&recorder->sink, end_time) ?:
+		       record_file_close(recorder->file, recorder->options->quiet);
 }
 
 static void preload_tables(struct recorder *recorder)
 {
 	const struct target *target = &recorder->options->target;
-	struct drain *drain = recorder->drain;
-	id_list busy = { 0 };
+	struct catalog *catalog = &recorder->catalog;
+	id_list tasks = { 0 };
+	u64 deadline;
 
+	for (size_t i = 0; i < target->pids.count; i++)
+		*vector_push(&tasks) = target->pids.items[i];
+	for (size_t i = 0; i < target->tids.count; i++)
+		*vector_push(&tasks) = target->tids.items[i];
 	/* Once it has begun, the recorder of a busy machine gets too little time to catch up. */
 	if (recorder->sampler.config.scope == STACKWELL_SCOPE_CPUS)
-		find_busy_processes(&busy);
-	tables_queue_program(&drain->tables, target_is_command(target) ? recorder->child.path : "");
-	queue_tables_of(drain, &target->pids);
-	queue_tables_of(drain, &target->tids);
-	queue_tables_of(drain, &busy);
-	tables_work(&drain->tables, PRELOAD_NS);
-	vector_free(&busy);
+		find_busy_processes(&tasks);
+	catalog_queue_program(catalog, target_is_command(target) ? recorder->child.path : "");
+	for (size_t i = 0; i < tasks.count; i++)
+		catalog_queue_thread(catalog, tasks.items[i]);
+	vector_free(&tasks);
+	deadline = now_ns() + PRELOAD_NS;
+	while (catalog->files.queue.count && now_ns() < deadline) {
+		files_wait(&catalog->files);
+		files_collect(&catalog->files, false);
+	}
 }
 
 /* After the command is forked, which is to inherit none of this. */
@@ -170,16 +148,20 @@ static bool expects_kernel_frames(const struct recorder *recorder)
 static int start(struct recorder *recorder)
 {
 	const struct sampling_options *options = recorder->options;
-	struct namer_options names = { .kallsyms = options->kallsyms, .vmlinux = options->vmlinux };
 	const struct target *target = &options->target;
 	struct sampler *sampler = &recorder->sampler;
 
 	if ((target->command && child_prepare(&recorder->child, target)) || sampler_open(sampler) ||
 	    sampler_set_up(sampler, options, recorder->child.pid) || prepare_process(recorder))
 		return -1;
-	names.kernel = expects_kernel_frames(recorder);
-	recorder->namer = namer_create(&names);
-	recorder->drain = drain_create(sampler, recorder->namer);
+	catalog_init(&recorder->catalog, sampler);
+	sink_init(&recorder->sink, kernel_names_create(options->kallsyms, options->vmlinux),
+		  &recorder->catalog.images);
+	/* Now, so as not to hold up a drain. */
+	if (expects_kernel_frames(recorder))
+		kernel_names_load(recorder->sink.kernel);
+	recorder->drain =
+		drain_create(sampler, &recorder->catalog, &recorder->sink, &recorder->summary);
 	preamble_init(&recorder->preamble, options, sampler);
 	preload_tables(recorder);
 	if (begin_piece(recorder) || sampler_start(sampler) ||
@@ -202,7 +184,7 @@ int recorder_start(struct recorder *recorder)
 
 static int record_losses(struct recorder *recorder)
 {
-	struct stackwell_stats *before = &recorder->drain->summary.stats, stats;
+	struct stackwell_stats *before = &recorder->summary.stats, stats;
 	struct losses losses;
 
 	if (sampler_read_stats(&recorder->sampler, &stats))
@@ -211,46 +193,31 @@ static int record_losses(struct recorder *recorder)
 		losses.lost[i] = stats.lost[i] - before->lost[i];
 	losses.throttled = stats.throttled - before->throttled;
 	losses.unpaired_waits = stats.unpaired_waits - before->unpaired_waits;
-	writer_losses(recorder->writer, &losses);
+	sink_losses(&recorder->sink, &losses);
 	*before = stats;
 	return 0;
+}
+
+/* The samples that wait for files belong to the piece that ends, so it ends after them. */
+static bool may_switch(struct recorder *recorder, u64 now)
+{
+	recorder->switch_mark = MIN(recorder->switch_mark, drain_mark(recorder->drain));
+	recorder->switch_at = now + SWITCH_RETRY_NS;
+	return drain_has_passed(recorder->drain, recorder->switch_mark);
 }
 
 static int flush(struct recorder *recorder)
 {
 	u64 now = now_ns(), limit = recorder->file->switch_bytes;
-	struct writer *writer = recorder->writer;
+	struct sink *sink = &recorder->sink;
 
 	recorder->flush_at = now + (is_live(recorder) ? LIVE_FLUSH_NS : FLUSH_NS);
-	if (record_losses(recorder))
+	if (record_losses(recorder) || sink_flush(sink))
 		return -1;
-	namer_flush(recorder->namer, writer, false);
-	if (writer_flush(writer))
-		return -1;
-	if (now >= recorder->switch_at || (limit && writer_bytes_written(writer) >= limit))
+	if ((now >= recorder->switch_at || (limit && sink_bytes_written(sink) >= limit)) &&
+	    may_switch(recorder, now))
 		return end_piece(recorder, now) ?: begin_piece(recorder);
-	if (!writer_epoch_is_full(writer, now))
-		return 0;
-	namer_next_epoch(recorder->namer);
-	stacks_next_epoch(&recorder->drain->stacks, writer);
-	return writer_next_epoch(writer, now);
-}
-
-/* On a busy CPU, a deep program would otherwise outrun the compiling of its tables. */
-static void adjust_priority(struct recorder *recorder)
-{
-	struct drain *drain = recorder->drain;
-	bool is_urgent;
-
-	if (!drain->tables.queue.count && !drain_is_behind(drain))
-		drain->has_deep_copies = false;
-	is_urgent = (drain->has_deep_copies || drain_is_behind(drain)) && !recorder->has_stopped;
-	if (is_urgent == recorder->is_urgent)
-		return;
-	recorder->is_urgent = is_urgent;
-	if (is_urgent)
-		recorder->usual_nice = getpriority(PRIO_PROCESS, 0);
-	setpriority(PRIO_PROCESS, 0, recorder->usual_nice + (is_urgent ? URGENT_NICE : 0));
+	return sink_epoch_is_full(sink, now) ? sink_next_epoch(sink, now) : 0;
 }
 
 /* Left alone, the module would let go after a second, however far behind the recorder is. */
@@ -260,41 +227,24 @@ static void renew_files(struct recorder *recorder, u64 now)
 	sampler_release_files(&recorder->sampler, recorder->files_done_at);
 }
 
-static int drain_ring(struct recorder *recorder, size_t index)
+static int drain_rings(struct recorder *recorder)
 {
-	u64 head = ring_head(&recorder->sampler.rings.items[index]);
-	struct drain *drain = recorder->drain;
 	int more;
 
-	do {
-		u64 began = now_ns(), ended;
+	drain_begin(recorder->drain);
+	while ((more = drain_continue(recorder->drain)) >= 0) {
+		u64 now = now_ns();
 
-		more = drain_records(drain, index, head);
-		if (more < 0)
-			return -1;
-		ended = now_ns();
-		if (ended >= recorder->renew_at)
-			renew_files(recorder, ended);
-		adjust_priority(recorder);
-		if ((writer_wants_flush(recorder->writer) ||
-		     writer_epoch_is_full(recorder->writer, 0) ||
-		     (more && ended > recorder->flush_at + FLUSH_NS / 2)) &&
+		if (now >= recorder->renew_at)
+			renew_files(recorder, now);
+		if ((sink_wants_flush(&recorder->sink) ||
+		     (more && now > recorder->flush_at + FLUSH_NS / 2)) &&
 		    flush(recorder))
 			return -1;
-		/* Copies keep coming until the tables are there, so those get half of the time. */
-		if (drain_is_behind(drain) && !recorder->has_stopped)
-			tables_work(&drain->tables, MIN(ended - began, COMPILE_SLICE_NS));
-	} while (more);
-	return 0;
-}
-
-static int drain_all(struct recorder *recorder)
-{
-	for (size_t i = 0; i < recorder->sampler.rings.count; i++) {
-		if (drain_ring(recorder, i))
-			return -1;
+		if (!more)
+			return 0;
 	}
-	return 0;
+	return -1;
 }
 
 /*
@@ -314,36 +264,51 @@ static u64 time_to_stop(const struct recorder *recorder)
 /* Returns whether the recording is to go on. */
 static bool wait_for_work(struct recorder *recorder)
 {
-	struct pollfd fds[] = {
-		{ .fd = recorder->requests, .events = POLLIN },
-		{ .fd = recorder->child.pidfd, .events = POLLIN },
-		{ .fd = recorder->sampler.fd, .events = POLLIN },
+	enum {
+		REQUESTS,
+		CHILD,
+		DEVICE,
+		NR_OWN
 	};
-	u64 due = MIN(MIN(recorder->flush_at, recorder->switch_at),
-		      MIN(recorder->stop_at, recorder->release_at));
-	bool has_work = recorder->drain->tables.queue.count || drain_is_behind(recorder->drain);
-	u64 now = now_ns(), ns = has_work ? 0 : due - MIN(due, now);
-	struct timespec timeout = { (time_t)(ns / NSEC_PER_SEC), (long)(ns % NSEC_PER_SEC) };
+	const int own[NR_OWN] = { recorder->requests, recorder->child.pidfd,
+				  drain_is_full(recorder->drain) ? -1 : recorder->sampler.fd };
+	poll_list *fds = &recorder->polled;
+	u64 now = now_ns(), due;
+	struct timespec timeout;
 	unsigned int requests;
 
-	ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);
-	if (fds[2].revents || has_work)
+	if (recorder->catalog.files.active.count)
+		recorder->release_at = MIN(recorder->release_at, now + RELEASE_NS);
+	due = MIN(MIN(recorder->flush_at, recorder->switch_at),
+		  MIN(recorder->stop_at, recorder->release_at));
+	due -= MIN(due, now);
+	timeout = (struct timespec){ (time_t)(due / NSEC_PER_SEC), (long)(due % NSEC_PER_SEC) };
+	for (fds->count = 0; fds->count < NR_OWN;) {
+		struct pollfd fd = { .fd = own[fds->count], .events = POLLIN };
+
+		*vector_push(fds) = fd;
+	}
+	files_watch(&recorder->catalog.files, fds);
+	ppoll(fds->items, fds->count, &timeout, NULL);
+
+	if (fds->items[DEVICE].revents)
 		recorder->release_at = MIN(recorder->release_at, now_ns() + RELEASE_NS);
-	requests = fds[0].revents ? requests_take() : 0;
+	requests = fds->items[REQUESTS].revents ? requests_take() : 0;
 	if (requests & REQUEST_SWITCH)
 		recorder->switch_at = 0;
 	if (requests & REQUEST_STOP)
 		recorder->stop_at = MIN(recorder->stop_at, time_to_stop(recorder));
-	return !fds[1].revents && now_ns() < recorder->stop_at;
+	return !fds->items[CHILD].revents && now_ns() < recorder->stop_at;
 }
 
-/* Every sample that came before @drained_from has been dealt with. */
+/* Unless some are waiting, every sample that came before @drained_from has been dealt with. */
 static void release_files(struct recorder *recorder, u64 drained_from)
 {
-	struct drain *drain = recorder->drain;
-	bool any_is_open = code_files_close_idle(&drain->files);
+	bool samples_wait = drain_has_waiting(recorder->drain);
+	struct files *files = &recorder->catalog.files;
+	bool any_is_open = files_close_idle(files, samples_wait);
 
-	if (!drain->tables.queue.count && !drain_is_behind(drain))
+	if (!files->queue.count && !samples_wait)
 		recorder->files_done_at = drained_from - RELEASE_NS / 2;
 	renew_files(recorder, now_ns());
 	recorder->release_at = any_is_open ? now_ns() + RELEASE_NS : NEVER;
@@ -351,28 +316,36 @@ static void release_files(struct recorder *recorder, u64 drained_from)
 
 static int do_chores(struct recorder *recorder, u64 drained_from)
 {
+	const struct sink *sink = &recorder->sink;
 	u64 now = now_ns();
 
 	if (now >= MIN(recorder->release_at, recorder->flush_at))
 		release_files(recorder, drained_from);
-	if (now >= recorder->sweep_at) {
+	if (now >= recorder->sweep_at && !drain_is_full(recorder->drain)) {
 		recorder->sweep_at = now + SWEEP_NS - LIVE_FLUSH_NS / 2;
-		drain_sweep(recorder->drain);
+		catalog_sweep(&recorder->catalog);
 		sampler_sweep(&recorder->sampler);
 	}
-	if (now >= MIN(recorder->flush_at, recorder->switch_at)) {
-		if (flush(recorder))
-			return -1;
-		if (target_has_exited(&recorder->options->target))
-			recorder->stop_at = 0;
-		if (!is_live(recorder) && !recorder->options->quiet)
-			record_summary_show_progress(
-				&recorder->drain->summary, now - recorder->started_at,
-				recorder->finished_bytes + writer_bytes_written(recorder->writer));
-	}
-	if (recorder->drain->tables.queue.count)
-		tables_work(&recorder->drain->tables, COMPILE_SLICE_NS);
+	if (now < MIN(recorder->flush_at, recorder->switch_at))
+		return 0;
+	if (flush(recorder))
+		return -1;
+	if (target_has_exited(&recorder->options->target))
+		recorder->stop_at = 0;
+	if (!is_live(recorder) && !recorder->options->quiet)
+		record_summary_show_progress(&recorder->summary, now - recorder->started_at,
+					     sink->finished_bytes + sink_bytes_written(sink));
 	return 0;
+}
+
+static int drain_to_the_end(struct recorder *recorder)
+{
+	while (!drain_rings(recorder)) {
+		if (!drain_has_waiting(recorder->drain))
+			return 0;
+		files_wait(&recorder->catalog.files);
+	}
+	return -1;
 }
 
 /* Blocked threads are walked before the command is ended; its last map is read after that. */
@@ -384,51 +357,52 @@ static int run(struct recorder *recorder)
 	while (wait_for_work(recorder)) {
 		u64 began = now_ns();
 
-		if (drain_all(recorder) || do_chores(recorder, began))
+		if (drain_rings(recorder) || do_chores(recorder, began))
 			return -1;
 	}
 	stopped_at = now_ns();
-	recorder->has_stopped = true;
 	do {
 		more = sampler_stop(&recorder->sampler);
-		if (more < 0 || drain_all(recorder))
+		if (more < 0 || drain_to_the_end(recorder))
 			return -1;
 	} while (more);
-	if (record_losses(recorder))
-		return -1;
-	namer_flush(recorder->namer, recorder->writer, false);
-	if (writer_flush(recorder->writer))
+	if (record_losses(recorder) || sink_flush(&recorder->sink))
 		return -1;
 	child_finish(&recorder->child);
 	return end_piece(recorder, stopped_at);
 }
 
+static u64 busy_ns(const struct recorder *recorder)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID) + recorder->catalog.files.busy_ns;
+}
+
 void recorder_run(struct recorder *recorder)
 {
-	u64 before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	u64 before = busy_ns(recorder);
 
 	recorder->has_run = true;
 	/* Whoever closes the pipe has seen enough. */
 	recorder->has_failed = run(recorder) && errno != EPIPE;
-	record_summary_hide_progress(&recorder->drain->summary);
-	if (recorder->writer)
+	record_summary_hide_progress(&recorder->summary);
+	if (recorder->sink.writer)
 		end_piece(recorder, now_ns());
 	record_file_close(recorder->file, recorder->options->quiet);
-	recorder->busy_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
+	recorder->busy_ns = busy_ns(recorder) - before;
 }
 
 static void print_summary(struct recorder *recorder)
 {
 	const struct record_file *file = recorder->file;
-	struct record_summary *summary = &recorder->drain->summary;
+	struct record_summary *summary = &recorder->summary;
 
-	summary->tables_are_full = recorder->drain->tables.is_full;
+	summary->tables_are_full = recorder->catalog.files.tables_are_full;
 	summary->has_split_events =
 		recorder->options->sampled.count > recorder->options->events.list.count;
 	record_summary_print(summary, &recorder->sampler,
 			     record_file_switches(file) ? "all pieces" : file->path,
-			     recorder->finished_bytes);
-	namer_print_hints(recorder->namer);
+			     recorder->sink.finished_bytes);
+	images_print_hints(&recorder->catalog.images);
 	if (recorder->options->verbose)
 		record_summary_print_costs(summary, recorder->busy_ns);
 }
@@ -438,13 +412,16 @@ int recorder_finish(struct recorder *recorder)
 	bool has_failed = recorder->has_failed;
 	int status;
 
-	if (recorder->writer)
-		writer_finish(recorder->writer, now_ns());
+	if (recorder->sink.writer)
+		sink_close(&recorder->sink, now_ns());
 	status = child_finish(&recorder->child);
 	if (recorder->has_run && !has_failed && !recorder->options->quiet)
 		print_summary(recorder);
 	drain_destroy(recorder->drain);
-	namer_destroy(recorder->namer);
+	record_summary_free(&recorder->summary);
+	sink_deinit(&recorder->sink);
+	catalog_deinit(&recorder->catalog);
+	vector_free(&recorder->polled);
 	preamble_deinit(&recorder->preamble);
 	sampler_close(&recorder->sampler);
 	free(recorder);

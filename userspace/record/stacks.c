@@ -3,13 +3,19 @@
 
 #include <string.h>
 
-/* The frames this near the leaf change in most samples, mostly to what they have been before. */
+/*
+ * The frames this near the leaf change in most samples, mostly to what they have been before. Where
+ * eight do, remembering their nodes takes a sample from 1,590 instructions in the drain to 890.
+ */
 #define TIP_WORDS 64
 
-void stacks_next_epoch(struct stacks *stacks, struct writer *writer)
+void stacks_refresh(struct stacks *stacks)
 {
-	stacks->writer = writer;
-	stacks->epoch++;
+	u32 generation = stacks->sink->epoch + stacks->catalog->files.recoveries;
+
+	if (stacks->generation == generation)
+		return;
+	stacks->generation = generation;
 	memset(stacks->user, 0, sizeof(stacks->user));
 	memset(stacks->kernel, 0, sizeof(stacks->kernel));
 	memset(stacks->children, 0, sizeof(stacks->children));
@@ -20,21 +26,27 @@ static struct cached_location *cache_entry(struct cached_location *cache, size_t
 	return &cache[(word * 0x9e3779b97f4a7c15ULL >> 40) % size];
 }
 
-static u32 kernel_location(struct stacks *stacks, u64 address, bool is_return)
+static bool is_cached(const struct cached_location *entry, u64 word, u64 scope, bool is_return)
+{
+	return entry->word == word && entry->scope == scope && entry->is_return == is_return &&
+	       entry->location;
+}
+
+static u32 kernel_location(struct stacks *stacks, u64 address, bool is_return, u64 time)
 {
 	struct cached_location *entry =
 		cache_entry(stacks->kernel, CACHED_KERNEL_LOCATIONS, address);
-	u32 context = 2 | is_return, location;
+	u32 location;
 
-	if (entry->word == address && entry->context == context)
+	if (is_cached(entry, address, 0, is_return))
 		return entry->location;
-	location = namer_kernel_location(stacks->namer, stacks->writer, address, is_return);
-	if (namer_kernel_is_fixed(stacks->namer, address))
-		*entry = (struct cached_location){ address, 0, context, location };
+	location = sink_kernel_location(stacks->sink, address, is_return, time);
+	if (kernel_names_is_fixed(stacks->sink->kernel, address))
+		*entry = (struct cached_location){ address, 0, is_return, location };
 	return location;
 }
 
-u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count)
+u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count, u64 time)
 {
 	u32 node = 0;
 
@@ -43,75 +55,46 @@ u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count)
 		bool is_return = count && !word_is_marker(words[count - 1]);
 
 		if (!word_is_marker(words[count]))
-			node = writer_node(stacks->writer, node,
-					   kernel_location(stacks, words[count], is_return));
+			node = sink_node(stacks->sink, node,
+					 kernel_location(stacks, words[count], is_return, time));
 	}
 	return node;
 }
 
-static struct code_source *file_source(struct stacks *stacks, u32 id, const struct origin *origin)
-{
-	struct code_file *file = code_files_get(stacks->tables->files, id, origin);
-
-	return file ? code_file_source(stacks->tables->files, file, origin->pid) : NULL;
-}
-
-/* A plain address is in generated code, or was sampled before the module knew its mapping. */
-static struct code_source *address_source(struct stacks *stacks, u64 *address, bool is_return,
-					  const struct origin *origin)
-{
-	const struct space *space = spaces_get(stacks->tables->files->spaces, origin->space);
-	const struct stackwell_mapping *mapping =
-		space ? space_search(space, *address - is_return) : NULL;
-	struct code_source *source;
-
-	if (!origin->space && origin->image)
-		return images_source(stacks->images, NULL, origin);
-	if (!mapping || mapping->start > *address - is_return)
-		return NULL;
-	if (mapping->type != STACKWELL_MAPPING_FILE)
-		return images_source(stacks->images, space, origin);
-	source = file_source(stacks, mapping->file, origin);
-	if (source)
-		*address += mapping->offset - mapping->start;
-	return source;
-}
-
-static u32 find_user_location(struct stacks *stacks, u64 word, bool is_return,
-			      const struct origin *origin)
-{
-	struct code_source *source;
-
-	if (word & STACKWELL_FRAME_IN_FILE) {
-		source = file_source(stacks, STACKWELL_FRAME_FILE(word), origin);
-		word = STACKWELL_FRAME_OFFSET(word);
-	} else {
-		source = address_source(stacks, &word, is_return, origin);
-	}
-	return namer_location(stacks->namer, stacks->writer, source, word, is_return);
-}
-
+/* Returns 0 if a file has to be read first, and then sets *@awaited. */
 static u32 user_location(struct stacks *stacks, u64 word, bool is_return,
-			 const struct origin *origin)
+			 const struct origin *origin, struct code_file **awaited)
 {
 	struct cached_location *entry = cache_entry(stacks->user, CACHED_LOCATIONS, word);
 	u64 scope = word & STACKWELL_FRAME_IN_FILE ? 0 : origin_scope(origin);
-	u32 context = 2 | is_return;
+	struct code_address code;
 
-	if (entry->word != word || entry->scope != scope || entry->context != context)
-		*entry = (struct cached_location){
-			word, scope, context, find_user_location(stacks, word, is_return, origin)
-		};
+	if (is_cached(entry, word, scope, is_return))
+		return entry->location;
+	code = catalog_find_frame(stacks->catalog, word, is_return, origin);
+	if (code.file && !code.names && file_is_awaited(code.file)) {
+		*awaited = code.file;
+		return 0;
+	}
+	*entry = (struct cached_location){ word, scope, is_return,
+					   sink_user_location(stacks->sink, &code, is_return) };
 	return entry->location;
 }
 
-static unsigned int rule_kind(struct stacks *stacks, u64 word, const struct origin *origin)
+static unsigned int rule_kind(struct stacks *stacks, u64 word, const struct origin *origin,
+			      struct code_file **awaited)
 {
-	const struct table *table = NULL;
+	struct files *files = &stacks->catalog->files;
+	const struct table *table;
+	struct code_file *file;
 
-	if (word & STACKWELL_FRAME_IN_FILE)
-		table = tables_get(stacks->tables, STACKWELL_FRAME_FILE(word),
-				   STACKWELL_FRAME_OFFSET(word) >> STACKWELL_TABLE_SHIFT, origin);
+	file = word & STACKWELL_FRAME_IN_FILE ? files_get(files, STACKWELL_FRAME_FILE(word)) : NULL;
+	if (!file)
+		return STACKWELL_RULE_NONE;
+	table = files_table(files, file, STACKWELL_FRAME_OFFSET(word) >> STACKWELL_TABLE_SHIFT,
+			    origin);
+	if (!table && file_is_awaited(file))
+		*awaited = file;
 	return table ? table_lookup(table, word)->kind : STACKWELL_RULE_NONE;
 }
 
@@ -128,19 +111,22 @@ static bool is_return_address(const struct user_chain *chain, size_t index)
 }
 
 static u32 root_node(struct stacks *stacks, const struct user_chain *chain,
-		     struct chain_nodes *nodes, const struct origin *origin)
+		     struct chain_nodes *nodes, const struct origin *origin,
+		     struct code_file **awaited)
 {
 	bool is_return = is_return_address(chain, 0);
 	u64 word = chain->words.items[0];
 	unsigned int kind;
+	u32 location;
 
 	nodes->root_has_caller = false;
 	if (word_is_marker(word))
 		return 0;
-	kind = rule_kind(stacks, word - is_return, origin);
+	kind = rule_kind(stacks, word - is_return, origin, awaited);
 	nodes->root_has_caller = kind == STACKWELL_RULE_OFFSET || kind == STACKWELL_RULE_INDIRECT;
 	is_return &= kind != STACKWELL_RULE_COROUTINE;
-	return writer_node(stacks->writer, 0, user_location(stacks, word, is_return, origin));
+	location = *awaited ? 0 : user_location(stacks, word, is_return, origin, awaited);
+	return location ? sink_node(stacks->sink, 0, location) : 0;
 }
 
 static struct cached_child *child_entry(struct stacks *stacks, u64 word, u32 context)
@@ -168,13 +154,16 @@ static size_t recall_nodes(struct stacks *stacks, const struct user_chain *chain
 }
 
 static u32 child_node(struct stacks *stacks, const struct user_chain *chain, size_t i, u32 parent,
-		      const struct origin *origin)
+		      const struct origin *origin, struct code_file **awaited)
 {
 	bool is_return = is_return_address(chain, i);
 	u32 context = parent << 1 | is_return, node;
 	u64 word = chain->words.items[i];
+	u32 location = user_location(stacks, word, is_return, origin, awaited);
 
-	node = writer_node(stacks->writer, parent, user_location(stacks, word, is_return, origin));
+	if (!location)
+		return 0;
+	node = sink_node(stacks->sink, parent, location);
 	if (word & STACKWELL_FRAME_IN_FILE && chain->words.count - i <= TIP_WORDS)
 		*child_entry(stacks, word, context) = (struct cached_child){ word, context, node };
 	return node;
@@ -186,17 +175,31 @@ static size_t nodes_that_hold(const struct stacks *stacks, const struct user_cha
 {
 	size_t count = chain->unchanged;
 
-	if (nodes->epoch != stacks->epoch)
+	if (nodes->generation != stacks->generation)
 		return 0;
 	if (count && (count != chain->words.count || count != nodes->nodes.count))
 		count--;
 	return nodes->scope == origin_scope(origin) ? count : MIN(count, nodes->first_address);
 }
 
-u32 stacks_user(struct stacks *stacks, struct user_chain *chain, struct chain_nodes *nodes,
-		const struct origin *origin)
+/* The module holds a dead process's files only briefly, so all are asked for at once. */
+static void ask_for_names(struct stacks *stacks, const struct user_chain *chain, size_t first,
+			  const struct origin *origin)
+{
+	const u64 *words = chain->words.items;
+
+	for (size_t i = first; i < chain->words.count; i++) {
+		if (!word_is_marker(words[i]) &&
+		    (i == first || (words[i] ^ words[i - 1]) >> STACKWELL_FRAME_OFFSET_BITS))
+			catalog_find_frame(stacks->catalog, words[i], false, origin);
+	}
+}
+
+struct code_file *stacks_user(struct stacks *stacks, struct user_chain *chain,
+			      struct chain_nodes *nodes, const struct origin *origin, u32 *stack)
 {
 	size_t i = nodes_that_hold(stacks, chain, nodes, origin), count = chain->words.count;
+	struct code_file *awaited = NULL;
 	u32 node;
 
 	if (!i && nodes->nodes.capacity > 2 * chain->words.capacity)
@@ -213,14 +216,19 @@ u32 stacks_user(struct stacks *stacks, struct user_chain *chain, struct chain_no
 		if (!(word & STACKWELL_FRAME_IN_FILE))
 			nodes->first_address = MIN(nodes->first_address, i);
 		if (!i)
-			node = root_node(stacks, chain, nodes, origin);
+			node = root_node(stacks, chain, nodes, origin, &awaited);
 		else if (!word_is_marker(word))
-			node = child_node(stacks, chain, i, node, origin);
+			node = child_node(stacks, chain, i, node, origin, &awaited);
+		if (awaited) {
+			ask_for_names(stacks, chain, i, origin);
+			break;
+		}
 		nodes->nodes.items[i] = node;
 	}
-	nodes->nodes.count = count;
-	nodes->epoch = stacks->epoch;
+	nodes->nodes.count = i;
+	nodes->generation = stacks->generation;
 	nodes->scope = origin_scope(origin);
-	chain->unchanged = count;
-	return node;
+	chain->unchanged = i;
+	*stack = node;
+	return awaited;
 }

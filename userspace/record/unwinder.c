@@ -22,11 +22,12 @@ struct code_cell {
 
 struct unwinder {
 	const struct sampler *sampler;
-	struct tables *tables;
+	struct catalog *catalog;
 	struct offline_walker *walker;
 
 	const struct ring_sample *sample;
 	const struct origin *origin;
+	struct code_file *awaited;
 	u64 missed_block;
 	u64 read_block[BLOCK_BYTES / sizeof(u64)];
 	u64 only_word;
@@ -34,12 +35,12 @@ struct unwinder {
 	struct origin last_blocked;
 };
 
-struct unwinder *unwinder_create(const struct sampler *sampler, struct tables *tables)
+struct unwinder *unwinder_create(const struct sampler *sampler, struct catalog *catalog)
 {
 	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
 
 	unwinder->sampler = sampler;
-	unwinder->tables = tables;
+	unwinder->catalog = catalog;
 	unwinder->walker = offline_walker_create();
 	return unwinder;
 }
@@ -121,11 +122,16 @@ static u64 displaced_return(void *context, u64 cfa)
 	return 0;
 }
 
-static const struct table *find_table(void *context, u32 file, u32 index)
+static const struct table *find_table(void *context, u32 id, u32 index)
 {
 	struct unwinder *unwinder = context;
+	struct files *files = &unwinder->catalog->files;
+	struct code_file *file = files_get(files, id);
+	const struct table *table = file ? files_table(files, file, index, unwinder->origin) : NULL;
 
-	return tables_get(unwinder->tables, file, index, unwinder->origin);
+	if (file && !table && file_is_awaited(file))
+		unwinder->awaited = file;
+	return table;
 }
 
 /* As in the module: what the kernel part has used is not left for the user part. */
@@ -182,14 +188,14 @@ static struct offline_chain without_callers(struct unwinder *unwinder, enum stac
 /* The threads of a process come one after another, and one listing serves them all. */
 static const struct space *blocked_space(struct unwinder *unwinder, u32 pid, u32 tid)
 {
-	struct spaces *spaces = unwinder->tables->files->spaces;
+	struct spaces *spaces = &unwinder->catalog->spaces;
 	struct origin *last = &unwinder->last_blocked;
-	const struct space *space = last->pid == pid ? spaces_get(spaces, last->space) : NULL;
+	const struct space *space = last->pid == pid ? spaces_get(spaces, last->space_id) : NULL;
 
 	if (!space && tid)
 		space = spaces_snapshot(spaces, tid);
 	if (space)
-		*last = (struct origin){ .pid = pid, .space = space->id };
+		*last = (struct origin){ .pid = pid, .space_id = space->id };
 	return space;
 }
 
@@ -204,7 +210,8 @@ static struct offline_chain walk_blocked(struct unwinder *unwinder, struct origi
 	space = blocked_space(unwinder, origin->pid, tid);
 	if (!space || !isa)
 		return (struct offline_chain){ .end = STACKWELL_END_TASK_MOVED };
-	origin->space = space->id;
+	origin->space_id = space->id;
+	origin->space = space;
 	origin->image = space->image;
 	if (!thread_is_blocked_at(tid, registers->r[isa->sp], registers->pc))
 		return without_callers(unwinder, STACKWELL_END_TASK_MOVED);
@@ -216,8 +223,7 @@ static struct offline_chain walk_blocked(struct unwinder *unwinder, struct origi
 
 static struct offline_chain walk_copy(struct unwinder *unwinder)
 {
-	const struct space *space =
-		spaces_get(unwinder->tables->files->spaces, unwinder->origin->space);
+	const struct space *space = unwinder->origin->space;
 	const struct stackwell_sample *header = unwinder->sample->header;
 	const struct stack_block *nearest;
 	struct offline_chain chain;
@@ -235,12 +241,15 @@ static struct offline_chain walk_copy(struct unwinder *unwinder)
 	return chain;
 }
 
-struct offline_chain unwinder_walk(struct unwinder *unwinder, const struct ring_sample *sample,
-				   struct origin *origin)
+struct code_file *unwinder_walk(struct unwinder *unwinder, const struct ring_sample *sample,
+				struct origin *origin, struct offline_chain *chain)
 {
+	bool is_blocked =
+		sample->header->flags & STACKWELL_SAMPLE_UNFINISHED && !sample->header->space;
+
 	unwinder->sample = sample;
 	unwinder->origin = origin;
-	if (sample->header->flags & STACKWELL_SAMPLE_UNFINISHED && !origin->space)
-		return walk_blocked(unwinder, origin);
-	return walk_copy(unwinder);
+	unwinder->awaited = NULL;
+	*chain = is_blocked ? walk_blocked(unwinder, origin) : walk_copy(unwinder);
+	return unwinder->awaited;
 }

@@ -5,15 +5,18 @@
 
 #include "device/ring_decoder.h"
 #include "device/sampler.h"
-#include "record/tables.h"
+#include "record/catalog.h"
 #include "unwind/offline.h"
 
 struct unwinder;
 
-struct unwinder *unwinder_create(const struct sampler *sampler, struct tables *tables);
+struct unwinder *unwinder_create(const struct sampler *sampler, struct catalog *catalog);
 void unwinder_destroy(struct unwinder *unwinder);
-/* For a sample with registers. May give @origin a space. Valid until the next call. */
-struct offline_chain unwinder_walk(struct unwinder *unwinder, const struct ring_sample *sample,
-				   struct origin *origin);
+/*
+ * For a sample with registers. May give @origin a space. Sets *@chain, which is valid until the
+ * next call, and returns NULL; or returns a file whose table has to be compiled first.
+ */
+struct code_file *unwinder_walk(struct unwinder *unwinder, const struct ring_sample *sample,
+				struct origin *origin, struct offline_chain *chain);
 
 #endif

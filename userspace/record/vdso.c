@@ -98,12 +98,16 @@ static int copy_from_new_process(struct spaces *spaces, u32 id)
 }
 
 /* Our own vDSO serves every process but those of the other word size, which may be gone by now. */
-int vdso_copy(struct spaces *spaces, u32 id, const struct origin *origin)
+int vdso_copy(const struct sampler *sampler, u32 id, const struct origin *origin)
 {
+	struct spaces spaces = { .sampler = sampler };
 	int fd;
 
 	if (origin->isa != STACKWELL_ISA_I386 && origin->isa != STACKWELL_ISA_ARM)
 		return open_own_vdso();
-	fd = copy_from_process(spaces_get(spaces, origin->space), origin->pid, id);
-	return fd >= 0 ? fd : copy_from_new_process(spaces, id);
+	fd = copy_from_process(spaces_get(&spaces, origin->space_id), origin->pid, id);
+	if (fd < 0)
+		fd = copy_from_new_process(&spaces, id);
+	spaces_forget(&spaces);
+	return fd;
 }

@@ -6,6 +6,6 @@
 #include "device/spaces.h"
 
 /* Returns a descriptor for a copy of the vDSO with this file @id, or -1. */
-int vdso_copy(struct spaces *spaces, u32 id, const struct origin *origin);
+int vdso_copy(const struct sampler *sampler, u32 id, const struct origin *origin);
 
 #endif

@@ -3,49 +3,17 @@
 
 #include <fcntl.h>
 #include <link.h>
-#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/message.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "elf/debug_file.h"
 #include "elf/symbols.h"
 
-#define TABLE_MEMORY (4U << 20)
-/* A compiler that runs a thousand times is read once. */
-#define MAX_UNUSED 256
-#define MAX_WARNED 1000
-
-void file_cache_init(struct file_cache *cache)
-{
-	*cache = (struct file_cache){ .store = table_store_create(TABLE_MEMORY) };
-}
-
-static void free_file(struct file_cache *cache, struct file_names *file)
-{
-	table_store_remove(cache->store, file->table);
-	vector_free(&file->code.list);
-	free(file);
-}
-
-void file_cache_deinit(struct file_cache *cache)
-{
-	for (size_t i = 0; i < cache->files.count; i++)
-		free_file(cache, cache->files.items[i]);
-	vector_free(&cache->files);
-	intern_set_free(&cache->warned);
-	table_store_destroy(cache->store);
-}
-
-static bool is_first_warning(struct file_cache *cache, const char *path)
-{
-	size_t known = cache->warned.strings.count;
-
-	return known < MAX_WARNED && intern(&cache->warned, path, strlen(path)) > known;
-}
+#define DELETED " (deleted)"
 
 /* Under the process's own root first, where a container keeps its debug files. */
 static int open_debug_file(struct debug_search *search, Elf *elf, const char *path, int pid)
@@ -61,11 +29,9 @@ static int open_debug_file(struct debug_search *search, Elf *elf, const char *pa
 	return fd >= 0 ? fd : debug_file_open(search, elf, path);
 }
 
-static void read_names(struct file_cache *cache, struct file_names *file, Elf *elf,
-		       const char *path, int pid)
+static void read_symbols(struct symbol_table *symbols, Elf *elf, const char *path, int pid)
 {
 	struct debug_search search = { .dir = SYSTEM_DEBUG_DIR };
-	struct symbol_table table = { 0 };
 	struct elf_damage damage;
 	Elf *debug = NULL;
 	GElf_Shdr header;
@@ -75,96 +41,83 @@ static void read_names(struct file_cache *cache, struct file_names *file, Elf *e
 		fd = open_debug_file(&search, elf, path, pid);
 	if (fd >= 0)
 		debug = elf_file_begin(fd);
-	damage = elf_symbols_read(&table, elf, debug);
-	if ((damage.program || damage.debug) && is_first_warning(cache, path))
+	damage = elf_symbols_read(symbols, elf, debug);
+	if (damage.program || damage.debug)
 		elf_damage_warn(&damage, path);
-	else if (fd < 0 && search.refused && is_first_warning(cache, path))
+	else if (fd < 0 && search.refused)
 		debug_search_warn(&search, path);
 	elf_end(debug);
 	if (fd >= 0)
 		close(fd);
-
-	elf_file_code_segments(elf, &file->code);
-	file->has_names = symbol_table_has_names(&table);
-	file->is_shared = file->id.size && !damage.program && !damage.debug && !search.refused;
-	file->table = table_store_add(cache->store, &table);
 	free(search.refused);
 }
 
-static struct file_names *find_copy(struct file_cache *cache, const struct build_id *id, u64 size)
+void file_names_read(struct file_names *names, int fd, const char *path, int pid)
 {
-	for (size_t i = 0; i < cache->files.count; i++) {
-		struct file_names *file = cache->files.items[i];
-
-		if (file->is_shared && file->size == size && build_id_equal(&file->id, id)) {
-			cache->nr_unused -= !file->users;
-			return file;
-		}
-	}
-	return NULL;
-}
-
-struct file_names *file_cache_get(struct file_cache *cache, int fd, const char *path, int pid)
-{
-	struct file_names *file;
 	char magic[SELFMAG];
-	struct build_id id;
 	struct stat status;
 	Elf *elf;
 
 	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
-		return NULL;
+		return;
 	elf = elf_file_begin(fd);
 	if (!elf) {
 		/* Some runtimes map code in formats of their own. */
-		if ((pread(fd, magic, SELFMAG, 0) < SELFMAG || !memcmp(magic, ELFMAG, SELFMAG)) &&
-		    is_first_warning(cache, path))
+		if (pread(fd, magic, SELFMAG, 0) < SELFMAG || !memcmp(magic, ELFMAG, SELFMAG))
 			elf_damage_warn(&(struct elf_damage){ .program = "header" }, path);
-		return NULL;
+		return;
 	}
-	id = elf_file_build_id(elf);
-	file = find_copy(cache, &id, status.st_size);
-	if (!file) {
-		file = xcalloc(1, sizeof(*file));
-		file->id = id;
-		file->size = status.st_size;
-		read_names(cache, file, elf, path, pid);
-		*vector_push(&cache->files) = file;
-	}
+	names->id = elf_file_build_id(elf);
+	elf_file_code_segments(elf, &names->code);
+	read_symbols(&names->symbols, elf, path, pid);
 	elf_end(elf);
-	file->users++;
-	return file;
 }
 
-static struct file_names *take_out(struct file_cache *cache, size_t index)
+void file_names_free(struct file_names *names)
 {
-	struct file_names **files = cache->files.items, *file = files[index];
-
-	for (cache->files.count--; index < cache->files.count; index++)
-		files[index] = files[index + 1];
-	return file;
+	vector_free(&names->code.list);
+	symbol_table_free(&names->symbols);
 }
 
-void file_cache_put(struct file_cache *cache, struct file_names *file)
-{
-	size_t index = 0;
+#define vectors_equal(a, b)        \
+	((a).count == (b).count && \
+	 (!(a).count || !memcmp((a).items, (b).items, (a).count * sizeof((a).items[0]))))
 
-	if (--file->users)
-		return;
-	while (cache->files.items[index] != file)
-		index++;
-	take_out(cache, index);
-	if (!file->is_shared) {
-		free_file(cache, file);
-		return;
+bool file_names_equal(const struct file_names *a, const struct file_names *b)
+{
+	return build_id_equal(&a->id, &b->id) && vectors_equal(a->code.list, b->code.list) &&
+	       vectors_equal(a->symbols.spans.list, b->symbols.spans.list) &&
+	       vectors_equal(a->symbols.names, b->symbols.names);
+}
+
+/* An offset that is in no segment counts as the first's. */
+u64 file_names_base(const struct file_names *names, u64 offset)
+{
+	for (size_t i = names->code.list.count; i--;) {
+		const struct code_segment *segment = &names->code.list.items[i];
+
+		if (!i || offset - segment->offset < segment->size)
+			return segment->address - segment->offset;
 	}
-	*vector_push(&cache->files) = file;
-	if (++cache->nr_unused <= MAX_UNUSED)
-		return;
-	for (index = 0; cache->files.items[index]->users;)
-		index++;
-	free_file(cache, take_out(cache, index));
-	cache->nr_unused--;
+	return 0;
+}
+
+bool file_names_find(const struct symbol_table *symbols, u64 base, u64 offset,
+		     struct function_name *name)
+{
+	struct symbol symbol;
+
+	if (!symbol_table_find(symbols, offset + base, &symbol))
+		return false;
+	*name = (struct function_name){ symbol.name, symbol.start - base, false };
+	return true;
+}
+
+char *name_when_mapped(const char *path)
+{
+	size_t length = strlen(path);
+
+	return xstrndup(path, ends_with(path, length, DELETED) ? length - strlen(DELETED) : length);
 }
 
 int open_own_vdso(void)

@@ -1,35 +1,34 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* While recording: what is kept of each mapped file, shared by all copies of it. */
+/* What is kept of a mapped file to name its code, so that the file itself may go. */
 #ifndef SYMBOLS_FILE_NAMES_H
 #define SYMBOLS_FILE_NAMES_H
 
-#include "base/intern.h"
 #include "elf/file.h"
-#include "symbols/table_store.h"
+#include "elf/symbol_table.h"
+#include "recording/model.h"
 
+/* All zeros stands for a file that is not ELF, or could not be read. */
 struct file_names {
 	struct build_id id;
 	struct code_segments code;
-	bool has_names;
-	struct stored_table *table; /* by virtual address */
-
-	u64 size; /* tells a stripped copy from a whole one */
-	bool is_shared; /* otherwise it may have more names to give, or is damaged */
-	unsigned int users;
+	struct symbol_table symbols; /* by virtual address */
 };
 
-struct file_cache {
-	struct table_store *store;
-	VECTOR(struct file_names *) files; /* those let go of last come last */
-	size_t nr_unused;
-	struct intern_set warned;
-};
+/*
+ * Fills the empty @names, and warns of damage. @pid, or 0, is a process that maps the file, under
+ * whose root its debug file may lie.
+ */
+void file_names_read(struct file_names *names, int fd, const char *path, int pid);
+void file_names_free(struct file_names *names);
+bool file_names_equal(const struct file_names *a, const struct file_names *b);
+/* What turns the offsets of the code around @offset into addresses. Each segment has its own. */
+u64 file_names_base(const struct file_names *names, u64 offset);
+/* The name in @symbols at @offset, where @base is as above. */
+bool file_names_find(const struct symbol_table *symbols, u64 base, u64 offset,
+		     struct function_name *name);
 
-void file_cache_init(struct file_cache *cache);
-void file_cache_deinit(struct file_cache *cache);
-/* As namer_add_file() takes them. Returns NULL if the file is not ELF. */
-struct file_names *file_cache_get(struct file_cache *cache, int fd, const char *path, int pid);
-void file_cache_put(struct file_cache *cache, struct file_names *file);
+/* @path without " (deleted)", so that a file has one name whenever it was met. To be freed. */
+char *name_when_mapped(const char *path);
 /* A descriptor of a copy of this process's vDSO, or -1. */
 int open_own_vdso(void);
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-SAMPLE = struct.Struct("=IHH5Q2I16s5IH5B5x")
+SAMPLE = struct.Struct("=IHH5Q2I16s5IH5B5xQ")
 EVENT, SLEEP, LOCK = 0, 1, 4
 STACK_COPY, UNFINISHED, NO_SLOT, WHOLE = 4, 16, 0xff, 1
 INTERRUPT, SIGNAL, KERNEL, IN_FILE = 2**64 - 1, 2**64 - 2, 2**64 - 2**31, 2**63 + 2**34
@@ -18,11 +18,11 @@ def sample(kind: int, kernel: Sequence[int], user: Sequence[int] = (), keep: int
     body = struct.pack(f"={len(kernel) + len(user)}Q", *kernel, *user) + rest
     return SAMPLE.pack(SAMPLE.size + len(body), 1, SAMPLE.size, 1000, 10, KERNEL, KERNEL + 64,
                        kind == SLEEP, 0, 0, b"app", 1, 0, len(kernel), len(user), keep, flags,
-                       kind, slot, WHOLE, WHOLE, 1) + body
+                       kind, slot, WHOLE, WHOLE, 1, 7) + body
 
 
-REGISTERS = struct.pack("=36Q", 0x1000, 0, 2**64 - 1, 0xffff, *range(32))
-SEGMENTS = struct.pack("=QIIQQII", 0x7000, 8, 1, 0x1234, 0x7000, 16, 0) + bytes(16)
+REGISTERS = struct.pack("=36Q", 0x1000, 0, 2**64 - 1, 0xffff, *range(0x7000, 0x7100, 8))
+SEGMENTS = struct.pack("=QIIQQII", 0x7000, 8, 1, 0x1234, 0x7000, 4096, 0) + bytes(4096)
 SEEDS = {
     "changes": [sample(EVENT, [], [0x1000, SIGNAL, IN_FILE + 1, IN_FILE + 2], slot=1),
                 sample(SLEEP, [KERNEL, INTERRUPT, KERNEL + 1], [IN_FILE + 3], keep=3, slot=1),

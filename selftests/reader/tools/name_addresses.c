@@ -4,13 +4,13 @@
  * `stackwell record` names them, as samples. Sources are numbered from 0 as they are added, and
  * numbers are written as in C.
  *
- *   file PID PATH | vdso | process PID [TIME]     adds a source
- *   jitdump SOURCE PATH | jitdump-path SOURCE PATH    the second leaves it to the namer to open
+ *   file PID PATH | process PID [TIME]     adds a source
+ *   jitdump SOURCE PATH | jitdump-path SOURCE PATH    the second leaves it to be opened by name
  *   sample SOURCE OFFSET IS_RETURN TIME    a TIME of 0 is now
  *   caller SOURCE OFFSET                   of the next sample, from the root
  *   spread SOURCE OFFSET COUNT             meets that many offsets, and samples the last
  *   kernel ADDRESS | variable ADDRESS
- *   drop SOURCE | flush | epoch
+ *   drop SOURCE | flush | epoch            only a process is dropped
  *   sync                                   answers with a line: the KiB of memory in use
  */
 #include <fcntl.h>
@@ -22,15 +22,22 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/message.h"
-#include "symbols/namer.h"
+#include "reader/fake_device.h"
+#include "record/sink.h"
 
 /* Only there under AddressSanitizer, whose allocator mallinfo2() does not see. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
 
-static struct namer *namer;
-static struct writer *writer;
-static VECTOR(struct code_source *) sources;
+struct source {
+	u32 file; /* or 0 for generated code */
+	struct origin origin;
+};
+
+static struct fake_device *fake;
+static struct catalog catalog;
+static struct sink sink;
+static VECTOR(struct source) sources;
 static u32 callers;
 
 static u64 take_number(char **rest)
@@ -41,73 +48,92 @@ static u64 take_number(char **rest)
 	return number;
 }
 
-static struct code_source *take_source(char **rest)
+static const struct source *take_source(char **rest)
 {
-	return sources.items[take_number(rest)];
+	return &sources.items[take_number(rest)];
+}
+
+static struct code_address find_code(const struct source *source, u64 offset)
+{
+	u64 word = source->file ? fake_frame(source->file, offset) : offset;
+
+	return catalog_find_frame(&catalog, word, false, &source->origin);
+}
+
+static u32 location_in(const struct source *source, u64 offset, bool is_return)
+{
+	struct code_address code = find_code(source, offset);
+
+	return sink_user_location(&sink, &code, is_return);
+}
+
+static struct image *take_image(char **rest)
+{
+	return find_code(take_source(rest), 0).image;
 }
 
 static void add_sample(u32 location, bool in_kernel, u64 time)
 {
-	u32 stack = location ? writer_node(writer, callers, location) : 0;
+	u32 stack = location ? sink_node(&sink, callers, location) : 0;
 	struct sample sample = {
 		.time = time ?: now_ns(),
 		.weight = 1,
-		.thread = writer_thread(writer, &(struct thread){ 1, 1, "app" }),
 		.kernel_stack = in_kernel ? stack : 0,
 		.user_stack = in_kernel ? 0 : stack,
 		.kernel_end = in_kernel ? STACKWELL_END_WHOLE : STACKWELL_END_ABSENT,
 		.user_end = in_kernel ? STACKWELL_END_ABSENT : STACKWELL_END_WHOLE,
 	};
 
-	writer_sample(writer, &sample);
+	sink_sample(&sink, &sample, &(struct thread){ 1, 1, "app" });
 	callers = 0;
 }
 
 static void add_file(char *rest)
 {
-	int pid = (int)take_number(&rest);
-	int fd = open(rest, O_RDONLY);
+	struct source source = { .origin.pid = take_number(&rest) };
 
-	*vector_push(&sources) = namer_add_file(namer, fd, rest, pid, false);
-	close(fd);
+	source.file = fake_add_file(fake, rest);
+	*vector_push(&sources) = source;
+	while (file_is_awaited(find_code(&source, 0).file)) {
+		files_wait(&catalog.files);
+		files_collect(&catalog.files, false);
+	}
 }
 
 static void add_process(char *rest)
 {
-	int pid = (int)take_number(&rest);
-	u64 run = sources.count + 1;
+	struct source source = { .origin = { .pid = take_number(&rest),
+					     .image = sources.count + 1 } };
 
-	if (*rest)
-		namer_set_time(namer, take_number(&rest));
-	*vector_push(&sources) = namer_add_process(namer, pid, run);
+	source.origin.time = *rest ? take_number(&rest) : now_ns();
+	*vector_push(&sources) = source;
+	find_code(&source, 0);
 }
 
 static void add_user_sample(char *rest)
 {
-	struct code_source *source = take_source(&rest);
+	const struct source *source = take_source(&rest);
 	u64 offset = take_number(&rest);
 	bool is_return = take_number(&rest);
 
-	add_sample(namer_location(namer, writer, source, offset, is_return), false,
-		   take_number(&rest));
+	add_sample(location_in(source, offset, is_return), false, take_number(&rest));
 }
 
 static void add_caller(char *rest)
 {
-	struct code_source *source = take_source(&rest);
+	const struct source *source = take_source(&rest);
 
-	callers = writer_node(writer, callers,
-			      namer_location(namer, writer, source, take_number(&rest), true));
+	callers = sink_node(&sink, callers, location_in(source, take_number(&rest), true));
 }
 
 static void add_spread(char *rest)
 {
-	struct code_source *source = take_source(&rest);
+	const struct source *source = take_source(&rest);
 	u64 offset = take_number(&rest);
 	u32 location = 0;
 
 	for (u64 count = take_number(&rest); count; count--)
-		location = namer_location(namer, writer, source, offset++, false);
+		location = location_in(source, offset++, false);
 	add_sample(location, false, 0);
 }
 
@@ -121,18 +147,13 @@ static int obey(const char *command, char *rest)
 {
 	if (!strcmp(command, "file")) {
 		add_file(rest);
-	} else if (!strcmp(command, "vdso")) {
-		*vector_push(&sources) = namer_add_file(namer, -1, "[vdso]", 0, true);
 	} else if (!strcmp(command, "process")) {
 		add_process(rest);
-	} else if (!strcmp(command, "jitdump")) {
-		struct code_source *source = take_source(&rest);
+	} else if (!strcmp(command, "jitdump") || !strcmp(command, "jitdump-path")) {
+		struct image *image = take_image(&rest);
 
-		namer_add_jitdump(source, open(rest, O_RDONLY), rest);
-	} else if (!strcmp(command, "jitdump-path")) {
-		struct code_source *source = take_source(&rest);
-
-		namer_add_jitdump(source, -1, rest);
+		jit_process_add_jitdump(image->names,
+					strchr(command, '-') ? -1 : open(rest, O_RDONLY), rest);
 	} else if (!strcmp(command, "sample")) {
 		add_user_sample(rest);
 	} else if (!strcmp(command, "caller")) {
@@ -140,19 +161,16 @@ static int obey(const char *command, char *rest)
 	} else if (!strcmp(command, "spread")) {
 		add_spread(rest);
 	} else if (!strcmp(command, "kernel")) {
-		add_sample(namer_kernel_location(namer, writer, take_number(&rest), false), true,
+		add_sample(sink_kernel_location(&sink, take_number(&rest), false, now_ns()), true,
 			   0);
 	} else if (!strcmp(command, "variable")) {
-		add_sample(namer_kernel_variable(namer, writer, take_number(&rest)), true, 0);
+		add_sample(sink_kernel_variable(&sink, take_number(&rest)), true, 0);
 	} else if (!strcmp(command, "drop")) {
-		namer_drop(namer, take_source(&rest));
+		take_image(&rest)->is_dropped = true;
 	} else if (!strcmp(command, "flush")) {
-		namer_flush(namer, writer, false);
-		return writer_flush(writer);
+		return sink_flush(&sink);
 	} else if (!strcmp(command, "epoch")) {
-		namer_flush(namer, writer, false);
-		namer_next_epoch(namer);
-		return writer_next_epoch(writer, now_ns());
+		return sink_flush(&sink) ?: sink_next_epoch(&sink, now_ns());
 	} else if (!strcmp(command, "sync")) {
 		printf("%zu\n", memory_in_use() >> 10);
 		return fflush(stdout);
@@ -170,26 +188,28 @@ int main(int argc, char **argv)
 	char line[4096];
 	int status = 0;
 
-	writer = fd < 0 ? NULL : writer_create(fd, argv[1], &info);
-	if (!writer)
+	if (fd < 0)
 		return -fail("usage: name_addresses FILE [KALLSYMS [VMLINUX]]");
-	namer = namer_create(&(struct namer_options){
-		.kallsyms = argc > 2 && argv[2][0] ? argv[2] : NULL,
-		.vmlinux = argc > 3 ? argv[3] : NULL,
-	});
+	fake = fake_device_create();
+	catalog_init(&catalog, &fake->sampler);
+	sink_init(&sink,
+		  kernel_names_create(argc > 2 && argv[2][0] ? argv[2] : NULL,
+				      argc > 3 ? argv[3] : NULL),
+		  &catalog.images);
+	if (sink_open(&sink, fd, argv[1], &info))
+		return 1;
 	while (!status && fgets(line, sizeof(line), stdin)) {
 		char *rest = line;
 		const char *command;
 
 		line[strcspn(line, "\n")] = '\0';
 		command = strsep(&rest, " ");
-		namer_set_time(namer, now_ns());
 		status = obey(command, rest ?: "");
 	}
-	namer_flush(namer, writer, true);
-	status |= writer_finish(writer, now_ns());
-	namer_print_hints(namer);
-	namer_destroy(namer);
+	status |= sink_close(&sink, now_ns());
+	images_print_hints(&catalog.images);
+	sink_deinit(&sink);
+	catalog_deinit(&catalog);
 	vector_free(&sources);
 	return status ? 1 : 0;
 }

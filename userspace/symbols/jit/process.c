@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/jit/process.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,7 +29,7 @@ struct sampled {
 
 struct written {
 	u64 since;
-	u32 epoch;
+	u32 edition;
 };
 
 struct jit_file {
@@ -54,8 +55,7 @@ struct jit_process {
 
 struct search {
 	struct jit_process *process;
-	struct writer *writer;
-	u32 epoch;
+	const struct jit_output *output;
 	bool last;
 	u64 now;
 	struct sampled *first; /* the addresses that the entry at hand covers */
@@ -187,7 +187,7 @@ static u64 since_of(const struct search *search, const struct jit_entry *entry)
 {
 	const struct jit_process *process = search->process;
 
-	/* A time yet to come is another clock's. But the entry may be newer than the search. */
+	/* A time in the future was not taken from CLOCK_MONOTONIC, and is of no use. */
 	if (entry->time && entry->time <= now_ns())
 		return entry->time;
 	if (entry->is_unfinished)
@@ -226,18 +226,18 @@ static void write_entry(void *context, const struct jit_entry *entry)
 	if (entry->is_unfinished && !search->last)
 		return;
 	written = written_for(search, entry);
-	is_needed = !written->epoch || (search->last && search->process->has_forgotten &&
-					written->epoch != search->epoch);
+	is_needed = !written->edition || (search->last && search->process->has_forgotten &&
+					  written->edition != search->output->edition);
 	for (struct sampled *at = search->first; at < search->end; at++) {
-		is_needed |= at->is_fresh && written->epoch != search->epoch;
+		is_needed |= at->is_fresh && written->edition != search->output->edition;
 		at->is_named = true;
 		at->was_replaced |= written->since > entry->number;
 	}
 	if (!is_needed)
 		return;
-	written->epoch = search->epoch;
-	writer_jit_name(search->writer, search->process->image, entry->start, entry->size,
-			written->since, entry->name);
+	written->edition = search->output->edition;
+	search->output->add(search->output->context, search->process->image, entry->start,
+			    entry->size, written->since, entry->name);
 }
 
 /* Returns the number of a damaged entry, the first time that there is one; otherwise 0. */
@@ -279,12 +279,11 @@ static void search_map(struct search *search)
 	close(process->map.fd);
 }
 
-void jit_process_update(struct jit_process *process, struct writer *writer, u32 epoch, bool last)
+void jit_process_update(struct jit_process *process, const struct jit_output *output, bool last)
 {
 	struct search search = {
 		.process = process,
-		.writer = writer,
-		.epoch = epoch,
+		.output = output,
 		.last = last,
 		.now = now_ns(),
 	};

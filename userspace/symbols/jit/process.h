@@ -7,19 +7,27 @@
 #ifndef SYMBOLS_JIT_PROCESS_H
 #define SYMBOLS_JIT_PROCESS_H
 
-#include "recording/writer.h"
+#include "base/types.h"
 
 struct jit_process;
+
+/* Where names go. */
+struct jit_output {
+	/* The name holds from @since on, or for all time where that is 0. */
+	void (*add)(void *context, u64 image, u64 start, u64 size, u64 since, const char *name);
+	void *context;
+	u32 edition; /* not 0; when it changes, code that is sampled again is named again */
+};
 
 /* @recording_began is in nanoseconds since 1970, and @sampled_at on CLOCK_MONOTONIC. */
 struct jit_process *jit_process_create(int pid, u64 image, u64 recording_began, u64 sampled_at);
 void jit_process_destroy(struct jit_process *process);
 /* Takes over @fd. If that is -1, it tries @path. */
 void jit_process_add_jitdump(struct jit_process *process, int fd, const char *path);
-/* Call once an epoch for each sampled address. */
+/* Call once an edition for each sampled address. */
 void jit_process_add_address(struct jit_process *process, u64 address);
-/* Writes the names that @epoch lacks. @last: no more will be written to the files in time. */
-void jit_process_update(struct jit_process *process, struct writer *writer, u32 epoch, bool last);
+/* Gives the names that @output lacks. @last: no more will be written to the files in time. */
+void jit_process_update(struct jit_process *process, const struct jit_output *output, bool last);
 /* The bytes that grow with what is sampled. */
 size_t jit_process_size(const struct jit_process *process);
 /* To at most @size. No name is lost, but the recording may get some that it does not need. */

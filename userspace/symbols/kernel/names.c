@@ -39,7 +39,7 @@ struct kernel_names {
 	u64 slide; /* from the addresses of the image's symbols to the running kernel's */
 	struct symbol_table vmlinux;
 	u64 vmlinux_slide;
-	struct kernel_part image;
+	struct object image;
 
 	struct kernel_history *history; /* or NULL */
 	struct kernel_code listed; /* when the symbols were read */
@@ -50,7 +50,7 @@ struct kernel_names {
 	struct pacer checks;
 	struct pacer reloads;
 
-	VECTOR(struct kernel_part *) parts;
+	VECTOR(struct object *) parts;
 	struct map parts_by_identity;
 	struct map parts_by_symbol; /* until the next reload */
 };
@@ -69,15 +69,15 @@ struct kernel_names *kernel_names_create(const char *kallsyms, const char *vmlin
 
 	names->kallsyms_path = kallsyms;
 	names->vmlinux_path = vmlinux;
-	names->image.object = (struct object){ .kind = OBJECT_KERNEL, .path = KERNEL_OBJECT_NAME };
-	set_build_id(&names->image.object, "/sys/kernel/notes");
+	names->image = (struct object){ .kind = OBJECT_KERNEL, .path = KERNEL_OBJECT_NAME };
+	set_build_id(&names->image, "/sys/kernel/notes");
 	return names;
 }
 
 void kernel_names_destroy(struct kernel_names *names)
 {
 	for (size_t i = 0; i < names->parts.count; i++) {
-		free((char *)names->parts.items[i]->object.path);
+		free((char *)names->parts.items[i]->path);
 		free(names->parts.items[i]);
 	}
 	vector_free(&names->parts);
@@ -145,7 +145,7 @@ static void use_copy(struct kernel_names *names)
 
 static void use_vmlinux(struct kernel_names *names)
 {
-	const struct object *image = &names->image.object;
+	const struct object *image = &names->image;
 	struct build_id running = build_id_from(image->build_id, image->build_id_size), id;
 	const char *path = names->vmlinux_path;
 	int fd = safe_open(AT_FDCWD, path, true);
@@ -184,7 +184,7 @@ static void warn_of_no_names(const struct kernel_names *names)
 
 void kernel_names_load(struct kernel_names *names)
 {
-	struct object *image = &names->image.object;
+	struct object *image = &names->image;
 
 	if (names->is_loaded)
 		return;
@@ -202,7 +202,6 @@ void kernel_names_load(struct kernel_names *names)
 		use_copy(names);
 	image->base = names->kallsyms.text.start;
 	image->has_names = names->kallsyms.image.code.spans.list.count;
-	names->image.epoch = 0;
 	if (names->vmlinux_path)
 		use_vmlinux(names);
 	if (!image->has_names)
@@ -215,17 +214,17 @@ void kernel_names_update(struct kernel_names *names)
 		kernel_history_update(names->history);
 }
 
-struct kernel_part *kernel_names_image(struct kernel_names *names)
+const struct object *kernel_names_image(struct kernel_names *names)
 {
 	return &names->image;
 }
 
-static struct kernel_part *new_part(const char *owner, u64 base)
+static struct object *new_part(const char *owner, u64 base)
 {
-	struct kernel_part *part = xcalloc(1, sizeof(*part));
+	struct object *part = xcalloc(1, sizeof(*part));
 	char *notes;
 
-	part->object = (struct object){
+	*part = (struct object){
 		.kind = OBJECT_KERNEL,
 		.path = xstrdup(owner),
 		.base = base,
@@ -235,7 +234,7 @@ static struct kernel_part *new_part(const char *owner, u64 base)
 		return part;
 	notes = xasprintf("/sys/module/%.*s/notes/.note.gnu.build-id",
 			  (int)strcspn(owner + 1, "]/"), owner + 1);
-	set_build_id(&part->object, notes);
+	set_build_id(part, notes);
 	free(notes);
 	return part;
 }
@@ -268,8 +267,8 @@ static u64 base_of_variable(const struct kernel_names *names, const struct span 
 	return 0;
 }
 
-static struct kernel_part *part_of(struct kernel_names *names, const struct span *span,
-				   bool is_code)
+static const struct object *part_of(struct kernel_names *names, const struct span *span,
+				    bool is_code)
 {
 	const struct symbol_table *code = &names->kallsyms.added.code;
 	u32 *number = map_slot(&names->parts_by_symbol, span->start, is_code);
@@ -366,7 +365,7 @@ bool kernel_names_is_fixed(const struct kernel_names *names, u64 address)
 	       (names->is_loaded && !names->follows_changes);
 }
 
-struct kernel_part *kernel_names_part(struct kernel_names *names, u64 address, u64 time)
+const struct object *kernel_names_part(struct kernel_names *names, u64 address, u64 time)
 {
 	const struct spans *image = &names->kallsyms.image.code.spans;
 	const struct announcement *code;
@@ -388,14 +387,14 @@ struct kernel_part *kernel_names_part(struct kernel_names *names, u64 address, u
 	return span ? part_of(names, span, true) : &names->image;
 }
 
-bool kernel_names_function(struct kernel_names *names, const struct kernel_part *part, u64 address,
+bool kernel_names_function(struct kernel_names *names, const struct object *part, u64 address,
 			   struct function_name *function)
 {
 	const struct kallsyms *kallsyms = &names->kallsyms;
 	struct symbol symbol;
 
-	if (part->object.path[0] != '[')
-		symbol = (struct symbol){ part->object.path, part->object.base };
+	if (part->path[0] != '[')
+		symbol = (struct symbol){ part->path, part->base };
 	else if (part == &names->image ?
 			 !image_symbol(names, address, &symbol) :
 			 !symbol_table_find(&kallsyms->added.code, address, &symbol))
@@ -409,8 +408,8 @@ bool kernel_names_function(struct kernel_names *names, const struct kernel_part 
 	return true;
 }
 
-struct kernel_part *kernel_names_variable(struct kernel_names *names, u64 address,
-					  struct function_name *variable)
+const struct object *kernel_names_variable(struct kernel_names *names, u64 address,
+					   struct function_name *variable)
 {
 	const struct symbol_table *data = &names->kallsyms.added.data;
 	const struct span *span;

@@ -5,13 +5,6 @@
 
 #include "recording/model.h"
 
-/* The image, a module, or a stretch of generated code. It lasts as long as the names do. */
-struct kernel_part {
-	struct object object;
-	u32 number; /* the caller's: the object's in the recording ... */
-	u32 epoch; /* ... in this epoch */
-};
-
 struct kernel_names;
 
 /* @kallsyms and @vmlinux may be NULL, and must outlive it. Reads no symbols yet. */
@@ -22,16 +15,17 @@ void kernel_names_load(struct kernel_names *names);
 /* Call it about once a second. */
 void kernel_names_update(struct kernel_names *names);
 
-struct kernel_part *kernel_names_image(struct kernel_names *names);
+/* A part is the image, a module, or a stretch of generated code. It lasts as long as @names. */
+const struct object *kernel_names_image(struct kernel_names *names);
 /* Whether what is at @address, as far as can be told, is there for good. */
 bool kernel_names_is_fixed(const struct kernel_names *names, u64 address);
 /* Never NULL: what nothing claims counts as the image's. @time is CLOCK_MONOTONIC. */
-struct kernel_part *kernel_names_part(struct kernel_names *names, u64 address, u64 time);
+const struct object *kernel_names_part(struct kernel_names *names, u64 address, u64 time);
 /* Call it right after kernel_names_part(). The name is valid until the next call. */
-bool kernel_names_function(struct kernel_names *names, const struct kernel_part *part, u64 address,
+bool kernel_names_function(struct kernel_names *names, const struct object *part, u64 address,
 			   struct function_name *function);
 /* Returns NULL if no variable is there. */
-struct kernel_part *kernel_names_variable(struct kernel_names *names, u64 address,
-					  struct function_name *variable);
+const struct object *kernel_names_variable(struct kernel_names *names, u64 address,
+					   struct function_name *variable);
 
 #endif

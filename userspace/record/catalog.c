@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/catalog.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <gnu/libc-version.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/process.h"
+
+void catalog_init(struct catalog *catalog, const struct sampler *sampler)
+{
+	*catalog = (struct catalog){
+		.spaces.sampler = sampler,
+		.files.sampler = sampler,
+		.images.began = clock_ns(CLOCK_REALTIME),
+	};
+}
+
+void catalog_deinit(struct catalog *catalog)
+{
+	images_free(&catalog->images);
+	files_free(&catalog->files);
+	spaces_forget(&catalog->spaces);
+}
+
+/* The module refuses a file that has grown since it was mapped, as a jitdump file keeps doing. */
+static int open_jitdump(const struct catalog *catalog, const struct stackwell_mapping *mapping,
+			u32 pid)
+{
+	struct file_description file;
+	char path[80];
+
+	if (!sampler_describe_file(catalog->files.sampler, mapping->file, true, &file))
+		return file.fd;
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%llx-%llx", process_proc_number(pid),
+		 mapping->start, mapping->end);
+	return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
+/* A runtime announces its jitdump file by mapping it as code. */
+static struct image *find_image(struct catalog *catalog, const struct origin *origin)
+{
+	struct image *image = images_get(&catalog->images, origin);
+	const struct space *space = origin->space;
+
+	if (!space || image->searched_space == space->id)
+		return image;
+	image->searched_space = space->id;
+	for (u32 i = 0; i < space->count && !image->has_jitdump; i++) {
+		const struct stackwell_mapping *mapping = &space->mappings[i];
+		const struct code_file *file;
+
+		if (mapping->type != STACKWELL_MAPPING_FILE || mapping->offset)
+			continue;
+		file = files_get(&catalog->files, mapping->file);
+		if (!file || fnmatch("*/jit-[0-9]*.dump*", file->path, 0))
+			continue;
+		jit_process_add_jitdump(image->names, open_jitdump(catalog, mapping, image->pid),
+					file->path);
+		image->has_jitdump = true;
+	}
+	return image;
+}
+
+static struct code_address in_file(struct catalog *catalog, u32 id, u64 offset,
+				   const struct origin *origin)
+{
+	struct code_file *file = files_get(&catalog->files, id);
+
+	if (!file)
+		return (struct code_address){ .offset = offset };
+	if (!file->shared)
+		hints_add_file(&catalog->images.hints, file->path);
+	return (struct code_address){ file, files_names(&catalog->files, file, origin), NULL,
+				      offset };
+}
+
+/* A plain address is in generated code, or was sampled before the module knew its mapping. */
+struct code_address catalog_find_frame(struct catalog *catalog, u64 word, bool is_return,
+				       const struct origin *origin)
+{
+	struct code_address code = { .offset = word }, found;
+	const struct stackwell_mapping *mapping;
+
+	if (word & STACKWELL_FRAME_IN_FILE)
+		return in_file(catalog, STACKWELL_FRAME_FILE(word), STACKWELL_FRAME_OFFSET(word),
+			       origin);
+	if (!origin->space_id && origin->image)
+		code.image = find_image(catalog, origin);
+	mapping = origin->space ? space_search(origin->space, word - is_return) : NULL;
+	if (!mapping || mapping->start > word - is_return)
+		return code;
+	if (mapping->type != STACKWELL_MAPPING_FILE) {
+		code.image = find_image(catalog, origin);
+		return code;
+	}
+	found = in_file(catalog, mapping->file, word - mapping->start + mapping->offset, origin);
+	return found.file ? found : code;
+}
+
+/* A file's data follows its code. */
+struct code_address catalog_find_data(struct catalog *catalog, u64 address,
+				      const struct origin *origin, u64 *code_offset)
+{
+	const struct space *space = origin->space;
+	const struct stackwell_mapping *code;
+
+	if (!space)
+		return (struct code_address){ 0 };
+	code = space_search(space, address) ?: space->mappings + space->count;
+	if (code == space->mappings || (--code)->type != STACKWELL_MAPPING_FILE)
+		return (struct code_address){ 0 };
+	*code_offset = code->offset;
+	return in_file(catalog, code->file, address - code->start + code->offset, origin);
+}
+
+void catalog_note_generated_code(struct catalog *catalog, const struct origin *origin)
+{
+	for (u32 i = 0; origin->space && i < origin->space->count; i++) {
+		if (origin->space->mappings[i].type == STACKWELL_MAPPING_ANONYMOUS) {
+			find_image(catalog, origin);
+			return;
+		}
+	}
+}
+
+void catalog_queue_space(struct catalog *catalog, const struct origin *origin)
+{
+	for (u32 i = 0; origin->space && i < origin->space->count; i++) {
+		if (origin->space->mappings[i].type == STACKWELL_MAPPING_FILE)
+			files_queue(&catalog->files, origin->space->mappings[i].file, origin);
+	}
+}
+
+void catalog_queue_thread(struct catalog *catalog, u32 tid)
+{
+	struct origin origin = { .pid = tid, .space = spaces_snapshot(&catalog->spaces, tid) };
+
+	if (!origin.space)
+		return;
+	origin.space_id = origin.space->id;
+	/* Only a 32-bit process, of whichever kind, has its stack down there. */
+	origin.isa = origin.space->stack_start >> 32 ? STACKWELL_ISA_NONE : STACKWELL_ISA_I386;
+	catalog_queue_space(catalog, &origin);
+}
+
+/* The module gives ids only to files that some process maps, so we map the program ourselves. */
+void catalog_queue_program(struct catalog *catalog, const char *program)
+{
+	int fd = open(program, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	void *mapped = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+	const u64 addresses[] = { (uintptr_t)mapped, (uintptr_t)gnu_get_libc_version,
+				  getauxval(AT_BASE), getauxval(AT_SYSINFO_EHDR) };
+	const struct space *own = spaces_snapshot(&catalog->spaces, getpid());
+	u32 ids[ARRAY_SIZE(addresses)] = { 0 };
+
+	for (size_t i = 0; own && i < ARRAY_SIZE(addresses); i++) {
+		const struct stackwell_mapping *mapping = space_search(own, addresses[i]);
+
+		if (mapping && mapping->type == STACKWELL_MAPPING_FILE &&
+		    files_get(&catalog->files, mapping->file))
+			ids[i] = mapping->file;
+	}
+	if (mapped != MAP_FAILED)
+		munmap(mapped, 1);
+	if (fd >= 0)
+		close(fd);
+	/* Only now, or the worker that this starts would inherit the mapping. */
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
+		files_queue(&catalog->files, ids[i], &(struct origin){ 0 });
+}
+
+void catalog_sweep(struct catalog *catalog)
+{
+	spaces_forget(&catalog->spaces);
+	images_sweep(&catalog->images);
+	files_sweep(&catalog->files);
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The one owner of what the module's ids stand for: spaces, files and images. */
+#ifndef RECORD_CATALOG_H
+#define RECORD_CATALOG_H
+
+#include "record/files.h"
+#include "record/images.h"
+
+struct catalog {
+	struct spaces spaces;
+	struct files files;
+	struct images images;
+};
+
+/* What a frame or a lock lies in: a file, an image's generated code, or neither. */
+struct code_address {
+	struct code_file *file;
+	const struct file_names *names; /* the file's, or NULL */
+	struct image *image;
+	u64 offset; /* in a file; otherwise the address */
+};
+
+void catalog_init(struct catalog *catalog, const struct sampler *sampler);
+void catalog_deinit(struct catalog *catalog);
+
+struct code_address catalog_find_frame(struct catalog *catalog, u64 word, bool is_return,
+				       const struct origin *origin);
+/* The file whose data may hold @address, if any, with the offset of its code in *@code_offset. */
+struct code_address catalog_find_data(struct catalog *catalog, u64 address,
+				      const struct origin *origin, u64 *code_offset);
+/* Looks at the process while it lives, if its space has generated code. */
+void catalog_note_generated_code(struct catalog *catalog, const struct origin *origin);
+
+/* These have all the tables of some files loaded: those in the space of @origin, ... */
+void catalog_queue_space(struct catalog *catalog, const struct origin *origin);
+/* ... those that a thread maps, ... */
+void catalog_queue_thread(struct catalog *catalog, u32 tid);
+/* ... or @program, and the C library, dynamic linker and vDSO that it most likely has. */
+void catalog_queue_program(struct catalog *catalog, const char *program);
+
+/* Call about once a second, after a drain. */
+void catalog_sweep(struct catalog *catalog);
+
+#endif

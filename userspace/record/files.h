@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The files behind the module's ids, with their names and unwind tables. Nothing here waits for a
+ * file: what is not at hand is asked of a worker, and comes with a later files_collect().
+ */
+#ifndef RECORD_FILES_H
+#define RECORD_FILES_H
+
+#include <poll.h>
+
+#include "base/intern.h"
+#include "record/worker.h"
+
+/* Copies of a file, as in containers, share one. */
+struct shared_names {
+	struct file_names names;
+	unsigned int users;
+};
+
+struct code_file {
+	u32 id;
+	char *path;
+	bool is_vdso;
+	int error; /* why it could not be opened, or 0; ETIMEDOUT while it is stalled */
+	struct shared_names *shared; /* or NULL until they are read */
+	struct symbol_table variables;
+	bool has_variables;
+	VECTOR(struct table *) tables; /* by index; NULL where not compiled */
+	u32 unused_checks;
+
+	VECTOR(struct file_job) jobs; /* oldest first */
+	size_t nr_sent;
+	struct worker *worker; /* or NULL */
+	bool is_active; /* it has jobs or a worker */
+	bool is_stalled; /* its worker has been blocked for too long */
+	bool is_out_of_reach; /* for now, so samples go on without it */
+	bool is_in_use; /* by a sample, since the last files_close_idle() */
+
+	struct origin queued_from;
+	u32 next_table;
+	bool was_queued;
+};
+
+typedef VECTOR(struct pollfd) poll_list;
+
+/* All zeros but for the sampler is an empty set. */
+struct files {
+	const struct sampler *sampler;
+	VECTOR(struct code_file *) list;
+	struct map by_id;
+	VECTOR(struct code_file *) active;
+	VECTOR(struct code_file *) queue; /* whose tables are all to be loaded, one at a time */
+	VECTOR(struct worker *) spare_workers;
+	size_t nr_workers; /* without the stalled ones */
+	bool lacks_workers;
+	bool tables_are_full; /* in the module */
+	u32 recoveries; /* times that a file has come back within reach */
+	u32 sweeps;
+	u64 busy_ns; /* of the workers */
+	struct intern_set said;
+};
+
+/* NULL if the module no longer knows it. Valid until files_sweep(). */
+struct code_file *files_get(struct files *files, u32 id);
+
+/* After a NULL from these, file_is_awaited() tells whether to ask again or to do without. */
+const struct file_names *files_names(struct files *files, struct code_file *file,
+				     const struct origin *origin);
+const struct symbol_table *files_variables(struct files *files, struct code_file *file,
+					   const struct origin *origin);
+const struct table *files_table(struct files *files, struct code_file *file, u32 index,
+				const struct origin *origin);
+bool file_is_awaited(const struct code_file *file);
+
+/* Has all its tables loaded, for samples that cannot say which they need. */
+void files_queue(struct files *files, u32 id, const struct origin *origin);
+
+/* Adds the descriptors that become readable when there is something to collect. */
+void files_watch(const struct files *files, poll_list *fds);
+/* Waits for that, but not for long. */
+void files_wait(const struct files *files);
+/*
+ * Takes in what the workers have done, and gives up on those that hang: sooner if @is_pressed.
+ * Returns whether a file that was awaited may no longer be.
+ */
+bool files_collect(struct files *files, bool is_pressed);
+/*
+ * An open file keeps its mount busy. While @samples_wait, those whose names are unread stay open.
+ * Returns whether any is left open.
+ */
+bool files_close_idle(struct files *files, bool samples_wait);
+/* Call about once a second. Lets the files that could not be opened be tried again. */
+void files_sweep(struct files *files);
+void files_free(struct files *files);
+
+#endif

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The one user of the writer. It numbers and names what samples refer to, and begins epochs. Those
+ * numbers hold for as long as @epoch stays the same.
+ */
+#ifndef RECORD_SINK_H
+#define RECORD_SINK_H
+
+#include "record/catalog.h"
+#include "recording/writer.h"
+#include "symbols/kernel/names.h"
+
+struct sink {
+	struct writer *writer; /* NULL between recordings */
+	struct kernel_names *kernel;
+	struct images *images;
+	struct file_names own_vdso;
+	u32 epoch; /* counts through all recordings, from 1 */
+	u32 last_location; /* a higher one is new, and has no name yet */
+	struct map objects; /* their numbers in this epoch */
+	u64 finished_bytes; /* in earlier recordings */
+};
+
+/* Takes over @kernel. */
+void sink_init(struct sink *sink, struct kernel_names *kernel, struct images *images);
+void sink_deinit(struct sink *sink);
+
+/* These return 0 or -1. @fd stays the caller's; @name is for messages. */
+int sink_open(struct sink *sink, int fd, const char *name, const struct recording_info *info);
+int sink_flush(struct sink *sink);
+int sink_next_epoch(struct sink *sink, u64 now); /* right after a flush */
+int sink_close(struct sink *sink, u64 end_time);
+
+/* Whether so much waits that a flush should come before its time. */
+bool sink_wants_flush(const struct sink *sink);
+bool sink_epoch_is_full(const struct sink *sink, u64 now);
+/* Of the recording that is open, if one is. */
+u64 sink_bytes_written(const struct sink *sink);
+
+/* These return a location. @time is the sample's. */
+u32 sink_user_location(struct sink *sink, const struct code_address *code, bool is_return);
+u32 sink_kernel_location(struct sink *sink, u64 address, bool is_return, u64 time);
+/* For a lock: a location named for the variable that it is in, or 0. */
+u32 sink_user_variable(struct sink *sink, const struct code_address *data, u64 code_offset,
+		       const struct symbol_table *variables);
+u32 sink_kernel_variable(struct sink *sink, u64 address);
+
+static inline u32 sink_node(struct sink *sink, u32 parent, u32 location)
+{
+	return writer_node(sink->writer, parent, location);
+}
+
+static inline void sink_sample(struct sink *sink, struct sample *sample,
+			       const struct thread *thread)
+{
+	sample->thread = writer_thread(sink->writer, thread);
+	writer_sample(sink->writer, sample);
+}
+
+static inline void sink_losses(struct sink *sink, const struct losses *losses)
+{
+	writer_losses(sink->writer, losses);
+}
+
+#endif

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/waiting_sample.h"
+
+#include <string.h>
+
+#include <stackwell/portable.h>
+
+/* Every @size is a multiple of 8. */
+static void *append(u8 **end, const void *bytes, size_t size)
+{
+	*end += size;
+	return size ? memcpy(*end - size, bytes, size) : *end;
+}
+
+/* The segments of memory are in the blocks. Returns the size of the others, and copies them. */
+static size_t append_returns(u8 **end, const struct ring_sample *sample)
+{
+	const struct stackwell_segment *segment;
+	const u8 *next = sample->segments;
+	size_t size = 0;
+
+	while ((segment = ring_next_segment(&next, sample->end))) {
+		if (segment->type != STACKWELL_SEGMENT_RETURN)
+			continue;
+		size += sizeof(*segment) + segment->size;
+		if (end)
+			append(end, segment, sizeof(*segment) + segment->size);
+	}
+	return size;
+}
+
+static size_t stack_copy_size(const struct ring_sample *sample)
+{
+	return sizeof(*sample->registers) + append_returns(NULL, sample) +
+	       sample->nr_blocks * (sizeof(struct stack_block) + BLOCK_BYTES);
+}
+
+static void append_stack_copy(u8 **end, struct ring_sample *to, const struct ring_sample *from)
+{
+	struct stack_block *blocks = append(end, from->blocks, from->nr_blocks * sizeof(*blocks));
+
+	for (size_t i = 0; i < from->nr_blocks; i++)
+		blocks[i].bytes = append(end, blocks[i].bytes, BLOCK_BYTES);
+	to->blocks = blocks;
+	to->nr_blocks = from->nr_blocks;
+	to->registers = append(end, from->registers, sizeof(*from->registers));
+	to->segments = *end;
+	append_returns(end, from);
+	to->end = *end;
+}
+
+struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
+					     const struct user_chain *chain)
+{
+	const struct ring_sample *from = &sample->ring;
+	const struct space *space = sample->origin.space;
+	size_t kernel_size = from->header->nr_kernel * sizeof(u64);
+	size_t size = sizeof(struct waiting_sample) + sizeof(*from->header) + kernel_size +
+		      (space ? space_size(space) : 0) +
+		      (from->registers ? stack_copy_size(from) : chain->words.count * sizeof(u64));
+	struct waiting_sample *waiting = xmalloc(size);
+	struct ring_sample *to = &waiting->sample.ring;
+	u8 *end = (u8 *)waiting->data;
+
+	*waiting = (struct waiting_sample){ .size = size, .sample = *sample };
+	*to = (struct ring_sample){ .header = append(&end, from->header, sizeof(*from->header)) };
+	to->kernel = append(&end, from->kernel, kernel_size);
+	if (space)
+		waiting->sample.origin.space = append(&end, space, space_size(space));
+	if (from->registers) {
+		append_stack_copy(&end, to, from);
+		return waiting;
+	}
+	waiting->words = (const u64 *)end;
+	waiting->nr_words = chain->words.count;
+	for (size_t i = chain->words.count; i--;)
+		append(&end, &chain->words.items[i], sizeof(u64));
+	return waiting;
+}

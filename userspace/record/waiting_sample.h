@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A sample that waits for a file to be read, in memory of its own so that its ring moves on. */
+#ifndef RECORD_WAITING_SAMPLE_H
+#define RECORD_WAITING_SAMPLE_H
+
+#include "device/ring_decoder.h"
+#include "device/spaces.h"
+
+/* A sample on its way to the recording. Its user part is still to be walked, or is in a chain. */
+struct raw_sample {
+	struct ring_sample ring;
+	struct origin origin;
+	u32 cpu;
+	u8 user_end;
+};
+
+struct waiting_sample {
+	struct waiting_sample *next;
+	u64 number; /* how many were set aside before it */
+	u32 file; /* the id of the one that it waits for */
+	size_t size; /* in all */
+	struct raw_sample sample;
+	const u64 *words; /* of the user part, from the leaf, unless it has registers */
+	u32 nr_words;
+	u64 data[];
+};
+
+/* Returns one block, to be freed, which points to nothing outside itself. */
+struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
+					     const struct user_chain *chain);
+
+#endif

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/process.h"
+#include "base/system_file.h"
+#include "elf/variables.h"
+#include "record/vdso.h"
+#include "unwind/compile.h"
+
+#define CHECK_NS (50 * NSEC_PER_MSEC)
+#define EXIT_NS (100 * NSEC_PER_MSEC)
+
+/* A result travels as its size, the structure, and then the items of these. */
+#define EACH_VECTOR(apply, bytes, result)                         \
+	do {                                                      \
+		apply(bytes, (result)->names.code.list);          \
+		apply(bytes, (result)->names.symbols.spans.list); \
+		apply(bytes, (result)->names.symbols.names);      \
+		apply(bytes, (result)->table);                    \
+		apply(bytes, (result)->messages);                 \
+	} while (0)
+#define ITEM_BYTES(vector) ((vector).count * sizeof((vector).items[0]))
+#define PUT_ITEMS(buffer, vector) put_bytes(buffer, (vector).items, ITEM_BYTES(vector))
+#define TAKE_ITEMS(next, vector) \
+	((vector).items = take_bytes(next, ITEM_BYTES(vector)), (vector).capacity = (vector).count)
+
+struct worked_file {
+	char *path; /* NULL while there is no file */
+	int fd; /* or -1 */
+	struct compiler *compiler; /* or NULL until a table is wanted */
+};
+
+static void close_file(struct worked_file *file)
+{
+	compiler_close(file->compiler);
+	if (file->fd >= 0)
+		close(file->fd);
+	free(file->path);
+	*file = (struct worked_file){ .fd = -1 };
+}
+
+/* Returns 0 or an error number. */
+static int open_file(struct worked_file *file, const struct sampler *sampler,
+		     const struct file_job *job)
+{
+	struct file_description found;
+	int error = sampler_describe_file(sampler, job->file, true, &found) ? errno : 0;
+
+	file->path = name_when_mapped(found.path);
+	file->fd = found.is_vdso ? vdso_copy(sampler, job->file, &job->origin) : found.fd;
+	return found.is_vdso && file->fd < 0 ? EAGAIN : error;
+}
+
+static void compile(struct worked_file *file, enum job_kind kind, struct job_result *result)
+{
+	struct table *table;
+
+	file->compiler = file->compiler ?: compiler_open(dup(file->fd), file->path);
+	if (kind == JOB_NEXT_TABLE && !compiler_next_table(file->compiler, &result->index))
+		return;
+	table = compiler_table(file->compiler, result->index);
+	put_bytes(&result->table, table, table_size(table->nr_rows, table->nr_rules));
+	free(table);
+}
+
+static void do_job(struct worked_file *file, const struct sampler *sampler,
+		   const struct file_job *job, struct job_result *result)
+{
+	if (job->kind != JOB_CLOSE && !file->path)
+		result->error = open_file(file, sampler, job);
+	if (job->kind == JOB_NAMES)
+		file_names_read(&result->names, file->fd, file->path, job->origin.pid);
+	else if (job->kind == JOB_VARIABLES)
+		variables_read(&result->names.symbols, dup(file->fd));
+	else if (job->kind != JOB_CLOSE)
+		compile(file, job->kind, result);
+	if (job->kind == JOB_CLOSE || result->error) {
+		close_file(file);
+		malloc_trim(0);
+	}
+}
+
+static void send_result(int socket, const struct job_result *result)
+{
+	struct buffer bytes = { 0 };
+
+	put_bytes(&bytes, &(size_t){ 0 }, sizeof(size_t));
+	put_bytes(&bytes, result, sizeof(*result));
+	EACH_VECTOR(PUT_ITEMS, &bytes, result);
+	memcpy(bytes.items, &bytes.count, sizeof(size_t));
+	for (ssize_t done = 0, sent; (size_t)done < bytes.count; done += sent) {
+		sent = TEMP_FAILURE_RETRY(write(socket, bytes.items + done, bytes.count - done));
+		if (sent < 0)
+			_exit(EXIT_FAILURE);
+	}
+	vector_free(&bytes);
+}
+
+static ssize_t keep_message(void *messages, const char *text, size_t size)
+{
+	put_bytes(messages, text, size);
+	return size;
+}
+
+static __attribute__((noreturn)) void serve(const struct sampler *sampler, int socket)
+{
+	int highest = MAX(socket, sampler->fd);
+	struct worked_file file = { .fd = -1 };
+	struct job_result result;
+	struct file_job job;
+	u64 busy_ns = 0;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	/* One that hangs must not keep the recorder's output open, nor any pipe. */
+	for (int fd = 0; fd < highest; fd++) {
+		if (fd != socket && fd != sampler->fd)
+			close(fd);
+	}
+	closefrom(highest + 1);
+	stderr = fopencookie(&result.messages, "w",
+			     (cookie_io_functions_t){ .write = keep_message });
+	while (stderr &&
+	       TEMP_FAILURE_RETRY(recv(socket, &job, sizeof(job), MSG_WAITALL)) == sizeof(job)) {
+		result = (struct job_result){ .index = job.index };
+		do_job(&file, sampler, &job, &result);
+		fflush(stderr);
+		result.busy_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - busy_ns;
+		busy_ns += result.busy_ns;
+		send_result(socket, &result);
+		job_result_free(&result);
+	}
+	_exit(EXIT_SUCCESS);
+}
+
+struct worker *worker_create(const struct sampler *sampler)
+{
+	sigset_t blocked, before;
+	struct worker *worker;
+	int ends[2];
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return NULL;
+	/* Ctrl-C reaches it too, and the last samples still need it. vdso_copy() needs SIGTRAP. */
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGTRAP);
+	pthread_sigmask(SIG_SETMASK, &blocked, &before);
+	pid = fork();
+	if (!pid)
+		serve(sampler, ends[1]);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	close(ends[1]);
+	if (pid < 0) {
+		close(ends[0]);
+		return NULL;
+	}
+	worker = xmalloc(sizeof(*worker));
+	*worker = (struct worker){ .pid = pid, .socket = ends[0] };
+	return worker;
+}
+
+void worker_destroy(struct worker *worker)
+{
+	kill(worker->pid, SIGKILL);
+	worker->progress_at = now_ns();
+	while (!waitpid(worker->pid, NULL, WNOHANG) && worker_blocked_ns(worker) < EXIT_NS)
+		usleep(500);
+	close(worker->socket);
+	vector_free(&worker->received);
+	free(worker);
+}
+
+/* A failure shows in worker_receive(). */
+void worker_send(struct worker *worker, const struct file_job *job)
+{
+	send(worker->socket, job, sizeof(*job), MSG_NOSIGNAL);
+	if (!worker->progress_at)
+		worker->progress_at = now_ns();
+}
+
+static void *take_bytes(const u8 **next, size_t size)
+{
+	*next += size;
+	return size ? memcpy(xmalloc(size), *next - size, size) : NULL;
+}
+
+int worker_receive(struct worker *worker, struct job_result *result)
+{
+	struct buffer *bytes = &worker->received;
+	size_t size = sizeof(size) + sizeof(*result);
+	const u8 *next;
+
+	for (ssize_t got;; bytes->count += got) {
+		if (bytes->count >= sizeof(size))
+			memcpy(&size, bytes->items, sizeof(size));
+		if (bytes->count == size)
+			break;
+		vector_reserve(bytes, size);
+		got = recv(worker->socket, bytes->items + bytes->count, size - bytes->count,
+			   MSG_DONTWAIT);
+		if (got <= 0)
+			return got < 0 && errno == EAGAIN ? 0 : -1;
+	}
+	memcpy(result, bytes->items + sizeof(size), sizeof(*result));
+	next = bytes->items + sizeof(size) + sizeof(*result);
+	EACH_VECTOR(TAKE_ITEMS, &next, result);
+	vector_free(bytes);
+	worker->progress_at = 0;
+	return 1;
+}
+
+void job_result_free(struct job_result *result)
+{
+	file_names_free(&result->names);
+	vector_free(&result->table);
+	vector_free(&result->messages);
+}
+
+u64 worker_blocked_ns(struct worker *worker)
+{
+	u64 now = now_ns(), cpu_ns;
+	clockid_t clock;
+
+	if (!worker->progress_at)
+		worker->progress_at = now;
+	if (now - MAX(worker->checked_at, worker->progress_at) < CHECK_NS)
+		return 0;
+	worker->checked_at = now;
+	cpu_ns = clock_getcpuclockid(worker->pid, &clock) ? 0 : clock_ns(clock);
+	if (cpu_ns != worker->cpu_ns || system_file_contains("\nState:\tR", "/proc/%d/status",
+							     process_proc_number(worker->pid)))
+		worker->progress_at = now;
+	worker->cpu_ns = cpu_ns;
+	return now - worker->progress_at;
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A process that opens and reads files for the recorder. It is no thread, because whoever waits
+ * for a FUSE server cannot even be killed, and such a thread would keep the recorder from exiting.
+ */
+#ifndef RECORD_WORKER_H
+#define RECORD_WORKER_H
+
+#include "base/buffer.h"
+#include "device/spaces.h"
+#include "symbols/file_names.h"
+
+/* So many jobs may await their results; sending more could block. */
+#define MAX_SENT_JOBS 16
+
+enum job_kind {
+	JOB_NAMES,
+	JOB_VARIABLES,
+	JOB_TABLE,
+	JOB_NEXT_TABLE, /* the first from @index on that has code, if any has */
+	JOB_CLOSE, /* a worker keeps its file open until then, and takes no job for another */
+};
+
+struct file_job {
+	enum job_kind kind;
+	u32 file;
+	u32 index; /* of a table */
+	struct origin origin; /* a process that maps the file; its space is known by id only */
+};
+
+struct job_result {
+	int error; /* of opening the file, or 0. A table then says that nothing is known. */
+	u32 index;
+	u64 busy_ns;
+	struct file_names names; /* of functions, or just the symbols of variables */
+	struct buffer table; /* a struct table, or empty */
+	struct buffer messages; /* for standard error */
+};
+
+struct worker {
+	pid_t pid;
+	int socket; /* readable when there is something to receive */
+	struct buffer received; /* of the next result */
+	u64 checked_at;
+	u64 progress_at;
+	u64 cpu_ns;
+};
+
+/* Returns NULL, with errno set, if no process can be started. */
+struct worker *worker_create(const struct sampler *sampler);
+/* Waits for its end, unless a file system keeps it from ending. */
+void worker_destroy(struct worker *worker);
+/* Results come in the order of their jobs. */
+void worker_send(struct worker *worker, const struct file_job *job);
+/* Never blocks. Returns 1 with a @result to be freed, 0 if none is complete, or -1 if it died. */
+int worker_receive(struct worker *worker, struct job_result *result);
+void job_result_free(struct job_result *result);
+/* For one that has a job: how long it has neither run nor been able to. Ask often. */
+u64 worker_blocked_ns(struct worker *worker);
+
+#endif
