@@ -15,7 +15,7 @@ struct process_facts {
 
 /* The number under which /proc, which may be an outer namespace's, lists @pid; or 0. */
 int process_proc_number(int pid);
-/* These take that number. */
+/* The @number of the next three is what process_proc_number() returns. */
 bool process_read_facts(int number, struct process_facts *facts);
 /* A descriptor for safe_open(), or -1. */
 int process_open_root(int number);

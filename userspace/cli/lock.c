@@ -52,7 +52,7 @@ struct lock_options {
 
 static int parse_key(struct lock_table *table, const char *text)
 {
-	/* The second of each is perf's. */
+	/* For each column, our name and the one that `perf lock` has. */
 	static const char *const keys[LOCK_COLUMNS][2] = {
 		{ "contended", "contended" }, { "acquired", "acquired" }, { "total", "wait_total" },
 		{ "avg", "avg_wait" },	      { "max", "wait_max" },	  { "type", "type" },

@@ -21,7 +21,7 @@ static bool describe(struct spaces *spaces, struct stackwell_space *request)
 	return true;
 }
 
-/* A failure is remembered too. */
+/* A space that the module lacks is stored with an id of 0, so that it is asked for only once. */
 static const struct space *fetch(struct spaces *spaces, u32 id, u32 tid)
 {
 	struct stackwell_space request = { .size = sizeof(request), .id = id, .pid = tid };

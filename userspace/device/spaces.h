@@ -35,7 +35,7 @@ struct origin {
 	u64 time; /* CLOCK_MONOTONIC */
 };
 
-/* Equal for samples in which a plain address means the same. */
+/* Two samples with the same scope have the same code at each plain address. */
 static inline u64 origin_scope(const struct origin *origin)
 {
 	return origin->space_id ?: origin->image;

@@ -18,7 +18,7 @@ struct debug_search {
 
 /* Looks on this machine, by build-id and by debuglink, for @elf, which was found at @path. */
 int debug_file_open_local(Elf *elf, const char *path);
-/* The same, where @search says. */
+/* Looks by build-id and by debuglink, under the root and in the folder of @search. */
 int debug_file_open(struct debug_search *search, Elf *elf, const char *path);
 /* Opens DIR/.build-id/xx/yyyy@suffix, if it really has that id. */
 int debug_file_open_by_id(struct debug_search *search, const struct build_id *id,

@@ -198,7 +198,7 @@ static bool is_breakpoint(const char *text)
 	return !strncmp(text, BREAKPOINT_PREFIX, strlen(BREAKPOINT_PREFIX));
 }
 
-/* Takes @text apart. */
+/* Adds the one event that @text spells, and writes into @text while parsing it. */
 static int add_one(struct event_list *events, const char *whole, char *text)
 {
 	struct spelling spelling = { .whole = whole };

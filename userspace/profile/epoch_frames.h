@@ -29,7 +29,7 @@ struct location_frames {
 	u8 matches;
 };
 
-/* Set the first four, and leave the rest zero. */
+/* The caller sets the members above the first blank line; the others begin as zero. */
 struct epoch_frames {
 	const struct selection *selection;
 	struct frame_table *table;
@@ -53,7 +53,7 @@ struct epoch_frames {
 };
 
 void epoch_frames_free(struct epoch_frames *epoch);
-/* Catches up with @batch. */
+/* Call with each batch, before asking about its samples. */
 void epoch_frames_update(struct epoch_frames *epoch, const struct batch *batch);
 /* Points @frames to those of @location, innermost first, until the next call. Returns how many. */
 u32 epoch_frames_at(struct epoch_frames *epoch, u32 location, const u32 **frames);

@@ -82,7 +82,7 @@ int feed_start(struct feed *feed)
 	pthread_mutex_init(&feed->lock, NULL);
 	pthread_mutex_lock(&feed->lock);
 	feed->profile->stream.lock = &feed->lock;
-	/* Signals are to wake the view. */
+	/* The new thread blocks all signals, so that they interrupt the view's wait for a key. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &former);
 	error = pthread_create(&feed->thread, NULL, run, feed);

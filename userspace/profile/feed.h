@@ -5,7 +5,7 @@
 
 #include "profile/profile.h"
 
-/* Set the first two, and leave the rest zero. */
+/* The caller sets the members above the first blank line; the others begin as zero. */
 struct feed {
 	struct profile *profile;
 	bool fades; /* old samples count less and less, and are forgotten in the end */

@@ -52,7 +52,7 @@ void requests_catch_stop_signals(void)
 
 	catch_signal(SIGINT);
 	catch_signal(SIGTERM);
-	/* As nohup leaves it. */
+	/* Under nohup SIGHUP is ignored, and must stay so. */
 	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
 		catch_signal(SIGHUP);
 }

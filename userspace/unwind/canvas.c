@@ -60,7 +60,7 @@ struct canvas *canvas_create(void)
 	return canvas;
 }
 
-/* Offset 0 is always an edge. */
+/* Searches back for the nearest edge. Offset 0 always is one, so the search ends. */
 static u16 rule_painted_at(const struct canvas *canvas, u32 offset)
 {
 	u32 word = offset / 64;

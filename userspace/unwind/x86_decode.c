@@ -71,7 +71,7 @@ static s64 next_signed(struct parts *parts, unsigned int size)
 	return sign_extend(cursor_integer(&parts->cursor, size), 8 * size);
 }
 
-/* Returns the byte after them. */
+/* Returns the first byte that is no prefix. */
 static u8 read_prefixes(struct parts *parts)
 {
 	for (;;) {

@@ -40,7 +40,7 @@ struct tracer {
 	u32 *node_at; /* 1 + the index of the instruction that begins at an offset */
 	VECTOR(struct node) nodes;
 
-	/* Of the present supposition. */
+	/* The state of the trace from the place now supposed to be a function's beginning. */
 	u32 first_node;
 	u32 visiting;
 	VECTOR(u32) pending;

@@ -14,7 +14,7 @@
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
 
-/* All zeros is none. */
+/* All zeros is a table without columns. */
 struct columns {
 	unsigned int keys; /* all of those in @order */
 	unsigned int order[NR_KEYS];

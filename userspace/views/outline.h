@@ -25,7 +25,7 @@ struct outline_line {
 	bool is_end; /* nothing is under it */
 };
 
-/* Set the first four, and leave the rest zero. */
+/* The caller sets the members above the first blank line; the others begin as zero. */
 struct outline {
 	struct columns columns;
 	enum row_order order;

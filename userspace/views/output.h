@@ -15,7 +15,7 @@ enum colour_choice {
 	COLOUR_NEVER,
 };
 
-/* Set the first four, and leave the rest zero. */
+/* The caller sets the members above the first blank line; the others begin as zero. */
 struct output {
 	const char *path; /* NULL or "-" for standard output */
 	bool wants_pager;

@@ -44,7 +44,7 @@ struct lock_row {
 	VECTOR(struct lock_stack) stacks; /* the longest waiting first */
 };
 
-/* Set the first four, and leave the rest zero. */
+/* The caller sets the members above the first blank line; the others begin as zero. */
 struct lock_table {
 	enum lock_grouping grouping;
 	enum lock_column sort_key;
