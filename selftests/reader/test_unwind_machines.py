@@ -11,6 +11,9 @@ from unwind.support import TOOLS, TestInFolder, counted, output
 ISAS = {"aarch64": 3, "riscv64": 5, "powerpc64le": 6, "s390x": 7}
 # Rows of longjmp() and setcontext() whose frame address is a buffer of registers.
 STACK_SWITCHES = {"aarch64": 2, "riscv64": 1}
+# The shares of instructions at which reading ahead may skip a caller, and give a stale one.
+LOOKAHEAD_ERRORS = {"aarch64": (0.007, 0.00005), "riscv64": (0.004, 0.0008),
+                    "powerpc64le": (0.025, 0.001), "s390x": (0.005, 0.002)}
 RULE_OFFSET, RULE_CLONE, RULE_OUTERMOST = "1", "5", "9"
 
 
@@ -35,9 +38,10 @@ class Machines(TestInFolder):
             with self.subTest(machine):
                 counts, text = counted("lookahead", str(isa), libc(machine))
                 print(f"# {machine}: {text.splitlines()[-1]}")
+                skipped, stale = LOOKAHEAD_ERRORS[machine]
                 self.assertGreater(counts["compared"], 50_000)
-                self.assertLess(counts["skipped"], counts["compared"] * 0.025, text)
-                self.assertLess(counts["stale"], counts["compared"] * 0.002, text)
+                self.assertLess(counts["skipped"], counts["compared"] * skipped, text)
+                self.assertLess(counts["stale"], counts["compared"] * stale, text)
 
     def test_tracing_riscv64_code_finds_what_the_compiler_says(self):
         """The compiler describes a third of this libc. The rest is traced on both sides."""

@@ -51,7 +51,7 @@ class Tables(TestInFolder):
             print(f"# {path.name}: {text.splitlines()[-1]}")
             self.assertGreater(counts["found"], counts["described"] * 0.6, text)
             self.assertLess(counts["found"], counts["described"], text)
-            self.assertLess(counts["wrong"], counts["found"] / 10_000, text)
+            self.assertLess(counts["wrong"], counts["found"] / 50_000, text)
 
     def test_nothing_is_known_of_other_files(self):
         path = self.folder / "other"
