@@ -41,6 +41,8 @@ class Test:
 
     def fetch_needs(self) -> None:
         """Guests have no network, and would take long to compile."""
+        for lists in self.needs("packages"):
+            capture(TOP / "scripts/install-packages.sh", *lists.split(), warnings=True)
         for words in self.needs("fetch"):
             capture(SELFTESTS / "guest/fetch", *words.split())
         for commit in self.needs("release"):

@@ -3,6 +3,7 @@
 
 A guest takes minutes to compile the module, so the root's own compiler first fills a ccache
 outside the guest. Everything else, DKMS included, happens in the guest."""
+# packages: deb check-all
 
 import re
 import shutil
