@@ -54,6 +54,19 @@ void feed_clear(struct feed *feed)
 	summary_reset(&feed->profile->stream.summary);
 }
 
+/* Reading may block for long, so the view has the profile meanwhile, and may cancel the thread. */
+static int read_unlocked(void *lock, struct reader *reader, struct batch *batch)
+{
+	int result;
+
+	pthread_mutex_unlock(lock);
+	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+	result = reader_next(reader, batch);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	pthread_mutex_lock(lock);
+	return result;
+}
+
 static void *run(void *argument)
 {
 	struct feed *feed = argument;
@@ -81,7 +94,8 @@ int feed_start(struct feed *feed)
 
 	pthread_mutex_init(&feed->lock, NULL);
 	pthread_mutex_lock(&feed->lock);
-	feed->profile->stream.lock = &feed->lock;
+	feed->profile->stream.read = read_unlocked;
+	feed->profile->stream.read_context = &feed->lock;
 	/* The new thread blocks all signals, so that they interrupt the view's wait for a key. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &former);
@@ -100,6 +114,6 @@ int feed_stop(struct feed *feed)
 	pthread_cancel(feed->thread);
 	pthread_join(feed->thread, NULL);
 	pthread_mutex_destroy(&feed->lock);
-	feed->profile->stream.lock = NULL;
+	feed->profile->stream.read = NULL;
 	return feed->has_failed ? -1 : 0;
 }

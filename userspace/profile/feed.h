@@ -3,6 +3,8 @@
 #ifndef PROFILE_FEED_H
 #define PROFILE_FEED_H
 
+#include <pthread.h>
+
 #include "profile/profile.h"
 
 /* The caller sets the members above the first blank line; the others begin as zero. */

@@ -267,20 +267,6 @@ static void take_batch(struct stream *stream, const struct batch *batch)
 	}
 }
 
-static int read_batch(struct stream *stream, struct batch *batch)
-{
-	int result;
-
-	if (!stream->lock)
-		return reader_next(stream->reader, batch);
-	pthread_mutex_unlock(stream->lock);
-	pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
-	result = reader_next(stream->reader, batch);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-	pthread_mutex_lock(stream->lock);
-	return result;
-}
-
 int stream_open(struct stream *stream)
 {
 	const char *path;
@@ -301,7 +287,8 @@ int stream_next(struct stream *stream)
 
 		if (stream_open(stream))
 			return -1;
-		result = read_batch(stream, &batch);
+		result = stream->read ? stream->read(stream->read_context, stream->reader, &batch) :
+					reader_next(stream->reader, &batch);
 		if (result > 0)
 			take_batch(stream, &batch);
 		if (result)

@@ -3,8 +3,6 @@
 #ifndef PROFILE_STREAM_H
 #define PROFILE_STREAM_H
 
-#include <pthread.h>
-
 #include "profile/epoch_frames.h"
 #include "profile/summary.h"
 #include "profile/time_spans.h"
@@ -20,8 +18,9 @@ struct stream {
 
 	/* For the caller to set: unless --event names one, take all events, not only the first. */
 	bool takes_all_events;
-	/* For the caller to set: a lock to let go of while reading, which may then be cancelled. */
-	pthread_mutex_t *lock;
+	/* For the caller to set: what to call in place of reader_next(), or NULL. */
+	int (*read)(void *context, struct reader *reader, struct batch *batch);
+	void *read_context;
 
 	u32 event; /* the number of summary.event in this recording */
 	bool has_begun;
