@@ -8,7 +8,6 @@
 
 #include "elf/fde_ranges.h"
 #include "unwind/cfi.h"
-#include "unwind/cfi_program.h"
 
 #define SECTION_ADDRESS (1 << 24)
 #define MAX_FUNCTIONS 100
@@ -17,20 +16,17 @@ static const struct machine *const machines[] = { &machine_x86_64, &machine_i386
 						  &machine_arm,	   &machine_riscv64, &machine_ppc64,
 						  &machine_s390x };
 
-static void check_rows(struct frame_section *section, const struct isa *isa,
-		       const struct fde_range *function)
+static void check_rows(struct cfi_program *program, const struct fde_range *function)
 {
-	struct cfi_program program;
-
-	cfi_program_init(&program, isa, section, function);
-	for (u64 address = function->start; cfi_program_next_row(&program); address = program.end) {
-		if (program.start != address || program.end <= address ||
-		    program.end > function->end)
+	cfi_program_begin(program, function);
+	for (u64 address = function->start; cfi_program_next_row(program); address = program->end) {
+		if (program->start != address || program->end <= address ||
+		    program->end > function->end)
 			abort();
 	}
 }
 
-static void check_rules(struct frame_section *section, const struct machine *machine,
+static void check_rules(struct cfi_program *program, const struct machine *machine,
 			const struct fde_range *function)
 {
 	struct canvas *canvas = canvas_create();
@@ -39,7 +35,7 @@ static void check_rules(struct frame_section *section, const struct machine *mac
 
 	canvas->start = function->start;
 	canvas->end = function->start + TABLE_SPAN;
-	cfi_paint(section, machine, function, function->start, function->end, canvas, &budget);
+	cfi_paint(program, machine, function, function->start, function->end, canvas, &budget);
 	table = canvas_finish(canvas);
 	if (!table_is_valid(table) || table_lookup(table, 0)->kind == STACKWELL_RULE_NONE)
 		abort();
@@ -51,6 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct frame_section section = { 0 };
 	struct fde_ranges functions = { 0 };
 	const struct machine *machine;
+	struct cfi_program program;
 
 	if (!size)
 		return 0;
@@ -62,10 +59,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 						  .bytes = (u8 *)bytes + 1,
 						  .size = size - 1 };
 	*vector_push(&section.code.list) = (struct code_segment){ .size = 1ULL << 63 };
+	cfi_program_init(&program, machine->isa, &section);
 	fde_ranges_cover(&functions, &section, 0, 1ULL << 63);
 	for (size_t i = 0; i < MIN(functions.list.count, MAX_FUNCTIONS); i++) {
-		check_rows(&section, machine->isa, &functions.list.items[i]);
-		check_rules(&section, machine, &functions.list.items[i]);
+		check_rows(&program, &functions.list.items[i]);
+		check_rules(&program, machine, &functions.list.items[i]);
 	}
 	vector_free(&functions.list);
 	frame_section_deinit(&section);

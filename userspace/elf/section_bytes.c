@@ -53,16 +53,23 @@ static bool read_block(struct section_bytes *section, u64 block)
 	return section->is_read[block];
 }
 
+/* Returns @end, or less if the bytes before it cannot all be read. */
+static __attribute__((noinline)) u64 read_between(struct section_bytes *section, u64 at, u64 end)
+{
+	for (u64 block = at / BLOCK_BYTES; block * BLOCK_BYTES < end; block++) {
+		if (!section->is_read[block] && !read_block(section, block))
+			return MAX(at, block * BLOCK_BYTES);
+	}
+	return end;
+}
+
 struct cursor section_bytes_at(struct section_bytes *section, u64 offset, u64 size)
 {
 	u64 at = MIN(offset, section->size), end = at + MIN(size, section->size - at);
+	u64 block = at / BLOCK_BYTES;
 
-	for (u64 block = at / BLOCK_BYTES; section->is_read && block * BLOCK_BYTES < end; block++) {
-		if (!section->is_read[block] && !read_block(section, block)) {
-			end = MAX(at, block * BLOCK_BYTES);
-			break;
-		}
-	}
+	if (section->is_read && (end / BLOCK_BYTES != block || !section->is_read[block]))
+		end = read_between(section, at, end);
 	return (struct cursor){
 		.bytes = section->bytes, .size = end, .at = at, .big_endian = section->big_endian
 	};

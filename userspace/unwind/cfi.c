@@ -4,8 +4,6 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "unwind/cfi_program.h"
-
 /* What is left to match of a DWARF expression. */
 struct expression {
 	const struct cfi_operation *op;
@@ -307,16 +305,15 @@ static bool is_impossible(const struct isa *isa, const struct stackwell_rule *ru
 	       (s64)rule->cfa_offset + rule->where[STACKWELL_TRACKED_RA] < 0;
 }
 
-bool cfi_paint(struct frame_section *section, const struct machine *machine,
+bool cfi_paint(struct cfi_program *program, const struct machine *machine,
 	       const struct fde_range *function, u64 start, u64 end, struct canvas *canvas,
 	       u64 *budget)
 {
 	const struct stackwell_rule unsupported = { .kind = STACKWELL_RULE_UNSUPPORTED };
 	const struct stackwell_rule at_entry = rule_at_entry(machine->isa);
-	u64 cost = (u64)section->cies.items[function->cie].instructions.size +
+	u64 cost = (u64)program->section->cies.items[function->cie].instructions.size +
 		   function->instructions.size;
 	u64 address = MAX(start, canvas->start), last = MIN(end, canvas->end);
-	struct cfi_program program;
 	bool suspect = false;
 
 	if (cost > *budget) {
@@ -324,22 +321,22 @@ bool cfi_paint(struct frame_section *section, const struct machine *machine,
 		return false;
 	}
 	*budget -= cost;
-	cfi_program_init(&program, machine->isa, section, function);
-	while (address < last && cfi_program_next_row(&program)) {
+	cfi_program_begin(program, function);
+	while (address < last && cfi_program_next_row(program)) {
 		struct stackwell_rule rule = { 0 };
 
-		if (program.end <= address)
+		if (program->end <= address)
 			continue;
-		if (!translate(machine, &program, &rule)) {
+		if (!translate(machine, program, &rule)) {
 			rule = unsupported;
 		} else if (is_impossible(machine->isa, &rule)) {
 			rule = unsupported;
 			suspect = true;
 		}
-		canvas_paint(canvas, address, MIN(program.end, last), &rule);
-		if (address == start && program.end >= end)
+		canvas_paint(canvas, address, MIN(program->end, last), &rule);
+		if (address == start && program->end >= end)
 			return suspect || !memcmp(&rule, &at_entry, sizeof(rule));
-		address = program.end;
+		address = program->end;
 	}
 	canvas_paint_kind(canvas, address, last, STACKWELL_RULE_UNSUPPORTED);
 	return suspect;

@@ -2,7 +2,9 @@
 #include "unwind/cfi_program.h"
 
 #include <dwarf.h>
-#include <string.h>
+#include <stdint.h>
+
+#define NO_CIE UINT32_MAX
 
 /* Three instructions have an operand in the low bits of their code. */
 #define PACKED_OPERAND 0x3f
@@ -44,7 +46,7 @@ static void restore_place(struct cfi_program *program, u64 number)
 {
 	for (int column = 0; column < NR_COLUMNS; column++) {
 		if (program->registers[column] == number)
-			program->row.places[column] = program->initial[column];
+			program->row.places[column] = program->initial.places[column];
 	}
 }
 
@@ -199,32 +201,44 @@ static struct cursor instructions_cursor(struct frame_section *section,
 }
 
 void cfi_program_init(struct cfi_program *program, const struct isa *isa,
-		      struct frame_section *section, const struct fde_range *function)
+		      struct frame_section *section)
 {
-	bool has_one_row;
-
 	program->section = section;
 	program->isa = isa;
-	program->cie = section->cies.items[function->cie];
-	program->function_end = function->end;
-	program->registers[COLUMN_RA] = program->cie.return_column;
+	program->cie_number = NO_CIE;
 	program->registers[COLUMN_FP] = isa->fp;
 	program->registers[COLUMN_AUX] = isa->aux;
 	program->registers[COLUMN_SP] = isa->sp;
+}
+
+/* A CIE's instructions make the row that its functions begin with. */
+static void run_cie(struct cfi_program *program, u32 number)
+{
+	program->cie_number = number;
+	program->cie = program->section->cies.items[number];
+	program->registers[COLUMN_RA] = program->cie.return_column;
 	/* On riscv64 a CIE names only the register, and means an offset of 0. */
 	program->row = (struct cfi_row){ .cfa_kind = CFA_REGISTER, .cfa_register = NO_REGISTER };
-	memset(program->initial, 0, sizeof(program->initial));
+	program->initial = program->row;
 	program->nr_remembered = 0;
+	program->end = 0;
+	program->function_end = UINT64_MAX;
+	program->cursor = instructions_cursor(program->section, program->cie.instructions);
+	program->cie.is_sound =
+		cfi_program_next_row(program) && program->cursor.at == program->cursor.size;
+	program->initial = program->row;
+}
 
-	/* The CIE's instructions make the row that the function's own begin with. */
+void cfi_program_begin(struct cfi_program *program, const struct fde_range *function)
+{
+	if (function->cie != program->cie_number)
+		run_cie(program, function->cie);
+	program->row = program->initial;
+	program->nr_remembered = 0;
 	program->end = function->start;
-	program->cursor = instructions_cursor(section, program->cie.instructions);
-	has_one_row = cfi_program_next_row(program) && program->cursor.at == program->cursor.size;
-	memcpy(program->initial, program->row.places, sizeof(program->initial));
-
-	program->end = function->start;
-	program->cursor = instructions_cursor(section, function->instructions);
-	program->cursor.failed |= !has_one_row;
+	program->function_end = function->end;
+	program->cursor = instructions_cursor(program->section, function->instructions);
+	program->cursor.failed |= !program->cie.is_sound;
 }
 
 static bool read_operands(struct cursor *cursor, struct cfi_operation *operation)

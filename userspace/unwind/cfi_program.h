@@ -52,19 +52,22 @@ struct cfi_program {
 	u64 start;
 	u64 end;
 
-	const struct frame_section *section;
+	struct frame_section *section;
 	const struct isa *isa;
+	u32 cie_number;
 	struct cie cie;
 	struct cursor cursor;
 	u64 function_end;
 	u64 registers[NR_COLUMNS];
-	struct cfi_place initial[NR_COLUMNS];
+	struct cfi_row initial; /* what @cie says */
 	size_t nr_remembered;
 	struct cfi_row remembered[MAX_REMEMBERED_ROWS];
 };
 
 void cfi_program_init(struct cfi_program *program, const struct isa *isa,
-		      struct frame_section *section, const struct fde_range *function);
+		      struct frame_section *section);
+/* Goes to before the first row of one of the section's functions. */
+void cfi_program_begin(struct cfi_program *program, const struct fde_range *function);
 /* Returns false at the function's end, or before it if an instruction is damaged or unknown. */
 bool cfi_program_next_row(struct cfi_program *program);
 

@@ -31,6 +31,7 @@ struct region {
 struct cfi_section {
 	struct frame_section section;
 	struct fde_ranges functions;
+	struct cfi_program program;
 };
 
 struct open_file {
@@ -261,7 +262,7 @@ static void paint_function(struct job *job, struct cfi_section *cfi,
 	if (end <= job->canvas->start || start >= job->canvas->end)
 		return;
 	/* Hand-written code has empty entries (glibc's 32-bit memcpy) and wrong ones (strchr). */
-	if (cfi_paint(&cfi->section, machine, function, start, end, job->canvas, &job->budget) &&
+	if (cfi_paint(&cfi->program, machine, function, start, end, job->canvas, &job->budget) &&
 	    machine->correct_entry)
 		machine->correct_entry(machine->isa, &code, job->canvas);
 }
@@ -315,6 +316,7 @@ static void paint_code(struct job *job, u64 start, u64 end)
 	for (size_t i = 0; i < compiler->sections.count; i++) {
 		struct cfi_section *cfi = &compiler->sections.items[i];
 
+		cfi_program_init(&cfi->program, compiler->machine->isa, &cfi->section);
 		fde_ranges_cover(&cfi->functions, &cfi->section, job->canvas->start,
 				 job->canvas->end);
 	}

@@ -319,13 +319,23 @@ static struct tracer tracer_over(const struct isa *isa, const struct code_bytes 
 
 static void paint_and_free(struct tracer *tracer, struct canvas *canvas)
 {
+	struct stackwell_rule run_rule = { 0 };
+	u64 run_start = 0, run_end = 0;
+
+	/* Neighbours with one rule are painted together. */
 	for (size_t i = 0; i < tracer->nodes.count; i++) {
 		const struct node *node = &tracer->nodes.items[i];
 		struct stackwell_rule rule = x86_state_rule(&node->state, tracer->isa);
 		u64 start = tracer->address + node->offset;
 
-		canvas_paint(canvas, start, start + node->length, &rule);
+		if (start != run_end || memcmp(&rule, &run_rule, sizeof(rule)) != 0) {
+			canvas_paint(canvas, run_start, run_end, &run_rule);
+			run_rule = rule;
+			run_start = start;
+		}
+		run_end = start + node->length;
 	}
+	canvas_paint(canvas, run_start, run_end, &run_rule);
 	free(tracer->node_at);
 	vector_free(&tracer->nodes);
 	vector_free(&tracer->pending);

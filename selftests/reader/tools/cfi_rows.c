@@ -163,11 +163,12 @@ static void compare_section(const char *path, Elf *elf, int fd, enum frame_secti
 	if (kind == DEBUG_FRAME && section.entries.size)
 		dwarf = dwarf_begin(fd, DWARF_C_READ);
 	cfi = kind == EH_FRAME ? dwarf_getcfi_elf(elf) : dwarf_getcfi(dwarf);
+	cfi_program_init(&program, isa_of(elf), &section);
 	fde_ranges_cover(&functions, &section, 0, 1ULL << 63);
 	for (size_t i = 0; i < functions.list.count; i++) {
 		const struct fde_range *function = &functions.list.items[i];
 
-		cfi_program_init(&program, isa_of(elf), &section, function);
+		cfi_program_begin(&program, function);
 		compare_function(path, &program, cfi);
 		if (i + 1 == functions.list.count || function[1].start > function->end)
 			compare_gap(path, function->end, cfi);
