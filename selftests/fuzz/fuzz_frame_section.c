@@ -10,7 +10,7 @@
 #include "unwind/cfi.h"
 
 #define SECTION_ADDRESS (1 << 24)
-#define MAX_FUNCTIONS 100
+#define PART_BYTES 1024
 
 static const struct machine *const machines[] = { &machine_x86_64, &machine_i386,    &machine_arm64,
 						  &machine_arm,	   &machine_riscv64, &machine_ppc64,
@@ -26,19 +26,31 @@ static void check_rows(struct cfi_program *program, const struct fde_range *func
 	}
 }
 
+/* Each function's beginning gets its own part of one table. */
 static void check_rules(struct cfi_program *program, const struct machine *machine,
-			const struct fde_range *function)
+			const struct fde_ranges *functions)
 {
+	size_t count = MIN(functions->list.count, TABLE_SPAN / PART_BYTES);
 	struct canvas *canvas = canvas_create();
 	u64 budget = UINT64_MAX;
 	struct table *table;
 
-	canvas->start = function->start;
-	canvas->end = function->start + TABLE_SPAN;
-	cfi_paint(program, machine, function, function->start, function->end, canvas, &budget);
+	for (size_t i = 0; i < count; i++) {
+		const struct fde_range *function = &functions->list.items[i];
+
+		canvas->start = function->start;
+		canvas->end = function->start + PART_BYTES;
+		canvas->offset = i * PART_BYTES;
+		cfi_paint(program, machine, function, function->start, function->end, canvas,
+			  &budget);
+	}
 	table = canvas_finish(canvas);
-	if (!table_is_valid(table) || table_lookup(table, 0)->kind == STACKWELL_RULE_NONE)
+	if (!table_is_valid(table))
 		abort();
+	for (size_t i = 0; i < count; i++) {
+		if (table_lookup(table, i * PART_BYTES)->kind == STACKWELL_RULE_NONE)
+			abort();
+	}
 	free(table);
 }
 
@@ -61,10 +73,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	*vector_push(&section.code.list) = (struct code_segment){ .size = 1ULL << 63 };
 	cfi_program_init(&program, machine->isa, &section);
 	fde_ranges_cover(&functions, &section, 0, 1ULL << 63);
-	for (size_t i = 0; i < MIN(functions.list.count, MAX_FUNCTIONS); i++) {
+	for (size_t i = 0; i < functions.list.count; i++)
 		check_rows(&program, &functions.list.items[i]);
-		check_rules(&program, machine, &functions.list.items[i]);
-	}
+	check_rules(&program, machine, &functions);
 	vector_free(&functions.list);
 	frame_section_deinit(&section);
 	return 0;
