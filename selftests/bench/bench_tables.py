@@ -12,7 +12,7 @@ import native
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 MAX_BYTES_A_ROW = 8
 MAX_SECONDS = 1
-MAX_SPREAD = 3  # between a row of the largest file and the cheapest, if time is linear in rows
+MAX_SPREAD = 3  # between the dearest row and the cheapest, if time is linear in rows
 
 
 def readelf_seconds(path: Path) -> float:
@@ -42,7 +42,7 @@ def main() -> int:
             missed.append(f"{path.name} takes over {MAX_BYTES_A_ROW} bytes a row")
         if seconds > MAX_SECONDS:
             missed.append(f"{path.name} takes over {MAX_SECONDS} s")
-    if costs[-1] > MAX_SPREAD * min(costs):
+    if max(costs) > MAX_SPREAD * min(costs):
         missed.append("the time is not linear in rows")
     for goal in missed:
         print(f"MISSED: {goal}")
