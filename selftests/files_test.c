@@ -198,8 +198,6 @@ static u32 sample_and_kill_copy(struct sampler *sampler)
 	must(sampler_add_target(sampler, STACKWELL_TARGET_PROCESS, ladder.process.pid));
 	sampler_start(sampler, user_clock_event(2 * MILLISECOND));
 	ladder_wait(&ladder, sampler, &sample);
-	/* A real-time kernel's samples take no hold, so there this call does. */
-	must(file_get(sampler, STACKWELL_FRAME_FILE(sample.head.ip), 0, &(struct file){ 0 }));
 	subject_kill(&ladder.process);
 	return STACKWELL_FRAME_FILE(sample.head.ip);
 }

@@ -46,6 +46,15 @@ static inline const struct path *compat_file_user_path(struct file *file)
 #endif
 }
 
+static inline bool compat_file_get_unless_freed(struct file *file)
+{
+#ifdef HAVE_FILE_REF
+	return file_ref_get(&file->f_ref);
+#else
+	return atomic_long_inc_not_zero(&file->f_count);
+#endif
+}
+
 /* Where powerpc marks an interrupt's frame, in bytes from its start. */
 #ifdef STACK_INT_FRAME_MARKER
 #define COMPAT_INTERRUPT_MARKER STACK_INT_FRAME_MARKER
@@ -105,9 +114,11 @@ static inline bool compat_mm_is_unchanged(struct mm_struct *mm, u32 changes)
 #if (defined(HAVE_VMA_DETACHED) || defined(HAVE_VMA_REFCNT)) && \
 	LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
 #define COMPAT_VMAS_NEED_NO_LOCK true
+#define COMPAT_FREED_AT_ONCE FMODE_BACKING /* an overlay's open file; RCU keeps others */
 #define compat_vma_changed_at(vma) smp_load_acquire(&(vma)->vm_lock_seq)
 #else
 #define COMPAT_VMAS_NEED_NO_LOCK false
+#define COMPAT_FREED_AT_ONCE 0
 #define compat_vma_changed_at(vma) 0U
 #endif
 

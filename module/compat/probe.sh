@@ -16,6 +16,7 @@ MM_LOCK_COUNT (void)(((struct mm_struct *)0)->mm_lock_seq + 1)
 MM_LOCK_SEQCOUNT (void)((struct mm_struct *)0)->mm_lock_seq.sequence
 VMA_DETACHED (void)((struct vm_area_struct *)0)->detached
 VMA_REFCNT (void)((struct vm_area_struct *)0)->vm_refcnt
+FILE_REF (void)((struct file *)0)->f_ref
 ANON_PAGE_INDEX (void)linear_anon_page_index
 '
 headers='

@@ -64,12 +64,15 @@ static bool is_inode_of(const struct mapped_file *file, const struct inode *inod
 	       inode->i_generation == file->key.generation && S_ISREG(inode->i_mode);
 }
 
-bool sw_holds_pin(struct files *files, struct mapped_file *file, struct vm_area_struct *vma)
+bool sw_holds_pin(struct files *files, struct mapped_file *file, struct file *open)
 {
-	if (!vma || !vma->vm_file || !is_inode_of(file, file_inode(vma->vm_file)) ||
-	    atomic_xchg(&file->is_held, true))
+	if (!open || atomic_xchg(&file->is_held, true))
 		return false;
-	file->pin = get_file(vma->vm_file);
+	if (!compat_file_get_unless_freed(open)) {
+		atomic_set_release(&file->is_held, false);
+		return false;
+	}
+	file->pin = open;
 	llist_add(&file->among_pins, &files->pins);
 	irq_work_queue(&files->kick);
 	return true;
@@ -95,9 +98,12 @@ static void turn_pins_into_holds(struct files *files)
 	lockdep_assert_held(&files->lock);
 	llist_for_each_entry_safe(file, next, llist_del_all(&files->pins), among_pins)
 	{
-		struct hold *hold = kmalloc(sizeof(*hold), GFP_SAMPLER);
+		/* Its memory may have gone to another file just before it was pinned. */
+		bool is_right = smp_load_acquire(&file->pin->f_mode) & FMODE_OPENED &&
+				is_inode_of(file, file_inode(file->pin));
+		struct hold *hold = is_right ? kmalloc(sizeof(*hold), GFP_SAMPLER) : NULL;
 
-		if (!file->name)
+		if (is_right && !file->name)
 			save_name(file, compat_file_user_path(file->pin));
 		if (!hold) {
 			fput(file->pin);
@@ -182,7 +188,9 @@ static void pin_where_last_seen(struct files *files, struct mapped_file *file)
 	if (!mm)
 		return;
 	if (!sw_mm_lock_if_alive(mm)) {
-		sw_holds_pin(files, file, find_vma(mm, READ_ONCE(file->seen_at)));
+		struct vm_area_struct *vma = find_vma(mm, READ_ONCE(file->seen_at));
+
+		sw_holds_pin(files, file, vma ? vma->vm_file : NULL);
 		up_read(&mm->mmap_lock);
 	}
 	mmdrop(mm);

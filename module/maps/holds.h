@@ -21,8 +21,8 @@ static inline bool sw_holds_renew(struct mapped_file *file, u64 now)
 	return atomic_read(&file->is_held);
 }
 
-/* Begins one, if @vma is of that file. Needs mmap_lock, and may run in NMI. */
-bool sw_holds_pin(struct files *files, struct mapped_file *file, struct vm_area_struct *vma);
+/* Begins one, if @open proves to be that file. Its memory must last the call. May run in NMI. */
+bool sw_holds_pin(struct files *files, struct mapped_file *file, struct file *open);
 /* Needs the lock. Never waits for a file system. */
 void sw_holds_end(struct files *files, struct mapped_file *file);
 void sw_holds_release(struct files *files, u64 wanted_before);

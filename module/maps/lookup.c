@@ -318,14 +318,38 @@ static bool needs_pin(const struct lookup *lookup, struct mapped_file *file)
 	       !sw_holds_renew(file, lookup->now);
 }
 
+/* The open file at @address, if RCU keeps its memory; or NULL. */
+static struct file *find_file_without_lock(u64 address)
+{
+	struct vm_area_struct *vma = find_vma_or_gap(current->mm, address, NULL);
+	u32 changed_at = vma ? compat_vma_changed_at(vma) : 0;
+	struct file *file;
+	fmode_t mode;
+
+	if (!vma || changed_at == compat_mm_changes(current->mm) ||
+	    !vma_is_unchanged(vma, changed_at))
+		return NULL;
+	smp_rmb();
+	file = READ_ONCE(vma->vm_file);
+	if (!file || copy_from_kernel_nofault(&mode, &file->f_mode, sizeof(mode)) ||
+	    !vma_is_unchanged(vma, changed_at))
+		return NULL;
+	return mode & COMPAT_FREED_AT_ONCE ? NULL : file;
+}
+
 static void pin(struct lookup *lookup, struct mapped_file *file, u64 address)
 {
-	enum access access = lock(lookup);
+	struct file *open = COMPAT_VMAS_NEED_NO_LOCK ? find_file_without_lock(address) : NULL;
+	enum access access = open ? ACCESS_GIVEN : lock(lookup);
 
 	if (!access)
 		return;
-	if (sw_holds_pin(lookup->files, file, find_vma_or_gap(current->mm, address, NULL)))
-		lookup->wake_reader = true;
+	if (!open) {
+		struct vm_area_struct *vma = find_vma_or_gap(current->mm, address, NULL);
+
+		open = vma ? vma->vm_file : NULL;
+	}
+	lookup->wake_reader |= sw_holds_pin(lookup->files, file, open);
 	unlock(access);
 	if (lookup->purpose == LOOKUP_FRAME)
 		WRITE_ONCE(file->was_offered, true);
@@ -359,6 +383,6 @@ enum proof sw_lookup_describe(struct lookup *lookup, struct vm_area_struct *vma,
 		read_inode(&area, file_inode(file));
 	proof = explain(lookup, &area, vma->vm_mm, tgid, mapping);
 	if (needs_pin(lookup, mapping->file))
-		sw_holds_pin(lookup->files, mapping->file, vma);
+		sw_holds_pin(lookup->files, mapping->file, file);
 	return proof;
 }
