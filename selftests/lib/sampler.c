@@ -90,7 +90,12 @@ void sampler_attach(struct sampler *sampler, struct stackwell_config config, pid
 
 void sampler_stop(struct sampler *sampler)
 {
-	must(ioctl(sampler->fd, STACKWELL_IOC_STOP, 0));
+	int result;
+
+	while ((result = ioctl(sampler->fd, STACKWELL_IOC_STOP, 0)) && errno == EAGAIN &&
+	       sampler->config.flags & STACKWELL_STOP_IN_STEPS)
+		sampler_drain(sampler);
+	must(result);
 }
 
 bool sampler_read(struct sampler *sampler, struct sample *sample)
