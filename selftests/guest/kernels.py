@@ -12,6 +12,10 @@ from machines import TOOLS_SUITE, Machine
 
 SOURCE_PACKAGE = "linux-source-6.12"
 DEBUG_CONFIG = TOP / "selftests/guest/debug.config"
+# The debug kernel's own checkers run at every lock and allocation. Checking their accesses too
+# would take most of a guest's time.
+UNCHECKED = ("lockdep", "unwind_orc", "stacktrace", "extable", "kmemleak", "debugobjects",
+             "smp_processor_id", "trace_preemptirq")
 
 # Name: suite, and a pattern for the release less its architecture.
 DEBIAN_KERNELS = {
@@ -110,7 +114,8 @@ def build_debug_kernel(root: Path) -> None:
     """Builds in a source folder that is kept, so a changed or interrupted build carries on."""
     say("building the debug kernel, once; this takes about 25 minutes on two cores")
     source = debug_source()
-    make = ["make", "-s", "-C", str(source), f"-j{JOBS}"]
+    make = ["make", "-s", "-C", str(source), f"-j{JOBS}",
+            *(f"{tool}_SANITIZE_{name}.o=n" for tool in ("KASAN", "UBSAN") for name in UNCHECKED)]
     capture(*make, f"KCONFIG_ALLCONFIG={DEBUG_CONFIG}", "allnoconfig")
     wanted = {line for line in DEBUG_CONFIG.read_text().splitlines() if line.startswith("CONFIG")}
     if missing := wanted.difference((source / ".config").read_text().splitlines()):
@@ -128,7 +133,8 @@ def debug_source() -> Path:
 def debug_kernel(machine: Machine) -> Kernel:
     if machine.foreign:
         raise Failure("the debug kernel is built for x86_64 only")
-    root = cached("linux-debug", build_debug_kernel, version=digest(DEBUG_CONFIG.read_text()))
+    root = cached("linux-debug", build_debug_kernel,
+                  version=digest(DEBUG_CONFIG.read_text() + " ".join(UNCHECKED)))
     source = debug_source()
     release = next((root / "lib/modules").iterdir()).name
     return Kernel("debug", release, source / "arch/x86/boot/bzImage", source, root,
