@@ -61,7 +61,9 @@ class Summary(LoadTest):
         for pid in workers:
             resource.prlimit(pid, resource.RLIMIT_NOFILE, (0, limits[1]))
         ladder = self.start(BUILT / "ladder", 10, 1 << 30)
-        wait_until(lambda: self.has_stack("ladder;[broken: file unreadable]"))
+        # The first are in the dynamic linker, and the summary names only the worst few files.
+        wait_until(lambda: sum(count for stack, count in self.folded()
+                               if stack.startswith("ladder;[broken: file unreadable]")) > 50)
         for pid in recorder.pid, *workers:
             resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
         wait_until(lambda: any(stack.startswith("ladder;") and "[" not in stack
