@@ -52,8 +52,7 @@ static inline struct mm_struct *sw_task_grab_mm(struct task_struct *task)
 
 	if (!task || task->flags & PF_KTHREAD || !pid_alive(task))
 		return NULL;
-	for_each_thread(task, thread)
-	{
+	for_each_thread(task, thread) {
 		task_lock(thread);
 		mm = thread->mm;
 		if (mm)
@@ -66,9 +65,9 @@ static inline struct mm_struct *sw_task_grab_mm(struct task_struct *task)
 }
 
 /* Takes such an mm's lock if it still has its VMAs. Its exit needs the lock to free them. */
-static inline int sw_mm_lock_if_alive(struct mm_struct *mm)
+static inline int sw_mm_lock_if_alive(struct mm_struct *mm, bool may_wait)
 {
-	if (down_read_killable(&mm->mmap_lock))
+	if (may_wait ? down_read_killable(&mm->mmap_lock) : !down_read_trylock(&mm->mmap_lock))
 		return -EINTR;
 	if (atomic_read(&mm->mm_users))
 		return 0;

@@ -66,16 +66,34 @@ static bool is_inode_of(const struct mapped_file *file, const struct inode *inod
 
 bool sw_holds_pin(struct files *files, struct mapped_file *file, struct file *open)
 {
-	if (!open || atomic_xchg(&file->is_held, true))
+	if (atomic_xchg(&file->is_held, true))
 		return false;
-	if (!compat_file_get_unless_freed(open)) {
-		atomic_set_release(&file->is_held, false);
-		return false;
-	}
-	file->pin = open;
+	file->pin = open && compat_file_get_unless_freed(open) ? open : NULL;
 	llist_add(&file->among_pins, &files->pins);
 	irq_work_queue(&files->kick);
 	return true;
+}
+
+/* Returns a reference to what is now mapped where @file was last seen, or NULL. */
+static struct file *get_where_last_seen(const struct mapped_file *file, bool may_wait)
+{
+	struct file *open = NULL;
+	struct mm_struct *mm;
+
+	rcu_read_lock();
+	mm = sw_task_grab_mm(
+		pid_task(find_pid_ns(READ_ONCE(file->seen_in), &init_pid_ns), PIDTYPE_PID));
+	rcu_read_unlock();
+	if (!mm)
+		return NULL;
+	if (!sw_mm_lock_if_alive(mm, may_wait)) {
+		struct vm_area_struct *vma = vma_lookup(mm, READ_ONCE(file->seen_at));
+
+		open = vma && vma->vm_file ? get_file(vma->vm_file) : NULL;
+		up_read(&mm->mmap_lock);
+	}
+	mmdrop(mm);
+	return open;
 }
 
 /* As seen from the root of the current task. */
@@ -91,34 +109,42 @@ static void save_name(struct mapped_file *file, const struct path *path)
 	kfree(buffer);
 }
 
+/* Takes over the reference to @open, which may be NULL or another file. */
+static bool begin_hold(struct files *files, struct mapped_file *file, struct file *open)
+{
+	/* Its memory may have gone to a file that is still being opened. */
+	bool is_right = open && smp_load_acquire(&open->f_mode) & FMODE_OPENED &&
+			is_inode_of(file, file_inode(open));
+	struct hold *hold = is_right ? kmalloc(sizeof(*hold), GFP_SAMPLER) : NULL;
+
+	if (is_right && !file->name)
+		save_name(file, compat_file_user_path(open));
+	if (!hold) {
+		if (open)
+			fput(open);
+		return false;
+	}
+	*hold = (struct hold){ KREF_INIT(2), open, open->f_path, *compat_file_user_path(open) };
+	path_get(&hold->path);
+	path_get(&hold->user_path);
+	INIT_WORK(&hold->unpin, unpin);
+	INIT_WORK(&hold->free, free_hold);
+	queue_work(workers, &hold->unpin);
+	file->hold = hold;
+	list_add(&file->among_held, &files->held);
+	return true;
+}
+
 static void turn_pins_into_holds(struct files *files)
 {
 	struct mapped_file *file, *next;
 
 	lockdep_assert_held(&files->lock);
-	llist_for_each_entry_safe(file, next, llist_del_all(&files->pins), among_pins)
-	{
-		/* Its memory may have gone to another file just before it was pinned. */
-		bool is_right = smp_load_acquire(&file->pin->f_mode) & FMODE_OPENED &&
-				is_inode_of(file, file_inode(file->pin));
-		struct hold *hold = is_right ? kmalloc(sizeof(*hold), GFP_SAMPLER) : NULL;
+	llist_for_each_entry_safe(file, next, llist_del_all(&files->pins), among_pins) {
+		struct file *pin = xchg(&file->pin, NULL);
 
-		if (is_right && !file->name)
-			save_name(file, compat_file_user_path(file->pin));
-		if (!hold) {
-			fput(file->pin);
+		if (!begin_hold(files, file, pin ?: get_where_last_seen(file, false)))
 			atomic_set_release(&file->is_held, false);
-			continue;
-		}
-		*hold = (struct hold){ KREF_INIT(2), file->pin, file->pin->f_path,
-				       *compat_file_user_path(file->pin) };
-		path_get(&hold->path);
-		path_get(&hold->user_path);
-		INIT_WORK(&hold->unpin, unpin);
-		INIT_WORK(&hold->free, free_hold);
-		queue_work(workers, &hold->unpin);
-		file->hold = hold;
-		list_add(&file->among_held, &files->held);
 	}
 }
 
@@ -177,25 +203,6 @@ void sw_holds_init(struct files *files)
 	files->kick = IRQ_WORK_INIT_HARD(kick_keeper);
 }
 
-static void pin_where_last_seen(struct files *files, struct mapped_file *file)
-{
-	struct mm_struct *mm;
-
-	rcu_read_lock();
-	mm = sw_task_grab_mm(
-		pid_task(find_pid_ns(READ_ONCE(file->seen_in), &init_pid_ns), PIDTYPE_PID));
-	rcu_read_unlock();
-	if (!mm)
-		return;
-	if (!sw_mm_lock_if_alive(mm)) {
-		struct vm_area_struct *vma = find_vma(mm, READ_ONCE(file->seen_at));
-
-		sw_holds_pin(files, file, vma ? vma->vm_file : NULL);
-		up_read(&mm->mmap_lock);
-	}
-	mmdrop(mm);
-}
-
 /* Asks what /proc/PID/map_files does: the right to trace, and to read the file itself. */
 static struct file *open_for_caller(const struct mapped_file *file, const struct path *path)
 {
@@ -217,8 +224,8 @@ static struct file *open_for_caller(const struct mapped_file *file, const struct
 	return ERR_PTR(-ESTALE);
 }
 
-/* If the file cannot be found, its next sample makes a new id, which comes with a new hold. */
-static struct file *open_by_name(struct mapped_file *file, const char *name)
+/* Returns NULL if the name is now another file's, or none's. */
+static struct file *open_by_name(const struct mapped_file *file, const char *name)
 {
 	struct file *opened = NULL;
 	struct path path;
@@ -228,21 +235,28 @@ static struct file *open_by_name(struct mapped_file *file, const char *name)
 			opened = open_for_caller(file, &path);
 		path_put(&path);
 	}
-	if (!opened)
-		WRITE_ONCE(file->is_retired, true);
-	return opened ?: ERR_PTR(-ESTALE);
+	return opened;
 }
 
 /* Returns a copy of the name, or NULL. *@hold has a reference, or is NULL. */
 static char *find_file(struct files *files, struct mapped_file *file, bool to_open,
 		       struct hold **hold)
 {
+	struct file *open = NULL;
 	char *name;
 
-	if ((to_open || !READ_ONCE(file->name)) && !sw_holds_renew(file, ktime_get_mono_fast_ns()))
-		pin_where_last_seen(files, file);
+	if (to_open || !READ_ONCE(file->name)) {
+		sw_holds_renew(file, ktime_get_mono_fast_ns());
+		if (!READ_ONCE(file->pin) && !READ_ONCE(file->hold))
+			open = get_where_last_seen(file, true);
+	}
 	mutex_lock(&files->lock);
 	turn_pins_into_holds(files);
+	if (open) {
+		sw_holds_pin(files, file, open);
+		fput(open);
+		turn_pins_into_holds(files);
+	}
 	*hold = file->hold;
 	if (*hold) {
 		kref_get(&(*hold)->users);
@@ -281,9 +295,12 @@ static int describe(struct files *files, struct mapped_file *file, struct stackw
 	error = name ? copy_name(request, name) : hold || READ_ONCE(file->name) ? -ENOMEM : -ESTALE;
 	if (!error && to_open) {
 		*opened = hold ? open_for_caller(file, &hold->path) : open_by_name(file, name);
-		error = PTR_ERR_OR_ZERO(*opened);
+		error = *opened ? PTR_ERR_OR_ZERO(*opened) : -ESTALE;
 		WRITE_ONCE(file->was_offered, true);
 	}
+	/* Its next sample makes a new id, which comes with a new hold. */
+	if (error == -ESTALE && !hold)
+		WRITE_ONCE(file->is_retired, true);
 	if (hold)
 		kref_put(&hold->users, free_hold_later);
 	kfree(name);

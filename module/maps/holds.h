@@ -21,7 +21,10 @@ static inline bool sw_holds_renew(struct mapped_file *file, u64 now)
 	return atomic_read(&file->is_held);
 }
 
-/* Begins one, if @open proves to be that file. Its memory must last the call. May run in NMI. */
+/*
+ * Begins one, if @open proves to be that file. Its memory must last the call. Given NULL, the
+ * keeper looks where the file was last seen. Returns false if nothing was begun. May run in NMI.
+ */
 bool sw_holds_pin(struct files *files, struct mapped_file *file, struct file *open);
 /* Needs the lock. Never waits for a file system. */
 void sw_holds_end(struct files *files, struct mapped_file *file);

@@ -14,10 +14,13 @@ struct area {
 	bool is_special; /* it has operations, but no file */
 	bool has_key;
 	struct file_key key;
+	struct file *open; /* or NULL */
+	/* Where it was read without the lock, and that VMA's stamp; else NULL. */
+	const struct vm_area_struct *unlocked_vma;
+	u32 changed_at;
 };
 
-/* Returns the file. */
-static struct file *read_vma(struct area *area, const struct vm_area_struct *vma)
+static void read_vma(struct area *area, const struct vm_area_struct *vma)
 {
 	struct file *file = READ_ONCE(vma->vm_file);
 
@@ -26,7 +29,7 @@ static struct file *read_vma(struct area *area, const struct vm_area_struct *vma
 	area->page_offset = READ_ONCE(vma->vm_pgoff);
 	area->flags = READ_ONCE(vma->vm_flags);
 	area->is_special = !file && READ_ONCE(vma->vm_ops);
-	return area->flags & VM_EXEC ? file : NULL;
+	area->open = area->flags & VM_EXEC ? file : NULL;
 }
 
 /* Runtimes keep generated code in shared memory and in huge pages, which are files only in form. */
@@ -40,24 +43,34 @@ static void read_inode(struct area *area, const struct inode *inode)
 			!((area->page_offset | end_offset) >> STACKWELL_FRAME_OFFSET_BITS);
 }
 
+static void read_locked_vma(struct area *area, const struct vm_area_struct *vma)
+{
+	*area = (struct area){};
+	read_vma(area, vma);
+	if (area->open)
+		read_inode(area, file_inode(area->open));
+}
+
 /* Goes down from the tree's root, once: the kernel's iterators wait for an interrupted writer. */
 static struct vm_area_struct *find_vma_or_gap(struct mm_struct *mm, u64 address, struct area *gap)
 {
 	MA_STATE(state, &mm->mm_mt, address, address);
 	struct vm_area_struct *vma = mas_walk(&state);
 
-	if (!vma && gap && state.index <= address && address <= state.last) {
+	if (!vma && state.index <= address && address <= state.last) {
 		gap->start = state.index;
 		gap->end = min_t(u64, state.last, TASK_SIZE_MAX - 1) + 1;
 	}
 	return vma;
 }
 
-static bool vma_is_unchanged(const struct vm_area_struct *vma, u32 changed_at)
+static bool is_unchanged(const struct area *area)
 {
+	const struct vm_area_struct *vma = area->unlocked_vma;
+
 	smp_rmb();
 	return compat_vma_is_attached(vma) && READ_ONCE(vma->vm_mm) == current->mm &&
-	       compat_vma_changed_at(vma) == changed_at;
+	       compat_vma_changed_at(vma) == area->changed_at;
 }
 
 /*
@@ -68,67 +81,55 @@ static bool vma_is_unchanged(const struct vm_area_struct *vma, u32 changed_at)
 static bool read_without_lock(u64 address, struct area *area)
 {
 	struct mm_struct *mm = current->mm;
-	u32 changes = compat_mm_changes(mm), changed_at;
-	struct vm_area_struct *vma = find_vma_or_gap(mm, address, area);
-	struct area copy = {};
+	u32 changes = compat_mm_changes(mm);
+	struct area copy = { .unlocked_vma = find_vma_or_gap(mm, address, area) };
 	struct inode *inode;
-	struct file *file;
 
-	if (!vma)
+	if (!copy.unlocked_vma)
 		return compat_mm_is_unchanged(mm, changes);
-	changed_at = compat_vma_changed_at(vma);
-	if (changed_at == compat_mm_changes(mm) || !vma_is_unchanged(vma, changed_at))
+	copy.changed_at = compat_vma_changed_at(copy.unlocked_vma);
+	if (copy.changed_at == compat_mm_changes(mm) || !is_unchanged(&copy))
 		return false;
 	smp_rmb();
-	file = read_vma(&copy, vma);
-	if (file) {
-		if (get_kernel_nofault(inode, &file->f_inode) || !vma_is_unchanged(vma, changed_at))
+	read_vma(&copy, copy.unlocked_vma);
+	if (copy.open) {
+		if (get_kernel_nofault(inode, &copy.open->f_inode) || !is_unchanged(&copy))
 			return false;
 		read_inode(&copy, inode);
 	}
-	if (!vma_is_unchanged(vma, changed_at) || address < copy.start || address >= copy.end)
+	if (!is_unchanged(&copy) || address < copy.start || address >= copy.end)
 		return false;
 	*area = copy;
 	return true;
 }
 
-enum access {
-	ACCESS_DENIED,
-	ACCESS_GIVEN,
-	ACCESS_UNTIL_UNLOCK,
-};
-
-/* The writer is then this very thread, which is only copying its page tables. */
-static bool is_forking_alone(struct mm_struct *mm)
+/* Then only this thread can unmap anything, and it has been interrupted. */
+static bool is_alone(struct mm_struct *mm)
 {
-	return atomic_read_acquire(&mm->mm_users) == 1 &&
-	       raw_read_seqcount(&mm->write_protect_seq) & 1;
+	return atomic_read_acquire(&mm->mm_users) == 1;
 }
 
-static enum access lock(struct lookup *lookup)
+/* Whether no VMA will change until sw_lookup_unlock(). */
+static bool lock(struct lookup *lookup)
 {
 	struct mm_struct *mm = current->mm;
 
-	if (lookup->locked == mm || is_forking_alone(mm))
-		return ACCESS_GIVEN;
-	/* A real-time kernel's semaphores take sleeping locks. */
+	/* A lone thread that forks is the writer, and is only copying its page tables. */
+	if (lookup->locked == mm || (is_alone(mm) && raw_read_seqcount(&mm->write_protect_seq) & 1))
+		return true;
+	/* Unlocking a real-time kernel's semaphore can turn interrupts on. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) ||
-	    (lookup->unlock_later && (lookup->locked || READ_ONCE(lookup->orphan))) ||
-	    !down_read_trylock(&mm->mmap_lock))
-		return ACCESS_DENIED;
-	if (!lookup->unlock_later)
-		return ACCESS_UNTIL_UNLOCK;
+	    (lookup->unlock_later && (lookup->locked || READ_ONCE(lookup->orphan))))
+		return false;
+	sw_lookup_unlock(lookup);
+	if (!down_read_trylock(&mm->mmap_lock))
+		return false;
 	rwsem_release(&mm->mmap_lock.dep_map, _THIS_IP_);
 	mmgrab(mm);
 	lookup->locked = mm;
-	irq_work_queue(lookup->unlock_later);
-	return ACCESS_GIVEN;
-}
-
-static void unlock(enum access access)
-{
-	if (access == ACCESS_UNTIL_UNLOCK)
-		up_read(&current->mm->mmap_lock);
+	if (lookup->unlock_later)
+		irq_work_queue(lookup->unlock_later);
+	return true;
 }
 
 void sw_lookup_unlock(struct lookup *lookup)
@@ -164,16 +165,12 @@ void sw_lookup_deinit(struct lookup *lookup)
 static bool read_with_lock(struct lookup *lookup, u64 address, struct area *area)
 {
 	struct vm_area_struct *vma;
-	enum access access = lock(lookup);
-	struct file *file;
 
-	if (!access)
+	if (!lock(lookup))
 		return false;
 	vma = find_vma_or_gap(current->mm, address, area);
-	file = vma ? read_vma(area, vma) : NULL;
-	if (file)
-		read_inode(area, file_inode(file));
-	unlock(access);
+	if (vma)
+		read_locked_vma(area, vma);
 	return true;
 }
 
@@ -318,40 +315,27 @@ static bool needs_pin(const struct lookup *lookup, struct mapped_file *file)
 	       !sw_holds_renew(file, lookup->now);
 }
 
-/* The open file at @address, if RCU keeps its memory; or NULL. */
-static struct file *find_file_without_lock(u64 address)
+/* Whether the memory of the area's open file lasts as long as this lookup. */
+static bool can_pin(const struct area *area)
 {
-	struct vm_area_struct *vma = find_vma_or_gap(current->mm, address, NULL);
-	u32 changed_at = vma ? compat_vma_changed_at(vma) : 0;
-	struct file *file;
 	fmode_t mode;
 
-	if (!vma || changed_at == compat_mm_changes(current->mm) ||
-	    !vma_is_unchanged(vma, changed_at))
-		return NULL;
-	smp_rmb();
-	file = READ_ONCE(vma->vm_file);
-	if (!file || copy_from_kernel_nofault(&mode, &file->f_mode, sizeof(mode)) ||
-	    !vma_is_unchanged(vma, changed_at))
-		return NULL;
-	return mode & COMPAT_FREED_AT_ONCE ? NULL : file;
+	if (!area->open || !area->unlocked_vma)
+		return area->open;
+	return (is_alone(current->mm) ||
+		(!copy_from_kernel_nofault(&mode, &area->open->f_mode, sizeof(mode)) &&
+		 !(mode & COMPAT_FREED_AT_ONCE))) &&
+	       is_unchanged(area);
 }
 
-static void pin(struct lookup *lookup, struct mapped_file *file, u64 address)
+static void pin(struct lookup *lookup, struct mapped_file *file, u64 address, struct area *area)
 {
-	struct file *open = COMPAT_VMAS_NEED_NO_LOCK ? find_file_without_lock(address) : NULL;
-	enum access access = open ? ACCESS_GIVEN : lock(lookup);
-
-	if (!access)
-		return;
-	if (!open) {
-		struct vm_area_struct *vma = find_vma_or_gap(current->mm, address, NULL);
-
-		open = vma ? vma->vm_file : NULL;
+	if (!can_pin(area)) {
+		area->open = NULL;
+		read_with_lock(lookup, address, area);
 	}
-	lookup->wake_reader |= sw_holds_pin(lookup->files, file, open);
-	unlock(access);
-	if (lookup->purpose == LOOKUP_FRAME)
+	lookup->wake_reader |= sw_holds_pin(lookup->files, file, area->open);
+	if (area->open && lookup->purpose == LOOKUP_FRAME)
 		WRITE_ONCE(file->was_offered, true);
 }
 
@@ -366,7 +350,9 @@ enum proof sw_lookup(struct lookup *lookup, u64 address, struct mapping *mapping
 	is_proved = address >= TASK_SIZE_MAX || read_area(lookup, address, &area);
 	proof = explain(lookup, &area, current->mm, current->tgid, mapping);
 	if (unlikely(needs_pin(lookup, mapping->file)))
-		pin(lookup, mapping->file, address);
+		pin(lookup, mapping->file, address, &area);
+	if (!lookup->unlock_later)
+		sw_lookup_unlock(lookup);
 	rcu_read_unlock();
 	return is_proved ? proof : PROOF_LACKING;
 }
@@ -374,15 +360,13 @@ enum proof sw_lookup(struct lookup *lookup, u64 address, struct mapping *mapping
 enum proof sw_lookup_describe(struct lookup *lookup, struct vm_area_struct *vma, pid_t tgid,
 			      struct mapping *mapping)
 {
-	struct area area = {};
-	struct file *file = read_vma(&area, vma);
+	struct area area;
 	enum proof proof;
 
 	lockdep_assert_held_read(&vma->vm_mm->mmap_lock);
-	if (file)
-		read_inode(&area, file_inode(file));
+	read_locked_vma(&area, vma);
 	proof = explain(lookup, &area, vma->vm_mm, tgid, mapping);
 	if (needs_pin(lookup, mapping->file))
-		sw_holds_pin(lookup->files, mapping->file, file);
+		sw_holds_pin(lookup->files, mapping->file, area.open);
 	return proof;
 }

@@ -197,7 +197,7 @@ static int list_batch(struct listing *listing, struct lookup *lookup, struct mm_
 		      pid_t tgid, u64 *from)
 {
 	u32 *count = &listing->parts->head.count;
-	int error = sw_mm_lock_if_alive(mm);
+	int error = sw_mm_lock_if_alive(mm, true);
 
 	if (error)
 		return error;

@@ -2,7 +2,6 @@
 #include "alloc.h"
 #include "sample/buffers.h"
 #include "sampler.h"
-#include "tasks.h"
 
 #define CHUNK_BYTES 504U
 
@@ -66,11 +65,10 @@ static bool put_body(struct held_bodies *bodies, u32 *first, const void *from, u
 	return true;
 }
 
-/* Returns where the record goes, or NULL if the sample is lost. Owns the buffers if not. */
+/* Returns where the record goes, or NULL if the sample is lost. */
 static struct stackwell_sample *reserve(struct sampler *sampler, struct held_sample *held,
-					bool owns)
+					bool owns_buffers)
 {
-	struct cpu_buffers *buffers = __this_cpu_read(sw_cpu_buffers);
 	struct sampler_cpu *cpu = sw_sampler_this_cpu(sampler);
 	enum stackwell_loss cause;
 
@@ -81,14 +79,12 @@ static struct stackwell_sample *reserve(struct sampler *sampler, struct held_sam
 		   !sw_brake_allows(&cpu->brake, BRAKE_BARE_SAMPLES, held->end,
 				    held->end - held->start)) {
 		cause = STACKWELL_LOST_BUDGET;
-	} else if (!owns && !sw_buffers_own(buffers)) {
+	} else if (!owns_buffers) {
 		cause = STACKWELL_LOST_NESTED;
 	} else if (sw_ring_room(&cpu->ring) >= held->record.header.size) {
 		return sw_ring_next_record(&cpu->ring);
 	} else {
 		cause = STACKWELL_LOST_RING_FULL;
-		if (!owns)
-			sw_buffers_disown(buffers);
 	}
 	sw_sample_lose(sampler, cause);
 	return NULL;
@@ -115,8 +111,6 @@ static void arrive(struct sampler *sampler, struct held_sample *held, bool owns_
 		*to = *record;
 		local64_inc(&cpu->taken);
 		sw_sampler_commit(sampler, cpu, record->header.size, held->is_urgent);
-		if (!owns_buffers)
-			sw_buffers_disown(__this_cpu_read(sw_cpu_buffers));
 	}
 	/* Pairs with the next owner's cmpxchg(). */
 	smp_store_release(held->owner, 0);
@@ -149,8 +143,7 @@ struct sample *sw_held_begin(struct sampler *sampler, struct held_sample *held, 
 	sw_sample_init_record(&held->record, sampler, current, now);
 	held->record.ip = ip;
 	drop_chain(&held->record, may_walk ? STACKWELL_END_NO_ROOM : STACKWELL_END_BUDGET,
-		   sw_task_runs_user_code(current) &&
-			   !(sampler->config.flags & STACKWELL_NO_USER_FRAMES));
+		   sw_sample_has_user_part(sampler, current));
 	return NULL;
 }
 
@@ -178,10 +171,14 @@ void sw_held_end(struct sampler *sampler, struct held_sample *held, u64 now, u16
 {
 	struct sampler_cpu *cpu = sampler->cpus[smp_processor_id()];
 	enum brake_account account = sw_held_was_braked(held) ? BRAKE_BARE_SAMPLES : BRAKE_WALKS;
+	struct cpu_buffers *buffers = __this_cpu_read(sw_cpu_buffers);
+	bool owns_buffers = buffers && sw_buffers_own(buffers);
 
 	held->end = max(now, held->start);
 	held->flags = flags;
-	arrive(sampler, held, false);
+	arrive(sampler, held, owns_buffers);
+	if (owns_buffers)
+		sw_buffers_disown(buffers);
 	if (cpu && !(flags & STACKWELL_SAMPLE_UNFINISHED))
 		sw_sampler_charge(cpu, account, now, ktime_get_mono_fast_ns());
 }

@@ -172,20 +172,15 @@ static void defer(struct cpu_buffers *buffers, struct sample *sample, const u64 
 	irq_work_queue(&buffers->finish_deferred);
 }
 
-/* How the user part ends unless it is walked. */
-static enum stackwell_end end_without_walk(const struct sample *sample)
+bool sw_sample_has_user_part(const struct sampler *sampler, const struct task_struct *task)
 {
-	if (!sw_task_runs_user_code(sample->task) ||
-	    sample->sampler->config.flags & STACKWELL_NO_USER_FRAMES)
-		return STACKWELL_END_ABSENT;
-	return sample->account == BRAKE_WALKS ? STACKWELL_END_TASK_MOVED : STACKWELL_END_BUDGET;
+	return sw_task_runs_user_code(task) && !(sampler->config.flags & STACKWELL_NO_USER_FRAMES);
 }
 
 /* A sample that gets no chain is still walked as far as its own address, where that is cheap. */
 static enum walk_time decide(struct cpu_buffers *buffers, const struct sample *sample,
-			     enum sample_place place)
+			     enum sample_place place, bool wants_chain)
 {
-	bool wants_chain = end_without_walk(sample) == STACKWELL_END_TASK_MOVED;
 	bool can_walk = sample->task == current && sw_task_runs_user_code(current) &&
 			!sample->user_registers_unsaved && sw_pages_are_reachable();
 
@@ -212,12 +207,15 @@ static u64 charge_and_free(struct sample *sample)
 void sw_sample_finish(struct sample *sample, enum sample_place place)
 {
 	struct cpu_buffers *buffers = __this_cpu_read(sw_cpu_buffers);
-	enum walk_time when = decide(buffers, sample, place);
+	bool has_user_part = sw_sample_has_user_part(sample->sampler, sample->task);
+	bool may_walk = sample->account == BRAKE_WALKS;
+	u8 unless_walked = may_walk ? STACKWELL_END_TASK_MOVED : STACKWELL_END_BUDGET;
+	enum walk_time when = decide(buffers, sample, place, has_user_part && may_walk);
 	bool brief = when == WALK_BRIEFLY;
 	struct walk_env *env = &buffers->env;
 
 	end_kernel_part(sample);
-	sample->record.user_end = end_without_walk(sample);
+	sample->record.user_end = has_user_part ? unless_walked : STACKWELL_END_ABSENT;
 	if (when == WALK_LATER) {
 		defer(buffers, sample, NULL, 0);
 	} else {

@@ -61,6 +61,7 @@ void sw_sample_finish_deferred(struct irq_work *work);
 /* Makes @record one of @task that has no chain. */
 void sw_sample_init_record(struct stackwell_sample *record, const struct sampler *sampler,
 			   struct task_struct *task, u64 now);
+bool sw_sample_has_user_part(const struct sampler *sampler, const struct task_struct *task);
 /* Counts one as taken and lost. */
 void sw_sample_lose(struct sampler *sampler, enum stackwell_loss cause);
 
