@@ -11,7 +11,8 @@ static bool has_rule(const struct canvas *canvas, u32 number, const struct stack
 	return !memcmp(&canvas->rules.items[number], rule, sizeof(*rule));
 }
 
-static u16 find_or_add_rule(struct canvas *canvas, const struct stackwell_rule *rule, u64 hash)
+static __attribute__((noinline)) u16 find_or_add_rule(struct canvas *canvas,
+						      const struct stackwell_rule *rule, u64 hash)
 {
 	if (canvas->rules.count == TABLE_SPAN)
 		return NO_RULE;
@@ -29,15 +30,15 @@ static u16 find_or_add_rule(struct canvas *canvas, const struct stackwell_rule *
 
 static u16 number_rule(struct canvas *canvas, const struct stackwell_rule *rule)
 {
-	u64 words[sizeof(*rule) / sizeof(u64)], hash = 0;
+	u64 words[3], hash;
 	u16 *recent;
 
+	_Static_assert(sizeof(words) == sizeof(*rule), "all of a rule is hashed");
 	if (rule->kind == STACKWELL_RULE_NONE)
 		return NO_RULE;
 	memcpy(words, rule, sizeof(words));
-#pragma GCC unroll 4
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		hash = (hash ^ hash >> 31 ^ words[i]) * 0xff51afd7ed558ccdULL;
+	hash = (words[0] * 0x9e3779b97f4a7c15ULL + words[1] + words[2] * 0x10001) *
+	       0xff51afd7ed558ccdULL;
 	recent = &canvas->recent_rules[hash >> (64 - RECENT_RULE_BITS)];
 	if (!has_rule(canvas, *recent, rule))
 		*recent = find_or_add_rule(canvas, rule, hash);
@@ -71,10 +72,12 @@ static u16 rule_painted_at(const struct canvas *canvas, u32 offset)
 	return canvas->rule_at[word * 64 + 63 - __builtin_clzll(edges)];
 }
 
-static void clear_edges(struct canvas *canvas, u32 from, u32 to)
+/* What was painted from @to on stays. */
+static __attribute__((noinline)) void clear_edges(struct canvas *canvas, u32 from, u32 to)
 {
 	u64 cleared = ~0ULL << from % 64;
 
+	set_edge(canvas, to, rule_painted_at(canvas, to));
 	for (u32 word = from / 64; word < to / 64; word++) {
 		canvas->edges[word] &= ~cleared;
 		cleared = ~0ULL;
@@ -92,12 +95,10 @@ void canvas_paint(struct canvas *canvas, u64 start, u64 end, const struct stackw
 		return;
 	from = start - canvas->start + canvas->offset;
 	to = from + (end - start);
-	if (from >= canvas->blank_from) {
+	if (from >= canvas->blank_from)
 		set_edge(canvas, to, NO_RULE);
-	} else {
-		set_edge(canvas, to, rule_painted_at(canvas, to));
+	else
 		clear_edges(canvas, from, to);
-	}
 	canvas->blank_from = MAX(canvas->blank_from, to);
 	set_edge(canvas, from, number_rule(canvas, rule));
 }
