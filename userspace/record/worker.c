@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,19 +22,17 @@
 #define CHECK_NS (50 * NSEC_PER_MSEC)
 #define EXIT_NS (100 * NSEC_PER_MSEC)
 
-/* A result travels as its size, the structure, and then the items of these. */
-#define EACH_VECTOR(apply, bytes, result)                         \
-	do {                                                      \
-		apply(bytes, (result)->names.code.list);          \
-		apply(bytes, (result)->names.symbols.spans.list); \
-		apply(bytes, (result)->names.symbols.names);      \
-		apply(bytes, (result)->table);                    \
-		apply(bytes, (result)->messages);                 \
-	} while (0)
+#define EACH_VECTOR(apply, result)                                                   \
+	apply((result)->names.code.list), apply((result)->names.symbols.spans.list), \
+		apply((result)->names.symbols.names), apply((result)->table),        \
+		apply((result)->messages)
 #define ITEM_BYTES(vector) ((vector).count * sizeof((vector).items[0]))
-#define PUT_ITEMS(buffer, vector) put_bytes(buffer, (vector).items, ITEM_BYTES(vector))
-#define TAKE_ITEMS(next, vector) \
-	((vector).items = take_bytes(next, ITEM_BYTES(vector)), (vector).capacity = (vector).count)
+#define AS_PART(vector)                            \
+	{                                          \
+		(vector).items, ITEM_BYTES(vector) \
+	}
+#define MAKE_ROOM(vector) \
+	((vector).items = xmalloc(ITEM_BYTES(vector)), (vector).capacity = (vector).count)
 
 struct worked_file {
 	char *path; /* NULL while there is no file */
@@ -91,20 +90,29 @@ static void do_job(struct worked_file *file, const struct sampler *sampler,
 	}
 }
 
-static void send_result(int socket, const struct job_result *result)
+/* A result travels as its structure and then its vectors' items. Returns what follows @done bytes.
+ */
+static struct iovec next_part(struct job_result *result, size_t done)
 {
-	struct buffer bytes = { 0 };
+	const struct iovec parts[] = { { result, sizeof(*result) }, EACH_VECTOR(AS_PART, result) };
 
-	put_bytes(&bytes, &(size_t){ 0 }, sizeof(size_t));
-	put_bytes(&bytes, result, sizeof(*result));
-	EACH_VECTOR(PUT_ITEMS, &bytes, result);
-	memcpy(bytes.items, &bytes.count, sizeof(size_t));
-	for (ssize_t done = 0, sent; (size_t)done < bytes.count; done += sent) {
-		sent = TEMP_FAILURE_RETRY(write(socket, bytes.items + done, bytes.count - done));
+	for (size_t i = 0; i < ARRAY_SIZE(parts); done -= parts[i++].iov_len) {
+		if (done < parts[i].iov_len)
+			return (struct iovec){ (u8 *)parts[i].iov_base + done,
+					       parts[i].iov_len - done };
+	}
+	return (struct iovec){ 0 };
+}
+
+static void send_result(int socket, struct job_result *result)
+{
+	struct iovec part;
+
+	for (ssize_t done = 0, sent; (part = next_part(result, done)).iov_len; done += sent) {
+		sent = TEMP_FAILURE_RETRY(writev(socket, &part, 1));
 		if (sent < 0)
 			_exit(EXIT_FAILURE);
 	}
-	vector_free(&bytes);
 }
 
 static ssize_t keep_message(void *messages, const char *text, size_t size)
@@ -177,7 +185,8 @@ void worker_destroy(struct worker *worker)
 	while (!waitpid(worker->pid, NULL, WNOHANG) && worker_blocked_ns(worker) < EXIT_NS)
 		usleep(500);
 	close(worker->socket);
-	vector_free(&worker->received);
+	if (worker->received >= sizeof(worker->next))
+		job_result_free(&worker->next);
 	free(worker);
 }
 
@@ -189,33 +198,21 @@ void worker_send(struct worker *worker, const struct file_job *job)
 		worker->progress_at = now_ns();
 }
 
-static void *take_bytes(const u8 **next, size_t size)
-{
-	*next += size;
-	return size ? memcpy(xmalloc(size), *next - size, size) : NULL;
-}
-
 int worker_receive(struct worker *worker, struct job_result *result)
 {
-	struct buffer *bytes = &worker->received;
-	size_t size = sizeof(size) + sizeof(*result);
-	const u8 *next;
+	struct iovec part;
 
-	for (ssize_t got;; bytes->count += got) {
-		if (bytes->count >= sizeof(size))
-			memcpy(&size, bytes->items, sizeof(size));
-		if (bytes->count == size)
-			break;
-		vector_reserve(bytes, size);
-		got = recv(worker->socket, bytes->items + bytes->count, size - bytes->count,
-			   MSG_DONTWAIT);
+	while ((part = next_part(&worker->next, worker->received)).iov_len) {
+		ssize_t got = recv(worker->socket, part.iov_base, part.iov_len, MSG_DONTWAIT);
+
 		if (got <= 0)
 			return got < 0 && errno == EAGAIN ? 0 : -1;
+		worker->received += got;
+		if (worker->received == sizeof(worker->next))
+			EACH_VECTOR(MAKE_ROOM, &worker->next);
 	}
-	memcpy(result, bytes->items + sizeof(size), sizeof(*result));
-	next = bytes->items + sizeof(size) + sizeof(*result);
-	EACH_VECTOR(TAKE_ITEMS, &next, result);
-	vector_free(bytes);
+	*result = worker->next;
+	worker->received = 0;
 	worker->progress_at = 0;
 	return 1;
 }

@@ -40,7 +40,8 @@ struct job_result {
 struct worker {
 	pid_t pid;
 	int socket; /* readable when there is something to receive */
-	struct buffer received; /* of the next result */
+	struct job_result next;
+	size_t received; /* bytes of that */
 	u64 checked_at;
 	u64 progress_at;
 	u64 cpu_ns;
