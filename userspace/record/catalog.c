@@ -7,7 +7,6 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/process.h"
@@ -149,30 +148,18 @@ void catalog_queue_thread(struct catalog *catalog, u32 tid)
 	catalog_queue_space(catalog, &origin);
 }
 
-/* The module gives ids only to files that some process maps, so we map the program ourselves. */
-void catalog_queue_program(struct catalog *catalog, const char *program)
+void catalog_queue_c_library(struct catalog *catalog)
 {
-	int fd = open(program, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	void *mapped = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
-	const u64 addresses[] = { (uintptr_t)mapped, (uintptr_t)gnu_get_libc_version,
-				  getauxval(AT_BASE), getauxval(AT_SYSINFO_EHDR) };
+	const u64 addresses[] = { (uintptr_t)gnu_get_libc_version, getauxval(AT_BASE),
+				  getauxval(AT_SYSINFO_EHDR) };
 	const struct space *own = spaces_snapshot(&catalog->spaces, getpid());
-	u32 ids[ARRAY_SIZE(addresses)] = { 0 };
 
 	for (size_t i = 0; own && i < ARRAY_SIZE(addresses); i++) {
 		const struct stackwell_mapping *mapping = space_search(own, addresses[i]);
 
-		if (mapping && mapping->type == STACKWELL_MAPPING_FILE &&
-		    files_get(&catalog->files, mapping->file))
-			ids[i] = mapping->file;
+		if (mapping && mapping->type == STACKWELL_MAPPING_FILE)
+			files_queue(&catalog->files, mapping->file, &(struct origin){ 0 });
 	}
-	if (mapped != MAP_FAILED)
-		munmap(mapped, 1);
-	if (fd >= 0)
-		close(fd);
-	/* Only now, or the worker that this starts would inherit the mapping. */
-	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
-		files_queue(&catalog->files, ids[i], &(struct origin){ 0 });
 }
 
 void catalog_sweep(struct catalog *catalog)

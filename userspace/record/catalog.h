@@ -35,8 +35,8 @@ void catalog_note_generated_code(struct catalog *catalog, const struct origin *o
 void catalog_queue_space(struct catalog *catalog, const struct origin *origin);
 /* ... those that a thread maps, ... */
 void catalog_queue_thread(struct catalog *catalog, u32 tid);
-/* ... or @program, and the C library, dynamic linker and vDSO that it most likely has. */
-void catalog_queue_program(struct catalog *catalog, const char *program);
+/* ... or the recorder's C library, dynamic linker and vDSO, which most programs share. */
+void catalog_queue_c_library(struct catalog *catalog);
 
 /* Call about once a second, after a drain. */
 void catalog_sweep(struct catalog *catalog);

@@ -101,7 +101,7 @@ static void preload_tables(struct recorder *recorder)
 	/* Once it has begun, the recorder of a busy machine gets too little time to catch up. */
 	if (recorder->sampler.config.scope == STACKWELL_SCOPE_CPUS)
 		find_busy_processes(&tasks);
-	catalog_queue_program(catalog, target_is_command(target) ? recorder->child.path : "");
+	catalog_queue_c_library(catalog);
 	for (size_t i = 0; i < tasks.count; i++)
 		catalog_queue_thread(catalog, tasks.items[i]);
 	vector_free(&tasks);
