@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "fake_device.h"
 #include "record/drain.h"
+#include "record/waiting_sample.h"
 #include "recording/reader.h"
 
 #define UNCHECKED __attribute__((noinline, no_sanitize("address")))
@@ -165,16 +166,43 @@ static void send_sample(bench *self, struct stackwell_sample header, const void 
 	fake_write(self->fake, body, size);
 }
 
+static const struct stackwell_sample copy_header = {
+	.space = FAKE_SPACE,
+	.flags = STACKWELL_SAMPLE_STACK_COPY,
+	.slot = STACKWELL_NO_SLOT,
+	.user_end = STACKWELL_END_TABLE_NOT_READY,
+	.copy_end = STACKWELL_END_TABLE_NOT_READY,
+};
+
 static void send_copy(bench *self)
 {
-	const struct stackwell_sample header = {
-		.space = FAKE_SPACE,
-		.flags = STACKWELL_SAMPLE_STACK_COPY,
-		.slot = STACKWELL_NO_SLOT,
-		.user_end = STACKWELL_END_TABLE_NOT_READY,
-	};
+	send_sample(self, copy_header, &copy, offsetof(typeof(copy), words) + copy.segment.size);
+}
 
-	send_sample(self, header, &copy, offsetof(typeof(copy), words) + copy.segment.size);
+/* The first @count blocks of the copy: as SEGMENT_KEEP, or by reference to those. */
+static void send_blocks(bench *self, u32 type, u64 count)
+{
+	struct stackwell_segment segment = { copy.segment.address, sizeof(count), type };
+	struct buffer body = { 0 };
+
+	put_bytes(&body, &copy.registers, sizeof(copy.registers));
+	if (type == STACKWELL_SEGMENT_KEPT) {
+		put_bytes(&body, &segment, sizeof(segment));
+		put_bytes(&body, &count, sizeof(count));
+	}
+	for (u64 i = 0; type == STACKWELL_SEGMENT_KEEP && i < count; i++) {
+		segment.address = copy.segment.address + i * BLOCK_BYTES;
+		segment.size = BLOCK_BYTES;
+		put_bytes(&body, &segment, sizeof(segment));
+		put_bytes(&body, (u8 *)copy.words + i * BLOCK_BYTES, BLOCK_BYTES);
+	}
+	send_sample(self, copy_header, body.items, body.count);
+	vector_free(&body);
+}
+
+static u64 blocks_in_copy(void)
+{
+	return copy.segment.size / BLOCK_BYTES;
 }
 
 /* Keeps so many frames of the last chain, and adds a leaf. */
@@ -234,6 +262,23 @@ static size_t occurrences(const char *text, const char *part)
 	return count;
 }
 
+/* Ends the recording. */
+static size_t count_frames(bench *self, const char *name)
+{
+	size_t count = 0, length = strlen(name);
+
+	for (const char *at = recorded(self); *at; at++)
+		count += *at == *name && !memcmp(at, name, length);
+	return count;
+}
+
+static bool is_in_program(const bench *self, u64 address)
+{
+	const struct stackwell_mapping *code = &self->fake->mappings[self->program - 1];
+
+	return address >= code->start && address < code->end;
+}
+
 TEST_F(drain, a_copy_is_walked_to_the_root_and_its_tables_are_loaded_once)
 {
 	unsigned int nr_tables;
@@ -256,6 +301,74 @@ TEST_F(drain, a_copy_is_walked_to_the_root_and_its_tables_are_loaded_once)
 	EXPECT_EQ(6, occurrences(stacks, "descend "));
 	EXPECT_EQ(2, occurrences(stacks, " __libc_start_main _start [whole]\n"));
 	EXPECT_STREQ("", self->messages);
+}
+
+TEST_F(drain, waiting_copies_share_their_blocks)
+{
+	static struct ring_decoder decoder;
+	const u8 *next = self->fake->ring.data;
+	struct waiting_sample *waiting[10];
+	struct raw_sample sample = { 0 };
+	size_t total = 0;
+
+	descend(10000);
+	for (size_t i = 0; i < ARRAY_SIZE(waiting); i++) {
+		send_blocks(self, i ? STACKWELL_SEGMENT_KEPT : STACKWELL_SEGMENT_KEEP,
+			    blocks_in_copy());
+		next += ring_decode(&decoder, next, FAKE_RING_SIZE, &sample.ring);
+		waiting[i] = waiting_sample_create(&sample, NULL, &total);
+	}
+	EXPECT_GT(total, copy.segment.size);
+	EXPECT_LT(total, copy.segment.size * 1.2);
+	ring_decoder_free(&decoder);
+	for (size_t i = 0; i < ARRAY_SIZE(waiting); i++)
+		waiting_sample_destroy(waiting[i], &total);
+	EXPECT_EQ(0, total);
+	recorded(self);
+}
+
+TEST_F(drain, a_waiting_copy_keeps_the_blocks_that_a_later_one_replaces)
+{
+	descend(10000);
+	send_blocks(self, STACKWELL_SEGMENT_KEEP, blocks_in_copy());
+	send_blocks(self, STACKWELL_SEGMENT_KEPT, blocks_in_copy());
+	descend(9000);
+	send_blocks(self, STACKWELL_SEGMENT_KEEP, blocks_in_copy());
+	drain_all(self);
+	EXPECT_EQ(10000 + 10000 + 9000, count_frames(self, "descend"));
+	EXPECT_EQ(3, occurrences(text_string(&self->stacks), "[whole]"));
+}
+
+TEST_F(drain, a_deep_copy_is_walked_anew_where_it_differs_from_the_last)
+{
+	u64 *words = copy.words, middle;
+
+	descend(10000);
+	send_copy(self);
+	drain_all(self);
+	for (middle = copy.segment.size / sizeof(u64) / 2; !is_in_program(self, words[middle]);)
+		middle++;
+	words[middle] = 1;
+	send_copy(self);
+	drain_all(self);
+	EXPECT_EQ(1, occurrences(recorded(self), "[whole]"));
+}
+
+TEST_F(drain, all_tables_are_compiled_only_once_cut_copies_teach_nothing_more)
+{
+	const struct files *files = &self->catalog.files;
+
+	descend(10000);
+	send_blocks(self, STACKWELL_SEGMENT_KEEP, 2);
+	drain_all(self);
+	EXPECT_EQ(1, self->summary.cut[STACKWELL_END_TABLE_NOT_READY]);
+	EXPECT_EQ(0, files->queue.count);
+
+	drain_once(self);
+	send_blocks(self, STACKWELL_SEGMENT_KEPT, 2);
+	drain_once(self);
+	EXPECT_GT(files->queue.count, 0);
+	recorded(self);
 }
 
 TEST_F(drain, a_waiting_sample_keeps_its_chain_while_the_slot_changes)

@@ -11,6 +11,7 @@
 struct history {
 	struct model *model;
 	struct offline_walker *walker;
+	struct offline_walker *remembering;
 	struct slot slots[2];
 	struct fast_walk fast[2]; /* the second interrupts the first */
 	u32 code_version;
@@ -120,12 +121,25 @@ static struct offline_stack begin_sample(struct history *history, int level)
 	return stack;
 }
 
+static bool readers_memo_agrees(struct history *history, struct offline_stack stack,
+				const struct offline_chain *plain)
+{
+	struct offline_chain chain;
+
+	stack.steps_only = false;
+	stack.is_likely_to_recur = true;
+	chain = offline_walk(history->remembering, &stack);
+	return chain.end == plain->end && chain.nr_words == plain->nr_words &&
+	       !memcmp(chain.words, plain->words, chain.nr_words * sizeof(u64));
+}
+
 static void finish_sample(struct history *history, int level, const struct offline_stack *stack)
 {
 	struct offline_chain plain = offline_walk(history->walker, stack);
 	struct fast_walk *fast = &history->fast[level];
 	struct slot *slot = &history->slots[level];
 
+	history->wrong += !readers_memo_agrees(history, *stack, &plain);
 	if (!model_random(history->model, 10)) {
 		struct delta delta = walk_delta(&fast->walk);
 		u64 *words = xcalloc(delta.fresh + delta.keep + 1, sizeof(u64));
@@ -151,6 +165,7 @@ static void run_history(struct history *history, u32 seed)
 {
 	history->model = model_create(seed);
 	history->walker = offline_walker_create();
+	history->remembering = offline_walker_create();
 	call_some(history, seed % 4 * 100);
 	for (int i = 0; i < SAMPLES; i++) {
 		struct offline_stack outer, inner;
@@ -166,6 +181,7 @@ static void run_history(struct history *history, u32 seed)
 	slot_evict(&history->slots[0]);
 	slot_evict(&history->slots[1]);
 	offline_walker_destroy(history->walker);
+	offline_walker_destroy(history->remembering);
 	model_destroy(history->model);
 }
 

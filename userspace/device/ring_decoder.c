@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include <stackwell/portable.h>
-
 #include "base/sort.h"
 
 #define MAX_WORDS (STACKWELL_MAX_STACK_LIMIT + STACKWELL_MAX_CONTEXTS_LIMIT)
@@ -41,21 +39,37 @@ void user_chain_replace(struct user_chain *chain, const u64 *words, u32 count)
 	user_chain_change(chain, keep, words, count - keep);
 }
 
-static void add_block(struct ring_decoder *decoder, u64 address, const void *bytes)
+static void add_kept_block(struct ring_decoder *decoder, u64 address)
 {
-	*vector_push(&decoder->blocks) = (struct stack_block){ address, bytes };
+	struct kept_block *kept = decoder->kept[STACKWELL_PLACE(address)];
+
+	*vector_push(&decoder->blocks) = (struct stack_block){ address, kept->words, kept };
+}
+
+static void empty_place(struct kept_block **place)
+{
+	if (*place && (*place)->holders)
+		(*place)->is_in_decoder = false;
+	else
+		free(*place);
+	*place = NULL;
 }
 
 static bool keep_block(struct ring_decoder *decoder, const struct stackwell_segment *segment)
 {
-	void **place;
+	struct kept_block **place;
 
 	if (segment->size != BLOCK_BYTES)
 		return false;
-	decoder->kept = decoder->kept ?: xcalloc(STACKWELL_NR_PLACES, sizeof(*decoder->kept));
+	decoder->kept = decoder->kept ?: xcalloc(STACKWELL_NR_PLACES, sizeof(void *));
 	place = &decoder->kept[STACKWELL_PLACE(segment->address)];
-	*place = *place ?: xmalloc(BLOCK_BYTES);
-	add_block(decoder, segment->address, memcpy(*place, segment + 1, BLOCK_BYTES));
+	if (*place && (*place)->holders)
+		empty_place(place);
+	*place = *place ?: xmalloc(sizeof(**place));
+	(*place)->holders = 0;
+	(*place)->is_in_decoder = true;
+	memcpy((*place)->words, segment + 1, BLOCK_BYTES);
+	add_kept_block(decoder, segment->address);
 	return true;
 }
 
@@ -72,7 +86,7 @@ static bool recall_blocks(struct ring_decoder *decoder, const struct stackwell_s
 	for (*places_left -= count; count--; address += BLOCK_BYTES) {
 		if (!decoder->kept[STACKWELL_PLACE(address)])
 			return false;
-		add_block(decoder, address, decoder->kept[STACKWELL_PLACE(address)]);
+		add_kept_block(decoder, address);
 	}
 	return true;
 }
@@ -92,7 +106,9 @@ static bool decode_blocks(struct ring_decoder *decoder, struct ring_sample *samp
 		if (segment->type != STACKWELL_SEGMENT_MEMORY)
 			continue;
 		for (u32 at = 0; segment->size - at >= BLOCK_BYTES; at += BLOCK_BYTES)
-			add_block(decoder, segment->address + at, (const u8 *)(segment + 1) + at);
+			*vector_push(&decoder->blocks) =
+				(struct stack_block){ segment->address + at,
+						      (const u8 *)(segment + 1) + at, NULL };
 	}
 	sort_by_address(decoder->blocks.items, decoder->blocks.count, sizeof(struct stack_block));
 	sample->blocks = decoder->blocks.items;
@@ -167,7 +183,7 @@ void ring_decoder_free(struct ring_decoder *decoder)
 	for (size_t i = 0; i < ARRAY_SIZE(decoder->chains); i++)
 		vector_free(&decoder->chains[i].words);
 	for (size_t i = 0; decoder->kept && i < STACKWELL_NR_PLACES; i++)
-		free(decoder->kept[i]);
+		empty_place(&decoder->kept[i]);
 	free(decoder->kept);
 	vector_free(&decoder->blocks);
 }

@@ -30,6 +30,7 @@ struct drain {
 	struct unwinder *unwinder;
 	struct ring_state *rings; /* as the sampler's */
 	size_t next_ring;
+	u32 tables_at_round[2]; /* how many there were when this round began, and the last */
 
 	struct waiting_sample *waiting; /* oldest first */
 	struct waiting_sample **waiting_end;
@@ -64,8 +65,7 @@ static void remove_waiting(struct drain *drain, struct waiting_sample **link)
 	*link = waiting->next;
 	if (!*link)
 		drain->waiting_end = link;
-	drain->waiting_bytes -= waiting->size;
-	free(waiting);
+	waiting_sample_destroy(waiting, &drain->waiting_bytes);
 }
 
 void drain_destroy(struct drain *drain)
@@ -88,15 +88,17 @@ void drain_destroy(struct drain *drain)
 
 /* Returns the end, which a file that could not be read can change. */
 static u8 note_broken_chain(struct drain *drain, const struct user_chain *chain, u8 end,
-			    const struct origin *origin)
+			    const struct raw_sample *sample)
 {
 	u64 last = chain->words.count ? chain->words.items[0] : STACKWELL_MARKER_MIN;
 	const struct code_file *file;
 
-	/* The stack could not all be copied, so there is no telling which tables it needs. */
-	if (end == STACKWELL_END_TABLE_NOT_READY || end == STACKWELL_END_UNKNOWN_BOUNDS ||
-	    end == STACKWELL_END_UNDER_LOCK)
-		catalog_queue_space(drain->catalog, origin);
+	/* The table that it lacked may be one for the part that was not copied, unless one has
+	 * come. */
+	if ((end == STACKWELL_END_TABLE_NOT_READY || end == STACKWELL_END_UNKNOWN_BOUNDS ||
+	     end == STACKWELL_END_UNDER_LOCK) &&
+	    sample->tables_before == drain->catalog->files.nr_tables)
+		catalog_queue_space(drain->catalog, &sample->origin);
 	if (!end_blames_code(end) || word_is_marker(last))
 		return end;
 	if (!(last & STACKWELL_FRAME_IN_FILE)) {
@@ -168,7 +170,7 @@ static struct code_file *take_user_part(struct drain *drain, struct raw_sample *
 	    to->user_end == STACKWELL_END_WHOLE && nodes->root_has_caller)
 		to->user_end = STACKWELL_END_BAD_FRAME;
 	if (to->user_end > STACKWELL_END_WHOLE)
-		to->user_end = note_broken_chain(drain, chain, to->user_end, &from->origin);
+		to->user_end = note_broken_chain(drain, chain, to->user_end, from);
 	return NULL;
 }
 
@@ -263,12 +265,11 @@ static void take_record(struct drain *drain, struct ring_state *ring, struct raw
 	awaited = take_sample(drain, sample, chain, &ring->nodes[sample->ring.slot]);
 	if (!awaited)
 		return;
-	waiting = waiting_sample_create(sample, chain);
+	waiting = waiting_sample_create(sample, chain, &drain->waiting_bytes);
 	waiting->number = drain->nr_set_aside++;
 	waiting->file = awaited->id;
 	*drain->waiting_end = waiting;
 	drain->waiting_end = &waiting->next;
-	drain->waiting_bytes += waiting->size;
 	drain->stacks.frames_done += waiting->size / 64;
 }
 
@@ -279,7 +280,7 @@ static int take_records(struct drain *drain, size_t index)
 	u64 ring_size = drain->sampler->config.ring_size;
 	u64 enough = drain->stacks.frames_done + WORK_PER_TURN;
 	struct ring_state *state = &drain->rings[index];
-	struct raw_sample sample = { .cpu = ring->cpu };
+	struct raw_sample sample = { .cpu = ring->cpu, .tables_before = drain->tables_at_round[1] };
 
 	while (state->tail != state->head && drain->stacks.frames_done < enough) {
 		u32 size =
@@ -350,6 +351,8 @@ void drain_begin(struct drain *drain)
 	for (size_t i = 0; i < drain->sampler->rings.count; i++)
 		drain->rings[i].head = ring_head(&drain->sampler->rings.items[i]);
 	drain->next_ring = 0;
+	drain->tables_at_round[1] = drain->tables_at_round[0];
+	drain->tables_at_round[0] = drain->catalog->files.nr_tables;
 }
 
 /* Skips the rings that are done. Returns whether one is left, and may be read now. */

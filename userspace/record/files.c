@@ -178,12 +178,13 @@ static void take_table(struct files *files, struct code_file *file, struct job_r
 {
 	struct table *table = (struct table *)result->table.items;
 
-	if (!table || known_table(file, result->index))
+	if (!result->table.count || known_table(file, result->index))
 		return;
 	while (file->tables.count <= result->index)
 		*vector_push(&file->tables) = NULL;
 	file->tables.items[result->index] = table;
 	result->table.items = NULL;
+	files->nr_tables++;
 	if (!module_wants_tables(files) ||
 	    !sampler_load_table(files->sampler, file->id, result->index, table) ||
 	    files->tables_are_full || (errno != EDQUOT && errno != ENOMEM))

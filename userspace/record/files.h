@@ -53,6 +53,7 @@ struct files {
 	VECTOR(struct worker *) spare_workers;
 	size_t nr_workers; /* without the stalled ones */
 	bool lacks_workers;
+	u32 nr_tables; /* that have been compiled so far */
 	bool tables_are_full; /* in the module */
 	u32 recoveries; /* times that a file has come back within reach */
 	u32 sweeps;

@@ -11,6 +11,9 @@
 /* A frame's data this near to a copied block is taken to lie in the same stack. */
 #define SAME_STACK_BYTES (64ULL << 20)
 
+/* A deep stack is copied again and again until its tables are there, and little of it changes. */
+#define LEAST_BLOCKS_TO_REMEMBER 16
+
 #define CACHED_CELLS 1024
 #define GENERATED_CODE_BYTES 128
 
@@ -160,6 +163,7 @@ static struct offline_chain walk(struct unwinder *unwinder, const struct space *
 		.mappings = space->mappings,
 		.nr_mappings = space->count,
 		.frame_pointers = unwinder->sampler->config.flags & STACKWELL_FRAME_POINTERS,
+		.is_likely_to_recur = unwinder->sample->nr_blocks >= LEAST_BLOCKS_TO_REMEMBER,
 		.context = unwinder,
 		.block = block,
 		.displaced_return = displaced_return,

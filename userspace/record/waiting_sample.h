@@ -11,6 +11,7 @@ struct raw_sample {
 	struct ring_sample ring;
 	struct origin origin;
 	u32 cpu;
+	u32 tables_before; /* at least so many had been loaded when it was taken */
 	u8 user_end;
 };
 
@@ -18,15 +19,16 @@ struct waiting_sample {
 	struct waiting_sample *next;
 	u64 number; /* how many were set aside before it */
 	u32 file; /* the id of the one that it waits for */
-	size_t size; /* in all */
+	size_t size; /* without the kept blocks that it holds */
 	struct raw_sample sample;
 	const u64 *words; /* of the user part, from the leaf, unless it has registers */
 	u32 nr_words;
 	u64 data[];
 };
 
-/* Returns one block, to be freed, which points to nothing outside itself. */
+/* These keep count in *@total of the bytes that all waiting samples take. */
 struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
-					     const struct user_chain *chain);
+					     const struct user_chain *chain, size_t *total);
+void waiting_sample_destroy(struct waiting_sample *waiting, size_t *total);
 
 #endif

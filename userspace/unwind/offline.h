@@ -13,6 +13,7 @@ struct offline_stack {
 	u32 nr_mappings;
 	bool frame_pointers; /* use no tables */
 	bool steps_only; /* take no shortcuts: what those are tested against */
+	bool is_likely_to_recur; /* a memo of it is worth making */
 	u32 max_frames;
 	u32 max_markers;
 
@@ -34,7 +35,7 @@ struct offline_chain {
 	u8 end;
 };
 
-/* Holds the buffers, so that a walk allocates nothing. */
+/* Holds the buffers, and a memo of one stack. */
 struct offline_walker;
 
 struct offline_walker *offline_walker_create(void);

@@ -1,27 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The reader's answers to what a walk asks of its environment. They have to be the module's
- * answers. */
+/* The reader's answers to what a walk asks of its environment. They must equal the module's. */
 #ifndef UNWIND_OFFLINE_ENV_H
 #define UNWIND_OFFLINE_ENV_H
+
+#include <string.h>
 
 #include <stackwell/trampoline.h>
 #include <stackwell/walk.h>
 
 #include "unwind/offline.h"
 
-#define CACHED_CODES 32
+#define CACHED_CODES 256
 
-/* For one walk. All but the first two members begin as 0. */
 struct walk_env {
 	const struct offline_stack *stack;
 	bool memo_code_holds;
 	const struct stackwell_mapping *mapping; /* the latest found, or NULL */
 	const struct table *table; /* likewise, with the frame word of its first byte */
 	u64 table_word;
-	u32 cached; /* a bit for each of these */
-	u64 addresses[CACHED_CODES];
+	u64 addresses[CACHED_CODES]; /* an unused place has one that belongs in another */
 	struct code codes[CACHED_CODES];
 };
+
+static inline void env_begin(struct walk_env *env, const struct offline_stack *stack,
+			     bool memo_code_holds)
+{
+	memset(env, 0, offsetof(struct walk_env, codes));
+	env->stack = stack;
+	env->memo_code_holds = memo_code_holds;
+	env->addresses[0] = 1;
+}
 
 static const void *env_block(struct walk_env *env, u64 block, u32 wanted)
 {
@@ -99,7 +107,7 @@ OUT_OF_LINE void env_find_code(struct walk_env *env, u64 address, struct code *c
 	code->word = frame_word_of_address(address);
 	code->in_file = false;
 	code->state = CODE_HAS_RULE;
-	code->rule.kind = STACKWELL_RULE_FRAME_POINTER;
+	code->rule = (struct stackwell_rule){ .kind = STACKWELL_RULE_FRAME_POINTER };
 	if (mapping && mapping->type == STACKWELL_MAPPING_FILE) {
 		u64 offset = address - mapping->start + mapping->offset;
 
@@ -136,14 +144,13 @@ static inline const struct code *env_code(struct walk_env *env, u64 address)
 {
 	u32 i = env_cache_index(address);
 
-	if (unlikely(env->addresses[i] != address || !(env->cached >> i & 1))) {
+	if (unlikely(env->addresses[i] != address)) {
 		env_find_code(env, address, &env->codes[i]);
-		if (env->codes[i].state != CODE_HAS_RULE)
+		if (env->codes[i].state != CODE_HAS_RULE || env->stack->steps_only)
 			env->codes[i].shortcut.ways = 0;
-		else if (!env->stack->steps_only)
+		else
 			env->codes[i].shortcut = shortcut_for(&env->codes[i].rule);
 		env->addresses[i] = address;
-		env->cached |= 1U << i;
 	}
 	return &env->codes[i];
 }

@@ -42,10 +42,7 @@ static inline void slot_evict(struct slot *slot)
 HOT_INLINE void fast_walk_run(struct fast_walk *fast, const struct isa *isa,
 			      const struct offline_stack *stack, const struct slot *slot, u32 room)
 {
-	fast->env = (struct walk_env){
-		.stack = stack,
-		.memo_code_holds = slot->code_version == fast->code_version,
-	};
+	env_begin(&fast->env, stack, slot->code_version == fast->code_version);
 	fast->registers = stack->registers;
 	fast->walk = (struct walk){
 		.unwinder = { .registers = &fast->registers, .stack_start = stack->stack_start },
