@@ -5,7 +5,7 @@ import shutil
 
 from chains import PROCESS, Chain, Verdict, user_stacks
 from loads import LoadTest
-from support import BUILT, STACKWELL, run
+from support import BUILT, SLOWNESS, STACKWELL, run
 
 TRUNK = PROCESS + 20 * ["descend"] + ["swap_plugins"]
 CHAINS = {f"in_{letter}": Chain(TRUNK, ["use_plugin", f"only_in_{letter}", "call_back", "spin"],
@@ -13,7 +13,7 @@ CHAINS = {f"in_{letter}": Chain(TRUNK, ["use_plugin", f"only_in_{letter}", "call
           for letter in "abc"}
 # The callback's rounds make it the larger part of a load by the clock, as its faults do by faults.
 PAGE_FAULTS = "page-faults -c 1", 2000
-CLOCK = "cpu-clock -F 999", 1_500_000
+CLOCK = f"cpu-clock -F {999 // SLOWNESS}", 1_500_000 * SLOWNESS
 
 
 class PluginTest(LoadTest):

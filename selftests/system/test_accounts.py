@@ -2,8 +2,10 @@
 """Each event is a sample or a counted loss, and the summary tells of what could not be sampled."""
 
 import csv
+import os
 import resource
 import shutil
+import signal
 from pathlib import Path
 
 from loads import LoadTest
@@ -11,13 +13,15 @@ from support import BUILT, STACKWELL, run, summary_count, wait_until
 
 ROUNDS = 500
 GETPPID = "syscalls:sys_enter_getppid"
+WITH_RECORDER_STOPPED = ("sh", "-c", 'kill -STOP $PPID; "$@"; kill -CONT $PPID', "sh")
 
 
 class Tracepoints(LoadTest):
-    def record_and_count(self, event, options):
+    def record_and_count(self, event, options, *wrapper):
         """Returns the workload's samples, all losses, and stat's count in the same run."""
         result = run(STACKWELL, "record", "-o", self.file, "-e", event, "-c", 1, *options.split(),
-                     "--", STACKWELL, "stat", "-x,", "-e", event, "--", BUILT / "ping_pong", ROUNDS)
+                     "--", *wrapper, STACKWELL, "stat", "-x,", "-e", event, "--",
+                     BUILT / "ping_pong", ROUNDS)
         count, = (int(row[0]) for row in csv.reader(result.stdout.splitlines()) if event in row)
         self.assertGreaterEqual(count, 2 * ROUNDS - 2)
         samples = sum(weight for _, weight in self.folded("--comm", "ping_pong"))
@@ -36,7 +40,7 @@ class Tracepoints(LoadTest):
         self.assert_all_are_sampled("sched:sched_switch")
 
     def test_a_system_call_with_the_brake_on_and_a_small_ring(self):
-        samples, lost, count = self.record_and_count(GETPPID, "-m 4K")
+        samples, lost, count = self.record_and_count(GETPPID, "-m 4K", *WITH_RECORDER_STOPPED)
         self.assertGreater(lost, 0)
         self.assertEqual(samples + lost, count)
 
@@ -53,25 +57,28 @@ class Summary(LoadTest):
     def test_a_file_that_no_descriptor_is_left_for_is_named_and_read_later(self):
         recorder = self.start_recorder("-a -F 99 -e cpu-clock:u")
         limits = resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE)
-        # poll() needs a limit of as many as it is given.
-        resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
-        children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text()
-        workers = [int(pid) for pid in children.split()
-                   if Path(f"/proc/{pid}/comm").read_text() == "stackwell\n"]
-        for pid in workers:
-            resource.prlimit(pid, resource.RLIMIT_NOFILE, (0, limits[1]))
+        # A worker that it was forking meanwhile would keep the old limit.
+        recorder.send_signal(signal.SIGSTOP)
+        os.waitpid(recorder.pid, os.WUNTRACED)
+        self.limit_descriptors(recorder, 0, limits[1])
+        recorder.send_signal(signal.SIGCONT)
         ladder = self.start(BUILT / "ladder", 10, 1 << 30)
         # The first are in the dynamic linker, and the summary names only the worst few files.
         wait_until(lambda: sum(count for stack, count in self.folded()
                                if stack.startswith("ladder;[broken: file unreadable]")) > 50)
-        for pid in recorder.pid, *workers:
-            resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+        self.limit_descriptors(recorder, *limits)
         wait_until(lambda: any(stack.startswith("ladder;") and "[" not in stack
                                for stack, _ in self.folded()))
         ladder.kill()
         summary = self.finish(recorder)
         self.assertRegex(summary, "ladder, which cannot be read: too many open files")
         self.assertFalse(self.has_stack("ladder;[broken: no unwind information]"))
+
+    def limit_descriptors(self, recorder, *limits):
+        children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text()
+        for pid in recorder.pid, *map(int, children.split()):
+            if Path(f"/proc/{pid}/comm").read_text() == "stackwell\n":
+                resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
 
     def has_stack(self, start):
         return any(stack.startswith(start) for stack, _ in self.folded())

@@ -26,6 +26,7 @@
 
 #define DEPTH 20
 #define NR_PLUGINS 3
+#define LEAST_LOADS 9 /* however slow the machine is */
 #define FAULTS_PER_CALL 16
 #define MAPPER_ROUNDS 20000
 
@@ -77,7 +78,7 @@ static FRAME void use_plugin(char letter)
 
 static FRAME void swap_plugins(void)
 {
-	for (; now_ns() < end; loads++)
+	for (; loads < LEAST_LOADS || now_ns() < end; loads++)
 		use_plugin((char)('a' + loads % NR_PLUGINS));
 	prctl(PR_SET_NAME, "plugins");
 	KEEP_FRAME();
