@@ -6,38 +6,29 @@
 
 #include "base/message.h"
 #include "elf/symbols.h"
-#include "symbols/debug/dwarf_file.h"
+#include "symbols/kernel/kallsyms.h"
 
-struct debug_object {
-	struct locator *locator;
-	char *path;
-	struct located files;
-	bool has_warned;
-	bool is_refused;
-
-	bool has_read_symbols;
-	struct symbol_table symbols;
-
-	bool has_read_dwarf;
-	struct dwarf_file own;
-	struct dwarf_file shared;
-	Elf *shared_elf;
-	struct source_index *index; /* or NULL */
-};
-
-struct debug_object *debug_object_create(struct locator *locator, const struct object *object)
+static bool find_stext(struct debug_object *debug, Elf *elf)
 {
-	struct debug_object *debug = xcalloc(1, sizeof(*debug));
-
-	debug->locator = locator;
-	debug->path = xstrdup(object->path);
-	debug->files = locator_find(locator, object);
-	return debug;
+	return elf && elf_symbols_lookup(elf, "_stext", &debug->stext);
 }
 
-void debug_object_destroy(struct debug_object *debug)
+void debug_object_init(struct debug_object *debug, struct locator *locator,
+		       const struct object *object)
 {
-	source_index_destroy(debug->index);
+	*debug = (struct debug_object){
+		.locator = locator,
+		.path = xstrdup(object->path),
+		.files = locator_find(locator, object),
+	};
+	if (is_kernel_image(object))
+		debug->has_stext = find_stext(debug, debug->files.debug) ||
+				   find_stext(debug, debug->files.program);
+}
+
+void debug_object_deinit(struct debug_object *debug)
+{
+	source_index_free(&debug->index);
 	dwarf_file_close(&debug->own);
 	dwarf_file_close(&debug->shared);
 	symbol_table_free(&debug->symbols);
@@ -46,7 +37,6 @@ void debug_object_destroy(struct debug_object *debug)
 	elf_end(debug->files.program);
 	free(debug->files.debug_path);
 	free(debug->path);
-	free(debug);
 }
 
 static bool is_first_warning(struct debug_object *debug)
@@ -57,7 +47,7 @@ static bool is_first_warning(struct debug_object *debug)
 	return is_first;
 }
 
-static const struct symbol_table *symbols_of(struct debug_object *debug)
+const struct symbol_table *debug_object_symbols(struct debug_object *debug)
 {
 	if (!debug->has_read_symbols && (debug->files.program || debug->files.debug)) {
 		struct elf_damage damage =
@@ -72,36 +62,18 @@ static const struct symbol_table *symbols_of(struct debug_object *debug)
 
 bool debug_object_has_names(struct debug_object *debug)
 {
-	return !debug->is_refused && symbol_table_has_names(symbols_of(debug));
-}
-
-bool debug_object_address_of(struct debug_object *debug, const char *name, u64 *address)
-{
-	Elf *files[] = { debug->files.debug, debug->files.program };
-	GElf_Sym symbol;
-
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		if (files[i] && elf_symbols_lookup(files[i], name, &symbol)) {
-			*address = symbol.st_value;
-			return true;
-		}
-	}
-	return false;
-}
-
-bool debug_object_symbol(struct debug_object *debug, u64 address, struct symbol *symbol)
-{
-	return symbol_table_find(symbols_of(debug), address, symbol);
+	return !debug->is_refused && symbol_table_has_names(debug_object_symbols(debug));
 }
 
 bool debug_object_confirm(struct debug_object *debug, u64 address, const struct symbol *recorded)
 {
 	struct symbol found;
 
-	if (debug->is_refused || !debug_object_has_names(debug))
+	if (!debug_object_has_names(debug))
 		return false;
 	debug->is_refused =
-		!debug_object_symbol(debug, address, &found) || found.start != recorded->start ||
+		!symbol_table_find(&debug->symbols, address, &found) ||
+		found.start != recorded->start ||
 		(recorded->name && (!found.name || strcmp(found.name, recorded->name) != 0));
 	if (debug->is_refused && is_first_warning(debug))
 		warning("ignoring the file at hand for %s: its functions are not where they were recorded",
@@ -150,18 +122,15 @@ static void read_dwarf(struct debug_object *debug)
 	if (!debug->own.dwarf)
 		warn_of_damage(debug);
 	else if (attach_shared(debug))
-		debug->index = source_index_create(debug->own.dwarf);
+		source_index_read(&debug->index, debug->own.dwarf);
 }
 
-void debug_object_source(struct debug_object *debug, u64 address, unsigned int wanted,
-			 struct source_frames *frames)
+void debug_object_source(struct debug_object *debug, u64 address, struct source_frames *frames)
 {
-	frames->list.count = 0;
+	const struct resolver_options *options = debug->locator->options;
+
 	if (!debug->has_read_dwarf)
 		read_dwarf(debug);
-	if (!debug->index)
-		return;
-	source_index_find(debug->index, address, wanted, frames);
-	if (source_index_is_damaged(debug->index))
+	if (!source_index_find(&debug->index, address, options->lines, options->inlines, frames))
 		warn_of_damage(debug);
 }

@@ -4,21 +4,38 @@
 #define SYMBOLS_DEBUG_DEBUG_OBJECT_H
 
 #include "elf/symbol_table.h"
+#include "symbols/debug/dwarf_file.h"
 #include "symbols/debug/locator.h"
 #include "symbols/debug/source_index.h"
 
-struct debug_object;
+struct debug_object {
+	struct locator *locator;
+	char *path;
+	struct located files;
+	bool has_warned;
+	bool is_refused;
+	bool has_stext; /* only the kernel's image has */
+	GElf_Sym stext;
 
-struct debug_object *debug_object_create(struct locator *locator, const struct object *object);
-void debug_object_destroy(struct debug_object *debug);
+	bool has_read_symbols;
+	struct symbol_table symbols;
 
+	bool has_read_dwarf;
+	struct dwarf_file own;
+	struct dwarf_file shared;
+	Elf *shared_elf;
+	struct source_index index;
+};
+
+void debug_object_init(struct debug_object *debug, struct locator *locator,
+		       const struct object *object);
+void debug_object_deinit(struct debug_object *debug);
+
+/* Here and below, addresses are the file's own. */
+const struct symbol_table *debug_object_symbols(struct debug_object *debug);
 bool debug_object_has_names(struct debug_object *debug);
-/* The value of a symbol, such as "_stext". */
-bool debug_object_address_of(struct debug_object *debug, const char *name, u64 *address);
-/* Addresses are the file's own. */
-bool debug_object_symbol(struct debug_object *debug, u64 address, struct symbol *symbol);
-void debug_object_source(struct debug_object *debug, u64 address, unsigned int wanted,
-			 struct source_frames *frames);
+/* As source_index_find(), with the lines and inline frames that the options ask for. */
+void debug_object_source(struct debug_object *debug, u64 address, struct source_frames *frames);
 /*
  * For a file with no build-id: whether it has the function @recorded at @address. If not, it is
  * another build, and says nothing from now on.

@@ -14,6 +14,7 @@
 
 #define MAX_INDEXED_ENTRIES 100000
 
+/* The search for the files of one object. */
 struct hunt {
 	struct locator *locator;
 	struct build_id id;
@@ -36,6 +37,7 @@ static bool has_symbols(Elf *elf)
 	return elf && elf_file_section_of_type(elf, SHT_SYMTAB, &header);
 }
 
+/* Whether it is a program and not a split debug file, which has sections but no code. */
 static bool has_code(Elf *elf)
 {
 	GElf_Shdr header;
@@ -79,7 +81,7 @@ static void consider(struct hunt *hunt, int fd)
 	free(link);
 }
 
-/* Frees @path. */
+/* Considers the file at @path, unless the hunt is done. Frees @path. */
 static void try_path(struct hunt *hunt, char *path)
 {
 	if (!is_done(hunt))
@@ -102,13 +104,13 @@ static void try_directory(struct hunt *hunt, const char *dir, const char *path)
 
 static void index_file(struct locator *locator, const char *path)
 {
-	struct build_id id = { 0 };
 	int fd = safe_open(AT_FDCWD, path, true);
+	struct build_id id;
 
-	if (fd >= 0) {
-		id = build_id_of_file(fd);
-		close(fd);
-	}
+	if (fd < 0)
+		return;
+	id = build_id_of_file(fd);
+	close(fd);
 	if (id.size)
 		*vector_push(&locator->index) = (struct indexed_file){ id, xstrdup(path) };
 }
@@ -197,8 +199,7 @@ struct located locator_find(struct locator *locator, const struct object *object
 	};
 	bool is_file = object->kind == OBJECT_FILE && object->path[0] == '/';
 
-	if (options->vmlinux && object->kind == OBJECT_KERNEL &&
-	    !strcmp(object->path, KERNEL_OBJECT_NAME)) {
+	if (options->vmlinux && is_kernel_image(object)) {
 		try_path(&hunt, xstrdup(options->vmlinux));
 		if (!hunt.found.program && !hunt.found.debug)
 			warning("ignoring %s: its build-id is not the recorded kernel's",

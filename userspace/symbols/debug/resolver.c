@@ -2,27 +2,12 @@
 /* A recorded name always stands. Files at hand add the missing names, lines and inline frames. */
 #include "symbols/debug/resolver.h"
 
-#include <errno.h>
-#include <stdio.h>
-
 #include "base/intern.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "symbols/debug/debug_object.h"
 #include "symbols/debug/demangle.h"
 #include "symbols/kernel/kallsyms.h"
-
-struct known_object {
-	struct debug_object *debug;
-	bool has_text;
-	u64 text; /* the kernel's _stext in its file */
-};
-
-/* What debug information says of one address. */
-struct answer {
-	u32 first; /* in resolver->answered */
-	u32 count;
-};
 
 struct resolver {
 	struct resolver_options options;
@@ -36,12 +21,12 @@ struct resolver {
 	struct map strings_by_address; /* of libdw's strings, which stay in place */
 
 	struct intern_set object_keys;
-	VECTOR(struct known_object) objects; /* by the number of the key, less 1 */
-	VECTOR(char) key;
+	VECTOR(struct debug_object) objects; /* by the number of the key, less 1 */
+	struct buffer key;
 
-	struct map answers_by_address;
-	VECTOR(struct answer) answers;
+	/* What debug information says of each address: inline frames, and then one that is not. */
 	VECTOR(struct display_frame) answered;
+	struct map answers_by_address; /* to one more than the index of the first frame */
 	struct source_frames source;
 	VECTOR(struct display_frame) frames;
 };
@@ -49,7 +34,7 @@ struct resolver {
 static int read_kallsyms(struct resolver *resolver, const char *path)
 {
 	if (!kallsyms_read(&resolver->kallsyms, path, KALLSYMS_IMAGE | KALLSYMS_ADDED))
-		return fail("cannot read %s: %s", path, strerror(errno));
+		return fail("cannot read %s: %m", path);
 	if (resolver->kallsyms.is_hidden)
 		return fail(
 			"%s has its addresses hidden: copy /proc/kallsyms as root, with kernel.kptr_restrict at most 1",
@@ -79,7 +64,7 @@ void resolver_destroy(struct resolver *resolver)
 	if (!resolver)
 		return;
 	for (size_t i = 0; i < resolver->objects.count; i++)
-		debug_object_destroy(resolver->objects.items[i].debug);
+		debug_object_deinit(&resolver->objects.items[i]);
 	locator_deinit(&resolver->locator);
 	kallsyms_free(&resolver->kallsyms);
 	intern_set_free(&resolver->strings);
@@ -89,7 +74,6 @@ void resolver_destroy(struct resolver *resolver)
 	vector_free(&resolver->demangled);
 	vector_free(&resolver->objects);
 	vector_free(&resolver->key);
-	vector_free(&resolver->answers);
 	vector_free(&resolver->answered);
 	vector_free(&resolver->source.list);
 	vector_free(&resolver->frames);
@@ -106,7 +90,7 @@ static const char *text_of(const struct resolver *resolver, u32 number)
 	return resolver->strings.strings.items[number - 1].bytes;
 }
 
-/* Frees @text. */
+/* As number_of(), and frees @text. */
 static u32 number_of_new(struct resolver *resolver, char *text)
 {
 	u32 number = number_of(resolver, text);
@@ -132,46 +116,34 @@ static void set_name(struct resolver *resolver, struct display_frame *frame, u32
 	frame->function = resolver->demangled.items[symbol];
 }
 
-static bool is_kernel_image(const struct object *object)
-{
-	return object->kind == OBJECT_KERNEL && !strcmp(object->path, KERNEL_OBJECT_NAME);
-}
-
 static bool is_user_file(const struct object *object)
 {
 	return object->kind == OBJECT_FILE || object->kind == OBJECT_VDSO;
 }
 
-/* Returns the number, from 1, of what files say about @object; or 0 if none are to be asked. */
-static u32 known_object(struct resolver *resolver, const struct object *object)
+/* What files say about @object, valid until the next call; or NULL if none are to be asked. */
+static struct debug_object *debug_object_for(struct resolver *resolver, const struct object *object)
 {
 	bool is_image = is_kernel_image(object);
-	size_t path_size;
+	struct buffer *key = &resolver->key;
 	u32 number;
 
 	if (!is_image && !is_user_file(object))
-		return 0;
+		return NULL;
 	if (!resolver->opens_files && !(is_image && resolver->options.vmlinux) &&
 	    !(object->build_id_size && debuginfod_is_wanted()))
-		return 0;
-	path_size = strlen(object->path) + 1;
-	vector_reserve(&resolver->key, path_size + BUILD_ID_MAX);
-	memcpy(mempcpy(resolver->key.items, object->path, path_size), object->build_id,
-	       object->build_id_size);
-	number = intern(&resolver->object_keys, resolver->key.items,
-			path_size + object->build_id_size);
-	if (number > resolver->objects.count) {
-		struct known_object *known = vector_push(&resolver->objects);
-
-		known->debug = debug_object_create(&resolver->locator, object);
-		known->has_text =
-			is_image && debug_object_address_of(known->debug, "_stext", &known->text);
-	}
-	return number;
+		return NULL;
+	key->count = 0;
+	put_bytes(key, object->path, strlen(object->path) + 1);
+	put_bytes(key, object->build_id, object->build_id_size);
+	number = intern(&resolver->object_keys, key->items, key->count);
+	if (number > resolver->objects.count)
+		debug_object_init(vector_push(&resolver->objects), &resolver->locator, object);
+	return &resolver->objects.items[number - 1];
 }
 
 /* Sets what to add to an offset in @object to get an address in its file. */
-static bool find_bias(struct resolver *resolver, const struct known_object *known,
+static bool find_bias(struct resolver *resolver, const struct debug_object *debug,
 		      const struct object *object, u64 *bias)
 {
 	u64 loaded_at = object->base ?: resolver->kallsyms.text.start;
@@ -179,12 +151,12 @@ static bool find_bias(struct resolver *resolver, const struct known_object *know
 	*bias = object->base;
 	if (is_user_file(object))
 		return true;
-	*bias = known->text - loaded_at;
-	if (known->has_text && !loaded_at && !resolver->warned_of_kernel) {
+	*bias = debug->stext.st_value - loaded_at;
+	if (debug->has_stext && !loaded_at && !resolver->warned_of_kernel) {
 		warning("the kernel's image is of no use, as its load address was hidden: add --kallsyms with a copy from the same boot");
 		resolver->warned_of_kernel = true;
 	}
-	return known->has_text && loaded_at;
+	return debug->has_stext && loaded_at;
 }
 
 static bool listed_symbol(const struct resolver *resolver, const struct object *object, u64 address,
@@ -236,29 +208,24 @@ static void add_answered_frame(struct resolver *resolver, const struct source_fr
 		*vector_push(&resolver->answered) = frame;
 }
 
-static void add_source_frames(struct resolver *resolver, u32 object, u64 address)
+static void add_source_frames(struct resolver *resolver, struct debug_object *debug, u64 address)
 {
-	u32 *number = map_slot(&resolver->answers_by_address, address, object);
-	const struct answer *answer;
+	u32 *first =
+		map_slot(&resolver->answers_by_address, address, debug - resolver->objects.items);
+	const struct display_frame *frame;
 
-	if (!*number) {
+	if (!*first) {
 		struct source_frames *source = &resolver->source;
-		u32 first = resolver->answered.count;
 
-		debug_object_source(resolver->objects.items[object - 1].debug, address,
-				    (resolver->options.lines ? SOURCE_LINES : 0) |
-					    (resolver->options.inlines ? SOURCE_INLINES : 0),
-				    source);
+		*first = resolver->answered.count + 1;
+		debug_object_source(debug, address, source);
 		for (size_t i = 0; i < source->list.count; i++)
 			add_answered_frame(resolver, &source->list.items[i],
 					   i + 1 < source->list.count);
-		*vector_push(&resolver->answers) =
-			(struct answer){ first, resolver->answered.count - first };
-		*number = resolver->answers.count;
 	}
-	answer = &resolver->answers.items[*number - 1];
-	for (u32 i = 0; i < answer->count; i++)
-		*vector_push(&resolver->frames) = resolver->answered.items[answer->first + i];
+	for (frame = &resolver->answered.items[*first - 1]; frame->is_inline; frame++)
+		*vector_push(&resolver->frames) = *frame;
+	*vector_push(&resolver->frames) = *frame;
 }
 
 /* With no build-id to go by, a file must at least have the recorded function in its place. */
@@ -278,20 +245,22 @@ static void ask_files(struct resolver *resolver, const struct object *object, u6
 		      struct symbol *function)
 {
 	bool wants_source = resolver->options.lines || resolver->options.inlines;
-	u32 number = wants_source || !function->name ? known_object(resolver, object) : 0;
-	const struct known_object *known = number ? &resolver->objects.items[number - 1] : NULL;
+	struct debug_object *debug =
+		wants_source || !function->name ? debug_object_for(resolver, object) : NULL;
 	struct symbol found;
 	u64 bias;
 
-	if (!known || !find_bias(resolver, known, object, &bias) ||
-	    !is_trusted(resolver, known->debug, object, offset, function))
+	if (!debug || !find_bias(resolver, debug, object, &bias) ||
+	    !is_trusted(resolver, debug, object, offset, function))
 		return;
-	if (!function->name && debug_object_symbol(known->debug, offset + bias, &found))
+	if (!function->name &&
+	    symbol_table_find(debug_object_symbols(debug), offset + bias, &found))
 		*function = (struct symbol){ found.name, found.start - bias };
 	if (wants_source)
-		add_source_frames(resolver, number, offset + bias);
+		add_source_frames(resolver, debug, offset + bias);
 }
 
+/* The name of code that has none: "libz.so.1+0x3a40", "[generated code]" or "[unknown]". */
 static u32 stand_in(struct resolver *resolver, const struct object *object, u64 start)
 {
 	if (object && is_user_file(object))
@@ -305,11 +274,9 @@ size_t resolver_frames(struct resolver *resolver, const struct object *object,
 		       const struct location *location, const struct function_name *recorded,
 		       const struct display_frame **frames)
 {
-	struct symbol function = { 0 };
+	struct symbol function = { recorded->name, recorded->start };
 	struct display_frame *outer;
 
-	if (recorded)
-		function = (struct symbol){ recorded->name, recorded->start };
 	resolver->frames.count = 0;
 	if (object) {
 		u64 inside = location->offset - location->is_return;
@@ -334,10 +301,10 @@ size_t resolver_frames(struct resolver *resolver, const struct object *object,
 
 bool resolver_has_names(struct resolver *resolver, const struct object *object)
 {
-	u32 number;
+	struct debug_object *debug;
 
 	if (object->has_names || (is_kernel_image(object) && resolver->options.kallsyms))
 		return true;
-	number = known_object(resolver, object);
-	return number && debug_object_has_names(resolver->objects.items[number - 1].debug);
+	debug = debug_object_for(resolver, object);
+	return debug && debug_object_has_names(debug);
 }

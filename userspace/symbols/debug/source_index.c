@@ -3,8 +3,6 @@
 
 #include <dwarf.h>
 
-#include "elf/span.h"
-
 #define NO_SCOPE UINT32_MAX
 #define MAX_NESTING 4096
 
@@ -14,7 +12,7 @@ struct scope {
 	u32 parent;
 };
 
-struct function {
+struct source_function {
 	Dwarf_Die die;
 	VECTOR(struct scope) scopes; /* empty until it is indexed */
 	struct spans innermost;
@@ -26,24 +24,16 @@ enum depth {
 	EVERYTHING,
 };
 
-struct unit {
+struct source_unit {
 	Dwarf_Die die;
 	enum depth indexed;
 	struct spans functions;
 };
 
 /* The next entry to look at on one level of the tree. */
-struct level {
+struct source_level {
 	Dwarf_Die die;
 	u32 scope;
-};
-
-struct source_index {
-	VECTOR(struct unit) units;
-	VECTOR(struct function) functions;
-	struct spans unit_spans;
-	VECTOR(struct level) levels;
-	bool is_damaged;
 };
 
 /* Returns whether @die has code. */
@@ -62,10 +52,9 @@ static bool add_ranges(struct source_index *index, struct spans *spans, Dwarf_Di
 	return spans->list.count > before;
 }
 
-struct source_index *source_index_create(Dwarf *dwarf)
+void source_index_read(struct source_index *index, Dwarf *dwarf)
 {
-	struct source_index *index = xcalloc(1, sizeof(*index));
-	struct unit unit = { 0 };
+	struct source_unit unit = { 0 };
 	Dwarf_CU *next = NULL;
 	int status;
 	u8 type;
@@ -81,13 +70,10 @@ struct source_index *source_index_create(Dwarf *dwarf)
 	for (size_t i = index->units.count; i--;)
 		add_ranges(index, &index->unit_spans, &index->units.items[i].die, i);
 	spans_flatten(&index->unit_spans);
-	return index;
 }
 
-void source_index_destroy(struct source_index *index)
+void source_index_free(struct source_index *index)
 {
-	if (!index)
-		return;
 	for (size_t i = 0; i < index->units.count; i++)
 		vector_free(&index->units.items[i].functions.list);
 	for (size_t i = 0; i < index->functions.count; i++) {
@@ -98,18 +84,12 @@ void source_index_destroy(struct source_index *index)
 	vector_free(&index->functions);
 	vector_free(&index->unit_spans.list);
 	vector_free(&index->levels);
-	free(index);
-}
-
-bool source_index_is_damaged(const struct source_index *index)
-{
-	return index->is_damaged;
 }
 
 /* Makes the children of @die the next entries of the walk. */
 static void walk_into(struct source_index *index, Dwarf_Die *die, u32 scope)
 {
-	struct level level = { .scope = scope };
+	struct source_level level = { .scope = scope };
 	int status = index->levels.count < MAX_NESTING ? dwarf_child(die, &level.die) : -1;
 
 	index->is_damaged |= status < 0;
@@ -117,9 +97,9 @@ static void walk_into(struct source_index *index, Dwarf_Die *die, u32 scope)
 		*vector_push(&index->levels) = level;
 }
 
-static bool walk_next(struct source_index *index, struct level *entry)
+static bool walk_next(struct source_index *index, struct source_level *entry)
 {
-	struct level *level;
+	struct source_level *level;
 	int status;
 
 	if (!index->levels.count)
@@ -139,10 +119,10 @@ static bool has_code(Dwarf_Die *die)
 	return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
 }
 
-static void index_unit(struct source_index *index, struct unit *unit)
+static void index_unit(struct source_index *index, struct source_unit *unit)
 {
 	struct spans found = { 0 };
-	struct level entry;
+	struct source_level entry;
 
 	unit->indexed++;
 	walk_into(index, &unit->die, NO_SCOPE);
@@ -151,7 +131,8 @@ static void index_unit(struct source_index *index, struct unit *unit)
 
 		if (tag == DW_TAG_subprogram && has_code(&entry.die) &&
 		    add_ranges(index, &found, &entry.die, index->functions.count))
-			*vector_push(&index->functions) = (struct function){ .die = entry.die };
+			*vector_push(&index->functions) =
+				(struct source_function){ .die = entry.die };
 		if (tag == DW_TAG_namespace || tag == DW_TAG_module ||
 		    (unit->indexed == EVERYTHING && tag != DW_TAG_inlined_subroutine))
 			walk_into(index, &entry.die, NO_SCOPE);
@@ -160,9 +141,9 @@ static void index_unit(struct source_index *index, struct unit *unit)
 	spans_fill_gaps(&unit->functions, &found);
 }
 
-static void index_function(struct source_index *index, struct function *function)
+static void index_function(struct source_index *index, struct source_function *function)
 {
-	struct level entry;
+	struct source_level entry;
 
 	*vector_push(&function->scopes) = (struct scope){ function->die, NO_SCOPE };
 	walk_into(index, &function->die, 0);
@@ -187,9 +168,10 @@ static void index_function(struct source_index *index, struct function *function
 	spans_flatten(&function->innermost);
 }
 
-static struct function *function_at(struct source_index *index, struct unit *unit, u64 address)
+static struct source_function *function_at(struct source_index *index, struct source_unit *unit,
+					   u64 address)
 {
-	struct function *function;
+	struct source_function *function;
 	const struct span *span;
 
 	while (!(span = spans_find(&unit->functions, address))) {
@@ -217,7 +199,7 @@ static const char *symbol_of(Dwarf_Die *die)
 	return name ?: text_of(die, DW_AT_MIPS_linkage_name) ?: text_of(die, DW_AT_name);
 }
 
-static void set_line(struct source_index *index, struct unit *unit, u64 address,
+static void set_line(struct source_index *index, struct source_unit *unit, u64 address,
 		     struct source_frame *frame)
 {
 	Dwarf_Lines *lines;
@@ -238,7 +220,7 @@ static void set_line(struct source_index *index, struct unit *unit, u64 address,
 	}
 }
 
-static void set_call_site(struct unit *unit, Dwarf_Die *call, struct source_frame *frame)
+static void set_call_site(struct source_unit *unit, Dwarf_Die *call, struct source_frame *frame)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Files *files;
@@ -252,26 +234,23 @@ static void set_call_site(struct unit *unit, Dwarf_Die *call, struct source_fram
 		frame->line = value;
 }
 
-void source_index_find(struct source_index *index, u64 address, unsigned int wanted,
+bool source_index_find(struct source_index *index, u64 address, bool lines, bool inlines,
 		       struct source_frames *frames)
 {
 	const struct span *span = spans_find(&index->unit_spans, address);
+	struct source_unit *unit = span ? &index->units.items[span->value] : NULL;
 	struct source_frame frame = { 0 };
-	struct function *function;
-	struct unit *unit;
+	struct source_function *function;
 
 	frames->list.count = 0;
-	if (!span)
-		return;
-	unit = &index->units.items[span->value];
-	if (wanted & SOURCE_LINES) {
+	if (unit && lines) {
 		frame.directory = text_of(&unit->die, DW_AT_comp_dir);
 		set_line(index, unit, address, &frame);
 	}
-	function = wanted & SOURCE_INLINES ? function_at(index, unit, address) : NULL;
+	function = unit && inlines ? function_at(index, unit, address) : NULL;
 	if (!function) {
 		*vector_push(&frames->list) = frame;
-		return;
+		return !index->is_damaged;
 	}
 	span = spans_find(&function->innermost, address);
 	for (u32 number = span ? span->value : 0; number != NO_SCOPE;) {
@@ -280,8 +259,9 @@ void source_index_find(struct source_index *index, u64 address, unsigned int wan
 		frame.symbol = symbol_of(&scope->die);
 		*vector_push(&frames->list) = frame;
 		frame = (struct source_frame){ .directory = frame.directory };
-		if (number && (wanted & SOURCE_LINES))
+		if (number && lines)
 			set_call_site(unit, &scope->die, &frame);
 		number = scope->parent;
 	}
+	return !index->is_damaged;
 }

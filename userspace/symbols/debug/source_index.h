@@ -8,7 +8,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "base/alloc.h"
+#include "elf/span.h"
 
 /* The strings are libdw's. Any of them may be NULL. */
 struct source_frame {
@@ -22,21 +22,23 @@ struct source_frames {
 	VECTOR(struct source_frame) list;
 };
 
-#define SOURCE_LINES 1
-#define SOURCE_INLINES 2
+/* All zeros is an empty one. */
+struct source_index {
+	VECTOR(struct source_unit) units;
+	VECTOR(struct source_function) functions;
+	struct spans unit_spans;
+	VECTOR(struct source_level) levels;
+	bool is_damaged;
+};
 
-struct source_index;
-
-/* @dwarf must outlive it. */
-struct source_index *source_index_create(Dwarf *dwarf);
-void source_index_destroy(struct source_index *index);
+/* Fills the empty @index. @dwarf must outlive it. */
+void source_index_read(struct source_index *index, Dwarf *dwarf);
+void source_index_free(struct source_index *index);
 /*
- * Replaces @frames: innermost first, and none where nothing is known. Without SOURCE_INLINES
- * there is at most one, with the innermost line and no symbol.
+ * Replaces @frames, innermost first, with at least one. Without @inlines there is just one, with
+ * no symbol. Returns false if anything that was needed so far could not be read.
  */
-void source_index_find(struct source_index *index, u64 address, unsigned int wanted,
+bool source_index_find(struct source_index *index, u64 address, bool lines, bool inlines,
 		       struct source_frames *frames);
-/* Whether something that was needed so far could not be read. */
-bool source_index_is_damaged(const struct source_index *index);
 
 #endif

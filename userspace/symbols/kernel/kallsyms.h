@@ -3,13 +3,21 @@
 #ifndef SYMBOLS_KERNEL_KALLSYMS_H
 #define SYMBOLS_KERNEL_KALLSYMS_H
 
+#include <string.h>
+
 #include "elf/symbol_table.h"
+#include "recording/model.h"
 
 #define LIVE_KALLSYMS "/proc/kallsyms"
 #define KERNEL_OBJECT_NAME "[kernel.kallsyms]"
 #define BPF_OWNER "[bpf]"
 /* What a symbol may claim where nothing marks its end. */
 #define UNBOUNDED_SYMBOL_SIZE 4096
+
+static inline bool is_kernel_image(const struct object *object)
+{
+	return object->kind == OBJECT_KERNEL && !strcmp(object->path, KERNEL_OBJECT_NAME);
+}
 
 struct address_range {
 	u64 start;
