@@ -9,10 +9,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/line_reader.h"
 #include "base/map.h"
 #include "base/sort.h"
 #include "base/system_file.h"
+#include "base/text.h"
 
 #define MAX_BPF_FUNCTIONS 256
 
@@ -27,22 +27,16 @@ static u64 load_number(const char *module)
 }
 
 /* A line is "NAME SIZE USERS USED_BY STATE ADDRESS". */
-static void add_module(struct kernel_code *code, char *line)
+static void add_module(struct kernel_code *code, const char *line)
 {
 	struct code_piece piece = { 0 };
-	char *words[6], *rest = NULL;
+	char name[64];
 
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		words[i] = strtok_r(i ? NULL : line, " ", &rest);
-		if (!words[i])
-			return;
-	}
-	piece.size = strtoull(words[1], NULL, 10);
-	if (!take_hex(&words[5], &piece.start) || !piece.start)
+	if (sscanf(line, "%63s %llu %*s %*s %*s %llx", name, &piece.size, &piece.start) != 3 ||
+	    !piece.start)
 		return;
 	/* Its size and its symbols change once more, when its init code is freed. */
-	piece.identity =
-		hash_text(words[0], piece.start ^ piece.size << 40) + load_number(words[0]);
+	piece.identity = hash_text(name, piece.start ^ piece.size << 40) + load_number(name);
 	code->module_signature += piece.identity;
 	*vector_push(&code->pieces) = piece;
 }
@@ -129,11 +123,11 @@ void kernel_code_refresh(struct kernel_code *code)
 	*code = fresh;
 }
 
-const struct code_piece *kernel_code_find(const struct kernel_code *code, u64 address)
+struct code_piece kernel_code_find(const struct kernel_code *code, u64 address)
 {
 	size_t begun = count_up_to_address(code->pieces.items, code->pieces.count,
 					   sizeof(struct code_piece), address);
 	const struct code_piece *piece = begun ? &code->pieces.items[begun - 1] : NULL;
 
-	return piece && address - piece->start < piece->size ? piece : NULL;
+	return piece && address - piece->start < piece->size ? *piece : (struct code_piece){ 0 };
 }

@@ -20,7 +20,7 @@ struct kernel_code {
 };
 
 void kernel_code_refresh(struct kernel_code *code);
-/* The piece that @address lies in, or NULL. */
-const struct code_piece *kernel_code_find(const struct kernel_code *code, u64 address);
+/* The piece that @address lies in, or all zeros. */
+struct code_piece kernel_code_find(const struct kernel_code *code, u64 address);
 
 #endif

@@ -9,7 +9,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/sort.h"
 
@@ -26,14 +25,6 @@ struct symbol_record {
 	u16 type;
 	u16 flags;
 	char name[1024];
-};
-
-struct kernel_history {
-	VECTOR(struct perf_event_mmap_page *) rings; /* one for each CPU */
-	size_t mapping_size;
-	VECTOR(struct announcement) all; /* sorted */
-	u32 largest;
-	u64 updated_at;
 };
 
 /* The mapping keeps the event open. */
@@ -60,15 +51,13 @@ static void listen_to(struct kernel_history *history, int cpu)
 	close(fd);
 }
 
-struct kernel_history *kernel_history_create(void)
+void kernel_history_listen(struct kernel_history *history)
 {
-	struct kernel_history *history = xcalloc(1, sizeof(*history));
 	long page = sysconf(_SC_PAGESIZE), nr_cpus = sysconf(_SC_NPROCESSORS_CONF);
 
 	history->mapping_size = page + MAX(page, RING_SIZE);
 	for (int cpu = 0; cpu < nr_cpus; cpu++)
 		listen_to(history, cpu);
-	return history;
 }
 
 static void forget_until(struct kernel_history *history, u64 time)
@@ -85,16 +74,14 @@ static void forget_until(struct kernel_history *history, u64 time)
 	history->all.count = kept;
 }
 
-void kernel_history_destroy(struct kernel_history *history)
+void kernel_history_free(struct kernel_history *history)
 {
-	if (!history)
-		return;
 	for (size_t i = 0; i < history->rings.count; i++)
 		munmap(history->rings.items[i], history->mapping_size);
 	forget_until(history, UINT64_MAX);
 	vector_free(&history->all);
 	vector_free(&history->rings);
-	free(history);
+	*history = (struct kernel_history){ 0 };
 }
 
 static void copy_out(void *to, const struct perf_event_mmap_page *ring, u64 at, size_t size)

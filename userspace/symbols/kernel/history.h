@@ -6,7 +6,7 @@
 #ifndef SYMBOLS_KERNEL_HISTORY_H
 #define SYMBOLS_KERNEL_HISTORY_H
 
-#include "base/types.h"
+#include "base/alloc.h"
 
 struct announcement {
 	u64 start;
@@ -16,11 +16,19 @@ struct announcement {
 	char *name;
 };
 
-struct kernel_history;
+/* All zeros is an empty one, which stays so. */
+struct kernel_history {
+	VECTOR(struct perf_event_mmap_page *) rings; /* one for each CPU */
+	size_t mapping_size;
+	VECTOR(struct announcement) all; /* sorted */
+	u32 largest;
+	u64 updated_at;
+};
 
-/* Where it may not listen to the kernel, it stays empty. Never NULL. */
-struct kernel_history *kernel_history_create(void);
-void kernel_history_destroy(struct kernel_history *history);
+/* Starts to listen to the kernel, on each CPU where that is allowed. */
+void kernel_history_listen(struct kernel_history *history);
+/* Leaves it all zeros. */
+void kernel_history_free(struct kernel_history *history);
 /* Call it now and then: the kernel keeps only some hundred announcements for each CPU. */
 void kernel_history_update(struct kernel_history *history);
 /* The code that was at @address at @time, valid until the next call; or NULL if none is known. */

@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -41,7 +40,7 @@ struct kernel_names {
 	u64 vmlinux_slide;
 	struct object image;
 
-	struct kernel_history *history; /* or NULL */
+	struct kernel_history history;
 	struct kernel_code listed; /* when the symbols were read */
 	struct kernel_code present;
 	u64 checked_at;
@@ -85,7 +84,7 @@ void kernel_names_destroy(struct kernel_names *names)
 	map_free(&names->parts_by_symbol);
 	vector_free(&names->listed.pieces);
 	vector_free(&names->present.pieces);
-	kernel_history_destroy(names->history);
+	kernel_history_free(&names->history);
 	symbol_table_free(&names->vmlinux);
 	kallsyms_free(&names->kallsyms);
 	free(names);
@@ -102,13 +101,6 @@ static void list_code(struct kernel_names *names)
 	names->listed.module_signature = names->present.module_signature;
 	names->checked_at = names->reloaded_at = now_ns();
 	names->changed_at = 0;
-}
-
-static u64 identity_at(const struct kernel_code *code, u64 address)
-{
-	const struct code_piece *piece = kernel_code_find(code, address);
-
-	return piece ? piece->identity : 0;
 }
 
 static u64 size_of(const struct address_range *range)
@@ -189,15 +181,13 @@ void kernel_names_load(struct kernel_names *names)
 	if (names->is_loaded)
 		return;
 	names->is_loaded = true;
-	names->history = kernel_history_create();
+	kernel_history_listen(&names->history);
 	list_code(names);
 	kallsyms_read(&names->kallsyms, LIVE_KALLSYMS, KALLSYMS_IMAGE | KALLSYMS_ADDED);
 	names->follows_changes = names->kallsyms.text.start;
 	/* What the administrator has hidden stays hidden. */
-	if (!names->follows_changes) {
-		kernel_history_destroy(names->history);
-		names->history = NULL;
-	}
+	if (!names->follows_changes)
+		kernel_history_free(&names->history);
 	if (names->kallsyms_path)
 		use_copy(names);
 	image->base = names->kallsyms.text.start;
@@ -210,8 +200,7 @@ void kernel_names_load(struct kernel_names *names)
 
 void kernel_names_update(struct kernel_names *names)
 {
-	if (names->history)
-		kernel_history_update(names->history);
+	kernel_history_update(&names->history);
 }
 
 const struct object *kernel_names_image(struct kernel_names *names)
@@ -251,18 +240,14 @@ static u32 part_number(struct kernel_names *names, const char *owner, u64 base, 
 	return *number;
 }
 
-/* Where the module that has the variable @span was loaded. */
+/* Where the module that has the variable @span was loaded, or 0. */
 static u64 base_of_variable(const struct kernel_names *names, const struct span *span)
 {
 	const struct spans *code = &names->kallsyms.added.code.spans;
 
 	for (size_t i = 0; i < code->list.count; i++) {
-		const struct code_piece *piece;
-
-		if (code->list.items[i].owner != span->owner)
-			continue;
-		piece = kernel_code_find(&names->listed, code->list.items[i].start);
-		return piece ? piece->start : 0;
+		if (code->list.items[i].owner == span->owner)
+			return kernel_code_find(&names->listed, code->list.items[i].start).start;
 	}
 	return 0;
 }
@@ -274,10 +259,10 @@ static const struct object *part_of(struct kernel_names *names, const struct spa
 	u32 *number = map_slot(&names->parts_by_symbol, span->start, is_code);
 
 	if (!*number) {
-		const struct code_piece *piece = kernel_code_find(&names->listed, span->start);
+		struct code_piece piece = kernel_code_find(&names->listed, span->start);
 		const char *owner = code->names.items + span->owner;
-		u64 base = !is_code ? base_of_variable(names, span) : piece ? piece->start : 0;
-		u64 identity = is_code && piece ? piece->identity : base;
+		u64 base = is_code ? piece.start : base_of_variable(names, span);
+		u64 identity = is_code ? piece.identity : base;
 
 		/* Other code at the same address must be another object, to have another name. */
 		if (is_code && !strcmp(owner, BPF_OWNER)) {
@@ -293,10 +278,11 @@ static const struct object *part_of(struct kernel_names *names, const struct spa
 static const struct span *listed_symbol(const struct kernel_names *names, u64 address)
 {
 	const struct span *span = spans_find(&names->kallsyms.added.code.spans, address);
-	const struct code_piece *piece =
-		span ? kernel_code_find(&names->listed, span->start) : NULL;
+	struct code_piece piece = { 0 };
 
-	return piece && address - piece->start >= piece->size ? NULL : span;
+	if (span)
+		piece = kernel_code_find(&names->listed, span->start);
+	return piece.size && address - piece.start >= piece.size ? NULL : span;
 }
 
 static void check_for_changes(struct kernel_names *names, u64 now, bool is_urgent)
@@ -312,6 +298,7 @@ static void check_for_changes(struct kernel_names *names, u64 now, bool is_urgen
 		names->changed_at = now;
 }
 
+/* Reads the symbols outside the image again. Returns false if the pacer forbids it. */
 static bool reload(struct kernel_names *names, u64 credit_ns)
 {
 	if (!pacer_allows(&names->reloads, credit_ns))
@@ -327,17 +314,17 @@ static bool reload(struct kernel_names *names, u64 credit_ns)
 static const struct span *current_symbol(struct kernel_names *names, u64 address)
 {
 	const struct span *span = listed_symbol(names, address);
-	u64 now, identity;
+	u64 now, listed, present;
 
 	if (!names->follows_changes)
 		return span;
 	now = now_ns();
 	check_for_changes(names, now, !span || span->size == UNBOUNDED_SYMBOL_SIZE);
-	identity = identity_at(&names->present, address);
-	if (identity && identity != identity_at(&names->listed, address))
+	listed = kernel_code_find(&names->listed, address).identity;
+	present = kernel_code_find(&names->present, address).identity;
+	if (present && present != listed)
 		return reload(names, RELOAD_CREDIT_NS) ? listed_symbol(names, address) : NULL;
-	if (span && !identity && identity_at(&names->listed, address) &&
-	    now - names->changed_at > AFTERLIFE_NS)
+	if (listed && !present && now - names->changed_at > AFTERLIFE_NS)
 		span = NULL;
 	/* Trampolines are in no list but kallsyms. Some code is not even there, so ask seldom. */
 	if (!span && now - names->reloaded_at > (names->changed_at ? 0 : 5 * NSEC_PER_SEC) &&
@@ -377,7 +364,7 @@ const struct object *kernel_names_part(struct kernel_names *names, u64 address, 
 	if (image->list.count && address - names->slide >= image->list.items[0].start &&
 	    address - names->slide < span_end(&image->list.items[image->list.count - 1]))
 		return &names->image;
-	code = names->history ? kernel_history_find(names->history, address, time) : NULL;
+	code = kernel_history_find(&names->history, address, time);
 	if (code) {
 		u32 number = part_number(names, code->name, code->start, code->start);
 

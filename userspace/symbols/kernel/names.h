@@ -10,9 +10,10 @@ struct kernel_names;
 /* @kallsyms and @vmlinux may be NULL, and must outlive it. Reads no symbols yet. */
 struct kernel_names *kernel_names_create(const char *kallsyms, const char *vmlinux);
 void kernel_names_destroy(struct kernel_names *names);
-/* Slow, the first time. Warns if there are no names to be had. */
+/* Reads the symbols, which is slow, unless that has been done. Warns if there are no names to be
+ * had. */
 void kernel_names_load(struct kernel_names *names);
-/* Call it about once a second. */
+/* Takes in what the kernel has announced of its generated code. Call it about once a second. */
 void kernel_names_update(struct kernel_names *names);
 
 /* A part is the image, a module, or a stretch of generated code. It lasts as long as @names. */
