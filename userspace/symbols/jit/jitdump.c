@@ -104,7 +104,10 @@ static bool read_move(struct jitdump *dump, struct cursor *record, struct jit_en
 	return !record->failed;
 }
 
-/* With @scouting, only sets has_moves: few runtimes move code, and the index is dear. */
+/*
+ * Returns 0, or the number of a damaged record. With @scouting it visits nothing and only sets
+ * has_moves: few runtimes move code, and an index of the loads is dear.
+ */
 static u64 read_records(struct jitdump *dump, u64 at, bool scouting)
 {
 	for (struct jit_entry entry = { .number = 1 }; at + PREFIX_SIZE <= dump->size;
@@ -152,18 +155,14 @@ static u64 read_file(struct jitdump *dump)
 
 u64 jitdump_read(int fd, const struct jit_visitor *visitor)
 {
-	struct jitdump *dump;
+	struct jitdump dump = { .fd = fd, .visitor = visitor };
 	struct stat status;
 	u64 damaged;
 
 	if (fstat(fd, &status))
 		return 0;
-	dump = xcalloc(1, sizeof(*dump));
-	dump->fd = fd;
-	dump->size = MIN((u64)status.st_size, MAX_JIT_FILE_SIZE);
-	dump->visitor = visitor;
-	damaged = read_file(dump);
-	map_free(&dump->loads);
-	free(dump);
+	dump.size = MIN((u64)status.st_size, MAX_JIT_FILE_SIZE);
+	damaged = read_file(&dump);
+	map_free(&dump.loads);
 	return damaged;
 }

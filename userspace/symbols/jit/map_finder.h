@@ -24,7 +24,7 @@ void map_finder_init(struct map_finder *finder, int pid, u64 otherwise_started, 
 void map_finder_deinit(struct map_finder *finder);
 /* Returns -1 if there is no map, or after one warning if it is not to be trusted. */
 int map_finder_open(struct map_finder *finder);
-/* The same for a jitdump that the process mapped from @path. */
+/* As map_finder_open(), for a jitdump that the process mapped from @path. */
 int map_finder_open_jitdump(struct map_finder *finder, const char *path);
 
 #endif

@@ -27,6 +27,7 @@ struct sampled {
 	bool was_replaced;
 };
 
+/* An entry of a file that has been given to the output. */
 struct written {
 	u64 since;
 	u32 edition;
@@ -47,8 +48,8 @@ struct jit_process {
 	u64 map_checked; /* CLOCK_MONOTONIC: what the map did not have then came later */
 
 	VECTOR(struct sampled) addresses;
-	bool has_fresh; /* then they are not in order either */
-	bool has_forgotten; /* addresses with no name yet, so the last search takes all code */
+	bool has_fresh; /* some address is fresh, and they may be out of order */
+	bool has_forgotten; /* unnamed addresses were dropped, so the last search takes all code */
 	VECTOR(struct written) written;
 	struct map written_by_hash;
 };
@@ -119,7 +120,7 @@ static void tidy_addresses(struct jit_process *process)
 	process->addresses.count = kept;
 }
 
-/* What has a name already can be found again if it is sampled again. */
+/* Keeps at most @room. Most named ones go: they are found again if they are sampled again. */
 static void forget_addresses(struct jit_process *process, size_t room)
 {
 	struct sampled *all = process->addresses.items;

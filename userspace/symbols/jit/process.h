@@ -22,7 +22,7 @@ struct jit_output {
 /* @recording_began is in nanoseconds since 1970, and @sampled_at on CLOCK_MONOTONIC. */
 struct jit_process *jit_process_create(int pid, u64 image, u64 recording_began, u64 sampled_at);
 void jit_process_destroy(struct jit_process *process);
-/* Takes over @fd. If that is -1, it tries @path. */
+/* Takes over @fd, a jitdump that the process mapped from @path. If @fd is -1, opens @path. */
 void jit_process_add_jitdump(struct jit_process *process, int fd, const char *path);
 /* Call once an edition for each sampled address. */
 void jit_process_add_address(struct jit_process *process, u64 address);
@@ -30,7 +30,7 @@ void jit_process_add_address(struct jit_process *process, u64 address);
 void jit_process_update(struct jit_process *process, const struct jit_output *output, bool last);
 /* The bytes that grow with what is sampled. */
 size_t jit_process_size(const struct jit_process *process);
-/* To at most @size. No name is lost, but the recording may get some that it does not need. */
+/* Brings that to at most @size. No name is lost, but the recording may get needless ones. */
 void jit_process_shrink(struct jit_process *process, size_t size);
 
 enum jit_naming {
