@@ -12,7 +12,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "recording/bytes.h"
+#include "recording/format.h"
 #include "recording/reader.h"
 
 enum piece {

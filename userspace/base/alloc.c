@@ -7,7 +7,7 @@
 
 #include "base/message.h"
 
-static void *checked(void *memory)
+void *check_allocation(void *memory)
 {
 	if (!memory) {
 		fail("out of memory");
@@ -18,27 +18,27 @@ static void *checked(void *memory)
 
 void *xmalloc(size_t size)
 {
-	return checked(malloc(size ? size : 1));
+	return check_allocation(malloc(size ? size : 1));
 }
 
 void *xcalloc(size_t count, size_t size)
 {
-	return checked(calloc(count ? count : 1, size));
+	return check_allocation(calloc(count ? count : 1, size));
 }
 
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-	return checked(reallocarray(old, count ? count : 1, size));
+	return check_allocation(reallocarray(old, count ? count : 1, size));
 }
 
 char *xstrdup(const char *text)
 {
-	return checked(strdup(text));
+	return check_allocation(strdup(text));
 }
 
 char *xstrndup(const char *text, size_t length)
 {
-	return checked(strndup(text, length));
+	return check_allocation(strndup(text, length));
 }
 
 char *xasprintf(const char *format, ...)
@@ -50,7 +50,7 @@ char *xasprintf(const char *format, ...)
 	va_start(args, format);
 	length = vasprintf(&text, format, args);
 	va_end(args);
-	return checked(length < 0 ? NULL : text);
+	return check_allocation(length < 0 ? NULL : text);
 }
 
 void *vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)

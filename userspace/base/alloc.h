@@ -9,6 +9,8 @@
 
 #define NEVER_NULL __attribute__((returns_nonnull))
 
+/* Passes on what another allocator has returned. */
+NEVER_NULL void *check_allocation(void *memory);
 NEVER_NULL void *xmalloc(size_t size);
 NEVER_NULL void *xcalloc(size_t count, size_t size);
 NEVER_NULL void *xreallocarray(void *old, size_t count, size_t size);

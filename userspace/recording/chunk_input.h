@@ -5,7 +5,7 @@
 
 #include <zstd.h>
 
-#include "recording/bytes.h"
+#include "recording/format.h"
 
 struct chunk {
 	u64 offset; /* in the file */
@@ -18,14 +18,14 @@ struct chunk {
 	u32 size;
 };
 
-/* Set @fd and @name, and the rest to zero. Short of damage, it reads no byte ahead. */
+/* Set @fd and @name, and the rest to zero. It reads past a chunk only to get over damage. */
 struct chunk_input {
 	int fd;
 	const char *name;
 	bool quiet;
 	bool at_end;
 	bool failed;
-	bool lacks_header; /* and no chunk has yet shown it to be a recording */
+	bool lacks_header; /* neither a header nor a chunk has yet shown it to be a recording */
 	struct buffer window;
 	size_t position; /* in @window */
 	u64 offset; /* of @position in the file */

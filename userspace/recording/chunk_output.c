@@ -39,18 +39,14 @@ static int write_all(struct chunk_output *output, const u8 *bytes, size_t size)
 
 static ZSTD_CCtx *create_stream(void)
 {
-	ZSTD_CCtx *stream = ZSTD_createCCtx();
+	ZSTD_CCtx *stream = check_allocation(ZSTD_createCCtx());
 
-	if (!stream) {
-		fail("out of memory");
-		exit(EXIT_FAILURE);
-	}
 	ZSTD_CCtx_setParameter(stream, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(stream, ZSTD_c_windowLog, WINDOW_LOG);
 	return stream;
 }
 
-int chunk_output_init(struct chunk_output *output, int fd, const char *name)
+void chunk_output_init(struct chunk_output *output, int fd, const char *name)
 {
 	u8 header[FILE_HEADER_SIZE] = FILE_MAGIC;
 
@@ -63,7 +59,7 @@ int chunk_output_init(struct chunk_output *output, int fd, const char *name)
 	vector_reserve(&output->chunk, ZSTD_CStreamOutSize());
 	store_le32(header + 8, FORMAT_VERSION);
 	store_le32(header + 12, crc32(0, header, 12));
-	return write_all(output, header, sizeof(header));
+	write_all(output, header, sizeof(header));
 }
 
 void chunk_output_deinit(struct chunk_output *output)
@@ -152,15 +148,16 @@ static int seal_and_write(struct chunk_output *output, enum chunk_type type)
 }
 
 int chunk_output_write(struct chunk_output *output, enum chunk_type type,
-		       struct section_buffer sections[SECTION_COUNT], enum section_type first,
-		       enum section_type last)
+		       struct section_buffer sections[SECTION_COUNT])
 {
 	ZSTD_CCtx *stream = type == CHUNK_EPOCH ? output->epoch_stream : output->side_stream;
 
 	output->chunk.count = CHUNK_HEADER_SIZE;
 	output->raw_size = 0;
-	for (enum section_type section = first; section <= last; section++) {
-		if (sections[section].rows)
+	for (enum section_type section = SECTION_INFO; section < SECTION_COUNT; section++) {
+		enum chunk_type home = section == SECTION_JIT_NAMES ? CHUNK_JIT_NAMES : CHUNK_EPOCH;
+
+		if (home == type && sections[section].rows)
 			compress_section(output, stream, section, &sections[section]);
 	}
 	compress_bytes(output, stream, NULL, 0, type == CHUNK_EPOCH ? ZSTD_e_flush : ZSTD_e_end);

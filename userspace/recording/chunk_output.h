@@ -5,7 +5,7 @@
 
 #include <zstd.h>
 
-#include "recording/bytes.h"
+#include "recording/format.h"
 
 /* The rows of a section that wait to be written. */
 struct section_buffer {
@@ -26,14 +26,13 @@ struct chunk_output {
 	size_t raw_size; /* of what @chunk holds so far */
 };
 
-/* Writes the file's header. Call chunk_output_deinit() even if it fails. */
-int chunk_output_init(struct chunk_output *output, int fd, const char *name);
+/* Writes the file's header. A failure is kept, and comes back from the next write. */
+void chunk_output_init(struct chunk_output *output, int fd, const char *name);
 void chunk_output_deinit(struct chunk_output *output);
 
-/* Writes those of the types @first to @last that have rows, as one chunk, and empties them. */
+/* Writes the sections that have rows and belong in a chunk of @type, and empties them. */
 int chunk_output_write(struct chunk_output *output, enum chunk_type type,
-		       struct section_buffer sections[SECTION_COUNT], enum section_type first,
-		       enum section_type last);
+		       struct section_buffer sections[SECTION_COUNT]);
 void chunk_output_next_epoch(struct chunk_output *output);
 int chunk_output_end(struct chunk_output *output, u64 end_time);
 /* Reports that a limit of the format would be passed, and stops all writing. Returns -1. */

@@ -24,7 +24,7 @@ struct epoch {
 	VECTOR(struct thread) threads;
 	bool has_jit;
 
-	/* Of the latest chunk. */
+	/* What the latest chunk held. */
 	VECTOR(struct sample) samples;
 	struct losses losses;
 
@@ -45,7 +45,7 @@ struct epoch {
 enum decoded {
 	DECODED,
 	MALFORMED,
-	PAST_LIMIT, /* reported */
+	PAST_LIMIT, /* of the format; a message has said which */
 };
 
 void epoch_init(struct epoch *epoch);

@@ -101,7 +101,7 @@ struct time_span {
 	u64 last;
 };
 
-/* Each count is what came since the one before. */
+/* Counts since the previous report of losses, not since the start. */
 struct losses {
 	u64 lost[STACKWELL_LOST_COUNT];
 	u64 throttled;

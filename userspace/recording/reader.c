@@ -210,12 +210,8 @@ int reader_next(struct reader *reader, struct batch *batch)
 
 static ZSTD_DCtx *create_stream(void)
 {
-	ZSTD_DCtx *stream = ZSTD_createDCtx();
+	ZSTD_DCtx *stream = check_allocation(ZSTD_createDCtx());
 
-	if (!stream) {
-		fail("out of memory");
-		exit(EXIT_FAILURE);
-	}
 	ZSTD_DCtx_setParameter(stream, ZSTD_d_windowLogMax, LIMIT_WINDOW_LOG);
 	return stream;
 }

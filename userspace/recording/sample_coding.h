@@ -3,7 +3,7 @@
 #ifndef RECORDING_SAMPLE_CODING_H
 #define RECORDING_SAMPLE_CODING_H
 
-#include "recording/bytes.h"
+#include "recording/format.h"
 #include "recording/model.h"
 
 /* All zeros at the start of an epoch. */

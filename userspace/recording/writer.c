@@ -95,8 +95,7 @@ static int begin_epoch(struct writer *writer, u64 now)
 	for (size_t i = 0; i < MAX_COLUMNS; i++)
 		put_bytes(&columns[i], writer->info.columns[i].items,
 			  writer->info.columns[i].count);
-	return chunk_output_write(&writer->output, CHUNK_EPOCH, writer->sections, SECTION_INFO,
-				  SECTION_INFO);
+	return chunk_output_write(&writer->output, CHUNK_EPOCH, writer->sections);
 }
 
 static void writer_destroy(struct writer *writer)
@@ -120,7 +119,6 @@ struct writer *writer_create(int fd, const char *name, const struct recording_in
 
 	writer->is_live = !fstat(fd, &status) && !S_ISREG(status.st_mode);
 	encode_info(&writer->info, info);
-	/* A failure of the output is kept, and comes back from the next write. */
 	chunk_output_init(&writer->output, fd, name);
 	if (info->nr_events > LIMIT_EVENTS || info->nr_properties > LIMIT_PROPERTIES)
 		chunk_output_refuse(&writer->output, "events or properties");
@@ -261,8 +259,7 @@ void writer_name(struct writer *writer, u32 location, const struct function_name
 
 static void flush_jit_names(struct writer *writer)
 {
-	chunk_output_write(&writer->output, CHUNK_JIT_NAMES, writer->sections, SECTION_JIT_NAMES,
-			   SECTION_JIT_NAMES);
+	chunk_output_write(&writer->output, CHUNK_JIT_NAMES, writer->sections);
 	writer->last_jit_end = writer->last_jit_since = 0;
 }
 
@@ -339,8 +336,7 @@ int writer_flush(struct writer *writer)
 		must_write |= writer->sections[i].rows != 0;
 	if (!must_write && !writer->output.error)
 		return 0;
-	return chunk_output_write(&writer->output, CHUNK_EPOCH, writer->sections, SECTION_OBJECTS,
-				  SECTION_LOSSES);
+	return chunk_output_write(&writer->output, CHUNK_EPOCH, writer->sections);
 }
 
 bool writer_wants_flush(const struct writer *writer)
