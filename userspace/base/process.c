@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -105,12 +104,4 @@ s64 process_started_at(u64 start_ticks, clockid_t clock)
 
 	return (s64)(now - clock_ns(CLOCK_BOOTTIME) +
 		     start_ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK)));
-}
-
-bool is_same_directory(int fd, const char *path)
-{
-	struct stat theirs, ours;
-
-	return !fstat(fd, &theirs) && !stat(path, &ours) && theirs.st_dev == ours.st_dev &&
-	       theirs.st_ino == ours.st_ino;
 }

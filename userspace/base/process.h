@@ -17,14 +17,12 @@ struct process_facts {
 int process_proc_number(int pid);
 /* The @number of the next three is what process_proc_number() returns. */
 bool process_read_facts(int number, struct process_facts *facts);
-/* A descriptor for safe_open(), or -1. */
+/* Its root directory, as a descriptor for safe_open(); or -1. */
 int process_open_root(int number);
 /* Whether its arguments or its environment contain @text. */
 bool process_was_given(int number, const char *text);
 
 /* No later than the moment of @start_ticks, in nanoseconds of @clock. */
 s64 process_started_at(u64 start_ticks, clockid_t clock);
-/* Whether the directory @fd is the one that we see at @path. */
-bool is_same_directory(int fd, const char *path);
 
 #endif

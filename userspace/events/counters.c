@@ -144,7 +144,8 @@ static void find_unit(struct counter *counter)
 	}
 }
 
-/* What perf_event_paranoid leaves to everyone. The name shows it. */
+/* Counts only user code, which perf_event_paranoid allows to everyone, and adds ":u" to the name.
+ */
 static int open_for_user_code(struct counter *counter, const struct target *target, pid_t command)
 {
 	struct event *event = counter->event;

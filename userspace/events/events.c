@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/message.h"
-#include "base/parse.h"
 #include "base/system_file.h"
+#include "base/text.h"
 #include "events/event_names.h"
 #include "events/pmu.h"
 
@@ -193,17 +193,12 @@ static int add_spelled(struct event_list *events, struct spelling *spelling)
 	return apply_suffixes(event, spelling);
 }
 
-static bool is_breakpoint(const char *text)
-{
-	return !strncmp(text, BREAKPOINT_PREFIX, strlen(BREAKPOINT_PREFIX));
-}
-
 /* Adds the one event that @text spells, and writes into @text while parsing it. */
 static int add_one(struct event_list *events, const char *whole, char *text)
 {
 	struct spelling spelling = { .whole = whole };
 
-	if (is_breakpoint(text))
+	if (starts_with(text, BREAKPOINT_PREFIX))
 		return parse_breakpoint(add_event(events, whole), text + strlen(BREAKPOINT_PREFIX));
 	spelling.name = strsep(&text, "/");
 	if (text) {
@@ -222,7 +217,7 @@ static size_t event_length(const char *text)
 	size_t length;
 
 	for (length = 0; text[length] && (in_terms || text[length] != ','); length++)
-		in_terms ^= text[length] == '/' && !is_breakpoint(text);
+		in_terms ^= text[length] == '/' && !starts_with(text, BREAKPOINT_PREFIX);
 	return length;
 }
 
@@ -359,6 +354,7 @@ static bool add_part(struct event *event, struct core_pmu *pmu)
 	return true;
 }
 
+/* Adds a part for each of @pmus that serves one of @cpus and has the event. */
 static void split_among(struct event *event, struct core_pmus *pmus, const id_list *cpus,
 			bool follows_tasks)
 {

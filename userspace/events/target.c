@@ -15,9 +15,9 @@
 
 struct task_status {
 	bool exists;
-	bool is_dead;
+	bool thread_has_exited;
+	bool process_has_exited;
 	long process;
-	long nr_threads;
 };
 
 static const char *status_field(const char *status, const char *label)
@@ -30,34 +30,24 @@ static const char *status_field(const char *status, const char *label)
 static struct task_status task_status(int id)
 {
 	char *text = system_file_read("/proc/%d/status", id);
+	bool is_gone = !text && (errno == ENOENT || errno == ESRCH);
 	/* A task that cannot be looked at is not known to be gone. */
-	struct task_status status = { .exists = text || (errno != ENOENT && errno != ESRCH),
+	struct task_status status = { .exists = !is_gone,
+				      .thread_has_exited = is_gone,
+				      .process_has_exited = is_gone,
 				      .process = id };
 
 	if (text) {
 		char state = *status_field(text, "\nState:\t");
+		long nr_threads = strtol(status_field(text, "\nThreads:"), NULL, 10);
 
-		status.is_dead = state == 'Z' || state == 'X';
+		status.thread_has_exited = state == 'Z' || state == 'X';
+		/* A process outlives its first thread, which stays as a zombie meanwhile. */
+		status.process_has_exited = status.thread_has_exited && nr_threads <= 1;
 		status.process = strtol(status_field(text, "\nTgid:"), NULL, 10);
-		status.nr_threads = strtol(status_field(text, "\nThreads:"), NULL, 10);
 	}
 	free(text);
 	return status;
-}
-
-static bool thread_has_exited(int tid)
-{
-	struct task_status status = task_status(tid);
-
-	return !status.exists || status.is_dead;
-}
-
-/* A process outlives its first thread, which stays as a zombie meanwhile. */
-static bool process_has_exited(int pid)
-{
-	struct task_status status = task_status(pid);
-
-	return !status.exists || (status.is_dead && status.nr_threads <= 1);
 }
 
 static int check_tasks(const struct target *target)
@@ -71,11 +61,11 @@ static int check_tasks(const struct target *target)
 		if (status.process != pid)
 			return fail("%d is a thread of process %ld; use -t %d or -p %ld", pid,
 				    status.process, pid, status.process);
-		if (process_has_exited(pid))
+		if (status.process_has_exited)
 			return fail("process %d has exited", pid);
 	}
 	for (size_t i = 0; i < target->tids.count; i++) {
-		if (thread_has_exited(target->tids.items[i]))
+		if (task_status(target->tids.items[i]).thread_has_exited)
 			return fail("no thread %d", target->tids.items[i]);
 	}
 	return 0;
@@ -92,7 +82,7 @@ void cpus_in_state(const char *state, id_list *cpus)
 	free(text);
 }
 
-/* One that is offline may come back. */
+/* A CPU need only be present: one that is offline may come back. */
 static int check_cpus(const struct target *target)
 {
 	id_list present = { 0 };
@@ -207,11 +197,11 @@ int target_explain_cgroup(const struct target *target)
 bool target_has_exited(const struct target *target)
 {
 	for (size_t i = 0; i < target->pids.count; i++) {
-		if (!process_has_exited(target->pids.items[i]))
+		if (!task_status(target->pids.items[i]).process_has_exited)
 			return false;
 	}
 	for (size_t i = 0; i < target->tids.count; i++) {
-		if (!thread_has_exited(target->tids.items[i]))
+		if (!task_status(target->tids.items[i]).thread_has_exited)
 			return false;
 	}
 	return names_tasks(target);

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -15,14 +14,16 @@
 /* Files are stamped by a clock that only moves at the tick. */
 #define STAMP_SLACK_NS (20 * NSEC_PER_MSEC)
 
+/* The process's /tmp; or -1 if that is ours, or out of reach. */
 static int open_other_tmp(int number)
 {
 	int root = process_open_root(number);
 	int tmp = root < 0 ? -1 : safe_open_directory(root, "/tmp");
+	struct stat theirs, ours;
 
 	if (root >= 0)
 		close(root);
-	if (tmp < 0 || !is_same_directory(tmp, "/tmp"))
+	if (tmp < 0 || fstat(tmp, &theirs) || stat("/tmp", &ours) || !is_same_file(&theirs, &ours))
 		return tmp;
 	close(tmp);
 	return -1;

@@ -3,6 +3,8 @@
 #ifndef SYMBOLS_JIT_MAP_FINDER_H
 #define SYMBOLS_JIT_MAP_FINDER_H
 
+#include <sys/stat.h>
+
 #include "base/process.h"
 
 struct map_finder {
@@ -26,5 +28,10 @@ void map_finder_deinit(struct map_finder *finder);
 int map_finder_open(struct map_finder *finder);
 /* As map_finder_open(), for a jitdump that the process mapped from @path. */
 int map_finder_open_jitdump(struct map_finder *finder, const char *path);
+
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 #endif

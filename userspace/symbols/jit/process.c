@@ -84,11 +84,6 @@ void jit_process_destroy(struct jit_process *process)
 	free(process);
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 void jit_process_add_jitdump(struct jit_process *process, int fd, const char *path)
 {
 	struct jit_file dump = { .fd = fd >= 0 ? fd :
