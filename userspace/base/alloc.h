@@ -9,6 +9,14 @@
 
 #define NEVER_NULL __attribute__((returns_nonnull))
 
+static inline void free_variable(void *variable)
+{
+	free(*(void **)variable);
+}
+
+/* Marks a local pointer that is freed when it goes out of scope. It must be initialized. */
+#define AUTO_FREE __attribute__((cleanup(free_variable)))
+
 /* Passes on what another allocator has returned. */
 NEVER_NULL void *check_allocation(void *memory);
 NEVER_NULL void *xmalloc(size_t size);

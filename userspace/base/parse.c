@@ -6,7 +6,6 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/alloc.h"
 #include "base/message.h"
 
 struct unit {
@@ -32,13 +31,12 @@ int next_option(const char *command, int argc, char **argv, const char *short_op
 		const struct option *long_options)
 {
 	bool stops = short_options[0] == '+';
-	char *specification = xasprintf("%s:%s", stops ? "+" : "", short_options + stops);
+	AUTO_FREE char *specification = xasprintf("%s:%s", stops ? "+" : "", short_options + stops);
 	int before = MAX(optind, 1);
 	bool is_long;
 	int option;
 
 	option = getopt_long(argc, argv, specification, long_options, NULL);
-	free(specification);
 	if (option != '?' && option != ':')
 		return option;
 	/* Within a group of short options, optind has not moved. */
@@ -155,19 +153,18 @@ void id_list_add(id_list *list, int id)
 
 bool is_range_list(const char *text, int max, id_list *list)
 {
-	char *copy = xstrdup(text);
-	bool is_valid = true;
+	AUTO_FREE char *copy = xstrdup(text);
 
-	for (char *rest = copy; rest && is_valid;) {
+	for (char *rest = copy; rest;) {
 		char *end = strsep(&rest, ",");
 		const char *start = strsep(&end, "-");
 		u64 first, last;
 
-		is_valid = is_number(start, &first) && is_number(end ? end : start, &last) &&
-			   first <= last && last <= (u64)max;
-		for (; is_valid && first <= last; first++)
-			id_list_add(list, first);
+		if (!is_number(start, &first) || !is_number(end ? end : start, &last) ||
+		    first > last || last > (u64)max)
+			return false;
+		while (first <= last)
+			id_list_add(list, first++);
 	}
-	free(copy);
-	return is_valid;
+	return true;
 }

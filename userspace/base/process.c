@@ -26,37 +26,33 @@ static long last_number(const char *text, const char *key, long otherwise)
 int process_proc_number(int pid)
 {
 	int fd = (int)syscall(SYS_pidfd_open, pid, 0);
-	char *description;
+	AUTO_FREE char *description = NULL;
 	long number;
 
 	if (fd < 0)
 		return pid > 0 && errno != ESRCH ? pid : 0;
 	description = system_file_read("/proc/self/fdinfo/%d", fd);
-	number = last_number(description, "\nPid:", 0);
-	free(description);
 	close(fd);
+	number = last_number(description, "\nPid:", 0);
 	return (int)MAX(number, 0);
 }
 
 static bool read_start_ticks(int number, u64 *ticks)
 {
-	char *text = system_file_read("/proc/%d/stat", number);
+	AUTO_FREE char *text = system_file_read("/proc/%d/stat", number);
 	/* The second field is the name, which may hold anything. */
 	const char *at = text ? strrchr(text, ')') : NULL;
-	bool found;
 
 	for (int field = 2; at && field < START_TIME_FIELD; field++)
 		at = strchr(at + 1, ' ');
-	found = at;
-	if (found)
+	if (at)
 		*ticks = strtoull(at, NULL, 10);
-	free(text);
-	return found;
+	return at;
 }
 
 bool process_read_facts(int number, struct process_facts *facts)
 {
-	char *status;
+	AUTO_FREE char *status = NULL;
 
 	if (!number || !read_start_ticks(number, &facts->start_ticks))
 		return false;
@@ -65,7 +61,6 @@ bool process_read_facts(int number, struct process_facts *facts)
 		return false;
 	facts->inner_pid = (int)last_number(status, "\nNStgid:", number);
 	facts->uid = last_number(status, "\nUid:", 0);
-	free(status);
 	return true;
 }
 
@@ -79,7 +74,8 @@ int process_open_root(int number)
 
 static bool has_word_with(int number, const char *list, const char *text)
 {
-	char *path = xasprintf("/proc/%d/%s", number, list), *word = NULL;
+	AUTO_FREE char *path = xasprintf("/proc/%d/%s", number, list);
+	AUTO_FREE char *word = NULL;
 	FILE *file = fopen(path, "re");
 	bool found = false;
 	size_t room = 0;
@@ -88,8 +84,6 @@ static bool has_word_with(int number, const char *list, const char *text)
 		found = strstr(word, text);
 	if (file)
 		fclose(file);
-	free(word);
-	free(path);
 	return found;
 }
 

@@ -54,26 +54,22 @@ char *system_file_read(const char *path, ...)
 
 bool system_file_number(u64 *value, const char *path, ...)
 {
-	char name[PATH_MAX], *text;
-	bool result;
+	AUTO_FREE char *text = NULL;
+	char name[PATH_MAX];
 
 	FORMAT_PATH(name, path);
 	text = read_text(name);
-	result = text && is_number(text, value);
-	free(text);
-	return result;
+	return text && is_number(text, value);
 }
 
 bool system_file_contains(const char *words, const char *path, ...)
 {
-	char name[PATH_MAX], *text;
-	bool result;
+	AUTO_FREE char *text = NULL;
+	char name[PATH_MAX];
 
 	FORMAT_PATH(name, path);
 	text = read_text(name);
-	result = text && strstr(text, words);
-	free(text);
-	return result;
+	return text && strstr(text, words);
 }
 
 bool system_file_exists(const char *path, ...)

@@ -43,7 +43,7 @@ static int check_program(const char *path)
 static int find_program(struct child *child, const char *name)
 {
 	const char *search = getenv("PATH");
-	char *folders;
+	AUTO_FREE char *folders = xstrdup(search ? search : "/usr/local/bin:/usr/bin:/bin");
 	int error = ENOENT;
 
 	if (strchr(name, '/')) {
@@ -51,7 +51,6 @@ static int find_program(struct child *child, const char *name)
 		error = check_program(name);
 		return error ? refuse_program(child, name, error) : 0;
 	}
-	folders = xstrdup(search ? search : "/usr/local/bin:/usr/bin:/bin");
 	for (char *rest = folders; rest && error;) {
 		const char *folder = strsep(&rest, ":");
 		int result;
@@ -62,7 +61,6 @@ static int find_program(struct child *child, const char *name)
 		if (!result || (result == EACCES && !access(child->path, F_OK)))
 			error = result;
 	}
-	free(folders);
 	return error ? refuse_program(child, name, error) : 0;
 }
 

@@ -32,7 +32,7 @@ static void open_one(struct opening *opening, int pid, int cpu, unsigned long fl
 
 static void add_threads_of(int pid, id_list *tids)
 {
-	char *path = xasprintf("/proc/%d/task", pid);
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
 	DIR *folder = opendir(path);
 	const struct dirent *entry;
 	u64 tid;
@@ -43,7 +43,6 @@ static void add_threads_of(int pid, id_list *tids)
 	}
 	if (folder)
 		closedir(folder);
-	free(path);
 }
 
 static void list_tasks(const struct target *target, pid_t command, id_list *tids)
@@ -59,13 +58,13 @@ static void list_tasks(const struct target *target, pid_t command, id_list *tids
 /* A PMU that a package or a kind of CPU shares says on which CPUs to open it. */
 static void find_cpus(const struct event *event, id_list *cpus)
 {
-	char *mask = event->pmu ? system_file_read(PMU_FOLDER "/%s/cpumask", event->pmu) : NULL;
+	AUTO_FREE char *mask =
+		event->pmu ? system_file_read(PMU_FOLDER "/%s/cpumask", event->pmu) : NULL;
 
 	if (event->pmu && !mask)
 		mask = system_file_read(PMU_FOLDER "/%s/cpus", event->pmu);
 	if (!mask || !is_range_list(mask, SHRT_MAX, cpus))
 		cpus_in_state("online", cpus);
-	free(mask);
 }
 
 /* An empty list allows every CPU. */
@@ -129,18 +128,17 @@ static int open_all(struct counter *counter, const struct target *target, pid_t 
 static void find_unit(struct counter *counter)
 {
 	const struct event *event = counter->event;
-	char *scale;
 
 	if (event_is_clock(event)) {
 		counter->scale = 1.0 / NSEC_PER_MSEC;
 		counter->unit = xstrdup("msec");
 	} else if (event->alias) {
-		scale = system_file_read(PMU_FOLDER "/%s/events/%s.scale", event->pmu,
-					 event->alias);
+		AUTO_FREE char *scale = system_file_read(PMU_FOLDER "/%s/events/%s.scale",
+							 event->pmu, event->alias);
+
 		counter->scale = scale ? strtod(scale, NULL) : 1;
 		counter->unit =
 			system_file_read(PMU_FOLDER "/%s/events/%s.unit", event->pmu, event->alias);
-		free(scale);
 	}
 }
 

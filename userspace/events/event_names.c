@@ -66,16 +66,13 @@ static bool find_cache_event(const char *name, struct stackwell_event *spec)
 
 static bool find_raw_event(const char *name, struct stackwell_event *spec)
 {
-	char *number;
-	bool found;
+	AUTO_FREE char *number = NULL;
 
 	if (name[0] != 'r')
 		return false;
 	number = xasprintf("%s%s", strncmp(name, "r0x", 3) ? "0x" : "", name + 1);
 	spec->type = PERF_TYPE_RAW;
-	found = is_number(number, &spec->config);
-	free(number);
-	return found;
+	return is_number(number, &spec->config);
 }
 
 bool event_find_generic(const char *name, struct stackwell_event *spec)
@@ -111,11 +108,10 @@ const char *tracefs_path(const char **problem)
 
 void tracepoints_find(const char *tracefs, const char *system, const char *name, glob_t *found)
 {
-	char *pattern = xasprintf("%s/events/%s/%s/id", tracefs, system, name);
+	AUTO_FREE char *pattern = xasprintf("%s/events/%s/%s/id", tracefs, system, name);
 
 	*found = (glob_t){ 0 };
 	glob(pattern, 0, NULL, found);
-	free(pattern);
 }
 
 char *tracepoint_name(const char *tracefs, const char *id_file)

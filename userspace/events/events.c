@@ -127,10 +127,9 @@ static int add_tracepoints(struct event_list *events, const struct spelling *spe
 		result = fail("no event or tracepoint '%s'; `stackwell list` shows them",
 			      spelling->whole);
 	for (size_t i = 0; i < found.gl_pathc && !result; i++) {
-		char *name = tracepoint_name(tracefs, found.gl_pathv[i]);
+		AUTO_FREE char *name = tracepoint_name(tracefs, found.gl_pathv[i]);
 
 		result = add_tracepoint(events, spelling, name, found.gl_pathv[i]);
-		free(name);
 	}
 	globfree(&found);
 	return result;
@@ -151,21 +150,20 @@ static bool set_pmu(struct event *event, const char *pmu, size_t length)
 /* An alias without its PMU, which must be the only one to have it. */
 static int resolve_alias(struct event *event, const char *name)
 {
-	char *full_name;
+	AUTO_FREE char *full_name = NULL;
+	size_t nr_pmus;
 	glob_t found;
-	int result;
 
 	pmu_find_aliases(strpbrk(name, "*?[") ? "." : name, &found);
-	full_name = found.gl_pathc && *name ? pmu_alias_name(found.gl_pathv[0]) : NULL;
-	if (full_name && found.gl_pathc > 1)
-		result = fail("event '%s' is in several PMUs; name one, as in %s", name, full_name);
-	else if (full_name && set_pmu(event, full_name, strcspn(full_name, "/")))
-		result = pmu_apply_terms(event, name);
-	else
-		result = fail("no event '%s'; `stackwell list` shows them", event->name);
-	free(full_name);
+	nr_pmus = found.gl_pathc;
+	if (nr_pmus && *name)
+		full_name = pmu_alias_name(found.gl_pathv[0]);
 	globfree(&found);
-	return result;
+	if (full_name && nr_pmus > 1)
+		return fail("event '%s' is in several PMUs; name one, as in %s", name, full_name);
+	if (!full_name || !set_pmu(event, full_name, strcspn(full_name, "/")))
+		return fail("no event '%s'; `stackwell list` shows them", event->name);
+	return pmu_apply_terms(event, name);
 }
 
 static int add_spelled(struct event_list *events, struct spelling *spelling)
@@ -193,10 +191,12 @@ static int add_spelled(struct event_list *events, struct spelling *spelling)
 	return apply_suffixes(event, spelling);
 }
 
-/* Adds the one event that @text spells, and writes into @text while parsing it. */
-static int add_one(struct event_list *events, const char *whole, char *text)
+/* Adds the one event that @whole spells. */
+static int add_one(struct event_list *events, const char *whole)
 {
 	struct spelling spelling = { .whole = whole };
+	AUTO_FREE char *copy = xstrdup(whole);
+	char *text = copy;
 
 	if (starts_with(text, BREAKPOINT_PREFIX))
 		return parse_breakpoint(add_event(events, whole), text + strlen(BREAKPOINT_PREFIX));
@@ -224,21 +224,20 @@ static size_t event_length(const char *text)
 int event_list_parse(struct event_list *events, const char *text)
 {
 	const char *next = text;
-	int result;
 
 	if (strpbrk(text, "{}"))
 		return fail("event groups are not supported; list '%s' without the braces", text);
 	do {
 		size_t length = event_length(next);
-		char *whole = xstrndup(next, length), *copy = xstrdup(whole);
+		AUTO_FREE char *whole = xstrndup(next, length);
 
-		result = length ? add_one(events, whole, copy) :
-				  fail("-e '%s': an event's name is missing", text);
-		free(copy);
-		free(whole);
+		if (!length)
+			return fail("-e '%s': an event's name is missing", text);
+		if (add_one(events, whole))
+			return -1;
 		next += length;
-	} while (!result && *next++);
-	return result;
+	} while (*next++);
+	return 0;
 }
 
 struct perf_event_attr event_attributes(const struct stackwell_event *spec)

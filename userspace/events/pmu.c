@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/message.h"
-#include "base/parse.h"
 #include "base/system_file.h"
 #include "events/target.h"
 
@@ -53,8 +52,7 @@ static int set_period(struct event *event, const char *term, u64 value)
 static int apply_term(struct event *event, const char *term, const char *text)
 {
 	u64 value = 1, *field = config_field(&event->spec, term);
-	char *format;
-	int result;
+	AUTO_FREE char *format = NULL;
 
 	if (!strcmp(term, "name") && text && *text) {
 		free(event->name);
@@ -76,9 +74,7 @@ static int apply_term(struct event *event, const char *term, const char *text)
 	if (!format)
 		return fail("event '%s': no term or event '%s' in " PMU_FOLDER "/%s", event->name,
 			    term, event->pmu);
-	result = place_bits(event, term, format, value);
-	free(format);
-	return result;
+	return place_bits(event, term, format, value);
 }
 
 /* A value of "?" is left for the user's own terms to give. */
@@ -98,29 +94,27 @@ static int apply_alias(struct event *event, const char *name, char *terms)
 
 int pmu_apply_terms(struct event *event, const char *terms)
 {
-	char *copy = xstrdup(terms);
+	AUTO_FREE char *copy = xstrdup(terms);
 	int result = 0;
 
 	for (char *rest = *copy ? copy : NULL; rest && !result;) {
-		char *value = strsep(&rest, ","), *alias = NULL;
+		char *value = strsep(&rest, ",");
+		AUTO_FREE char *alias = NULL;
 		const char *term = strsep(&value, "=");
 
 		if (event->pmu && !value)
 			alias = system_file_read(PMU_FOLDER "/%s/events/%s", event->pmu, term);
 		result = alias ? apply_alias(event, term, alias) : apply_term(event, term, value);
-		free(alias);
 	}
-	free(copy);
 	return result;
 }
 
 void pmu_find_aliases(const char *pattern, glob_t *found)
 {
-	char *files = xasprintf(PMU_FOLDER "/*/events/%s", pattern);
+	AUTO_FREE char *files = xasprintf(PMU_FOLDER "/*/events/%s", pattern);
 
 	*found = (glob_t){ 0 };
 	glob(files, 0, NULL, found);
-	free(files);
 }
 
 char *pmu_alias_name(const char *file)
@@ -135,7 +129,7 @@ static void add_core_pmu(struct core_pmus *pmus, const char *cpus_file, const id
 {
 	const char *name = cpus_file + strlen(PMU_FOLDER "/");
 	struct core_pmu pmu = { .name = xstrndup(name, strcspn(name, "/")) };
-	char *text = system_file_read("%s", cpus_file);
+	AUTO_FREE char *text = system_file_read("%s", cpus_file);
 	id_list cpus = { 0 };
 	u64 type;
 
@@ -153,7 +147,6 @@ static void add_core_pmu(struct core_pmus *pmus, const char *cpus_file, const id
 		vector_free(&pmu.cpus);
 	}
 	vector_free(&cpus);
-	free(text);
 }
 
 /* Other PMUs have a file "cpumask", or neither. */

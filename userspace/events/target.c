@@ -29,13 +29,15 @@ static const char *status_field(const char *status, const char *label)
 
 static struct task_status task_status(int id)
 {
-	char *text = system_file_read("/proc/%d/status", id);
-	bool is_gone = !text && (errno == ENOENT || errno == ESRCH);
+	AUTO_FREE char *text = system_file_read("/proc/%d/status", id);
 	/* A task that cannot be looked at is not known to be gone. */
-	struct task_status status = { .exists = !is_gone,
-				      .thread_has_exited = is_gone,
-				      .process_has_exited = is_gone,
-				      .process = id };
+	bool is_gone = !text && (errno == ENOENT || errno == ESRCH);
+	struct task_status status = {
+		.exists = !is_gone,
+		.thread_has_exited = is_gone,
+		.process_has_exited = is_gone,
+		.process = id,
+	};
 
 	if (text) {
 		char state = *status_field(text, "\nState:\t");
@@ -46,7 +48,6 @@ static struct task_status task_status(int id)
 		status.process_has_exited = status.thread_has_exited && nr_threads <= 1;
 		status.process = strtol(status_field(text, "\nTgid:"), NULL, 10);
 	}
-	free(text);
 	return status;
 }
 
@@ -73,13 +74,12 @@ static int check_tasks(const struct target *target)
 
 void cpus_in_state(const char *state, id_list *cpus)
 {
-	char *text = system_file_read("/sys/devices/system/cpu/%s", state);
+	AUTO_FREE char *text = system_file_read("/sys/devices/system/cpu/%s", state);
 
 	if (!text || !is_range_list(text, MAX_CPU, cpus)) {
 		for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)
 			id_list_add(cpus, cpu);
 	}
-	free(text);
 }
 
 /* A CPU need only be present: one that is offline may come back. */
@@ -167,7 +167,8 @@ static int open_if_cgroup(const char *path)
 
 int target_open_cgroup(const struct target *target)
 {
-	char *root = find_cgroup_root(), *path;
+	AUTO_FREE char *root = find_cgroup_root();
+	AUTO_FREE char *path = NULL;
 	int fd;
 
 	if (!root)
@@ -182,8 +183,6 @@ int target_open_cgroup(const struct target *target)
 		     root);
 	else if (fd < 0)
 		fail("cannot open the cgroup '%s': %m", target->cgroup);
-	free(path);
-	free(root);
 	return fd;
 }
 

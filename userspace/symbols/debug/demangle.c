@@ -46,7 +46,7 @@ static bool run(demangler *demangle_with, int options, const char *mangled, stru
 char *demangle(const char *symbol)
 {
 	size_t length = strcspn(symbol, "@");
-	char *mangled, *name = NULL;
+	AUTO_FREE char *mangled = NULL;
 	struct output output;
 
 	if ((!starts_with(symbol, "_Z") && !starts_with(symbol, "_R")) ||
@@ -56,7 +56,6 @@ char *demangle(const char *symbol)
 	/* Rust's older names are well-formed C++ ones too. */
 	if (run(rust_demangle_callback, DMGL_NO_OPTS, mangled, &output) ||
 	    run(cplus_demangle_v3_callback, DMGL_NO_RECURSE_LIMIT, mangled, &output))
-		name = xasprintf("%.*s%s", (int)output.length, output.text, symbol + length);
-	free(mangled);
-	return name;
+		return xasprintf("%.*s%s", (int)output.length, output.text, symbol + length);
+	return NULL;
 }

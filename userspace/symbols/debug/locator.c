@@ -59,8 +59,8 @@ static int worth(Elf *elf)
 /* Takes over @fd, which may be -1, and keeps the file if it says more than those so far. */
 static void consider(struct hunt *hunt, int fd)
 {
-	char *link = xasprintf("/proc/self/fd/%d", fd);
-	char *path = fd < 0 ? NULL : realpath(link, NULL);
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
+	AUTO_FREE char *path = fd < 0 ? NULL : realpath(link, NULL);
 	Elf *elf = elf_file_map(fd);
 	struct build_id id = elf ? elf_file_build_id(elf) : hunt->id;
 	Elf **place = elf && has_code(elf) ? &hunt->found.program : &hunt->found.debug;
@@ -77,8 +77,6 @@ static void consider(struct hunt *hunt, int fd)
 		}
 	}
 	elf_end(elf);
-	free(path);
-	free(link);
 }
 
 /* Considers the file at @path, unless the hunt is done. Frees @path. */

@@ -2,9 +2,9 @@
 #include "symbols/jit/hints.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/message.h"
 #include "base/process.h"
 #include "base/system_file.h"
@@ -32,16 +32,14 @@ static enum runtime_kind kind_mentioned_in(const char *text)
 struct runtime runtime_identify(int pid)
 {
 	int number = process_proc_number(pid);
-	char *name = system_file_read("/proc/%d/comm", number);
-	char *mappings = system_file_read("/proc/%d/maps", number);
+	AUTO_FREE char *name = system_file_read("/proc/%d/comm", number);
+	AUTO_FREE char *mappings = system_file_read("/proc/%d/maps", number);
 	struct runtime runtime = { .kind = kind_mentioned_in(mappings), .pid = pid };
 
 	/* One that has ended keeps its name for a while, but has no mappings. */
 	snprintf(runtime.name, sizeof(runtime.name), "%s", mappings && *mappings ? name ?: "" : "");
 	runtime.lacks_frame_pointers =
 		runtime.kind == RUNTIME_JVM && !process_was_given(number, "+PreserveFramePointer");
-	free(mappings);
-	free(name);
 	return runtime;
 }
 

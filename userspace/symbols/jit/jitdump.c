@@ -60,7 +60,7 @@ static void visit(struct jitdump *dump, struct jit_entry *entry, u64 load)
 	const struct jit_visitor *visitor = dump->visitor;
 	struct cursor text;
 	u64 record_size;
-	char *name;
+	AUTO_FREE char *name = NULL;
 
 	if (!entry->size || entry->start + entry->size < entry->start ||
 	    !visitor->wants(visitor->context, entry->start, entry->size))
@@ -72,7 +72,6 @@ static void visit(struct jitdump *dump, struct jit_entry *entry, u64 load)
 	entry->name = name;
 	if (*name)
 		visitor->visit(visitor->context, entry);
-	free(name);
 }
 
 static bool read_load(struct jitdump *dump, struct cursor *record, u64 at, struct jit_entry *entry)

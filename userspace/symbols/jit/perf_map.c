@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* /tmp/perf-PID.map: lines of "START SIZE NAME", the numbers in hexadecimal. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/line_reader.h"
 #include "symbols/jit/files.h"
 
 u64 perf_map_read(int fd, const struct jit_visitor *visitor)
 {
-	struct line_reader *reader = line_reader_create(fd, MAX_JIT_FILE_SIZE);
+	AUTO_FREE struct line_reader *reader = line_reader_create(fd, MAX_JIT_FILE_SIZE);
 	struct jit_entry entry = { 0 };
 	u64 damaged = 0;
 
@@ -29,6 +26,5 @@ u64 perf_map_read(int fd, const struct jit_visitor *visitor)
 		    visitor->wants(visitor->context, entry.start, entry.size))
 			visitor->visit(visitor->context, &entry);
 	}
-	free(reader);
 	return damaged;
 }

@@ -43,11 +43,11 @@ static void add_module(struct kernel_code *code, const char *line)
 
 static void add_modules(struct kernel_code *code)
 {
-	char *text = system_file_read("/proc/modules"), *rest = text;
+	AUTO_FREE char *text = system_file_read("/proc/modules");
+	char *rest = text;
 
 	for (char *line; (line = strsep(&rest, "\n"));)
 		add_module(code, line);
-	free(text);
 }
 
 static int bpf(enum bpf_cmd command, union bpf_attr *attributes)

@@ -130,14 +130,12 @@ static bool read_ring(struct kernel_history *history, struct perf_event_mmap_pag
 
 static u64 middle_time(const struct kernel_history *history)
 {
-	u64 *times = xcalloc(history->all.count, sizeof(*times)), middle;
+	AUTO_FREE u64 *times = xcalloc(history->all.count, sizeof(*times));
 
 	for (size_t i = 0; i < history->all.count; i++)
 		times[i] = history->all.items[i].time;
 	sort_by_address(times, history->all.count, sizeof(*times));
-	middle = times[history->all.count / 2];
-	free(times);
-	return middle;
+	return times[history->all.count / 2];
 }
 
 void kernel_history_update(struct kernel_history *history)

@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <stdint.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/line_reader.h"
@@ -197,7 +196,7 @@ bool kallsyms_read(struct kallsyms *kallsyms, const char *path, unsigned int par
 		{ .symbols = parts & KALLSYMS_ADDED ? &kallsyms->added : NULL },
 	};
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct line_reader *reader;
+	AUTO_FREE struct line_reader *reader = NULL;
 
 	if (fd < 0)
 		return false;
@@ -208,7 +207,6 @@ bool kallsyms_read(struct kallsyms *kallsyms, const char *path, unsigned int par
 	reader = line_reader_create(fd, UINT32_MAX);
 	for (char *line; (line = line_reader_next(reader));)
 		read_line(kallsyms, listings, line);
-	free(reader);
 	close(fd);
 	for (size_t i = 0; i < ARRAY_SIZE(listings); i++) {
 		if (listings[i].symbols)

@@ -211,7 +211,7 @@ const struct object *kernel_names_image(struct kernel_names *names)
 static struct object *new_part(const char *owner, u64 base)
 {
 	struct object *part = xcalloc(1, sizeof(*part));
-	char *notes;
+	AUTO_FREE char *notes = NULL;
 
 	*part = (struct object){
 		.kind = OBJECT_KERNEL,
@@ -224,7 +224,6 @@ static struct object *new_part(const char *owner, u64 base)
 	notes = xasprintf("/sys/module/%.*s/notes/.note.gnu.build-id",
 			  (int)strcspn(owner + 1, "]/"), owner + 1);
 	set_build_id(part, notes);
-	free(notes);
 	return part;
 }
 
