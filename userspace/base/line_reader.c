@@ -2,7 +2,6 @@
 #include "base/line_reader.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/alloc.h"

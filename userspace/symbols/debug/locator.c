@@ -7,7 +7,6 @@
 
 #include "base/message.h"
 #include "base/safe_open.h"
-#include "base/text.h"
 #include "elf/debug_file.h"
 #include "symbols/debug/dwarf_file.h"
 #include "symbols/kernel/kallsyms.h"

@@ -2,9 +2,9 @@
 /* A recorded name always stands. Files at hand add the missing names, lines and inline frames. */
 #include "symbols/debug/resolver.h"
 
+#include "base/buffer.h"
 #include "base/intern.h"
 #include "base/message.h"
-#include "base/text.h"
 #include "symbols/debug/debug_object.h"
 #include "symbols/debug/demangle.h"
 #include "symbols/kernel/kallsyms.h"

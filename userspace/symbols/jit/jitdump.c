@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* jit-PID.dump, as Linux's tools/perf/Documentation/jitdump-specification.txt lays it down. */
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

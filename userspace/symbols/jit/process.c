@@ -2,7 +2,6 @@
 #include "symbols/jit/process.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
