@@ -176,11 +176,12 @@ static void on_switch(void *data, bool preempted, struct task_struct *previous,
 		sw_sample_finish(sample, PLACE_BEFORE_AN_INTERRUPT);
 }
 
-/* Under the run queue's lock. */
+/* Under the run queue's lock, unless an interrupt wakes the very thread that it has stopped. */
 static void on_wakeup(void *data, struct task_struct *task)
 {
 	struct sampler *sampler = data;
-	int place = sw_sampler_is_running(sampler) ? find_wait(sampler, task) : -1;
+	int place =
+		task != current && sw_sampler_is_running(sampler) ? find_wait(sampler, task) : -1;
 	struct wait *wait;
 
 	if (place < 0)
