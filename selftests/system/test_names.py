@@ -7,6 +7,7 @@ from pathlib import Path
 
 from named_runs import (CHANGELING, LIBRARY, UNNAMED, USER_ONLY, NamesCase, Recording, build_id_in,
                         run, variant)
+from support import IS_DEBUG_KERNEL
 
 GENERATED = rf"^jit_|{re.escape(UNNAMED)}"
 
@@ -85,7 +86,7 @@ class Programs(NamesCase):
             self.assert_only(self.recording, name, name, GENERATED)
 
     def test_a_jitdump_that_is_mapped_after_the_memory_for_its_code(self):
-        # The child's first snapshot has that memory, and no missing table asks for another.
+        # The child has that memory from the start, and no missing table has its mappings listed.
         recording = Recording(*USER_ONLY, "./reused", "map", "jit_inherited", "pid", 30002,
                               "spin", "before_dump", "jitdump", "jit_announced")
         self.assert_only(recording, "jit_announced", "jit_announced", GENERATED)
@@ -102,11 +103,7 @@ class Programs(NamesCase):
 
 
 class Kernel(NamesCase):
-    SCRIPT = f"""
-        trap 'kill -CONT $PPID' EXIT
-        kill -STOP $PPID
-        {CHANGELING} bpf first run 'sleep 0.2' bpf second
-        kill -CONT $PPID
+    SCRIPT = """
         modprobe brd rd_nr=1 rd_size=8192
         for i in 1 2 3 4; do dd if=/dev/zero of=/dev/ram0 bs=1M count=8 oflag=direct; done"""
 
@@ -124,8 +121,15 @@ class Kernel(NamesCase):
         notes = Path("/sys/module/brd/notes/.note.gnu.build-id").read_bytes()
         self.assertEqual(self.recording.header()["[brd]"], (build_id_in(notes).hex(), "found"))
 
-    def test_bpf_programs_that_are_gone_before_they_are_looked_at(self):
-        for name in "first", "second":
-            programs = [frame for frame in self.recording.names(name)
-                        if re.match(r"bpf_prog_[0-9a-f]{16}|\[unknown", frame)]
-            self.assertRegex(" ".join(programs), rf"^bpf_prog_\w{{16}}_{name}_\[k\]$")
+
+if not IS_DEBUG_KERNEL:  # That is built without bpf().
+    class Bpf(NamesCase):
+        def test_programs_that_are_gone_before_they_are_looked_at(self):
+            recording = Recording("sh", "-ec", f"""
+                trap 'kill -CONT $PPID' EXIT
+                kill -STOP $PPID
+                {CHANGELING} bpf first run 'sleep 0.2' bpf second""")
+            for name in "first", "second":
+                programs = [frame for frame in recording.names(name)
+                            if re.match(r"bpf_prog_[0-9a-f]{16}|\[unknown", frame)]
+                self.assertRegex(" ".join(programs), rf"^bpf_prog_\w{{16}}_{name}_\[k\]$")

@@ -9,7 +9,7 @@ import shutil
 from pathlib import Path
 
 from chains import PROCESS, Chain, Verdict, user_stacks
-from support import BUILT, RecordTest, run
+from support import BUILT, SLOWNESS, RecordTest, run
 
 TRACING = Path("/sys/kernel/tracing")
 PROBED = ["outer", "middle", "inner"]
@@ -30,7 +30,7 @@ class ReturnProbes(RecordTest):
         self.addCleanup((TRACING / "events/test/enable").write_text, "0")
 
     def check(self, way):
-        self.record("-F 1999", self.program, way, 2)
+        self.record(f"-F {1999 // SLOWNESS}", self.program, way, 1 + SLOWNESS)
         hits = re.search(r" inner +(\d+)", (TRACING / "uprobe_profile").read_text())
         self.assertGreater(int(hits[1]), 100)
         verdict, chain = Verdict(), Chain(PROCESS + PROBED, ["spin"])

@@ -72,7 +72,7 @@ class Stat(unittest.TestCase):
 
     def test_a_cgroup_is_counted_until_an_interrupt(self):
         # Until some controller is enabled, a new cgroup lacks the implicit perf_event one too.
-        Path("/sys/fs/cgroup/cgroup.subtree_control").write_text("+pids")
+        Path("/sys/fs/cgroup/cgroup.subtree_control").write_text("+memory")
         group = tempfile.mkdtemp(dir="/sys/fs/cgroup")
         self.addCleanup(os.rmdir, group)
         counting = self.start_counting("-G", Path(group).name)
