@@ -27,7 +27,7 @@ static void check_rows(struct cfi_program *program, const struct fde_range *func
 }
 
 /* Each function's beginning gets its own part of one table. */
-static void check_rules(struct cfi_program *program, const struct machine *machine,
+static void check_rules(struct cfi_painter *painter, const struct machine *machine,
 			const struct fde_ranges *functions)
 {
 	size_t count = MIN(functions->list.count, TABLE_SPAN / PART_BYTES);
@@ -41,7 +41,7 @@ static void check_rules(struct cfi_program *program, const struct machine *machi
 		canvas->start = function->start;
 		canvas->end = function->start + PART_BYTES;
 		canvas->offset = i * PART_BYTES;
-		cfi_paint(program, machine, function, function->start, function->end, canvas,
+		cfi_paint(painter, machine, function, function->start, function->end, canvas,
 			  &budget);
 	}
 	table = canvas_finish(canvas);
@@ -59,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct frame_section section = { 0 };
 	struct fde_ranges functions = { 0 };
 	const struct machine *machine;
-	struct cfi_program program;
+	struct cfi_painter painter;
 
 	if (!size)
 		return 0;
@@ -71,11 +71,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 						  .bytes = (u8 *)bytes + 1,
 						  .size = size - 1 };
 	*vector_push(&section.code.list) = (struct code_segment){ .size = 1ULL << 63 };
-	cfi_program_init(&program, machine->isa, &section);
+	cfi_painter_init(&painter, machine->isa, &section);
 	fde_ranges_cover(&functions, &section, 0, 1ULL << 63);
 	for (size_t i = 0; i < functions.list.count; i++)
-		check_rows(&program, &functions.list.items[i]);
-	check_rules(&program, machine, &functions);
+		check_rows(&painter.program, &functions.list.items[i]);
+	check_rules(&painter, machine, &functions);
 	vector_free(&functions.list);
 	frame_section_deinit(&section);
 	return 0;

@@ -76,6 +76,8 @@ void fde_ranges_cover(struct fde_ranges *ranges, struct frame_section *section, 
 	}
 	count = MIN(count, number + (end - start) + MAX_EMPTY_FUNCTIONS);
 	ranges->list.count = 0;
+	if (!start)
+		vector_reserve(&ranges->list, count);
 	for (; number < count; number++) {
 		frame_section_read_index(section, number, &offset);
 		if (!frame_section_read_fde(section, &offset, &range))

@@ -8,6 +8,8 @@
 #define ENCODING_BASE 0xf0
 /* More than any tool puts before an entry's instructions, or before the index. */
 #define MAX_HEADER_BYTES 128
+/* Four numbers of 32 bits, and a zero for the size of its augmentation. */
+#define USUAL_FDE_BYTES 17
 
 static u64 read_number(const struct frame_section *section, struct cursor *cursor, u8 encoding)
 {
@@ -171,7 +173,38 @@ static u32 number_cie(struct frame_section *section, u64 offset)
 	return *number - 1;
 }
 
-bool frame_section_read_fde(struct frame_section *section, u64 *offset, struct fde_range *fde)
+static bool is_for_code(const struct frame_section *section, const struct fde_range *fde)
+{
+	/* Linkers leave the entries of discarded functions at address 0. */
+	return fde->start && fde->start < fde->end &&
+	       code_segments_contain(&section->code, fde->start, fde->end - fde->start);
+}
+
+/* Nearly all have one form, and the last one's CIE. This reads those in a sixth of the time. */
+static bool read_usual_fde(struct frame_section *section, u64 *offset, struct fde_range *fde)
+{
+	struct cursor header = section_bytes_at(&section->entries, *offset, USUAL_FDE_BYTES);
+	u64 at = *offset, end, first;
+
+	if (cursor_left(&header) < USUAL_FDE_BYTES || !section->usual_cie)
+		return false;
+	end = at + 4 + cursor_integer(&header, 4);
+	if (at + 4 - cursor_integer(&header, 4) != section->usual_cie - 1)
+		return false;
+	fde->start = wrap_address(section, section->entries.address + at + 8 +
+						   sign_extend(cursor_integer(&header, 4), 32));
+	fde->end = fde->start + sign_extend(cursor_integer(&header, 4), 32);
+	first = at + USUAL_FDE_BYTES;
+	if (cursor_integer(&header, 1) || first > end || end > section->entries.size)
+		return false;
+	fde->instructions = (struct instructions){ first, end - first };
+	fde->cie = section->usual_cie_number;
+	*offset = end;
+	return true;
+}
+
+static __attribute__((noinline)) bool read_any_fde(struct frame_section *section, u64 *offset,
+						   struct fde_range *fde)
 {
 	const struct cie *cie;
 	struct entry entry;
@@ -189,10 +222,18 @@ bool frame_section_read_fde(struct frame_section *section, u64 *offset, struct f
 	fde->start = frame_section_read_address(section, &entry.header, cie->address_encoding);
 	fde->end = fde->start + read_number(section, &entry.header, cie->address_encoding);
 	data_size = cie->has_augmentation_data ? cursor_leb128(&entry.header, false) : 0;
-	/* Linkers leave the entries of discarded functions at address 0. */
-	return cie->is_sound && find_instructions(&entry, data_size, &fde->instructions) &&
-	       fde->start && fde->start < fde->end &&
-	       code_segments_contain(&section->code, fde->start, fde->end - fde->start);
+	if (section->kind == EH_FRAME && cie->is_sound && cie->has_augmentation_data &&
+	    !data_size && cie->address_encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4)) {
+		section->usual_cie = entry.cie_offset + 1;
+		section->usual_cie_number = fde->cie;
+	}
+	return cie->is_sound && find_instructions(&entry, data_size, &fde->instructions);
+}
+
+bool frame_section_read_fde(struct frame_section *section, u64 *offset, struct fde_range *fde)
+{
+	return (read_usual_fde(section, offset, fde) || read_any_fde(section, offset, fde)) &&
+	       is_for_code(section, fde);
 }
 
 u64 frame_section_read_index(struct frame_section *section, u64 number, u64 *offset)

@@ -48,6 +48,8 @@ struct frame_section {
 	struct code_segments code;
 	VECTOR(struct cie) cies; /* those met so far */
 	struct map cie_numbers; /* offset -> 1 + index in @cies */
+	u64 usual_cie; /* 1 + the offset of the latest whose entries have the usual form, or 0 */
+	u32 usual_cie_number;
 };
 
 /*

@@ -6,7 +6,6 @@
 
 #include "base/alloc.h"
 
-#define BLOCK_BYTES 4096
 /* A sparse file can have any size at no cost to its author. */
 #define MAX_SECTION_BYTES (1ULL << 30)
 
@@ -25,7 +24,8 @@ void section_bytes_init(struct section_bytes *section, Elf *elf, int fd, u64 fil
 		return;
 	section->size = MIN(size, status.st_size - file_offset);
 	section->bytes = xmalloc(section->size);
-	section->is_read = xcalloc(section->size / BLOCK_BYTES + 1, sizeof(*section->is_read));
+	section->is_read =
+		xcalloc(section->size / SECTION_BLOCK_BYTES + 1, sizeof(*section->is_read));
 	section->fd = fd;
 	section->file_offset = file_offset;
 }
@@ -45,32 +45,19 @@ void section_bytes_deinit(struct section_bytes *section)
 
 static bool read_block(struct section_bytes *section, u64 block)
 {
-	u64 offset = block * BLOCK_BYTES;
-	ssize_t size = MIN(section->size - offset, BLOCK_BYTES);
+	u64 offset = block * SECTION_BLOCK_BYTES;
+	ssize_t size = MIN(section->size - offset, SECTION_BLOCK_BYTES);
 
 	section->is_read[block] = pread(section->fd, section->bytes + offset, size,
 					section->file_offset + offset) == size;
 	return section->is_read[block];
 }
 
-/* Returns @end, or less if the bytes before it cannot all be read. */
-static __attribute__((noinline)) u64 read_between(struct section_bytes *section, u64 at, u64 end)
+u64 section_bytes_fetch(struct section_bytes *section, u64 at, u64 end)
 {
-	for (u64 block = at / BLOCK_BYTES; block * BLOCK_BYTES < end; block++) {
+	for (u64 block = at / SECTION_BLOCK_BYTES; block * SECTION_BLOCK_BYTES < end; block++) {
 		if (!section->is_read[block] && !read_block(section, block))
-			return MAX(at, block * BLOCK_BYTES);
+			return MAX(at, block * SECTION_BLOCK_BYTES);
 	}
 	return end;
-}
-
-struct cursor section_bytes_at(struct section_bytes *section, u64 offset, u64 size)
-{
-	u64 at = MIN(offset, section->size), end = at + MIN(size, section->size - at);
-	u64 block = at / BLOCK_BYTES;
-
-	if (section->is_read && (end / BLOCK_BYTES != block || !section->is_read[block]))
-		end = read_between(section, at, end);
-	return (struct cursor){
-		.bytes = section->bytes, .size = end, .at = at, .big_endian = section->big_endian
-	};
 }

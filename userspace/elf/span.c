@@ -80,6 +80,7 @@ void spans_fill_gaps(struct spans *spans, struct spans *lower)
 		vector_free(&lower->list);
 		return;
 	}
+	vector_reserve(&merged.list, spans->list.count + lower->list.count);
 	for (size_t i = 0; i <= spans->list.count; i++) {
 		const struct span *upper = i < spans->list.count ? &spans->list.items[i] : NULL;
 		u64 to = upper ? upper->start : UINT64_MAX;

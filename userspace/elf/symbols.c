@@ -76,6 +76,8 @@ static bool gather(struct gathering *gathering, Elf *elf, u32 table_type)
 	u64 mask = elf_file_machine(elf) == EM_ARM ? ~1ULL : ~0ULL;
 	size_t before = gathering->candidates.count;
 
+	vector_reserve(&gathering->candidates, before + section.count);
+	vector_reserve(&gathering->table->names, section.strings_size);
 	for (int i = 1; i < section.count; i++) {
 		GElf_Sym symbol;
 		const char *name = symbol_section_get(&section, i, &symbol);
@@ -138,7 +140,7 @@ static bool is_better(const struct candidate *candidate, const struct candidate 
 static void add(struct symbol_table *table, struct spans *layer, const char *name, u64 start,
 		u64 size)
 {
-	size_t length = strcspn(name, "@");
+	size_t length = strchrnul(name, '@') - name;
 	const char *stub = plt_target_in_name(name, &length);
 
 	spans_add(layer, start, size,
@@ -166,8 +168,7 @@ static void choose_aliases(struct gathering *gathering)
 			    indirect->start, 1);
 		all[kept++] = *best;
 	}
-	gathering->candidates.count = gathering->candidates.capacity = kept;
-	gathering->candidates.items = xreallocarray(all, kept, sizeof(*all));
+	gathering->candidates.count = kept;
 }
 
 /* How far a symbol with no size reaches, given where the next one starts. */
@@ -210,6 +211,7 @@ static bool is_returned_into(const char *name)
 
 static void add_sized(struct gathering *gathering)
 {
+	vector_reserve(&gathering->table->spans.list, gathering->candidates.count);
 	for (size_t i = 0; i < gathering->candidates.count; i++) {
 		const struct candidate *candidate = &gathering->candidates.items[i];
 
@@ -241,12 +243,16 @@ static void add_unsized(struct gathering *gathering)
 
 static void add_nameless(struct gathering *gathering)
 {
+	const struct spans *named = &gathering->table->spans;
 	struct spans layer = { 0 };
 
-	for (size_t i = 0; i < gathering->frames.list.count; i++) {
+	for (size_t i = 0, next = 0; i < gathering->frames.list.count; i++) {
 		const struct fde_range *frame = &gathering->frames.list.items[i];
 
-		spans_add(&layer, frame->start, frame->end - frame->start, 0);
+		while (next < named->list.count && named->list.items[next].start <= frame->start)
+			next++;
+		if (!next || span_end(&named->list.items[next - 1]) < frame->end)
+			spans_add(&layer, frame->start, frame->end - frame->start, 0);
 	}
 	spans_fill_gaps(&gathering->table->spans, &layer);
 }

@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "base/map.h"
 
-#define RECENT_RULE_BITS 10
+#define NO_RULE 0 /* the number of STACKWELL_RULE_NONE */
 
 /* Bytes of a file, by the virtual addresses of its program headers. */
 struct code_bytes {
@@ -25,7 +25,6 @@ struct canvas {
 
 	VECTOR(struct stackwell_rule) rules;
 	struct map rule_numbers; /* (hash, attempt) -> 1 + index in @rules */
-	u16 recent_rules[1 << RECENT_RULE_BITS]; /* by hash; spares most rows the map */
 	u32 blank_from; /* nothing has been painted from this offset on */
 
 	/* A bit for each offset at which a stroke begins. Only there is @rule_at set. */
@@ -37,6 +36,30 @@ struct canvas {
 struct canvas *canvas_create(void);
 /* Destroys the canvas. The caller frees the table. */
 struct table *canvas_finish(struct canvas *canvas);
+u16 canvas_number_rule(struct canvas *canvas, const struct stackwell_rule *rule);
+/* What was painted from the offset @to on stays. */
+void canvas_clear(struct canvas *canvas, u32 from, u32 to);
+
+static inline void canvas_set_edge(struct canvas *canvas, u32 offset, u16 rule)
+{
+	canvas->edges[offset / 64] |= 1ULL << offset % 64;
+	canvas->rule_at[offset] = rule;
+}
+
+/* With the rule of that @number, over addresses that are within reach, and not none. */
+static inline void canvas_stroke(struct canvas *canvas, u64 start, u64 end, u16 number)
+{
+	u32 from = start - canvas->start + canvas->offset, to = from + (end - start);
+
+	if (from < canvas->blank_from) {
+		canvas_clear(canvas, from, to);
+	} else {
+		canvas_set_edge(canvas, to, NO_RULE);
+		canvas->blank_from = to;
+	}
+	canvas_set_edge(canvas, from, number);
+}
+
 /* What is out of reach is left out. */
 void canvas_paint(struct canvas *canvas, u64 start, u64 end, const struct stackwell_rule *rule);
 

@@ -128,7 +128,7 @@ static bool translate_cfa_expression(const struct cfi_program *program, struct s
 {
 	struct cfi_operation operations[MAX_OPERATIONS];
 	struct expression expression = {
-		operations, cfi_program_expression(program, program->row.cfa_expression, operations)
+		operations, cfi_program_expression(program, program->row.cfa_offset, operations)
 	};
 
 	return take_register(&expression, &rule->cfa_register, &rule->cfa_offset) &&
@@ -145,8 +145,7 @@ static bool translate_cfa(const struct cfi_program *program, struct stackwell_ru
 		return translate_cfa_expression(program, rule);
 	rule->cfa_register = row->cfa_register;
 	rule->cfa_offset = row->cfa_offset;
-	return row->cfa_kind == CFA_REGISTER && row->cfa_register < STACKWELL_NR_REGISTERS &&
-	       fits_s32(row->cfa_offset);
+	return row->cfa_kind == CFA_REGISTER && row->cfa_register < STACKWELL_NR_REGISTERS;
 }
 
 /* Such an expression begins with the CFA on its stack, whether it uses that or not. */
@@ -154,9 +153,8 @@ static u8 translate_place_expression(const struct cfi_program *program,
 				     const struct cfi_place *place, s32 *where)
 {
 	struct cfi_operation operations[MAX_OPERATIONS];
-	struct expression expression = {
-		operations, cfi_program_expression(program, place->expression, operations)
-	};
+	struct expression expression = { operations, cfi_program_expression(program, place->number,
+									    operations) };
 	s64 offset;
 	u8 base;
 
@@ -178,11 +176,11 @@ static inline u8 translate_place(const struct cfi_program *program, enum cfi_col
 
 	if (place->kind == PLACE_UNCHANGED || place->kind == PLACE_UNDEFINED)
 		return STACKWELL_SAVED_UNCHANGED;
-	if (place->kind == PLACE_AT_CFA && fits_s32(place->number)) {
+	if (place->kind == PLACE_AT_CFA) {
 		*where = place->number;
 		return STACKWELL_SAVED_AT_CFA;
 	}
-	if (place->kind == PLACE_IN_REGISTER && (u64)place->number < STACKWELL_NR_REGISTERS) {
+	if (place->kind == PLACE_IN_REGISTER && (u32)place->number < STACKWELL_NR_REGISTERS) {
 		*where = place->number;
 		return STACKWELL_SAVED_IN_REGISTER;
 	}
@@ -211,7 +209,7 @@ static bool translate_return(const struct cfi_program *program, struct stackwell
 {
 	s32 *where = &rule->where[STACKWELL_TRACKED_RA];
 	u8 saved = translate_place(program, COLUMN_RA, where);
-	u64 column = program->cie.return_column;
+	u8 column = program->row.return_column;
 
 	/* Hand-written code may keep it in a register other than the link register. */
 	if (saved == STACKWELL_SAVED_UNCHANGED && column != program->isa->link) {
@@ -285,7 +283,7 @@ static bool translate(const struct machine *machine, const struct cfi_program *p
 	}
 	if (!translate_cfa(program, rule))
 		return false;
-	if (program->cie.is_signal_frame)
+	if (program->row.is_signal_frame)
 		return make_signal_rule(isa, rule);
 	if (!translate_return(program, rule) || switches_stacks(program, rule))
 		return false;
@@ -305,12 +303,43 @@ static bool is_impossible(const struct isa *isa, const struct stackwell_rule *ru
 	       (s64)rule->cfa_offset + rule->where[STACKWELL_TRACKED_RA] < 0;
 }
 
-bool cfi_paint(struct cfi_program *program, const struct machine *machine,
+static __attribute__((noinline)) struct known_row
+learn_row(const struct cfi_program *program, const struct machine *machine, struct canvas *canvas)
+{
+	const struct stackwell_rule at_entry = rule_at_entry(machine->isa);
+	struct known_row known = { program->row, .is_set = true };
+	struct stackwell_rule rule = { 0 };
+	bool is_supported = translate(machine, program, &rule);
+
+	known.is_impossible = is_supported && is_impossible(machine->isa, &rule);
+	if (!is_supported || known.is_impossible)
+		rule = (struct stackwell_rule){ .kind = STACKWELL_RULE_UNSUPPORTED };
+	known.is_as_at_entry = !memcmp(&rule, &at_entry, sizeof(rule));
+	known.rule = canvas_number_rule(canvas, &rule);
+	return known;
+}
+
+static struct known_row *place_of_row(struct cfi_painter *painter, const struct cfi_row *row)
+{
+	u32 mix = row->cfa_offset + ((u32)row->places[COLUMN_FP].number << 10) +
+		  ((u32)row->places[COLUMN_AUX].number << 17) + row->cfa_register;
+
+	return &painter->known[mix * 0x9e3779b1U >> (32 - KNOWN_ROW_BITS)];
+}
+
+void cfi_painter_init(struct cfi_painter *painter, const struct isa *isa,
+		      struct frame_section *section)
+{
+	cfi_program_init(&painter->program, isa, section);
+	for (size_t i = 0; i < ARRAY_SIZE(painter->known); i++)
+		painter->known[i].is_set = false;
+}
+
+bool cfi_paint(struct cfi_painter *painter, const struct machine *machine,
 	       const struct fde_range *function, u64 start, u64 end, struct canvas *canvas,
 	       u64 *budget)
 {
-	const struct stackwell_rule unsupported = { .kind = STACKWELL_RULE_UNSUPPORTED };
-	const struct stackwell_rule at_entry = rule_at_entry(machine->isa);
+	struct cfi_program *program = &painter->program;
 	u64 cost = (u64)program->section->cies.items[function->cie].instructions.size +
 		   function->instructions.size;
 	u64 address = MAX(start, canvas->start), last = MIN(end, canvas->end);
@@ -323,19 +352,16 @@ bool cfi_paint(struct cfi_program *program, const struct machine *machine,
 	*budget -= cost;
 	cfi_program_begin(program, function);
 	while (address < last && cfi_program_next_row(program)) {
-		struct stackwell_rule rule = { 0 };
+		struct known_row *known = place_of_row(painter, &program->row);
 
 		if (program->end <= address)
 			continue;
-		if (!translate(machine, program, &rule)) {
-			rule = unsupported;
-		} else if (is_impossible(machine->isa, &rule)) {
-			rule = unsupported;
-			suspect = true;
-		}
-		canvas_paint(canvas, address, MIN(program->end, last), &rule);
+		if (!known->is_set || memcmp(&known->row, &program->row, sizeof(known->row)) != 0)
+			*known = learn_row(program, machine, canvas);
+		suspect |= known->is_impossible;
+		canvas_stroke(canvas, address, MIN(program->end, last), known->rule);
 		if (address == start && program->end >= end)
-			return suspect || !memcmp(&rule, &at_entry, sizeof(rule));
+			return suspect || known->is_as_at_entry;
 		address = program->end;
 	}
 	canvas_paint_kind(canvas, address, last, STACKWELL_RULE_UNSUPPORTED);

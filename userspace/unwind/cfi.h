@@ -6,13 +6,31 @@
 #include "unwind/cfi_program.h"
 #include "unwind/machine.h"
 
+#define KNOWN_ROW_BITS 8
+
+struct known_row {
+	struct cfi_row row;
+	u16 rule; /* its number on the canvas */
+	bool is_set;
+	bool is_impossible;
+	bool is_as_at_entry;
+};
+
+/* For one section and one canvas. A table has thousands of rows, but only a hundred that differ. */
+struct cfi_painter {
+	struct cfi_program program;
+	struct known_row known[1 << KNOWN_ROW_BITS];
+};
+
+void cfi_painter_init(struct cfi_painter *painter, const struct isa *isa,
+		      struct frame_section *section);
 /*
- * Runs @function in @program, and paints its rows between @start and @end. The size of its
+ * Runs @function, and paints its rows between @start and @end. The size of its
  * instructions is taken from *@budget, and without enough it is all unsupported.
  * Returns true if the entry is suspect: it has an impossible row, which is painted as unsupported,
  * or it says no more than that the return address is on top of the stack.
  */
-bool cfi_paint(struct cfi_program *program, const struct machine *machine,
+bool cfi_paint(struct cfi_painter *painter, const struct machine *machine,
 	       const struct fde_range *function, u64 start, u64 end, struct canvas *canvas,
 	       u64 *budget);
 

@@ -25,63 +25,61 @@ static s64 read_offset(struct cfi_program *program, bool is_signed)
 	return read_leb128(&program->cursor, is_signed) * (u64)program->cie.data_alignment;
 }
 
-static struct instructions skip_expression(struct cursor *cursor)
+/* Returns its offset. */
+static s32 skip_expression(struct cursor *cursor)
 {
-	u64 size = read_leb128(cursor, false), offset = cursor->at;
+	u64 offset = cursor->at, size = read_leb128(cursor, false);
 
-	cursor->failed |= size > cursor->size - offset;
-	cursor_seek(cursor, offset + size);
-	return (struct instructions){ offset, size };
+	cursor->failed |= size > cursor_left(cursor);
+	cursor_seek(cursor, cursor->at + size);
+	return offset;
 }
 
-static void set_place(struct cfi_program *program, u64 number, struct cfi_place place)
+static struct cfi_place place_with(enum place_kind kind, s64 number)
 {
-	for (int column = 0; column < NR_COLUMNS; column++) {
-		if (program->registers[column] == number)
-			program->row.places[column] = place;
-	}
+	return number == (s32)number ? (struct cfi_place){ kind, number } :
+				       (struct cfi_place){ .kind = PLACE_COMPUTED };
 }
 
-static void restore_place(struct cfi_program *program, u64 number)
+/* With no @place, the register gets its initial one. */
+static inline void set_place(struct cfi_program *program, u64 number, const struct cfi_place *place)
 {
-	for (int column = 0; column < NR_COLUMNS; column++) {
+	for (int column = 0; program->followed >> number % 64 & 1 && column < NR_COLUMNS;
+	     column++) {
 		if (program->registers[column] == number)
-			program->row.places[column] = program->initial.places[column];
+			program->row.places[column] =
+				place ? *place : program->initial.places[column];
 	}
 }
 
 /* For the instructions that name a register and then say where it is. */
-static struct cfi_place read_place(struct cfi_program *program, u8 code)
+static __attribute__((noinline)) struct cfi_place read_place(struct cfi_program *program, u8 code)
 {
 	struct cursor *cursor = &program->cursor;
 
 	switch (code) {
 	case DW_CFA_offset_extended:
 	case DW_CFA_offset_extended_sf:
-		return (struct cfi_place){
-			PLACE_AT_CFA, { read_offset(program, code == DW_CFA_offset_extended_sf) }
-		};
+		return place_with(PLACE_AT_CFA,
+				  read_offset(program, code == DW_CFA_offset_extended_sf));
 	case DW_CFA_GNU_negative_offset_extended:
-		return (struct cfi_place){ PLACE_AT_CFA, { -(u64)read_offset(program, false) } };
+		return place_with(PLACE_AT_CFA, -(u64)read_offset(program, false));
 	case DW_CFA_register:
-		return (struct cfi_place){ PLACE_IN_REGISTER, { read_leb128(cursor, false) } };
+		return place_with(PLACE_IN_REGISTER, read_leb128(cursor, false));
 	case DW_CFA_expression:
-		return (struct cfi_place){ PLACE_AT_EXPRESSION,
-					   .expression = skip_expression(cursor) };
+		return place_with(PLACE_AT_EXPRESSION, skip_expression(cursor));
 	case DW_CFA_val_expression:
 		skip_expression(cursor);
-		return (struct cfi_place){ .kind = PLACE_COMPUTED };
+		return place_with(PLACE_COMPUTED, 0);
 	case DW_CFA_val_offset:
 	case DW_CFA_val_offset_sf:
 		read_leb128(cursor, false);
-		return (struct cfi_place){ .kind = PLACE_COMPUTED };
+		return place_with(PLACE_COMPUTED, 0);
 	case DW_CFA_undefined:
-		return (struct cfi_place){ .kind = PLACE_UNDEFINED };
-	case DW_CFA_same_value:
-		return (struct cfi_place){ .kind = PLACE_UNCHANGED };
+		return place_with(PLACE_UNDEFINED, 0);
 	default:
-		cursor->failed = true;
-		return (struct cfi_place){ 0 };
+		cursor->failed |= code != DW_CFA_same_value;
+		return place_with(PLACE_UNCHANGED, 0);
 	}
 }
 
@@ -91,23 +89,23 @@ static void advance(struct cfi_program *program, u64 steps)
 }
 
 /* DWARF gives no meaning to changing the register or the offset of an expression. */
-static void require_register_cfa(struct cfi_row *row)
+static void set_cfa(struct cfi_row *row, u64 number, s64 offset)
 {
-	if (row->cfa_kind != CFA_REGISTER)
+	if (row->cfa_kind != CFA_REGISTER || offset != (s32)offset)
 		row->cfa_kind = CFA_UNDEFINED;
+	row->cfa_register = MIN(number, NO_REGISTER);
+	row->cfa_offset = offset;
 }
 
 /* Returns false if the instruction makes no sense here. */
-static bool execute(struct cfi_program *program, u8 code)
+static __attribute__((noinline)) bool execute(struct cfi_program *program, u8 code)
 {
 	struct cursor *cursor = &program->cursor;
 	struct cfi_row *row = &program->row;
+	struct cfi_place place;
 	u64 number;
 
 	switch (code) {
-	case DW_CFA_advance_loc ... DW_CFA_advance_loc + PACKED_OPERAND:
-		advance(program, code & PACKED_OPERAND);
-		return true;
 	case DW_CFA_advance_loc1 ... DW_CFA_advance_loc4:
 		advance(program, cursor_integer(cursor, 1U << (code - DW_CFA_advance_loc1)));
 		return true;
@@ -118,35 +116,26 @@ static bool execute(struct cfi_program *program, u8 code)
 	case DW_CFA_def_cfa:
 	case DW_CFA_def_cfa_sf:
 		row->cfa_kind = CFA_REGISTER;
-		row->cfa_register = read_leb128(cursor, false);
-		row->cfa_offset = code == DW_CFA_def_cfa ? (s64)read_leb128(cursor, false) :
-							   read_offset(program, true);
+		number = read_leb128(cursor, false);
+		set_cfa(row, number,
+			code == DW_CFA_def_cfa ? (s64)read_leb128(cursor, false) :
+						 read_offset(program, true));
 		return true;
 	case DW_CFA_def_cfa_register:
-		row->cfa_register = read_leb128(cursor, false);
-		require_register_cfa(row);
-		return true;
-	case DW_CFA_def_cfa_offset:
-		row->cfa_offset = read_leb128(cursor, false);
-		require_register_cfa(row);
+		set_cfa(row, read_leb128(cursor, false), row->cfa_offset);
 		return true;
 	case DW_CFA_def_cfa_offset_sf:
-		row->cfa_offset = read_offset(program, true);
-		require_register_cfa(row);
+		set_cfa(row, row->cfa_register, read_offset(program, true));
 		return true;
 	case DW_CFA_def_cfa_expression:
 		row->cfa_kind = CFA_EXPRESSION;
-		row->cfa_expression = skip_expression(cursor);
-		return true;
-	case DW_CFA_offset ... DW_CFA_offset + PACKED_OPERAND:
-		set_place(program, code & PACKED_OPERAND,
-			  (struct cfi_place){ PLACE_AT_CFA, { read_offset(program, false) } });
+		row->cfa_offset = skip_expression(cursor);
 		return true;
 	case DW_CFA_restore ... DW_CFA_restore + PACKED_OPERAND:
-		restore_place(program, code & PACKED_OPERAND);
+		set_place(program, code & PACKED_OPERAND, NULL);
 		return true;
 	case DW_CFA_restore_extended:
-		restore_place(program, read_leb128(cursor, false));
+		set_place(program, read_leb128(cursor, false), NULL);
 		return true;
 	case DW_CFA_remember_state:
 		if (program->nr_remembered == MAX_REMEMBERED_ROWS)
@@ -164,11 +153,10 @@ static bool execute(struct cfi_program *program, u8 code)
 	case NEGATE_RA_STATE_WITH_PC:
 	case NEGATE_RA_STATE:
 		return program->isa->id == STACKWELL_ISA_ARM64;
-	case DW_CFA_nop:
-		return true;
 	default:
 		number = read_leb128(cursor, false);
-		set_place(program, number, read_place(program, code));
+		place = read_place(program, code);
+		set_place(program, number, &place);
 		return true;
 	}
 }
@@ -181,10 +169,27 @@ bool cfi_program_next_row(struct cfi_program *program)
 	if (program->start >= program->function_end)
 		return false;
 	while (program->end == program->start && !cursor->failed) {
-		if (cursor->at == cursor->size)
+		u8 code;
+
+		if (cursor->at == cursor->size) {
 			program->end = program->function_end;
-		else if (!execute(program, cursor->bytes[cursor->at++]))
+			break;
+		}
+		/* These few are nine in ten. */
+		code = cursor->bytes[cursor->at++];
+		if ((code & ~PACKED_OPERAND) == DW_CFA_advance_loc) {
+			advance(program, code & PACKED_OPERAND);
+		} else if (code == DW_CFA_def_cfa_offset) {
+			set_cfa(&program->row, program->row.cfa_register,
+				read_leb128(cursor, false));
+		} else if ((code & ~PACKED_OPERAND) == DW_CFA_offset) {
+			struct cfi_place place =
+				place_with(PLACE_AT_CFA, read_offset(program, false));
+
+			set_place(program, code & PACKED_OPERAND, &place);
+		} else if (code != DW_CFA_nop && !execute(program, code)) {
 			cursor->failed = true;
+		}
 	}
 	program->end = MIN(program->end, program->function_end);
 	return !cursor->failed && program->end > program->start;
@@ -217,8 +222,15 @@ static void run_cie(struct cfi_program *program, u32 number)
 	program->cie_number = number;
 	program->cie = program->section->cies.items[number];
 	program->registers[COLUMN_RA] = program->cie.return_column;
+	program->followed = 0;
+	for (int column = 0; column < NR_COLUMNS; column++)
+		program->followed |= 1ULL << program->registers[column] % 64;
 	/* On riscv64 a CIE names only the register, and means an offset of 0. */
-	program->row = (struct cfi_row){ .cfa_kind = CFA_REGISTER, .cfa_register = NO_REGISTER };
+	program->row =
+		(struct cfi_row){ .cfa_kind = CFA_REGISTER,
+				  .cfa_register = NO_REGISTER,
+				  .return_column = MIN(program->cie.return_column, NO_REGISTER),
+				  .is_signal_frame = program->cie.is_signal_frame };
 	program->initial = program->row;
 	program->nr_remembered = 0;
 	program->end = 0;
@@ -280,14 +292,17 @@ static bool read_operands(struct cursor *cursor, struct cfi_operation *operation
 	}
 }
 
-size_t cfi_program_expression(const struct cfi_program *program, struct instructions expression,
+size_t cfi_program_expression(const struct cfi_program *program, u32 offset,
 			      struct cfi_operation operations[MAX_OPERATIONS])
 {
 	struct cursor cursor = program->cursor;
-	size_t count;
+	size_t count, size;
 
-	cursor.at = expression.offset;
-	cursor.size = cursor.at + expression.size;
+	/* It may be in the CIE, which can lie after the function. Its size has been checked. */
+	cursor.at = offset;
+	cursor.size = program->section->entries.size;
+	size = cursor_leb128(&cursor, false);
+	cursor.size = cursor.at + size;
 	for (count = 0; cursor.at < cursor.size; count++) {
 		if (count == MAX_OPERATIONS)
 			return 0;

@@ -18,31 +18,34 @@ enum cfi_column {
 	NR_COLUMNS
 };
 
-/* Where the caller's value of a register is. */
-struct cfi_place {
-	enum {
-		PLACE_UNCHANGED, /* also where nothing was said */
-		PLACE_UNDEFINED,
-		PLACE_AT_CFA, /* in memory at the CFA + @number */
-		PLACE_IN_REGISTER, /* @number */
-		PLACE_AT_EXPRESSION,
-		PLACE_COMPUTED, /* it is stored nowhere */
-	} kind;
-	union {
-		s64 number;
-		struct instructions expression;
-	};
+enum place_kind {
+	PLACE_UNCHANGED, /* also where nothing was said */
+	PLACE_UNDEFINED,
+	PLACE_AT_CFA, /* in memory at the CFA + @number */
+	PLACE_IN_REGISTER, /* @number */
+	PLACE_AT_EXPRESSION, /* which is at the offset @number */
+	PLACE_COMPUTED, /* it is stored nowhere, or too far away to say */
 };
 
+/* Where the caller's value of a register is. */
+struct cfi_place {
+	u32 kind;
+	s32 number;
+};
+
+enum cfa_kind {
+	CFA_UNDEFINED, /* or too far away to say */
+	CFA_REGISTER, /* plus @cfa_offset */
+	CFA_EXPRESSION, /* which is at @cfa_offset */
+};
+
+/* It has no padding, and all that its rule depends on. Registers from 255 on are NO_REGISTER. */
 struct cfi_row {
-	enum {
-		CFA_UNDEFINED,
-		CFA_REGISTER, /* plus the offset */
-		CFA_EXPRESSION,
-	} cfa_kind;
-	u64 cfa_register;
-	s64 cfa_offset;
-	struct instructions cfa_expression;
+	u8 cfa_kind;
+	u8 cfa_register;
+	u8 return_column;
+	bool is_signal_frame;
+	s32 cfa_offset;
 	struct cfi_place places[NR_COLUMNS];
 };
 
@@ -59,6 +62,7 @@ struct cfi_program {
 	struct cursor cursor;
 	u64 function_end;
 	u64 registers[NR_COLUMNS];
+	u64 followed; /* a bit for each of those, modulo 64 */
 	struct cfi_row initial; /* what @cie says */
 	size_t nr_remembered;
 	struct cfi_row remembered[MAX_REMEMBERED_ROWS];
@@ -84,7 +88,7 @@ struct cfi_operation {
  * Decodes an expression of the present row. Returns how many operations it has; or 0 if there are
  * too many, or one is not plain arithmetic on registers, constants and memory.
  */
-size_t cfi_program_expression(const struct cfi_program *program, struct instructions expression,
+size_t cfi_program_expression(const struct cfi_program *program, u32 offset,
 			      struct cfi_operation operations[MAX_OPERATIONS]);
 
 #endif

@@ -31,7 +31,7 @@ struct region {
 struct cfi_section {
 	struct frame_section section;
 	struct fde_ranges functions;
-	struct cfi_program program;
+	struct cfi_painter painter;
 };
 
 struct open_file {
@@ -207,13 +207,14 @@ bool compiler_next_table(const struct compiler *compiler, u32 *index)
 static void add_sections(struct compiler *compiler, const struct open_file *file)
 {
 	for (int kind = 0; file->elf && kind < NR_FRAME_SECTION_KINDS; kind++) {
-		struct cfi_section cfi = { 0 };
+		struct frame_section section;
 
-		frame_section_init(&cfi.section, kind, file->elf, file->fd);
-		if (cfi.section.entries.size)
-			*vector_push(&compiler->sections) = cfi;
+		frame_section_init(&section, kind, file->elf, file->fd);
+		if (section.entries.size)
+			*vector_push(&compiler->sections) =
+				(struct cfi_section){ .section = section };
 		else
-			frame_section_deinit(&cfi.section);
+			frame_section_deinit(&section);
 	}
 }
 
@@ -262,7 +263,7 @@ static void paint_function(struct job *job, struct cfi_section *cfi,
 	if (end <= job->canvas->start || start >= job->canvas->end)
 		return;
 	/* Hand-written code has empty entries (glibc's 32-bit memcpy) and wrong ones (strchr). */
-	if (cfi_paint(&cfi->program, machine, function, start, end, job->canvas, &job->budget) &&
+	if (cfi_paint(&cfi->painter, machine, function, start, end, job->canvas, &job->budget) &&
 	    machine->correct_entry)
 		machine->correct_entry(machine->isa, &code, job->canvas);
 }
@@ -316,7 +317,7 @@ static void paint_code(struct job *job, u64 start, u64 end)
 	for (size_t i = 0; i < compiler->sections.count; i++) {
 		struct cfi_section *cfi = &compiler->sections.items[i];
 
-		cfi_program_init(&cfi->program, compiler->machine->isa, &cfi->section);
+		cfi_painter_init(&cfi->painter, compiler->machine->isa, &cfi->section);
 		fde_ranges_cover(&cfi->functions, &cfi->section, job->canvas->start,
 				 job->canvas->end);
 	}

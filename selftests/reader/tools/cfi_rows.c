@@ -40,8 +40,8 @@ static const struct isa *isa_of(Elf *elf)
 }
 
 /* One that we decline to decode yields no rule, so it cannot yield a wrong one. */
-static bool same_expression(const struct cfi_program *program, struct instructions expression,
-			    const Dwarf_Op *ops, size_t nr_ops)
+static bool same_expression(const struct cfi_program *program, u32 expression, const Dwarf_Op *ops,
+			    size_t nr_ops)
 {
 	struct cfi_operation ours[MAX_OPERATIONS];
 	size_t count = cfi_program_expression(program, expression, ours);
@@ -65,7 +65,7 @@ static bool same_cfa(const struct cfi_program *program, Dwarf_Frame *frame)
 	if (dwarf_frame_cfa(frame, &ops, &count) || !count)
 		return row->cfa_kind == CFA_UNDEFINED;
 	if (row->cfa_kind == CFA_EXPRESSION)
-		return same_expression(program, row->cfa_expression, ops, count);
+		return same_expression(program, row->cfa_offset, ops, count);
 	return row->cfa_kind == CFA_REGISTER && count == 1 && ops->atom == DW_OP_bregx &&
 	       ops->number == row->cfa_register && (s64)ops->number2 == row->cfa_offset;
 }
@@ -88,7 +88,7 @@ static bool same_place(const struct cfi_program *program, enum cfi_column column
 	if (ops->atom == DW_OP_regx)
 		return place->kind == PLACE_IN_REGISTER && (s64)ops->number == place->number;
 	if (place->kind == PLACE_AT_EXPRESSION)
-		return same_expression(program, place->expression, ops + 1, count - 1);
+		return same_expression(program, place->number, ops + 1, count - 1);
 	return place->kind == PLACE_AT_CFA && (count == 1 || ops[1].atom == DW_OP_plus_uconst) &&
 	       place->number == (count == 1 ? 0 : (s64)ops[1].number);
 }
