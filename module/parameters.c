@@ -45,7 +45,7 @@ static const struct kernel_param_ops parameter_ops = { .set = parameter_set, .ge
 
 static struct parameter stack = { &limits.max_stack, 0, STACKWELL_MAX_STACK_LIMIT, true };
 module_param_cb(max_stack, &parameter_ops, &stack, 0644);
-MODULE_PARM_DESC(max_stack, "Most frames in a chain, 0 to 655360 (default 16384)");
+MODULE_PARM_DESC(max_stack, "Most frames in a chain, 0 to 655360 (default 32768)");
 
 static struct parameter contexts = { &limits.max_contexts, 0, STACKWELL_MAX_CONTEXTS_LIMIT, true };
 module_param_cb(max_contexts, &parameter_ops, &contexts, 0644);

@@ -4,7 +4,7 @@
 
 #include <linux/types.h>
 
-#define DEFAULT_MAX_STACK 16384U
+#define DEFAULT_MAX_STACK 32768U
 
 struct chain_limits {
 	u32 max_stack;

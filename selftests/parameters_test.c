@@ -94,7 +94,7 @@ MODULE_TEST(defaults)
 {
 	must(module_unload());
 	ASSERT_TRUE(module_load(NULL, NULL));
-	EXPECT_EQ(16384, parameter_get("max_stack"));
+	EXPECT_EQ(32768, parameter_get("max_stack"));
 	EXPECT_EQ(8, parameter_get("max_contexts"));
 	EXPECT_EQ(25, parameter_get("max_cpu_percent"));
 }

@@ -8,7 +8,7 @@
 #include "lib/system.h"
 
 #define DEVICE_PATH "/dev/stackwell"
-#define DEFAULT_MAX_STACK 16384
+#define DEFAULT_MAX_STACK 32768
 #define DEFAULT_MAX_CONTEXTS 8
 #define DEFAULT_MAX_CPU_PERCENT 25
 
