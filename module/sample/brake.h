@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Holds one sampler on one CPU to its share of max_cpu_percent. Time spent is a debt that passing
- * time pays off. Walks may take four fifths of the share, so that a fifth is left for samples
- * without a chain. May run in NMI, where an update that it overwrites is merely not charged.
+ * time pays off. Samples without a chain may take a fifth of the share, and walks all that those
+ * leave. May run in NMI, where an update that it overwrites is merely not charged.
  */
 #ifndef STACKWELL_BRAKE_H
 #define STACKWELL_BRAKE_H
@@ -35,10 +35,15 @@ static inline bool sw_brake_allows(const struct brake *brake, enum brake_account
 static inline void sw_brake_charge(struct brake *brake, enum brake_account account, u64 start,
 				   u64 spent, unsigned int samplers)
 {
-	unsigned int fifths = account == BRAKE_WALKS ? 4 : 1;
-	u64 debt = div_u64(spent * samplers * 500, fifths * READ_ONCE(sw_max_cpu_percent));
+	u64 debt = div_u64(spent * samplers * 100, READ_ONCE(sw_max_cpu_percent));
+	u64 *paid_off_at = brake->paid_off_at;
 
-	brake->paid_off_at[account] = max(brake->paid_off_at[account], start) + debt;
+	/* The ends of waits are charged unasked, and must not stop walks long after a storm. */
+	if (account == BRAKE_BARE_SAMPLES && paid_off_at[account] > start + 2 * BRAKE_WINDOW_NS)
+		return;
+	paid_off_at[BRAKE_WALKS] = max(paid_off_at[BRAKE_WALKS], start) + debt;
+	if (account == BRAKE_BARE_SAMPLES)
+		paid_off_at[account] = max(paid_off_at[account], start) + 5 * debt;
 }
 
 #endif
