@@ -113,8 +113,10 @@ static void save_name(struct mapped_file *file, const struct path *path)
 static bool begin_hold(struct files *files, struct mapped_file *file, struct file *open)
 {
 	/* Its memory may have gone to a file that is still being opened. */
-	bool is_right = open && smp_load_acquire(&open->f_mode) & FMODE_OPENED &&
-			is_inode_of(file, file_inode(open));
+	const struct inode *inode = open && smp_load_acquire(&open->f_mode) & FMODE_OPENED ?
+					    READ_ONCE(open->f_inode) :
+					    NULL;
+	bool is_right = inode && is_inode_of(file, inode);
 	struct hold *hold = is_right ? kmalloc(sizeof(*hold), GFP_SAMPLER) : NULL;
 
 	if (is_right && !file->name)
