@@ -10,8 +10,8 @@
 
 #define SWEEPS_TO_KEEP_LISTING 32
 #define MAX_LISTED_PARTS (SZ_256M / sizeof(union space_part))
-/* A listing holds up the process's mmap() for this many VMAs at a time. */
-#define VMAS_PER_BATCH 64
+/* A listing holds up mmap() for so many VMAs: about as long as a read of /proc/PID/maps does. */
+#define VMAS_PER_BATCH 512
 /* Samples may take the spare files before a batch can. */
 #define MAX_STALLS 16
 
@@ -197,6 +197,7 @@ static int list_batch(struct listing *listing, struct lookup *lookup, struct mm_
 		      pid_t tgid, u64 *from)
 {
 	u32 *count = &listing->parts->head.count;
+	VMA_ITERATOR(vmas, mm, *from);
 	int error = sw_mm_lock_if_alive(mm, true);
 
 	if (error)
@@ -204,7 +205,7 @@ static int list_batch(struct listing *listing, struct lookup *lookup, struct mm_
 	lookup->now = ktime_get_mono_fast_ns();
 	rcu_read_lock();
 	for (int i = 0; i < VMAS_PER_BATCH && *count < listing->room; i++) {
-		struct vm_area_struct *vma = find_vma(mm, *from);
+		struct vm_area_struct *vma = vma_find(&vmas, ULONG_MAX);
 		struct mapping mapping;
 		enum proof proof =
 			vma ? sw_lookup_describe(lookup, vma, tgid, &mapping) : PROOF_LACKING;
