@@ -25,10 +25,14 @@ static inline u64 now_ns(void)
 	return clock_ns(CLOCK_MONOTONIC);
 }
 
+static inline u64 own_cpu_ns(void)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
 /* Holds a chore that comes again and again to a share of the time. All zeros is ready for use. */
 struct pacer {
 	u64 paid_until; /* CLOCK_MONOTONIC */
-	u64 began;
 };
 
 /* Whether the chore may be done now, running ahead of its share by at most @credit_ns. */
@@ -37,18 +41,12 @@ static inline bool pacer_allows(const struct pacer *pacer, u64 credit_ns)
 	return pacer->paid_until <= now_ns() + credit_ns;
 }
 
-static inline void pacer_begin(struct pacer *pacer)
-{
-	pacer->began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-}
-
 /* The share is one part in @parts. */
-static inline void pacer_end(struct pacer *pacer, unsigned int parts)
+static inline void pacer_charge(struct pacer *pacer, u64 spent_ns, unsigned int parts)
 {
 	u64 now = now_ns();
 
-	pacer->paid_until = MAX(pacer->paid_until, now) +
-			    (clock_ns(CLOCK_THREAD_CPUTIME_ID) - pacer->began) * parts;
+	pacer->paid_until = MAX(pacer->paid_until, now) + spent_ns * parts;
 }
 
 #endif

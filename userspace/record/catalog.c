@@ -74,7 +74,7 @@ static struct code_address in_file(struct catalog *catalog, u32 id, u64 offset,
 	if (!file)
 		return (struct code_address){ .offset = offset };
 	if (!file->shared)
-		hints_add_file(&catalog->images.hints, file->path);
+		hints_add_file(&catalog->images.hints, file->path, origin->pid);
 	return (struct code_address){ file, files_names(&catalog->files, file, origin), NULL,
 				      offset };
 }

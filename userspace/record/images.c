@@ -41,9 +41,9 @@ static void bound_memory(struct images *images)
 void images_name_code(struct images *images, const struct jit_output *output, bool last)
 {
 	bool may_search = last || pacer_allows(&images->searches, SEARCH_CREDIT_NS);
+	u64 began = own_cpu_ns();
 	size_t kept = 0;
 
-	pacer_begin(&images->searches);
 	map_clear(&images->by_id);
 	for (size_t i = 0; i < images->list.count; i++) {
 		struct image image = images->list.items[i];
@@ -60,7 +60,7 @@ void images_name_code(struct images *images, const struct jit_output *output, bo
 		*map_slot(&images->by_id, image.id, 0) = kept;
 	}
 	images->list.count = kept;
-	pacer_end(&images->searches, SHARE_OF_SEARCHES);
+	pacer_charge(&images->searches, own_cpu_ns() - began, SHARE_OF_SEARCHES);
 	bound_memory(images);
 }
 

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/jit/hints.h"
 
-#include <stdio.h>
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/message.h"
 #include "base/process.h"
-#include "base/system_file.h"
 
 #define FIRST_PYTHON_WITH_MAPS 12
 
@@ -18,36 +18,39 @@ static const struct {
 	{ "/libjvm.so", RUNTIME_JVM },	    { "/libnode.so", RUNTIME_NODE },
 	{ "/bin/node", RUNTIME_NODE },	    { "/libcoreclr.so", RUNTIME_DOTNET },
 	{ "/libpython3.", RUNTIME_PYTHON }, { "/python3.", RUNTIME_PYTHON },
+	{ "/bin/java", RUNTIME_JVM },
 };
 
 static enum runtime_kind kind_mentioned_in(const char *text)
 {
-	for (size_t i = 0; text && i < ARRAY_SIZE(marks); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
 		if (strstr(text, marks[i].file))
 			return marks[i].kind;
 	}
 	return RUNTIME_OTHER;
 }
 
+/* Not by its mappings: listing thousands of those can take a minute if their lock is contended. */
 struct runtime runtime_identify(int pid)
 {
 	int number = process_proc_number(pid);
-	AUTO_FREE char *name = system_file_read("/proc/%d/comm", number);
-	AUTO_FREE char *mappings = system_file_read("/proc/%d/maps", number);
-	struct runtime runtime = { .kind = kind_mentioned_in(mappings), .pid = pid };
+	AUTO_FREE char *link = xasprintf("/proc/%d/exe", number);
+	struct runtime runtime = { .pid = pid };
+	char program[PATH_MAX] = "";
 
-	/* One that has ended keeps its name for a while, but has no mappings. */
-	snprintf(runtime.name, sizeof(runtime.name), "%s", mappings && *mappings ? name ?: "" : "");
+	runtime.was_running = readlink(link, program, sizeof(program) - 1) > 0;
+	runtime.kind = kind_mentioned_in(program);
 	runtime.lacks_frame_pointers =
 		runtime.kind == RUNTIME_JVM && !process_was_given(number, "+PreserveFramePointer");
 	return runtime;
 }
 
-void hints_add_file(struct hints *hints, const char *path)
+void hints_add_file(struct hints *hints, const char *path, int pid)
 {
 	enum runtime_kind kind = kind_mentioned_in(path);
 	const char *python = strstr(basename(path), "python3.");
 
+	hints->sampled_in[kind] = pid;
 	if (python)
 		hints->saw_python |=
 			strtol(python + strlen("python3."), NULL, 10) >= FIRST_PYTHON_WITH_MAPS;
@@ -61,17 +64,27 @@ static void keep_first(struct runtime *kept, const struct runtime *runtime)
 		*kept = *runtime;
 }
 
+static enum runtime_kind kind_of(const struct hints *hints, const struct runtime *runtime)
+{
+	for (enum runtime_kind kind = RUNTIME_OTHER + 1; kind < RUNTIME_COUNT; kind++) {
+		if (runtime->kind == kind ||
+		    (!runtime->kind && hints->sampled_in[kind] == runtime->pid))
+			return kind;
+	}
+	return runtime->was_running ? RUNTIME_OTHER : hints->last_library;
+}
+
 void hints_add_process(struct hints *hints, const struct runtime *runtime, enum jit_naming naming)
 {
-	enum runtime_kind kind = runtime->name[0] ? runtime->kind : hints->last_library;
+	enum runtime_kind kind = kind_of(hints, runtime);
 
 	if (naming == JIT_NOT_SAMPLED)
 		return;
 	if (naming == JIT_NO_NAMES)
 		keep_first(&hints->unnamed[kind], runtime);
-	else if (kind == RUNTIME_PYTHON || !runtime->name[0])
+	else if (kind == RUNTIME_PYTHON || !runtime->was_running)
 		hints->python_has_names = true;
-	if (naming == JIT_MANY_UNNAMED && runtime->kind == RUNTIME_JVM)
+	if (naming == JIT_MANY_UNNAMED && kind == RUNTIME_JVM)
 		keep_first(&hints->stale_map, runtime);
 	if (runtime->lacks_frame_pointers)
 		keep_first(&hints->no_frame_pointers, runtime);

@@ -18,7 +18,7 @@ struct runtime {
 	enum runtime_kind kind;
 	int pid;
 	bool lacks_frame_pointers;
-	char name[17];
+	bool was_running; /* when it was looked at */
 };
 
 /* All zeros is an empty set. Each hint is given once, for the first process that needs it. */
@@ -27,12 +27,13 @@ struct hints {
 	struct runtime stale_map;
 	struct runtime no_frame_pointers;
 	enum runtime_kind last_library; /* of the files sampled so far */
+	int sampled_in[RUNTIME_COUNT]; /* a process that has had a file of each kind */
 	bool saw_python;
 	bool python_has_names;
 };
 
 struct runtime runtime_identify(int pid);
-void hints_add_file(struct hints *hints, const char *path);
+void hints_add_file(struct hints *hints, const char *path, int pid);
 void hints_add_process(struct hints *hints, const struct runtime *runtime, enum jit_naming naming);
 void hints_print(const struct hints *hints);
 

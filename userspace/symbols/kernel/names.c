@@ -286,12 +286,14 @@ static const struct span *listed_symbol(const struct kernel_names *names, u64 ad
 
 static void check_for_changes(struct kernel_names *names, u64 now, bool is_urgent)
 {
+	u64 began;
+
 	if (now - names->checked_at < CHECK_INTERVAL_NS ||
 	    !pacer_allows(&names->checks, is_urgent ? 10 * NSEC_PER_SEC : 0))
 		return;
-	pacer_begin(&names->checks);
+	began = own_cpu_ns();
 	kernel_code_refresh(&names->present);
-	pacer_end(&names->checks, SHARE_OF_CHECKS);
+	pacer_charge(&names->checks, own_cpu_ns() - began, SHARE_OF_CHECKS);
 	names->checked_at = now;
 	if (!names->changed_at && names->present.signature != names->listed.signature)
 		names->changed_at = now;
@@ -300,13 +302,15 @@ static void check_for_changes(struct kernel_names *names, u64 now, bool is_urgen
 /* Reads the symbols outside the image again. Returns false if the pacer forbids it. */
 static bool reload(struct kernel_names *names, u64 credit_ns)
 {
+	u64 began;
+
 	if (!pacer_allows(&names->reloads, credit_ns))
 		return false;
-	pacer_begin(&names->reloads);
+	began = own_cpu_ns();
 	list_code(names);
 	kallsyms_read(&names->kallsyms, LIVE_KALLSYMS, KALLSYMS_ADDED);
 	map_clear(&names->parts_by_symbol);
-	pacer_end(&names->reloads, SHARE_OF_RELOADS);
+	pacer_charge(&names->reloads, own_cpu_ns() - began, SHARE_OF_RELOADS);
 	return true;
 }
 
