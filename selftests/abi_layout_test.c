@@ -151,6 +151,15 @@ static const struct pin layout[] = {
 	FIELD(segment, address, 0, 8),
 	FIELD(segment, size, 8, 4),
 	FIELD(segment, type, 12, 4),
+	STRUCT(join, 40),
+	FIELD(join, pc, 0, 8),
+	FIELD(join, fp, 8, 8),
+	FIELD(join, aux, 16, 8),
+	FIELD(join, keep, 24, 4),
+	FIELD(join, markers, 28, 4),
+	FIELD(join, slot, 32, 1),
+	FIELD(join, end, 33, 1),
+	FIELD(join, knows_aux, 34, 1),
 };
 
 /* The counts are left out: they grow. */
@@ -207,6 +216,7 @@ static const struct pin numbers[] = {
 	NUMBER(FUTEXES, 0x20),
 	NUMBER(FEW_SPACES, 0x80),
 	NUMBER(STOP_IN_STEPS, 0x100),
+	NUMBER(READER_JOINS, 0x200),
 	NUMBER(TARGET_PROCESS, 0),
 	NUMBER(TARGET_THREAD, 1),
 	NUMBER(TARGET_CPU, 2),
@@ -275,6 +285,7 @@ static const struct pin numbers[] = {
 	NUMBER(SEGMENT_RETURN, 1),
 	NUMBER(SEGMENT_KEEP, 2),
 	NUMBER(SEGMENT_KEPT, 3),
+	NUMBER(SEGMENT_JOIN, 4),
 	NUMBER(NR_PLACES, 2048),
 	NUMBER(READER_KEEPS_BLOCKS, 64),
 	NUMBER(MARKER_MIN, 0xfffffffffffff001),

@@ -192,6 +192,70 @@ MODULE_TEST(a_deep_copy_refers_to_the_blocks_that_the_reader_has)
 	sampler_finish(&sampler);
 }
 
+/* Elsewhere a frame record leaves the stack pointer in doubt, so no join is offered. */
+#if defined(__x86_64__)
+#define LEVELS 2000
+#define LEVEL_BYTES 256
+
+static volatile u64 spins;
+
+/* The C library has no table here, so a sample in it is a copy. */
+static __attribute__((noinline, noipa)) void sample_below(struct sampler *sampler,
+							  struct sample *sample, int levels)
+{
+	static char zeros[MIB];
+	volatile char room[LEVEL_BYTES];
+
+	if (levels)
+		sample_below(sampler, sample, levels - 1);
+	for (int turn = 0; !levels && (turn < 20 || !sample->join); turn++) {
+		for (int i = 0; i < 100000; i++)
+			spins++;
+		spins += !memchr(zeros, (int)(spins | 1), sizeof(zeros));
+		while (sampler_read(sampler, sample) && (turn < 19 || !sample->join))
+			continue;
+	}
+	room[0] = 0;
+	spins += room[0];
+}
+
+MODULE_TEST(a_copy_ends_where_the_callers_are_known)
+{
+	struct stackwell_config config = default_config(STACKWELL_SCOPE_TASKS);
+	char *self = realpath("/proc/self/exe", NULL);
+	const struct stackwell_mapping *code;
+	struct function caller;
+	struct simple_table table;
+	struct sample sample = { 0 };
+	struct sampler sampler;
+	struct space space;
+
+	config.flags = STACKWELL_READER_JOINS;
+	config.ring_size = config.max_stack_copy = 4 * MIB;
+	run_on_cpu(0);
+	sampler_attach(&sampler, config, getpid());
+	must(space_make(&sampler, getpid(), &space));
+	code = space_find(&space, (uintptr_t)sample_below);
+	caller.start = (uintptr_t)__builtin_return_address(0) - code->start + code->offset - 1;
+	caller.end = caller.start + 1;
+	simple_table_init(&table, file_id_of(&sampler, getpid(), self), caller,
+			  STACKWELL_RULE_OUTERMOST);
+	must(table_load(&sampler, &table.head));
+	sampler_start(&sampler, user_clock_event(10 * MILLISECOND));
+	sample_below(&sampler, &sample, LEVELS);
+
+	EXPECT_LT(sample.copied_bytes, (u64)LEVELS * LEVEL_BYTES / 4);
+	EXPECT_GT(sample.join->keep, LEVELS * 3U / 4);
+	EXPECT_EQ(STACKWELL_END_WHOLE, sample.join->end);
+	EXPECT_EQ(sample.join->pc - code->start + code->offset,
+		  STACKWELL_FRAME_OFFSET(
+			  sampler.rings[0].chains[sample.join->slot].words[sample.join->keep - 1]));
+	EXPECT_LT(sample.join_sp - sample.registers->r[7], sample.copied_bytes);
+	sampler_finish(&sampler);
+	free(self);
+}
+#endif
+
 /* Loads the table with one field changed. */
 #define EXPECT_REFUSED(error, field, value)                                        \
 	do {                                                                       \

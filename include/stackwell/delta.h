@@ -80,8 +80,7 @@ static inline void memo_append_cells(struct memo *memo, const struct memory *mem
 			memo->runs[runs++] = to - memo->cells;
 		}
 		to->address = address;
-		to->value[0] = from->value[0];
-		to->value[1] = from->value[1];
+		to->value = from->value;
 	}
 	memo->count.cells = to - memo->cells;
 	memo->nr_runs = runs;

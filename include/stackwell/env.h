@@ -18,14 +18,13 @@ enum code_state {
 	CODE_RETURN_PROBE, /* the address, or the one after it, is in the kernel's trampoline */
 };
 
-/* A rule as fast_steps() applies it: from the frame's top cell, which ends in the return address.
- */
+/* A rule as fast_steps() applies it. */
 struct shortcut {
-	s32 top; /* from the register */
-	u8 ways; /* SHORTCUT_ flags; none where the rule has no shortcut */
-	u8 fp_below; /* bytes from the top cell down to the saved register, or 0 */
+	s32 cfa_offset;
+	u8 kind; /* enum shortcut_kind */
+	u8 fp_below; /* bytes from the CFA down to the saved register; 0 if it is unchanged */
 	u8 aux_below;
-	u8 most_below;
+	u8 most_below; /* of those two and the return address */
 };
 
 /* What is at one address. */

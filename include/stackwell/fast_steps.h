@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A run of ordinary x86-64 frames in one block of stack, at half of the step's cost. It stops
+ * A run of ordinary x86-64 frames, at half of the step's cost. It stops
  * before anything unusual and leaves that frame to the step, whose results it must equal.
  */
 #ifndef STACKWELL_FAST_STEPS_H
@@ -8,98 +8,60 @@
 
 #include <stackwell/step.h>
 
-#define SHORTCUT_FROM_SP (1U << 0)
-#define SHORTCUT_FROM_FP (1U << 1)
-#define SHORTCUT_FP_IN_TOP (1U << 2)
-/* The rarer ones come last, so that one comparison finds them. */
-#define SHORTCUT_FORGETS_AUX (1U << 3)
-#define SHORTCUT_AUX_IN_TOP (1U << 4)
-#define SHORTCUT_SAVES_BELOW (1U << 5)
+#define RETURN_BELOW 8
+#define RECORD_BYTES 16
+#define STACK_ALIGNMENT 16
 #define MAX_CELLS_OF_SHORTCUT 3
+
+enum shortcut_kind {
+	SHORTCUT_NONE,
+	SHORTCUT_FROM_SP,
+	SHORTCUT_FROM_FP,
+	SHORTCUT_BY_RECORD, /* as FROM_FP, but nothing is known of the other register */
+};
 
 /* Returns whether a shortcut can find the register. */
 static inline bool shortcut_place(const struct stackwell_rule *rule, enum stackwell_tracked which,
 				  u8 *below)
 {
-	s64 bytes = -CELL_BYTES - (s64)rule->where[which];
+	s64 bytes = -(s64)rule->where[which];
 
 	if (rule->saved[which] == STACKWELL_SAVED_UNCHANGED)
 		return true;
 	*below = bytes;
-	return rule->saved[which] == STACKWELL_SAVED_AT_CFA && bytes >= 0 && bytes < 256 &&
-	       bytes % 8 == 0;
+	return rule->saved[which] == STACKWELL_SAVED_AT_CFA && bytes >= RECORD_BYTES &&
+	       bytes < 256 && bytes % CELL_BYTES == 0;
 }
 
 static inline struct shortcut shortcut_for(const struct stackwell_rule *rule)
 {
-	struct shortcut shortcut = { 0 };
+	struct shortcut shortcut = { rule->cfa_offset, .most_below = RECORD_BYTES };
 
-	if (rule->kind == STACKWELL_RULE_FRAME_POINTER) {
-		shortcut.ways = SHORTCUT_FROM_FP | SHORTCUT_FP_IN_TOP | SHORTCUT_FORGETS_AUX;
-		return shortcut;
-	}
-	if (rule->kind != STACKWELL_RULE_OFFSET || rule->cfa_offset < 0 ||
+	if (rule->kind == STACKWELL_RULE_FRAME_POINTER)
+		return (struct shortcut){ RECORD_BYTES, SHORTCUT_BY_RECORD, RECORD_BYTES, 0,
+					  RECORD_BYTES };
+	if (rule->kind != STACKWELL_RULE_OFFSET || rule->cfa_offset < RECORD_BYTES ||
 	    (rule->cfa_register != isa_x86_64.sp && rule->cfa_register != isa_x86_64.fp) ||
 	    rule->saved[STACKWELL_TRACKED_RA] != STACKWELL_SAVED_AT_CFA ||
-	    rule->where[STACKWELL_TRACKED_RA] != -8 ||
+	    rule->where[STACKWELL_TRACKED_RA] != -RETURN_BELOW ||
 	    !shortcut_place(rule, STACKWELL_TRACKED_FP, &shortcut.fp_below) ||
 	    !shortcut_place(rule, STACKWELL_TRACKED_AUX, &shortcut.aux_below))
 		return (struct shortcut){ 0 };
 
-	shortcut.top = rule->cfa_offset - CELL_BYTES;
-	shortcut.ways = rule->cfa_register == isa_x86_64.sp ? SHORTCUT_FROM_SP : SHORTCUT_FROM_FP;
-	if (rule->saved[STACKWELL_TRACKED_FP] != STACKWELL_SAVED_UNCHANGED && !shortcut.fp_below)
-		shortcut.ways |= SHORTCUT_FP_IN_TOP;
-	if (rule->saved[STACKWELL_TRACKED_AUX] != STACKWELL_SAVED_UNCHANGED && !shortcut.aux_below)
-		shortcut.ways |= SHORTCUT_AUX_IN_TOP;
-	shortcut.most_below =
-		shortcut.fp_below > shortcut.aux_below ? shortcut.fp_below : shortcut.aux_below;
-	if (shortcut.most_below)
-		shortcut.ways |= SHORTCUT_SAVES_BELOW;
+	shortcut.kind = rule->cfa_register == isa_x86_64.sp ? SHORTCUT_FROM_SP : SHORTCUT_FROM_FP;
+	if (shortcut.fp_below | shortcut.aux_below)
+		shortcut.most_below = shortcut.fp_below > shortcut.aux_below ? shortcut.fp_below :
+									       shortcut.aux_below;
 	return shortcut;
 }
 
-HOT_INLINE void fast_step_log(struct cell *cell, u64 address, u64 first, u64 second)
+/* Reads and logs the word at @address, which is in the block at hand. */
+HOT_INLINE u64 fast_step_read(const struct memory *memory, struct cell **latest, u64 address)
 {
-	cell->address = address;
-	cell->value[0] = first;
-	cell->value[1] = second;
-}
+	u64 value = load_program_word((const u64 *)(memory->bytes + address % BLOCK_BYTES));
 
-/* Reads the word @below bytes under the top cell, which is at @top. */
-HOT_INLINE u64 fast_step_read(const struct memory *memory, struct cell **latest, u64 top, u8 below)
-{
-	u64 address = top - below, aligned = address & ~(u64)(CELL_BYTES - 1);
-	const u64 *source = (const u64 *)(memory->bytes + aligned % BLOCK_BYTES);
-
-	if ((*latest)->address != aligned)
-		fast_step_log(++*latest, aligned, load_program_word(source),
-			      load_program_word(source + 1));
-	return (*latest)->value[address / 8 % 2];
-}
-
-/* Follows the registers through a frame whose top cell is @latest. Returns the caller's @fp. */
-HOT_INLINE u64 fast_step_restore(const struct memory *memory, struct frame *frame,
-				 const struct shortcut *shortcut, struct cell **latest, u64 fp)
-{
-	u64 top = (*latest)->address, saved = (*latest)->value[0];
-
-	if (shortcut->ways & SHORTCUT_FP_IN_TOP)
-		fp = saved;
-	if (shortcut->ways & SHORTCUT_FORGETS_AUX) {
-		frame->aux = 0;
-		frame->flags = FRAME_KNOWS_FP;
-		return fp;
-	}
-	if (shortcut->fp_below)
-		fp = fast_step_read(memory, latest, top, shortcut->fp_below);
-	if (shortcut->aux_below)
-		saved = fast_step_read(memory, latest, top, shortcut->aux_below);
-	if (shortcut->aux_below || shortcut->ways & SHORTCUT_AUX_IN_TOP) {
-		frame->aux = saved;
-		frame->flags |= FRAME_KNOWS_AUX;
-	}
-	return fp;
+	*++*latest = (struct cell){ address, { value } };
+	return value;
 }
 
 /*
@@ -111,65 +73,94 @@ HOT_INLINE bool fast_steps_may_start(const struct isa *isa, const struct unwinde
 {
 	return isa->id == STACKWELL_ISA_X86_64 &&
 	       (frame->flags & ~FRAME_KNOWS_AUX) == FRAME_KNOWS_FP && frame->sp &&
-	       !((unwinder->memory.block | unwinder->stack_start) % CELL_BYTES);
+	       !(unwinder->stack_start % STACK_ALIGNMENT);
+}
+
+/* Where the callers' registers are in the block at hand, or 0 if @frame has their values. */
+struct saved_registers {
+	u64 fp_at;
+	u64 aux_at;
+};
+
+HOT_INLINE void fast_step_fetch(const struct memory *memory, struct cell **latest,
+				struct frame *frame, struct saved_registers *saved)
+{
+	if (saved->fp_at)
+		frame->fp = fast_step_read(memory, latest, saved->fp_at);
+	if (saved->aux_at) {
+		frame->aux = fast_step_read(memory, latest, saved->aux_at);
+		frame->flags |= FRAME_KNOWS_AUX;
+	}
+	*saved = (struct saved_registers){ 0 };
 }
 
 /*
  * Puts at most @count frames, at least 1, that lie below @sp_limit at @words, and moves @frame
- * past them. Returns how many they are.
+ * past them. Returns how many they are. Most saved registers are saved again before any rule needs
+ * them, and are never read: what is not read need not be compared. So the frame at which it stops
+ * may have wrong values in the registers that its own rule restores.
  */
 OUT_OF_LINE u32 fast_steps(struct memory *memory, struct frame *frame, u64 *words, u32 count,
 			   u64 sp_limit)
 {
-	u64 inside = frame->pc - 1, sp = frame->sp, fp = frame->fp;
+	u64 inside = frame->pc - 1, sp = frame->sp;
+	struct saved_registers saved = { 0 };
 	struct walk_env *env = memory->env;
 	struct cell *cell = memory->cell;
-	u64 *word = words, *end;
+	u64 *word = words, *end = words + count;
 
-	count = count < BLOCK_BYTES / CELL_BYTES ? count : BLOCK_BYTES / CELL_BYTES;
-	end = words + count;
-	if (unlikely((char *)memory->last - (char *)cell <
-		     (long)(count * sizeof(*cell) * MAX_CELLS_OF_SHORTCUT)))
+	if (unlikely(memory->last - cell < (long)count * MAX_CELLS_OF_SHORTCUT))
 		return 0;
 	do {
+		const struct shortcut *shortcut;
 		const struct code *code;
-		u64 top, offset, saved, caller;
-		const u64 *source;
+		u64 cfa, offset, caller;
 
 		if (unlikely(!env_knows_code(env, inside, &code)))
 			break;
-		if (code->shortcut.ways & SHORTCUT_FROM_SP)
-			top = sp + code->shortcut.top;
-		else if (likely(code->shortcut.ways))
-			top = fp + code->shortcut.top;
-		else
-			break;
-		offset = top - memory->block;
-		if (unlikely(top < sp || offset & ~(u64)(BLOCK_BYTES - CELL_BYTES)))
-			break;
-		source = (const u64 *)(memory->bytes + offset);
-		saved = load_program_word(source);
-		caller = load_program_word(source + 1);
-		if (unlikely(!caller))
-			break;
-
-		if (likely(code->shortcut.ways < SHORTCUT_FORGETS_AUX)) {
-			fast_step_log(++cell, top, saved, caller);
-			fp = code->shortcut.ways & SHORTCUT_FP_IN_TOP ? saved : fp;
-		} else if (top % BLOCK_BYTES >= code->shortcut.most_below) {
-			fast_step_log(++cell, top, saved, caller);
-			fp = fast_step_restore(memory, frame, &code->shortcut, &cell, fp);
+		shortcut = &code->shortcut;
+		if (shortcut->kind == SHORTCUT_FROM_SP) {
+			cfa = sp + shortcut->cfa_offset;
+		} else if (likely(shortcut->kind != SHORTCUT_NONE)) {
+			if (saved.fp_at)
+				frame->fp = fast_step_read(memory, &cell, saved.fp_at);
+			saved.fp_at = 0;
+			cfa = frame->fp + shortcut->cfa_offset;
 		} else {
 			break;
 		}
+		offset = (cfa - RECORD_BYTES) % BLOCK_BYTES;
+		if (unlikely(cfa - RECORD_BYTES < sp || offset % STACK_ALIGNMENT ||
+			     offset + RECORD_BYTES < shortcut->most_below))
+			break;
+		if (unlikely(cfa - RECORD_BYTES - offset != memory->block)) {
+			saved.fp_at = shortcut->fp_below ? 0 : saved.fp_at;
+			saved.aux_at = shortcut->aux_below ? 0 : saved.aux_at;
+			fast_step_fetch(memory, &cell, frame, &saved);
+			if (!memory_select(memory, cfa - RECORD_BYTES - offset, 1))
+				break;
+		}
+		caller = load_program_word((const u64 *)(memory->bytes + offset) + 1);
+		if (unlikely(!caller))
+			break;
+
+		*++cell = (struct cell){ cfa - RETURN_BELOW, { caller } };
+		if (shortcut->fp_below)
+			saved.fp_at = cfa - shortcut->fp_below;
+		if (shortcut->aux_below) {
+			saved.aux_at = cfa - shortcut->aux_below;
+		} else if (shortcut->kind == SHORTCUT_BY_RECORD) {
+			frame->aux = saved.aux_at = 0;
+			frame->flags = FRAME_KNOWS_FP;
+		}
 		*word++ = code->word + 1;
 		inside = caller - 1;
-		sp = top + CELL_BYTES;
+		sp = cfa;
 	} while (word < end && sp < sp_limit);
 
+	fast_step_fetch(memory, &cell, frame, &saved);
 	frame->pc = inside + 1;
 	frame->sp = sp;
-	frame->fp = fp;
 	memory->cell = cell;
 	memory->cell_address = NO_ADDRESS;
 	return word - words;

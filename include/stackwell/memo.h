@@ -65,45 +65,58 @@ HOT_INLINE bool cell_holds(const struct cell *cell, unsigned long shift)
 {
 	const u64 *now = (const u64 *)(unsigned long)(cell->address + shift);
 
-	return likely(load_program_word(now) == cell->value[0]) &&
-	       likely(load_program_word(now + 1) == cell->value[1]);
+	return likely(load_program_word(now) == cell->value);
 }
 
-/* Returns the first cell before @end that has changed, or @end. This is the cost of depth. */
-HOT_INLINE const struct cell *cells_first_change(const struct cell *cell, const struct cell *end,
-						 unsigned long shift)
+HOT_INLINE bool pair_holds(const struct cell *cell, unsigned long shift)
 {
-	for (size_t groups = (end - cell) / 8; groups; groups--, cell += 8) {
-		if (!cell_holds(cell, shift) || !cell_holds(cell + 1, shift) ||
-		    !cell_holds(cell + 2, shift) || !cell_holds(cell + 3, shift) ||
-		    !cell_holds(cell + 4, shift) || !cell_holds(cell + 5, shift) ||
-		    !cell_holds(cell + 6, shift) || !cell_holds(cell + 7, shift))
-			break;
+	return cell_holds(cell, shift) && cell_holds(cell + 1, shift);
+}
+
+/* This is the cost of depth. */
+HOT_INLINE bool cells_hold(const struct cell *cell, u32 count, unsigned long shift)
+{
+	for (; count >= 8; count -= 8, cell += 8) {
+		if (!pair_holds(cell, shift) || !pair_holds(cell + 2, shift) ||
+		    !pair_holds(cell + 4, shift) || !pair_holds(cell + 6, shift))
+			return false;
 	}
-	while (cell < end && cell_holds(cell, shift))
-		cell++;
-	return cell;
+	if (count & 4) {
+		if (!pair_holds(cell, shift) || !pair_holds(cell + 2, shift))
+			return false;
+		cell += 4;
+	}
+	if (count & 2) {
+		if (!pair_holds(cell, shift))
+			return false;
+		cell += 2;
+	}
+	return !(count & 1) || cell_holds(cell, shift);
 }
 
 /* How many of the first @count cells are unchanged, counted from the root. */
 OUT_OF_LINE u32 memo_check(const struct memo *memo, struct memory *memory, u32 count)
 {
-	u32 unchanged = count;
+	struct walk_env *env = memory->env;
+	const struct cell *cells = memo->cells;
+	u32 unchanged = count, run = memo->nr_runs;
+	const u32 *runs = memo->runs;
 
+	while (run && runs[run - 1] >= count)
+		run--;
+	memory->block = NO_ADDRESS;
 	/* From the leaf, which is in order of rising address, as pages are best fetched. */
-	for (u32 run = memo->nr_runs; run--;) {
-		u32 first = memo->runs[run];
-		const struct cell *cell = &memo->cells[first];
-		u64 block = BLOCK_OF(cell->address);
+	for (; run; count = runs[--run]) {
+		u32 first = runs[run - 1];
+		u64 block = BLOCK_OF(cells[first].address);
+		const void *bytes = env_block(env, block, run);
+		unsigned long shift = (unsigned long)bytes - block;
 
-		if (first >= count)
+		if (likely(bytes) && likely(cells_hold(&cells[first], count - first, shift)))
 			continue;
-		if (memory_select(memory, block, run + 1))
-			cell = cells_first_change(cell, &memo->cells[count],
-						  (unsigned long)memory->bytes - block);
-		if (cell != &memo->cells[count])
-			unchanged = cell - memo->cells;
-		count = first;
+		for (unchanged = first;
+		     bytes && unchanged + 1 < count && cell_holds(&cells[unchanged], shift);)
+			unchanged++;
 	}
 	return unchanged;
 }

@@ -1,22 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * How a walk reads the profiled program's memory. It reads aligned cells of 16 bytes, which as a
- * rule hold a return address and a frame pointer together, and logs each. A later walk can then
- * prove that nothing it depended on has changed.
+ * How a walk reads the profiled program's memory. It reads aligned words of 8 bytes, and logs each
+ * as a cell. A later walk can then prove that nothing it depended on has changed.
  */
 #ifndef STACKWELL_MEMORY_H
 #define STACKWELL_MEMORY_H
 
 #include <stackwell/env.h>
 
-#define CELL_BYTES 16
+#define CELL_BYTES 8
 #define NO_ADDRESS 1 /* of no block and no cell */
 
 struct cell {
 	u64 address;
 	union {
-		u64 value[2];
-		u32 half[4];
+		u64 value;
+		u32 half[2];
 		u8 byte[CELL_BYTES];
 	};
 };
@@ -63,7 +62,6 @@ HOT_INLINE bool memory_select(struct memory *memory, u64 block, u32 wanted)
 HOT_INLINE const struct cell *memory_cell(struct memory *memory, u64 address)
 {
 	struct cell *cell = memory->cell;
-	const u64 *source;
 
 	address &= ~(u64)(CELL_BYTES - 1);
 	if (address == memory->cell_address)
@@ -74,12 +72,10 @@ HOT_INLINE const struct cell *memory_cell(struct memory *memory, u64 address)
 		memory->log_overflowed = true;
 		cell = memory->log;
 	}
-	source = (const u64 *)(memory->bytes + address % BLOCK_BYTES);
 	memory->cell = ++cell;
 	memory->cell_address = address;
 	cell->address = address;
-	cell->value[0] = load_program_word(source);
-	cell->value[1] = load_program_word(source + 1);
+	cell->value = load_program_word((const u64 *)(memory->bytes + address % BLOCK_BYTES));
 	return cell;
 }
 
@@ -93,7 +89,7 @@ HOT_INLINE bool memory_read(struct memory *memory, u64 address, unsigned int siz
 	cell = memory_cell(memory, address);
 	if (unlikely(!cell))
 		return false;
-	*value = size == 8 ? cell->value[address / 8 % 2] : cell->half[address / 4 % 4];
+	*value = size == 8 ? cell->value : cell->half[address / 4 % 2];
 	return true;
 }
 

@@ -14,6 +14,8 @@
 #define DENSE_CHECKPOINTS 16
 #define CHECKPOINT_STRIDE 512
 
+#define STALE_FRAME_BYTES (16U << 10)
+
 static inline u32 checkpoints_for_frames(u32 frames)
 {
 	return DENSE_CHECKPOINTS + frames / CHECKPOINT_STRIDE + 1;
@@ -62,6 +64,27 @@ static inline u64 walk_next_join(const struct walk *walk)
 	return walk->candidates ? walk->memo->checkpoints[walk->candidates - 1].frame.sp : ~0ULL;
 }
 
+/* Drops the candidates whose callers have changed. Returns whether any is left. */
+static inline bool walk_check_candidates(struct walk *walk)
+{
+	const struct checkpoint *checkpoints = walk->memo->checkpoints;
+
+	if (!walk->checked) {
+		u32 cells = checkpoints[walk->candidates - 1].cells;
+
+		if (cells > walk->max_checked_cells ||
+		    !env_memo_code_holds(walk->unwinder.memory.env, &cells)) {
+			walk->candidates = 0;
+			return false;
+		}
+		walk->checked = true;
+		walk->unchanged_cells = memo_check(walk->memo, &walk->unwinder.memory, cells);
+	}
+	while (walk->candidates && checkpoints[walk->candidates - 1].cells > walk->unchanged_cells)
+		walk->candidates--;
+	return walk->candidates;
+}
+
 /* Tries the memo at @frame, which comes after @nr_words words. */
 OUT_OF_LINE bool walk_join(struct walk *walk, const struct frame *frame, u32 nr_words)
 {
@@ -71,36 +94,45 @@ OUT_OF_LINE bool walk_join(struct walk *walk, const struct frame *frame, u32 nr_
 		walk->candidates--;
 	if (walk_next_join(walk) != frame->sp || !walk->candidates)
 		return false;
-	checkpoint = &walk->memo->checkpoints[--walk->candidates];
-	if (!frames_are_equal(&checkpoint->frame, frame))
+	checkpoint = &walk->memo->checkpoints[walk->candidates - 1];
+	if (!frames_are_equal(&checkpoint->frame, frame)) {
+		walk->candidates--;
 		return false;
-
+	}
 	/* A chain that a limit cuts is not the remembered one. */
 	if (walk->nr_markers + checkpoint->markers > walk->max_markers ||
 	    nr_words - walk->nr_markers + checkpoint->words - checkpoint->markers >
-		    walk->max_frames ||
-	    checkpoint->cells > walk->max_checked_cells) {
+		    walk->max_frames) {
 		walk->candidates = 0;
 		return false;
 	}
-	if (!walk->checked) {
-		u32 cells = checkpoint->cells;
+	if (walk_check_candidates(walk) && checkpoint->cells <= walk->unchanged_cells)
+		walk->joined = checkpoint;
+	return walk->joined;
+}
 
-		if (!env_memo_code_holds(walk->unwinder.memory.env, &cells)) {
-			walk->candidates = 0;
-			return false;
-		}
-		walk->checked = true;
-		walk->unchanged_cells = memo_check(walk->memo, &walk->unwinder.memory, cells);
+/*
+ * For a walk that could not go on: a checkpoint with unchanged callers that it would all but surely
+ * have joined at, or NULL. The nearest can be a stale frame in another's unused buffer, or differ
+ * in a register. One that is far beyond, with both registers restored on the way, is neither.
+ */
+static inline const struct checkpoint *walk_foresee_join(struct walk *walk)
+{
+	const struct frame *nearest;
+
+	if (!walk->candidates || !walk_check_candidates(walk))
+		return NULL;
+	nearest = &walk->memo->checkpoints[walk->candidates - 1].frame;
+	for (u32 i = walk->candidates - 1; i--;) {
+		const struct frame *frame = &walk->memo->checkpoints[i].frame;
+
+		if (frame->sp >= nearest->sp + STALE_FRAME_BYTES && frame->fp != nearest->fp &&
+		    (frame->flags == FRAME_KNOWS_FP ||
+		     (frame->flags == (FRAME_KNOWS_FP | FRAME_KNOWS_AUX) &&
+		      frame->aux != nearest->aux)))
+			return &walk->memo->checkpoints[i];
 	}
-	if (checkpoint->cells > walk->unchanged_cells) {
-		while (walk->candidates &&
-		       walk->memo->checkpoints[walk->candidates - 1].cells > walk->unchanged_cells)
-			walk->candidates--;
-		return false;
-	}
-	walk->joined = checkpoint;
-	return true;
+	return NULL;
 }
 
 /* Makes a checkpoint of @frame, which comes after @nr_words words. Returns after how many the next

@@ -106,7 +106,7 @@ static noinline bool encode_stack_copy(struct walk_env *env, struct sample *samp
 {
 	const struct stackwell_config *config = &sample->sampler->config;
 	struct copy_request request = { &sample->cpu->ring, size_before_user_part(sample),
-					.brief = brief };
+					.brief = brief, .slot = sample->cpu->memos.latest };
 	s64 room = sw_ring_room(request.ring) - request.ring->size / 4 - request.offset;
 	u32 size = 0;
 

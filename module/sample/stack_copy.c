@@ -6,6 +6,7 @@
 #include "arch/arch.h"
 #include "sample/buffers.h"
 #include "sample/stack_copy.h"
+#include "walk/memos.h"
 
 /* Of a stack whose bounds are not known, as a coroutine's are not. */
 #define GUESSED_BYTES SZ_512K
@@ -15,6 +16,9 @@
 #define MAX_LOOKUPS 2048
 /* Looking up a VMA costs as much as looking at so many words. */
 #define WORDS_PER_LOOKUP 32
+
+/* On ppc64 and s390x a function saves its return address this far into its caller's frame. */
+#define SAVE_AREA_BYTES 160
 
 /* Most stacks are smaller, and not worth the reader's memory. */
 #define LEAST_KEPT_STACK SZ_64K
@@ -34,6 +38,7 @@ struct copier {
 	bool ran_out;
 	bool has_bounds;
 	bool has_all_mappings;
+	bool ends_at_join;
 	u64 *run; /* the count in the latest SEGMENT_KEPT */
 	u64 run_start;
 	u64 run_end;
@@ -88,7 +93,10 @@ static void refer_to_block(struct copier *copier, u64 block)
 		*copier->run = (copier->run_end - copier->run_start) / BLOCK_BYTES;
 }
 
-/* A deep stack is copied again and again until its tables are there, and most of it stays put. */
+/*
+ * A deep stack is copied again and again until its callers' tables are there, and most of it stays
+ * put. Without this, a tenth of a deep clang++ compile's stacks do not fit in the ring.
+ */
 static void copy_block(struct copier *copier, u64 block, const void *bytes, bool is_deep)
 {
 	const struct copy_request *request = copier->request;
@@ -133,6 +141,11 @@ static void copy_range(struct copier *copier, u64 start, u64 end, bool past_hole
 {
 	struct walk_env *env = copier->env;
 
+	if (env->foreseen && env->foreseen->frame.sp > start &&
+	    env->foreseen->frame.sp + SAVE_AREA_BYTES < end) {
+		end = env->foreseen->frame.sp + SAVE_AREA_BYTES;
+		copier->ends_at_join = true;
+	}
 	if (!copier->has_all_mappings &&
 	    min_t(u64, end - start, copier->end - copier->next) / 8 >
 		    WORDS_PER_LOOKUP * READ_ONCE(current->mm->map_count))
@@ -169,6 +182,24 @@ static void copy_return_probes(struct copier *copier, const struct isa *isa)
 	}
 }
 
+/* The reader tells generated code among the callers by the mappings that they lie in. */
+static void add_join(struct copier *copier)
+{
+	struct walk_env *env = copier->env;
+	const struct checkpoint *at = env->foreseen;
+	struct stackwell_join *to =
+		add_segment(copier, at->frame.sp, sizeof(*to), STACKWELL_SEGMENT_JOIN);
+
+	if (!to)
+		return;
+	*to = (struct stackwell_join){ at->frame.pc,	    at->frame.fp,
+				       at->frame.aux,	    at->words,
+				       at->markers,	    copier->request->slot,
+				       env->slot->memo.end, !!(at->frame.flags & FRAME_KNOWS_AUX) };
+	for (u32 i = 0; i < env->memo_mappings->count; i++)
+		sw_mappings_add_word(&env->mappings, env->memo_mappings->list[i].range.start + 1);
+}
+
 static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 {
 	const struct mm_struct *mm = current->mm;
@@ -177,6 +208,8 @@ static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 	u64 own_top = thread_group_leader(current) ? mm->start_stack : thread_top;
 
 	if (sp - current->sas_ss_sp < current->sas_ss_size) {
+		/* It may be a frame that had returned before the signal came. */
+		copier->env->foreseen = NULL;
 		copy_range(copier, start, current->sas_ss_sp + current->sas_ss_size, true);
 		copier->has_bounds = false;
 		if (own_top > GUESSED_BYTES)
@@ -193,6 +226,8 @@ static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 /* Why a walk of the copy could need memory that it lacks. */
 static enum stackwell_end end_of_copy(const struct copier *copier)
 {
+	if (!copier->ran_out && copier->ends_at_join)
+		return STACKWELL_END_TABLE_NOT_READY;
 	if (!copier->ran_out)
 		return copier->has_bounds ? STACKWELL_END_UNREADABLE : STACKWELL_END_UNKNOWN_BOUNDS;
 	if (copier->request->brief)
@@ -218,7 +253,7 @@ u32 sw_stack_copy(struct walk_env *env, const struct copy_request *request,
 	};
 	u64 sp;
 
-	/* The walk has changed them, and other samples have left theirs. */
+	/* A signal frame replaces the registers, and unknown ones may be another thread's. */
 	memset(registers, 0, sizeof(*registers));
 	sw_arch_user_registers(registers, sw_arch_saved_user_regs(current->stack));
 	memcpy(to, registers, sizeof(*registers));
@@ -233,6 +268,8 @@ u32 sw_stack_copy(struct walk_env *env, const struct copy_request *request,
 	/* Where there is no table, the step reads the interrupted instruction. */
 	copy_range(&copier, registers->pc, registers->pc + 4, true);
 	copy_stacks(&copier, sp, sp - env->isa->red_zone);
+	if (copier.ends_at_join && env->foreseen)
+		add_join(&copier);
 	sw_pages_end(&env->pages);
 	record->copy_end = end_of_copy(&copier);
 	record->space_end = env->mappings.lack ?: STACKWELL_END_BAD_ADDRESS;

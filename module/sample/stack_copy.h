@@ -19,6 +19,7 @@ struct copy_request {
 	u32 offset; /* from the start of the ring's next record */
 	u32 room; /* at least MIN_STACK_COPY */
 	bool brief;
+	u8 slot; /* of the thread's memo */
 	struct kept_block *kept; /* or NULL. If it is set, the record must be sent. */
 };
 

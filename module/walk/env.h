@@ -32,6 +32,7 @@ struct walk_env {
 	bool frame_pointers;
 	struct thread_memo *slot; /* that has the walk's memo, or NULL */
 	const struct memo_mappings *memo_mappings;
+	const struct checkpoint *foreseen; /* where a copy of the stack may end, or NULL */
 	struct code uncached;
 	struct stackwell_registers registers;
 	struct user_pages pages;

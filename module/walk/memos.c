@@ -3,10 +3,10 @@
 
 #include "walk/memos.h"
 
-/* A frame that saves every tracked register takes about 100 bytes of a memo. */
+/* A frame that saves every tracked register takes about 70 bytes of a memo. */
 u32 sw_memos_arena_size(u32 max_stack)
 {
-	return clamp_t(u32, max_stack * 128, SZ_1M, SZ_16M);
+	return clamp_t(u32, max_stack * 96, SZ_1M, SZ_16M);
 }
 
 static void empty(struct thread_memo *slot)

@@ -123,7 +123,7 @@ static bool translate(unsigned long address, struct translation *to)
  * Protection does not count, since NUMA balancing takes it away from pages that are in use. Secret
  * memory and drivers' pages are left out: the kernel's mapping of those may not be readable.
  */
-static __always_inline bool is_ordinary(struct folio *folio, bool is_executable)
+static __always_inline bool is_ordinary(struct folio *folio, pte_t entry)
 {
 	const struct address_space *cache = READ_ONCE(folio->mapping);
 
@@ -132,32 +132,33 @@ static __always_inline bool is_ordinary(struct folio *folio, bool is_executable)
 		return !ARCH_MAY_BE_A_GUESTS(folio);
 	/* The vDSO is part of the kernel's image. An inode is freed only after RCU. */
 	if (!cache || (unsigned long)cache % sizeof(long))
-		return folio_test_reserved(folio) && is_executable;
+		return folio_test_reserved(folio) && ARCH_IS_EXECUTABLE(pte_val(entry));
 	return cache->a_ops->read_folio;
 }
 
-/* The page @index after the translated one, which is at @address. It counts only if it stays
- * mapped. */
-static __always_inline struct page *get_page_at(struct user_pages *pages,
-						const struct translation *at, u32 index,
-						u64 address, bool *is_executable)
+/* Of the page @index after the translated one. */
+static __always_inline pte_t entry_at(struct translation at, u32 index)
 {
-	pte_t pte = at->pte ? READ_ONCE(at->pte[index]) : __pte(0);
+	return at.pte ? READ_ONCE(at.pte[index]) : *(pte_t *)&at.upper_was;
+}
+
+/* That page, which is at @address and has @entry. It counts only if it stays mapped. */
+static __always_inline struct page *get_page_at(struct user_pages *pages, struct translation at,
+						u32 index, u64 address, pte_t entry)
+{
 	struct folio *folio;
 	struct page *page;
 
-	if (at->pte ? !pte_present(pte) || pte_special(pte) : !pfn_valid(at->pfn + index))
+	if (unlikely(at.pte ? !pte_present(entry) || pte_special(entry) :
+			      !pfn_valid(at.pfn + index)))
 		return NULL;
-	page = pfn_to_page(at->pte ? pte_pfn(pte) : at->pfn + index);
+	page = pfn_to_page(at.pte ? pte_pfn(entry) : at.pfn + index);
 	folio = page_folio(page);
-	if (is_zone_device_page(page) || !folio_try_get(folio))
+	if (unlikely(is_zone_device_page(page) || !folio_try_get(folio)))
 		return NULL;
-	*is_executable =
-		ARCH_IS_EXECUTABLE(at->pte ? pte_val(pte) : pte_val(*(pte_t *)&at->upper_was));
-	if (unlikely(page_folio(page) != folio || READ_ONCE(*at->upper) != at->upper_was ||
-		     (at->pte ? pte_val(READ_ONCE(at->pte[index])) != pte_val(pte) :
-				!folio_test_large(folio)) ||
-		     !is_ordinary(folio, *is_executable) || PageHWPoison(page))) {
+	if (unlikely(page_folio(page) != folio || READ_ONCE(*at.upper) != at.upper_was ||
+		     !(at.pte ? pte_same(entry_at(at, index), entry) : folio_test_large(folio)) ||
+		     !is_ordinary(folio, entry) || PageHWPoison(page))) {
 		put(pages, folio);
 		return NULL;
 	}
@@ -170,10 +171,13 @@ static __always_inline struct page *get_page_at(struct user_pages *pages,
 struct page *sw_pages_get_one(struct user_pages *pages, u64 address, bool *is_executable)
 {
 	struct translation at;
+	pte_t entry;
 
 	if (address >= ARCH_ADDRESS_LIMIT || !has_room(pages) || !translate(address, &at))
 		return NULL;
-	return get_page_at(pages, &at, 0, address, is_executable);
+	entry = entry_at(at, 0);
+	*is_executable = ARCH_IS_EXECUTABLE(pte_val(entry));
+	return get_page_at(pages, at, 0, address, entry);
 }
 
 bool sw_pages_read(struct user_pages *pages, u64 address, void *to, u32 size)
@@ -188,24 +192,37 @@ bool sw_pages_read(struct user_pages *pages, u64 address, void *to, u32 size)
 	return was_read;
 }
 
+static __always_inline u32 hold_translated(struct user_pages *pages, struct translation at,
+					   u32 wanted)
+{
+	u32 count;
+
+	for (count = 0; count < wanted; count++) {
+		struct page *page = get_page_at(pages, at, count, pages->start + count * PAGE_SIZE,
+						entry_at(at, count));
+
+		if (!page)
+			break;
+		pages->held[count] = page;
+	}
+	return count;
+}
+
 /* Holds up to @wanted pages in a row, as far as one table or huge page goes. */
 static void hold_pages(struct user_pages *pages, u64 start, u32 wanted)
 {
 	struct translation at;
-	bool is_executable;
-	u32 count = 0;
 
 	if (unlikely(start >= ARCH_ADDRESS_LIMIT || !has_room(pages) || !translate(start, &at)))
 		return;
-	for (wanted = min_t(u64, wanted, PFN_DOWN(PMD_SIZE - (start & ~PMD_MASK))); count < wanted;
-	     count++) {
-		pages->held[count] =
-			get_page_at(pages, &at, count, start + count * PAGE_SIZE, &is_executable);
-		if (!pages->held[count])
-			break;
-	}
+	wanted = min_t(u64, wanted, PFN_DOWN(PMD_SIZE - (start & ~PMD_MASK)));
 	pages->start = start;
-	pages->count = count;
+	/* Small pages get a loop of their own: they are half the cost of a deep stack. */
+	if (at.pte)
+		pages->count = hold_translated(
+			pages, (struct translation){ at.upper, at.upper_was, at.pte }, wanted);
+	else
+		pages->count = hold_translated(pages, at, wanted);
 }
 
 bool sw_pages_fetch(struct user_pages *pages, u64 block, u32 wanted)

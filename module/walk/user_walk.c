@@ -71,11 +71,11 @@ static int set_limits(struct walk *walk, const struct sample *sample)
 	return WALK_GOES_ON;
 }
 
-static int walk_chain(struct walk_env *env, struct memos *memos, bool brief, u32 steps)
+static int walk_chain(struct walk_env *env, struct sample *sample, bool brief, u32 steps)
 {
 	struct walk *walk = &env->walk;
 
-	env->slot = sw_memos_get(memos, env->image, env->mappings.lookup.now);
+	env->slot = sw_memos_get(&sample->cpu->memos, env->image, env->mappings.lookup.now);
 	env->memo_mappings = &env->slot->mappings;
 	sw_mappings_recall(&env->mappings, env->memo_mappings);
 	walk->memo = &env->slot->memo;
@@ -88,6 +88,12 @@ static int walk_chain(struct walk_env *env, struct memos *memos, bool brief, u32
 	else
 		walk_narrow(walk);
 	sw_rule_cache_leave_mapping(env);
+	/* By the time that a held sample is sent, the reader has another chain in the slot. */
+	env->foreseen = unlikely(walk->end == STACKWELL_END_TABLE_NOT_READY) &&
+					sample->sampler->config.flags & STACKWELL_READER_JOINS &&
+					env->slot->reader_has_it && !sample->held ?
+				walk_foresee_join(walk) :
+				NULL;
 	sw_pages_end(&env->pages);
 
 	if (unlikely(env->pages.late && !walk->joined) || walk->end == STACKWELL_END_UNDER_LOCK)
@@ -109,8 +115,7 @@ bool sw_user_walk(struct cpu_buffers *buffers, struct sample *sample, bool brief
 	}
 	record->image = env->image;
 	end = set_limits(&env->walk, sample);
-	record->user_end =
-		end == WALK_GOES_ON ? walk_chain(env, &sample->cpu->memos, brief, steps) : end;
+	record->user_end = end == WALK_GOES_ON ? walk_chain(env, sample, brief, steps) : end;
 	if (record->flags & STACKWELL_SAMPLE_USER)
 		record->ip =
 			env->slot ? env->walk.words[0] : env_code(env, env->registers.pc)->word;

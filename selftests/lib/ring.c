@@ -98,7 +98,8 @@ static void read_segment(struct ring *ring, struct sample *sample,
 	u8 **kept = &ring->kept[STACKWELL_PLACE(segment->address)];
 	const u64 *contents = (const u64 *)(segment + 1);
 
-	require(segment->type == STACKWELL_SEGMENT_RETURN || segment->address % COPY_BLOCK == 0);
+	require(segment->type == STACKWELL_SEGMENT_RETURN ||
+		segment->type == STACKWELL_SEGMENT_JOIN || segment->address % COPY_BLOCK == 0);
 	switch (segment->type) {
 	case STACKWELL_SEGMENT_MEMORY:
 		require(segment->size % COPY_BLOCK == 0);
@@ -114,6 +115,14 @@ static void read_segment(struct ring *ring, struct sample *sample,
 		for (u64 i = 0; i < *contents; i++)
 			require(ring->kept[STACKWELL_PLACE(segment->address + i * COPY_BLOCK)]);
 		sample->kept_bytes += *contents * COPY_BLOCK;
+		break;
+	case STACKWELL_SEGMENT_JOIN:
+		require(segment->size == sizeof(*sample->join) && !sample->join);
+		sample->join = (const void *)contents;
+		sample->join_sp = segment->address;
+		require(sample->join->slot < STACKWELL_NR_SLOTS && sample->join->keep &&
+			sample->join->keep <= ring->chains[sample->join->slot].length);
+		require(is_zero(sample->join->reserved, sizeof(sample->join->reserved)));
 		break;
 	default:
 		require(segment->type == STACKWELL_SEGMENT_RETURN && segment->size == 8);

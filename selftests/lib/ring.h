@@ -39,6 +39,8 @@ struct sample {
 	const struct stackwell_registers *registers; /* of a stack copy */
 	u64 copied_bytes;
 	u64 kept_bytes; /* that the copy only referred to */
+	const struct stackwell_join *join; /* or NULL */
+	u64 join_sp;
 };
 
 /* Returns 0, or -1 with errno set. */

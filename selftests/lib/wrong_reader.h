@@ -6,7 +6,7 @@
 #include "lib/system.h"
 
 #define NR_IOCTLS 12
-#define NR_CONFIG_FLAGS 9
+#define NR_CONFIG_FLAGS 10
 
 struct call_counts {
 	u64 accepted[NR_IOCTLS];

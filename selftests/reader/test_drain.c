@@ -118,13 +118,17 @@ static UNCHECKED void copy_own_stack(void)
 		copy.words[i] = stack[i];
 }
 
+/* Each level has its @depth in rbx. */
 static UNCHECKED void descend(int depth)
 {
+	register u64 rbx __asm__("rbx") = depth;
+
+	__asm__ volatile("" : "+r"(rbx));
 	if (depth > 1)
 		descend(depth - 1);
 	else
 		copy_own_stack();
-	__asm__ volatile("");
+	__asm__ volatile("" : : "r"(rbx));
 }
 
 static UNCHECKED void north(void)
@@ -272,13 +276,6 @@ static size_t count_frames(bench *self, const char *name)
 	return count;
 }
 
-static bool is_in_program(const bench *self, u64 address)
-{
-	const struct stackwell_mapping *code = &self->fake->mappings[self->program - 1];
-
-	return address >= code->start && address < code->end;
-}
-
 TEST_F(drain, a_copy_is_walked_to_the_root_and_its_tables_are_loaded_once)
 {
 	unsigned int nr_tables;
@@ -339,19 +336,49 @@ TEST_F(drain, a_waiting_copy_keeps_the_blocks_that_a_later_one_replaces)
 	EXPECT_EQ(3, occurrences(text_string(&self->stacks), "[whole]"));
 }
 
-TEST_F(drain, a_deep_copy_is_walked_anew_where_it_differs_from_the_last)
+/* The copy's first blocks, with a join at the caller of copy_own_stack(). */
+static void send_copy_with_join(bench *self, u32 keep, u64 fp_error)
 {
-	u64 *words = copy.words, middle;
+	const u64 *record = fake_pointer(copy.registers.r[6]);
+	struct {
+		struct stackwell_segment segment;
+		struct stackwell_join join;
+	} part = { { copy.registers.r[6] + 2 * sizeof(u64), sizeof(part.join),
+		     STACKWELL_SEGMENT_JOIN } };
+	struct buffer body = { 0 };
 
+	record = &copy.words[((uintptr_t)record - copy.segment.address) / sizeof(u64)];
+	part.join =
+		(struct stackwell_join){ record[1], record[0] + fp_error,	1,
+					 keep,	    .end = STACKWELL_END_WHOLE, .knows_aux = true };
+	copy.segment.size = 2 * BLOCK_BYTES;
+	put_bytes(&body, &copy, offsetof(typeof(copy), words) + copy.segment.size);
+	put_bytes(&body, &part, sizeof(part));
+	send_sample(self, copy_header, body.items, body.count);
+	vector_free(&body);
+}
+
+TEST_F(drain, a_copy_goes_on_with_the_callers_that_its_slot_had_when_it_was_made)
+{
 	descend(10000);
-	send_copy(self);
+	send_change(self, 0, frame_in(self, self->program, north));
+	send_change(self, 1, frame_in(self, self->program, south));
+	send_change(self, 2, frame_in(self, self->program, north));
+	send_copy_with_join(self, 2, 0);
+	send_change(self, 0, frame_in(self, self->program, south));
 	drain_all(self);
-	for (middle = copy.segment.size / sizeof(u64) / 2; !is_in_program(self, words[middle]);)
-		middle++;
-	words[middle] = 1;
-	send_copy(self);
+	EXPECT_EQ(1, occurrences(recorded(self), "copy_own_stack south north [whole]\n"))
+	TH_LOG("%s", text_string(&self->stacks));
+}
+
+TEST_F(drain, a_copy_that_passes_its_join_with_other_registers_is_broken)
+{
+	descend(10000);
+	send_change(self, 0, frame_in(self, self->program, north));
+	send_copy_with_join(self, 1, 16);
 	drain_all(self);
-	EXPECT_EQ(1, occurrences(recorded(self), "[whole]"));
+	EXPECT_EQ(1, self->summary.cut[STACKWELL_END_TABLE_NOT_READY]);
+	EXPECT_EQ(1, count_frames(self, "north"));
 }
 
 TEST_F(drain, all_tables_are_compiled_only_once_cut_copies_teach_nothing_more)
@@ -399,8 +426,10 @@ TEST_F(drain, a_file_that_hangs_costs_only_its_own_names_and_only_meanwhile)
 	EXPECT_FALSE(drain_has_waiting(self->drain));
 	EXPECT_EQ(1, occurrences(self->messages, "does not answer"));
 
+	/* One worker waits for its names, and one for a table. */
 	sem_post(&self->fake->answer);
-	drain_until(self, self->catalog.files.recoveries);
+	sem_post(&self->fake->answer);
+	drain_until(self, self->catalog.files.recoveries == 2);
 	send_change(self, 0, frame_in(self, hung, south));
 	drain_all(self);
 	EXPECT_STREQ("? [whole]\nnorth [whole]\n? [whole]\nsouth [whole]\n", recorded(self));
@@ -468,8 +497,9 @@ TEST_F(drain, a_file_whose_worker_was_killed_is_read_after_the_next_sweep)
 	u32 id = add_twin(self, true);
 
 	send_change(self, 0, frame_in(self, id, north));
-	drain_until(self, self->fake->files[id].opened_by);
-	kill(self->fake->files[id].opened_by, SIGKILL);
+	drain_once(self);
+	kill(files_get(&self->catalog.files, id)->for_names.worker->pid, SIGKILL);
+	kill(files_get(&self->catalog.files, id)->for_tables.worker->pid, SIGKILL);
 	drain_until(self, !self->catalog.files.active.count && !drain_has_waiting(self->drain));
 	self->fake->files[id].hangs = false;
 	catalog_sweep(&self->catalog);
@@ -496,12 +526,12 @@ TEST_F(drain, a_worker_keeps_nothing_open_but_its_socket_once_its_file_is_idle)
 	struct files *files = &self->catalog.files;
 	pid_t worker;
 
-	send_change(self, 0, frame_in(self, self->program, north));
-	drain_all(self);
-	worker = self->fake->files[self->program].opened_by;
-	EXPECT_TRUE(files_close_idle(files, false));
+	files_table(files, files_get(files, self->program), 0, &(struct origin){ 0 });
+	worker = files_get(files, self->program)->for_tables.worker->pid;
+	drain_until(self, files->active.count == 1 && files->nr_tables);
+	EXPECT_TRUE(files_close_idle(files));
 	EXPECT_GT(descriptors_of(worker), 1);
-	EXPECT_TRUE(files_close_idle(files, false));
+	EXPECT_TRUE(files_close_idle(files));
 	drain_until(self, !files->active.count);
 	EXPECT_EQ(1, descriptors_of(worker));
 	recorded(self);

@@ -11,12 +11,12 @@
 struct history {
 	struct model *model;
 	struct offline_walker *walker;
-	struct offline_walker *remembering;
+	struct offline_walker *joining;
 	struct slot slots[2];
 	struct fast_walk fast[2]; /* the second interrupts the first */
 	u32 code_version;
 	bool wild; /* memory, mappings and limits change too */
-	u32 joined, refused, wrong, untrue;
+	u32 joined, refused, foreseen, missed, wrong, untrue;
 	u32 ends[STACKWELL_END_COUNT];
 };
 
@@ -121,16 +121,46 @@ static struct offline_stack begin_sample(struct history *history, int level)
 	return stack;
 }
 
-static bool readers_memo_agrees(struct history *history, struct offline_stack stack,
+static const struct table *no_table(void *context, u32 file, u32 index)
+{
+	(void)context, (void)file, (void)index;
+	return NULL;
+}
+
+/* As if the module lacked the leaf's table, and the reader walked a copy as far as the join. */
+static void check_foreseen_join(struct history *history, struct offline_stack stack,
 				const struct offline_chain *plain)
 {
+	const struct slot *slot = &history->slots[0];
+	struct offline_stack lacking = stack;
+	const struct checkpoint *at;
+	static struct fast_walk fast;
 	struct offline_chain chain;
 
-	stack.steps_only = false;
-	stack.is_likely_to_recur = true;
-	chain = offline_walk(history->remembering, &stack);
-	return chain.end == plain->end && chain.nr_words == plain->nr_words &&
-	       !memcmp(chain.words, plain->words, chain.nr_words * sizeof(u64));
+	lacking.table = no_table;
+	fast.code_version = history->code_version;
+	fast_walk_run(&fast, &isa_x86_64, &lacking, slot, FAST_WALK_WORDS);
+	at = fast.walk.end == STACKWELL_END_TABLE_NOT_READY ? walk_foresee_join(&fast.walk) : NULL;
+	if (!at)
+		return;
+	stack.join_sp = at->frame.sp;
+	stack.join = &(struct stackwell_join){
+		at->frame.pc,
+		at->frame.fp,
+		at->frame.aux,
+		at->words,
+		at->markers,
+		.end = slot->memo.end,
+		.knows_aux = !!(at->frame.flags & FRAME_KNOWS_AUX),
+	};
+	chain = offline_walk(history->joining, &stack);
+	history->foreseen++;
+	history->missed += !chain.has_joined;
+	if (!chain.has_joined)
+		return;
+	history->wrong += chain.end != plain->end || chain.nr_words + at->words != plain->nr_words;
+	for (u32 i = 0; !history->wrong && i < at->words; i++)
+		history->wrong += slot->memo.words[i] != plain->words[plain->nr_words - 1 - i];
 }
 
 static void finish_sample(struct history *history, int level, const struct offline_stack *stack)
@@ -139,7 +169,7 @@ static void finish_sample(struct history *history, int level, const struct offli
 	struct fast_walk *fast = &history->fast[level];
 	struct slot *slot = &history->slots[level];
 
-	history->wrong += !readers_memo_agrees(history, *stack, &plain);
+	check_foreseen_join(history, *stack, &plain);
 	if (!model_random(history->model, 10)) {
 		struct delta delta = walk_delta(&fast->walk);
 		u64 *words = xcalloc(delta.fresh + delta.keep + 1, sizeof(u64));
@@ -165,7 +195,7 @@ static void run_history(struct history *history, u32 seed)
 {
 	history->model = model_create(seed);
 	history->walker = offline_walker_create();
-	history->remembering = offline_walker_create();
+	history->joining = offline_walker_create();
 	call_some(history, seed % 4 * 100);
 	for (int i = 0; i < SAMPLES; i++) {
 		struct offline_stack outer, inner;
@@ -181,7 +211,7 @@ static void run_history(struct history *history, u32 seed)
 	slot_evict(&history->slots[0]);
 	slot_evict(&history->slots[1]);
 	offline_walker_destroy(history->walker);
-	offline_walker_destroy(history->remembering);
+	offline_walker_destroy(history->joining);
 	model_destroy(history->model);
 }
 
@@ -196,6 +226,8 @@ TEST(sound_stacks_give_the_true_chain)
 	}
 	EXPECT_GT(history.joined, HISTORIES * SAMPLES / 4);
 	EXPECT_GT(history.refused, HISTORIES);
+	EXPECT_GT(history.foreseen, HISTORIES);
+	EXPECT_EQ(0, history.missed);
 }
 
 TEST(wild_stacks_give_the_plain_chain)

@@ -8,6 +8,7 @@
 #define MAX_WORDS (STACKWELL_MAX_STACK_LIMIT + STACKWELL_MAX_CONTEXTS_LIMIT)
 /* A slot that once held a very deep chain does not keep the room for good. */
 #define MAX_IDLE_WORDS 4096
+#define WORDS_PER_COMPARISON 64
 
 void user_chain_change(struct user_chain *chain, u32 keep, const u64 *words, u32 count)
 {
@@ -30,13 +31,42 @@ void user_chain_change(struct user_chain *chain, u32 keep, const u64 *words, u32
 	}
 }
 
-void user_chain_replace(struct user_chain *chain, const u64 *words, u32 count)
+void user_chain_replace(struct user_chain *chain, u32 keep, const u64 *words, u32 count)
+{
+	for (; count && keep < chain->words.count && chain->words.items[keep] == words[count - 1];
+	     count--)
+		keep++;
+	user_chain_change(chain, keep, words, count);
+}
+
+void user_chain_set(struct user_chain *chain, const u64 *words, u32 count)
 {
 	u32 keep = 0, most = MIN(count, chain->words.count);
 
-	while (keep < most && chain->words.items[keep] == words[count - 1 - keep])
+	while (most - keep >= WORDS_PER_COMPARISON &&
+	       !memcmp(chain->words.items + keep, words + keep, WORDS_PER_COMPARISON * sizeof(u64)))
+		keep += WORDS_PER_COMPARISON;
+	while (keep < most && chain->words.items[keep] == words[keep])
 		keep++;
-	user_chain_change(chain, keep, words, count - keep);
+	user_chain_change(chain, keep, NULL, 0);
+	for (; keep < count; keep++) {
+		*vector_push(&chain->words) = words[keep];
+		chain->nr_markers += word_is_marker(words[keep]);
+	}
+}
+
+static bool decode_join(const struct ring_decoder *decoder, const struct stackwell_segment *segment,
+			struct ring_sample *sample)
+{
+	const struct stackwell_join *join = (const void *)(segment + 1);
+
+	if (segment->size < sizeof(*join) || join->slot >= STACKWELL_NR_SLOTS ||
+	    join->keep > decoder->chains[join->slot].words.count)
+		return false;
+	sample->join = segment;
+	sample->callers = decoder->chains[join->slot].words.items;
+	sample->nr_callers = join->keep;
+	return true;
 }
 
 static void add_kept_block(struct ring_decoder *decoder, u64 address)
@@ -91,15 +121,19 @@ static bool recall_blocks(struct ring_decoder *decoder, const struct stackwell_s
 	return true;
 }
 
-static bool decode_blocks(struct ring_decoder *decoder, struct ring_sample *sample)
+static bool decode_segments(struct ring_decoder *decoder, struct ring_sample *sample)
 {
 	const struct stackwell_segment *segment;
 	u64 places_left = STACKWELL_NR_PLACES;
 	const u8 *next = sample->segments;
 
 	decoder->blocks.count = 0;
+	sample->join = NULL;
+	sample->nr_callers = 0;
 	while ((segment = ring_next_segment(&next, sample->end))) {
-		if ((segment->type == STACKWELL_SEGMENT_KEEP && !keep_block(decoder, segment)) ||
+		if ((segment->type == STACKWELL_SEGMENT_JOIN &&
+		     !decode_join(decoder, segment, sample)) ||
+		    (segment->type == STACKWELL_SEGMENT_KEEP && !keep_block(decoder, segment)) ||
 		    (segment->type == STACKWELL_SEGMENT_KEPT &&
 		     !recall_blocks(decoder, segment, &places_left)))
 			return false;
@@ -145,7 +179,7 @@ static bool decode_sample(struct ring_decoder *decoder, const struct stackwell_s
 	sample->end = body + room;
 	sample->segments = is_copy ? (const u8 *)(sample->registers + 1) : sample->end;
 	if (is_copy)
-		return decode_blocks(decoder, sample);
+		return decode_segments(decoder, sample);
 	user_chain_change(chain, header->keep, sample->kernel + header->nr_kernel, header->nr_user);
 	return true;
 }

@@ -43,6 +43,9 @@ struct ring_sample {
 	const struct stackwell_registers *registers; /* of a stack copy, or NULL */
 	const struct stack_block *blocks; /* of its memory, in address order */
 	size_t nr_blocks;
+	const struct stackwell_segment *join; /* or NULL */
+	const u64 *callers; /* from the root: what the join keeps */
+	u32 nr_callers;
 	const u8 *segments;
 	const u8 *end;
 };
@@ -60,8 +63,10 @@ u32 ring_decode(struct ring_decoder *decoder, const void *bytes, u64 size,
 		struct ring_sample *sample);
 /* Keeps the @keep root-most words, and adds @count that are in order from the leaf. */
 void user_chain_change(struct user_chain *chain, u32 keep, const u64 *words, u32 count);
-/* Replaces all the words, and notes how many at the root stay as they are. */
-void user_chain_replace(struct user_chain *chain, const u64 *words, u32 count);
+/* The same, but it notes how many more of the words stay as they are. */
+void user_chain_replace(struct user_chain *chain, u32 keep, const u64 *words, u32 count);
+/* Likewise for a whole chain, in order from the root. */
+void user_chain_set(struct user_chain *chain, const u64 *words, u32 count);
 /* Returns the next segment of a stack copy, which its bytes follow; NULL at the end. */
 const struct stackwell_segment *ring_next_segment(const u8 **next, const u8 *end);
 void ring_decoder_free(struct ring_decoder *decoder);

@@ -112,9 +112,9 @@ static u8 note_broken_chain(struct drain *drain, const struct user_chain *chain,
 	return file->error ? STACKWELL_END_FILE_UNREADABLE : end;
 }
 
-/* This and the next few return NULL, or a file that has to be read before they can finish. */
-static struct code_file *name_futex(struct drain *drain, const struct raw_sample *from,
-				    struct sample *to)
+/* This and the next few return NULL, or jobs that have to be done before they can finish. */
+static const struct job_queue *name_futex(struct drain *drain, const struct raw_sample *from,
+					  struct sample *to)
 {
 	const struct symbol_table *variables;
 	struct code_address data;
@@ -125,34 +125,37 @@ static struct code_file *name_futex(struct drain *drain, const struct raw_sample
 		return NULL;
 	variables = files_variables(&drain->catalog->files, data.file, &from->origin);
 	if (!variables || !data.names)
-		return file_is_awaited(data.file) ? data.file : NULL;
+		return if_awaited(&data.file->for_names);
 	to->lock_location = sink_user_variable(drain->sink, &data, code_offset, variables);
 	return NULL;
 }
 
-static struct code_file *walk_user_part(struct drain *drain, struct raw_sample *sample,
-					struct user_chain *chain)
+static const struct job_queue *walk_user_part(struct drain *drain, struct raw_sample *sample,
+					      struct user_chain *chain)
 {
 	struct offline_chain walked;
-	struct code_file *awaited =
+	const struct job_queue *awaited =
 		unwinder_walk(drain->unwinder, &sample->ring, &sample->origin, &walked);
 
 	drain->stacks.frames_done += walked.nr_words;
 	if (awaited)
 		return awaited;
-	user_chain_replace(chain, walked.words, walked.nr_words);
+	if (walked.has_joined)
+		user_chain_set(chain, sample->ring.callers, sample->ring.nr_callers);
+	user_chain_replace(chain, walked.has_joined ? sample->ring.nr_callers : 0, walked.words,
+			   walked.nr_words);
 	sample->user_end = walked.end;
 	sample->ring.registers = NULL;
 	return NULL;
 }
 
-static struct code_file *take_user_part(struct drain *drain, struct raw_sample *from,
-					struct user_chain *chain, struct chain_nodes *nodes,
-					struct sample *to)
+static const struct job_queue *take_user_part(struct drain *drain, struct raw_sample *from,
+					      struct user_chain *chain, struct chain_nodes *nodes,
+					      struct sample *to)
 {
-	struct code_file *awaited =
+	const struct job_queue *awaited =
 		from->ring.registers ? walk_user_part(drain, from, chain) : NULL;
-	struct code_file *awaited_for_lock = NULL;
+	const struct job_queue *awaited_for_lock = NULL;
 
 	/* The module sends a space once it has come upon what could be a jitdump file. */
 	if (to->kind == STACKWELL_KIND_FUTEX)
@@ -195,8 +198,8 @@ static u32 take_kernel_part(struct drain *drain, const struct ring_sample *from,
 	return frames;
 }
 
-static struct code_file *take_sample(struct drain *drain, struct raw_sample *from,
-				     struct user_chain *chain, struct chain_nodes *nodes)
+static const struct job_queue *take_sample(struct drain *drain, struct raw_sample *from,
+					   struct user_chain *chain, struct chain_nodes *nodes)
 {
 	const struct stackwell_sample *header = from->ring.header;
 	struct thread thread = { .pid = header->pid, .tid = header->tid };
@@ -210,7 +213,7 @@ static struct code_file *take_sample(struct drain *drain, struct raw_sample *fro
 		.kind = header->kind,
 	};
 	bool keeps_runnable_apart = drain->sampler->config.flags & STACKWELL_OFF_CPU;
-	struct code_file *awaited = take_user_part(drain, from, chain, nodes, &sample);
+	const struct job_queue *awaited = take_user_part(drain, from, chain, nodes, &sample);
 	u32 depth;
 
 	drain->stacks.frames_done += WORK_PER_SAMPLE;
@@ -244,7 +247,7 @@ static void take_record(struct drain *drain, struct ring_state *ring, struct raw
 {
 	const struct stackwell_sample *header = sample->ring.header;
 	struct user_chain *chain = &ring->decoder.chains[sample->ring.slot];
-	const struct code_file *awaited;
+	const struct job_queue *awaited;
 	struct waiting_sample *waiting;
 
 	sample->origin = (struct origin){
@@ -267,7 +270,7 @@ static void take_record(struct drain *drain, struct ring_state *ring, struct raw
 		return;
 	waiting = waiting_sample_create(sample, chain, &drain->waiting_bytes);
 	waiting->number = drain->nr_set_aside++;
-	waiting->file = awaited->id;
+	waiting->awaited = awaited;
 	*drain->waiting_end = waiting;
 	drain->waiting_end = &waiting->next;
 	drain->stacks.frames_done += waiting->size / 64;
@@ -305,23 +308,20 @@ static void take_waiting(struct drain *drain)
 
 	while (*link && drain->stacks.frames_done < enough) {
 		struct waiting_sample *waiting = *link;
-		const struct code_file *file = files_get(&drain->catalog->files, waiting->file);
 
-		if (!file || !file_is_awaited(file)) {
+		if (!if_awaited(waiting->awaited)) {
 			struct raw_sample sample = waiting->sample;
 
 			if (!sample.ring.registers)
-				user_chain_replace(&drain->waited_chain, waiting->words,
-						   waiting->nr_words);
-			file = take_sample(drain, &sample, &drain->waited_chain,
-					   &drain->waited_nodes);
+				user_chain_set(&drain->waited_chain, sample.ring.callers,
+					       sample.ring.nr_callers);
+			waiting->awaited = take_sample(drain, &sample, &drain->waited_chain,
+						       &drain->waited_nodes);
 		}
-		if (file) {
-			waiting->file = file->id;
+		if (waiting->awaited)
 			link = &waiting->next;
-		} else {
+		else
 			remove_waiting(drain, link);
-		}
 	}
 	drain->next_to_try = *link ? link : NULL;
 }

@@ -33,17 +33,19 @@ struct code_file *files_get(struct files *files, u32 id)
 	file = xmalloc(sizeof(*file));
 	*file = (struct code_file){ .id = id,
 				    .path = xstrdup(found.path),
-				    .is_vdso = found.is_vdso };
+				    .is_vdso = found.is_vdso,
+				    .for_names.file = file,
+				    .for_tables.file = file };
 	*vector_push(&files->list) = file;
 	*map_slot(&files->by_id, id, 0) = files->list.count;
 	return file;
 }
 
-static void give_up(struct code_file *file, int error)
+static void give_up(struct job_queue *queue, int error)
 {
-	file->jobs.count = file->nr_sent = 0;
-	file->error = error;
-	file->is_out_of_reach = true;
+	queue->jobs.count = queue->nr_sent = 0;
+	queue->file->error = error;
+	queue->is_out_of_reach = true;
 }
 
 static struct worker *find_worker(struct files *files)
@@ -57,62 +59,62 @@ static struct worker *find_worker(struct files *files)
 	return worker;
 }
 
-static void send_jobs(struct files *files, struct code_file *file)
+static void send_jobs(struct files *files, struct job_queue *queue)
 {
-	if (!file->jobs.count)
+	if (!queue->jobs.count)
 		return;
-	file->worker = file->worker ?: find_worker(files);
-	if (!file->worker && !files->nr_workers)
-		give_up(file, errno);
-	while (file->worker && file->nr_sent < MIN(file->jobs.count, MAX_SENT_JOBS))
-		worker_send(file->worker, &file->jobs.items[file->nr_sent++]);
-	files->lacks_workers |= file->jobs.count && !file->worker;
+	queue->worker = queue->worker ?: find_worker(files);
+	if (!queue->worker && !files->nr_workers)
+		give_up(queue, errno);
+	while (queue->worker && queue->nr_sent < MIN(queue->jobs.count, MAX_SENT_JOBS))
+		worker_send(queue->worker, &queue->jobs.items[queue->nr_sent++]);
+	files->lacks_workers |= queue->jobs.count && !queue->worker;
 }
 
-static void add_job(struct files *files, struct code_file *file, enum job_kind kind, u32 index,
+static void add_job(struct files *files, struct job_queue *queue, enum job_kind kind, u32 index,
 		    const struct origin *origin)
 {
-	*vector_push(&file->jobs) = (struct file_job){ kind, file->id, index, *origin };
-	if (!file->is_active)
-		*vector_push(&files->active) = file;
-	file->is_active = true;
-	send_jobs(files, file);
+	*vector_push(&queue->jobs) = (struct file_job){ kind, queue->file->id, index, *origin };
+	if (!queue->is_active)
+		*vector_push(&files->active) = queue;
+	queue->is_active = true;
+	send_jobs(files, queue);
 }
 
-static void ask(struct files *files, struct code_file *file, enum job_kind kind, u32 index,
+static void ask(struct files *files, struct job_queue *queue, enum job_kind kind, u32 index,
 		const struct origin *origin)
 {
-	for (size_t i = 0; i < file->jobs.count; i++) {
-		if (file->jobs.items[i].kind == kind && file->jobs.items[i].index == index)
+	for (size_t i = 0; i < queue->jobs.count; i++) {
+		if (queue->jobs.items[i].kind == kind && queue->jobs.items[i].index == index)
 			return;
 	}
-	file->is_in_use = true;
-	if (!file->is_out_of_reach)
-		add_job(files, file, kind, index, origin);
+	queue->is_in_use = true;
+	if (!queue->is_out_of_reach)
+		add_job(files, queue, kind, index, origin);
 }
 
-/* The jobs that no sample waits for are given only to a file that has no others. */
-bool file_is_awaited(const struct code_file *file)
+/* The jobs that no sample waits for are given only to a queue that has no others. */
+const struct job_queue *if_awaited(const struct job_queue *queue)
 {
-	const struct file_job *last;
+	enum job_kind last;
 
-	if (!file->jobs.count || file->is_out_of_reach)
-		return false;
-	last = &file->jobs.items[file->jobs.count - 1];
-	return last->kind != JOB_NEXT_TABLE && last->kind != JOB_CLOSE;
+	if (!queue->jobs.count || queue->is_out_of_reach)
+		return NULL;
+	last = queue->jobs.items[queue->jobs.count - 1].kind;
+	return last != JOB_NEXT_TABLE && last != JOB_CLOSE ? queue : NULL;
 }
 
-static void close_if_idle(struct files *files, struct code_file *file)
+static void close_if_idle(struct files *files, struct job_queue *queue)
 {
-	if (file->worker && !file->jobs.count)
-		add_job(files, file, JOB_CLOSE, 0, &(struct origin){ 0 });
+	if (queue->worker && !queue->jobs.count)
+		add_job(files, queue, JOB_CLOSE, 0, &(struct origin){ 0 });
 }
 
 const struct file_names *files_names(struct files *files, struct code_file *file,
 				     const struct origin *origin)
 {
 	if (!file->shared)
-		ask(files, file, JOB_NAMES, 0, origin);
+		ask(files, &file->for_names, JOB_NAMES, 0, origin);
 	return file->shared ? &file->shared->names : NULL;
 }
 
@@ -120,7 +122,7 @@ const struct symbol_table *files_variables(struct files *files, struct code_file
 					   const struct origin *origin)
 {
 	if (!file->has_variables)
-		ask(files, file, JOB_VARIABLES, 0, origin);
+		ask(files, &file->for_names, JOB_VARIABLES, 0, origin);
 	return file->has_variables ? &file->variables : NULL;
 }
 
@@ -132,9 +134,12 @@ static const struct table *known_table(const struct code_file *file, u32 index)
 const struct table *files_table(struct files *files, struct code_file *file, u32 index,
 				const struct origin *origin)
 {
-	if (!known_table(file, index))
-		ask(files, file, JOB_TABLE, index, origin);
-	return known_table(file, index);
+	if (known_table(file, index))
+		return known_table(file, index);
+	ask(files, &file->for_tables, JOB_TABLE, index, origin);
+	/* They are needed next, and by then the file may be gone. */
+	files_names(files, file, origin);
+	return NULL;
 }
 
 static bool module_wants_tables(const struct files *files)
@@ -146,19 +151,20 @@ static void work_on_queue(struct files *files)
 {
 	for (; files->queue.count; vector_shift(&files->queue)) {
 		struct code_file *file = files->queue.items[0];
+		struct job_queue *queue = &file->for_tables;
 
 		while (known_table(file, file->next_table))
 			file->next_table++;
-		if (!files->tables_are_full && !file->is_out_of_reach &&
+		if (!files->tables_are_full && !queue->is_out_of_reach &&
 		    file->next_table != NO_MORE_TABLES) {
-			if (!file->jobs.count)
-				add_job(files, file, JOB_NEXT_TABLE, file->next_table,
+			if (!queue->jobs.count)
+				add_job(files, queue, JOB_NEXT_TABLE, file->next_table,
 					&file->queued_from);
 			return;
 		}
-		if (!file->is_in_use)
-			close_if_idle(files, file);
-		file->was_queued = !file->is_out_of_reach;
+		if (!queue->is_in_use)
+			close_if_idle(files, queue);
+		file->was_queued = !queue->is_out_of_reach;
 	}
 }
 
@@ -218,37 +224,40 @@ static bool may_open_later(int error)
 	       error == EAGAIN;
 }
 
-static void set_stalled(struct files *files, struct code_file *file, bool is_stalled)
+static void set_stalled(struct files *files, struct job_queue *queue, bool is_stalled)
 {
-	if (file->is_stalled != is_stalled)
+	if (queue->is_stalled != is_stalled)
 		files->nr_workers += is_stalled ? -1 : 1;
-	file->is_stalled = is_stalled;
+	queue->is_stalled = is_stalled;
 }
 
-static void set_in_reach(struct files *files, struct code_file *file)
+static void set_in_reach(struct files *files, struct job_queue *queue)
 {
-	files->recoveries += file->is_out_of_reach;
-	file->is_out_of_reach = false;
+	if (queue->is_stalled)
+		return;
+	files->recoveries += queue->is_out_of_reach;
+	queue->is_out_of_reach = false;
 }
 
-static void take_result(struct files *files, struct code_file *file, struct job_result *result)
+static void take_result(struct files *files, struct job_queue *queue, struct job_result *result)
 {
-	enum job_kind kind = file->jobs.items[0].kind;
+	enum job_kind kind = queue->jobs.items[0].kind;
 	size_t nr_said = files->said.strings.count;
+	struct code_file *file = queue->file;
 
-	vector_shift(&file->jobs);
-	file->nr_sent--;
+	vector_shift(&queue->jobs);
+	queue->nr_sent--;
 	files->busy_ns += result->busy_ns;
-	set_stalled(files, file, false);
+	set_stalled(files, queue, false);
 	if (result->messages.count && nr_said < MAX_MESSAGES &&
 	    intern(&files->said, result->messages.items, result->messages.count) > nr_said)
 		fwrite(result->messages.items, 1, result->messages.count, stderr);
 	file->error = kind == JOB_CLOSE && file->error != ETIMEDOUT ? file->error : result->error;
-	if (may_open_later(file->error)) {
-		file->is_out_of_reach = true;
+	if (may_open_later(result->error)) {
+		queue->is_out_of_reach = true;
 		return;
 	}
-	set_in_reach(files, file);
+	set_in_reach(files, queue);
 	if (kind == JOB_NAMES) {
 		file->shared = take_names(files, &result->names);
 	} else if (kind == JOB_VARIABLES) {
@@ -261,34 +270,35 @@ static void take_result(struct files *files, struct code_file *file, struct job_
 	take_table(files, file, result);
 }
 
-static void collect_results(struct files *files, struct code_file *file, u64 patience_ns)
+static void collect_results(struct files *files, struct job_queue *queue, u64 patience_ns)
 {
 	struct job_result result;
 	int status = 0;
 
-	while (file->nr_sent && (status = worker_receive(file->worker, &result)) > 0) {
-		bool has_closed = file->jobs.items[0].kind == JOB_CLOSE;
+	while (queue->nr_sent && (status = worker_receive(queue->worker, &result)) > 0) {
+		bool has_closed = !job_leaves_file_open(queue->jobs.items[0].kind);
 
-		take_result(files, file, &result);
+		take_result(files, queue, &result);
 		job_result_free(&result);
-		if (has_closed && !file->jobs.count) {
-			*vector_push(&files->spare_workers) = file->worker;
-			file->worker = NULL;
+		if (has_closed && !queue->jobs.count) {
+			*vector_push(&files->spare_workers) = queue->worker;
+			queue->worker = NULL;
 		}
 	}
 	if (status < 0) {
-		set_stalled(files, file, false);
-		worker_destroy(file->worker);
-		file->worker = NULL;
+		set_stalled(files, queue, false);
+		worker_destroy(queue->worker);
+		queue->worker = NULL;
 		files->nr_workers--;
-		give_up(file, EIO);
-	} else if (file->nr_sent && !file->is_stalled &&
-		   worker_blocked_ns(file->worker) >= patience_ns) {
-		set_stalled(files, file, true);
-		file->is_out_of_reach = true;
-		file->error = ETIMEDOUT;
-		warning("the file system of %s does not answer; until it does, that file's code may lack names and callers",
-			file->path);
+		give_up(queue, EIO);
+	} else if (queue->nr_sent && !queue->is_stalled &&
+		   worker_blocked_ns(queue->worker) >= patience_ns) {
+		set_stalled(files, queue, true);
+		queue->is_out_of_reach = true;
+		if (queue->file->error != ETIMEDOUT)
+			warning("the file system of %s does not answer; until it does, that file's code may lack names and callers",
+				queue->file->path);
+		queue->file->error = ETIMEDOUT;
 	}
 }
 
@@ -300,21 +310,21 @@ bool files_collect(struct files *files, bool is_pressed)
 
 	files->lacks_workers = false;
 	for (size_t i = 0; i < files->active.count; i++) {
-		struct code_file *file = files->active.items[i];
-		bool was_awaited = file_is_awaited(file);
+		struct job_queue *queue = files->active.items[i];
+		bool was_awaited = if_awaited(queue);
 
-		collect_results(files, file, patience_ns);
-		has_news |= was_awaited && !file_is_awaited(file);
+		collect_results(files, queue, patience_ns);
+		has_news |= was_awaited && !if_awaited(queue);
 	}
 	for (size_t i = 0; i < files->active.count; i++) {
-		struct code_file *file = files->active.items[i];
-		bool was_awaited = file_is_awaited(file);
+		struct job_queue *queue = files->active.items[i];
+		bool was_awaited = if_awaited(queue);
 
-		send_jobs(files, file);
-		has_news |= was_awaited && !file_is_awaited(file);
-		file->is_active = file->jobs.count || file->worker;
-		if (file->is_active)
-			files->active.items[kept++] = file;
+		send_jobs(files, queue);
+		has_news |= was_awaited && !if_awaited(queue);
+		queue->is_active = queue->jobs.count || queue->worker;
+		if (queue->is_active)
+			files->active.items[kept++] = queue;
 	}
 	files->active.count = kept;
 	for (size_t i = 0; files->lacks_workers && i < kept; i++)
@@ -326,10 +336,10 @@ bool files_collect(struct files *files, bool is_pressed)
 void files_watch(const struct files *files, poll_list *fds)
 {
 	for (size_t i = 0; i < files->active.count; i++) {
-		const struct code_file *file = files->active.items[i];
+		const struct job_queue *queue = files->active.items[i];
 
-		if (file->nr_sent)
-			*vector_push(fds) = (struct pollfd){ file->worker->socket, POLLIN, 0 };
+		if (queue->nr_sent)
+			*vector_push(fds) = (struct pollfd){ queue->worker->socket, POLLIN, 0 };
 	}
 }
 
@@ -342,22 +352,29 @@ void files_wait(const struct files *files)
 	vector_free(&fds);
 }
 
-bool files_close_idle(struct files *files, bool samples_wait)
+bool files_close_idle(struct files *files)
 {
 	for (size_t i = 0; i < files->active.count; i++) {
-		struct code_file *file = files->active.items[i];
+		struct job_queue *queue = files->active.items[i];
 
-		if (!file->is_in_use && (file->shared || !samples_wait))
-			close_if_idle(files, file);
-		file->is_in_use = false;
+		if (!queue->is_in_use)
+			close_if_idle(files, queue);
+		queue->is_in_use = false;
 	}
 	return files->active.count;
 }
 
+static void free_queue(struct job_queue *queue)
+{
+	if (queue->worker)
+		worker_destroy(queue->worker);
+	vector_free(&queue->jobs);
+}
+
 static void destroy_file(struct code_file *file)
 {
-	if (file->worker)
-		worker_destroy(file->worker);
+	free_queue(&file->for_names);
+	free_queue(&file->for_tables);
 	if (file->shared && !--file->shared->users) {
 		file_names_free(&file->shared->names);
 		free(file->shared);
@@ -366,7 +383,6 @@ static void destroy_file(struct code_file *file)
 	for (size_t i = 0; i < file->tables.count; i++)
 		free(file->tables.items[i]);
 	vector_free(&file->tables);
-	vector_free(&file->jobs);
 	free(file->path);
 	free(file);
 }
@@ -382,8 +398,8 @@ static void forget_unknown_files(struct files *files)
 
 		file->unused_checks =
 			sampler_knows_file(files->sampler, file->id) ? 0 : file->unused_checks + 1;
-		if (file->unused_checks > UNUSED_CHECKS_TO_FORGET && !file->is_active &&
-		    !files->queue.count) {
+		if (file->unused_checks > UNUSED_CHECKS_TO_FORGET && !file->for_names.is_active &&
+		    !file->for_tables.is_active && !files->queue.count) {
 			destroy_file(file);
 			continue;
 		}
@@ -396,8 +412,8 @@ static void forget_unknown_files(struct files *files)
 void files_sweep(struct files *files)
 {
 	for (size_t i = 0; i < files->list.count; i++) {
-		if (!files->list.items[i]->is_stalled)
-			set_in_reach(files, files->list.items[i]);
+		set_in_reach(files, &files->list.items[i]->for_names);
+		set_in_reach(files, &files->list.items[i]->for_tables);
 	}
 	if (++files->sweeps % SWEEPS_PER_CHECK == 0)
 		forget_unknown_files(files);

@@ -17,6 +17,18 @@ struct shared_names {
 	unsigned int users;
 };
 
+/* Jobs on one file, which one worker does in turn. */
+struct job_queue {
+	struct code_file *file;
+	VECTOR(struct file_job) jobs; /* oldest first */
+	size_t nr_sent;
+	struct worker *worker; /* or NULL */
+	bool is_active; /* it has jobs or a worker */
+	bool is_stalled; /* its worker has been blocked for too long */
+	bool is_out_of_reach; /* for now, so samples go on without it */
+	bool is_in_use; /* by a sample, since the last files_close_idle() */
+};
+
 struct code_file {
 	u32 id;
 	char *path;
@@ -28,13 +40,10 @@ struct code_file {
 	VECTOR(struct table *) tables; /* by index; NULL where not compiled */
 	u32 unused_checks;
 
-	VECTOR(struct file_job) jobs; /* oldest first */
-	size_t nr_sent;
-	struct worker *worker; /* or NULL */
-	bool is_active; /* it has jobs or a worker */
-	bool is_stalled; /* its worker has been blocked for too long */
-	bool is_out_of_reach; /* for now, so samples go on without it */
-	bool is_in_use; /* by a sample, since the last files_close_idle() */
+	/* Names take as long as a hundred tables, and the module copies stacks until it has those.
+	 */
+	struct job_queue for_names;
+	struct job_queue for_tables;
 
 	struct origin queued_from;
 	u32 next_table;
@@ -48,7 +57,7 @@ struct files {
 	const struct sampler *sampler;
 	VECTOR(struct code_file *) list;
 	struct map by_id;
-	VECTOR(struct code_file *) active;
+	VECTOR(struct job_queue *) active;
 	VECTOR(struct code_file *) queue; /* whose tables are all to be loaded, one at a time */
 	VECTOR(struct worker *) spare_workers;
 	size_t nr_workers; /* without the stalled ones */
@@ -64,14 +73,15 @@ struct files {
 /* NULL if the module no longer knows it. Valid until files_sweep(). */
 struct code_file *files_get(struct files *files, u32 id);
 
-/* After a NULL from these, file_is_awaited() tells whether to ask again or to do without. */
+/* After a NULL from these, if_awaited() tells whether to ask again or to do without. */
 const struct file_names *files_names(struct files *files, struct code_file *file,
 				     const struct origin *origin);
 const struct symbol_table *files_variables(struct files *files, struct code_file *file,
 					   const struct origin *origin);
 const struct table *files_table(struct files *files, struct code_file *file, u32 index,
 				const struct origin *origin);
-bool file_is_awaited(const struct code_file *file);
+/* Returns @queue if it has a job that samples should wait for, or else NULL. */
+const struct job_queue *if_awaited(const struct job_queue *queue);
 
 /* Has all its tables loaded, for samples that cannot say which they need. */
 void files_queue(struct files *files, u32 id, const struct origin *origin);
@@ -82,14 +92,11 @@ void files_watch(const struct files *files, poll_list *fds);
 void files_wait(const struct files *files);
 /*
  * Takes in what the workers have done, and gives up on those that hang: sooner if @is_pressed.
- * Returns whether a file that was awaited may no longer be.
+ * Returns whether a queue that was awaited may no longer be.
  */
 bool files_collect(struct files *files, bool is_pressed);
-/*
- * An open file keeps its mount busy. While @samples_wait, those whose names are unread stay open.
- * Returns whether any is left open.
- */
-bool files_close_idle(struct files *files, bool samples_wait);
+/* An open file keeps its mount busy. Returns whether any is left open. */
+bool files_close_idle(struct files *files);
 /* Call about once a second. Lets the files that could not be opened be tried again. */
 void files_sweep(struct files *files);
 void files_free(struct files *files);

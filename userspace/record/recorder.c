@@ -122,7 +122,8 @@ static int prepare_process(struct recorder *recorder)
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
 	/* Left alone, glibc raises this, and keeps the room that reading a large file took. */
-	mallopt(M_MMAP_THRESHOLD, 256 << 10);
+	mallopt(M_MMAP_THRESHOLD, 1 << 20);
+	mallopt(M_TRIM_THRESHOLD, 4 << 20);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	recorder->requests = requests_open();
@@ -306,7 +307,7 @@ static void release_files(struct recorder *recorder, u64 drained_from)
 {
 	bool samples_wait = drain_has_waiting(recorder->drain);
 	struct files *files = &recorder->catalog.files;
-	bool any_is_open = files_close_idle(files, samples_wait);
+	bool any_is_open = files_close_idle(files);
 
 	if (!files->queue.count && !samples_wait)
 		recorder->files_done_at = drained_from - RELEASE_NS / 2;
@@ -374,7 +375,7 @@ static int run(struct recorder *recorder)
 
 static u64 busy_ns(const struct recorder *recorder)
 {
-	return clock_ns(CLOCK_THREAD_CPUTIME_ID) + recorder->catalog.files.busy_ns;
+	return own_cpu_ns() + recorder->catalog.files.busy_ns;
 }
 
 void recorder_run(struct recorder *recorder)

@@ -63,7 +63,7 @@ u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count, u64 time)
 
 /* Returns 0 if a file has to be read first, and then sets *@awaited. */
 static u32 user_location(struct stacks *stacks, u64 word, bool is_return,
-			 const struct origin *origin, struct code_file **awaited)
+			 const struct origin *origin, const struct job_queue **awaited)
 {
 	struct cached_location *entry = cache_entry(stacks->user, CACHED_LOCATIONS, word);
 	u64 scope = word & STACKWELL_FRAME_IN_FILE ? 0 : origin_scope(origin);
@@ -72,17 +72,16 @@ static u32 user_location(struct stacks *stacks, u64 word, bool is_return,
 	if (is_cached(entry, word, scope, is_return))
 		return entry->location;
 	code = catalog_find_frame(stacks->catalog, word, is_return, origin);
-	if (code.file && !code.names && file_is_awaited(code.file)) {
-		*awaited = code.file;
+	*awaited = code.file && !code.names ? if_awaited(&code.file->for_names) : NULL;
+	if (*awaited)
 		return 0;
-	}
 	*entry = (struct cached_location){ word, scope, is_return,
 					   sink_user_location(stacks->sink, &code, is_return) };
 	return entry->location;
 }
 
 static unsigned int rule_kind(struct stacks *stacks, u64 word, const struct origin *origin,
-			      struct code_file **awaited)
+			      const struct job_queue **awaited)
 {
 	struct files *files = &stacks->catalog->files;
 	const struct table *table;
@@ -93,8 +92,8 @@ static unsigned int rule_kind(struct stacks *stacks, u64 word, const struct orig
 		return STACKWELL_RULE_NONE;
 	table = files_table(files, file, STACKWELL_FRAME_OFFSET(word) >> STACKWELL_TABLE_SHIFT,
 			    origin);
-	if (!table && file_is_awaited(file))
-		*awaited = file;
+	if (!table)
+		*awaited = if_awaited(&file->for_tables);
 	return table ? table_lookup(table, word)->kind : STACKWELL_RULE_NONE;
 }
 
@@ -112,7 +111,7 @@ static bool is_return_address(const struct user_chain *chain, size_t index)
 
 static u32 root_node(struct stacks *stacks, const struct user_chain *chain,
 		     struct chain_nodes *nodes, const struct origin *origin,
-		     struct code_file **awaited)
+		     const struct job_queue **awaited)
 {
 	bool is_return = is_return_address(chain, 0);
 	u64 word = chain->words.items[0];
@@ -154,7 +153,7 @@ static size_t recall_nodes(struct stacks *stacks, const struct user_chain *chain
 }
 
 static u32 child_node(struct stacks *stacks, const struct user_chain *chain, size_t i, u32 parent,
-		      const struct origin *origin, struct code_file **awaited)
+		      const struct origin *origin, const struct job_queue **awaited)
 {
 	bool is_return = is_return_address(chain, i);
 	u32 context = parent << 1 | is_return, node;
@@ -195,11 +194,12 @@ static void ask_for_names(struct stacks *stacks, const struct user_chain *chain,
 	}
 }
 
-struct code_file *stacks_user(struct stacks *stacks, struct user_chain *chain,
-			      struct chain_nodes *nodes, const struct origin *origin, u32 *stack)
+const struct job_queue *stacks_user(struct stacks *stacks, struct user_chain *chain,
+				    struct chain_nodes *nodes, const struct origin *origin,
+				    u32 *stack)
 {
 	size_t i = nodes_that_hold(stacks, chain, nodes, origin), count = chain->words.count;
-	struct code_file *awaited = NULL;
+	const struct job_queue *awaited = NULL;
 	u32 node;
 
 	if (!i && nodes->nodes.capacity > 2 * chain->words.capacity)

@@ -48,8 +48,9 @@ struct stacks {
 void stacks_refresh(struct stacks *stacks);
 /* Returns a node, or 0 for an empty chain. @words are from the leaf. */
 u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count, u64 time);
-/* Sets *@stack likewise and returns NULL, or returns a file that has to be read first. */
-struct code_file *stacks_user(struct stacks *stacks, struct user_chain *chain,
-			      struct chain_nodes *nodes, const struct origin *origin, u32 *stack);
+/* Sets *@stack likewise and returns NULL, or returns jobs that have to be done first. */
+const struct job_queue *stacks_user(struct stacks *stacks, struct user_chain *chain,
+				    struct chain_nodes *nodes, const struct origin *origin,
+				    u32 *stack);
 
 #endif

@@ -5,17 +5,18 @@
 
 #include <stackwell/isa.h>
 
+#include "base/clock.h"
 #include "base/sort.h"
 #include "record/process_memory.h"
 
 /* A frame's data this near to a copied block is taken to lie in the same stack. */
 #define SAME_STACK_BYTES (64ULL << 20)
 
-/* A deep stack is copied again and again until its tables are there, and little of it changes. */
-#define LEAST_BLOCKS_TO_REMEMBER 16
-
 #define CACHED_CELLS 1024
 #define GENERATED_CODE_BYTES 128
+/* Reading a process waits for its mmap_lock, and the rings fill meanwhile. */
+#define SHARE_OF_READS 3
+#define READ_CREDIT_NS (3 * NSEC_PER_SEC)
 
 struct code_cell {
 	u64 address;
@@ -30,11 +31,12 @@ struct unwinder {
 
 	const struct ring_sample *sample;
 	const struct origin *origin;
-	struct code_file *awaited;
+	const struct job_queue *awaited;
 	u64 missed_block;
 	u64 read_block[BLOCK_BYTES / sizeof(u64)];
 	u64 only_word;
 	struct code_cell code[CACHED_CELLS];
+	struct pacer reads;
 	struct origin last_blocked;
 };
 
@@ -87,28 +89,42 @@ static const void *live_block(void *context, u64 address)
 	return unwinder->read_block;
 }
 
-/* A copy does not have it, so it is read from the process, if that is still there. */
+/* A copy has only the interrupted code. The rest is read from the process, if that is still there.
+ */
 static const u8 *generated_cell(struct unwinder *unwinder, u64 address)
 {
 	struct code_cell *cell = &unwinder->code[address / GENERATED_CODE_BYTES % CACHED_CELLS];
+	const struct stack_block *copied = block_before(unwinder, address);
 	const struct origin *origin = unwinder->origin;
+	u64 began;
 
+	if (copied && copied->address == BLOCK_OF(address))
+		return (const u8 *)copied->bytes + address % BLOCK_BYTES;
 	if (cell->address == address && cell->image == origin->image)
 		return cell->bytes;
+	if (!pacer_allows(&unwinder->reads, READ_CREDIT_NS))
+		return NULL;
+	began = now_ns();
 	*cell = (struct code_cell){ .address = address, .image = origin->image };
 	if (process_memory_exists(origin->pid, address))
 		process_memory_read(origin->pid, address, cell->bytes, GENERATED_CODE_BYTES);
+	if (unwinder->sample->header->space)
+		pacer_charge(&unwinder->reads, now_ns() - began, SHARE_OF_READS);
 	return cell->bytes;
 }
 
-static void generated_code(void *context, u64 address, u8 *to, size_t size)
+static bool generated_code(void *context, u64 address, u8 *to, size_t size)
 {
 	for (size_t part; size; address += part, to += part, size -= part) {
 		size_t skipped = address % GENERATED_CODE_BYTES;
+		const u8 *cell = generated_cell(context, address - skipped);
 
+		if (!cell)
+			return false;
 		part = MIN(size, GENERATED_CODE_BYTES - skipped);
-		memcpy(to, generated_cell(context, address - skipped) + skipped, part);
+		memcpy(to, cell + skipped, part);
 	}
+	return true;
 }
 
 static u64 displaced_return(void *context, u64 cfa)
@@ -132,8 +148,8 @@ static const struct table *find_table(void *context, u32 id, u32 index)
 	struct code_file *file = files_get(files, id);
 	const struct table *table = file ? files_table(files, file, index, unwinder->origin) : NULL;
 
-	if (file && !table && file_is_awaited(file))
-		unwinder->awaited = file;
+	if (file && !table)
+		unwinder->awaited = if_awaited(&file->for_tables);
 	return table;
 }
 
@@ -156,14 +172,14 @@ static void set_limits(const struct unwinder *unwinder, struct offline_stack *st
 static struct offline_chain walk(struct unwinder *unwinder, const struct space *space,
 				 const void *(*block)(void *context, u64 address))
 {
+	const struct ring_sample *sample = unwinder->sample;
 	struct offline_stack stack = {
 		.isa = unwinder->origin->isa,
-		.registers = *unwinder->sample->registers,
+		.registers = *sample->registers,
 		.stack_start = space->stack_start,
 		.mappings = space->mappings,
 		.nr_mappings = space->count,
 		.frame_pointers = unwinder->sampler->config.flags & STACKWELL_FRAME_POINTERS,
-		.is_likely_to_recur = unwinder->sample->nr_blocks >= LEAST_BLOCKS_TO_REMEMBER,
 		.context = unwinder,
 		.block = block,
 		.displaced_return = displaced_return,
@@ -173,6 +189,10 @@ static struct offline_chain walk(struct unwinder *unwinder, const struct space *
 	struct offline_chain chain;
 
 	set_limits(unwinder, &stack);
+	if (sample->join) {
+		stack.join = (const void *)(sample->join + 1);
+		stack.join_sp = sample->join->address;
+	}
 	chain = offline_walk(unwinder->walker, &stack);
 	/* Any table is to be had, unless its file is not. */
 	if (chain.end == STACKWELL_END_TABLE_NOT_READY)
@@ -183,10 +203,12 @@ static struct offline_chain walk(struct unwinder *unwinder, const struct space *
 static struct offline_chain without_callers(struct unwinder *unwinder, enum stackwell_end end)
 {
 	unwinder->only_word = unwinder->sample->registers->pc;
-	return (struct offline_chain){ &unwinder->only_word,
-				       unwinder->only_word < STACKWELL_FRAME_IN_FILE &&
-					       unwinder->sampler->config.max_stack,
-				       end };
+	return (struct offline_chain){
+		.words = &unwinder->only_word,
+		.nr_words = unwinder->only_word < STACKWELL_FRAME_IN_FILE &&
+			    unwinder->sampler->config.max_stack,
+		.end = end,
+	};
 }
 
 /* The threads of a process come one after another, and one listing serves them all. */
@@ -245,8 +267,8 @@ static struct offline_chain walk_copy(struct unwinder *unwinder)
 	return chain;
 }
 
-struct code_file *unwinder_walk(struct unwinder *unwinder, const struct ring_sample *sample,
-				struct origin *origin, struct offline_chain *chain)
+const struct job_queue *unwinder_walk(struct unwinder *unwinder, const struct ring_sample *sample,
+				      struct origin *origin, struct offline_chain *chain)
 {
 	bool is_blocked =
 		sample->header->flags & STACKWELL_SAMPLE_UNFINISHED && !sample->header->space;

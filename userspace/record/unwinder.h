@@ -14,9 +14,9 @@ struct unwinder *unwinder_create(const struct sampler *sampler, struct catalog *
 void unwinder_destroy(struct unwinder *unwinder);
 /*
  * For a sample with registers. May give @origin a space. Sets *@chain, which is valid until the
- * next call, and returns NULL; or returns a file whose table has to be compiled first.
+ * next call, and returns NULL; or returns jobs that have to be done first.
  */
-struct code_file *unwinder_walk(struct unwinder *unwinder, const struct ring_sample *sample,
-				struct origin *origin, struct offline_chain *chain);
+const struct job_queue *unwinder_walk(struct unwinder *unwinder, const struct ring_sample *sample,
+				      struct origin *origin, struct offline_chain *chain);
 
 #endif

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define JOIN_BYTES (sizeof(struct stackwell_segment) + sizeof(struct stackwell_join))
+
 /* Every @size is a multiple of 8. */
 static void *append(u8 **end, const void *bytes, size_t size)
 {
@@ -10,7 +12,7 @@ static void *append(u8 **end, const void *bytes, size_t size)
 	return size ? memcpy(*end - size, bytes, size) : *end;
 }
 
-/* The segments of memory are in the blocks. Returns the size of the others, and copies them. */
+/* Returns the size of the segments of displaced returns, and copies them unless @end is NULL. */
 static size_t append_returns(u8 **end, const struct ring_sample *sample)
 {
 	const struct stackwell_segment *segment;
@@ -29,7 +31,8 @@ static size_t append_returns(u8 **end, const struct ring_sample *sample)
 
 static size_t stack_copy_size(const struct ring_sample *sample)
 {
-	size_t size = sizeof(*sample->registers) + append_returns(NULL, sample);
+	size_t size = sizeof(*sample->registers) + append_returns(NULL, sample) +
+		      (sample->join ? JOIN_BYTES : 0);
 
 	for (size_t i = 0; i < sample->nr_blocks; i++)
 		size += sizeof(struct stack_block) + (sample->blocks[i].kept ? 0 : BLOCK_BYTES);
@@ -51,6 +54,7 @@ static void append_stack_copy(u8 **end, struct ring_sample *to, const struct rin
 	to->blocks = blocks;
 	to->nr_blocks = from->nr_blocks;
 	to->registers = append(end, from->registers, sizeof(*from->registers));
+	to->join = from->join ? append(end, from->join, JOIN_BYTES) : NULL;
 	to->segments = *end;
 	append_returns(end, from);
 	to->end = *end;
@@ -62,9 +66,10 @@ struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
 	const struct ring_sample *from = &sample->ring;
 	const struct space *space = sample->origin.space;
 	size_t kernel_size = from->header->nr_kernel * sizeof(u64);
+	size_t nr_callers = from->registers ? from->nr_callers : chain->words.count;
 	size_t size = sizeof(struct waiting_sample) + sizeof(*from->header) + kernel_size +
-		      (space ? space_size(space) : 0) +
-		      (from->registers ? stack_copy_size(from) : chain->words.count * sizeof(u64));
+		      (space ? space_size(space) : 0) + nr_callers * sizeof(u64) +
+		      (from->registers ? stack_copy_size(from) : 0);
 	struct waiting_sample *waiting = xmalloc(size);
 	struct ring_sample *to = &waiting->sample.ring;
 	u8 *end = (u8 *)waiting->data;
@@ -75,14 +80,11 @@ struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
 	to->kernel = append(&end, from->kernel, kernel_size);
 	if (space)
 		waiting->sample.origin.space = append(&end, space, space_size(space));
-	if (from->registers) {
+	to->callers = append(&end, from->registers ? from->callers : chain->words.items,
+			     nr_callers * sizeof(u64));
+	to->nr_callers = nr_callers;
+	if (from->registers)
 		append_stack_copy(&end, to, from, total);
-		return waiting;
-	}
-	waiting->words = (const u64 *)end;
-	waiting->nr_words = chain->words.count;
-	for (size_t i = chain->words.count; i--; end += sizeof(u64))
-		memcpy(end, &chain->words.items[i], sizeof(u64));
 	return waiting;
 }
 

@@ -18,11 +18,9 @@ struct raw_sample {
 struct waiting_sample {
 	struct waiting_sample *next;
 	u64 number; /* how many were set aside before it */
-	u32 file; /* the id of the one that it waits for */
+	const struct job_queue *awaited;
 	size_t size; /* without the kept blocks that it holds */
-	struct raw_sample sample;
-	const u64 *words; /* of the user part, from the leaf, unless it has registers */
-	u32 nr_words;
+	struct raw_sample sample; /* unless it has registers, its callers are all its user part */
 	u64 data[];
 };
 

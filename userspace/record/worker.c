@@ -21,6 +21,7 @@
 
 #define CHECK_NS (50 * NSEC_PER_MSEC)
 #define EXIT_NS (100 * NSEC_PER_MSEC)
+#define KEPT_BYTES (32 << 20)
 
 #define EACH_VECTOR(apply, result)                                                   \
 	apply((result)->names.code.list), apply((result)->names.symbols.spans.list), \
@@ -84,10 +85,8 @@ static void do_job(struct worked_file *file, const struct sampler *sampler,
 		variables_read(&result->names.symbols, dup(file->fd));
 	else if (job->kind != JOB_CLOSE)
 		compile(file, job->kind, result);
-	if (job->kind == JOB_CLOSE || result->error) {
+	if (!job_leaves_file_open(job->kind) || result->error)
 		close_file(file);
-		malloc_trim(0);
-	}
 }
 
 /* A result travels as its structure and then its vectors' items. Returns what follows @done bytes.
@@ -136,6 +135,9 @@ static __attribute__((noreturn)) void serve(const struct sampler *sampler, int s
 			close(fd);
 	}
 	closefrom(highest + 1);
+	/* Each page that goes back to the kernel between two steps has to be cleared again. */
+	mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
+	mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
 	stderr = fopencookie(&result.messages, "w",
 			     (cookie_io_functions_t){ .write = keep_message });
 	while (stderr &&
@@ -147,6 +149,8 @@ static __attribute__((noreturn)) void serve(const struct sampler *sampler, int s
 		busy_ns += result.busy_ns;
 		send_result(socket, &result);
 		job_result_free(&result);
+		if (!file.path)
+			malloc_trim(0);
 	}
 	_exit(EXIT_SUCCESS);
 }

@@ -18,8 +18,14 @@ enum job_kind {
 	JOB_VARIABLES,
 	JOB_TABLE,
 	JOB_NEXT_TABLE, /* the first from @index on that has code, if any has */
-	JOB_CLOSE, /* a worker keeps its file open until then, and takes no job for another */
+	JOB_CLOSE,
 };
+
+/* While a worker has a file open, it takes no job for another. */
+static inline bool job_leaves_file_open(enum job_kind kind)
+{
+	return kind == JOB_TABLE || kind == JOB_NEXT_TABLE;
+}
 
 struct file_job {
 	enum job_kind kind;

@@ -13,17 +13,19 @@ struct offline_stack {
 	u32 nr_mappings;
 	bool frame_pointers; /* use no tables */
 	bool steps_only; /* take no shortcuts: what those are tested against */
-	bool is_likely_to_recur; /* a memo of it is worth making */
 	u32 max_frames;
 	u32 max_markers;
+	const struct stackwell_join *join; /* or NULL */
+	u64 join_sp;
 
 	void *context;
 	/* The BLOCK_BYTES at @address, aligned to 8 and valid until the next call; or NULL. */
 	const void *(*block)(void *context, u64 address);
 	/* What a return probe displaced from the frame whose CFA is @cfa, or 0. May be NULL. */
 	u64 (*displaced_return)(void *context, u64 cfa);
-	/* Copies generated code, with zeros for what cannot be read. May be NULL. */
-	void (*generated_code)(void *context, u64 address, u8 *to, size_t size);
+	/* Copies generated code, with zeros for what is gone; false if it cannot wait. May be NULL.
+	 */
+	bool (*generated_code)(void *context, u64 address, u8 *to, size_t size);
 	/* Valid until the walk ends. NULL ends it with STACKWELL_END_TABLE_NOT_READY. */
 	const struct table *(*table)(void *context, u32 file, u32 index);
 };
@@ -33,9 +35,10 @@ struct offline_chain {
 	const u64 *words; /* valid until the walker's next walk */
 	u32 nr_words;
 	u8 end;
+	bool has_joined; /* it goes on with what the join keeps */
 };
 
-/* Holds the buffers, and a memo of one stack. */
+/* Holds the buffers. */
 struct offline_walker;
 
 struct offline_walker *offline_walker_create(void);

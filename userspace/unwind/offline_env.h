@@ -96,8 +96,11 @@ static inline void env_generated_code(struct walk_env *env, u64 address, struct 
 
 	if (!stack->generated_code || stack->isa != STACKWELL_ISA_X86_64)
 		return;
-	stack->generated_code(stack->context, address - TRAMPOLINE_REACH, around, sizeof(around));
-	trampoline_find_rule(around, &code->rule);
+	if (stack->generated_code(stack->context, address - TRAMPOLINE_REACH, around,
+				  sizeof(around)))
+		trampoline_find_rule(around, &code->rule);
+	else
+		code->state = CODE_UNPROVED;
 }
 
 OUT_OF_LINE void env_find_code(struct walk_env *env, u64 address, struct code *code)
@@ -147,7 +150,7 @@ static inline const struct code *env_code(struct walk_env *env, u64 address)
 	if (unlikely(env->addresses[i] != address)) {
 		env_find_code(env, address, &env->codes[i]);
 		if (env->codes[i].state != CODE_HAS_RULE || env->stack->steps_only)
-			env->codes[i].shortcut.ways = 0;
+			env->codes[i].shortcut.kind = SHORTCUT_NONE;
 		else
 			env->codes[i].shortcut = shortcut_for(&env->codes[i].rule);
 		env->addresses[i] = address;

@@ -104,6 +104,7 @@ enum stackwell_scope {
 #define STACKWELL_READER_KEEPS_BLOCKS (1U << 6) /* SEGMENT_KEEP and SEGMENT_KEPT may come */
 #define STACKWELL_FEW_SPACES (1U << 7) /* only for samples that need one; their ids may wrap */
 #define STACKWELL_STOP_IN_STEPS (1U << 8) /* STOP gives EAGAIN until its samples have fitted */
+#define STACKWELL_READER_JOINS (1U << 9) /* SEGMENT_JOIN may come */
 
 struct stackwell_config {
 	__u32 size;
@@ -357,6 +358,7 @@ enum stackwell_kind {
  * With STACKWELL_SAMPLE_STACK_COPY, nr_user is 0. The kernel addresses are followed by a
  * struct stackwell_registers, and then by segments up to the end of the record. An unfinished
  * wait may have no segments: its thread is still blocked, so the reader can read its stack.
+ * Such a record has no slot, and changes no chain.
  */
 struct stackwell_sample {
 	struct stackwell_record header;
@@ -392,6 +394,23 @@ enum stackwell_segment_type {
 	STACKWELL_SEGMENT_RETURN, /* a __u64: what a return probe displaced, for the CFA @address */
 	STACKWELL_SEGMENT_KEEP, /* as MEMORY, of one block, which the reader also keeps */
 	STACKWELL_SEGMENT_KEPT, /* a __u64: so many blocks from @address on are as they were kept */
+	STACKWELL_SEGMENT_JOIN, /* a struct stackwell_join, of the frame whose sp is @address */
+};
+
+/*
+ * A frame whose callers are known, so that the copy ends there. A walk that comes to it with these
+ * registers goes on with the @keep root-most entries of the chain in @slot, which begin with it.
+ */
+struct stackwell_join {
+	__u64 pc; /* a return address */
+	__u64 fp;
+	__u64 aux; /* 0 unless @knows_aux */
+	__u32 keep;
+	__u32 markers; /* among those */
+	__u8 slot;
+	__u8 end;
+	__u8 knows_aux;
+	__u8 reserved[5];
 };
 
 /* Each ring's reader keeps blocks in this many places. A record uses no place twice. */

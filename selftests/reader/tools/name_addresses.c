@@ -94,7 +94,7 @@ static void add_file(char *rest)
 
 	source.file = fake_add_file(fake, rest);
 	*vector_push(&sources) = source;
-	while (file_is_awaited(find_code(&source, 0).file)) {
+	while (if_awaited(&find_code(&source, 0).file->for_names)) {
 		files_wait(&catalog.files);
 		files_collect(&catalog.files, false);
 	}
