@@ -227,7 +227,8 @@ static int report(struct request *request)
 	request->with_header = false;
 	for (size_t i = 0; i < request->other_events.count; i++) {
 		request->selection.event = request->other_events.items[i];
-		if (!result && output_write(&request->output, "\n", 1))
+		text_add(&request->output.text, result ? "" : "\n");
+		if (!result && output_flush(&request->output))
 			result = report_event(request);
 		free(request->other_events.items[i]);
 	}

@@ -209,8 +209,7 @@ static bool may_go_on(const struct walk *walk)
 {
 	u64 limit = walk->options->print_limit;
 
-	return output_if_full(walk->printer->output, walk->text) &&
-	       (!limit || walk->nr_printed < limit);
+	return output_if_full(walk->printer->output) && (!limit || walk->nr_printed < limit);
 }
 
 static void print_chains(struct walk *walk)
@@ -284,7 +283,7 @@ static void take_branch(struct walk *walk, bool as_chains)
 void callgraph_print(const struct graph_printer *printer, const struct graph *graph,
 		     struct level *level)
 {
-	struct walk walk = { printer, printer->options, graph, .text = printer->text };
+	struct walk walk = { printer, printer->options, graph, .text = &printer->output->text };
 	bool as_chains = walk.options->style == STYLE_FLAT || walk.options->style == STYLE_FOLDED;
 	u64 value = 0;
 

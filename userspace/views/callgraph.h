@@ -47,7 +47,6 @@ int graph_options_parse(struct graph_options *options, const char *text);
 struct graph_printer {
 	const struct graph_options *options;
 	struct output *output;
-	struct buffer *text; /* on its way to the output */
 	unsigned int keys;
 	u64 total; /* what percentages are of */
 };

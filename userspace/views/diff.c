@@ -52,7 +52,7 @@ void diff_write(const struct diff_options *options, struct profile *profile, str
 {
 	struct diff diff = { options, profile->tree.total };
 	struct columns columns = options->columns;
-	struct buffer text = { 0 };
+	struct buffer *text = &output->text;
 	struct row_table table;
 	size_t count = 0;
 
@@ -69,17 +69,15 @@ void diff_write(const struct diff_options *options, struct profile *profile, str
 	}
 	if (count)
 		qsort_r(table.rows.items, count, sizeof(struct row), compare_changes, &diff);
-	text_printf(&text,
+	text_printf(text,
 		    "# %s, as a share of each recording's total\n#   Before     After    Change",
 		    options->with_children ? "Children" : "Self");
-	columns_add(&columns, NULL, &text);
-	text_add_char(&text, '\n');
-	for (size_t i = 0; i < count && output_if_full(output, &text); i++) {
-		add_row(&diff, &table.rows.items[i], output->has_colour, &text);
-		columns_add(&columns, &table.rows.items[i], &text);
-		text_add_char(&text, '\n');
+	columns_add(&columns, NULL, text);
+	text_add_char(text, '\n');
+	for (size_t i = 0; i < count && output_if_full(output); i++) {
+		add_row(&diff, &table.rows.items[i], output->has_colour, text);
+		columns_add(&columns, &table.rows.items[i], text);
+		text_add_char(text, '\n');
 	}
-	output_text(output, &text);
-	vector_free(&text);
 	row_table_free(&table);
 }

@@ -10,7 +10,7 @@
 struct dump {
 	struct stream *stream;
 	struct frame_table *frames;
-	struct buffer text;
+	struct buffer *text;
 	struct frame_list stack;
 	VECTOR(struct buffer) lines; /* of each frame that has been printed */
 };
@@ -42,8 +42,8 @@ static void add_heading(struct dump *dump, const struct sample *sample)
 {
 	const struct thread *thread = stream_thread(dump->stream, sample->thread);
 
-	add_comm(&dump->text, thread->comm);
-	text_printf(&dump->text, " %7u/%-7u [%03u] %5llu.%06llu: %10llu %s: \n", thread->pid,
+	add_comm(dump->text, thread->comm);
+	text_printf(dump->text, " %7u/%-7u [%03u] %5llu.%06llu: %10llu %s: \n", thread->pid,
 		    thread->tid, sample->cpu, (unsigned long long)(sample->time / NSEC_PER_SEC),
 		    (unsigned long long)(sample->time % NSEC_PER_SEC / NSEC_PER_USEC),
 		    (unsigned long long)sample->weight, event_name(dump->stream, sample));
@@ -84,7 +84,7 @@ static void add_frame(struct dump *dump, u32 number)
 	line = &dump->lines.items[number];
 	if (!line->count)
 		format_frame(dump->frames, frames_get(dump->frames, number), line);
-	put_bytes(&dump->text, line->items, line->count);
+	put_bytes(dump->text, line->items, line->count);
 }
 
 static void fold_stack(struct dump *dump)
@@ -119,26 +119,25 @@ static void add_sample(struct dump *dump, const struct sample *sample, struct ou
 		add_frame(dump, state);
 	for (size_t i = 0; i < dump->stack.count; i++) {
 		add_frame(dump, dump->stack.items[i]);
-		output_if_full(output, &dump->text);
+		output_if_full(output);
 	}
-	text_add_char(&dump->text, '\n');
+	text_add_char(dump->text, '\n');
 }
 
 int dump_write(struct stream *stream, struct output *output)
 {
-	struct dump dump = { .stream = stream, .frames = stream->epoch.table };
+	struct dump dump = { stream, stream->epoch.table, .text = &output->text };
 	int result;
 
 	while ((result = stream_next(stream)) > 0) {
 		for (size_t i = 0; i < stream->samples.count && !output->error; i++)
 			add_sample(&dump, &stream->samples.items[i], output);
-		if (!output_text(output, &dump.text) || !output_flush(output))
+		if (!output_flush(output))
 			break;
 	}
 	for (size_t i = 0; i < dump.lines.count; i++)
 		vector_free(&dump.lines.items[i]);
 	vector_free(&dump.lines);
 	vector_free(&dump.stack);
-	vector_free(&dump.text);
 	return MIN(result, 0);
 }

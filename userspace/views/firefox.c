@@ -25,7 +25,7 @@ struct firefox {
 	struct profile *profile;
 	const struct timeline *timeline;
 	struct output *output;
-	struct buffer text;
+	struct buffer *text;
 	struct map libraries; /* from the name of a file to its object */
 	struct map processes; /* from a pid to the group that names it */
 	struct map tid_uses;
@@ -60,9 +60,9 @@ static void numbering_free(struct numbering *numbering)
 static void add_string_index(struct firefox *firefox, const char *string)
 {
 	if (string)
-		text_add_number(&firefox->text, number_of(&firefox->strings, string, 0, string));
+		text_add_number(firefox->text, number_of(&firefox->strings, string, 0, string));
 	else
-		text_add(&firefox->text, "null");
+		text_add(firefox->text, "null");
 }
 
 static void add_milliseconds(struct buffer *text, u64 ns)
@@ -84,24 +84,24 @@ static const struct view_frame *node_frame(const struct firefox *firefox, u32 no
 
 static void sample_stack(struct firefox *firefox, size_t row)
 {
-	text_add_number(&firefox->text, firefox->stack_of[firefox->moments[row].node]);
+	text_add_number(firefox->text, firefox->stack_of[firefox->moments[row].node]);
 }
 
 static void sample_time(struct firefox *firefox, size_t row)
 {
-	add_milliseconds(&firefox->text, firefox->moments[row].time - firefox->timeline->start);
+	add_milliseconds(firefox->text, firefox->moments[row].time - firefox->timeline->start);
 }
 
 static void sample_weight(struct firefox *firefox, size_t row)
 {
-	add_milliseconds(&firefox->text, firefox->moments[row].weight);
+	add_milliseconds(firefox->text, firefox->moments[row].weight);
 }
 
 static void sample_cpu_time(struct firefox *firefox, size_t row)
 {
 	const struct moment *moment = &firefox->moments[row];
 
-	text_add_number(&firefox->text, moment->is_wait ? 0 : moment->weight);
+	text_add_number(firefox->text, moment->is_wait ? 0 : moment->weight);
 }
 
 static void wait_name(struct firefox *firefox, size_t row)
@@ -120,20 +120,20 @@ static void wait_end(struct firefox *firefox, size_t row)
 {
 	const struct moment *wait = firefox->waits.items[row];
 
-	add_milliseconds(&firefox->text, wait->time - firefox->timeline->start + wait->weight);
+	add_milliseconds(firefox->text, wait->time - firefox->timeline->start + wait->weight);
 }
 
 static void wait_category(struct firefox *firefox, size_t row)
 {
 	(void)row;
-	text_add_number(&firefox->text, FRAME_STATE);
+	text_add_number(firefox->text, FRAME_STATE);
 }
 
 static void stack_frame(struct firefox *firefox, size_t row)
 {
 	const struct view_frame *frame = node_frame(firefox, firefox->nodes.items[row]);
 
-	text_add_number(&firefox->text, number_of(&firefox->frames, frame, 0, frame));
+	text_add_number(firefox->text, number_of(&firefox->frames, frame, 0, frame));
 }
 
 static void stack_prefix(struct firefox *firefox, size_t row)
@@ -142,21 +142,21 @@ static void stack_prefix(struct firefox *firefox, size_t row)
 	u32 caller = nodes[firefox->nodes.items[row]].parent;
 
 	if (nodes[caller].parent)
-		text_add_number(&firefox->text, firefox->stack_of[caller]);
+		text_add_number(firefox->text, firefox->stack_of[caller]);
 	else
-		text_add(&firefox->text, "null");
+		text_add(firefox->text, "null");
 }
 
 static void stack_category(struct firefox *firefox, size_t row)
 {
-	text_add_number(&firefox->text, node_frame(firefox, firefox->nodes.items[row])->kind);
+	text_add_number(firefox->text, node_frame(firefox, firefox->nodes.items[row])->kind);
 }
 
 static void frame_category(struct firefox *firefox, size_t row)
 {
 	const struct view_frame *frame = firefox->frames.things.items[row];
 
-	text_add_number(&firefox->text, frame->kind);
+	text_add_number(firefox->text, frame->kind);
 }
 
 static void frame_function(struct firefox *firefox, size_t row)
@@ -164,8 +164,7 @@ static void frame_function(struct firefox *firefox, size_t row)
 	const struct view_frame *frame = firefox->frames.things.items[row];
 	u32 library = map_get(&firefox->libraries, (uintptr_t)frame->dso, 0);
 
-	text_add_number(&firefox->text,
-			number_of(&firefox->functions, frame->name, library, frame));
+	text_add_number(firefox->text, number_of(&firefox->functions, frame->name, library, frame));
 }
 
 static void frame_line(struct firefox *firefox, size_t row)
@@ -173,9 +172,9 @@ static void frame_line(struct firefox *firefox, size_t row)
 	const struct view_frame *frame = firefox->frames.things.items[row];
 
 	if (frame->line)
-		text_add_number(&firefox->text, frame->line);
+		text_add_number(firefox->text, frame->line);
 	else
-		text_add(&firefox->text, "null");
+		text_add(firefox->text, "null");
 }
 
 static void function_name(struct firefox *firefox, size_t row)
@@ -195,9 +194,9 @@ static void function_resource(struct firefox *firefox, size_t row)
 	const char *dso = ((const struct view_frame *)firefox->functions.things.items[row])->dso;
 
 	if (map_get(&firefox->libraries, (uintptr_t)dso, 0))
-		text_add_number(&firefox->text, number_of(&firefox->resources, dso, 0, dso));
+		text_add_number(firefox->text, number_of(&firefox->resources, dso, 0, dso));
 	else
-		text_add(&firefox->text, "-1");
+		text_add(firefox->text, "-1");
 }
 
 static void resource_name(struct firefox *firefox, size_t row)
@@ -209,12 +208,12 @@ static void resource_library(struct firefox *firefox, size_t row)
 {
 	uintptr_t dso = (uintptr_t)firefox->resources.things.items[row];
 
-	text_add_number(&firefox->text, map_get(&firefox->libraries, dso, 0) - 1);
+	text_add_number(firefox->text, map_get(&firefox->libraries, dso, 0) - 1);
 }
 
 static void string_text(struct firefox *firefox, size_t row)
 {
-	text_add_json(&firefox->text, firefox->strings.things.items[row]);
+	text_add_json(firefox->text, firefox->strings.things.items[row]);
 }
 
 /* A list of these ends with one that has no name. */
@@ -279,23 +278,22 @@ static const struct column resource_columns[] = {
 
 static void add_column(struct firefox *firefox, const struct column *column, size_t nr_rows)
 {
-	text_printf(&firefox->text, ",\"%s\":[", column->name);
-	for (size_t row = 0; row < nr_rows && output_if_full(firefox->output, &firefox->text);
-	     row++) {
+	text_printf(firefox->text, ",\"%s\":[", column->name);
+	for (size_t row = 0; row < nr_rows && output_if_full(firefox->output); row++) {
 		if (row)
-			text_add_char(&firefox->text, ',');
+			text_add_char(firefox->text, ',');
 		if (column->write)
 			column->write(firefox, row);
 		else
-			text_add(&firefox->text, column->constant);
+			text_add(firefox->text, column->constant);
 	}
-	text_add_char(&firefox->text, ']');
+	text_add_char(firefox->text, ']');
 }
 
 static void begin_table(struct firefox *firefox, const char *name, const struct column *columns,
 			size_t nr_rows)
 {
-	text_printf(&firefox->text, ",\n\"%s\":{\"length\":%zu", name, nr_rows);
+	text_printf(firefox->text, ",\n\"%s\":{\"length\":%zu", name, nr_rows);
 	for (; columns->name; columns++)
 		add_column(firefox, columns, nr_rows);
 }
@@ -304,7 +302,7 @@ static void add_table(struct firefox *firefox, const char *name, const struct co
 		      size_t nr_rows)
 {
 	begin_table(firefox, name, columns, nr_rows);
-	text_add_char(&firefox->text, '}');
+	text_add_char(firefox->text, '}');
 }
 
 static void add_samples(struct firefox *firefox, size_t count)
@@ -316,10 +314,10 @@ static void add_samples(struct firefox *firefox, size_t count)
 		add_column(firefox, &(struct column){ "threadCPUDelta", .write = sample_cpu_time },
 			   count);
 	if (summary->show == SHOW_CPU) {
-		text_add(&firefox->text, ",\"weight\":null,\"weightType\":\"samples\"}");
+		text_add(firefox->text, ",\"weight\":null,\"weightType\":\"samples\"}");
 	} else {
 		add_column(firefox, &(struct column){ "weight", .write = sample_weight }, count);
-		text_add(&firefox->text, ",\"weightType\":\"tracing-ms\"}");
+		text_add(firefox->text, ",\"weightType\":\"tracing-ms\"}");
 	}
 	firefox->waits.count = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -334,17 +332,17 @@ static void add_ids(struct firefox *firefox, const struct view_frame *thread)
 {
 	u32 earlier_uses = (*map_slot(&firefox->tid_uses, thread->tid, 0))++;
 
-	text_printf(&firefox->text, ",\"pid\":\"%u\",\"tid\":\"%u", thread->pid, thread->tid);
+	text_printf(firefox->text, ",\"pid\":\"%u\",\"tid\":\"%u", thread->pid, thread->tid);
 	if (earlier_uses)
-		text_printf(&firefox->text, ".%u", earlier_uses);
-	text_printf(&firefox->text, "\",\"isMainThread\":%s",
+		text_printf(firefox->text, ".%u", earlier_uses);
+	text_printf(firefox->text, "\",\"isMainThread\":%s",
 		    thread->pid == thread->tid ? "true" : "false");
 }
 
 static void add_thread(struct firefox *firefox, u32 group, size_t nr_samples)
 {
 	const struct view_frame *thread = node_frame(firefox, group);
-	struct buffer *text = &firefox->text;
+	struct buffer *text = firefox->text;
 
 	firefox->nodes.count = 0;
 	for (struct tree_walk walk = { group, 1, false };
@@ -384,7 +382,7 @@ static void add_meta(struct firefox *firefox)
 	const struct summary *summary = &firefox->profile->stream.summary;
 	bool has_interval =
 		summary->show == SHOW_CPU && summary->in_nanoseconds && summary->samples;
-	struct buffer *text = &firefox->text, description = { 0 };
+	struct buffer *text = firefox->text, description = { 0 };
 
 	text_add(text, "{\"meta\":{\"version\":27,\"preprocessedProfileVersion\":47,\"interval\":");
 	add_milliseconds(text,
@@ -415,7 +413,7 @@ static void add_meta(struct firefox *firefox)
 static void add_libraries(struct firefox *firefox)
 {
 	const struct frame_table *frames = &firefox->profile->frames;
-	struct buffer *text = &firefox->text;
+	struct buffer *text = firefox->text;
 
 	text_add(text, ",\n\"libs\":[");
 	for (u32 id = 1; id <= frames->objects.strings.count; id++) {
@@ -456,7 +454,7 @@ static void name_processes(struct firefox *firefox)
 
 void firefox_write(struct profile *profile, struct timeline *timeline, struct output *output)
 {
-	struct firefox firefox = { profile, timeline, .output = output };
+	struct firefox firefox = { profile, timeline, output, .text = &output->text };
 	const struct tree_node *nodes = profile->tree.nodes.items;
 	size_t *ends, index = 0, start = 0;
 
@@ -466,22 +464,20 @@ void firefox_write(struct profile *profile, struct timeline *timeline, struct ou
 	name_processes(&firefox);
 	add_meta(&firefox);
 	add_libraries(&firefox);
-	text_add(&firefox.text, ",\n\"threads\":[");
+	text_add(firefox.text, ",\n\"threads\":[");
 	for (u32 group = nodes[0].first_child; group; group = nodes[group].next_sibling) {
-		text_add(&firefox.text, index ? "," : "");
+		text_add(firefox.text, index ? "," : "");
 		firefox.moments = timeline->moments.items + start;
 		add_thread(&firefox, group, ends[index] - start);
 		start = ends[index++];
 	}
-	text_add(&firefox.text, "]}\n");
-	output_text(output, &firefox.text);
+	text_add(firefox.text, "]}\n");
 
 	free(ends);
 	free(firefox.stack_of);
 	map_free(&firefox.libraries);
 	map_free(&firefox.processes);
 	map_free(&firefox.tid_uses);
-	vector_free(&firefox.text);
 	vector_free(&firefox.waits);
 	vector_free(&firefox.nodes);
 }

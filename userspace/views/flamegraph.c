@@ -46,13 +46,12 @@ static void move_as_base64(struct buffer *bytes, struct buffer *text, bool is_en
 }
 
 /* The nodes, callers first: a frame and flags, and then the tally where stacks end. */
-static void add_tree(struct profile *profile, const char *id, struct buffer *text,
-		     struct output *output)
+static void add_tree(struct profile *profile, const char *id, struct output *output)
 {
 	struct tree *tree = &profile->tree;
 	/* Where nothing tells groups apart, the one group is the root over again. */
 	u32 nr_skipped = !profile->grouping && tree->stacks.count;
-	struct buffer bytes = { 0 };
+	struct buffer *text = &output->text, bytes = { 0 };
 
 	tree_sort(tree, &profile->frames);
 	text_printf(text, "<script type=\"text/plain\" id=\"%s\">", id);
@@ -74,7 +73,7 @@ static void add_tree(struct profile *profile, const char *id, struct buffer *tex
 		put_varint(&bytes, self->weight);
 		put_varint(&bytes, self->baseline);
 		move_as_base64(&bytes, text, false);
-		output_if_full(output, text);
+		output_if_full(output);
 	}
 	move_as_base64(&bytes, text, true);
 	text_add(text, "</script>\n");
@@ -108,11 +107,11 @@ static void add_frame(const struct profile *profile, const struct view_frame *fr
 }
 
 static void add_settings(const struct flamegraph_options *options, struct profile *profile,
-			 struct buffer *text, struct output *output)
+			 struct output *output)
 {
 	const struct summary *summary = &profile->stream.summary;
 	const char *title = options->title ?: summary->command;
-	struct buffer label = { 0 };
+	struct buffer *text = &output->text, label = { 0 };
 
 	text_add(text, "<script type=\"application/json\" id=\"profile\">{\"title\":");
 	text_add_json(text, frames_string(&profile->frames, *title ? title : "Flame graph"));
@@ -122,7 +121,7 @@ static void add_settings(const struct flamegraph_options *options, struct profil
 		    summary->in_nanoseconds, options->is_differential,
 		    selection_folds(profile->stream.epoch.selection, true));
 	text_printf(text, ",\"frames\":[[\"all\",\"\",%d]", FRAME_GROUP);
-	for (u32 i = 1; i < frames_limit(&profile->frames) && output_if_full(output, text); i++)
+	for (u32 i = 1; i < frames_limit(&profile->frames) && output_if_full(output); i++)
 		add_frame(profile, frames_get(&profile->frames, i), &label, text);
 	text_add(text, "]}</script>\n");
 	vector_free(&label);
@@ -131,14 +130,11 @@ static void add_settings(const struct flamegraph_options *options, struct profil
 void flamegraph_write(const struct flamegraph_options *options, struct profile *profile,
 		      struct output *output)
 {
-	struct buffer text = { 0 };
-
-	text_printf(&text, "%s<style>\n%s</style>\n", page_markup, page_style);
-	add_tree(profile, "unfolded", &text, output);
+	text_printf(&output->text, "%s<style>\n%s</style>\n", page_markup, page_style);
+	add_tree(profile, "unfolded", output);
 	if (recursion_fold(&profile->tree, &profile->frames, NULL, 0))
-		add_tree(profile, "folded", &text, output);
-	add_settings(options, profile, &text, output);
-	text_printf(&text, "<script>\n%s%s%s</script>\n", page_model, page_drawing, page_controls);
-	output_text(output, &text);
-	vector_free(&text);
+		add_tree(profile, "folded", output);
+	add_settings(options, profile, output);
+	text_printf(&output->text, "<script>\n%s%s%s</script>\n", page_model, page_drawing,
+		    page_controls);
 }

@@ -4,17 +4,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include "base/message.h"
 
 #define WRITE_SIZE (64UL * 1024)
+/* Modes of gzopen(). */
+#define GZIP_FASTEST "we1"
+#define GZIP_OFF "weT"
 #define DEFAULT_PAGER "command -v less >/dev/null || exec cat; less"
 
 int output_parse_colour(struct output *output, const char *text)
@@ -59,30 +59,20 @@ static bool is_input(const char *path, const struct selection *selection)
 }
 
 /* Returns a stream into the user's pager, or NULL where there is to be none. */
-static FILE *start_pager(struct output *output)
+static FILE *start_pager(void)
 {
 	const char *pager = getenv("STACKWELL_PAGER") ?: getenv("PAGER") ?: DEFAULT_PAGER;
-	posix_spawn_file_actions_t actions;
 	char *script;
-	int ends[2];
+	FILE *stream;
 
-	if (!*pager || !strcmp(pager, "cat") || pipe2(ends, O_CLOEXEC))
+	if (!*pager || !strcmp(pager, "cat"))
 		return NULL;
 	/* The shell outlasts Ctrl-C, and shows the text itself where the pager is missing. */
 	script = xasprintf("export LESS=\"${LESS-FRSX}\"; trap : INT; %s\n[ $? != 127 ] || cat",
 			   pager);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
-	if (posix_spawn(&output->pager, "/bin/sh", &actions, NULL,
-			(char *[]){ "sh", "-c", script, NULL }, environ))
-		output->pager = 0;
-	posix_spawn_file_actions_destroy(&actions);
+	stream = popen(script, "we");
 	free(script);
-	close(ends[0]);
-	if (output->pager)
-		return fdopen(ends[1], "w");
-	close(ends[1]);
-	return NULL;
+	return stream;
 }
 
 /* Unlike SIG_IGN, a handler is not passed on to a command that is being profiled. */
@@ -91,111 +81,66 @@ static void do_nothing(int signal)
 	(void)signal;
 }
 
-static int start_gzip(struct output *output)
-{
-	const int gzip_header = 16, memory_level = 8;
-
-	output->gzip = xcalloc(1, sizeof(*output->gzip));
-	if (deflateInit2(output->gzip, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + gzip_header,
-			 memory_level, Z_DEFAULT_STRATEGY) != Z_OK)
-		return fail("cannot start compressing: out of memory");
-	return 0;
-}
-
 int output_open(struct output *output, const struct selection *selection)
 {
+	const char *mode = output->wants_gzip ? GZIP_FASTEST : GZIP_OFF;
+	bool is_terminal = output_is_for_terminal(output);
+
 	if (output->path && !strcmp(output->path, "-"))
 		output->path = NULL;
-	if (output->path) {
-		if (is_input(output->path, selection))
-			return fail("%s is the recording itself; give -o another name",
-				    output->path);
-		output->file = fopen(output->path, "we");
-		if (!output->file)
-			return fail("cannot write %s: %m", output->path);
-	} else {
-		output->is_terminal = isatty(STDOUT_FILENO);
-		if (output->is_terminal && output->wants_pager)
-			output->file = start_pager(output);
-		output->file = output->file ?: stdout;
-	}
+	if (output->path && is_input(output->path, selection))
+		return fail("%s is the recording itself; give -o another name", output->path);
+	if (is_terminal && output->wants_pager)
+		output->pager = start_pager();
+	if (output->path)
+		output->file = gzopen(output->path, mode);
+	else
+		output->file =
+			gzdopen(fcntl(fileno(output->pager ?: stdout), F_DUPFD_CLOEXEC, 0), mode);
+	if (!output->file)
+		return fail("cannot write %s: %m", output->path ?: "the output");
 	if (output->colour_choice == COLOUR_AUTO)
-		output->has_colour = output->is_terminal && terminal_wants_colour();
+		output->has_colour = is_terminal && terminal_wants_colour();
 	else
 		output->has_colour = output->colour_choice == COLOUR_ALWAYS;
 	signal(SIGPIPE, do_nothing);
 	/* Ctrl-C is the pager's, or the shell would take the terminal back from under it. */
 	if (output->pager)
 		signal(SIGINT, do_nothing);
-	return output->wants_gzip ? start_gzip(output) : 0;
-}
-
-static void write_plain(struct output *output, const void *bytes, size_t size)
-{
-	if (!output->error && size && fwrite(bytes, 1, size, output->file) != size)
-		output->error = errno ?: EIO;
-}
-
-static void write_compressed(struct output *output, const void *bytes, size_t size, int flush)
-{
-	z_stream *stream = output->gzip;
-	u8 buffer[WRITE_SIZE];
-
-	stream->next_in = bytes;
-	stream->avail_in = size;
-	do {
-		stream->next_out = buffer;
-		stream->avail_out = sizeof(buffer);
-		deflate(stream, flush);
-		write_plain(output, buffer, sizeof(buffer) - stream->avail_out);
-	} while (!stream->avail_out);
-}
-
-bool output_write(struct output *output, const void *bytes, size_t size)
-{
-	if (output->gzip)
-		write_compressed(output, bytes, size, Z_NO_FLUSH);
-	else
-		write_plain(output, bytes, size);
-	return !output->error;
+	return 0;
 }
 
 bool output_text(struct output *output, struct buffer *text)
 {
-	size_t size = text->count;
-
+	if (!output->error && gzfwrite(text->items, 1, text->count, output->file) != text->count)
+		output->error = errno ?: EIO;
 	text->count = 0;
-	return output_write(output, text->items, size);
+	return !output->error;
 }
 
-bool output_if_full(struct output *output, struct buffer *text)
+bool output_if_full(struct output *output)
 {
-	return text->count < WRITE_SIZE ? !output->error : output_text(output, text);
+	return output->text.count < WRITE_SIZE ? !output->error :
+						 output_text(output, &output->text);
 }
 
 bool output_flush(struct output *output)
 {
-	if (!output->error && fflush(output->file))
-		output->error = errno;
+	if (output_text(output, &output->text) && gzflush(output->file, Z_SYNC_FLUSH) != Z_OK)
+		output->error = errno ?: EIO;
 	return !output->error;
 }
 
 int output_close(struct output *output)
 {
-	if (!output->file)
-		return 0;
-	if (output->gzip) {
-		write_compressed(output, NULL, 0, Z_FINISH);
-		deflateEnd(output->gzip);
-		free(output->gzip);
-		output->gzip = NULL;
+	if (output->file) {
+		output_text(output, &output->text);
+		if (gzclose(output->file) != Z_OK && !output->error)
+			output->error = errno ?: EIO;
 	}
-	output_flush(output);
-	if (output->file != stdout && fclose(output->file) && !output->error)
-		output->error = errno;
-	output->file = NULL;
+	vector_free(&output->text);
 	if (output->pager)
-		waitpid(output->pager, NULL, 0);
+		pclose(output->pager);
 	if (!output->error || output->error == EPIPE)
 		return 0;
 	return fail("cannot write %s: %s", output->path ?: "the output", strerror(output->error));

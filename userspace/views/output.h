@@ -4,7 +4,6 @@
 #define VIEWS_OUTPUT_H
 
 #include <stdio.h>
-#include <sys/types.h>
 
 #include "base/text.h"
 #include "profile/selection.h"
@@ -22,11 +21,10 @@ struct output {
 	bool wants_gzip;
 	enum colour_choice colour_choice;
 
-	FILE *file;
+	struct buffer text; /* what a view has added, and is not written yet */
+	struct gzFile_s *file; /* zlib writes plain files too */
+	FILE *pager;
 	bool has_colour;
-	bool is_terminal;
-	struct z_stream_s *gzip;
-	pid_t pager;
 	int error; /* of the first write that failed */
 };
 
@@ -34,14 +32,18 @@ int output_parse_colour(struct output *output, const char *text);
 bool output_is_for_terminal(const struct output *output);
 /* Refuses to write over one of the inputs of @selection. Returns 0 or -1. */
 int output_open(struct output *output, const struct selection *selection);
-/* Returns false once writing has failed, or nobody reads any more. */
-bool output_write(struct output *output, const void *bytes, size_t size);
-/* Writes @text and empties it. */
+
+/* These three return false once writing has failed, or nobody reads any more. */
+/* Writes @text, which may be the output's own, and empties it. */
 bool output_text(struct output *output, struct buffer *text);
-/* The same, once it is long enough to be worth a write. */
-bool output_if_full(struct output *output, struct buffer *text);
+/* Writes the output's text if it is long enough to be worth a write. */
+bool output_if_full(struct output *output);
 bool output_flush(struct output *output);
-/* Waits for the pager. Returns 0, on a closed pipe too, or -1. It need not have been opened. */
+
+/*
+ * Writes the rest of the text, unless the output was never opened, and waits for the pager.
+ * Returns 0, on a closed pipe too, or -1.
+ */
 int output_close(struct output *output);
 
 /* Whether the environment allows colour on a terminal. */

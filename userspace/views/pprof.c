@@ -72,7 +72,8 @@ struct mapping {
 
 struct pprof {
 	struct profile *profile;
-	struct buffer out, message, part;
+	struct buffer *out;
+	struct buffer message, part; /* a message being made, and one that is inside it */
 	struct intern_set strings, functions;
 	/* A location is a path in this tree: inlined frames, and then the one that holds them. */
 	struct tree locations;
@@ -117,7 +118,7 @@ static void put_value_type(struct pprof *pprof, u32 field, const char *type, con
 {
 	put_string_index(pprof, &pprof->message, VALUE_TYPE_TYPE, type);
 	put_string_index(pprof, &pprof->message, VALUE_TYPE_UNIT, unit);
-	put_message(&pprof->out, field, &pprof->message);
+	put_message(pprof->out, field, &pprof->message);
 }
 
 static void put_description(struct pprof *pprof)
@@ -130,16 +131,16 @@ static void put_description(struct pprof *pprof)
 	put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
 	put_value_type(pprof, PROFILE_SAMPLE_TYPE, type, unit);
 	put_value_type(pprof, PROFILE_PERIOD_TYPE, type, unit);
-	put_number(&pprof->out, PROFILE_PERIOD,
+	put_number(pprof->out, PROFILE_PERIOD,
 		   summary->show == SHOW_CPU && summary->samples ?
 			   summary->weight / summary->samples :
 			   1);
-	put_number(&pprof->out, PROFILE_TIME, summary->start_realtime);
-	put_number(&pprof->out, PROFILE_DURATION, summary->duration);
+	put_number(pprof->out, PROFILE_TIME, summary->start_realtime);
+	put_number(pprof->out, PROFILE_DURATION, summary->duration);
 	summary_describe(summary, "", &comments);
 	text_string(&comments);
 	for (char *rest = (char *)comments.items; rest && *rest;)
-		put_string_index(pprof, &pprof->out, PROFILE_COMMENT, strsep(&rest, "\n"));
+		put_string_index(pprof, pprof->out, PROFILE_COMMENT, strsep(&rest, "\n"));
 	vector_free(&comments);
 }
 
@@ -190,7 +191,7 @@ static void put_sample(struct pprof *pprof, const struct stack *stack)
 	put_label(pprof, "comm", LABEL_STRING, string_index(pprof, group->name));
 	put_label(pprof, "pid", LABEL_NUMBER, group->pid);
 	put_label(pprof, "tid", LABEL_NUMBER, group->tid);
-	put_message(&pprof->out, PROFILE_SAMPLE, &pprof->message);
+	put_message(pprof->out, PROFILE_SAMPLE, &pprof->message);
 }
 
 static u32 function_id(struct pprof *pprof, const struct view_frame *frame)
@@ -236,7 +237,7 @@ static void put_location(struct pprof *pprof, u32 id, struct frame_list *frames)
 		put_number(&pprof->part, LINE_NUMBER, frame->line);
 		put_message(&pprof->message, LOCATION_LINE, &pprof->part);
 	}
-	put_message(&pprof->out, PROFILE_LOCATION, &pprof->message);
+	put_message(pprof->out, PROFILE_LOCATION, &pprof->message);
 }
 
 static void put_mapping(struct pprof *pprof, u32 id)
@@ -256,7 +257,7 @@ static void put_mapping(struct pprof *pprof, u32 id)
 	put_number(message, MAPPING_HAS_FILES, mapping->has_lines);
 	put_number(message, MAPPING_HAS_LINES, mapping->has_lines);
 	put_number(message, MAPPING_HAS_INLINES, mapping->has_inlines);
-	put_message(&pprof->out, PROFILE_MAPPING, message);
+	put_message(pprof->out, PROFILE_MAPPING, message);
 }
 
 /* pprof takes the first mapping for the program, so libraries and the kernel come later. */
@@ -285,18 +286,18 @@ static void put_functions_and_strings(struct pprof *pprof)
 		put_number(&pprof->message, FUNCTION_NAME, strings[0]);
 		put_number(&pprof->message, FUNCTION_SYSTEM_NAME, strings[1]);
 		put_number(&pprof->message, FUNCTION_FILE, strings[2]);
-		put_message(&pprof->out, PROFILE_FUNCTION, &pprof->message);
+		put_message(pprof->out, PROFILE_FUNCTION, &pprof->message);
 	}
 	for (size_t i = 0; i < pprof->strings.strings.count; i++) {
 		const struct interned *string = &pprof->strings.strings.items[i];
 
-		put_field(&pprof->out, PROFILE_STRING, string->bytes, string->size);
+		put_field(pprof->out, PROFILE_STRING, string->bytes, string->size);
 	}
 }
 
 void pprof_write(struct profile *profile, struct output *output)
 {
-	struct pprof pprof = { .profile = profile };
+	struct pprof pprof = { .profile = profile, .out = &output->text };
 	struct frame_list frames = { 0 };
 
 	tree_init(&pprof.locations);
@@ -304,17 +305,14 @@ void pprof_write(struct profile *profile, struct output *output)
 	pprof.mappings = xcalloc(profile->frames.objects.strings.count + 1, sizeof(struct mapping));
 	string_index(&pprof, "");
 	put_description(&pprof);
-	for (size_t i = 0; i < profile->tree.stacks.count && output_if_full(output, &pprof.out);
-	     i++)
+	for (size_t i = 0; i < profile->tree.stacks.count && output_if_full(output); i++)
 		put_sample(&pprof, &profile->tree.stacks.items[i]);
 	for (size_t i = 0; i < pprof.locations.stacks.count; i++)
 		put_location(&pprof, pprof.locations.stacks.items[i].node, &frames);
 	put_mappings(&pprof);
 	put_functions_and_strings(&pprof);
-	output_text(output, &pprof.out);
 
 	vector_free(&frames);
-	vector_free(&pprof.out);
 	vector_free(&pprof.message);
 	vector_free(&pprof.part);
 	intern_set_free(&pprof.strings);

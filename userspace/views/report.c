@@ -7,7 +7,7 @@ struct report {
 	struct row_table table;
 	struct graph graph;
 	struct graph_printer printer;
-	struct buffer text;
+	struct buffer *text;
 };
 
 static double row_share(const struct report *report, const struct row *row)
@@ -69,10 +69,10 @@ static void print_row_graph(struct report *report, const struct row *row)
 	/* Chains are for adding up, so they must not have these samples twice. */
 	if (options->order == CALLER_FIRST && !self_only && options->style < STYLE_FLAT &&
 	    reaches_threshold(report, &row->self)) {
-		text_printf(&report->text, "%*sits Self, from the root:\n", ROW_GRAPH_MARGIN, "");
+		text_printf(report->text, "%*sits Self, from the root:\n", ROW_GRAPH_MARGIN, "");
 		print_paths_to_self(report, row);
 	}
-	text_add_char(&report->text, '\n');
+	text_add_char(report->text, '\n');
 }
 
 static void print_row(struct report *report, const struct columns *columns, const struct row *row)
@@ -81,12 +81,12 @@ static void print_row(struct report *report, const struct columns *columns, cons
 	bool has_colour = report->printer.output->has_colour;
 
 	if (!report->options->no_children)
-		add_share(&report->text, 10, percent(row->children.weight, total), has_colour);
-	add_share(&report->text, 10, percent(row->self.weight, total), has_colour);
+		add_share(report->text, 10, percent(row->children.weight, total), has_colour);
+	add_share(report->text, 10, percent(row->self.weight, total), has_colour);
 	if (report->options->with_counts)
-		text_printf(&report->text, " %11llu", (unsigned long long)row->self.count);
-	columns_add(columns, row, &report->text);
-	text_add_char(&report->text, '\n');
+		text_printf(report->text, " %11llu", (unsigned long long)row->self.count);
+	columns_add(columns, row, report->text);
+	text_add_char(report->text, '\n');
 }
 
 static void build_table(struct report *report)
@@ -114,12 +114,11 @@ static void print_rows(struct report *report, size_t first, size_t end)
 	columns_fit(&columns, NULL);
 	for (size_t i = first; i < end; i++)
 		columns_fit(&columns, &rows[i]);
-	text_add(&report->text, options->no_children ? "# Overhead" : "# Children      Self");
-	text_add(&report->text, options->with_counts ? "     Samples" : "");
-	columns_add(&columns, NULL, &report->text);
-	text_add_char(&report->text, '\n');
-	for (size_t i = first; i < end && output_if_full(report->printer.output, &report->text);
-	     i++) {
+	text_add(report->text, options->no_children ? "# Overhead" : "# Children      Self");
+	text_add(report->text, options->with_counts ? "     Samples" : "");
+	columns_add(&columns, NULL, report->text);
+	text_add_char(report->text, '\n');
+	for (size_t i = first; i < end && output_if_full(report->printer.output); i++) {
 		print_row(report, &columns, &rows[i]);
 		if (options->graph.style > STYLE_TREE)
 			print_row_graph(report, &rows[i]);
@@ -131,7 +130,7 @@ static void print_tree(struct report *report)
 	const struct graph_options *options = &report->options->graph;
 	struct level level = { 0 };
 
-	text_printf(&report->text, "\n# Call tree, %s first, down to %g%%\n",
+	text_printf(report->text, "\n# Call tree, %s first, down to %g%%\n",
 		    options->order == CALLER_FIRST ? "callers" : "callees", options->threshold);
 	if (options->order == CALLER_FIRST)
 		graph_roots(&report->graph, report->printer.keys & ~FRAME_KEYS, &level);
@@ -150,12 +149,12 @@ static void print_body(struct report *report)
 	while (graph->style == STYLE_TREE && end &&
 	       row_share(report, &table->rows.items[end - 1]) < graph->threshold)
 		end--;
-	text_add(&report->text, "#\n");
+	text_add(report->text, "#\n");
 	print_rows(report, 0, end);
 	if (graph->style == STYLE_TREE)
 		print_tree(report);
 	if (end < table->rows.count) {
-		text_printf(&report->text, "\n# The rows under %g%%\n", graph->threshold);
+		text_printf(report->text, "\n# The rows under %g%%\n", graph->threshold);
 		print_rows(report, end, table->rows.count);
 	}
 }
@@ -163,13 +162,12 @@ static void print_body(struct report *report)
 void report_write(const struct report_options *options, struct profile *profile,
 		  struct output *output)
 {
-	struct report report = { options, .profile = profile };
+	struct report report = { options, .profile = profile, .text = &output->text };
 	bool by_count = options->graph.value == VALUE_COUNT;
 
-	report.printer = (struct graph_printer){ &options->graph, output, &report.text,
-						 options->columns.keys,
+	report.printer = (struct graph_printer){ &options->graph, output, options->columns.keys,
 						 tally_value(&profile->tree.total, by_count) };
-	summary_describe(&profile->stream.summary, "# ", &report.text);
+	summary_describe(&profile->stream.summary, "# ", report.text);
 	if (options->graph.style != STYLE_NONE)
 		graph_init(&report.graph, &profile->tree, &profile->frames, by_count);
 	if (profile->tree.total.count) {
@@ -177,7 +175,5 @@ void report_write(const struct report_options *options, struct profile *profile,
 		print_body(&report);
 		row_table_free(&report.table);
 	}
-	output_text(output, &report.text);
 	graph_deinit(&report.graph);
-	vector_free(&report.text);
 }

@@ -31,7 +31,7 @@ struct printer {
 	const struct profile *profile;
 	const struct lock_layout *layout;
 	struct output *output;
-	struct buffer line, cell;
+	struct buffer cell;
 	int widths[MAX_NAMES];
 };
 
@@ -91,11 +91,11 @@ static void add_cell(struct printer *printer, const char *cell, int width, bool 
 	char *field;
 
 	if (!separator) {
-		text_printf(&printer->line, "%s%*s", is_first ? "" : "  ", width, cell);
+		text_printf(&printer->output->text, "%s%*s", is_first ? "" : "  ", width, cell);
 		return;
 	}
 	field = csv_field(cell, separator);
-	text_printf(&printer->line, "%s%s", is_first ? "" : separator, field);
+	text_printf(&printer->output->text, "%s%s", is_first ? "" : separator, field);
 	free(field);
 }
 
@@ -109,7 +109,7 @@ static void add_row(struct printer *printer, const struct lock_row *row)
 	for (size_t i = 0; names[i]; i++)
 		add_cell(printer, name_cell(printer, row, names[i]),
 			 names[i + 1] ? -printer->widths[i] : 0, false);
-	text_add_char(&printer->line, '\n');
+	text_add_char(&printer->output->text, '\n');
 }
 
 static void widen_for(struct printer *printer, const struct lock_row *row)
@@ -127,7 +127,7 @@ static void add_stack(struct printer *printer, const struct lock_row *row,
 		      const struct lock_stack *stack)
 {
 	const struct tree *tree = &printer->profile->tree;
-	struct buffer *line = &printer->line;
+	struct buffer *line = &printer->output->text;
 
 	text_printf(line, "%18.2f%%  ", percent(stack->total_ns, row->numbers[LOCK_TOTAL]));
 	text_add_duration(line, stack->total_ns);
@@ -141,7 +141,7 @@ static void add_stack(struct printer *printer, const struct lock_row *row,
 
 		text_printf(line, "%24s%s%s\n", "", frame->label,
 			    frame->kind == FRAME_KERNEL ? " [k]" : "");
-		if (!output_if_full(printer->output, line))
+		if (!output_if_full(printer->output))
 			return;
 	}
 }
@@ -158,9 +158,10 @@ static void add_stacks(struct printer *printer, const struct lock_row *row)
 	for (size_t i = 0; i < shown; i++)
 		add_stack(printer, row, &row->stacks.items[i]);
 	if (shown < row->stacks.count)
-		text_printf(&printer->line, "%21sand %zu more\n", "", row->stacks.count - shown);
+		text_printf(&printer->output->text, "%21sand %zu more\n", "",
+			    row->stacks.count - shown);
 	if (shown)
-		text_add_char(&printer->line, '\n');
+		text_add_char(&printer->output->text, '\n');
 }
 
 static void add_remark(struct buffer *line, const char *label, u64 count, const char *remark)
@@ -176,7 +177,7 @@ static void add_header(struct printer *printer)
 {
 	const struct summary *summary = &printer->profile->stream.summary;
 	const struct lock_table *table = printer->table;
-	struct buffer *line = &printer->line;
+	struct buffer *line = &printer->output->text;
 
 	summary_describe(summary, "# ", line);
 	add_remark(line, "# Earlier: ", summary->losses.unpaired_waits,
@@ -194,7 +195,7 @@ static void add_header(struct printer *printer)
 void lock_report_write(const struct lock_table *table, const struct profile *profile,
 		       const struct lock_layout *layout, struct output *output)
 {
-	struct printer printer = { table, profile, layout, output, { 0 }, { 0 }, { 0 } };
+	struct printer printer = { table, profile, layout, .output = output };
 	size_t shown = limited(table->rows.count, layout->max_rows);
 
 	widen_for(&printer, NULL);
@@ -203,11 +204,9 @@ void lock_report_write(const struct lock_table *table, const struct profile *pro
 	if (!layout->separator)
 		add_header(&printer);
 	add_row(&printer, NULL);
-	for (size_t i = 0; i < shown && output_if_full(output, &printer.line); i++) {
+	for (size_t i = 0; i < shown && output_if_full(output); i++) {
 		add_row(&printer, &table->rows.items[i]);
 		add_stacks(&printer, &table->rows.items[i]);
 	}
-	output_text(output, &printer.line);
-	vector_free(&printer.line);
 	vector_free(&printer.cell);
 }
