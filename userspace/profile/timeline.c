@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "base/sort.h"
 #include "profile/recursion.h"
 
 int timeline_load(struct timeline *timeline, struct profile *profile)
@@ -45,29 +46,12 @@ void timeline_fold(struct timeline *timeline, struct profile *profile)
 	free(nodes);
 }
 
-static int compare_times(const void *first, const void *second)
-{
-	const struct moment *a = first, *b = second;
-
-	return (a->time > b->time) - (a->time < b->time);
-}
-
-static void sort_by_time(struct moment *moments, size_t count)
-{
-	for (size_t i = 1; i < count; i++) {
-		if (moments[i].time < moments[i - 1].time) {
-			qsort(moments, count, sizeof(*moments), compare_times);
-			return;
-		}
-	}
-}
-
-size_t *timeline_sort(struct timeline *timeline, const struct tree *tree)
+moment_list *timeline_split(struct timeline *timeline, const struct tree *tree)
 {
 	const struct tree_node *nodes = tree->nodes.items;
+	const struct moment *moments = timeline->moments.items;
 	u32 *group_of = xcalloc(tree->nodes.count, sizeof(*group_of)), nr_groups = 0;
-	size_t count = timeline->moments.count, *ends;
-	struct moment *sorted = xcalloc(count + 1, sizeof(*sorted));
+	moment_list *lists;
 
 	for (u32 node = nodes[0].first_child; node; node = nodes[node].next_sibling)
 		group_of[node] = nr_groups++;
@@ -75,21 +59,12 @@ size_t *timeline_sort(struct timeline *timeline, const struct tree *tree)
 		if (nodes[node].parent)
 			group_of[node] = group_of[nodes[node].parent];
 	}
-	/* Each entry is first where its group begins, and moves on as that is filled. */
-	ends = xcalloc(nr_groups + 1, sizeof(*ends));
-	for (size_t i = 0; i < count; i++)
-		ends[group_of[timeline->moments.items[i].node] + 1]++;
-	for (u32 group = 1; group < nr_groups; group++)
-		ends[group] += ends[group - 1];
-	for (size_t i = 0; i < count; i++)
-		sorted[ends[group_of[timeline->moments.items[i].node]]++] =
-			timeline->moments.items[i];
-	for (size_t group = 0, start = 0; group < nr_groups; start = ends[group++])
-		sort_by_time(sorted + start, ends[group] - start);
-
+	lists = xcalloc(nr_groups + 1, sizeof(*lists));
+	for (size_t i = 0; i < timeline->moments.count; i++)
+		*vector_push(&lists[group_of[moments[i].node]]) = moments[i];
+	vector_free(&timeline->moments);
 	free(group_of);
-	free(timeline->moments.items);
-	timeline->moments.items = sorted;
-	timeline->moments.capacity = count;
-	return ends;
+	for (u32 i = 0; i < nr_groups; i++)
+		sort_by_address(lists[i].items, lists[i].count, sizeof(struct moment));
+	return lists;
 }

@@ -5,6 +5,7 @@
 
 #include "profile/profile.h"
 
+/* The time comes first, for sort_by_address(). */
 struct moment {
 	u64 time; /* since 1970, which recordings from different machines have in common */
 	u64 weight;
@@ -12,9 +13,11 @@ struct moment {
 	bool is_wait;
 };
 
+typedef VECTOR(struct moment) moment_list;
+
 /* All zeros is an empty one. */
 struct timeline {
-	VECTOR(struct moment) moments;
+	moment_list moments;
 	u64 start;
 };
 
@@ -23,9 +26,9 @@ int timeline_load(struct timeline *timeline, struct profile *profile);
 /* Folds the recursion in the profile's tree. */
 void timeline_fold(struct timeline *timeline, struct profile *profile);
 /*
- * Sorts the samples by group and then by time. Groups are numbered as the root's children come.
- * Returns, for the caller to free, where each group's samples end.
+ * Moves the samples into a list for each of the root's children, in the order that those come.
+ * Each list is sorted by time. The caller frees them, and their array.
  */
-size_t *timeline_sort(struct timeline *timeline, const struct tree *tree);
+moment_list *timeline_split(struct timeline *timeline, const struct tree *tree);
 
 #endif

@@ -15,15 +15,15 @@ static const char *const categories[][2] = {
 #define RESOURCE_IS_LIBRARY "1"
 #define MARKER_IS_INTERVAL "1"
 
-/* Numbers things from 0 in the order that they are met. */
+/* Numbers a table's rows from 0, in the order that frames first refer to them. */
 struct numbering {
 	struct map numbers;
-	VECTOR(const void *) things;
+	VECTOR(const struct view_frame *) firsts;
 };
 
 struct firefox {
 	struct profile *profile;
-	const struct timeline *timeline;
+	u64 start; /* of the timeline */
 	struct output *output;
 	struct buffer *text;
 	struct map libraries; /* from the name of a file to its object */
@@ -32,21 +32,19 @@ struct firefox {
 	u32 *stack_of; /* each node: its row in its thread's stack table */
 
 	/* Of the thread being written: */
-	const struct moment *moments;
-	VECTOR(const struct moment *) waits;
-	VECTOR(u32) nodes;
-	struct numbering frames, functions, resources, strings;
+	struct numbering frames, functions, resources;
+	struct intern_set strings;
+	size_t nr_rows; /* of the table being written */
 };
 
-typedef void cell_writer(struct firefox *firefox, size_t row);
-
-static u32 number_of(struct numbering *numbering, const void *key, u32 subkey, const void *thing)
+static u32 number_of(struct numbering *numbering, const void *key, u32 subkey,
+		     const struct view_frame *frame)
 {
 	u32 *number = map_slot(&numbering->numbers, (uintptr_t)key, subkey);
 
 	if (!*number) {
-		*vector_push(&numbering->things) = thing;
-		*number = numbering->things.count;
+		*vector_push(&numbering->firsts) = frame;
+		*number = numbering->firsts.count;
 	}
 	return *number - 1;
 }
@@ -54,13 +52,14 @@ static u32 number_of(struct numbering *numbering, const void *key, u32 subkey, c
 static void numbering_free(struct numbering *numbering)
 {
 	map_free(&numbering->numbers);
-	vector_free(&numbering->things);
+	vector_free(&numbering->firsts);
 }
 
 static void add_string_index(struct firefox *firefox, const char *string)
 {
 	if (string)
-		text_add_number(firefox->text, number_of(&firefox->strings, string, 0, string));
+		text_add_number(firefox->text,
+				intern(&firefox->strings, string, strlen(string)) - 1);
 	else
 		text_add(firefox->text, "null");
 }
@@ -82,249 +81,181 @@ static const struct view_frame *node_frame(const struct firefox *firefox, u32 no
 			  firefox->profile->tree.nodes.items[node].frame);
 }
 
-static void sample_stack(struct firefox *firefox, size_t row)
-{
-	text_add_number(firefox->text, firefox->stack_of[firefox->moments[row].node]);
-}
-
-static void sample_time(struct firefox *firefox, size_t row)
-{
-	add_milliseconds(firefox->text, firefox->moments[row].time - firefox->timeline->start);
-}
-
-static void sample_weight(struct firefox *firefox, size_t row)
-{
-	add_milliseconds(firefox->text, firefox->moments[row].weight);
-}
-
-static void sample_cpu_time(struct firefox *firefox, size_t row)
-{
-	const struct moment *moment = &firefox->moments[row];
-
-	text_add_number(firefox->text, moment->is_wait ? 0 : moment->weight);
-}
-
-static void wait_name(struct firefox *firefox, size_t row)
-{
-	const struct view_frame *leaf = node_frame(firefox, firefox->waits.items[row]->node);
-
-	add_string_index(firefox, leaf->kind == FRAME_STATE ? leaf->name : "[waiting for a lock]");
-}
-
-static void wait_start(struct firefox *firefox, size_t row)
-{
-	sample_time(firefox, firefox->waits.items[row] - firefox->moments);
-}
-
-static void wait_end(struct firefox *firefox, size_t row)
-{
-	const struct moment *wait = firefox->waits.items[row];
-
-	add_milliseconds(firefox->text, wait->time - firefox->timeline->start + wait->weight);
-}
-
-static void wait_category(struct firefox *firefox, size_t row)
-{
-	(void)row;
-	text_add_number(firefox->text, FRAME_STATE);
-}
-
-static void stack_frame(struct firefox *firefox, size_t row)
-{
-	const struct view_frame *frame = node_frame(firefox, firefox->nodes.items[row]);
-
-	text_add_number(firefox->text, number_of(&firefox->frames, frame, 0, frame));
-}
-
-static void stack_prefix(struct firefox *firefox, size_t row)
-{
-	const struct tree_node *nodes = firefox->profile->tree.nodes.items;
-	u32 caller = nodes[firefox->nodes.items[row]].parent;
-
-	if (nodes[caller].parent)
-		text_add_number(firefox->text, firefox->stack_of[caller]);
-	else
-		text_add(firefox->text, "null");
-}
-
-static void stack_category(struct firefox *firefox, size_t row)
-{
-	text_add_number(firefox->text, node_frame(firefox, firefox->nodes.items[row])->kind);
-}
-
-static void frame_category(struct firefox *firefox, size_t row)
-{
-	const struct view_frame *frame = firefox->frames.things.items[row];
-
-	text_add_number(firefox->text, frame->kind);
-}
-
-static void frame_function(struct firefox *firefox, size_t row)
-{
-	const struct view_frame *frame = firefox->frames.things.items[row];
-	u32 library = map_get(&firefox->libraries, (uintptr_t)frame->dso, 0);
-
-	text_add_number(firefox->text, number_of(&firefox->functions, frame->name, library, frame));
-}
-
-static void frame_line(struct firefox *firefox, size_t row)
-{
-	const struct view_frame *frame = firefox->frames.things.items[row];
-
-	if (frame->line)
-		text_add_number(firefox->text, frame->line);
-	else
-		text_add(firefox->text, "null");
-}
-
-static void function_name(struct firefox *firefox, size_t row)
-{
-	add_string_index(firefox,
-			 ((const struct view_frame *)firefox->functions.things.items[row])->name);
-}
-
-static void function_file(struct firefox *firefox, size_t row)
-{
-	add_string_index(firefox,
-			 ((const struct view_frame *)firefox->functions.things.items[row])->file);
-}
-
-static void function_resource(struct firefox *firefox, size_t row)
-{
-	const char *dso = ((const struct view_frame *)firefox->functions.things.items[row])->dso;
-
-	if (map_get(&firefox->libraries, (uintptr_t)dso, 0))
-		text_add_number(firefox->text, number_of(&firefox->resources, dso, 0, dso));
-	else
-		text_add(firefox->text, "-1");
-}
-
-static void resource_name(struct firefox *firefox, size_t row)
-{
-	add_string_index(firefox, firefox->resources.things.items[row]);
-}
-
-static void resource_library(struct firefox *firefox, size_t row)
-{
-	uintptr_t dso = (uintptr_t)firefox->resources.things.items[row];
-
-	text_add_number(firefox->text, map_get(&firefox->libraries, dso, 0) - 1);
-}
-
-static void string_text(struct firefox *firefox, size_t row)
-{
-	text_add_json(firefox->text, firefox->strings.things.items[row]);
-}
-
-/* A list of these ends with one that has no name. */
-struct column {
-	const char *name;
-	cell_writer *write; /* or NULL, for the same @constant in every row */
-	const char *constant;
-};
-
-static const struct column counted_samples[] = {
-	{ "stack", .write = sample_stack },
-	{ "time", .write = sample_time },
-	{ 0 },
-};
-
-static const struct column marker_columns[] = {
-	{ "name", .write = wait_name },
-	{ "startTime", .write = wait_start },
-	{ "endTime", .write = wait_end },
-	{ "category", .write = wait_category },
-	{ "phase", .constant = MARKER_IS_INTERVAL },
-	{ "data", .constant = "null" },
-	{ 0 },
-};
-
-static const struct column stack_columns[] = {
-	{ "frame", .write = stack_frame },
-	{ "prefix", .write = stack_prefix },
-	{ "category", .write = stack_category },
-	{ "subcategory", .constant = "0" },
-	{ 0 },
-};
-
-static const struct column frame_columns[] = {
-	{ "func", .write = frame_function },
-	{ "category", .write = frame_category },
-	{ "line", .write = frame_line },
-	{ "subcategory", .constant = "0" },
-	{ "address", .constant = "-1" },
-	{ "inlineDepth", .constant = "0" },
-	{ "nativeSymbol", .constant = "null" },
-	{ "innerWindowID", .constant = "null" },
-	{ "implementation", .constant = "null" },
-	{ "column", .constant = "null" },
-	{ 0 },
-};
-
-static const struct column function_columns[] = {
-	{ "name", .write = function_name },	  { "resource", .write = function_resource },
-	{ "fileName", .write = function_file },	  { "isJS", .constant = "false" },
-	{ "relevantForJS", .constant = "false" }, { "lineNumber", .constant = "null" },
-	{ "columnNumber", .constant = "null" },	  { 0 },
-};
-
-static const struct column resource_columns[] = {
-	{ "name", .write = resource_name },
-	{ "lib", .write = resource_library },
-	{ "host", .constant = "null" },
-	{ "type", .constant = RESOURCE_IS_LIBRARY },
-	{ 0 },
-};
-
-static void add_column(struct firefox *firefox, const struct column *column, size_t nr_rows)
-{
-	text_printf(firefox->text, ",\"%s\":[", column->name);
-	for (size_t row = 0; row < nr_rows && output_if_full(firefox->output); row++) {
-		if (row)
-			text_add_char(firefox->text, ',');
-		if (column->write)
-			column->write(firefox, row);
-		else
-			text_add(firefox->text, column->constant);
-	}
-	text_add_char(firefox->text, ']');
-}
-
-static void begin_table(struct firefox *firefox, const char *name, const struct column *columns,
-			size_t nr_rows)
+static void begin_table(struct firefox *firefox, const char *name, size_t nr_rows)
 {
 	text_printf(firefox->text, ",\n\"%s\":{\"length\":%zu", name, nr_rows);
-	for (; columns->name; columns++)
-		add_column(firefox, columns, nr_rows);
+	firefox->nr_rows = nr_rows;
 }
 
-static void add_table(struct firefox *firefox, const char *name, const struct column *columns,
-		      size_t nr_rows)
+/*
+ * The condition of a loop over the rows, from 0, whose body adds the cells of @column. It adds
+ * what stands before, between and after them.
+ */
+static bool next_cell(struct firefox *firefox, const char *column, size_t row)
 {
-	begin_table(firefox, name, columns, nr_rows);
-	text_add_char(firefox->text, '}');
+	bool goes_on = row < firefox->nr_rows && output_if_full(firefox->output);
+
+	if (!row)
+		text_printf(firefox->text, ",\"%s\":[", column);
+	if (!goes_on)
+		text_add_char(firefox->text, ']');
+	else if (row)
+		text_add_char(firefox->text, ',');
+	return goes_on;
 }
 
-static void add_samples(struct firefox *firefox, size_t count)
+static void add_constant_column(struct firefox *firefox, const char *column, const char *value)
+{
+	for (size_t i = 0; next_cell(firefox, column, i); i++)
+		text_add(firefox->text, value);
+}
+
+static void add_samples(struct firefox *firefox, const moment_list *samples)
 {
 	const struct summary *summary = &firefox->profile->stream.summary;
+	const struct moment *moments = samples->items;
+	struct buffer *text = firefox->text;
 
-	begin_table(firefox, "samples", counted_samples, count);
-	if (summary->in_nanoseconds)
-		add_column(firefox, &(struct column){ "threadCPUDelta", .write = sample_cpu_time },
-			   count);
+	begin_table(firefox, "samples", samples->count);
+	for (size_t i = 0; next_cell(firefox, "stack", i); i++)
+		text_add_number(text, firefox->stack_of[moments[i].node]);
+	for (size_t i = 0; next_cell(firefox, "time", i); i++)
+		add_milliseconds(text, moments[i].time - firefox->start);
+	for (size_t i = 0; summary->in_nanoseconds && next_cell(firefox, "threadCPUDelta", i); i++)
+		text_add_number(text, moments[i].is_wait ? 0 : moments[i].weight);
 	if (summary->show == SHOW_CPU) {
-		text_add(firefox->text, ",\"weight\":null,\"weightType\":\"samples\"}");
-	} else {
-		add_column(firefox, &(struct column){ "weight", .write = sample_weight }, count);
-		text_add(firefox->text, ",\"weightType\":\"tracing-ms\"}");
+		text_add(text, ",\"weight\":null,\"weightType\":\"samples\"}");
+		return;
 	}
-	firefox->waits.count = 0;
-	for (size_t i = 0; i < count; i++) {
-		if (firefox->moments[i].is_wait)
-			*vector_push(&firefox->waits) = &firefox->moments[i];
+	for (size_t i = 0; next_cell(firefox, "weight", i); i++)
+		add_milliseconds(text, moments[i].weight);
+	text_add(text, ",\"weightType\":\"tracing-ms\"}");
+}
+
+/* Each wait is a marker too. Drops the other @samples. */
+static void add_markers(struct firefox *firefox, moment_list *samples)
+{
+	struct moment *waits = samples->items;
+	struct buffer *text = firefox->text;
+	size_t count = 0;
+
+	for (size_t i = 0; i < samples->count; i++) {
+		if (samples->items[i].is_wait)
+			waits[count++] = samples->items[i];
 	}
-	add_table(firefox, "markers", marker_columns, firefox->waits.count);
+	samples->count = count;
+	begin_table(firefox, "markers", count);
+	for (size_t i = 0; next_cell(firefox, "name", i); i++) {
+		const struct view_frame *leaf = node_frame(firefox, waits[i].node);
+
+		add_string_index(firefox,
+				 leaf->kind == FRAME_STATE ? leaf->name : "[waiting for a lock]");
+	}
+	for (size_t i = 0; next_cell(firefox, "startTime", i); i++)
+		add_milliseconds(text, waits[i].time - firefox->start);
+	for (size_t i = 0; next_cell(firefox, "endTime", i); i++)
+		add_milliseconds(text, waits[i].time - firefox->start + waits[i].weight);
+	for (size_t i = 0; next_cell(firefox, "category", i); i++)
+		text_add_number(text, FRAME_STATE);
+	add_constant_column(firefox, "phase", MARKER_IS_INTERVAL);
+	add_constant_column(firefox, "data", "null");
+	text_add_char(text, '}');
+}
+
+static void add_stacks(struct firefox *firefox, const u32 *nodes, size_t count)
+{
+	const struct tree_node *tree = firefox->profile->tree.nodes.items;
+	struct buffer *text = firefox->text;
+
+	begin_table(firefox, "stackTable", count);
+	for (size_t i = 0; next_cell(firefox, "frame", i); i++) {
+		const struct view_frame *frame = node_frame(firefox, nodes[i]);
+
+		text_add_number(text, number_of(&firefox->frames, frame, 0, frame));
+	}
+	for (size_t i = 0; next_cell(firefox, "prefix", i); i++) {
+		u32 caller = tree[nodes[i]].parent;
+
+		if (tree[caller].parent)
+			text_add_number(text, firefox->stack_of[caller]);
+		else
+			text_add(text, "null");
+	}
+	for (size_t i = 0; next_cell(firefox, "category", i); i++)
+		text_add_number(text, node_frame(firefox, nodes[i])->kind);
+	add_constant_column(firefox, "subcategory", "0");
+	text_add_char(text, '}');
+}
+
+/* The object that holds @frame, or 0. */
+static u32 library_of(const struct firefox *firefox, const struct view_frame *frame)
+{
+	return map_get(&firefox->libraries, (uintptr_t)frame->dso, 0);
+}
+
+static void add_frames(struct firefox *firefox)
+{
+	const struct view_frame **frames = firefox->frames.firsts.items;
+	struct buffer *text = firefox->text;
+
+	begin_table(firefox, "frameTable", firefox->frames.firsts.count);
+	for (size_t i = 0; next_cell(firefox, "func", i); i++)
+		text_add_number(text, number_of(&firefox->functions, frames[i]->name,
+						library_of(firefox, frames[i]), frames[i]));
+	for (size_t i = 0; next_cell(firefox, "category", i); i++)
+		text_add_number(text, frames[i]->kind);
+	for (size_t i = 0; next_cell(firefox, "line", i); i++) {
+		if (frames[i]->line)
+			text_add_number(text, frames[i]->line);
+		else
+			text_add(text, "null");
+	}
+	add_constant_column(firefox, "subcategory", "0");
+	add_constant_column(firefox, "address", "-1");
+	add_constant_column(firefox, "inlineDepth", "0");
+	add_constant_column(firefox, "nativeSymbol", "null");
+	add_constant_column(firefox, "innerWindowID", "null");
+	add_constant_column(firefox, "implementation", "null");
+	add_constant_column(firefox, "column", "null");
+	text_add_char(text, '}');
+}
+
+static void add_functions(struct firefox *firefox)
+{
+	const struct view_frame **frames = firefox->functions.firsts.items;
+	struct buffer *text = firefox->text;
+
+	begin_table(firefox, "funcTable", firefox->functions.firsts.count);
+	for (size_t i = 0; next_cell(firefox, "name", i); i++)
+		add_string_index(firefox, frames[i]->name);
+	for (size_t i = 0; next_cell(firefox, "resource", i); i++) {
+		if (library_of(firefox, frames[i]))
+			text_add_number(
+				text, number_of(&firefox->resources, frames[i]->dso, 0, frames[i]));
+		else
+			text_add(text, "-1");
+	}
+	for (size_t i = 0; next_cell(firefox, "fileName", i); i++)
+		add_string_index(firefox, frames[i]->file);
+	add_constant_column(firefox, "isJS", "false");
+	add_constant_column(firefox, "relevantForJS", "false");
+	add_constant_column(firefox, "lineNumber", "null");
+	add_constant_column(firefox, "columnNumber", "null");
+	text_add_char(text, '}');
+}
+
+static void add_resources(struct firefox *firefox)
+{
+	const struct view_frame **frames = firefox->resources.firsts.items;
+
+	begin_table(firefox, "resourceTable", firefox->resources.firsts.count);
+	for (size_t i = 0; next_cell(firefox, "name", i); i++)
+		add_string_index(firefox, frames[i]->dso);
+	for (size_t i = 0; next_cell(firefox, "lib", i); i++)
+		text_add_number(firefox->text, library_of(firefox, frames[i]) - 1);
+	add_constant_column(firefox, "host", "null");
+	add_constant_column(firefox, "type", RESOURCE_IS_LIBRARY);
+	text_add_char(firefox->text, '}');
 }
 
 /* A thread that took another name, by exec for one, is written twice; but ids must differ. */
@@ -339,18 +270,18 @@ static void add_ids(struct firefox *firefox, const struct view_frame *thread)
 		    thread->pid == thread->tid ? "true" : "false");
 }
 
-static void add_thread(struct firefox *firefox, u32 group, size_t nr_samples)
+static void add_thread(struct firefox *firefox, u32 group, moment_list *samples)
 {
 	const struct view_frame *thread = node_frame(firefox, group);
 	struct buffer *text = firefox->text;
+	VECTOR(u32) nodes = { 0 };
 
-	firefox->nodes.count = 0;
 	for (struct tree_walk walk = { group, 1, false };
 	     tree_step(&firefox->profile->tree, &walk) && walk.depth > 1;) {
 		if (walk.leaving)
 			continue;
-		firefox->stack_of[walk.node] = firefox->nodes.count;
-		*vector_push(&firefox->nodes) = walk.node;
+		firefox->stack_of[walk.node] = nodes.count;
+		*vector_push(&nodes) = walk.node;
 	}
 	text_add(text, "\n{\"name\":");
 	text_add_json(text, thread->name);
@@ -363,18 +294,21 @@ static void add_thread(struct firefox *firefox, u32 group, size_t nr_samples)
 		       "\"pausedRanges\":[],\"nativeSymbols\":{\"length\":0,\"libIndex\":[],"
 		       "\"address\":[],\"name\":[],\"functionSize\":[]}");
 	/* Writing each table numbers the rows of the later ones. */
-	add_samples(firefox, nr_samples);
-	add_table(firefox, "stackTable", stack_columns, firefox->nodes.count);
-	add_table(firefox, "frameTable", frame_columns, firefox->frames.things.count);
-	add_table(firefox, "funcTable", function_columns, firefox->functions.things.count);
-	add_table(firefox, "resourceTable", resource_columns, firefox->resources.things.count);
-	add_column(firefox, &(struct column){ "stringArray", .write = string_text },
-		   firefox->strings.things.count);
+	add_samples(firefox, samples);
+	add_markers(firefox, samples);
+	add_stacks(firefox, nodes.items, nodes.count);
+	add_frames(firefox);
+	add_functions(firefox);
+	add_resources(firefox);
+	firefox->nr_rows = firefox->strings.strings.count;
+	for (size_t i = 0; next_cell(firefox, "stringArray", i); i++)
+		text_add_json(text, firefox->strings.strings.items[i].bytes);
 	text_add_char(text, '}');
+	vector_free(&nodes);
 	numbering_free(&firefox->frames);
 	numbering_free(&firefox->functions);
 	numbering_free(&firefox->resources);
-	numbering_free(&firefox->strings);
+	intern_set_free(&firefox->strings);
 }
 
 static void add_meta(struct firefox *firefox)
@@ -388,7 +322,7 @@ static void add_meta(struct firefox *firefox)
 	add_milliseconds(text,
 			 has_interval ? MAX(summary->weight / summary->samples, 1) : NSEC_PER_MSEC);
 	text_add(text, ",\"startTime\":");
-	add_milliseconds(text, firefox->timeline->start);
+	add_milliseconds(text, firefox->start);
 	text_add(text, ",\"product\":");
 	text_add_json(text, *summary->command ? summary->command : "Stackwell");
 	text_add(
@@ -454,30 +388,27 @@ static void name_processes(struct firefox *firefox)
 
 void firefox_write(struct profile *profile, struct timeline *timeline, struct output *output)
 {
-	struct firefox firefox = { profile, timeline, output, .text = &output->text };
+	struct firefox firefox = { profile, timeline->start, output, .text = &output->text };
 	const struct tree_node *nodes = profile->tree.nodes.items;
-	size_t *ends, index = 0, start = 0;
+	moment_list *samples;
 
 	tree_sort(&profile->tree, &profile->frames);
-	ends = timeline_sort(timeline, &profile->tree);
+	samples = timeline_split(timeline, &profile->tree);
 	firefox.stack_of = xcalloc(profile->tree.nodes.count, sizeof(u32));
 	name_processes(&firefox);
 	add_meta(&firefox);
 	add_libraries(&firefox);
 	text_add(firefox.text, ",\n\"threads\":[");
-	for (u32 group = nodes[0].first_child; group; group = nodes[group].next_sibling) {
-		text_add(firefox.text, index ? "," : "");
-		firefox.moments = timeline->moments.items + start;
-		add_thread(&firefox, group, ends[index] - start);
-		start = ends[index++];
+	for (u32 i = 0, group = nodes[0].first_child; group; group = nodes[group].next_sibling) {
+		text_add(firefox.text, i ? "," : "");
+		add_thread(&firefox, group, &samples[i]);
+		free(samples[i++].items);
 	}
 	text_add(firefox.text, "]}\n");
 
-	free(ends);
+	free(samples);
 	free(firefox.stack_of);
 	map_free(&firefox.libraries);
 	map_free(&firefox.processes);
 	map_free(&firefox.tid_uses);
-	vector_free(&firefox.waits);
-	vector_free(&firefox.nodes);
 }
