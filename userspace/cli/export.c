@@ -5,7 +5,7 @@
 #include "base/parse.h"
 #include "cli/command.h"
 #include "cli/options/options.h"
-#include "profile/call_sites.h"
+#include "profile/recursion.h"
 #include "views/firefox.h"
 #include "views/flamegraph.h"
 #include "views/folded.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/call_sites.h"
+#include "profile/recursion.h"
 
 /* Many a function stands twice in a stack without recursing, and is worth its addresses. */
 #define RECURSIVE_FROM 3

@@ -9,7 +9,6 @@ void epoch_frames_free(struct epoch_frames *epoch)
 {
 	vector_free(&epoch->objects);
 	vector_free(&epoch->locations);
-	vector_free(&epoch->pool);
 	vector_free(&epoch->depths);
 	vector_free(&epoch->matches);
 	vector_free(&epoch->key);
@@ -67,9 +66,12 @@ static void make_key(struct epoch_frames *epoch, const struct location *location
 	}
 }
 
-/* Frames with lines are dear to make, and later epochs mostly have the same ones. */
-static const u32 *sourced_frames(struct epoch_frames *epoch, const struct location *location,
-				 const struct display_frame *shown, u32 count)
+/*
+ * Frames with lines are dear to make, and later epochs mostly have the same ones. Returns where
+ * they are in the pool.
+ */
+static u32 sourced_frames(struct epoch_frames *epoch, const struct location *location,
+			  const struct display_frame *shown, u32 count)
 {
 	u32 number;
 
@@ -80,7 +82,7 @@ static const u32 *sourced_frames(struct epoch_frames *epoch, const struct locati
 		for (u32 i = 0; i < count; i++)
 			*vector_push(&epoch->sourced_pool) = add_frame(epoch, location, &shown[i]);
 	}
-	return &epoch->sourced_pool.items[epoch->sourced_first.items[number - 1]];
+	return epoch->sourced_first.items[number - 1];
 }
 
 static const struct location_frames *resolve(struct epoch_frames *epoch, u32 number)
@@ -89,24 +91,18 @@ static const struct location_frames *resolve(struct epoch_frames *epoch, u32 num
 	const struct batch *batch = &epoch->batch;
 	const struct location *location = &batch->locations[number];
 	const struct display_frame *shown;
-	const u32 *sourced = NULL;
 
 	if (known->count)
 		return known;
-	known->first = epoch->pool.count;
 	known->count = resolver_frames(epoch->resolver,
 				       location->object ? &batch->objects[location->object] : NULL,
 				       location, &batch->names[number], &shown);
 	if (known->count > 1 || shown->file)
-		sourced = sourced_frames(epoch, location, shown, known->count);
-	for (u32 i = 0; i < known->count; i++) {
-		*vector_push(&epoch->pool) =
-			sourced ? sourced[i] : add_frame(epoch, location, &shown[i]);
-		if (pattern_list_matches(&epoch->selection->focus, shown[i].function))
-			known->matches |= MATCHES_FOCUS;
-		if (pattern_list_matches(&epoch->selection->ignore, shown[i].function))
-			known->matches |= MATCHES_IGNORE;
-	}
+		known->first = sourced_frames(epoch, location, shown, known->count);
+	else
+		known->plain = add_frame(epoch, location, shown);
+	for (u32 i = 0; i < known->count; i++)
+		known->matches |= selection_match(epoch->selection, shown[i].function);
 	return known;
 }
 
@@ -114,7 +110,7 @@ u32 epoch_frames_at(struct epoch_frames *epoch, u32 location, const u32 **frames
 {
 	const struct location_frames *known = resolve(epoch, location);
 
-	*frames = &epoch->pool.items[known->first];
+	*frames = known->plain ? &known->plain : &epoch->sourced_pool.items[known->first];
 	return known->count;
 }
 
@@ -122,7 +118,7 @@ static void start_epoch(struct epoch_frames *epoch)
 {
 	static const struct object unknown = { .kind = OBJECT_UNKNOWN, .path = "" };
 
-	epoch->objects.count = epoch->locations.count = epoch->pool.count = 0;
+	epoch->objects.count = epoch->locations.count = 0;
 	epoch->depths.count = epoch->matches.count = 0;
 	*vector_push(&epoch->objects) = frames_add_object(epoch->table, &unknown);
 	*vector_push(&epoch->depths) = 0;
@@ -143,7 +139,7 @@ void epoch_frames_update(struct epoch_frames *epoch, const struct batch *batch)
 
 		*vector_push(&epoch->depths) = depth;
 	}
-	if (!epoch->selection->focus.list.count && !epoch->selection->ignore.list.count)
+	if (!epoch->selection->focus.count && !epoch->selection->ignore.count)
 		return;
 	for (size_t i = epoch->matches.count; i < batch->nr_nodes; i++) {
 		u8 matches = epoch->matches.items[batch->nodes[i].parent] |
@@ -185,8 +181,7 @@ u32 epoch_frames_depth(const struct epoch_frames *epoch, const struct sample *sa
 	return epoch->depths.items[sample->kernel_stack] + epoch->depths.items[sample->user_stack];
 }
 
-void epoch_frames_list(struct epoch_frames *epoch, const struct sample *sample,
-		       struct frame_list *list)
+void epoch_frames_list(struct epoch_frames *epoch, const struct sample *sample, frame_list *list)
 {
 	const u32 parts[] = { sample->kernel_stack, sample->user_stack };
 	const u8 ends[] = { sample->kernel_end, sample->user_end };

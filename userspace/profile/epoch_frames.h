@@ -14,17 +14,11 @@ enum frame_detail {
 	DETAIL_ADDRESS,
 };
 
-#define MATCHES_FOCUS 1
-#define MATCHES_IGNORE 2
-
-struct frame_list {
-	u32 *items;
-	size_t count;
-	size_t capacity;
-};
+typedef VECTOR(u32) frame_list;
 
 struct location_frames {
-	u32 first; /* in epoch_frames.pool */
+	u32 plain; /* its only frame, unless it has lines or inline frames; or 0 */
+	u32 first; /* otherwise, of its frames in epoch_frames.sourced_pool */
 	u32 count; /* 0 until it is needed */
 	u8 matches;
 };
@@ -39,7 +33,6 @@ struct epoch_frames {
 	struct batch batch;
 	VECTOR(u32) objects; /* the frame table's number for each of the batch's */
 	VECTOR(struct location_frames) locations;
-	struct frame_list pool;
 	VECTOR(u32) depths; /* of each node */
 	VECTOR(u8) matches; /* of each node and its callers, if the selection has patterns */
 	u32 cut_frames[256];
@@ -48,7 +41,7 @@ struct epoch_frames {
 	/* The locations with lines or inline frames, of every epoch so far. */
 	struct intern_set sourced;
 	VECTOR(u32) sourced_first; /* in @sourced_pool */
-	struct frame_list sourced_pool;
+	frame_list sourced_pool;
 	VECTOR(u64) key;
 };
 
@@ -64,7 +57,6 @@ u32 epoch_frames_state(struct epoch_frames *epoch, const struct sample *sample, 
 /* How many addresses @sample has. */
 u32 epoch_frames_depth(const struct epoch_frames *epoch, const struct sample *sample);
 /* Sets @list to the frames of @sample from the leaf, with the marks of cuts, within --max-stack. */
-void epoch_frames_list(struct epoch_frames *epoch, const struct sample *sample,
-		       struct frame_list *list);
+void epoch_frames_list(struct epoch_frames *epoch, const struct sample *sample, frame_list *list);
 
 #endif

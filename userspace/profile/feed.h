@@ -23,7 +23,7 @@ struct feed {
 int feed_start(struct feed *feed);
 /* Call these with the lock held. feed_stop() returns -1 if reading had failed. */
 int feed_stop(struct feed *feed);
-/* Lets time pass, if the feed fades. */
+/* Takes an eighth off every weight, if the feed fades. */
 void feed_age(struct feed *feed);
 void feed_clear(struct feed *feed);
 

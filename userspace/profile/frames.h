@@ -44,7 +44,7 @@ struct view_frame {
 	const char *symbol;
 	u32 object; /* or 0 */
 
-	/* In a group, those that it was made by: */
+	/* In a group, those of these that tell groups apart: */
 	u32 pid;
 	u32 tid;
 	u32 cpu;

@@ -6,7 +6,16 @@
 void graph_init(struct graph *graph, const struct tree *tree, struct frame_table *frames,
 		bool of_counts)
 {
-	*graph = (struct graph){ tree, frames, of_counts, tree_totals(tree, of_counts) };
+	u64 *totals = xcalloc(tree->nodes.count, sizeof(*totals));
+
+	for (size_t i = 0; i < tree->stacks.count; i++) {
+		const struct stack *stack = &tree->stacks.items[i];
+
+		totals[stack->node] = tally_value(&stack->tally, of_counts);
+	}
+	for (size_t node = tree->nodes.count - 1; node; node--)
+		totals[tree->nodes.items[node].parent] += totals[node];
+	*graph = (struct graph){ tree, frames, of_counts, totals };
 }
 
 void graph_deinit(struct graph *graph)

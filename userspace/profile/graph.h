@@ -8,6 +8,7 @@
 
 #include "profile/row_table.h"
 
+/* One of the nodes that a branch stands for, with its part of the value. */
 struct graph_tip {
 	u32 node;
 	u32 shape;
@@ -31,7 +32,7 @@ struct graph {
 	const struct tree *tree;
 	struct frame_table *frames;
 	bool of_counts; /* values are numbers of samples, not weights */
-	u64 *totals;
+	u64 *totals; /* the value at and under each node */
 };
 
 void graph_init(struct graph *graph, const struct tree *tree, struct frame_table *frames,

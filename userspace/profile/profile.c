@@ -49,7 +49,10 @@ static u32 group_node(struct profile *profile, const struct sample *sample)
 	return *node;
 }
 
-/* Under all bases but its first, a node's placement costs an entry of a hash table. */
+/*
+ * Under all bases but its first, a node's placement costs an entry of a hash table. So it is kept
+ * only for leaves and at every 16th depth, from where the rest is soon placed again.
+ */
 static bool is_worth_an_entry(const struct profile *profile, u32 recorded, u32 leaf)
 {
 	const u32 stride = 16;
@@ -151,7 +154,7 @@ u32 profile_add(struct profile *profile, const struct sample *sample)
 	return node;
 }
 
-/* In a loop of its own, the tallies' cache misses overlap. */
+/* The tallies are added in a loop of their own, so that their cache misses overlap. */
 const u32 *profile_add_batch(struct profile *profile)
 {
 	const struct sample *samples = profile->stream.samples.items;

@@ -34,7 +34,7 @@ struct profile {
 	struct map other_placements;
 	struct map groups;
 	struct map limited_stacks;
-	struct frame_list pending;
+	frame_list pending;
 	VECTOR(u32) leaves;
 };
 

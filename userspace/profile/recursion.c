@@ -20,17 +20,13 @@ struct span {
 	u32 count;
 };
 
-struct pattern {
-	struct pattern_item *items;
-	size_t count;
-	size_t capacity;
-};
+typedef VECTOR(struct pattern_item) item_list;
 
 struct stage {
 	struct tree tree;
 	VECTOR(u32) span_of; /* each node's index in @spans plus one, or 0 */
 	VECTOR(struct span) spans;
-	struct pattern pool;
+	item_list pool;
 };
 
 struct folder {
@@ -40,7 +36,7 @@ struct folder {
 	struct cycles cycles;
 	u32 *copy_of; /* in @to, for nodes of @from */
 	u32 *counted_in; /* the node of @to whose counts cover the turns that end here and before */
-	struct pattern pattern;
+	item_list pattern;
 	VECTOR(u32) body;
 	VECTOR(u32) pending;
 };
@@ -60,14 +56,14 @@ static const struct span *find_span(const struct stage *stage, u32 node)
 	return number ? &stage->spans.items[number - 1] : NULL;
 }
 
-static void add_items(struct pattern *pattern, const struct pattern_item *items, size_t count)
+static void add_items(item_list *pattern, const struct pattern_item *items, size_t count)
 {
 	vector_reserve(pattern, pattern->count + count);
 	memcpy(pattern->items + pattern->count, items, count * sizeof(*items));
 	pattern->count += count;
 }
 
-static void add_node_items(struct pattern *pattern, const struct stage *stage, u32 node)
+static void add_node_items(item_list *pattern, const struct stage *stage, u32 node)
 {
 	const struct span *span = find_span(stage, node);
 
@@ -79,7 +75,7 @@ static void add_node_items(struct pattern *pattern, const struct stage *stage, u
 }
 
 /* Adds the node for @pattern under @parent, or widens the counts of the one that is there. */
-static u32 add_node(struct stage *stage, u32 parent, u32 shape, struct pattern *pattern)
+static u32 add_node(struct stage *stage, u32 parent, u32 shape, item_list *pattern)
 {
 	size_t nr_nodes = stage->tree.nodes.count;
 	u32 node = tree_child(&stage->tree, parent, shape);
@@ -102,8 +98,7 @@ static u32 add_node(struct stage *stage, u32 parent, u32 shape, struct pattern *
 }
 
 /* Sets @pattern to the turn of @cycle that ends at @node. Returns the node before that turn. */
-static u32 read_turn(struct folder *folder, const struct cycle *cycle, u32 node,
-		     struct pattern *pattern)
+static u32 read_turn(struct folder *folder, const struct cycle *cycle, u32 node, item_list *pattern)
 {
 	vector_reserve(&folder->body, cycle->period);
 	for (u32 i = cycle->period; i--; node = folder->from.tree.nodes.items[node].parent)
@@ -116,6 +111,7 @@ static u32 read_turn(struct folder *folder, const struct cycle *cycle, u32 node,
 	return node;
 }
 
+/* Adds under @parent the one node for @cycle, whose counts cover all its turns up to @end. */
 static u32 copy_cycle(struct folder *folder, u32 parent, u32 end, const struct cycle *cycle)
 {
 	u32 at = read_turn(folder, cycle, end, &folder->pattern), shape, copy;
@@ -141,6 +137,7 @@ static const struct cycle *cycle_ending_at(const struct folder *folder, u32 node
 	return number ? &folder->cycles.list.items[number - 1] : NULL;
 }
 
+/* Returns where the stack that ends at @node ends in the next stage. */
 static u32 copy_stack(struct folder *folder, u32 node, bool direct_only)
 {
 	const struct tree_node *nodes = folder->from.tree.nodes.items;

@@ -60,7 +60,10 @@ static void link_node(struct builder *builder, u32 *last, u32 node)
 	*last = builder->table->links.count - 1;
 }
 
-/* @total is NULL on the way in. Returns the row of the node's last function. */
+/*
+ * Enters @node, whose frame is @number; or leaves it, if there is the @total of all under it. That
+ * goes to each of its rows that no caller is in. Returns the row of the node's last function.
+ */
 static struct row *visit(struct builder *builder, u32 node, u32 number, const struct tally *total)
 {
 	const struct view_frame *frame = frames_get(builder->frames, number);
@@ -137,20 +140,13 @@ static int compare_numbers(u64 a, u64 b)
 
 int row_compare_names(const struct row *a, const struct row *b)
 {
-	const int orders[] = {
-		strcmp(a->frame->label, b->frame->label),
-		strcmp(a->frame->dso, b->frame->dso),
-		strcmp(a->group->name, b->group->name),
-		compare_numbers(a->group->pid, b->group->pid),
-		compare_numbers(a->group->tid, b->group->tid),
-		compare_numbers(a->group->cpu, b->group->cpu),
-	};
+	int order = strcmp(a->frame->label, b->frame->label);
 
-	for (size_t i = 0; i < ARRAY_SIZE(orders); i++) {
-		if (orders[i])
-			return orders[i];
-	}
-	return 0;
+	order = order ?: strcmp(a->frame->dso, b->frame->dso);
+	order = order ?: strcmp(a->group->name, b->group->name);
+	order = order ?: compare_numbers(a->group->pid, b->group->pid);
+	order = order ?: compare_numbers(a->group->tid, b->group->tid);
+	return order ?: compare_numbers(a->group->cpu, b->group->cpu);
 }
 
 static int compare_rows(const void *first, const void *second, void *context)

@@ -27,9 +27,7 @@ struct id_range {
 };
 
 /* An empty one allows all. */
-struct id_ranges {
-	VECTOR(struct id_range) ranges;
-};
+typedef VECTOR(struct id_range) id_ranges;
 
 struct time_bound {
 	enum {
@@ -47,9 +45,12 @@ struct time_range {
 	struct time_bound end; /* inclusive, unless it is a fraction below 1 */
 };
 
-struct pattern_list {
-	VECTOR(regex_t *) list;
-};
+/* What --time selects of one recording, on that recording's clock. With none, all of it. */
+typedef VECTOR(struct time_span) time_spans;
+typedef VECTOR(regex_t *) regex_list;
+
+#define MATCHES_FOCUS 1
+#define MATCHES_IGNORE 2
 
 /* All zeros is the default. */
 struct selection {
@@ -57,10 +58,10 @@ struct selection {
 	enum show show;
 	const char *event;
 	VECTOR(char *) comms;
-	struct id_ranges pids, tids, cpus;
+	id_ranges pids, tids, cpus;
 	VECTOR(struct time_range) times;
-	struct pattern_list focus, ignore;
-	u32 max_stack; /* or 0 */
+	regex_list focus, ignore;
+	u64 max_stack; /* or 0 */
 	bool kernel_only;
 	bool user_only;
 	enum folding folding;
@@ -75,8 +76,17 @@ static inline bool selection_folds(const struct selection *selection, bool by_de
 }
 
 bool selection_has_thread(const struct selection *selection, const struct thread *thread);
-bool id_ranges_allow(const struct id_ranges *ids, u32 id);
-bool pattern_list_matches(const struct pattern_list *patterns, const char *name);
+bool id_ranges_allow(const id_ranges *ids, u32 id);
+/* The MATCHES_ bits of a function's name. */
+u8 selection_match(const struct selection *selection, const char *name);
 const char *show_name(enum show show);
+
+/* For the recording at @path, or a live one if that is NULL, which begins at @start. 0 or -1. */
+int time_spans_choose(time_spans *spans, const struct selection *selection, u64 start,
+		      const char *path);
+/* Whether @sample lies in the spans. A wait is cut to the part of it that does. */
+bool time_spans_select(const time_spans *spans, struct sample *sample);
+/* Whether @path is a file, and no pipe. */
+bool can_be_read_again(const char *path);
 
 #endif

@@ -26,15 +26,15 @@ void stream_deinit(struct stream *stream)
 	if (stream->epoch.resolver)
 		resolver_destroy(stream->epoch.resolver);
 	epoch_frames_free(&stream->epoch);
-	summary_free(&stream->summary);
+	vector_free(&stream->summary.at_depth);
 	vector_free(&stream->samples);
 	vector_free(&stream->event_names);
 	vector_free(&stream->threads);
-	vector_free(&stream->times.list);
+	vector_free(&stream->times);
 	*stream = (struct stream){ 0 };
 }
 
-const char *recording_property(const struct recording_info *info, const char *key)
+static const char *recording_property(const struct recording_info *info, const char *key)
 {
 	for (u32 i = 0; i < info->nr_properties; i++) {
 		if (!strcmp(info->properties[i].key, key))
@@ -45,17 +45,15 @@ const char *recording_property(const struct recording_info *info, const char *ke
 
 static u32 find_event(const struct stream *stream, const char *name)
 {
-	const struct recording_info *info = reader_info(stream->reader);
-
-	for (u32 i = 0; i < info->nr_events; i++) {
+	for (u32 i = 0; i < stream->event_names.count; i++) {
 		if (!strcmp(stream->event_names.items[i], name))
 			return i;
 	}
 	/* "cycles" finds "cycles:u". */
-	for (u32 i = 0; i < info->nr_events; i++) {
+	for (u32 i = 0; i < stream->event_names.count; i++) {
 		const char *recorded = stream->event_names.items[i];
 
-		if (!strncmp(recorded, name, strlen(name)) && recorded[strlen(name)] == ':')
+		if (starts_with(recorded, name) && recorded[strlen(name)] == ':')
 			return i;
 	}
 	return NO_EVENT;
@@ -155,7 +153,6 @@ static int begin_recording(struct stream *stream, const char *path)
 int stream_attach(struct stream *stream, int fd)
 {
 	stream->reader = reader_open_fd(fd, "the live recording");
-	stream->input = SIZE_MAX - 1;
 	return stream->reader ? begin_recording(stream, NULL) : -1;
 }
 
@@ -181,16 +178,9 @@ static bool is_shown(const struct stream *stream, const struct sample *sample)
 	}
 }
 
-static u8 match_marker(const struct stream *stream, u32 frame)
+static u8 match_marker(const struct epoch_frames *epoch, u32 frame)
 {
-	const struct selection *selection = stream->epoch.selection;
-	const char *name;
-
-	if (!frame)
-		return 0;
-	name = frames_get(stream->epoch.table, frame)->name;
-	return (pattern_list_matches(&selection->focus, name) ? MATCHES_FOCUS : 0) |
-	       (pattern_list_matches(&selection->ignore, name) ? MATCHES_IGNORE : 0);
+	return frame ? selection_match(epoch->selection, frames_get(epoch->table, frame)->name) : 0;
 }
 
 static u8 match_frames(struct stream *stream, const struct sample *sample)
@@ -199,9 +189,9 @@ static u8 match_frames(struct stream *stream, const struct sample *sample)
 
 	return epoch->matches.items[sample->kernel_stack] |
 	       epoch->matches.items[sample->user_stack] |
-	       match_marker(stream, epoch_frames_cut(epoch, sample->kernel_end)) |
-	       match_marker(stream, epoch_frames_cut(epoch, sample->user_end)) |
-	       match_marker(stream, epoch_frames_state(epoch, sample, stream->summary.show));
+	       match_marker(epoch, epoch_frames_cut(epoch, sample->kernel_end)) |
+	       match_marker(epoch, epoch_frames_cut(epoch, sample->user_end)) |
+	       match_marker(epoch, epoch_frames_state(epoch, sample, stream->summary.show));
 }
 
 /* Applies the filters, some of which change @sample. */
@@ -213,11 +203,9 @@ static bool select_sample(struct stream *stream, struct sample *sample)
 	    !id_ranges_allow(&selection->cpus, sample->cpu) ||
 	    !time_spans_select(&stream->times, sample))
 		return false;
-	if (selection->focus.list.count || selection->ignore.list.count) {
-		if (match_frames(stream, sample) !=
-		    (selection->focus.list.count ? MATCHES_FOCUS : 0))
-			return false;
-	}
+	if ((selection->focus.count || selection->ignore.count) &&
+	    match_frames(stream, sample) != (selection->focus.count ? MATCHES_FOCUS : 0))
+		return false;
 	if (selection->kernel_only) {
 		sample->user_stack = 0;
 		sample->user_end = STACKWELL_END_ABSENT;
@@ -326,8 +314,7 @@ void stream_explain_emptiness(const struct stream *stream)
 	if (summary->samples)
 		return;
 	if (summary->unselected)
-		warning("the filters left out all %llu samples",
-			(unsigned long long)summary->unselected);
+		warning("the filters left out all %llu samples", summary->unselected);
 	else
 		warning("there are no samples of %s%s", summary_subject(summary),
 			hints[summary->show]);

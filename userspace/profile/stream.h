@@ -5,7 +5,6 @@
 
 #include "profile/epoch_frames.h"
 #include "profile/summary.h"
-#include "profile/time_spans.h"
 
 struct stream {
 	/* For the caller to read: */
@@ -25,13 +24,13 @@ struct stream {
 	u32 event; /* the number of summary.event in this recording */
 	bool has_begun;
 	VECTOR(bool) threads; /* whether each is selected */
-	struct time_spans times;
+	time_spans times;
 };
 
 /* These return 0 or -1; call stream_deinit() either way. @selection and @table outlive it. */
 int stream_init(struct stream *stream, const struct selection *selection, struct frame_table *table,
 		enum frame_detail detail);
-/* Reads the pipe @fd, which it takes over, in place of the selection's inputs. */
+/* Reads the pipe @fd, which it takes over, for a selection that has no inputs. */
 int stream_attach(struct stream *stream, int fd);
 /* Opens the first input now, and not at stream_next(), so that a bad one is known early. */
 int stream_open(struct stream *stream);
@@ -44,8 +43,5 @@ const struct thread *stream_thread(const struct stream *stream, u32 number);
 void stream_explain_emptiness(const struct stream *stream);
 /* Says on standard error which events were left out, unless --event chose. */
 void stream_note_other_events(const struct stream *stream);
-
-/* The value of a property of a recording, or "". */
-const char *recording_property(const struct recording_info *info, const char *key);
 
 #endif

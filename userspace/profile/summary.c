@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/summary.h"
 
-#include <stdio.h>
 #include <string.h>
-
-void summary_free(struct summary *summary)
-{
-	vector_free(&summary->at_depth);
-}
 
 void summary_reset(struct summary *summary)
 {
@@ -40,16 +34,13 @@ void summary_add_losses(struct summary *summary, const struct losses *losses)
 
 const char *summary_subject(const struct summary *summary)
 {
-	switch (summary->show) {
-	case SHOW_OFF_CPU:
-		return "off-CPU time";
-	case SHOW_WALL:
-		return "wall time";
-	case SHOW_LOCK:
-		return "lock waits";
-	default:
-		return summary->event;
-	}
+	static const char *const subjects[] = {
+		[SHOW_OFF_CPU] = "off-CPU time",
+		[SHOW_WALL] = "wall time",
+		[SHOW_LOCK] = "lock waits",
+	};
+
+	return subjects[summary->show] ?: summary->event;
 }
 
 static u64 sum(const u64 *counts, size_t nr_counts)

@@ -23,12 +23,11 @@ struct summary {
 	VECTOR(u64) at_depth; /* samples, by their number of addresses */
 };
 
-void summary_free(struct summary *summary);
 /* Forgets the samples, but not what they are of. */
 void summary_reset(struct summary *summary);
 void summary_add_sample(struct summary *summary, const struct sample *sample, u32 depth);
 void summary_add_losses(struct summary *summary, const struct losses *losses);
-/* "cpu-clock", "off-cpu time", ... */
+/* "cpu-clock", "off-CPU time", ... */
 const char *summary_subject(const struct summary *summary);
 /* Adds lines on samples, whole and cut stacks, losses and depths, each after @prefix. */
 void summary_describe(const struct summary *summary, const char *prefix, struct buffer *text);

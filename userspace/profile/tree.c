@@ -92,20 +92,6 @@ void tree_copy_stacks(struct tree *tree, const struct tree *from, const struct s
 	free(copy_of);
 }
 
-u64 *tree_totals(const struct tree *tree, bool of_counts)
-{
-	u64 *totals = xcalloc(tree->nodes.count, sizeof(*totals));
-
-	for (size_t i = 0; i < tree->stacks.count; i++) {
-		const struct stack *stack = &tree->stacks.items[i];
-
-		totals[stack->node] = tally_value(&stack->tally, of_counts);
-	}
-	for (size_t node = tree->nodes.count - 1; node; node--)
-		totals[tree->nodes.items[node].parent] += totals[node];
-	return totals;
-}
-
 struct sibling {
 	const struct view_frame *frame;
 	u32 node;

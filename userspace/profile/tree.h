@@ -50,8 +50,6 @@ const struct tally *tree_self(const struct tree *tree, u32 node);
 /* Adds @count stacks, whose nodes are those of @from, to @tree. */
 void tree_copy_stacks(struct tree *tree, const struct tree *from, const struct stack *stacks,
 		      size_t count);
-/* Returns, for the caller to free, the weight or the count at and under each node. */
-u64 *tree_totals(const struct tree *tree, bool of_counts);
 /* Puts the children of each node in the order of their labels. */
 void tree_sort(struct tree *tree, const struct frame_table *frames);
 

@@ -91,7 +91,7 @@ struct walk {
 	struct buffer *text;
 	VECTOR(struct open_level) levels;
 	struct buffer margin;
-	struct frame_list path, chain_frames;
+	frame_list path, chain_frames;
 	VECTOR(struct chain) chains;
 	u64 nr_printed;
 };
@@ -108,14 +108,14 @@ static void add_value(const struct walk *walk, u64 value, u64 parent_value, int 
 		add_share(walk->text, width, share_of(walk, value, parent_value),
 			  walk->printer->output->has_colour);
 	else
-		text_printf(walk->text, "%*llu", width, (unsigned long long)value);
+		text_printf(walk->text, "%*llu", width, value);
 }
 
 static int value_width(const struct walk *walk)
 {
 	if (walk->options->value == VALUE_PERCENT)
 		return VALUE_WIDTH;
-	return snprintf(NULL, 0, "%llu", (unsigned long long)walk->printer->total);
+	return snprintf(NULL, 0, "%llu", walk->printer->total);
 }
 
 static void add_margin(const struct walk *walk, size_t length)

@@ -4,14 +4,13 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "profile/call_sites.h"
 #include "profile/recursion.h"
 
 struct dump {
 	struct stream *stream;
 	struct frame_table *frames;
 	struct buffer *text;
-	struct frame_list stack;
+	frame_list stack;
 	VECTOR(struct buffer) lines; /* of each frame that has been printed */
 };
 
@@ -44,9 +43,9 @@ static void add_heading(struct dump *dump, const struct sample *sample)
 
 	add_comm(dump->text, thread->comm);
 	text_printf(dump->text, " %7u/%-7u [%03u] %5llu.%06llu: %10llu %s: \n", thread->pid,
-		    thread->tid, sample->cpu, (unsigned long long)(sample->time / NSEC_PER_SEC),
-		    (unsigned long long)(sample->time % NSEC_PER_SEC / NSEC_PER_USEC),
-		    (unsigned long long)sample->weight, event_name(dump->stream, sample));
+		    thread->tid, sample->cpu, sample->time / NSEC_PER_SEC,
+		    sample->time % NSEC_PER_SEC / NSEC_PER_USEC, sample->weight,
+		    event_name(dump->stream, sample));
 }
 
 /* Those readers drop a frame whose file has a space. */
@@ -65,9 +64,9 @@ static void format_frame(const struct frame_table *frames, const struct view_fra
 {
 	const char *path = frame->object ? frames_object(frames, frame->object)->path : frame->dso;
 
-	text_printf(line, "\t%16llx %s", (unsigned long long)frame->address, frame->name);
+	text_printf(line, "\t%16llx %s", frame->address, frame->name);
 	if (frame->is_named && frame->object)
-		text_printf(line, "+0x%llx", (unsigned long long)frame->offset);
+		text_printf(line, "+0x%llx", frame->offset);
 	text_add(line, " (");
 	add_path(line, frame->is_inline ? "inlined" : (*path ? path : "[unknown]"));
 	text_add(line, ")\n");
@@ -89,7 +88,7 @@ static void add_frame(struct dump *dump, u32 number)
 
 static void fold_stack(struct dump *dump)
 {
-	struct frame_list *stack = &dump->stack;
+	frame_list *stack = &dump->stack;
 	struct tree tree;
 	u32 node = 0;
 

@@ -59,7 +59,7 @@ void folded_write(struct profile *profile, struct output *output)
 		if (count) {
 			size_t length = line.count;
 
-			text_printf(&line, " %llu\n", (unsigned long long)count);
+			text_printf(&line, " %llu\n", count);
 			output_text(output, &line);
 			line.count = length;
 		}

@@ -211,7 +211,7 @@ static u64 load_address(const struct pprof *pprof, u32 object)
 	return kind == OBJECT_FILE || kind == OBJECT_VDSO ? (u64)object << 36 : 0;
 }
 
-static void put_location(struct pprof *pprof, u32 id, struct frame_list *frames)
+static void put_location(struct pprof *pprof, u32 id, frame_list *frames)
 {
 	const struct tree_node *nodes = pprof->locations.nodes.items;
 	const struct view_frame *frame = frames_get(&pprof->profile->frames, nodes[id].frame);
@@ -298,7 +298,7 @@ static void put_functions_and_strings(struct pprof *pprof)
 void pprof_write(struct profile *profile, struct output *output)
 {
 	struct pprof pprof = { .profile = profile, .out = &output->text };
-	struct frame_list frames = { 0 };
+	frame_list frames = { 0 };
 
 	tree_init(&pprof.locations);
 	pprof.plain_locations = xcalloc(frames_limit(&profile->frames), sizeof(u32));

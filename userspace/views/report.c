@@ -84,7 +84,7 @@ static void print_row(struct report *report, const struct columns *columns, cons
 		add_share(report->text, 10, percent(row->children.weight, total), has_colour);
 	add_share(report->text, 10, percent(row->self.weight, total), has_colour);
 	if (report->options->with_counts)
-		text_printf(report->text, " %11llu", (unsigned long long)row->self.count);
+		text_printf(report->text, " %11llu", row->self.count);
 	columns_add(columns, row, report->text);
 	text_add_char(report->text, '\n');
 }

@@ -55,7 +55,7 @@ static void add_comms(struct selection *selection, const char *text)
 	*vector_push(&selection->comms) = xstrdup(text);
 }
 
-static int parse_ids(struct id_ranges *ids, const char *option, const char *text)
+static int parse_ids(id_ranges *ids, const char *option, const char *text)
 {
 	char *copy = xstrdup(text), *rest = copy;
 	int result = 0;
@@ -66,7 +66,7 @@ static int parse_ids(struct id_ranges *ids, const char *option, const char *text
 
 		if (is_number(word, &first) && is_number(second ?: word, &last) && first <= last &&
 		    last <= UINT32_MAX)
-			*vector_push(&ids->ranges) = (struct id_range){ first, last };
+			*vector_push(ids) = (struct id_range){ first, last };
 		else
 			result = fail("%s takes numbers and ranges such as 1,4-7, not '%s'", option,
 				      text);
@@ -75,14 +75,14 @@ static int parse_ids(struct id_ranges *ids, const char *option, const char *text
 	return result;
 }
 
-static int parse_pattern(struct pattern_list *patterns, const char *option, const char *text)
+static int parse_pattern(regex_list *patterns, const char *option, const char *text)
 {
 	regex_t *pattern = xmalloc(sizeof(*pattern));
 	int error = regcomp(pattern, text, REG_EXTENDED | REG_NOSUB);
 	char reason[128];
 
 	if (!error) {
-		*vector_push(&patterns->list) = pattern;
+		*vector_push(patterns) = pattern;
 		return 0;
 	}
 	regerror(error, pattern, reason, sizeof(reason));
@@ -150,16 +150,6 @@ static int parse_times(struct selection *selection, const char *text)
 	}
 	free(copy);
 	return result;
-}
-
-static int parse_max_stack(struct selection *selection, const char *text)
-{
-	u64 frames;
-
-	if (parse_number("--max-stack", text, 1, UINT32_MAX, &frames))
-		return -1;
-	selection->max_stack = frames;
-	return 0;
 }
 
 static int check_path(const char *option, const char *path, bool wants_directory)
@@ -233,7 +223,8 @@ int selection_parse_option(struct selection *selection, int option, const char *
 	case SELECT_IGNORE:
 		return parse_pattern(&selection->ignore, "--ignore", argument) ?: 1;
 	case SELECT_MAX_STACK:
-		return parse_max_stack(selection, argument) ?: 1;
+		return parse_number("--max-stack", argument, 1, UINT32_MAX, &selection->max_stack) ?:
+			       1;
 	case SELECT_KERNEL_ONLY:
 		selection->kernel_only = true;
 		return 1;

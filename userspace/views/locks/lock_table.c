@@ -136,7 +136,7 @@ static void add_wait(struct loader *loader, const struct sample *sample)
 static void fold_stacks(struct loader *loader)
 {
 	struct lock_table *table = loader->table;
-	struct frame_list nodes = { 0 };
+	frame_list nodes = { 0 };
 	size_t next = 0;
 
 	for (size_t i = 0; i < table->rows.count; i++) {
