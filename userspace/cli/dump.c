@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "views/dump.h"
-
-#include "base/message.h"
-#include "base/parse.h"
-#include "cli/command.h"
-#include "cli/watch.h"
+#include "cli/view.h"
 
 static const char help[] =
 	"usage: stackwell dump [-i FILE] [OPTION...]\n"
@@ -19,28 +14,8 @@ static const char examples[] = "\nExamples:\n"
 			       "  sudo stackwell dump -p 1234 --duration 2 --fold-recursion\n"
 			       "  stackwell dump -i app.data --comm worker --time +1,+2\n";
 
-static int dump(struct watch *watch, struct output *output)
-{
-	struct frame_table frames = { 0 };
-	struct stream stream;
-	int result = stream_init(&stream, &watch->selection, &frames, DETAIL_ADDRESS);
-
-	stream.takes_all_events = true;
-	/* A bad recording must not cost the output file, nor a bad output start the command. */
-	if (!watch->is_live)
-		result = result ?: stream_open(&stream);
-	result = result ?: output_open(output, &watch->selection);
-	result = result ?: watch_start(watch, &stream);
-	result = result ?: dump_write(&stream, output);
-	if (!result && !watch->is_live)
-		stream_explain_emptiness(&stream);
-	stream_deinit(&stream);
-	frames_free(&frames);
-	result |= output_close(output);
-	return watch_stop(watch) ?: -result;
-}
-
-static int run(int argc, char **argv)
+/* Returns the exit status, or GO_ON. */
+static int parse_options(struct view *view, int argc, char **argv)
 {
 	static const struct option options[] = {
 		WATCH_LONG_OPTIONS,
@@ -48,27 +23,42 @@ static int run(int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
-	struct watch watch = { 0 };
-	struct output output = { 0 };
-	int option, status = GO_ON;
+	int option;
 
-	while (status == GO_ON &&
-	       (option = next_option("dump", argc, argv, "+o:h" WATCH_SHORT_OPTIONS, options)) !=
-		       -1) {
+	while ((option = next_option("dump", argc, argv, "+o:h" WATCH_SHORT_OPTIONS, options)) !=
+	       -1) {
 		if (option == 'h')
-			status = watch_print_help(help, examples);
-		else if (option == 'o')
-			output.path = optarg;
-		else if (watch_parse_option(&watch, option, optarg))
-			status = EXIT_USAGE;
+			return watch_print_help(help, examples);
+		if (watch_parse_option(view, option))
+			return EXIT_USAGE;
 	}
-	if (status == GO_ON && watch_finish(&watch, "dump", argv + optind, false))
-		status = EXIT_USAGE;
-	output.wants_pager = !watch.is_live;
-	if (status == GO_ON)
-		status = dump(&watch, &output);
-	watch_free(&watch);
-	return status;
+	return watch_finish(view, "dump", argv + optind, false) ? EXIT_USAGE : GO_ON;
+}
+
+static int dump(struct view *view)
+{
+	struct stream *stream = &view->profile.stream;
+
+	if (profile_init(&view->profile, &view->selection, DETAIL_ADDRESS, 0))
+		return -1;
+	stream->takes_all_events = true;
+	view->output.wants_pager = !view->is_live;
+	/* A bad recording must not cost the output file, nor a bad output start the command. */
+	if ((!view->is_live && stream_open(stream)) ||
+	    output_open(&view->output, &view->selection) || watch_start(view) ||
+	    dump_write(stream, &view->output))
+		return -1;
+	if (!view->is_live)
+		stream_explain_emptiness(stream);
+	return 0;
+}
+
+static int run(int argc, char **argv)
+{
+	struct view view = { 0 };
+	int status = parse_options(&view, argc, argv);
+
+	return view_end(&view, status == GO_ON ? -dump(&view) : status);
 }
 
 COMMAND(dump, .alias = "script", .summary = "print every sample's stack, live or from a recording",

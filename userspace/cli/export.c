@@ -1,15 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "base/message.h"
-#include "base/parse.h"
-#include "cli/command.h"
-#include "cli/options/options.h"
+#include "cli/view.h"
 #include "profile/recursion.h"
-#include "views/firefox.h"
-#include "views/flamegraph.h"
-#include "views/folded.h"
-#include "views/pprof.h"
 
 #define FORMAT_NAMES "folded, flamegraph, pprof or firefox"
 #define BY_THREAD (GROUP_COMM | GROUP_PID | GROUP_TID)
@@ -33,101 +26,57 @@ static const char examples[] =
 	"  stackwell export --format pprof -i monday.data -i tuesday.data -o app.pb.gz\n"
 	"  stackwell export --format firefox --show wall -o app.json.gz\n";
 
-struct export;
+enum format {
+	NO_FORMAT,
+	FOLDED,
+	FLAMEGRAPH,
+	PPROF,
+	FIREFOX,
+};
 
-struct format {
+static const struct {
 	const char *name;
-	void (*write)(struct export *export);
 	enum frame_detail detail;
 	unsigned int grouping;
-	bool has_timeline;
-	bool is_compressed;
-	bool has_lines;
+} formats[] = {
+	[FOLDED] = { "folded", DETAIL_NAME, GROUP_COMM },
+	[FLAMEGRAPH] = { "flamegraph", DETAIL_FUNCTION, GROUP_COMM },
+	[PPROF] = { "pprof", DETAIL_ADDRESS, BY_THREAD },
+	[FIREFOX] = { "firefox", DETAIL_FUNCTION, BY_THREAD },
 };
 
-struct export
-{
-	const struct format *format;
+struct request {
+	struct view view;
+	enum format format;
 	const char *title;
-	struct selection selection;
-	struct output output;
-	struct profile profile;
-	struct timeline timeline;
+	struct timeline timeline; /* empty but for FIREFOX */
 };
 
-static void fold_if_asked(struct export *export)
+static int parse_format(struct request *request, const char *name)
 {
-	if (selection_folds(&export->selection, false))
-		timeline_fold(&export->timeline, &export->profile);
-}
-
-static void write_folded(struct export *export)
-{
-	fold_if_asked(export);
-	folded_write(&export->profile, &export->output);
-}
-
-static void write_flamegraph(struct export *export)
-{
-	struct flamegraph_options options = { .title = export->title };
-	struct buffer description = { 0 };
-
-	summary_describe(&export->profile.stream.summary, "", &description);
-	options.description = text_string(&description);
-	flamegraph_write(&options, &export->profile, &export->output);
-	vector_free(&description);
-}
-
-static void write_pprof(struct export *export)
-{
-	if (selection_folds(&export->selection, false))
-		call_sites_merge(&export->profile.tree, &export->profile.frames, NULL, 0);
-	fold_if_asked(export);
-	pprof_write(&export->profile, &export->output);
-}
-
-static void write_firefox(struct export *export)
-{
-	fold_if_asked(export);
-	firefox_write(&export->profile, &export->timeline, &export->output);
-}
-
-static const struct format formats[] = {
-	{ "folded", write_folded, DETAIL_NAME, .grouping = GROUP_COMM },
-	{ "flamegraph", write_flamegraph, DETAIL_FUNCTION, .grouping = GROUP_COMM },
-	{ "pprof", write_pprof, DETAIL_ADDRESS, BY_THREAD, .is_compressed = true,
-	  .has_lines = true },
-	{ "firefox", write_firefox, DETAIL_FUNCTION, BY_THREAD, .has_timeline = true },
-};
-
-static int parse_format(struct export *export, const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (!strcmp(name, formats[i].name)) {
-			export->format = &formats[i];
+	for (request->format = FOLDED; request->format <= FIREFOX; request->format++) {
+		if (!strcmp(name, formats[request->format].name))
 			return 0;
-		}
 	}
 	return fail("--format takes " FORMAT_NAMES ", not '%s'", name);
 }
 
-static int finish_options(struct export *export, char **rest)
+static int finish_options(struct view *view, enum format format, char **rest)
 {
-	const char *suffix = strrchr(export->output.path ?: "", '.');
+	const char *path = view->output.path ?: "";
 
-	if (!export->format)
+	if (format == NO_FORMAT)
 		return fail("export needs --format " FORMAT_NAMES);
-	if (export->format->write != write_folded && output_is_for_terminal(&export->output))
+	if (format != FOLDED && output_is_for_terminal(&view->output))
 		return fail("--format %s is not for a terminal; name a file with -o",
-			    export->format->name);
-	export->output.wants_gzip =
-		export->format->is_compressed || (suffix && !strcmp(suffix, ".gz"));
-	export->selection.resolver.lines |= export->format->has_lines;
-	return selection_finish(&export->selection, "export", rest);
+			    formats[format].name);
+	view->output.wants_gzip = format == PPROF || ends_with(path, strlen(path), ".gz");
+	view->selection.resolver.lines |= format == PPROF;
+	return selection_finish(&view->selection, "export", rest);
 }
 
 /* Returns the exit status, or GO_ON. */
-static int parse_options(struct export *export, int argc, char **argv)
+static int parse_options(struct request *request, int argc, char **argv)
 {
 	enum {
 		OPTION_TITLE = FIRST_OWN_OPTION
@@ -146,47 +95,56 @@ static int parse_options(struct export *export, int argc, char **argv)
 				     options)) != -1) {
 		if (option == 'h')
 			return printf("%s%s%s", help, selection_help, examples) < 0;
-		if (option == 'o')
-			export->output.path = optarg;
-		else if (option == OPTION_TITLE)
-			export->title = optarg;
-		else if (option == 'f' ? parse_format(export, optarg) :
-					 selection_take_option(&export->selection, option, optarg))
+		if (option == OPTION_TITLE)
+			request->title = optarg;
+		else if (option == 'f' ? parse_format(request, optarg) :
+					 view_parse_option(&request->view, option))
 			return EXIT_USAGE;
 	}
-	return finish_options(export, argv + optind) ? EXIT_USAGE : GO_ON;
+	return finish_options(&request->view, request->format, argv + optind) ? EXIT_USAGE : GO_ON;
 }
 
 /* The output is opened last, so that a bad recording does not cost an earlier export. */
-static int export_profile(struct export *export)
+static int export_profile(struct request *request)
 {
-	const struct format *format = export->format;
-	struct profile *profile = &export->profile;
+	struct view *view = &request->view;
+	struct profile *profile = &view->profile;
+	enum format format = request->format;
 
-	if (profile_init(profile, &export->selection, format->detail, format->grouping) ||
-	    (format->has_timeline ? timeline_load(&export->timeline, profile) :
-				    profile_load(profile)) ||
-	    output_open(&export->output, &export->selection))
+	if (profile_init(profile, &view->selection, formats[format].detail,
+			 formats[format].grouping) ||
+	    (format == FIREFOX ? timeline_load(&request->timeline, profile) :
+				 profile_load(profile)) ||
+	    output_open(&view->output, &view->selection))
 		return -1;
 	stream_explain_emptiness(&profile->stream);
 	stream_note_other_events(&profile->stream);
-	format->write(export);
+	/* A flame graph has both forms. */
+	if (format != FLAMEGRAPH && selection_folds(&view->selection, false)) {
+		if (formats[format].detail == DETAIL_ADDRESS)
+			call_sites_merge(&profile->tree, &profile->frames, NULL, 0);
+		timeline_fold(&request->timeline, profile);
+	}
+	if (format == FOLDED)
+		folded_write(profile, &view->output);
+	else if (format == FLAMEGRAPH)
+		flamegraph_write(profile, request->title, NULL, &view->output);
+	else if (format == PPROF)
+		pprof_write(profile, &view->output);
+	else
+		firefox_write(profile, &request->timeline, &view->output);
 	return 0;
 }
 
 static int run(int argc, char **argv)
 {
-	struct export export = { 0 };
-	int status = parse_options(&export, argc, argv);
+	struct request request = { 0 };
+	int status = parse_options(&request, argc, argv);
 
-	if (status == GO_ON) {
-		status = -export_profile(&export);
-		status |= -output_close(&export.output);
-		profile_deinit(&export.profile);
-		vector_free(&export.timeline.moments);
-	}
-	selection_free(&export.selection);
-	return status;
+	if (status == GO_ON)
+		status = -export_profile(&request);
+	vector_free(&request.timeline.moments);
+	return view_end(&request.view, status);
 }
 
 COMMAND(export, .summary = "write a flame graph, or folded, pprof or Firefox Profiler files",

@@ -3,11 +3,8 @@
 #include <string.h>
 
 #include "base/csv.h"
-#include "base/message.h"
-#include "base/parse.h"
-#include "cli/command.h"
-#include "cli/options/options.h"
 #include "cli/record.h"
+#include "cli/view.h"
 #include "views/locks/lock_report.h"
 
 static const char help[] =
@@ -43,10 +40,9 @@ enum {
 };
 
 struct lock_options {
-	struct selection selection;
+	struct view view;
 	struct lock_table table;
 	struct lock_layout layout;
-	struct output output;
 	bool wants_help;
 };
 
@@ -76,35 +72,32 @@ static int set_grouping(struct lock_table *table, enum lock_grouping grouping)
 	return 0;
 }
 
-static int parse_option(struct lock_options *options, int option, const char *argument)
+static int parse_option(struct lock_options *options, int option)
 {
 	switch (option) {
 	case 'k':
-		return parse_key(&options->table, argument);
+		return parse_key(&options->table, optarg);
 	case 't':
 		return set_grouping(&options->table, LOCKS_BY_THREAD);
 	case 'l':
 		return set_grouping(&options->table, LOCKS_BY_LOCK);
 	case 'E':
-		return parse_number("-E", argument, 1, UINT32_MAX, &options->layout.max_rows);
+		return parse_number("-E", optarg, 1, UINT32_MAX, &options->layout.max_rows);
 	case 'x':
-		return csv_parse_separator(argument, &options->layout.separator);
-	case 'o':
-		options->output.path = argument;
-		return 0;
+		return csv_parse_separator(optarg, &options->layout.separator);
 	case 'h':
 		options->wants_help = true;
 		return 0;
 	case OPTION_STACKS:
 		options->table.with_stacks = true;
-		return argument ? parse_number("--stacks", argument, 1, UINT32_MAX,
-					       &options->layout.max_stacks) :
-				  0;
+		return optarg ? parse_number("--stacks", optarg, 1, UINT32_MAX,
+					     &options->layout.max_stacks) :
+				0;
 	case OPTION_IDLE:
 		options->table.with_idle = true;
 		return 0;
 	default:
-		return selection_parse_option(&options->selection, option, argument) > 0 ? 0 : -1;
+		return view_parse_option(&options->view, option);
 	}
 }
 
@@ -127,50 +120,45 @@ static int parse_options(struct lock_options *options, int argc, char **argv)
 
 	while ((option = next_option("lock report", argc, argv,
 				     SELECTION_SHORT_OPTIONS "k:tlE:x:o:h", long_options)) != -1) {
-		if (parse_option(options, option, optarg))
+		if (parse_option(options, option))
 			return -1;
 	}
-	if (options->selection.show != SHOW_LOCK)
+	if (options->view.selection.show != SHOW_LOCK)
 		return fail("lock report shows only locks; use `stackwell report --show %s`",
-			    show_name(options->selection.show));
+			    show_name(options->view.selection.show));
 	if (options->layout.separator && options->table.with_stacks)
 		return fail("-x has no room for --stacks; use `stackwell export --format folded`");
-	return selection_finish(&options->selection, "lock report", argv + optind);
+	return selection_finish(&options->view.selection, "lock report", argv + optind);
 }
 
 static int report(struct lock_options *options)
 {
-	struct profile profile;
-	int result = profile_init(&profile, &options->selection, DETAIL_FUNCTION, 0) ||
-		     lock_table_load(&options->table, &profile);
+	struct view *view = &options->view;
 
-	if (!result) {
-		stream_explain_emptiness(&profile.stream);
-		result = output_open(&options->output, &options->selection);
-	}
-	if (!result)
-		lock_report_write(&options->table, &profile, &options->layout, &options->output);
-	result |= output_close(&options->output);
-	lock_table_free(&options->table);
-	profile_deinit(&profile);
-	return result ? EXIT_FAILURE : 0;
+	if (profile_init(&view->profile, &view->selection, DETAIL_FUNCTION, 0) ||
+	    lock_table_load(&options->table, &view->profile))
+		return -1;
+	stream_explain_emptiness(&view->profile.stream);
+	if (output_open(&view->output, &view->selection))
+		return -1;
+	lock_report_write(&options->table, &view->profile, &options->layout, &view->output);
+	return 0;
 }
 
 static int run_report(int argc, char **argv)
 {
 	struct lock_options options = {
-		.selection.show = SHOW_LOCK,
+		.view = { .selection.show = SHOW_LOCK, .output.wants_pager = true },
 		.table.sort_key = LOCK_TOTAL,
-		.output.wants_pager = true,
 	};
 	int status = parse_options(&options, argc, argv) ? EXIT_USAGE : 0;
 
 	if (!status && options.wants_help)
 		printf("%s%s%s", report_help, selection_help, examples);
 	else if (!status)
-		status = report(&options);
-	selection_free(&options.selection);
-	return status;
+		status = -report(&options);
+	lock_table_free(&options.table);
+	return view_end(&options.view, status);
 }
 
 static int run(int argc, char **argv)

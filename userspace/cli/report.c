@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "views/report.h"
-
-#include "base/parse.h"
-#include "cli/command.h"
-#include "cli/options/options.h"
-#include "profile/recursion.h"
+#include "cli/view.h"
 #include "views/header.h"
 
 static const char help[] =
@@ -40,19 +35,13 @@ static const char examples[] = "\nExamples:\n"
 
 enum {
 	OPTION_MAX_DEPTH = FIRST_OWN_OPTION,
-	OPTION_CHILDREN,
-	OPTION_NO_CHILDREN,
-	OPTION_PERCENT_LIMIT,
 	OPTION_HEADER,
 	OPTION_HEADER_ONLY,
-	OPTION_STDIO,
-	OPTION_COLOUR,
 };
 
 struct request {
-	struct selection selection;
-	struct report_options report;
-	struct output output;
+	struct view view;
+	struct graph_options graph;
 	bool with_header;
 	bool header_only;
 	VECTOR(char *) other_events; /* each gets a table of its own */
@@ -68,63 +57,45 @@ static int parse_graph(struct graph_options *graph, char **argv)
 
 static int parse_option(struct request *request, int option, char **argv)
 {
-	struct report_options *report = &request->report;
-
 	switch (option) {
-	case 's':
-		return columns_parse(&report->columns, optarg);
 	case 'g':
-		return parse_graph(&report->graph, argv);
+		return parse_graph(&request->graph, argv);
 	case 'G':
-		report->graph.order = CALLER_FIRST;
+		request->graph.order = CALLER_FIRST;
 		return 0;
 	case 'c':
-		return selection_take_option(&request->selection, SELECT_COMM, optarg);
+		return view_parse_option(&request->view, SELECT_COMM);
 	case 'C':
-		return selection_take_option(&request->selection, SELECT_CPU, optarg);
+		return view_parse_option(&request->view, SELECT_CPU);
 	case 'n':
-		report->with_counts = true;
-		return 0;
-	case 'o':
-		request->output.path = optarg;
+		request->view.table.with_counts = true;
 		return 0;
 	case OPTION_MAX_DEPTH:
-		return parse_number("--max-depth", optarg, 1, ~0U, &report->graph.max_depth);
-	case OPTION_CHILDREN:
-	case OPTION_NO_CHILDREN:
-		report->no_children = option == OPTION_NO_CHILDREN;
-		return 0;
-	case OPTION_PERCENT_LIMIT:
-		return parse_percent("--percent-limit", optarg, &report->percent_limit);
+		return parse_number("--max-depth", optarg, 1, ~0U, &request->graph.max_depth);
 	case OPTION_HEADER:
 	case OPTION_HEADER_ONLY:
 		request->with_header = true;
 		request->header_only = option == OPTION_HEADER_ONLY;
 		return 0;
-	case OPTION_STDIO:
-		request->output.wants_pager = false;
-		return 0;
-	case OPTION_COLOUR:
-		return output_parse_colour(&request->output, optarg);
 	default:
-		return selection_take_option(&request->selection, option, optarg);
+		return view_parse_option(&request->view, option);
 	}
 }
 
-static void fill_in_defaults(struct request *request)
+static int finish_options(struct view *view, struct graph_options *graph, char **rest)
 {
-	struct report_options *report = &request->report;
-	struct graph_options *graph = &report->graph;
+	struct table_options *table = &view->table;
 
-	columns_finish(&report->columns, "comm,dso,symbol", &request->selection);
-	request->selection.resolver.lines |= graph->wants_lines;
+	columns_finish(&table->columns, "comm,dso,symbol", &view->selection);
+	view->selection.resolver.lines |= graph->wants_lines;
 	if (graph->style == STYLE_DEFAULT)
-		graph->style = report->no_children ? STYLE_GRAPH : STYLE_TREE;
+		graph->style = table->with_children ? STYLE_TREE : STYLE_GRAPH;
 	if (graph->order == GRAPH_ORDER_DEFAULT)
-		graph->order = report->no_children ? CALLEE_FIRST : CALLER_FIRST;
+		graph->order = table->with_children ? CALLER_FIRST : CALLEE_FIRST;
 	if (graph->threshold < 0)
 		graph->threshold =
-			report->percent_limit > 0 ? report->percent_limit : DEFAULT_THRESHOLD;
+			table->percent_limit > 0 ? table->percent_limit : DEFAULT_THRESHOLD;
+	return selection_finish(&view->selection, "report", rest);
 }
 
 /* Returns the exit status, or GO_ON. */
@@ -136,16 +107,16 @@ static int parse_options(struct request *request, int argc, char **argv)
 		{ "call-graph", optional_argument, NULL, 'g' },
 		{ "inverted", no_argument, NULL, 'G' },
 		{ "max-depth", required_argument, NULL, OPTION_MAX_DEPTH },
-		{ "children", no_argument, NULL, OPTION_CHILDREN },
-		{ "no-children", no_argument, NULL, OPTION_NO_CHILDREN },
-		{ "percent-limit", required_argument, NULL, OPTION_PERCENT_LIMIT },
+		{ "children", no_argument, NULL, VIEW_CHILDREN },
+		{ "no-children", no_argument, NULL, VIEW_NO_CHILDREN },
+		{ "percent-limit", required_argument, NULL, VIEW_PERCENT_LIMIT },
 		{ "show-nr-samples", no_argument, NULL, 'n' },
 		{ "header", no_argument, NULL, OPTION_HEADER },
 		{ "header-only", no_argument, NULL, OPTION_HEADER_ONLY },
 		{ "output", required_argument, NULL, 'o' },
-		{ "stdio", no_argument, NULL, OPTION_STDIO },
-		{ "color", required_argument, NULL, OPTION_COLOUR },
-		{ "stdio-color", required_argument, NULL, OPTION_COLOUR },
+		{ "stdio", no_argument, NULL, VIEW_STDIO },
+		{ "color", required_argument, NULL, VIEW_COLOUR },
+		{ "stdio-color", required_argument, NULL, VIEW_COLOUR },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
@@ -158,29 +129,35 @@ static int parse_options(struct request *request, int argc, char **argv)
 		if (parse_option(request, option, argv))
 			return EXIT_USAGE;
 	}
-	fill_in_defaults(request);
-	return selection_finish(&request->selection, "report", argv + optind) ? EXIT_USAGE : GO_ON;
+	return finish_options(&request->view, &request->graph, argv + optind) ? EXIT_USAGE : GO_ON;
 }
 
-static int load(struct request *request, struct profile *profile, struct header *header)
+/* Reads the recordings, and puts their header in the output's text if that is wanted. */
+static int load(struct request *request)
 {
+	struct view *view = &request->view;
+	struct header header = { 0 };
 	int result;
 
-	while ((result = profile_next(profile)) > 0) {
+	if (profile_init(&view->profile, &view->selection, DETAIL_FUNCTION,
+			 view->table.columns.keys & ~FRAME_KEYS))
+		return -1;
+	while ((result = profile_next(&view->profile)) > 0) {
 		if (request->with_header)
-			header_add_batch(header, &profile->stream);
+			header_add_batch(&header, &view->profile.stream, &view->output.text);
 		if (!request->header_only)
-			profile_add_batch(profile);
+			profile_add_batch(&view->profile);
 	}
+	map_free(&header.listed);
 	return result;
 }
 
 /* Another event takes another reading, which only a single file is sure to allow. */
 static void plan_other_events(struct request *request, const struct stream *stream)
 {
-	const struct selection *selection = &request->selection;
+	const struct selection *selection = &request->view.selection;
 
-	if (selection->event || stream->summary.show != SHOW_CPU || request->header_only)
+	if (selection->event || stream->summary.show != SHOW_CPU)
 		return;
 	if (selection->inputs.count > 1 || !can_be_read_again(selection->inputs.items[0])) {
 		stream_note_other_events(stream);
@@ -190,61 +167,48 @@ static void plan_other_events(struct request *request, const struct stream *stre
 		*vector_push(&request->other_events) = xstrdup(stream->event_names.items[i]);
 }
 
-static int report_event(struct request *request)
-{
-	struct output *output = &request->output;
-	struct header header = { 0 };
-	struct profile profile;
-	int result = profile_init(&profile, &request->selection, DETAIL_FUNCTION,
-				  request->report.columns.keys & ~FRAME_KEYS);
-
-	result = result ?: load(request, &profile, &header);
-	if (!result && !output->file) {
-		plan_other_events(request, &profile.stream);
-		if (!request->header_only)
-			stream_explain_emptiness(&profile.stream);
-		result = output_open(output, &request->selection);
-	}
-	if (!result) {
-		text_add(&header.text, request->with_header && !request->header_only ? "#\n" : "");
-		output_text(output, &header.text);
-	}
-	if (!result && !request->header_only) {
-		if (request->report.graph.style != STYLE_NONE &&
-		    selection_folds(&request->selection, true))
-			recursion_fold(&profile.tree, &profile.frames, NULL, 0);
-		report_write(&request->report, &profile, output);
-	}
-	header_free(&header);
-	profile_deinit(&profile);
-	return result;
-}
-
 static int report(struct request *request)
 {
-	int result = report_event(request);
+	struct view *view = &request->view;
+	struct output *output = &view->output;
+
+	if (load(request))
+		return -1;
+	if (request->header_only)
+		return output_open(output, &view->selection);
+	plan_other_events(request, &view->profile.stream);
+	stream_explain_emptiness(&view->profile.stream);
+	if (output_open(output, &view->selection))
+		return -1;
+	text_add(&output->text, request->with_header ? "#\n" : "");
+	report_write(&view->table, &request->graph, &view->profile, output);
 
 	request->with_header = false;
-	for (size_t i = 0; i < request->other_events.count; i++) {
-		request->selection.event = request->other_events.items[i];
-		text_add(&request->output.text, result ? "" : "\n");
-		if (!result && output_flush(&request->output))
-			result = report_event(request);
-		free(request->other_events.items[i]);
+	for (size_t i = 0; i < request->other_events.count && output_flush(output); i++) {
+		text_add_char(&output->text, '\n');
+		profile_deinit(&view->profile);
+		view->selection.event = request->other_events.items[i];
+		if (load(request))
+			return -1;
+		report_write(&view->table, &request->graph, &view->profile, output);
 	}
-	vector_free(&request->other_events);
-	return output_close(&request->output) ?: result;
+	return 0;
 }
 
 static int run(int argc, char **argv)
 {
-	struct request request = { .report.graph.threshold = -1, .output.wants_pager = true };
+	struct request request = {
+		.view = { .table.with_children = true, .output.wants_pager = true },
+		.graph.threshold = -1,
+	};
 	int status = parse_options(&request, argc, argv);
 
 	if (status == GO_ON)
 		status = -report(&request);
-	selection_free(&request.selection);
-	return status;
+	for (size_t i = 0; i < request.other_events.count; i++)
+		free(request.other_events.items[i]);
+	vector_free(&request.other_events);
+	return view_end(&request.view, status);
 }
 
 COMMAND(report, .summary = "show where the time went, by function and as a call tree", .run = run);

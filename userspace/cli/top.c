@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "views/top.h"
+#include <unistd.h>
 
-#include "base/message.h"
-#include "base/parse.h"
-#include "cli/command.h"
-#include "cli/watch.h"
-#include "views/terminal.h"
+#include "cli/view.h"
 
 static const char help[] =
 	"usage: stackwell top [TARGET] [SAMPLING] [OPTION...] [-- COMMAND...]\n"
@@ -30,14 +26,10 @@ static const char examples[] = "\nExamples:\n"
 
 enum {
 	OPTION_CUMULATIVE = FIRST_OWN_OPTION,
-	OPTION_CHILDREN,
-	OPTION_NO_CHILDREN,
-	OPTION_PERCENT_LIMIT,
 };
 
 struct request {
-	struct watch watch;
-	struct outline outline;
+	struct view view;
 	u64 delay_ns;
 	bool is_cumulative;
 };
@@ -52,17 +44,8 @@ static int parse_option(struct request *request, int option)
 	case OPTION_CUMULATIVE:
 		request->is_cumulative = true;
 		return 0;
-	case OPTION_CHILDREN:
-	case OPTION_NO_CHILDREN:
-		request->outline.order =
-			option == OPTION_CHILDREN ? ORDER_BY_CHILDREN : ORDER_BY_SELF;
-		return 0;
-	case OPTION_PERCENT_LIMIT:
-		return parse_percent("--percent-limit", optarg, &request->outline.percent_limit);
-	case 's':
-		return columns_parse(&request->outline.columns, optarg);
 	default:
-		return watch_parse_option(&request->watch, option, optarg);
+		return watch_parse_option(&request->view, option);
 	}
 }
 
@@ -73,9 +56,9 @@ static int parse_options(struct request *request, int argc, char **argv)
 		WATCH_LONG_OPTIONS,
 		{ "delay", required_argument, NULL, 'd' },
 		{ "cumulative", no_argument, NULL, OPTION_CUMULATIVE },
-		{ "children", no_argument, NULL, OPTION_CHILDREN },
-		{ "no-children", no_argument, NULL, OPTION_NO_CHILDREN },
-		{ "percent-limit", required_argument, NULL, OPTION_PERCENT_LIMIT },
+		{ "children", no_argument, NULL, VIEW_CHILDREN },
+		{ "no-children", no_argument, NULL, VIEW_NO_CHILDREN },
+		{ "percent-limit", required_argument, NULL, VIEW_PERCENT_LIMIT },
 		{ "sort", required_argument, NULL, 's' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
@@ -89,46 +72,37 @@ static int parse_options(struct request *request, int argc, char **argv)
 		if (parse_option(request, option))
 			return EXIT_USAGE;
 	}
-	request->watch.sampling.quiet = true;
-	if (watch_finish(&request->watch, "top", argv + optind, true) || terminal_check())
+	request->view.sampling.quiet = true;
+	if (watch_finish(&request->view, "top", argv + optind, true))
 		return EXIT_USAGE;
-	columns_finish(&request->outline.columns, "comm,dso,symbol", &request->watch.selection);
-	request->outline.folds = selection_folds(&request->watch.selection, true);
-	return GO_ON;
+	if (isatty(STDOUT_FILENO))
+		return GO_ON;
+	fail("top needs a terminal; `stackwell report` and `stackwell dump` do not");
+	return EXIT_USAGE;
 }
 
 static int top(struct request *request)
 {
-	struct watch *watch = &request->watch;
-	struct profile profile;
-	struct feed feed = {
-		.profile = &profile,
-		.fades = !request->is_cumulative && watch->is_live,
-	};
-	int result = profile_init(&profile, &watch->selection, DETAIL_FUNCTION,
-				  request->outline.columns.keys & ~FRAME_KEYS);
-
+	struct view *view = &request->view;
 	/* A pipe is a recording that is being made. */
-	if (!watch->is_live && !can_be_read_again(watch->selection.inputs.items[0]))
-		feed.fades = !request->is_cumulative;
-	result = result ?: watch_start(watch, &profile.stream);
-	if (!result)
-		result = top_run(&feed, &request->outline, request->delay_ns,
-				 watch->sampling.target.duration_ns != 0);
-	outline_free(&request->outline);
-	profile_deinit(&profile);
-	return watch_stop(watch) ?: -result;
+	bool grows = view->is_live || !can_be_read_again(view->selection.inputs.items[0]);
+	struct feed feed = { .profile = &view->profile, .fades = grows && !request->is_cumulative };
+
+	columns_finish(&view->table.columns, "comm,dso,symbol", &view->selection);
+	if (profile_init(&view->profile, &view->selection, DETAIL_FUNCTION,
+			 view->table.columns.keys & ~FRAME_KEYS) ||
+	    watch_start(view))
+		return -1;
+	return top_run(&feed, &view->table, request->delay_ns,
+		       view->sampling.target.duration_ns != 0);
 }
 
 static int run(int argc, char **argv)
 {
-	struct request request = { .outline.order = ORDER_BY_SELF, .delay_ns = NSEC_PER_SEC };
+	struct request request = { .delay_ns = NSEC_PER_SEC };
 	int status = parse_options(&request, argc, argv);
 
-	if (status == GO_ON)
-		status = top(&request);
-	watch_free(&request.watch);
-	return status;
+	return view_end(&request.view, status == GO_ON ? -top(&request) : status);
 }
 
 COMMAND(top, .summary = "watch where the time goes, live", .run = run);

@@ -1,22 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cli/watch.h"
+#include "cli/view.h"
 
-#include <stdio.h>
-
-#include "base/message.h"
-
-int watch_parse_option(struct watch *watch, int option, const char *argument)
+/* The long name of an option for sampling; NULL for any other. */
+static const char *sampling_name(int option)
 {
-	int result;
+	static const struct option options[] = { SAMPLING_LONG_OPTIONS, { 0 } };
+	const struct option *found = options;
 
-	if (option == '?')
-		return -1;
-	if (option == 'g')
-		return 0;
-	result = selection_parse_option(&watch->selection, option, argument);
-	if (!result)
-		*vector_push(&watch->deferred) = (struct deferred_option){ option, argument };
-	return MIN(result, 0);
+	while (found->name && found->val != option)
+		found++;
+	return found->name;
+}
+
+int watch_parse_option(struct view *view, int option)
+{
+	if (sampling_name(option))
+		*vector_push(&view->deferred) = (struct deferred_option){ option, optarg };
+	else if (option != 'g')
+		return view_parse_option(view, option);
+	return 0;
 }
 
 /* What an option for sampling means for a recording, or 0. */
@@ -38,39 +40,29 @@ static int filter_option(int option)
 	}
 }
 
-static const char *long_name(int option)
+static int finish_recording(struct view *view, const char *command, char **rest)
 {
-	static const struct option options[] = { SAMPLING_LONG_OPTIONS };
-	size_t i = 0;
-
-	while (i < ARRAY_SIZE(options) - 1 && options[i].val != option)
-		i++;
-	return options[i].name;
-}
-
-static int finish_recording(struct watch *watch, const char *command, char **rest)
-{
-	for (size_t i = 0; i < watch->deferred.count; i++) {
-		const struct deferred_option *given = &watch->deferred.items[i];
+	for (size_t i = 0; i < view->deferred.count; i++) {
+		const struct deferred_option *given = &view->deferred.items[i];
 		int option = filter_option(given->option);
 
 		if (!option)
 			return fail("--%s is for sampling, and does not go with -i",
-				    long_name(given->option));
-		if (selection_parse_option(&watch->selection, option, given->argument) < 0)
+				    sampling_name(given->option));
+		if (selection_parse_option(&view->selection, option, given->argument))
 			return -1;
 	}
-	return selection_finish(&watch->selection, command, rest);
+	return selection_finish(&view->selection, command, rest);
 }
 
-static int finish_live(struct watch *watch, const char *command, char **rest, bool is_default)
+static int finish_live(struct view *view, const char *command, char **rest, bool is_default)
 {
-	struct sampling_options *sampling = &watch->sampling;
-	enum show show = watch->selection.show;
+	struct sampling_options *sampling = &view->sampling;
+	enum show show = view->selection.show;
 
-	for (size_t i = 0; i < watch->deferred.count; i++) {
-		if (sampling_parse_option(sampling, watch->deferred.items[i].option,
-					  watch->deferred.items[i].argument) < 0)
+	for (size_t i = 0; i < view->deferred.count; i++) {
+		if (sampling_parse_option(sampling, view->deferred.items[i].option,
+					  view->deferred.items[i].argument) < 0)
 			return -1;
 	}
 	if (is_default && !target_is_given(&sampling->target) && !*rest)
@@ -79,53 +71,38 @@ static int finish_live(struct watch *watch, const char *command, char **rest, bo
 		sampling->flags |= STACKWELL_OFF_CPU;
 	if (show == SHOW_LOCK)
 		sampling->flags |= STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES;
-	sampling->kallsyms = watch->selection.resolver.kallsyms;
-	sampling->vmlinux = watch->selection.resolver.vmlinux;
+	sampling->kallsyms = view->selection.resolver.kallsyms;
+	sampling->vmlinux = view->selection.resolver.vmlinux;
 	if (sampling_options_finish(sampling, rest) ||
-	    selection_finish(&watch->selection, command, NULL))
+	    selection_finish(&view->selection, command, NULL))
 		return -1;
-	watch->selection.inputs.count = 0;
+	view->selection.inputs.count = 0;
 	return 0;
 }
 
-int watch_finish(struct watch *watch, const char *command, char **rest, bool is_live_by_default)
+int watch_finish(struct view *view, const char *command, char **rest, bool is_live_by_default)
 {
-	watch->is_live = is_live_by_default || *rest;
-	for (size_t i = 0; i < watch->deferred.count; i++) {
-		int option = watch->deferred.items[i].option;
+	view->is_live = is_live_by_default || *rest;
+	for (size_t i = 0; i < view->deferred.count; i++) {
+		int option = view->deferred.items[i].option;
 
-		watch->is_live |= option != 'e' && option != OPTION_MAX_STACK;
+		view->is_live |= option != 'e' && option != OPTION_MAX_STACK;
 	}
-	if (watch->selection.inputs.count)
-		watch->is_live = false;
-	if (watch->is_live)
-		return finish_live(watch, command, rest, is_live_by_default);
-	return finish_recording(watch, command, rest);
+	if (view->selection.inputs.count)
+		view->is_live = false;
+	if (view->is_live)
+		return finish_live(view, command, rest, is_live_by_default);
+	return finish_recording(view, command, rest);
 }
 
-int watch_start(struct watch *watch, struct stream *stream)
+int watch_start(struct view *view)
 {
 	int fd;
 
-	if (!watch->is_live)
-		return stream_open(stream);
-	watch->live = live_start(&watch->sampling, &fd);
-	return watch->live ? stream_attach(stream, fd) : -1;
-}
-
-int watch_stop(struct watch *watch)
-{
-	struct live *live = watch->live;
-
-	watch->live = NULL;
-	return live ? live_finish(live) : 0;
-}
-
-void watch_free(struct watch *watch)
-{
-	selection_free(&watch->selection);
-	sampling_options_free(&watch->sampling);
-	vector_free(&watch->deferred);
+	if (!view->is_live)
+		return stream_open(&view->profile.stream);
+	view->live = live_start(&view->sampling, &fd);
+	return view->live ? stream_attach(&view->profile.stream, fd) : -1;
 }
 
 int watch_print_help(const char *help, const char *examples)

@@ -38,7 +38,7 @@ struct profile {
 	VECTOR(u32) leaves;
 };
 
-/* Returns 0 or -1; call profile_deinit() either way. */
+/* Returns 0 or -1; call profile_deinit() either way. That takes all zeros too. */
 int profile_init(struct profile *profile, const struct selection *selection,
 		 enum frame_detail detail, unsigned int grouping);
 void profile_deinit(struct profile *profile);

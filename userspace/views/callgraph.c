@@ -6,8 +6,7 @@
 
 #include "base/message.h"
 #include "base/parse.h"
-#include "views/columns.h"
-#include "views/folded.h"
+#include "views/views.h"
 
 #define VALUE_WIDTH 7
 /* A longer cycle is printed a frame to a line. */

@@ -22,6 +22,14 @@ struct columns {
 	size_t count;
 };
 
+/* What report, diff and top have in common. */
+struct table_options {
+	struct columns columns;
+	double percent_limit; /* of a row's share; in diff, of its change */
+	bool with_children; /* rows count with what they call, not by themselves */
+	bool with_counts; /* report adds a column for the number of samples */
+};
+
 /* Adds the keys in @text. Returns 0 or -1. */
 int columns_parse(struct columns *columns, const char *text);
 /* Takes @fallback where --sort was not given, and makes --lines and the key srcline agree. */

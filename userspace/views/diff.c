@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "views/diff.h"
+#include "views/views.h"
 
 #include <math.h>
 
 struct diff {
-	const struct diff_options *options;
+	const struct table_options *options;
 	struct tally total;
 };
 
@@ -48,7 +48,7 @@ static void add_row(const struct diff *diff, const struct row *row, bool has_col
 		    has_colour ? COLOUR_END : "");
 }
 
-void diff_write(const struct diff_options *options, struct profile *profile, struct output *output)
+void diff_write(const struct table_options *options, struct profile *profile, struct output *output)
 {
 	struct diff diff = { options, profile->tree.total };
 	struct columns columns = options->columns;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "views/dump.h"
+#include "views/views.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each thread has tables of its own, and a table is an object with an array for each column. */
-#include "views/firefox.h"
+/*
+ * Version 47 of the format, which the profiler upgrades as it loads. Each thread has tables of its
+ * own, and a table is an object with an array for each column.
+ */
+#include "views/views.h"
 
 #include <stdint.h>
 #include <string.h>

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "views/flamegraph.h"
+#include "views/views.h"
 
 #include "profile/recursion.h"
-#include "views/columns.h"
 
 /* Makes a file of page/ a C string. */
 #define EMBED(name, file)                                                             \
@@ -106,35 +105,37 @@ static void add_frame(const struct profile *profile, const struct view_frame *fr
 	text_add_char(text, ']');
 }
 
-static void add_settings(const struct flamegraph_options *options, struct profile *profile,
+static void add_settings(struct profile *profile, const char *title, const char *sides,
 			 struct output *output)
 {
 	const struct summary *summary = &profile->stream.summary;
-	const char *title = options->title ?: summary->command;
-	struct buffer *text = &output->text, label = { 0 };
+	struct buffer *text = &output->text, description = { 0 }, label = { 0 };
 
+	title = title ?: summary->command;
+	summary_describe(summary, "", &description);
 	text_add(text, "<script type=\"application/json\" id=\"profile\">{\"title\":");
 	text_add_json(text, frames_string(&profile->frames, *title ? title : "Flame graph"));
 	text_add(text, ",\"description\":");
-	text_add_json(text, options->description);
+	text_add_json(text, sides ?: text_string(&description));
 	text_printf(text, ",\"inNanoseconds\":%d,\"differential\":%d,\"folded\":%d",
-		    summary->in_nanoseconds, options->is_differential,
+		    summary->in_nanoseconds, sides != NULL,
 		    selection_folds(profile->stream.epoch.selection, true));
 	text_printf(text, ",\"frames\":[[\"all\",\"\",%d]", FRAME_GROUP);
 	for (u32 i = 1; i < frames_limit(&profile->frames) && output_if_full(output); i++)
 		add_frame(profile, frames_get(&profile->frames, i), &label, text);
 	text_add(text, "]}</script>\n");
+	vector_free(&description);
 	vector_free(&label);
 }
 
-void flamegraph_write(const struct flamegraph_options *options, struct profile *profile,
+void flamegraph_write(struct profile *profile, const char *title, const char *sides,
 		      struct output *output)
 {
 	text_printf(&output->text, "%s<style>\n%s</style>\n", page_markup, page_style);
 	add_tree(profile, "unfolded", output);
 	if (recursion_fold(&profile->tree, &profile->frames, NULL, 0))
 		add_tree(profile, "folded", output);
-	add_settings(options, profile, output);
+	add_settings(profile, title, sides, output);
 	text_printf(&output->text, "<script>\n%s%s%s</script>\n", page_model, page_drawing,
 		    page_controls);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "views/folded.h"
+#include "views/views.h"
 
 #include <string.h>
 

@@ -35,13 +35,13 @@ static void describe_recording(struct buffer *text, const char *path,
 	text_printf(text, "#\n# %-40s  %-8s  %s\n", "Build-id", "Names", "File");
 }
 
-void header_add_batch(struct header *header, struct stream *stream)
+void header_add_batch(struct header *header, struct stream *stream, struct buffer *text)
 {
 	struct epoch_frames *epoch = &stream->epoch;
 
 	if (header->nr_inputs <= stream->input) {
-		text_add(&header->text, header->nr_inputs ? "#\n" : "");
-		describe_recording(&header->text, epoch->selection->inputs.items[stream->input],
+		text_add(text, header->nr_inputs ? "#\n" : "");
+		describe_recording(text, epoch->selection->inputs.items[stream->input],
 				   reader_info(stream->reader));
 		header->nr_inputs = stream->input + 1;
 		map_clear(&header->listed);
@@ -58,15 +58,8 @@ void header_add_batch(struct header *header, struct stream *stream)
 		if (*is_listed)
 			continue;
 		*is_listed = true;
-		text_printf(&header->text, "# %-40s  %-8s  %s\n",
-			    *shown->build_id ? shown->build_id : "-",
+		text_printf(text, "# %-40s  %-8s  %s\n", *shown->build_id ? shown->build_id : "-",
 			    resolver_has_names(epoch->resolver, object) ? "found" : "missing",
 			    shown->path);
 	}
-}
-
-void header_free(struct header *header)
-{
-	vector_free(&header->text);
-	map_free(&header->listed);
 }

@@ -5,15 +5,13 @@
 
 #include "profile/stream.h"
 
-/* Gathers it while a stream is read. All zeros is an empty one. */
+/* What has been described so far. It begins as zeros; free the map at the end. */
 struct header {
-	struct buffer text;
 	size_t nr_inputs; /* that have been described */
 	struct map listed; /* the objects of the latest one */
 };
 
-/* Call this after each stream_next() that gave a batch. */
-void header_add_batch(struct header *header, struct stream *stream);
-void header_free(struct header *header);
+/* Adds to @text what is new, after each stream_next() that gave a batch. */
+void header_add_batch(struct header *header, struct stream *stream, struct buffer *text);
 
 #endif

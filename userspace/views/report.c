@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "views/report.h"
+#include "views/views.h"
+
+#include "profile/recursion.h"
 
 struct report {
-	const struct report_options *options;
+	const struct table_options *options;
 	struct profile *profile;
 	struct row_table table;
 	struct graph graph;
@@ -12,14 +14,14 @@ struct report {
 
 static double row_share(const struct report *report, const struct row *row)
 {
-	return percent(report->options->no_children ? row->self.weight : row->children.weight,
+	return percent(report->options->with_children ? row->children.weight : row->self.weight,
 		       report->profile->tree.total.weight);
 }
 
 static bool is_listed(const struct report *report, const struct row *row)
 {
 	return row_share(report, row) >= report->options->percent_limit &&
-	       (row->self.count || !report->options->no_children);
+	       (row->self.count || report->options->with_children);
 }
 
 /* From the root down to where @row is the leaf. */
@@ -49,13 +51,13 @@ static void print_paths_to_self(struct report *report, const struct row *row)
 static bool reaches_threshold(const struct report *report, const struct tally *tally)
 {
 	return tally->count && percent(tally_value(tally, report->graph.of_counts),
-				       report->printer.total) >= report->options->graph.threshold;
+				       report->printer.total) >= report->printer.options->threshold;
 }
 
 static void print_row_graph(struct report *report, const struct row *row)
 {
-	const struct graph_options *options = &report->options->graph;
-	bool self_only = report->options->no_children || row->self.count == row->children.count;
+	const struct graph_options *options = report->printer.options;
+	bool self_only = !report->options->with_children || row->self.count == row->children.count;
 	struct level level = { 0 };
 
 	if (!reaches_threshold(report, self_only ? &row->self : &row->children))
@@ -80,7 +82,7 @@ static void print_row(struct report *report, const struct columns *columns, cons
 	u64 total = report->profile->tree.total.weight;
 	bool has_colour = report->printer.output->has_colour;
 
-	if (!report->options->no_children)
+	if (report->options->with_children)
 		add_share(report->text, 10, percent(row->children.weight, total), has_colour);
 	add_share(report->text, 10, percent(row->self.weight, total), has_colour);
 	if (report->options->with_counts)
@@ -91,43 +93,43 @@ static void print_row(struct report *report, const struct columns *columns, cons
 
 static void build_table(struct report *report)
 {
-	const struct report_options *options = report->options;
+	const struct table_options *options = report->options;
 	struct row_table *table = &report->table;
 	size_t count = 0;
 
 	row_table_build(table, &report->profile->tree, &report->profile->frames,
-			options->columns.keys, options->graph.style > STYLE_TREE);
+			options->columns.keys, report->printer.options->style > STYLE_TREE);
 	for (size_t i = 0; i < table->rows.count; i++) {
 		if (is_listed(report, &table->rows.items[i]))
 			table->rows.items[count++] = table->rows.items[i];
 	}
 	table->rows.count = count;
-	row_table_sort(table, options->no_children ? ORDER_BY_SELF : ORDER_BY_CHILDREN);
+	row_table_sort(table, options->with_children ? ORDER_BY_CHILDREN : ORDER_BY_SELF);
 }
 
 static void print_rows(struct report *report, size_t first, size_t end)
 {
-	const struct report_options *options = report->options;
+	const struct table_options *options = report->options;
 	const struct row *rows = report->table.rows.items;
 	struct columns columns = options->columns;
 
 	columns_fit(&columns, NULL);
 	for (size_t i = first; i < end; i++)
 		columns_fit(&columns, &rows[i]);
-	text_add(report->text, options->no_children ? "# Overhead" : "# Children      Self");
+	text_add(report->text, options->with_children ? "# Children      Self" : "# Overhead");
 	text_add(report->text, options->with_counts ? "     Samples" : "");
 	columns_add(&columns, NULL, report->text);
 	text_add_char(report->text, '\n');
 	for (size_t i = first; i < end && output_if_full(report->printer.output); i++) {
 		print_row(report, &columns, &rows[i]);
-		if (options->graph.style > STYLE_TREE)
+		if (report->printer.options->style > STYLE_TREE)
 			print_row_graph(report, &rows[i]);
 	}
 }
 
 static void print_tree(struct report *report)
 {
-	const struct graph_options *options = &report->options->graph;
+	const struct graph_options *options = report->printer.options;
 	struct level level = { 0 };
 
 	text_printf(report->text, "\n# Call tree, %s first, down to %g%%\n",
@@ -142,7 +144,7 @@ static void print_tree(struct report *report)
 /* The table's long tail comes after the tree, which it would bury. */
 static void print_body(struct report *report)
 {
-	const struct graph_options *graph = &report->options->graph;
+	const struct graph_options *graph = report->printer.options;
 	const struct row_table *table = &report->table;
 	size_t end = table->rows.count;
 
@@ -159,21 +161,24 @@ static void print_body(struct report *report)
 	}
 }
 
-void report_write(const struct report_options *options, struct profile *profile,
-		  struct output *output)
+void report_write(const struct table_options *options, const struct graph_options *graph,
+		  struct profile *profile, struct output *output)
 {
-	struct report report = { options, .profile = profile, .text = &output->text };
-	bool by_count = options->graph.value == VALUE_COUNT;
+	struct report report = { options, profile, .text = &output->text };
+	bool by_count = graph->value == VALUE_COUNT;
 
-	report.printer = (struct graph_printer){ &options->graph, output, options->columns.keys,
+	report.printer = (struct graph_printer){ graph, output, options->columns.keys,
 						 tally_value(&profile->tree.total, by_count) };
 	summary_describe(&profile->stream.summary, "# ", report.text);
-	if (options->graph.style != STYLE_NONE)
+	if (!profile->tree.total.count)
+		return;
+	if (graph->style != STYLE_NONE) {
+		if (selection_folds(profile->stream.epoch.selection, true))
+			recursion_fold(&profile->tree, &profile->frames, NULL, 0);
 		graph_init(&report.graph, &profile->tree, &profile->frames, by_count);
-	if (profile->tree.total.count) {
-		build_table(&report);
-		print_body(&report);
-		row_table_free(&report.table);
 	}
+	build_table(&report);
+	print_body(&report);
+	row_table_free(&report.table);
 	graph_deinit(&report.graph);
 }

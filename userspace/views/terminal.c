@@ -28,13 +28,6 @@ static void note_termination(int signal)
 	is_terminated = true;
 }
 
-int terminal_check(void)
-{
-	if (!isatty(STDOUT_FILENO))
-		return fail("top needs a terminal; `stackwell report` and `stackwell dump` do not");
-	return 0;
-}
-
 static void hold_messages(struct terminal *terminal)
 {
 	terminal->messages = isatty(STDERR_FILENO) ? memfd_create("messages", MFD_CLOEXEC) : -1;

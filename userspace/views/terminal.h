@@ -19,8 +19,7 @@ struct terminal {
 	bool has_colour;
 };
 
-/* These return 0 or -1. The first tells, without touching the screen, whether there is one. */
-int terminal_check(void);
+/* Standard output must be a terminal. Returns 0 or -1. */
 int terminal_open(struct terminal *terminal);
 /* Gives the screen back, and prints the messages that were held. */
 void terminal_close(struct terminal *terminal);

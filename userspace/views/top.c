@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "views/top.h"
+#include "views/views.h"
 
 #include <string.h>
-#include <time.h>
 
+#include "base/clock.h"
+#include "views/outline.h"
 #include "views/terminal.h"
 
 #define SUMMARY_LINES 3
@@ -28,14 +29,6 @@ struct top {
 	bool is_paused;
 	bool is_searching;
 };
-
-static u64 now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
-}
 
 static int summary_height(void)
 {
@@ -286,7 +279,7 @@ static bool catch_up(struct top *top, bool is_due)
 static void interact(struct top *top, u64 delay_ns, bool ends_with_feed)
 {
 	struct feed *feed = top->feed;
-	u64 due = now() + delay_ns;
+	u64 due = now_ns() + delay_ns;
 
 	draw(top);
 	while (!feed->has_failed && !(ends_with_feed && feed->has_ended)) {
@@ -300,19 +293,26 @@ static void interact(struct top *top, u64 delay_ns, bool ends_with_feed)
 			return;
 		if (key != ERR && key != KEY_RESIZE)
 			take_key(top, key);
-		is_due = now() >= due;
+		is_due = now_ns() >= due;
 		if (catch_up(top, is_due) || key != ERR)
 			draw(top);
 		if (is_due) {
 			feed_age(feed);
-			due = now() + delay_ns;
+			due = now_ns() + delay_ns;
 		}
 	}
 }
 
-int top_run(struct feed *feed, struct outline *outline, u64 delay_ns, bool ends_with_feed)
+int top_run(struct feed *feed, const struct table_options *options, u64 delay_ns,
+	    bool ends_with_feed)
 {
-	struct top top = { feed, .outline = outline };
+	struct outline outline = {
+		.columns = options->columns,
+		.order = options->with_children ? ORDER_BY_CHILDREN : ORDER_BY_SELF,
+		.percent_limit = options->percent_limit,
+		.folds = selection_folds(feed->profile->stream.epoch.selection, true),
+	};
+	struct top top = { feed, .outline = &outline };
 	int result;
 
 	if (terminal_open(&top.terminal))
@@ -323,6 +323,7 @@ int top_run(struct feed *feed, struct outline *outline, u64 delay_ns, bool ends_
 		result = feed_stop(feed);
 	}
 	terminal_close(&top.terminal);
+	outline_free(&outline);
 	vector_free(&top.text);
 	return result;
 }

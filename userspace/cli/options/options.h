@@ -37,6 +37,11 @@ enum {
 	NAMING_SYMFS,
 	NAMING_VMLINUX,
 	NAMING_KALLSYMS,
+	VIEW_STDIO,
+	VIEW_COLOUR,
+	VIEW_CHILDREN,
+	VIEW_NO_CHILDREN,
+	VIEW_PERCENT_LIMIT,
 	FIRST_OWN_OPTION, /* a command numbers its other long options from here */
 };
 
@@ -112,10 +117,8 @@ extern const char selection_help[];
 	"  -i, --input FILE         the recording (" DEFAULT_RECORDING \
 	"); repeat to merge several\n"
 
-/* Returns 1 if @option was one of the above, 0 if not, or -1. */
+/* Takes one of the above, or the '?' of an error that has been reported. Returns 0 or -1. */
 int selection_parse_option(struct selection *selection, int option, const char *argument);
-/* The same for an option that nothing else knows, which includes '?'. Returns 0 or -1. */
-int selection_take_option(struct selection *selection, int option, const char *argument);
 /* Refuses words left on @command's line, and what does not go together. Returns 0 or -1. */
 int selection_finish(struct selection *selection, const char *command, char **rest);
 

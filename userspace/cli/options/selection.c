@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/options/options.h"
 
-#include <errno.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -48,10 +47,8 @@ static int parse_show(struct selection *selection, const char *text)
 static void add_comms(struct selection *selection, const char *text)
 {
 	*vector_push(&selection->comms) = xstrdup(text);
-	for (const char *end; strchr(text, ','); text = end + 1) {
-		end = strchr(text, ',');
+	for (const char *end; (end = strchr(text, ',')); text = end + 1)
 		*vector_push(&selection->comms) = xstrndup(text, end - text);
-	}
 	*vector_push(&selection->comms) = xstrdup(text);
 }
 
@@ -157,11 +154,11 @@ static int check_path(const char *option, const char *path, bool wants_directory
 	struct stat status;
 
 	if (stat(path, &status))
-		return fail("%s %s: %s", option, path, strerror(errno));
+		return fail("%s %s: %m", option, path);
 	if (S_ISDIR(status.st_mode) != wants_directory)
 		return fail("%s %s: it takes a %s", option, path,
 			    wants_directory ? "directory" : "file");
-	return 1;
+	return 0;
 }
 
 static int parse_naming_option(struct resolver_options *options, int option, const char *argument)
@@ -169,13 +166,13 @@ static int parse_naming_option(struct resolver_options *options, int option, con
 	switch (option) {
 	case NAMING_NO_DEMANGLE:
 		options->no_demangle = true;
-		return 1;
+		return 0;
 	case NAMING_INLINE:
 		options->inlines = true;
-		return 1;
+		return 0;
 	case NAMING_LINES:
 		options->lines = true;
-		return 1;
+		return 0;
 	case NAMING_DEBUG_DIR:
 		if (options->nr_debug_dirs == RESOLVER_MAX_DEBUG_DIRS)
 			return fail("--debug-dir may be given at most %d times",
@@ -192,7 +189,7 @@ static int parse_naming_option(struct resolver_options *options, int option, con
 		options->kallsyms = argument;
 		return check_path("--kallsyms", argument, false);
 	default:
-		return 0;
+		return -1;
 	}
 }
 
@@ -201,48 +198,42 @@ int selection_parse_option(struct selection *selection, int option, const char *
 	switch (option) {
 	case 'i':
 		*vector_push(&selection->inputs) = argument;
-		return 1;
+		return 0;
 	case SELECT_SHOW:
-		return parse_show(selection, argument) ?: 1;
+		return parse_show(selection, argument);
 	case SELECT_EVENT:
 		selection->event = argument;
-		return 1;
+		return 0;
 	case SELECT_COMM:
 		add_comms(selection, argument);
-		return 1;
+		return 0;
 	case SELECT_PID:
-		return parse_ids(&selection->pids, "--pid", argument) ?: 1;
+		return parse_ids(&selection->pids, "--pid", argument);
 	case SELECT_TID:
-		return parse_ids(&selection->tids, "--tid", argument) ?: 1;
+		return parse_ids(&selection->tids, "--tid", argument);
 	case SELECT_CPU:
-		return parse_ids(&selection->cpus, "--cpu", argument) ?: 1;
+		return parse_ids(&selection->cpus, "--cpu", argument);
 	case SELECT_TIME:
-		return parse_times(selection, argument) ?: 1;
+		return parse_times(selection, argument);
 	case SELECT_FOCUS:
-		return parse_pattern(&selection->focus, "--focus", argument) ?: 1;
+		return parse_pattern(&selection->focus, "--focus", argument);
 	case SELECT_IGNORE:
-		return parse_pattern(&selection->ignore, "--ignore", argument) ?: 1;
+		return parse_pattern(&selection->ignore, "--ignore", argument);
 	case SELECT_MAX_STACK:
-		return parse_number("--max-stack", argument, 1, UINT32_MAX, &selection->max_stack) ?:
-			       1;
+		return parse_number("--max-stack", argument, 1, UINT32_MAX, &selection->max_stack);
 	case SELECT_KERNEL_ONLY:
 		selection->kernel_only = true;
-		return 1;
+		return 0;
 	case SELECT_USER_ONLY:
 		selection->user_only = true;
-		return 1;
+		return 0;
 	case SELECT_FOLD:
 	case SELECT_NO_FOLD:
 		selection->folding = option == SELECT_FOLD ? FOLD_ON : FOLD_OFF;
-		return 1;
+		return 0;
 	default:
 		return parse_naming_option(&selection->resolver, option, argument);
 	}
-}
-
-int selection_take_option(struct selection *selection, int option, const char *argument)
-{
-	return selection_parse_option(selection, option, argument) > 0 ? 0 : -1;
 }
 
 int selection_finish(struct selection *selection, const char *command, char **rest)

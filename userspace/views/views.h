@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The ways to show a profile, each in the file of its name. An @output has been opened. */
+#ifndef VIEWS_VIEWS_H
+#define VIEWS_VIEWS_H
+
+#include "profile/feed.h"
+#include "profile/timeline.h"
+#include "views/callgraph.h"
+#include "views/columns.h"
+
+/*
+ * The table of Children and Self, with its call graphs. @profile is grouped by the keys of the
+ * columns. Its tree may be folded afterwards.
+ */
+void report_write(const struct table_options *options, const struct graph_options *graph,
+		  struct profile *profile, struct output *output);
+/*
+ * That table on the whole screen, while the profile grows. Runs until the user quits, or, with
+ * @ends_with_feed, until the feed ends. Returns 0 or -1.
+ */
+int top_run(struct feed *feed, const struct table_options *options, u64 delay_ns,
+	    bool ends_with_feed);
+/* What grew and what shrank, as shares of each side's total. The tallies have baselines. */
+void diff_write(const struct table_options *options, struct profile *profile,
+		struct output *output);
+/*
+ * Each sample with its stack, in the layout of `perf script`, until @stream or the output ends.
+ * It has DETAIL_ADDRESS. Each batch is flushed. Returns 0, or -1 if reading failed.
+ */
+int dump_write(struct stream *stream, struct output *output);
+
+/* Lines of "comm;root;...;leaf COUNT": samples for --show cpu, and microseconds for the rest. */
+void folded_write(struct profile *profile, struct output *output);
+/* Adds the label of @frame so that it stays one frame of such a line. */
+void folded_add_frame(struct buffer *line, const struct view_frame *frame);
+/*
+ * One HTML file that needs nothing else, with the tree both as it is and folded; it is left
+ * folded. @title may be NULL, for the recorded command. @sides is NULL unless the tallies have
+ * baselines: then it describes the two recordings in clean lines, with an empty one between.
+ */
+void flamegraph_write(struct profile *profile, const char *title, const char *sides,
+		      struct output *output);
+/* pprof's profile.proto, without the gzip. @profile has DETAIL_ADDRESS and is grouped by thread. */
+void pprof_write(struct profile *profile, struct output *output);
+/* The Firefox Profiler's processed format. @profile is grouped by thread. Empties @timeline. */
+void firefox_write(struct profile *profile, struct timeline *timeline, struct output *output);
+
+#endif
