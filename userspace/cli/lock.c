@@ -5,7 +5,7 @@
 #include "base/csv.h"
 #include "cli/record.h"
 #include "cli/view.h"
-#include "views/locks/lock_report.h"
+#include "views/locks/locks.h"
 
 static const char help[] =
 	"usage: stackwell lock record [TARGET] [--min-wait TIME] [-o FILE] [-- COMMAND...]\n"
@@ -42,20 +42,19 @@ enum {
 struct lock_options {
 	struct view view;
 	struct lock_table table;
-	struct lock_layout layout;
 	bool wants_help;
 };
 
 static int parse_key(struct lock_table *table, const char *text)
 {
-	/* For each column, our name and the one that `perf lock` has. */
-	static const char *const keys[LOCK_COLUMNS][2] = {
+	/* For each column that sorts, our name and the one that `perf lock` has. */
+	static const char *const keys[][2] = {
 		{ "contended", "contended" }, { "acquired", "acquired" }, { "total", "wait_total" },
 		{ "avg", "avg_wait" },	      { "max", "wait_max" },	  { "type", "type" },
 		{ "caller", "caller" },
 	};
 
-	for (table->sort_key = 0; table->sort_key < LOCK_COLUMNS; table->sort_key++) {
+	for (table->sort_key = 0; table->sort_key < ARRAY_SIZE(keys); table->sort_key++) {
 		if (!strcmp(text, keys[table->sort_key][0]) ||
 		    !strcmp(text, keys[table->sort_key][1]))
 			return 0;
@@ -82,16 +81,16 @@ static int parse_option(struct lock_options *options, int option)
 	case 'l':
 		return set_grouping(&options->table, LOCKS_BY_LOCK);
 	case 'E':
-		return parse_number("-E", optarg, 1, UINT32_MAX, &options->layout.max_rows);
+		return parse_number("-E", optarg, 1, UINT32_MAX, &options->table.max_rows);
 	case 'x':
-		return csv_parse_separator(optarg, &options->layout.separator);
+		return csv_parse_separator(optarg, &options->table.separator);
 	case 'h':
 		options->wants_help = true;
 		return 0;
 	case OPTION_STACKS:
 		options->table.with_stacks = true;
 		return optarg ? parse_number("--stacks", optarg, 1, UINT32_MAX,
-					     &options->layout.max_stacks) :
+					     &options->table.max_stacks) :
 				0;
 	case OPTION_IDLE:
 		options->table.with_idle = true;
@@ -126,7 +125,7 @@ static int parse_options(struct lock_options *options, int argc, char **argv)
 	if (options->view.selection.show != SHOW_LOCK)
 		return fail("lock report shows only locks; use `stackwell report --show %s`",
 			    show_name(options->view.selection.show));
-	if (options->layout.separator && options->table.with_stacks)
+	if (options->table.separator && options->table.with_stacks)
 		return fail("-x has no room for --stacks; use `stackwell export --format folded`");
 	return selection_finish(&options->view.selection, "lock report", argv + optind);
 }
@@ -141,7 +140,7 @@ static int report(struct lock_options *options)
 	stream_explain_emptiness(&view->profile.stream);
 	if (output_open(&view->output, &view->selection))
 		return -1;
-	lock_report_write(&options->table, &view->profile, &options->layout, &view->output);
+	lock_report_write(&options->table, &view->profile, &view->output);
 	return 0;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "views/locks/lock_report.h"
+#include "views/locks/locks.h"
 
 #include <string.h>
 
@@ -10,48 +10,56 @@
 #define MAX_NAME_WIDTH 48
 #define MAX_NAMES 4
 
-enum name {
-	NAME_NONE,
-	NAME_TYPE,
-	NAME_CALLER,
-	NAME_LOCK,
-	NAME_ADDRESS,
-	NAME_TID,
-	NAME_COMM,
+/* The columns after the numbers. A 0 ends them. */
+static const enum lock_column names_shown[][MAX_NAMES + 1] = {
+	[LOCKS_BY_CALLER] = { LOCK_TYPE, LOCK_CALLER, LOCK_SYMBOL, LOCK_ADDRESS },
+	[LOCKS_BY_THREAD] = { LOCK_TID, LOCK_COMM },
+	[LOCKS_BY_LOCK] = { LOCK_TYPE, LOCK_ADDRESS, LOCK_SYMBOL, LOCK_CALLER },
 };
 
-static const enum name names_shown[][MAX_NAMES + 1] = {
-	[LOCKS_BY_CALLER] = { NAME_TYPE, NAME_CALLER, NAME_LOCK, NAME_ADDRESS },
-	[LOCKS_BY_THREAD] = { NAME_TID, NAME_COMM },
-	[LOCKS_BY_LOCK] = { NAME_TYPE, NAME_ADDRESS, NAME_LOCK, NAME_CALLER },
-};
+/* In the order of enum lock_column. */
+static const char *const titles[] = { "contended", "acquired", "total wait", "avg wait",
+				      "max wait",  "type",     "caller",     "lock",
+				      "address",   "tid",      "comm" };
+static const char *const titles_for_programs[] = { "contended", "acquired", "total_ns", "avg_ns",
+						   "max_ns",	"type",	    "caller",	"lock",
+						   "address",	"tid",	    "comm" };
 
 struct printer {
 	const struct lock_table *table;
 	const struct profile *profile;
-	const struct lock_layout *layout;
 	struct output *output;
 	struct buffer cell;
 	int widths[MAX_NAMES];
 };
 
-/* These two make a cell, which for the row NULL is the column's title. */
-static const char *number_cell(struct printer *printer, const struct lock_row *row,
-			       enum lock_column column)
+/* The text of a cell, until the next call. For the row NULL it is the column's title. */
+static const char *cell_text(struct printer *printer, const struct lock_row *row,
+			     enum lock_column column)
 {
-	static const char *const titles[] = { "contended", "acquired", "total wait", "avg wait",
-					      "max wait" };
-	static const char *const keys[] = { "contended", "acquired", "total_ns", "avg_ns",
-					    "max_ns" };
-	bool is_for_programs = printer->layout->separator;
+	bool is_for_programs = printer->table->separator;
+	const char *unknown = is_for_programs ? "" : "-";
 
 	if (!row)
-		return is_for_programs ? keys[column] : titles[column];
+		return is_for_programs ? titles_for_programs[column] : titles[column];
+	if (column == LOCK_TYPE || column == LOCK_CALLER)
+		return column == LOCK_TYPE ? row->type : row->caller;
+	if (column == LOCK_COMM)
+		return row->comm;
+	if (column == LOCK_SYMBOL)
+		return row->symbol && !row->has_several_locks ? row->symbol : unknown;
+	if (column == LOCK_ADDRESS && row->has_several_locks)
+		return "(several)";
 	if (column == LOCK_ACQUIRED && !row->knows_acquired)
-		return is_for_programs ? "" : "-";
+		return unknown;
+
 	printer->cell.count = 0;
-	if (is_for_programs)
-		text_printf(&printer->cell, "%llu", row->numbers[column]);
+	if (column == LOCK_ADDRESS)
+		text_printf(&printer->cell, "%#llx", row->address);
+	else if (column == LOCK_TID)
+		text_add_number(&printer->cell, row->tid);
+	else if (is_for_programs)
+		text_add_number(&printer->cell, row->numbers[column]);
 	else if (column < LOCK_TOTAL)
 		text_add_count(&printer->cell, row->numbers[column]);
 	else
@@ -59,35 +67,9 @@ static const char *number_cell(struct printer *printer, const struct lock_row *r
 	return text_string(&printer->cell);
 }
 
-static const char *name_cell(struct printer *printer, const struct lock_row *row, enum name name)
-{
-	static const char *const titles[] = {
-		"", "type", "caller", "lock", "address", "tid", "comm"
-	};
-
-	if (!row)
-		return titles[name];
-	printer->cell.count = 0;
-	if (name == NAME_TYPE || name == NAME_CALLER)
-		return name == NAME_TYPE ? row->type : row->caller;
-	if (name == NAME_COMM)
-		return row->comm;
-	if (name == NAME_TID)
-		text_printf(&printer->cell, "%u", row->tid);
-	else if (name == NAME_LOCK && !row->has_several_locks && row->symbol)
-		return row->symbol;
-	else if (name == NAME_LOCK)
-		return printer->layout->separator ? "" : "-";
-	else if (row->has_several_locks)
-		return "(several)";
-	else
-		text_printf(&printer->cell, "%#llx", row->address);
-	return text_string(&printer->cell);
-}
-
 static void add_cell(struct printer *printer, const char *cell, int width, bool is_first)
 {
-	const char *separator = printer->layout->separator;
+	const char *separator = printer->table->separator;
 	char *field;
 
 	if (!separator) {
@@ -101,39 +83,39 @@ static void add_cell(struct printer *printer, const char *cell, int width, bool 
 
 static void add_row(struct printer *printer, const struct lock_row *row)
 {
-	const enum name *names = names_shown[printer->table->grouping];
+	const enum lock_column *names = names_shown[printer->table->grouping];
 
 	for (enum lock_column column = 0; column < LOCK_NUMBER_COLUMNS; column++)
-		add_cell(printer, number_cell(printer, row, column),
+		add_cell(printer, cell_text(printer, row, column),
 			 column < LOCK_TOTAL ? NUMBER_WIDTH - 2 : NUMBER_WIDTH, !column);
 	for (size_t i = 0; names[i]; i++)
-		add_cell(printer, name_cell(printer, row, names[i]),
+		add_cell(printer, cell_text(printer, row, names[i]),
 			 names[i + 1] ? -printer->widths[i] : 0, false);
 	text_add_char(&printer->output->text, '\n');
 }
 
 static void widen_for(struct printer *printer, const struct lock_row *row)
 {
-	const enum name *names = names_shown[printer->table->grouping];
+	const enum lock_column *names = names_shown[printer->table->grouping];
 
 	for (size_t i = 0; names[i]; i++) {
-		int width = strnlen(name_cell(printer, row, names[i]), MAX_NAME_WIDTH);
+		int width = strnlen(cell_text(printer, row, names[i]), MAX_NAME_WIDTH);
 
 		printer->widths[i] = MAX(printer->widths[i], width);
 	}
 }
 
 static void add_stack(struct printer *printer, const struct lock_row *row,
-		      const struct lock_stack *stack)
+		      const struct stack *stack)
 {
 	const struct tree *tree = &printer->profile->tree;
 	struct buffer *line = &printer->output->text;
 
-	text_printf(line, "%18.2f%%  ", percent(stack->total_ns, row->numbers[LOCK_TOTAL]));
-	text_add_duration(line, stack->total_ns);
+	text_printf(line, "%18.2f%%  ", percent(stack->tally.weight, row->numbers[LOCK_TOTAL]));
+	text_add_duration(line, stack->tally.weight);
 	text_add(line, " in ");
-	text_add_count(line, stack->count);
-	text_add(line, stack->count == 1 ? " wait\n" : " waits\n");
+	text_add_count(line, stack->tally.count);
+	text_add(line, stack->tally.count == 1 ? " wait\n" : " waits\n");
 	for (u32 node = stack->node; tree->nodes.items[node].parent;
 	     node = tree->nodes.items[node].parent) {
 		const struct view_frame *frame =
@@ -153,7 +135,7 @@ static size_t limited(size_t count, u64 limit)
 
 static void add_stacks(struct printer *printer, const struct lock_row *row)
 {
-	size_t shown = limited(row->stacks.count, printer->layout->max_stacks);
+	size_t shown = limited(row->stacks.count, printer->table->max_stacks);
 
 	for (size_t i = 0; i < shown; i++)
 		add_stack(printer, row, &row->stacks.items[i]);
@@ -193,15 +175,15 @@ static void add_header(struct printer *printer)
 }
 
 void lock_report_write(const struct lock_table *table, const struct profile *profile,
-		       const struct lock_layout *layout, struct output *output)
+		       struct output *output)
 {
-	struct printer printer = { table, profile, layout, .output = output };
-	size_t shown = limited(table->rows.count, layout->max_rows);
+	struct printer printer = { table, profile, .output = output };
+	size_t shown = limited(table->rows.count, table->max_rows);
 
 	widen_for(&printer, NULL);
 	for (size_t i = 0; i < shown; i++)
 		widen_for(&printer, &table->rows.items[i]);
-	if (!layout->separator)
+	if (!table->separator)
 		add_header(&printer);
 	add_row(&printer, NULL);
 	for (size_t i = 0; i < shown && output_if_full(output); i++) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "views/locks/lock_site.h"
+#include "views/locks/locks.h"
 
 #include <fnmatch.h>
 #include <linux/futex.h>

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "views/locks/lock_table.h"
+#include "views/locks/locks.h"
 
 #include <stdint.h>
 #include <string.h>
 
 #include "profile/recursion.h"
-#include "views/locks/lock_site.h"
 
 #define SEVERAL "(several)"
 #define DESCENDING(a, b) (((a) < (b)) - ((a) > (b)))
@@ -55,27 +54,21 @@ static u32 row_number(struct loader *loader, const struct sample *sample,
 static const char *common_type(struct frame_table *frames, const char *first, const char *second)
 {
 	size_t length = strcspn(first, ":");
-	const char *result;
-	char *family;
 
 	if (length != strcspn(second, ":") || strncmp(first, second, length) != 0)
 		return SEVERAL;
-	family = xstrndup(first, length);
-	result = frames_string(frames, family);
-	free(family);
-	return result;
+	return intern_text(&frames->strings, first, length);
 }
 
-static void add_stack(struct loader *loader, struct lock_row *row, struct lock_stack stack)
+static void add_stack(struct loader *loader, struct lock_row *row, u32 node, struct tally tally)
 {
-	u32 *place = map_slot(&loader->stacks, row->first_seen, stack.node);
+	u32 *place = map_slot(&loader->stacks, row->first_seen, node);
 
 	if (!*place) {
-		*vector_push(&row->stacks) = (struct lock_stack){ .node = stack.node };
+		*vector_push(&row->stacks) = (struct stack){ .node = node };
 		*place = row->stacks.count;
 	}
-	row->stacks.items[*place - 1].count += stack.count;
-	row->stacks.items[*place - 1].total_ns += stack.total_ns;
+	tally_add(&row->stacks.items[*place - 1].tally, &tally);
 }
 
 static struct lock_row *find_row(struct loader *loader, const struct sample *sample,
@@ -127,9 +120,8 @@ static void add_wait(struct loader *loader, const struct sample *sample)
 	row->numbers[LOCK_AVERAGE] = row->numbers[LOCK_TOTAL] / row->numbers[LOCK_CONTENDED];
 	row->numbers[LOCK_MAX] = MAX(row->numbers[LOCK_MAX], sample->weight);
 	if (table->with_stacks)
-		add_stack(loader, row,
-			  (struct lock_stack){ profile_add(loader->profile, sample), 1,
-					       sample->weight });
+		add_stack(loader, row, profile_add(loader->profile, sample),
+			  (struct tally){ .count = 1, .weight = sample->weight });
 }
 
 /* Folding makes one of the stacks that differed only in their depth. */
@@ -150,21 +142,17 @@ static void fold_stacks(struct loader *loader)
 		size_t count = row->stacks.count;
 
 		row->stacks.count = 0;
-		for (size_t j = 0; j < count && next < nodes.count; j++) {
-			struct lock_stack stack = row->stacks.items[j];
-
-			stack.node = nodes.items[next++];
-			add_stack(loader, row, stack);
-		}
+		for (size_t j = 0; j < count && next < nodes.count; j++)
+			add_stack(loader, row, nodes.items[next++], row->stacks.items[j].tally);
 	}
 	vector_free(&nodes);
 }
 
 static int compare_stacks(const void *left, const void *right)
 {
-	const struct lock_stack *a = left, *b = right;
+	const struct stack *a = left, *b = right;
 
-	return DESCENDING(a->total_ns, b->total_ns) ?: DESCENDING(b->node, a->node);
+	return DESCENDING(a->tally.weight, b->tally.weight) ?: DESCENDING(b->node, a->node);
 }
 
 static int compare_rows(const void *left, const void *right, void *table)
@@ -187,8 +175,7 @@ static void sort_table(struct lock_table *table)
 	for (size_t i = 0; table->with_stacks && i < table->rows.count; i++) {
 		struct lock_row *row = &table->rows.items[i];
 
-		qsort(row->stacks.items, row->stacks.count, sizeof(struct lock_stack),
-		      compare_stacks);
+		qsort(row->stacks.items, row->stacks.count, sizeof(struct stack), compare_stacks);
 	}
 	if (table->rows.count)
 		qsort_r(table->rows.items, table->rows.count, sizeof(struct lock_row), compare_rows,

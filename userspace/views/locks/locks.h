@@ -1,9 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Waits for locks, added up by caller, by thread or by lock. */
-#ifndef VIEWS_LOCKS_LOCK_TABLE_H
-#define VIEWS_LOCKS_LOCK_TABLE_H
+#ifndef VIEWS_LOCKS_LOCKS_H
+#define VIEWS_LOCKS_LOCKS_H
 
 #include "profile/profile.h"
+#include "views/output.h"
+
+/* What a wait is called. The strings are the frame table's, so equal ones are the same pointer. */
+struct lock_site {
+	const char *type;
+	const char *caller; /* who wanted the lock: "symbol+0x1c" */
+	bool is_idle; /* it waits for something to happen, not for a lock */
+};
+
+struct lock_site lock_site_of(struct epoch_frames *epoch, const struct sample *sample);
+/* The symbol of a global lock, or NULL. */
+const char *lock_symbol_of(struct epoch_frames *epoch, const struct sample *sample);
 
 enum lock_grouping {
 	LOCKS_BY_CALLER,
@@ -20,13 +32,10 @@ enum lock_column {
 	LOCK_NUMBER_COLUMNS,
 	LOCK_TYPE = LOCK_NUMBER_COLUMNS,
 	LOCK_CALLER,
-	LOCK_COLUMNS
-};
-
-struct lock_stack {
-	u32 node; /* in the profile's tree */
-	u64 count;
-	u64 total_ns;
+	LOCK_SYMBOL, /* no sort key from here on */
+	LOCK_ADDRESS,
+	LOCK_TID,
+	LOCK_COMM,
 };
 
 /* A string is "(several)" where the row's waits differ in it. */
@@ -41,7 +50,7 @@ struct lock_row {
 	u32 tid;
 	const char *comm;
 	u32 first_seen; /* settles ties */
-	VECTOR(struct lock_stack) stacks; /* the longest waiting first */
+	VECTOR(struct stack) stacks; /* in the profile's tree, the longest waiting first */
 };
 
 /* The caller sets the members above the first blank line; the others begin as zero. */
@@ -50,6 +59,9 @@ struct lock_table {
 	enum lock_column sort_key;
 	bool with_idle;
 	bool with_stacks;
+	const char *separator; /* for programs; NULL for people */
+	u64 max_rows; /* to write, or 0 */
+	u64 max_stacks; /* to write under each row, or 0 */
 
 	VECTOR(struct lock_row) rows;
 	u64 nr_idle; /* left out */
@@ -59,6 +71,8 @@ struct lock_table {
 
 /* Reads all of @profile, and sorts the rows. Returns 0 or -1. */
 int lock_table_load(struct lock_table *table, struct profile *profile);
+void lock_report_write(const struct lock_table *table, const struct profile *profile,
+		       struct output *output);
 void lock_table_free(struct lock_table *table);
 
 #endif
