@@ -122,7 +122,7 @@ static int export_profile(struct request *request)
 	/* A flame graph has both forms. */
 	if (format != FLAMEGRAPH && selection_folds(&view->selection, false)) {
 		if (formats[format].detail == DETAIL_ADDRESS)
-			call_sites_merge(&profile->tree, &profile->frames, NULL, 0);
+			call_sites_merge(&profile->tree, &profile->frames);
 		timeline_fold(&request->timeline, profile);
 	}
 	if (format == FOLDED)

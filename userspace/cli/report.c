@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/view.h"
-#include "views/header.h"
 
 static const char help[] =
 	"usage: stackwell report [-i FILE] [OPTION...]\n"

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/view.h"
 
+#include <string.h>
+
 /* The long name of an option for sampling; NULL for any other. */
 static const char *sampling_name(int option)
 {
@@ -21,34 +23,27 @@ int watch_parse_option(struct view *view, int option)
 	return 0;
 }
 
-/* What an option for sampling means for a recording, or 0. */
-static int filter_option(int option)
+/* The filter of a recording that has the long @name of an option for sampling, or 0. */
+static int filter_option(const char *name)
 {
-	switch (option) {
-	case 'p':
-		return SELECT_PID;
-	case 't':
-		return SELECT_TID;
-	case 'C':
-		return SELECT_CPU;
-	case 'e':
-		return SELECT_EVENT;
-	case OPTION_MAX_STACK:
-		return SELECT_MAX_STACK;
-	default:
-		return 0;
+	static const struct option options[] = { SELECTION_LONG_OPTIONS };
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		if (!strcmp(options[i].name, name))
+			return options[i].val;
 	}
+	return 0;
 }
 
 static int finish_recording(struct view *view, const char *command, char **rest)
 {
 	for (size_t i = 0; i < view->deferred.count; i++) {
 		const struct deferred_option *given = &view->deferred.items[i];
-		int option = filter_option(given->option);
+		const char *name = sampling_name(given->option);
+		int option = filter_option(name);
 
 		if (!option)
-			return fail("--%s is for sampling, and does not go with -i",
-				    sampling_name(given->option));
+			return fail("--%s is for sampling, and does not go with -i", name);
 		if (selection_parse_option(&view->selection, option, given->argument))
 			return -1;
 	}

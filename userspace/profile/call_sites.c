@@ -25,7 +25,7 @@ static u32 function_of(struct frame_table *frames, struct map *known, u32 number
 	return *function;
 }
 
-void call_sites_merge(struct tree *tree, struct frame_table *frames, u32 *nodes, size_t count)
+void call_sites_merge(struct tree *tree, struct frame_table *frames)
 {
 	u32 *copy_of = xcalloc(tree->nodes.count, sizeof(*copy_of));
 	struct function *functions;
@@ -53,8 +53,6 @@ void call_sites_merge(struct tree *tree, struct frame_table *frames, u32 *nodes,
 	for (size_t i = 0; i < tree->stacks.count; i++)
 		tree_add(&merged, copy_of[tree->stacks.items[i].node],
 			 &tree->stacks.items[i].tally);
-	for (size_t i = 0; i < count; i++)
-		nodes[i] = copy_of[nodes[i]];
 	tree_free(tree);
 	*tree = merged;
 	map_free(&known);

@@ -12,7 +12,6 @@ void frames_free(struct frame_table *table)
 	intern_set_free(&table->frames);
 	intern_set_free(&table->objects);
 	intern_set_free(&table->strings);
-	intern_set_free(&table->patterns);
 	vector_free(&table->scratch);
 }
 
@@ -111,7 +110,7 @@ static u32 add_recursion(struct frame_table *table, const struct pattern_item *i
 		pattern_add_count(&table->scratch, &items[i]);
 	}
 	frame.name = keep_scratch(table);
-	frame.pattern = (const void *)intern_text(&table->patterns, items, count * sizeof(*items));
+	frame.pattern = (const void *)intern_text(&table->strings, items, count * sizeof(*items));
 	return frames_add(table, &frame);
 }
 

@@ -67,8 +67,7 @@ struct view_object {
 struct frame_table {
 	struct intern_set frames;
 	struct intern_set objects;
-	struct intern_set strings;
-	struct intern_set patterns;
+	struct intern_set strings; /* and patterns */
 	struct buffer scratch;
 };
 

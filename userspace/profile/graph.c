@@ -49,18 +49,16 @@ static int compare_tips(const void *first, const void *second)
 {
 	const struct graph_tip *a = first, *b = second;
 
-	if (a->shape != b->shape)
-		return a->shape < b->shape ? -1 : 1;
-	return (a->node > b->node) - (a->node < b->node);
+	return compare_numbers(a->shape, b->shape) ?: compare_numbers(a->node, b->node);
 }
 
 static int compare_branches(const void *first, const void *second, void *frames)
 {
 	const struct branch *a = first, *b = second;
 
-	if (a->value != b->value)
-		return a->value > b->value ? -1 : 1;
-	return strcmp(frames_get(frames, a->frame)->label, frames_get(frames, b->frame)->label);
+	return compare_numbers(b->value, a->value) ?:
+						     strcmp(frames_get(frames, a->frame)->label,
+							    frames_get(frames, b->frame)->label);
 }
 
 static void make_branches(const struct graph *graph, struct level *level)

@@ -14,8 +14,8 @@ bool recursion_fold(struct tree *tree, struct frame_table *frames, u32 *nodes, s
 /*
  * Frames with addresses tell a function's calls apart, which would hide most recursion. So first
  * this replaces a @tree of DETAIL_ADDRESS with one in which each recursive function is a single
- * frame with no address. The @count nodes at @nodes are changed to follow.
+ * frame with no address.
  */
-void call_sites_merge(struct tree *tree, struct frame_table *frames, u32 *nodes, size_t count);
+void call_sites_merge(struct tree *tree, struct frame_table *frames);
 
 #endif

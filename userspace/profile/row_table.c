@@ -133,11 +133,6 @@ void row_table_free(struct row_table *table)
 	vector_free(&table->links);
 }
 
-static int compare_numbers(u64 a, u64 b)
-{
-	return (a > b) - (a < b);
-}
-
 int row_compare_names(const struct row *a, const struct row *b)
 {
 	int order = strcmp(a->frame->label, b->frame->label);

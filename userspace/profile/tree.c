@@ -101,7 +101,7 @@ static int compare_siblings(const void *first, const void *second)
 {
 	const struct sibling *a = first, *b = second;
 
-	return strcmp(a->frame->label, b->frame->label) ?: (a->node < b->node ? -1 : 1);
+	return strcmp(a->frame->label, b->frame->label) ?: compare_numbers(a->node, b->node);
 }
 
 void tree_sort(struct tree *tree, const struct frame_table *frames)

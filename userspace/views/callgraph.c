@@ -199,9 +199,7 @@ static int compare_chains(const void *first, const void *second)
 {
 	const struct chain *a = first, *b = second;
 
-	if (a->value != b->value)
-		return a->value > b->value ? -1 : 1;
-	return a->first < b->first ? -1 : 1;
+	return compare_numbers(b->value, a->value) ?: compare_numbers(a->first, b->first);
 }
 
 static bool may_go_on(const struct walk *walk)

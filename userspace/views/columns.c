@@ -94,9 +94,11 @@ static void add_symbol(const struct view_frame *frame, struct buffer *text)
 	text_add(text, frame->name);
 }
 
-/* Returns the width of the cell. */
-static size_t add_cell(unsigned int key, const struct row *row, struct buffer *text)
+/* Adds a cell of @row, or a heading if that is NULL. Returns its width. */
+static size_t add_cell(const struct columns *columns, size_t index, const struct row *row,
+		       struct buffer *text)
 {
+	unsigned int key = columns->order[index];
 	size_t start = text->count;
 
 	if (!row)
@@ -109,10 +111,12 @@ static size_t add_cell(unsigned int key, const struct row *row, struct buffer *t
 		text_add_number(text, row->group->tid);
 	else if (key == GROUP_CPU)
 		text_printf(text, "%03u", row->group->cpu);
-	else if (key == KEY_DSO)
-		text_add(text, frame_dso(row->frame));
 	else if (key == KEY_SYMBOL)
 		add_symbol(row->frame, text);
+	else if (row->frame->kind >= FRAME_CUT && columns->keys & KEY_SYMBOL)
+		text_add_char(text, '-'); /* a marker has no file, and its name is shown already */
+	else if (key == KEY_DSO)
+		text_add(text, frame_dso(row->frame));
 	else if (row->frame->file)
 		text_printf(text, "%s:%u", basename(row->frame->file), row->frame->line);
 	else
@@ -120,26 +124,12 @@ static size_t add_cell(unsigned int key, const struct row *row, struct buffer *t
 	return width_of(text_string(text) + start);
 }
 
-/* Beside its name, a marker needs no file. */
-static size_t add_column(const struct columns *columns, size_t index, const struct row *row,
-			 struct buffer *text)
-{
-	unsigned int key = columns->order[index];
-
-	if (row && row->frame->kind >= FRAME_CUT && columns->keys & KEY_SYMBOL &&
-	    key & (KEY_DSO | KEY_SRCLINE)) {
-		text_add_char(text, '-');
-		return 1;
-	}
-	return add_cell(key, row, text);
-}
-
 void columns_fit(struct columns *columns, const struct row *row)
 {
 	struct buffer cell = { 0 };
 
 	for (size_t i = 0; i + 1 < columns->count; i++) {
-		size_t width = add_column(columns, i, row, &cell);
+		size_t width = add_cell(columns, i, row, &cell);
 
 		columns->widths[i] = MAX(columns->widths[i], MIN(width, MAX_WIDTH));
 	}
@@ -150,7 +140,7 @@ void columns_add(const struct columns *columns, const struct row *row, struct bu
 {
 	for (size_t i = 0; i < columns->count; i++) {
 		text_add(text, "  ");
-		for (size_t width = add_column(columns, i, row, text); width < columns->widths[i];
+		for (size_t width = add_cell(columns, i, row, text); width < columns->widths[i];
 		     width++)
 			text_add_char(text, ' ');
 	}

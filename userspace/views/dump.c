@@ -96,9 +96,9 @@ static void fold_stack(struct dump *dump)
 	while (stack->count)
 		node = tree_child(&tree, node, stack->items[--stack->count]);
 	tree_add(&tree, node, &(struct tally){ .count = 1 });
-	call_sites_merge(&tree, dump->frames, &node, 1);
-	recursion_fold(&tree, dump->frames, &node, 1);
-	for (; node; node = tree.nodes.items[node].parent)
+	call_sites_merge(&tree, dump->frames);
+	recursion_fold(&tree, dump->frames, NULL, 0);
+	for (node = tree.stacks.items[0].node; node; node = tree.nodes.items[node].parent)
 		*vector_push(stack) = tree.nodes.items[node].frame;
 	tree_free(&tree);
 }

@@ -21,27 +21,20 @@ EMBED(page_controls, "controls.js");
 #define HAS_SELF 4
 #define NR_FLAGS 3
 
-/* Moves whole groups of three from @bytes to @text; or, at the end, all. */
-static void move_as_base64(struct buffer *bytes, struct buffer *text, bool is_end)
+/* Pads @bytes with zeros, which do no harm: the page knows how many nodes to read. */
+static void add_base64(struct buffer *bytes, struct output *output)
 {
 	static const char digits[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	const u8 *in;
-	size_t done = 0;
 
-	/* The page knows how many nodes to read, so the padding may be zeros. */
-	while (is_end && bytes->count % 3)
+	while (bytes->count % 3)
 		text_add_char(bytes, 0);
-	in = (const u8 *)bytes->items;
-	for (; done + 3 <= bytes->count; done += 3) {
-		u32 group = in[done] << 16 | in[done + 1] << 8 | in[done + 2];
+	for (size_t i = 0; i < bytes->count && output_if_full(output); i += 3) {
+		u32 group = bytes->items[i] << 16 | bytes->items[i + 1] << 8 | bytes->items[i + 2];
 
 		for (int shift = 18; shift >= 0; shift -= 6)
-			text_add_char(text, digits[group >> shift & 63]);
+			text_add_char(&output->text, digits[group >> shift & 63]);
 	}
-	bytes->count -= done;
-	for (size_t i = 0; i < bytes->count; i++)
-		bytes->items[i] = bytes->items[done + i];
 }
 
 /* The nodes, callers first: a frame and flags, and then the tally where stacks end. */
@@ -71,10 +64,8 @@ static void add_tree(struct profile *profile, const char *id, struct output *out
 		put_varint(&bytes, self->count);
 		put_varint(&bytes, self->weight);
 		put_varint(&bytes, self->baseline);
-		move_as_base64(&bytes, text, false);
-		output_if_full(output);
 	}
-	move_as_base64(&bytes, text, true);
+	add_base64(&bytes, output);
 	text_add(text, "</script>\n");
 	vector_free(&bytes);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "views/header.h"
+#include "views/views.h"
 
 #include <time.h>
 

@@ -7,7 +7,6 @@
 #include "profile/recursion.h"
 
 #define SEVERAL "(several)"
-#define DESCENDING(a, b) (((a) < (b)) - ((a) > (b)))
 
 struct loader {
 	struct lock_table *table;
@@ -152,7 +151,8 @@ static int compare_stacks(const void *left, const void *right)
 {
 	const struct stack *a = left, *b = right;
 
-	return DESCENDING(a->tally.weight, b->tally.weight) ?: DESCENDING(b->node, a->node);
+	return compare_numbers(b->tally.weight, a->tally.weight) ?:
+								   compare_numbers(a->node, b->node);
 }
 
 static int compare_rows(const void *left, const void *right, void *table)
@@ -162,12 +162,12 @@ static int compare_rows(const void *left, const void *right, void *table)
 	int result;
 
 	if (key < LOCK_NUMBER_COLUMNS)
-		result = DESCENDING(a->numbers[key], b->numbers[key]);
+		result = compare_numbers(b->numbers[key], a->numbers[key]);
 	else
 		result = key == LOCK_TYPE ? strcmp(a->type, b->type) : strcmp(a->caller, b->caller);
 	if (!result)
-		result = DESCENDING(a->numbers[LOCK_TOTAL], b->numbers[LOCK_TOTAL]);
-	return result ?: DESCENDING(b->first_seen, a->first_seen);
+		result = compare_numbers(b->numbers[LOCK_TOTAL], a->numbers[LOCK_TOTAL]);
+	return result ?: compare_numbers(a->first_seen, b->first_seen);
 }
 
 static void sort_table(struct lock_table *table)
