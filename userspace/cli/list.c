@@ -65,7 +65,7 @@ static bool is_wanted(const struct listing *listing, const struct kind *kind, co
 	return !listing->filters[0];
 }
 
-/* @spec, where given, is tried first. */
+/* Prints an event that the filters want, unless it has a @spec that this machine cannot open. */
 static void show(struct listing *listing, const struct kind *kind, const char *name,
 		 const char *alias, const struct stackwell_event *spec)
 {

@@ -104,7 +104,7 @@ static int parse_options(struct stat_run *run, int argc, char **argv)
 	return run->events.list.count ? 0 : add_default_events(run);
 }
 
-/* There is a descriptor for each event on each thread or CPU. */
+/* Raises the limit of open files first: each event takes one on each thread or CPU. */
 static int open_counters(struct stat_run *run)
 {
 	struct rlimit files;

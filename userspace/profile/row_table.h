@@ -46,7 +46,7 @@ void row_table_sort(struct row_table *table, enum row_order order);
 /* An order of rows that does not depend on their weights. */
 int row_compare_names(const struct row *a, const struct row *b);
 
-/* Markers are in no file, and stand for themselves. */
+/* The name of the file that holds @frame; for a marker, which is in none, its own name. */
 static inline const char *frame_dso(const struct view_frame *frame)
 {
 	return frame->kind >= FRAME_CUT ? frame->name : frame->dso;

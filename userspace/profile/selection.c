@@ -131,7 +131,10 @@ int time_spans_choose(time_spans *spans, const struct selection *selection, u64 
 			return -1;
 		span.first = bound_time(&range->start, start, end);
 		span.last = bound_time(&range->end, start, end);
-		/* Shares that meet have each sample once; dump prints whole microseconds. */
+		/*
+		 * A share leaves its end to the next share. A time copied from dump, which prints
+		 * whole microseconds, takes in all of its microsecond.
+		 */
 		if (range->end.type == TIME_OPEN || range->end.fraction >= 1)
 			span.last = UINT64_MAX;
 		else if (in_shares)

@@ -181,6 +181,7 @@ static void print_branch(struct walk *walk, const struct open_level *open,
 	walk->nr_printed++;
 }
 
+/* Keeps the path to @branch as a chain, with the value that none of its @next level has. */
 static void note_chain(struct walk *walk, const struct branch *branch, const struct level *next)
 {
 	u64 value = branch->value;

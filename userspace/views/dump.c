@@ -31,7 +31,7 @@ static void add_comm(struct buffer *text, const char *comm)
 
 static const char *event_name(const struct stream *stream, const struct sample *sample)
 {
-	/* One name for all that is added up: those readers keep only the first event. */
+	/* Readers of this layout keep only the first event, so all that adds up has one name. */
 	if (stream->summary.show != SHOW_CPU)
 		return show_name(stream->summary.show);
 	return stream->event_names.items[sample->detail];
@@ -48,7 +48,7 @@ static void add_heading(struct dump *dump, const struct sample *sample)
 		    event_name(dump->stream, sample));
 }
 
-/* Those readers drop a frame whose file has a space. */
+/* Readers of this layout drop a frame whose file has a space, so that is escaped. */
 static void add_path(struct buffer *line, const char *path)
 {
 	for (; *path; path++) {

@@ -24,7 +24,7 @@ static bool is_listed(const struct report *report, const struct row *row)
 	       (row->self.count || report->options->with_children);
 }
 
-/* From the root down to where @row is the leaf. */
+/* Prints the graph, callers first, of the stacks in which @row is the leaf. */
 static void print_paths_to_self(struct report *report, const struct row *row)
 {
 	const struct tree *whole = &report->profile->tree;
@@ -68,7 +68,7 @@ static void print_row_graph(struct report *report, const struct row *row)
 		graph_row(&report->graph, &report->table, row, self_only, &level);
 		callgraph_print(&report->printer, &report->graph, &level);
 	}
-	/* Chains are for adding up, so they must not have these samples twice. */
+	/* Not in the flat and folded styles: those get added up, and would have samples twice. */
 	if (options->order == CALLER_FIRST && !self_only && options->style < STYLE_FLAT &&
 	    reaches_threshold(report, &row->self)) {
 		text_printf(report->text, "%*sits Self, from the root:\n", ROW_GRAPH_MARGIN, "");

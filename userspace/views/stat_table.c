@@ -31,7 +31,10 @@ static bool is_multiplexed(const struct counter *counter)
 	return counter->running_ns < counter->enabled_ns;
 }
 
-/* The kernel does not tell time without a free counter from time on another kind of core. */
+/*
+ * The count, scaled up for the time that the event had no counter. Not so if some cores lack the
+ * event: the kernel does not tell time on those from time without a free counter.
+ */
 static long double estimate(const struct counter *counter)
 {
 	if (!is_multiplexed(counter) || !counter->running_ns || counter->event->misses_cores)
@@ -149,7 +152,7 @@ static struct metric second_metric(const struct stat_table *table, const struct 
 	return ratio(MAX(front, back), estimate(counter), 2, "stalled cycles per insn");
 }
 
-/* To be freed. */
+/* The count in its unit, or why there is none; to be freed. */
 static char *count_text(const struct counter *counter, bool groups_digits)
 {
 	char *plain, *grouped, *to;

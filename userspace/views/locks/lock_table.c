@@ -123,7 +123,7 @@ static void add_wait(struct loader *loader, const struct sample *sample)
 			  (struct tally){ .count = 1, .weight = sample->weight });
 }
 
-/* Folding makes one of the stacks that differed only in their depth. */
+/* Folds the tree, and merges those of each row's stacks that differed only in their depth. */
 static void fold_stacks(struct loader *loader)
 {
 	struct lock_table *table = loader->table;
