@@ -81,6 +81,12 @@ static void do_nothing(int signal)
 	(void)signal;
 }
 
+/* zlib closes what it is given. The copy must not stand in for a closed standard error. */
+static int copy_descriptor(FILE *stream)
+{
+	return fcntl(fileno(stream), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
 int output_open(struct output *output, const struct selection *selection)
 {
 	const char *mode = output->wants_gzip ? GZIP_FASTEST : GZIP_OFF;
@@ -95,8 +101,7 @@ int output_open(struct output *output, const struct selection *selection)
 	if (output->path)
 		output->file = gzopen(output->path, mode);
 	else
-		output->file =
-			gzdopen(fcntl(fileno(output->pager ?: stdout), F_DUPFD_CLOEXEC, 0), mode);
+		output->file = gzdopen(copy_descriptor(output->pager ?: stdout), mode);
 	if (!output->file)
 		return fail("cannot write %s: %m", output->path ?: "the output");
 	if (output->colour_choice == COLOUR_AUTO)

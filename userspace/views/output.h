@@ -33,8 +33,10 @@ bool output_is_for_terminal(const struct output *output);
 /* Refuses to write over one of the inputs of @selection. Returns 0 or -1. */
 int output_open(struct output *output, const struct selection *selection);
 
-/* These three return false once writing has failed, or nobody reads any more. */
-/* Writes @text, which may be the output's own, and empties it. */
+/*
+ * Writes @text, which may be the output's own, and empties it. This and the next two return false
+ * once writing has failed, or nobody reads any more.
+ */
 bool output_text(struct output *output, struct buffer *text);
 /* Writes the output's text if it is long enough to be worth a write. */
 bool output_if_full(struct output *output);

@@ -10,7 +10,7 @@
 
 /*
  * The table of Children and Self, with its call graphs. @profile is grouped by the keys of the
- * columns. Its tree may be folded afterwards.
+ * columns. Folds its tree, if there are graphs and the selection allows it.
  */
 void report_write(const struct table_options *options, const struct graph_options *graph,
 		  struct profile *profile, struct output *output);
