@@ -16,18 +16,19 @@ struct buffer {
 	size_t capacity;
 };
 
-/* Seven bits to a byte, the low ones first. */
+/* Seven bits to a byte, the low ones first. Returns where they end. */
+static inline u8 *store_varint(u8 *to, u64 value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*to++ = value | 0x80;
+	*to++ = value;
+	return to;
+}
+
 static inline void put_varint(struct buffer *buffer, u64 value)
 {
-	size_t count = buffer->count;
-	u8 *bytes;
-
-	vector_reserve(buffer, count + VARINT_MAX_SIZE);
-	bytes = buffer->items;
-	for (; value >= 0x80; value >>= 7)
-		bytes[count++] = value | 0x80;
-	bytes[count++] = value;
-	buffer->count = count;
+	vector_reserve(buffer, buffer->count + VARINT_MAX_SIZE);
+	buffer->count = store_varint(buffer->items + buffer->count, value) - buffer->items;
 }
 
 static inline void put_bytes(struct buffer *buffer, const void *bytes, size_t size)

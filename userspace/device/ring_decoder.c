@@ -12,6 +12,7 @@
 
 void user_chain_change(struct user_chain *chain, u32 keep, const u64 *words, u32 count)
 {
+	u32 markers = 0;
 	u64 *to;
 
 	for (size_t i = keep; chain->nr_markers && i < chain->words.count; i++)
@@ -24,11 +25,9 @@ void user_chain_change(struct user_chain *chain, u32 keep, const u64 *words, u32
 		return;
 	vector_reserve(&chain->words, chain->words.count);
 	to = chain->words.items + keep;
-	while (count--) {
-		*to++ = words[count];
-		if (word_is_marker(words[count]))
-			chain->nr_markers++;
-	}
+	for (const u64 *from = words + count; from > words; markers += word_is_marker(*to++))
+		*to = *--from;
+	chain->nr_markers += markers;
 }
 
 void user_chain_replace(struct user_chain *chain, u32 keep, const u64 *words, u32 count)

@@ -221,6 +221,8 @@ static int map_rings(struct sampler *sampler, const id_list *cpus)
 
 		if (start == MAP_FAILED)
 			return fail("cannot map the ring of CPU %d: %m", cpu);
+		/* Each worker would have its own page tables for all of them. */
+		madvise(start, mapped_size(sampler), MADV_DONTFORK);
 		*vector_push(&sampler->rings) = (struct ring){ cpu, start, (u8 *)start + page };
 	}
 	return 0;

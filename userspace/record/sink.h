@@ -50,6 +50,11 @@ static inline u32 sink_node(struct sink *sink, u32 parent, u32 location)
 	return writer_node(sink->writer, parent, location);
 }
 
+static inline u32 sink_path(struct sink *sink, u32 parent, u32 *steps, size_t count)
+{
+	return writer_path(sink->writer, parent, steps, count);
+}
+
 static inline void sink_sample(struct sink *sink, struct sample *sample,
 			       const struct thread *thread)
 {

@@ -3,12 +3,6 @@
 
 #include <string.h>
 
-/*
- * The frames this near the leaf change in most samples, mostly to what they have been before. Where
- * eight do, remembering their nodes takes a sample from 1,590 instructions in the drain to 890.
- */
-#define TIP_WORDS 64
-
 void stacks_refresh(struct stacks *stacks)
 {
 	u32 generation = stacks->sink->epoch + stacks->catalog->files.recoveries;
@@ -18,7 +12,6 @@ void stacks_refresh(struct stacks *stacks)
 	stacks->generation = generation;
 	memset(stacks->user, 0, sizeof(stacks->user));
 	memset(stacks->kernel, 0, sizeof(stacks->kernel));
-	memset(stacks->children, 0, sizeof(stacks->children));
 }
 
 static struct cached_location *cache_entry(struct cached_location *cache, size_t size, u64 word)
@@ -109,14 +102,13 @@ static bool is_return_address(const struct user_chain *chain, size_t index)
 	       !(index && word[-1] == STACKWELL_MARKER_SIGNAL);
 }
 
-static u32 root_node(struct stacks *stacks, const struct user_chain *chain,
-		     struct chain_nodes *nodes, const struct origin *origin,
-		     const struct job_queue **awaited)
+static u32 root_location(struct stacks *stacks, const struct user_chain *chain,
+			 struct chain_nodes *nodes, const struct origin *origin,
+			 const struct job_queue **awaited)
 {
 	bool is_return = is_return_address(chain, 0);
 	u64 word = chain->words.items[0];
 	unsigned int kind;
-	u32 location;
 
 	nodes->root_has_caller = false;
 	if (word_is_marker(word))
@@ -124,48 +116,23 @@ static u32 root_node(struct stacks *stacks, const struct user_chain *chain,
 	kind = rule_kind(stacks, word - is_return, origin, awaited);
 	nodes->root_has_caller = kind == STACKWELL_RULE_OFFSET || kind == STACKWELL_RULE_INDIRECT;
 	is_return &= kind != STACKWELL_RULE_COROUTINE;
-	location = *awaited ? 0 : user_location(stacks, word, is_return, origin, awaited);
-	return location ? sink_node(stacks->sink, 0, location) : 0;
+	return *awaited ? 0 : user_location(stacks, word, is_return, origin, awaited);
 }
 
-static struct cached_child *child_entry(struct stacks *stacks, u64 word, u32 context)
+/* Takes return addresses in files that have been met, from word @i on. Returns the first other. */
+static size_t recall_locations(struct stacks *stacks, const u64 *words, u32 *to, size_t i,
+			       size_t end)
 {
-	return &stacks->children[(word + ((u64)context << 24)) * 0x9e3779b97f4a7c15ULL >>
-				 (64 - CACHED_CHILD_BITS)];
-}
+	for (; i < end; i++) {
+		const struct cached_location *entry =
+			cache_entry(stacks->user, CACHED_LOCATIONS, words[i]);
 
-/* For a chain with no markers: finds known nodes from word @i on. Returns the first it cannot. */
-static size_t recall_nodes(struct stacks *stacks, const struct user_chain *chain, u32 *nodes,
-			   size_t i)
-{
-	size_t leaf = chain->words.count - 1;
-
-	for (u32 node = nodes[i - 1]; i <= leaf; nodes[i++] = node) {
-		u64 word = chain->words.items[i];
-		u32 context = node << 1 | (i < leaf);
-		const struct cached_child *entry = child_entry(stacks, word, context);
-
-		if (entry->word != word || entry->context != context || !entry->node)
+		if (entry->word != words[i] || !(words[i] & STACKWELL_FRAME_IN_FILE) ||
+		    !entry->is_return)
 			break;
-		node = entry->node;
+		to[i] = entry->location;
 	}
 	return i;
-}
-
-static u32 child_node(struct stacks *stacks, const struct user_chain *chain, size_t i, u32 parent,
-		      const struct origin *origin, const struct job_queue **awaited)
-{
-	bool is_return = is_return_address(chain, i);
-	u32 context = parent << 1 | is_return, node;
-	u64 word = chain->words.items[i];
-	u32 location = user_location(stacks, word, is_return, origin, awaited);
-
-	if (!location)
-		return 0;
-	node = sink_node(stacks->sink, parent, location);
-	if (word & STACKWELL_FRAME_IN_FILE && chain->words.count - i <= TIP_WORDS)
-		*child_entry(stacks, word, context) = (struct cached_child){ word, context, node };
-	return node;
 }
 
 /* How many nodes still hold. What the last unchanged word is depends on the one after it. */
@@ -198,9 +165,11 @@ const struct job_queue *stacks_user(struct stacks *stacks, struct user_chain *ch
 				    struct chain_nodes *nodes, const struct origin *origin,
 				    u32 *stack)
 {
-	size_t i = nodes_that_hold(stacks, chain, nodes, origin), count = chain->words.count;
+	size_t i = nodes_that_hold(stacks, chain, nodes, origin), count = chain->words.count,
+	       first = i;
 	const struct job_queue *awaited = NULL;
-	u32 node;
+	const u64 *words = chain->words.items;
+	u32 *steps;
 
 	if (!i && nodes->nodes.capacity > 2 * chain->words.capacity)
 		vector_free(&nodes->nodes);
@@ -208,27 +177,29 @@ const struct job_queue *stacks_user(struct stacks *stacks, struct user_chain *ch
 	if (nodes->first_address >= i)
 		nodes->first_address = ~0U;
 	stacks->frames_done += count - i;
-	if (i && !chain->nr_markers)
-		i = recall_nodes(stacks, chain, nodes->nodes.items, i);
-	for (node = i ? nodes->nodes.items[i - 1] : 0; i < count; i++) {
-		u64 word = chain->words.items[i];
-
-		if (!(word & STACKWELL_FRAME_IN_FILE))
+	for (steps = nodes->nodes.items; i < count; i++) {
+		if (i && !chain->nr_markers)
+			i = recall_locations(stacks, words, steps, i, count - 1);
+		if (!(words[i] & STACKWELL_FRAME_IN_FILE))
 			nodes->first_address = MIN(nodes->first_address, i);
 		if (!i)
-			node = root_node(stacks, chain, nodes, origin, &awaited);
-		else if (!word_is_marker(word))
-			node = child_node(stacks, chain, i, node, origin, &awaited);
+			steps[i] = root_location(stacks, chain, nodes, origin, &awaited);
+		else if (word_is_marker(words[i]))
+			steps[i] = 0;
+		else
+			steps[i] = user_location(stacks, words[i], is_return_address(chain, i),
+						 origin, &awaited);
 		if (awaited) {
 			ask_for_names(stacks, chain, i, origin);
 			break;
 		}
-		nodes->nodes.items[i] = node;
 	}
+	*stack = first ? steps[first - 1] : 0;
+	if (i > first)
+		*stack = sink_path(stacks->sink, *stack, steps + first, i - first);
 	nodes->nodes.count = i;
 	nodes->generation = stacks->generation;
 	nodes->scope = origin_scope(origin);
 	chain->unchanged = i;
-	*stack = node;
 	return awaited;
 }

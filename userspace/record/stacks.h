@@ -8,20 +8,12 @@
 
 #define CACHED_LOCATIONS 8192
 #define CACHED_KERNEL_LOCATIONS 512
-#define CACHED_CHILD_BITS 13
 
 struct cached_location {
 	u64 word;
 	u64 scope; /* of a plain address */
 	u32 is_return;
 	u32 location; /* 0 in an unused one */
-};
-
-/* The node that a word of a file makes under another. All zeros is no entry. */
-struct cached_child {
-	u64 word;
-	u32 context; /* the parent, and whether the word is a return address */
-	u32 node;
 };
 
 /* Goes with one struct user_chain. All zeros is a new one. */
@@ -41,7 +33,6 @@ struct stacks {
 	u64 frames_done;
 	struct cached_location user[CACHED_LOCATIONS];
 	struct cached_location kernel[CACHED_KERNEL_LOCATIONS];
-	struct cached_child children[1 << CACHED_CHILD_BITS];
 };
 
 /* Call before the two below whenever the sink may have begun an epoch, or a file recovered. */

@@ -213,7 +213,7 @@ static u32 add_node(struct writer *writer, u32 parent, u32 location)
 	return number;
 }
 
-u32 writer_node(struct writer *writer, u32 parent, u32 location)
+inline u32 writer_node(struct writer *writer, u32 parent, u32 location)
 {
 	struct numbering *epoch = &writer->epoch;
 	const struct node *next = &epoch->nodes.items[parent + 1];
@@ -227,6 +227,51 @@ u32 writer_node(struct writer *writer, u32 parent, u32 location)
 	if (!*number)
 		*number = add_node(writer, parent, location);
 	return *number;
+}
+
+/* Under the newest node all are new, and each directly follows its parent. */
+static u32 add_descendants(struct writer *writer, u32 *steps, size_t count)
+{
+	struct section_buffer *section = &writer->sections[SECTION_NODES];
+	struct buffer *parents = &section->columns[NODE_PARENT];
+	struct buffer *locations = &section->columns[NODE_LOCATION];
+	size_t before = writer->epoch.nodes.count, added;
+	u32 node = before - 1;
+	struct node *nodes;
+	u8 *to;
+
+	vector_reserve(&writer->epoch.nodes, before + count);
+	vector_reserve(parents, parents->count + count);
+	vector_reserve(locations, locations->count + count * VARINT_MAX_SIZE);
+	nodes = writer->epoch.nodes.items;
+	to = locations->items + locations->count;
+	for (u32 *end = steps + count; steps < end; *steps++ = node) {
+		u32 location = *steps;
+
+		if (!location)
+			continue;
+		nodes[node + 1] = (struct node){ node, location };
+		node++;
+		to = store_varint(to, location);
+	}
+	added = node + 1 - before;
+	memset(parents->items + parents->count, 0, added);
+	parents->count += added;
+	locations->count = to - locations->items;
+	section->rows += added;
+	writer->epoch.nodes.count += added;
+	return node;
+}
+
+u32 writer_path(struct writer *writer, u32 parent, u32 *steps, size_t count)
+{
+	for (; count; count--, *steps++ = parent) {
+		if (parent + 1 == writer->epoch.nodes.count)
+			return add_descendants(writer, steps, count);
+		if (*steps)
+			parent = writer_node(writer, parent, *steps);
+	}
+	return parent;
 }
 
 void writer_name(struct writer *writer, u32 location, const struct function_name *name)

@@ -19,6 +19,11 @@ int writer_finish(struct writer *writer, u64 end_time);
 u32 writer_object(struct writer *writer, const struct object *object);
 u32 writer_location(struct writer *writer, const struct location *location);
 u32 writer_node(struct writer *writer, u32 parent, u32 location);
+/*
+ * Turns @count locations, each called by the one before, into their nodes under @parent. One that
+ * is 0 becomes the node before it. Returns the last node.
+ */
+u32 writer_path(struct writer *writer, u32 parent, u32 *steps, size_t count);
 u32 writer_thread(struct writer *writer, const struct thread *thread);
 
 void writer_name(struct writer *writer, u32 location, const struct function_name *name);
