@@ -210,6 +210,9 @@ MODULE_TEST(a_breakpoint_fires_on_each_write)
 	EXPECT_ERROR(EOPNOTSUPP, sampler_add_event(&sampler, event));
 	return;
 #endif
+#if defined(__x86_64__)
+	ASSERT_TRUE(is_available(event));
+#endif
 	if (!is_available(event))
 		return;
 	sample_self(&sampler, event);
@@ -229,6 +232,10 @@ MODULE_TEST(hardware_cycles)
 	struct stackwell_event event = software_event(PERF_COUNT_HW_CPU_CYCLES, 10000000);
 
 	event.type = PERF_TYPE_HARDWARE;
+#if defined(__aarch64__)
+	/* Of the emulated machines, only this one is sure to have a PMU. */
+	ASSERT_TRUE(is_available(event));
+#endif
 	if (is_available(event))
 		require_weights(event, event.period);
 }

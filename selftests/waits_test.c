@@ -201,13 +201,14 @@ static bool long_wait_is_walked(struct sampler *sampler, const struct subject *s
 }
 
 /*
- * An emulated CPU that is held up in a sample runs up more debt than any wait may overdraw. So this
- * waits for three in a row, which the share of the storm that is walked would hardly ever give.
+ * An emulated CPU that is held up in a sample runs up more debt than any wait may overdraw, so not
+ * all are walked. Without the overdraft, hardly any is.
  */
 MODULE_TEST(a_storm_of_short_waits_does_not_crowd_out_a_long_one)
 {
 	struct subject subject;
 	struct sampler sampler;
+	int rounds = 10, walked = 0;
 	struct sample sample;
 
 	subject_fork(&subject, sleep_beside_a_storm, NULL);
@@ -217,8 +218,9 @@ MODULE_TEST(a_storm_of_short_waits_does_not_crowd_out_a_long_one)
 	do
 		sampler_wait(&sampler, &sample);
 	while (sample.head.kernel_end != STACKWELL_END_BUDGET);
-	for (int in_a_row = 0; in_a_row < 3;)
-		in_a_row = long_wait_is_walked(&sampler, &subject) ? in_a_row + 1 : 0;
+	for (int i = 0; i < rounds; i++)
+		walked += long_wait_is_walked(&sampler, &subject);
+	EXPECT_GE(walked, rounds / 2);
 	sampler_finish(&sampler);
 	subject_kill(&subject);
 }

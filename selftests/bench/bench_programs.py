@@ -15,6 +15,7 @@ from guest import Guest
 SHARE = builds.BUILD / "bench-programs"
 SOURCES = TOP / "selftests/workloads"
 TEMPLATES = f"-ftemplate-depth=3000 -fsyntax-only {SOURCES}/templates.cc"
+ONE_C_FILE = f"-D_GNU_SOURCE -O2 -S {SOURCES}/server.c"
 LEAST_WHOLE = 99
 # A figure has regressed once it is above the stated one by a tenth, and by this many points.
 SLACK = 1.5
@@ -65,7 +66,8 @@ class Program:
         return int((SHARE / f"{self.name}-{run}.ns").read_text())
 
     def added(self, recorder: str) -> float:
-        return 100 * ((self.took(recorder) - self.took(f"{recorder}-empty")) / self.took("alone") - 1)
+        recorded = self.took(recorder) - self.took(f"{recorder}-empty")
+        return 100 * (recorded / self.took("alone") - 1)
 
     def whole(self) -> float:
         summary = (SHARE / f"{self.name}-ours.log").read_text()
@@ -78,7 +80,7 @@ class Program:
 
 PROGRAMS = [
     Program("python3", f"/usr/bin/python3 -S {SOURCES}/busy.py 20", 5),
-    Program("gcc", f"sh -c 'for i in 1 2 3 4 5; do gcc -D_GNU_SOURCE -O2 -S {SOURCES}/server.c; done'", 15),
+    Program("gcc", f"sh -c 'for i in 1 2 3 4 5; do gcc {ONE_C_FILE}; done'", 15),
     Program("g++", f"g++ {TEMPLATES}", 25),
     Program("clang++", f"clang++ -w {TEMPLATES}", 50),
     Program("postgres", "pgbench -n -c 4 -t 250", 20, "-a", POSTGRES, "server pg_ctl stop"),

@@ -1,24 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0
 """The greatest depths, from the module to folded stacks."""
 
-from support import BUILT, LIBC_START, RecordTest
+from support import BUILT, IS_DEBUG_KERNEL, LIBC_START, SLOWNESS, RecordTest
+
+# On the debug kernel, a walk of the full depth would reach the module's time limit.
+DEEP, DEEPEST = 100000 // SLOWNESS, 655000 // SLOWNESS
 
 
 class Deep(RecordTest):
     def record_deep(self, options, program, depth):
         """A limit on CPU time bounds the samples, each of which is megabytes of text."""
+        seconds = 6 if IS_DEBUG_KERNEL else 2 + depth // 400000
         self.set_parameter("max_stack", 655360)
         self.record(f"-e cpu-clock:u -F 2 {options}", "prlimit", "--stack=unlimited",
-                    f"--cpu={2 + depth // 400000}", BUILT / program, depth, 10**12, status=137)
-        # Such a walk can outlast the brake's patience, and the first can come before the mappings.
-        stacks = self.folded("--focus", "^spin$", "--ignore", "truncated: budget|table not ready")
-        return [stack.partition(";")[2] for stack, _ in stacks if stack.endswith(";spin")]
+                    f"--cpu={seconds}", BUILT / program, depth, 10**12, status=137)
 
     def test_the_deepest_ladders_are_exact_by_frame_pointer(self):
-        for depth in (100000, 655000):
+        for depth in (DEEP, DEEPEST):
             with self.subTest(depth=depth):
-                stacks = self.record_deep("--call-graph fp", "ladder-bare", depth)
-                self.assert_ladder("_start", depth, stacks)
+                self.record_deep("--call-graph fp", "ladder-bare", depth)
+                self.assert_ladder("_start", depth)
 
     def test_a_deep_ladder_is_exact_without_frame_pointers(self):
-        self.assert_ladder(LIBC_START, 100000, self.record_deep("", "ladder", 100000))
+        self.record_deep("", "ladder", DEEP)
+        self.assert_ladder(LIBC_START, DEEP)
