@@ -343,8 +343,8 @@ static void send_copy_with_join(bench *self, u32 keep, u64 fp_error)
 	struct {
 		struct stackwell_segment segment;
 		struct stackwell_join join;
-	} part = { { copy.registers.r[6] + 2 * sizeof(u64), sizeof(part.join),
-		     STACKWELL_SEGMENT_JOIN } };
+	} part = { .segment = { copy.registers.r[6] + 2 * sizeof(u64), sizeof(part.join),
+				STACKWELL_SEGMENT_JOIN } };
 	struct buffer body = { 0 };
 
 	record = &copy.words[((uintptr_t)record - copy.segment.address) / sizeof(u64)];

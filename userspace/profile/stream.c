@@ -43,17 +43,17 @@ static const char *recording_property(const struct recording_info *info, const c
 	return "";
 }
 
-static u32 find_event(const struct stream *stream, const char *name)
+static u32 find_event(const struct stream *stream, const char *wanted)
 {
 	for (u32 i = 0; i < stream->event_names.count; i++) {
-		if (!strcmp(stream->event_names.items[i], name))
+		if (!strcmp(stream->event_names.items[i], wanted))
 			return i;
 	}
 	/* "cycles" finds "cycles:u". */
 	for (u32 i = 0; i < stream->event_names.count; i++) {
 		const char *recorded = stream->event_names.items[i];
 
-		if (starts_with(recorded, name) && recorded[strlen(name)] == ':')
+		if (starts_with(recorded, wanted) && recorded[strlen(wanted)] == ':')
 			return i;
 	}
 	return NO_EVENT;
