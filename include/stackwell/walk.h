@@ -253,6 +253,11 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, u32 *count)
 			walk->nr_markers++;
 			limit++;
 		}
+		/* A memo places frames by its cells, and such a step may read none. */
+		if (unlikely(code->rule.saved[STACKWELL_TRACKED_RA] ==
+			     STACKWELL_SAVED_IN_REGISTER) &&
+		    is_return)
+			walk->repeatable = false;
 		result = step(isa, unwinder, &frame, &code->rule, code->in_file);
 		if (unlikely(result != WALK_GOES_ON))
 			return result;

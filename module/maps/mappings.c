@@ -4,10 +4,10 @@
 /* Between a file's code and the end of its data. */
 #define MAX_STEPS_TO_CODE 8
 
-/* A search takes some steps at once, then 20 a second, and rests before it starts over. */
+/* A search takes some steps at once, then 10 a second, and rests before it starts over. */
 #define LOOKUPS_PER_SEARCH_STEP 128
-#define SEARCH_STEP_DEBT_NS (50 * NSEC_PER_MSEC)
-#define SEARCH_WINDOW_NS (400 * NSEC_PER_MSEC)
+#define SEARCH_STEP_DEBT_NS (100 * NSEC_PER_MSEC)
+#define SEARCH_WINDOW_NS (800 * NSEC_PER_MSEC)
 #define SEARCH_REST_NS NSEC_PER_SEC
 
 void sw_mappings_begin(struct mappings *mappings, enum lookup_purpose purpose, u32 lookups)
@@ -82,7 +82,8 @@ bool sw_mappings_check_memo(struct mappings *mappings, const struct memo_mapping
 	for (const struct mapping *then = memo->list; then < memo->list + memo->count; then++) {
 		struct mapping *now;
 
-		if (then->cells_nearer_root > *cells)
+		/* The step from a checkpoint's frame logs a cell, unless it is the last. */
+		if (then->cells_nearer_root && then->cells_nearer_root >= *cells)
 			continue;
 		if (sw_mappings_prove(mappings, then->range.start, &now) == PROOF_OF_CODE &&
 		    covers(&now->range, &then->range))
