@@ -93,10 +93,7 @@ static void refer_to_block(struct copier *copier, u64 block)
 		*copier->run = (copier->run_end - copier->run_start) / BLOCK_BYTES;
 }
 
-/*
- * A deep stack is copied again and again until its callers' tables are there, and most of it stays
- * put. Without this, a tenth of a deep clang++ compile's stacks do not fit in the ring.
- */
+/* A deep stack is copied again and again until its callers have tables, and little of it moves. */
 static void copy_block(struct copier *copier, u64 block, const void *bytes, bool is_deep)
 {
 	const struct copy_request *request = copier->request;
