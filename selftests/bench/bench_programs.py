@@ -79,10 +79,10 @@ class Program:
 
 
 PROGRAMS = [
-    Program("python3", f"/usr/bin/python3 -S {SOURCES}/busy.py 20", 5),
-    Program("gcc", f"sh -c 'for i in 1 2 3 4 5; do gcc {ONE_C_FILE}; done'", 15),
-    Program("g++", f"g++ {TEMPLATES}", 25),
-    Program("clang++", f"clang++ -w {TEMPLATES}", 50),
+    Program("python3", f"/usr/bin/python3 -S {SOURCES}/busy.py 20", 3.6),
+    Program("gcc", f"sh -c 'for i in 1 2 3 4 5; do gcc {ONE_C_FILE}; done'", 20),
+    Program("g++", f"g++ {TEMPLATES}", 28),
+    Program("clang++", f"clang++ -w {TEMPLATES}", 85),
     Program("postgres", "pgbench -n -c 4 -t 250", 20, "-a", POSTGRES, "server pg_ctl stop"),
 ]
 
