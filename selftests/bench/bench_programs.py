@@ -83,7 +83,7 @@ PROGRAMS = [
     Program("gcc", f"sh -c 'for i in 1 2 3 4 5; do gcc {ONE_C_FILE}; done'", 20),
     Program("g++", f"g++ {TEMPLATES}", 28),
     Program("clang++", f"clang++ -w {TEMPLATES}", 85),
-    Program("postgres", "pgbench -n -c 4 -t 250", 20, "-a", POSTGRES, "server pg_ctl stop"),
+    Program("postgres", "pgbench -n -c 4 -t 250", 24, "-a", POSTGRES, "server pg_ctl stop"),
 ]
 
 
