@@ -44,7 +44,7 @@ static void free_cpus(struct sampler *sampler)
 		if (!own)
 			continue;
 		sw_ring_deinit(&own->ring);
-		kvfree(own->memos.arena);
+		kvfree(own->memos.arena.bytes);
 		kvfree(own);
 	}
 	kfree(sampler->cpus);
@@ -58,9 +58,9 @@ static int allocate_cpu(struct sampler *sampler, int cpu, u32 arena_size)
 	if (!own)
 		return -ENOMEM;
 	sampler->cpus[cpu] = own;
-	own->memos.arena_size = arena_size;
-	own->memos.arena = kvmalloc_node(arena_size, GFP_SAMPLER, cpu_to_node(cpu));
-	if (!own->memos.arena)
+	own->memos.arena.size = arena_size;
+	own->memos.arena.bytes = kvmalloc_node(arena_size, GFP_SAMPLER, cpu_to_node(cpu));
+	if (!own->memos.arena.bytes)
 		return -ENOMEM;
 	return sw_ring_init(&own->ring, sampler->config.ring_size, cpu_to_node(cpu));
 }

@@ -8,7 +8,7 @@
 #include "maps/spaces.h"
 #include "sample/buffers.h"
 #include "sample/held.h"
-#include "sample/stack_copy.h"
+#include "sample/ring.h"
 #include "sources/locks.h"
 #include "sources/off_cpu.h"
 #include "sources/perf_events.h"
@@ -37,7 +37,6 @@ struct sampler_cpu {
 	u64 longest_ns;
 	struct memos memos;
 	struct recent_spaces spaces;
-	struct kept_block kept_blocks[STACKWELL_NR_PLACES];
 };
 
 struct sampler {

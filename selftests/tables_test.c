@@ -157,41 +157,6 @@ TEST_F(tables, without_one_the_stack_is_copied_up_to_the_cap)
 	EXPECT_EQ(self->table.head.file, space_find(&space, sample.registers->pc)->file);
 }
 
-/* One block changes before each sample. The ring wraps, so some are sent again unchanged. */
-MODULE_TEST(a_deep_copy_refers_to_the_blocks_that_the_reader_has)
-{
-	u8 blocks[64][COPY_BLOCK] __attribute__((aligned(COPY_BLOCK))) = { 0 };
-	struct stackwell_config config = default_config(STACKWELL_SCOPE_TASKS);
-	struct sampler sampler;
-	struct sample sample;
-	u64 copied = 0, kept = 0;
-
-	config.flags = STACKWELL_READER_KEEPS_BLOCKS;
-	config.ring_size = config.max_stack_copy = 2 * MIB;
-	run_on_cpu(0);
-	sampler_attach(&sampler, config, getpid());
-	sampler_start(&sampler, user_clock_event(10 * MILLISECOND));
-	for (u32 turn = 0; turn < 200; turn++) {
-		u64 changed_at;
-
-		blocks[turn % 7 * 9][turn * 20] = (u8)(turn + 1);
-		changed_at = now();
-		while (!sampler_read(&sampler, &sample) || sample.head.time < changed_at ||
-		       !sample.registers)
-			continue;
-		for (size_t i = 0; i < COUNT_OF(blocks); i++) {
-			const u8 *block = sampler.rings[0].kept[STACKWELL_PLACE((u64)blocks[i])];
-
-			ASSERT_TRUE(block && !memcmp(block, blocks[i], COPY_BLOCK));
-		}
-		copied += sample.copied_bytes;
-		kept += sample.kept_bytes;
-	}
-	EXPECT_GT(sampler.rings[0].tail, config.ring_size);
-	EXPECT_GT(kept, copied);
-	sampler_finish(&sampler);
-}
-
 /* Elsewhere a frame record leaves the stack pointer in doubt, so no join is offered. */
 #if defined(__x86_64__)
 #define LEVELS 2000

@@ -107,9 +107,10 @@ OUT_OF_LINE u32 fast_steps(struct memory *memory, struct frame *frame, u64 *word
 	struct saved_registers saved = { 0 };
 	struct walk_env *env = memory->env;
 	struct cell *cell = memory->cell;
-	u64 *word = words, *end = words + count;
+	u32 room = (u32)(memory->last - cell) / MAX_CELLS_OF_SHORTCUT;
+	u64 *word = words, *end = words + (count < room ? count : room);
 
-	if (unlikely(memory->last - cell < (long)count * MAX_CELLS_OF_SHORTCUT))
+	if (unlikely(!room))
 		return 0;
 	do {
 		const struct shortcut *shortcut;

@@ -7,11 +7,14 @@
 
 #ifdef __KERNEL__
 #include <linux/compiler.h>
+#include <linux/string.h>
 #include <linux/types.h>
 #ifdef CONFIG_X86_MCE
 #include <asm/asm.h>
 #endif
 #else
+#include <string.h>
+
 #include "base/types.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)

@@ -49,18 +49,17 @@ static inline bool rule_is_valid(const struct stackwell_rule *rule)
 static inline bool table_is_valid(const struct table *table)
 {
 	const struct stackwell_row *rows = table_rows(table);
+	u32 nr_rules = table->nr_rules;
 
-	for (u32 i = 0; i < table->nr_rules; i++) {
+	for (u32 i = 0; i < nr_rules; i++) {
 		if (!rule_is_valid(&table->rules[i]))
 			return false;
 	}
-	for (u32 i = 0; i < table->nr_rows; i++) {
-		if (rows[i].rule >= table->nr_rules)
-			return false;
-		if (i ? rows[i].offset <= rows[i - 1].offset : rows[i].offset != 0)
+	for (const struct stackwell_row *row = rows + table->nr_rows - 1; row > rows; row--) {
+		if (row->rule >= nr_rules || row->offset <= row[-1].offset)
 			return false;
 	}
-	return true;
+	return !rows->offset && rows->rule < nr_rules;
 }
 
 static inline const struct stackwell_rule *table_lookup(const struct table *table, u64 file_offset)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "sample/encode.h"
+#include "sample/stack_copy.h"
 #include "sampler.h"
 
 void sw_encode_nothing(struct sample *sample, enum stackwell_loss cause)
@@ -105,16 +106,13 @@ static noinline bool encode_stack_copy(struct walk_env *env, struct sample *samp
 				       bool may_wait)
 {
 	const struct stackwell_config *config = &sample->sampler->config;
-	struct copy_request request = { &sample->cpu->ring, size_before_user_part(sample),
-					.brief = brief, .slot = sample->cpu->memos.latest };
-	s64 room = sw_ring_room(request.ring) - request.ring->size / 4 - request.offset;
+	struct ring *ring = &sample->cpu->ring;
+	s64 room = sw_ring_room(ring) - ring->size / 4 - size_before_user_part(sample);
+	struct copy_request request = { sw_ring_next_record(ring) + size_before_user_part(sample),
+					clamp_t(s64, room, 0, config->max_stack_copy), brief,
+					sample->cpu->memos.latest };
 	u32 size = 0;
 
-	request.room = clamp_t(s64, room, 0, config->max_stack_copy);
-	/* Held samples write over what the reader has kept, and come in another order. */
-	if (!brief && config->flags & STACKWELL_READER_KEEPS_BLOCKS &&
-	    !(config->flags & STACKWELL_KERNEL_LOCKS))
-		request.kept = sample->cpu->kept_blocks;
 	if (request.room >= MIN_STACK_COPY)
 		size = sw_stack_copy(env, &request, &sample->record);
 	add_space(env, sample, brief);

@@ -20,28 +20,18 @@
 /* On ppc64 and s390x a function saves its return address this far into its caller's frame. */
 #define SAVE_AREA_BYTES 160
 
-/* Most stacks are smaller, and not worth the reader's memory. */
-#define LEAST_KEPT_STACK SZ_64K
-/* How far past the head a record that was not sent after all may have written. */
-#define ABANDONED_BYTES SZ_64K
-
-/*
- * The reader can write to the ring meanwhile, so what is put there is only ever compared with a
- * stack, whose bytes that reader would get anyway.
- */
+/* The reader can write to the ring meanwhile, so what is put there is never read back. */
 struct copier {
 	struct walk_env *env;
 	const struct copy_request *request;
 	void *next;
 	void *end;
+	const struct checkpoint *join; /* where the copy may end, or NULL */
 	u32 holes_left;
 	bool ran_out;
 	bool has_bounds;
 	bool has_all_mappings;
 	bool ends_at_join;
-	u64 *run; /* the count in the latest SEGMENT_KEPT */
-	u64 run_start;
-	u64 run_end;
 };
 
 static void *add_segment(struct copier *copier, u64 address, u32 size, u32 type)
@@ -57,65 +47,12 @@ static void *add_segment(struct copier *copier, u64 address, u32 size, u32 type)
 	return segment + 1;
 }
 
-static bool blocks_are_equal(const u64 *a, const u64 *b)
+static void copy_block(struct copier *copier, u64 block, const void *bytes)
 {
-	for (const u64 *end = a + BLOCK_BYTES / sizeof(*a); a < end; a += 4, b += 4) {
-		if ((load_program_word(a) ^ b[0]) | (load_program_word(a + 1) ^ b[1]) |
-		    (load_program_word(a + 2) ^ b[2]) | (load_program_word(a + 3) ^ b[3]))
-			return false;
-	}
-	return true;
-}
+	void *to = add_segment(copier, block, BLOCK_BYTES, STACKWELL_SEGMENT_MEMORY);
 
-static u64 position_of(const struct ring *ring, const void *bytes)
-{
-	return ring->head + (bytes - sw_ring_next_record(ring));
-}
-
-static bool reader_has(const struct copier *copier, const struct kept_block *kept,
-		       const void *bytes)
-{
-	const struct ring *ring = copier->request->ring;
-
-	return kept->position &&
-	       position_of(ring, copier->next) + ABANDONED_BYTES <= kept->position + ring->size &&
-	       blocks_are_equal(bytes, (u64 *)(ring->data + (kept->position & (ring->size - 1))));
-}
-
-static void refer_to_block(struct copier *copier, u64 block)
-{
-	if (!copier->run || copier->run_end != block) {
-		copier->run = add_segment(copier, block, sizeof(u64), STACKWELL_SEGMENT_KEPT);
-		copier->run_start = block;
-	}
-	copier->run_end = block + BLOCK_BYTES;
-	if (copier->run)
-		*copier->run = (copier->run_end - copier->run_start) / BLOCK_BYTES;
-}
-
-/* A deep stack is copied again and again until its callers have tables, and little of it moves. */
-static void copy_block(struct copier *copier, u64 block, const void *bytes, bool is_deep)
-{
-	const struct copy_request *request = copier->request;
-	u64 this_copy = request->ring->head + request->offset;
-	struct kept_block *kept = NULL;
-	void *to;
-
-	if (request->kept && is_deep &&
-	    request->kept[STACKWELL_PLACE(block)].used_by != this_copy) {
-		kept = &request->kept[STACKWELL_PLACE(block)];
-		kept->used_by = this_copy;
-		if (reader_has(copier, kept, bytes)) {
-			refer_to_block(copier, block);
-			return;
-		}
-	}
-	to = add_segment(copier, block, BLOCK_BYTES,
-			 kept ? STACKWELL_SEGMENT_KEEP : STACKWELL_SEGMENT_MEMORY);
 	if (to && copy_mc_to_kernel(to, bytes, BLOCK_BYTES))
 		memset(to, 0xff, BLOCK_BYTES);
-	if (to && kept)
-		kept->position = position_of(request->ring, to);
 }
 
 /* Any word could be a return address. */
@@ -138,9 +75,9 @@ static void copy_range(struct copier *copier, u64 start, u64 end, bool past_hole
 {
 	struct walk_env *env = copier->env;
 
-	if (env->foreseen && env->foreseen->frame.sp > start &&
-	    env->foreseen->frame.sp + SAVE_AREA_BYTES < end) {
-		end = env->foreseen->frame.sp + SAVE_AREA_BYTES;
+	if (copier->join && copier->join->frame.sp > start &&
+	    copier->join->frame.sp + SAVE_AREA_BYTES < end) {
+		end = copier->join->frame.sp + SAVE_AREA_BYTES;
 		copier->ends_at_join = true;
 	}
 	if (!copier->has_all_mappings &&
@@ -158,7 +95,7 @@ static void copy_range(struct copier *copier, u64 start, u64 end, bool past_hole
 				continue;
 			return;
 		}
-		copy_block(copier, block, words, end - start > LEAST_KEPT_STACK);
+		copy_block(copier, block, words);
 		if (!copier->has_all_mappings && first < last)
 			add_mappings_of(env, words + first, last - first);
 	}
@@ -183,16 +120,18 @@ static void copy_return_probes(struct copier *copier, const struct isa *isa)
 static void add_join(struct copier *copier)
 {
 	struct walk_env *env = copier->env;
-	const struct checkpoint *at = env->foreseen;
+	const struct checkpoint *at = copier->join;
 	struct stackwell_join *to =
 		add_segment(copier, at->frame.sp, sizeof(*to), STACKWELL_SEGMENT_JOIN);
 
 	if (!to)
 		return;
-	*to = (struct stackwell_join){ at->frame.pc,	    at->frame.fp,
-				       at->frame.aux,	    at->words,
-				       at->markers,	    copier->request->slot,
-				       env->slot->memo.end, !!(at->frame.flags & FRAME_KNOWS_AUX) };
+	*to = (struct stackwell_join){
+		at->frame.pc,	      at->frame.fp,
+		at->frame.aux,	      at->words,
+		at->markers,	      copier->request->slot,
+		env->slot->memo->end, !!(at->frame.flags & FRAME_KNOWS_AUX)
+	};
 	for (u32 i = 0; i < env->memo_mappings->count; i++)
 		sw_mappings_add_word(&env->mappings, env->memo_mappings->list[i].range.start + 1);
 }
@@ -203,10 +142,12 @@ static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 	/* A C library keeps this word with a thread's other data, at the top of its stack. */
 	u64 thread_top = (unsigned long)current->clear_child_tid;
 	u64 own_top = thread_group_leader(current) ? mm->start_stack : thread_top;
+	bool is_in_handler = sp - current->sas_ss_sp < current->sas_ss_size;
 
-	if (sp - current->sas_ss_sp < current->sas_ss_size) {
-		/* It may be a frame that had returned before the signal came. */
-		copier->env->foreseen = NULL;
+	/* Seen from a handler's own stack, it may be a frame that had returned before the signal.
+	 */
+	copier->join = is_in_handler ? NULL : copier->env->foreseen;
+	if (is_in_handler) {
 		copy_range(copier, start, current->sas_ss_sp + current->sas_ss_size, true);
 		copier->has_bounds = false;
 		if (own_top > GUESSED_BYTES)
@@ -239,7 +180,7 @@ u32 sw_stack_copy(struct walk_env *env, const struct copy_request *request,
 		  struct stackwell_sample *record)
 {
 	struct stackwell_registers *registers = &env->registers;
-	void *to = sw_ring_next_record(request->ring) + request->offset;
+	void *to = request->to;
 	struct copier copier = {
 		.env = env,
 		.request = request,
@@ -265,7 +206,7 @@ u32 sw_stack_copy(struct walk_env *env, const struct copy_request *request,
 	/* Where there is no table, the step reads the interrupted instruction. */
 	copy_range(&copier, registers->pc, registers->pc + 4, true);
 	copy_stacks(&copier, sp, sp - env->isa->red_zone);
-	if (copier.ends_at_join && env->foreseen)
+	if (copier.ends_at_join)
 		add_join(&copier);
 	sw_pages_end(&env->pages);
 	record->copy_end = end_of_copy(&copier);

@@ -1,29 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The memos of the threads that one sampler has lately seen on one CPU. They share an arena that
- * is handed out in a circle, so an old one may be overwritten: that costs only a full walk and a
- * full record. A memo's index is the slot that the reader keeps its chain in. May run in NMI.
+ * The memos of the threads that one sampler has lately seen on one CPU. A memo's index is the slot
+ * that the reader keeps its chain in. May run in NMI.
  */
 #ifndef STACKWELL_MEMOS_H
 #define STACKWELL_MEMOS_H
 
+#include <stackwell/memo_arena.h>
+
 #include "walk/env.h"
 
 struct thread_memo {
-	struct memo memo; /* of no words, if the thread has none */
+	struct memo *memo; /* of no words, if the thread has none */
 	u64 image;
 	bool reader_has_it; /* as the chain of this slot */
-	u32 offset; /* in the arena */
-	u32 size;
 	u32 misses; /* samples in a row that had next to nothing in common with it */
 	u64 used_at;
 	struct memo_mappings mappings;
 };
 
 struct memos {
-	u8 *arena;
-	u32 arena_size;
-	u32 next_offset;
+	struct memo_arena arena;
 	u32 latest;
 	pid_t threads[STACKWELL_NR_SLOTS];
 	struct thread_memo slots[STACKWELL_NR_SLOTS];
@@ -40,10 +37,11 @@ static inline struct thread_memo *sw_memos_get(struct memos *memos, u64 image, u
 	if (memos->threads[memos->latest] != current->pid)
 		memos->latest = sw_memos_find_slot(memos, current->pid);
 	slot = &memos->slots[memos->latest];
+	slot->memo = &memos->arena.memos[memos->latest];
 	slot->used_at = now;
 	if (unlikely(slot->image != image)) {
-		memo_forget_walk(&slot->memo);
-		slot->memo.count.words = 0;
+		memo_forget_walk(slot->memo);
+		slot->memo->count.words = 0;
 		slot->mappings.count = 0;
 		slot->misses = 0;
 		slot->image = image;

@@ -78,7 +78,7 @@ static int walk_chain(struct walk_env *env, struct sample *sample, bool brief, u
 	env->slot = sw_memos_get(&sample->cpu->memos, env->image, env->mappings.lookup.now);
 	env->memo_mappings = &env->slot->mappings;
 	sw_mappings_recall(&env->mappings, env->memo_mappings);
-	walk->memo = &env->slot->memo;
+	walk->memo = env->slot->memo;
 	walk->max_steps = brief ? BRIEF_STEPS : steps;
 	walk->max_checked_cells = brief ? BRIEF_CELLS : U32_MAX;
 	walk->unwinder.registers = &env->registers;

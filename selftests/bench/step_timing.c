@@ -77,14 +77,14 @@ static const struct table *own_table(void *context, u32 file, u32 index)
 static FRAME long walk_and_remember(void)
 {
 	fast_walk_run(&fast, &isa_x86_64, &stack, &slot, FAST_WALK_WORDS);
-	slot_update(&slot, &fast, 64);
+	slot_update(&slot, &fast, sizeof(slot.bytes));
 	return fast.delta.fresh + fast.delta.keep;
 }
 
 static FRAME long walk_afresh(void)
 {
-	memo_forget_walk(&slot.memo);
-	slot.memo.count.words = 0;
+	memo_forget_walk(slot.arena.memos);
+	slot.arena.memos->count.words = 0;
 	return walk_and_remember();
 }
 

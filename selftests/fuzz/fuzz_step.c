@@ -15,7 +15,7 @@ struct input {
 	u8 isa;
 	u8 max_frames;
 	u8 max_markers;
-	u8 room;
+	u8 room; /* of the second walk's log, and in the arena */
 	u8 changed_word;
 	u8 changed_to;
 	u8 second_pc;
@@ -52,7 +52,7 @@ static void store(const struct isa *isa, size_t index, u64 value)
 }
 
 static void walk_both_ways(const struct isa *isa, const struct offline_stack *stack,
-			   struct slot *slot, u32 room)
+			   struct slot *slot, u32 room, u32 arena_size)
 {
 	static struct fast_walk fast;
 	struct offline_walker *walker = offline_walker_create();
@@ -67,7 +67,7 @@ static void walk_both_ways(const struct isa *isa, const struct offline_stack *st
 	    plain.nr_words > stack->max_frames + stack->max_markers || fast.walk.end != plain.end ||
 	    !slot_has_chain(slot, &plain))
 		abort();
-	slot_update(slot, &fast, 8);
+	slot_update(slot, &fast, arena_size);
 	offline_walker_destroy(walker);
 }
 
@@ -79,6 +79,7 @@ static void walk_twice(const struct isa *isa, const struct input *input, struct 
 		{ 200, 208, 0, 0, STACKWELL_MAPPING_RETURN_PROBE },
 		{ 208, 216, 0, 2, STACKWELL_MAPPING_FILE },
 	};
+	u32 arena_size = 256 * (256 - input->room);
 	static struct slot slot;
 	struct offline_stack stack = {
 		.isa = isa->id,
@@ -102,11 +103,12 @@ static void walk_twice(const struct isa *isa, const struct input *input, struct 
 	memset(memory, 0, sizeof(memory));
 	for (size_t i = 0; i < ARRAY_SIZE(input->words); i++)
 		store(isa, i, (s16)input->words[i]);
-	walk_both_ways(isa, &stack, &slot, FAST_WALK_WORDS);
+	walk_both_ways(isa, &stack, &slot, FAST_WALK_WORDS, arena_size);
 	store(isa, input->changed_word, input->changed_to);
 	stack.registers.pc ^= input->second_pc;
-	walk_both_ways(isa, &stack, &slot, input->room ? 1 + input->room : FAST_WALK_WORDS);
-	walk_both_ways(isa, &stack, &slot, FAST_WALK_WORDS);
+	walk_both_ways(isa, &stack, &slot, input->room ? 1 + input->room : FAST_WALK_WORDS,
+		       arena_size);
+	walk_both_ways(isa, &stack, &slot, FAST_WALK_WORDS, arena_size);
 	slot_evict(&slot);
 }
 

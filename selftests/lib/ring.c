@@ -26,8 +26,6 @@ void ring_unmap(struct ring *ring)
 	must(munmap(ring->control, page_size() + ring->size));
 	for (size_t slot = 0; slot < COUNT_OF(ring->chains); slot++)
 		free(ring->chains[slot].words);
-	for (size_t place = 0; place < COUNT_OF(ring->kept); place++)
-		free(ring->kept[place]);
 	free(ring->record);
 	*ring = (struct ring){ 0 };
 }
@@ -95,7 +93,6 @@ static void apply_change(struct chain *chain, const struct stackwell_sample *hea
 static void read_segment(struct ring *ring, struct sample *sample,
 			 const struct stackwell_segment *segment)
 {
-	u8 **kept = &ring->kept[STACKWELL_PLACE(segment->address)];
 	const u64 *contents = (const u64 *)(segment + 1);
 
 	require(segment->type == STACKWELL_SEGMENT_RETURN ||
@@ -104,17 +101,6 @@ static void read_segment(struct ring *ring, struct sample *sample,
 	case STACKWELL_SEGMENT_MEMORY:
 		require(segment->size % COPY_BLOCK == 0);
 		sample->copied_bytes += segment->size;
-		break;
-	case STACKWELL_SEGMENT_KEEP:
-		require(segment->size == COPY_BLOCK);
-		*kept = memcpy(*kept ?: allocate(COPY_BLOCK), contents, COPY_BLOCK);
-		sample->copied_bytes += COPY_BLOCK;
-		break;
-	case STACKWELL_SEGMENT_KEPT:
-		require(segment->size == 8 && *contents && *contents <= STACKWELL_NR_PLACES);
-		for (u64 i = 0; i < *contents; i++)
-			require(ring->kept[STACKWELL_PLACE(segment->address + i * COPY_BLOCK)]);
-		sample->kept_bytes += *contents * COPY_BLOCK;
 		break;
 	case STACKWELL_SEGMENT_JOIN:
 		require(segment->size == sizeof(*sample->join) && !sample->join);

@@ -26,7 +26,6 @@ struct ring {
 	u64 *record; /* the latest, in one piece */
 	size_t record_room;
 	struct chain chains[STACKWELL_NR_SLOTS + 1]; /* the last is for samples without a slot */
-	u8 *kept[STACKWELL_NR_PLACES]; /* blocks of stack copies */
 };
 
 /* What it points to lasts until the next read of the same ring. */
@@ -38,7 +37,6 @@ struct sample {
 	u32 user_length;
 	const struct stackwell_registers *registers; /* of a stack copy */
 	u64 copied_bytes;
-	u64 kept_bytes; /* that the copy only referred to */
 	const struct stackwell_join *join; /* or NULL */
 	u64 join_sp;
 };

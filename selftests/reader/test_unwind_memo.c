@@ -15,6 +15,7 @@ struct history {
 	struct slot slots[2];
 	struct fast_walk fast[2]; /* the second interrupts the first */
 	u32 code_version;
+	u32 arena_size;
 	bool wild; /* memory, mappings and limits change too */
 	u32 joined, refused, foreseen, missed, wrong, untrue;
 	u32 ends[STACKWELL_END_COUNT];
@@ -150,7 +151,7 @@ static void check_foreseen_join(struct history *history, struct offline_stack st
 		at->frame.aux,
 		at->words,
 		at->markers,
-		.end = slot->memo.end,
+		.end = slot->arena.memos->end,
 		.knows_aux = !!(at->frame.flags & FRAME_KNOWS_AUX),
 	};
 	chain = offline_walk(history->joining, &stack);
@@ -160,7 +161,8 @@ static void check_foreseen_join(struct history *history, struct offline_stack st
 		return;
 	history->wrong += chain.end != plain->end || chain.nr_words + at->words != plain->nr_words;
 	for (u32 i = 0; !history->wrong && i < at->words; i++)
-		history->wrong += slot->memo.words[i] != plain->words[plain->nr_words - 1 - i];
+		history->wrong +=
+			slot->arena.memos->words[i] != plain->words[plain->nr_words - 1 - i];
 }
 
 static void finish_sample(struct history *history, int level, const struct offline_stack *stack)
@@ -188,7 +190,7 @@ static void finish_sample(struct history *history, int level, const struct offli
 	history->joined += !!fast->walk.joined;
 	history->refused += fast->walk.checked && fast->walk.unchanged_cells < 20;
 	history->ends[plain.end]++;
-	slot_update(slot, fast, model_random(history->model, 200));
+	slot_update(slot, fast, history->arena_size);
 }
 
 static void run_history(struct history *history, u32 seed)
@@ -196,6 +198,7 @@ static void run_history(struct history *history, u32 seed)
 	history->model = model_create(seed);
 	history->walker = offline_walker_create();
 	history->joining = offline_walker_create();
+	history->arena_size = 8192 << seed % 7;
 	call_some(history, seed % 4 * 100);
 	for (int i = 0; i < SAMPLES; i++) {
 		struct offline_stack outer, inner;

@@ -4,12 +4,11 @@
 #include "base/alloc.h"
 #include "unwind/offline_env.h"
 
-/* A signal frame, or an instruction that is read, takes more cells than other frames. */
-#define SPARE_FRAMES 256
+#define LOG_CELLS 4096
 
 struct offline_walker {
 	VECTOR(u64) words;
-	VECTOR(struct cell) log; /* never read, but the fast steps want room for all their cells */
+	struct cell log[LOG_CELLS]; /* never read, so it may overflow */
 	struct walk_env env;
 };
 
@@ -23,7 +22,6 @@ void offline_walker_destroy(struct offline_walker *walker)
 	if (!walker)
 		return;
 	vector_free(&walker->words);
-	vector_free(&walker->log);
 	free(walker);
 }
 
@@ -58,10 +56,8 @@ struct offline_chain offline_walk(struct offline_walker *walker, const struct of
 		memo.end = stack->join->end;
 	}
 	vector_reserve(&walker->words, (size_t)stack->max_frames + stack->max_markers);
-	vector_reserve(&walker->log,
-		       MAX_CELLS_OF_SHORTCUT * (walker->words.capacity + SPARE_FRAMES));
 	walk.words = walker->words.items;
-	memory_init(&walk.unwinder.memory, &walker->env, walker->log.items, walker->log.capacity);
+	memory_init(&walk.unwinder.memory, &walker->env, walker->log, LOG_CELLS);
 	env_begin(&walker->env, stack, true);
 	/* The usual instruction set gets a walk with its constants folded in. */
 	if (isa == &isa_x86_64)

@@ -101,7 +101,7 @@ enum stackwell_scope {
 #define STACKWELL_OFF_CPU (1U << 3)
 #define STACKWELL_KERNEL_LOCKS (1U << 4)
 #define STACKWELL_FUTEXES (1U << 5)
-#define STACKWELL_READER_KEEPS_BLOCKS (1U << 6) /* SEGMENT_KEEP and SEGMENT_KEPT may come */
+#define STACKWELL_READER_KEEPS_BLOCKS (1U << 6) /* allows SEGMENT_KEEP and _KEPT; none come */
 #define STACKWELL_FEW_SPACES (1U << 7) /* only for samples that need one; their ids may wrap */
 #define STACKWELL_STOP_IN_STEPS (1U << 8) /* STOP gives EAGAIN until its samples have fitted */
 #define STACKWELL_READER_JOINS (1U << 9) /* SEGMENT_JOIN may come */

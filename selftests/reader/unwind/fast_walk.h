@@ -3,9 +3,7 @@
 #ifndef READER_UNWIND_FAST_WALK_H
 #define READER_UNWIND_FAST_WALK_H
 
-#include <string.h>
-
-#include <stackwell/delta.h>
+#include <stackwell/memo_arena.h>
 
 #include "base/alloc.h"
 #include "unwind/offline_env.h"
@@ -14,8 +12,8 @@
 
 /* One thread's memo, and the chain that a reader has for its slot. */
 struct slot {
-	struct memo memo;
-	void *storage; /* NULL: there is no memo */
+	struct memo_arena arena; /* with that memo as its first */
+	u64 bytes[16 * FAST_WALK_WORDS];
 	u32 code_version; /* the mappings that the memo's walk saw */
 	u64 received[FAST_WALK_WORDS]; /* from the root */
 	u32 nr_received;
@@ -34,8 +32,7 @@ struct fast_walk {
 
 static inline void slot_evict(struct slot *slot)
 {
-	free(slot->storage);
-	slot->storage = NULL;
+	slot->arena = (struct memo_arena){ 0 };
 }
 
 /* @room, from 2 to FAST_WALK_WORDS, limits the log and the checkpoints. */
@@ -46,7 +43,7 @@ HOT_INLINE void fast_walk_run(struct fast_walk *fast, const struct isa *isa,
 	fast->registers = stack->registers;
 	fast->walk = (struct walk){
 		.unwinder = { .registers = &fast->registers, .stack_start = stack->stack_start },
-		.memo = slot->storage ? &slot->memo : NULL,
+		.memo = slot->arena.memos,
 		.max_frames = stack->max_frames,
 		.max_markers = stack->max_markers,
 		.max_steps = stack->max_frames,
@@ -67,23 +64,19 @@ static inline void slot_receive(struct slot *slot, const struct fast_walk *fast)
 		slot->received[slot->nr_received++] = fast->words[i];
 }
 
-/* As after a record is committed. A new memo gets @spare more of everything than it needs. */
-static inline void slot_update(struct slot *slot, const struct fast_walk *fast, u32 spare)
+/* As after a record is committed. The arena grows to @size, and as far as the words need. */
+static inline void slot_update(struct slot *slot, struct fast_walk *fast, u32 size)
 {
-	struct memo_counts room = walk_needs(&fast->walk);
+	struct memo_counts needs = walk_needs(&fast->walk);
+	struct memo_arena *arena = &slot->arena;
+	struct delta delta = fast->delta;
 
-	if (slot->storage && room.words > slot->memo.room.words) {
-		slot_evict(slot);
-		return;
-	}
-	if (!slot->storage) {
-		room.words += spare;
-		room.cells += spare;
-		room.checkpoints += spare;
-		slot->storage = xmalloc(memo_size(&room));
-		memo_init(&slot->memo, slot->storage, &room);
-	}
-	memo_update(&slot->memo, &fast->walk, fast->delta);
+	arena->bytes = (u8 *)slot->bytes;
+	arena->size =
+		MAX(MAX(arena->size, size), (needs.words + needs.words / 4 + 64) * sizeof(u64));
+	if (memo_has_room(arena->memos, &needs) ||
+	    arena_grow_memo(arena, arena->memos, &fast->walk, &delta))
+		memo_update(arena->memos, &fast->walk, delta);
 	slot->code_version = fast->code_version;
 }
 
