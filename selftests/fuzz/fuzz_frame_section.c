@@ -66,10 +66,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	machine = machines[bytes[0] / NR_FRAME_SECTION_KINDS % ARRAY_SIZE(machines)];
 	section.kind = bytes[0] % NR_FRAME_SECTION_KINDS;
 	section.address_size = machine->isa->word;
-	section.entries = (struct section_bytes){ .address = SECTION_ADDRESS,
-						  .big_endian = machine == &machine_s390x,
-						  .bytes = (u8 *)bytes + 1,
-						  .size = size - 1 };
+	section.address = SECTION_ADDRESS;
+	section.entries = cursor_over(bytes + 1, size - 1);
+	section.entries.big_endian = machine == &machine_s390x;
 	*vector_push(&section.code.list) = (struct code_segment){ .size = 1ULL << 63 };
 	cfi_painter_init(&painter, machine->isa, &section);
 	fde_ranges_cover(&functions, &section, 0, 1ULL << 63);

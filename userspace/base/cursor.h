@@ -32,6 +32,15 @@ static inline const u8 *cursor_here(const struct cursor *cursor)
 	return cursor->at ? cursor->bytes + cursor->at : cursor->bytes;
 }
 
+/* At most @size of the bytes of @whole, from @offset on. Positions are as in @whole. */
+static inline struct cursor cursor_part(const struct cursor *whole, u64 offset, u64 size)
+{
+	u64 at = MIN(offset, whole->size);
+
+	return (struct cursor){ whole->bytes, at + MIN(size, whole->size - at), at,
+				whole->big_endian, false };
+}
+
 static inline void cursor_seek(struct cursor *cursor, u64 at)
 {
 	cursor->failed |= at > cursor->size;

@@ -92,11 +92,11 @@ void fde_ranges_read(struct fde_ranges *ranges, Elf *elf)
 {
 	struct frame_section section;
 
-	frame_section_init(&section, EH_FRAME, elf, -1);
+	frame_section_init(&section, EH_FRAME, elf, cursor_over(NULL, 0));
 	fde_ranges_cover(ranges, &section, 0, INT64_MAX);
 	frame_section_deinit(&section);
 
-	frame_section_init(&section, DEBUG_FRAME, elf, -1);
+	frame_section_init(&section, DEBUG_FRAME, elf, cursor_over(NULL, 0));
 	add_all(ranges, &section);
 	frame_section_deinit(&section);
 }

@@ -6,8 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A sparse or compressed file can claim any size at no cost to its author. */
-#define MAX_SECTION_SIZE (1ULL << 30)
 #define MAX_PROGRAM_HEADERS 1024
 
 static Elf *begin(int fd, Elf_Cmd command)

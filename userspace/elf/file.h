@@ -7,6 +7,9 @@
 
 #include "base/alloc.h"
 
+/* A sparse or compressed file can claim any size at no cost to its author. */
+#define MAX_SECTION_SIZE (1ULL << 30)
+
 struct build_id {
 	u8 bytes[BUILD_ID_MAX];
 	u32 size; /* 0: there is none */

@@ -58,7 +58,7 @@ static u64 read_address(const struct frame_section *section, struct cursor *curs
 u64 frame_section_read_address(const struct frame_section *section, struct cursor *cursor,
 			       u8 encoding)
 {
-	return read_address(section, cursor, encoding, section->entries.address);
+	return read_address(section, cursor, encoding, section->address);
 }
 
 /* How both kinds of entry begin. */
@@ -72,7 +72,7 @@ struct entry {
 /* Returns false at the terminator, and where the length is wrong. */
 static bool read_entry(struct frame_section *section, u64 offset, struct entry *entry)
 {
-	struct cursor header = section_bytes_at(&section->entries, offset, MAX_HEADER_BYTES);
+	struct cursor header = cursor_part(&section->entries, offset, MAX_HEADER_BYTES);
 	u64 length = cursor_integer(&header, 4), body, id;
 	bool is_wide = length == UINT32_MAX;
 
@@ -183,7 +183,7 @@ static bool is_for_code(const struct frame_section *section, const struct fde_ra
 /* Nearly all have one form, and the last one's CIE. This reads those in a sixth of the time. */
 static bool read_usual_fde(struct frame_section *section, u64 *offset, struct fde_range *fde)
 {
-	struct cursor header = section_bytes_at(&section->entries, *offset, USUAL_FDE_BYTES);
+	struct cursor header = cursor_part(&section->entries, *offset, USUAL_FDE_BYTES);
 	u64 at = *offset, end, first;
 
 	if (cursor_left(&header) < USUAL_FDE_BYTES || !section->usual_cie)
@@ -191,7 +191,7 @@ static bool read_usual_fde(struct frame_section *section, u64 *offset, struct fd
 	end = at + 4 + cursor_integer(&header, 4);
 	if (at + 4 - cursor_integer(&header, 4) != section->usual_cie - 1)
 		return false;
-	fde->start = wrap_address(section, section->entries.address + at + 8 +
+	fde->start = wrap_address(section, section->address + at + 8 +
 						   sign_extend(cursor_integer(&header, 4), 32));
 	fde->end = fde->start + sign_extend(cursor_integer(&header, 4), 32);
 	first = at + USUAL_FDE_BYTES;
@@ -238,12 +238,12 @@ bool frame_section_read_fde(struct frame_section *section, u64 *offset, struct f
 
 u64 frame_section_read_index(struct frame_section *section, u64 number, u64 *offset)
 {
-	struct cursor row = section_bytes_at(&section->index, number * FRAME_INDEX_ROW_BYTES,
-					     FRAME_INDEX_ROW_BYTES);
+	struct cursor row =
+		cursor_part(&section->index, number * FRAME_INDEX_ROW_BYTES, FRAME_INDEX_ROW_BYTES);
 	u64 start = section->index_base + sign_extend(cursor_integer(&row, 4), 32);
 	u64 entry = section->index_base + sign_extend(cursor_integer(&row, 4), 32);
 
-	*offset = wrap_address(section, entry) - section->entries.address;
+	*offset = wrap_address(section, entry) - section->address;
 	return wrap_address(section, start);
 }
 
@@ -290,9 +290,28 @@ static bool read_index_header(const struct frame_section *section, Elf *elf,
 	return true;
 }
 
-static void open_eh_frame(struct frame_section *section, Elf *elf, int fd)
+static void set_bytes(struct cursor *cursor, const Elf_Data *data)
 {
-	struct section_bytes *entries = &section->entries;
+	cursor->bytes = data ? data->d_buf : NULL;
+	cursor->size = data ? data->d_size : 0;
+}
+
+static void set_part(struct cursor *cursor, Elf *elf, struct cursor file, u64 offset, u64 size)
+{
+	if (!size || size > MAX_SECTION_SIZE)
+		return;
+	if (!file.size) {
+		set_bytes(cursor, elf_getdata_rawchunk(elf, (s64)offset, size, ELF_T_BYTE));
+		return;
+	}
+	file = cursor_part(&file, offset, size);
+	cursor->bytes = cursor_here(&file);
+	cursor->size = cursor_left(&file);
+}
+
+static void open_eh_frame(struct frame_section *section, Elf *elf, struct cursor file)
+{
+	struct cursor *entries = &section->entries;
 	struct index_header index;
 	GElf_Shdr header;
 	Elf_Scn *found = elf_file_section(elf, ".eh_frame", &header);
@@ -303,19 +322,18 @@ static void open_eh_frame(struct frame_section *section, Elf *elf, int fd)
 		return;
 	has_index = read_index_header(section, elf, &index);
 	if (found) {
-		entries->address = header.sh_addr;
+		section->address = header.sh_addr;
 		if (header.sh_flags & SHF_COMPRESSED)
-			section_bytes_borrow(entries, elf_file_data(found));
+			set_bytes(entries, elf_file_data(found));
 		else
-			section_bytes_init(entries, elf, fd, header.sh_offset, header.sh_size);
+			set_part(entries, elf, file, header.sh_offset, header.sh_size);
 	} else if (has_index) {
-		entries->address = index.entries_address;
-		section_bytes_borrow(entries,
-				     elf_file_bytes_at(elf, entries->address, -1, ELF_T_BYTE));
+		section->address = index.entries_address;
+		set_bytes(entries, elf_file_bytes_at(elf, section->address, -1, ELF_T_BYTE));
 	}
-	if (has_index && index.entries_address == entries->address) {
+	if (has_index && index.entries_address == section->address) {
 		section->index_base = index.address;
-		section_bytes_init(&section->index, elf, fd, index.table_offset, index.table_size);
+		set_part(&section->index, elf, file, index.table_offset, index.table_size);
 	}
 }
 
@@ -330,11 +348,11 @@ static void open_debug_frame(struct frame_section *section, Elf *elf)
 		if (found)
 			elf_compress_gnu(found, 0, 0);
 	}
-	section_bytes_borrow(&section->entries, elf_file_data(found));
+	set_bytes(&section->entries, elf_file_data(found));
 }
 
 void frame_section_init(struct frame_section *section, enum frame_section_kind kind, Elf *elf,
-			int fd)
+			struct cursor file)
 {
 	*section = (struct frame_section){
 		.kind = kind,
@@ -344,15 +362,13 @@ void frame_section_init(struct frame_section *section, enum frame_section_kind k
 	};
 	elf_file_code_segments(elf, &section->code);
 	if (kind == EH_FRAME)
-		open_eh_frame(section, elf, fd);
+		open_eh_frame(section, elf, file);
 	else
 		open_debug_frame(section, elf);
 }
 
 void frame_section_deinit(struct frame_section *section)
 {
-	section_bytes_deinit(&section->entries);
-	section_bytes_deinit(&section->index);
 	vector_free(&section->code.list);
 	vector_free(&section->cies);
 	map_free(&section->cie_numbers);

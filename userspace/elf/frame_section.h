@@ -3,9 +3,9 @@
 #ifndef ELF_FRAME_SECTION_H
 #define ELF_FRAME_SECTION_H
 
+#include "base/cursor.h"
 #include "base/map.h"
 #include "elf/file.h"
-#include "elf/section_bytes.h"
 
 /* Where an entry's call frame instructions are in its section. */
 struct instructions {
@@ -42,8 +42,9 @@ enum frame_section_kind {
 struct frame_section {
 	enum frame_section_kind kind;
 	u8 address_size;
-	struct section_bytes entries;
-	struct section_bytes index; /* the sorted table of .eh_frame_hdr; may be empty */
+	u64 address;
+	struct cursor entries;
+	struct cursor index; /* the sorted table of .eh_frame_hdr; may be empty */
 	u64 index_base; /* what its addresses are relative to */
 	struct code_segments code;
 	VECTOR(struct cie) cies; /* those met so far */
@@ -52,12 +53,9 @@ struct frame_section {
 	u32 usual_cie_number;
 };
 
-/*
- * A section that @elf lacks is empty. Given @elf's @fd, an .eh_frame is read only as far as it is
- * used; given -1, it is read whole.
- */
+/* A section that @elf lacks is empty. @file has all of @elf's bytes, or none: then libelf reads. */
 void frame_section_init(struct frame_section *section, enum frame_section_kind kind, Elf *elf,
-			int fd);
+			struct cursor file);
 void frame_section_deinit(struct frame_section *section);
 
 /*

@@ -307,7 +307,7 @@ static __attribute__((noinline)) struct known_row
 learn_row(const struct cfi_program *program, const struct machine *machine, struct canvas *canvas)
 {
 	const struct stackwell_rule at_entry = rule_at_entry(machine->isa);
-	struct known_row known = { program->row, .is_set = true };
+	struct known_row known = { .row = program->row };
 	struct stackwell_rule rule = { 0 };
 	bool is_supported = translate(machine, program, &rule);
 
@@ -332,7 +332,7 @@ void cfi_painter_init(struct cfi_painter *painter, const struct isa *isa,
 {
 	cfi_program_init(&painter->program, isa, section);
 	for (size_t i = 0; i < ARRAY_SIZE(painter->known); i++)
-		painter->known[i].is_set = false;
+		painter->known[i].row.cfa_kind = NO_ROW;
 }
 
 bool cfi_paint(struct cfi_painter *painter, const struct machine *machine,
@@ -343,6 +343,7 @@ bool cfi_paint(struct cfi_painter *painter, const struct machine *machine,
 	u64 cost = (u64)program->section->cies.items[function->cie].instructions.size +
 		   function->instructions.size;
 	u64 address = MAX(start, canvas->start), last = MIN(end, canvas->end);
+	struct known_row *known = NULL;
 	bool suspect = false;
 
 	if (cost > *budget) {
@@ -352,18 +353,19 @@ bool cfi_paint(struct cfi_painter *painter, const struct machine *machine,
 	*budget -= cost;
 	cfi_program_begin(program, function);
 	while (address < last && cfi_program_next_row(program)) {
-		struct known_row *known = place_of_row(painter, &program->row);
+		u64 row_end = MIN(program->end, last);
 
-		if (program->end <= address)
+		if (row_end <= address)
 			continue;
-		if (!known->is_set || memcmp(&known->row, &program->row, sizeof(known->row)) != 0)
+		known = place_of_row(painter, &program->row);
+		if (memcmp(&known->row, &program->row, sizeof(known->row)) != 0)
 			*known = learn_row(program, machine, canvas);
 		suspect |= known->is_impossible;
-		canvas_stroke(canvas, address, MIN(program->end, last), known->rule);
-		if (address == start && program->end >= end)
-			return suspect || known->is_as_at_entry;
-		address = program->end;
+		canvas_stroke(canvas, address, row_end, known->rule);
+		address = row_end;
 	}
+	if (known && start >= canvas->start && program->start <= start && program->end >= end)
+		suspect |= known->is_as_at_entry;
 	canvas_paint_kind(canvas, address, last, STACKWELL_RULE_UNSUPPORTED);
 	return suspect;
 }

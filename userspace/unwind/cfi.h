@@ -7,11 +7,11 @@
 #include "unwind/machine.h"
 
 #define KNOWN_ROW_BITS 8
+#define NO_ROW 0xff
 
 struct known_row {
-	struct cfi_row row;
+	struct cfi_row row; /* with a cfa_kind of NO_ROW in an unused one */
 	u16 rule; /* its number on the canvas */
-	bool is_set;
 	bool is_impossible;
 	bool is_as_at_entry;
 };

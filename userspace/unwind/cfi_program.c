@@ -124,6 +124,13 @@ static __attribute__((noinline)) bool execute(struct cfi_program *program, u8 co
 	case DW_CFA_def_cfa_register:
 		set_cfa(row, read_leb128(cursor, false), row->cfa_offset);
 		return true;
+	case DW_CFA_def_cfa_offset:
+		set_cfa(row, row->cfa_register, read_leb128(cursor, false));
+		return true;
+	case DW_CFA_offset ... DW_CFA_offset + PACKED_OPERAND:
+		place = place_with(PLACE_AT_CFA, read_offset(program, false));
+		set_place(program, code & PACKED_OPERAND, &place);
+		return true;
 	case DW_CFA_def_cfa_offset_sf:
 		set_cfa(row, row->cfa_register, read_offset(program, true));
 		return true;
@@ -161,45 +168,56 @@ static __attribute__((noinline)) bool execute(struct cfi_program *program, u8 co
 	}
 }
 
+/* Runs those with an @operand of one byte that are most common. Returns whether it was one. */
+static inline bool execute_usual(struct cfi_program *program, u8 code, u8 operand)
+{
+	if (code == DW_CFA_def_cfa_offset && program->row.cfa_kind == CFA_REGISTER) {
+		program->row.cfa_offset = operand;
+		return true;
+	}
+	return (code & ~PACKED_OPERAND) == DW_CFA_offset &&
+	       !(program->followed >> (code & PACKED_OPERAND) & 1);
+}
+
 bool cfi_program_next_row(struct cfi_program *program)
 {
 	struct cursor *cursor = &program->cursor;
+	u64 start = program->end, end = start;
+	const u8 *bytes = cursor->bytes;
+	size_t at = cursor->at;
 
-	program->start = program->end;
-	if (program->start >= program->function_end)
-		return false;
-	while (program->end == program->start && !cursor->failed) {
+	program->start = start;
+	while (end == start) {
 		u8 code;
 
-		if (cursor->at == cursor->size) {
-			program->end = program->function_end;
+		if (at == cursor->size) {
+			end = program->function_end;
 			break;
 		}
-		/* These few are nine in ten. */
-		code = cursor->bytes[cursor->at++];
+		code = bytes[at++];
 		if ((code & ~PACKED_OPERAND) == DW_CFA_advance_loc) {
-			advance(program, code & PACKED_OPERAND);
-		} else if (code == DW_CFA_def_cfa_offset) {
-			set_cfa(&program->row, program->row.cfa_register,
-				read_leb128(cursor, false));
-		} else if ((code & ~PACKED_OPERAND) == DW_CFA_offset) {
-			struct cfi_place place =
-				place_with(PLACE_AT_CFA, read_offset(program, false));
-
-			set_place(program, code & PACKED_OPERAND, &place);
-		} else if (code != DW_CFA_nop && !execute(program, code)) {
-			cursor->failed = true;
+			end += (code & PACKED_OPERAND) * program->cie.code_alignment;
+		} else if (at < cursor->size && bytes[at] < 0x80 &&
+			   execute_usual(program, code, bytes[at])) {
+			at++;
+		} else if (code != DW_CFA_nop) {
+			cursor->at = at;
+			if (!execute(program, code) || cursor->failed)
+				return false;
+			at = cursor->at;
+			end = program->end;
 		}
 	}
-	program->end = MIN(program->end, program->function_end);
-	return !cursor->failed && program->end > program->start;
+	cursor->at = at;
+	program->end = MIN(end, program->function_end);
+	return program->end > start;
 }
 
 static struct cursor instructions_cursor(struct frame_section *section,
 					 struct instructions instructions)
 {
 	struct cursor cursor =
-		section_bytes_at(&section->entries, instructions.offset, instructions.size);
+		cursor_part(&section->entries, instructions.offset, instructions.size);
 
 	cursor.failed = cursor.size - cursor.at != instructions.size;
 	return cursor;
@@ -236,8 +254,8 @@ static void run_cie(struct cfi_program *program, u32 number)
 	program->end = 0;
 	program->function_end = UINT64_MAX;
 	program->cursor = instructions_cursor(program->section, program->cie.instructions);
-	program->cie.is_sound =
-		cfi_program_next_row(program) && program->cursor.at == program->cursor.size;
+	program->cie.is_sound = !program->cursor.failed && cfi_program_next_row(program) &&
+				program->cursor.at == program->cursor.size;
 	program->initial = program->row;
 }
 
@@ -250,7 +268,8 @@ void cfi_program_begin(struct cfi_program *program, const struct fde_range *func
 	program->end = function->start;
 	program->function_end = function->end;
 	program->cursor = instructions_cursor(program->section, function->instructions);
-	program->cursor.failed |= !program->cie.is_sound;
+	if (program->cursor.failed || !program->cie.is_sound)
+		program->end = function->end;
 }
 
 static bool read_operands(struct cursor *cursor, struct cfi_operation *operation)
@@ -295,14 +314,11 @@ static bool read_operands(struct cursor *cursor, struct cfi_operation *operation
 size_t cfi_program_expression(const struct cfi_program *program, u32 offset,
 			      struct cfi_operation operations[MAX_OPERATIONS])
 {
-	struct cursor cursor = program->cursor;
-	size_t count, size;
+	/* It may be in the CIE, which can lie after the function. */
+	struct cursor cursor = cursor_part(&program->section->entries, offset, UINT64_MAX);
+	size_t count, size = cursor_leb128(&cursor, false);
 
-	/* It may be in the CIE, which can lie after the function. Its size has been checked. */
-	cursor.at = offset;
-	cursor.size = program->section->entries.size;
-	size = cursor_leb128(&cursor, false);
-	cursor.size = cursor.at + size;
+	cursor = cursor_part(&cursor, cursor.at, size);
 	for (count = 0; cursor.at < cursor.size; count++) {
 		if (count == MAX_OPERATIONS)
 			return 0;

@@ -2,6 +2,7 @@
 #include "unwind/compile.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,7 +14,7 @@
 #include "unwind/go.h"
 #include "unwind/idioms.h"
 
-/* How far before and after a table its code is read, for functions that cross its edges. */
+/* How far before and after a table its code is looked at, for functions that cross its edges. */
 #define CODE_MARGIN (16ULL << 10)
 /* For cfi_paint(), per table: about a second, which only a crafted file comes near. */
 #define CFI_BUDGET (256ULL << 20)
@@ -37,6 +38,7 @@ struct cfi_section {
 struct open_file {
 	int fd; /* or -1 */
 	Elf *elf; /* or NULL */
+	struct cursor bytes; /* all of them, or none */
 };
 
 struct compiler {
@@ -49,7 +51,9 @@ struct compiler {
 	u64 entry;
 	VECTOR(struct region) regions; /* sorted; none empty, none overlapping */
 	struct go_table go; /* with a count of 0 in other programs */
+	struct spans functions; /* in the last table */
 	bool has_found_sections;
+	bool may_have_idioms;
 };
 
 /* The work on one region's part of a table. */
@@ -139,23 +143,41 @@ static void keep_sound_regions(struct compiler *compiler, u64 file_size)
 	compiler->regions.count = kept;
 }
 
+/*
+ * Copying what a table needs would take a quarter of the time. The file's owner can change what is
+ * mapped at any moment, so only cursors read that, and never libelf.
+ */
+static struct open_file open_file(int fd)
+{
+	struct open_file file = { .fd = fd, .elf = fd < 0 ? NULL : elf_file_begin(fd) };
+	struct stat status;
+	size_t size;
+	void *bytes;
+
+	if (!file.elf || fstat(fd, &status))
+		return file;
+	size = MIN((u64)status.st_size, MAX_FILE_OFFSET);
+	bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (bytes != MAP_FAILED)
+		file.bytes = cursor_over(bytes, size);
+	return file;
+}
+
 struct compiler *compiler_open(int fd, const char *path)
 {
 	struct compiler *compiler = xcalloc(1, sizeof(*compiler));
-	Elf *elf = fd < 0 ? NULL : elf_file_begin(fd);
-	struct stat status;
 	GElf_Ehdr header;
 
-	compiler->file = (struct open_file){ fd, elf };
+	compiler->file = open_file(fd);
 	compiler->debug.fd = -1;
 	compiler->path = xstrdup(path ? path : "");
-	if (!elf || !gelf_getehdr(elf, &header) || fstat(fd, &status))
+	if (!gelf_getehdr(compiler->file.elf, &header))
 		return compiler;
 	compiler->machine = machine_of(&header);
 	compiler->entry = header.e_entry;
 	if (compiler->machine) {
-		list_regions(compiler, elf);
-		keep_sound_regions(compiler, MIN((u64)status.st_size, MAX_FILE_OFFSET));
+		list_regions(compiler, compiler->file.elf);
+		keep_sound_regions(compiler, compiler->file.bytes.size);
 	}
 	return compiler;
 }
@@ -163,6 +185,8 @@ struct compiler *compiler_open(int fd, const char *path)
 static void close_file(const struct open_file *file)
 {
 	elf_end(file->elf);
+	if (file->bytes.size)
+		munmap((void *)file->bytes.bytes, file->bytes.size);
 	if (file->fd >= 0)
 		close(file->fd);
 }
@@ -179,6 +203,7 @@ void compiler_close(struct compiler *compiler)
 	close_file(&compiler->file);
 	close_file(&compiler->debug);
 	vector_free(&compiler->regions);
+	vector_free(&compiler->functions.list);
 	free(compiler->path);
 	free(compiler);
 }
@@ -209,7 +234,7 @@ static void add_sections(struct compiler *compiler, const struct open_file *file
 	for (int kind = 0; file->elf && kind < NR_FRAME_SECTION_KINDS; kind++) {
 		struct frame_section section;
 
-		frame_section_init(&section, kind, file->elf, file->fd);
+		frame_section_init(&section, kind, file->elf, file->bytes);
 		if (section.entries.size)
 			*vector_push(&compiler->sections) =
 				(struct cfi_section){ .section = section };
@@ -218,20 +243,33 @@ static void add_sections(struct compiler *compiler, const struct open_file *file
 	}
 }
 
+/* Such a file leaves threads, signals and contexts to it, and has only its start-up code. */
+static bool needs_glibc(Elf *elf)
+{
+	GElf_Shdr header;
+	Elf_Data *dynamic = elf_file_data(elf_file_section_of_type(elf, SHT_DYNAMIC, &header));
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag == DT_NEEDED; i++) {
+		if (!strcmp(elf_strptr(elf, header.sh_link, entry.d_un.d_val) ?: "", "libc.so.6"))
+			return true;
+	}
+	return false;
+}
+
 static void find_sections(struct compiler *compiler)
 {
-	struct open_file *debug = &compiler->debug;
+	Elf *elf = compiler->file.elf;
 
 	if (compiler->has_found_sections)
 		return;
 	compiler->has_found_sections = true;
-	if (!go_table_open(&compiler->go, compiler->file.elf))
+	if (!go_table_open(&compiler->go, elf))
 		compiler->go.count = 0;
-	debug->fd = debug_file_open_local(compiler->file.elf, compiler->path);
-	if (debug->fd >= 0)
-		debug->elf = elf_file_begin(debug->fd);
+	compiler->may_have_idioms = compiler->go.count || !needs_glibc(elf);
+	compiler->debug = open_file(debug_file_open_local(elf, compiler->path));
 	add_sections(compiler, &compiler->file);
-	add_sections(compiler, debug);
+	add_sections(compiler, &compiler->debug);
 }
 
 static void paint_undescribed(struct job *job, u64 start, u64 end)
@@ -262,6 +300,7 @@ static void paint_function(struct job *job, struct cfi_section *cfi,
 
 	if (end <= job->canvas->start || start >= job->canvas->end)
 		return;
+	spans_add(&job->compiler->functions, function->start, function->end - function->start, 0);
 	/* Hand-written code has empty entries (glibc's 32-bit memcpy) and wrong ones (strchr). */
 	if (cfi_paint(&cfi->painter, machine, function, start, end, job->canvas, &job->budget) &&
 	    machine->correct_entry)
@@ -343,22 +382,20 @@ static void paint_region(struct job *job, u64 table_offset)
 	u64 last = MIN(region_end, table_offset + TABLE_SPAN);
 	u64 from = first - MIN(first - region->offset, CODE_MARGIN);
 	u64 to = MIN(region_end, last + CODE_MARGIN);
-	u8 *bytes = xmalloc(to - from);
-	/* Read, not mapped: the file may shrink. */
-	ssize_t size = pread(job->compiler->file.fd, bytes, to - from, from);
 
 	job->canvas->start = first + shift;
 	job->canvas->end = last + shift;
 	job->canvas->offset = first - table_offset;
-	job->code = (struct code_bytes){ from + shift, from + shift + MAX(size, 0), bytes };
+	job->code = (struct code_bytes){ from + shift, to + shift,
+					 job->compiler->file.bytes.bytes + from };
 	paint_code(job, from + shift, to + shift);
 	/* A return address that is the region's first is looked up one byte before it. */
 	if (job->canvas->offset && job->canvas->start) {
 		job->canvas->offset--;
 		job->canvas->start--;
 	}
-	idioms_paint(job->compiler->machine, &job->code, job->canvas);
-	free(bytes);
+	if (job->compiler->may_have_idioms || job->compiler->entry - job->code.start < to - from)
+		idioms_paint(job->compiler->machine, &job->code, job->canvas);
 }
 
 struct table *compiler_table(struct compiler *compiler, u32 index)
@@ -366,6 +403,7 @@ struct table *compiler_table(struct compiler *compiler, u32 index)
 	struct job job = { .compiler = compiler, .canvas = canvas_create(), .budget = CFI_BUDGET };
 	u64 offset = (u64)index << STACKWELL_TABLE_SHIFT;
 
+	compiler->functions.list.count = 0;
 	for (size_t i = search_regions(compiler, offset);
 	     i < compiler->regions.count && compiler->regions.items[i].offset < offset + TABLE_SPAN;
 	     i++) {
@@ -374,4 +412,13 @@ struct table *compiler_table(struct compiler *compiler, u32 index)
 		paint_region(&job, offset);
 	}
 	return canvas_finish(job.canvas);
+}
+
+struct spans compiler_take_functions(struct compiler *compiler)
+{
+	struct spans functions = compiler->functions;
+
+	compiler->functions = (struct spans){ 0 };
+	spans_flatten(&functions);
+	return functions;
 }

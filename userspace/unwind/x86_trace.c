@@ -341,10 +341,24 @@ static void paint_and_free(struct tracer *tracer, struct canvas *canvas)
 	vector_free(&tracer->pending);
 }
 
+/* Most gaps have only the bytes that nops are made of, and no function is made of those. */
+static bool is_only_padding(const struct tracer *tracer)
+{
+	static const bool in_nops[256] = {
+		[0x00] = 1, [0x0f] = 1, [0x1f] = 1, [0x2e] = 1, [0x40] = 1,
+		[0x44] = 1, [0x66] = 1, [0x80] = 1, [0x84] = 1, [0x90] = 1
+	};
+	u32 offset = 0;
+
+	while (offset < tracer->size && in_nops[tracer->bytes[offset]])
+		offset++;
+	return offset == tracer->size;
+}
+
 void x86_trace_paint(const struct isa *isa, const struct code_bytes *gap, struct canvas *canvas)
 {
 	struct tracer tracer = tracer_over(isa, gap);
-	u32 first = skip_padding(&tracer, 0);
+	u32 first = is_only_padding(&tracer) ? tracer.size : skip_padding(&tracer, 0);
 
 	if (first == tracer.size)
 		return;
@@ -357,12 +371,27 @@ void x86_trace_paint(const struct isa *isa, const struct code_bytes *gap, struct
 	paint_and_free(&tracer, canvas);
 }
 
+/* True of nearly all that have an empty entry, and told in half the time that a trace takes. */
+static bool leaves_stack_alone(const struct tracer *tracer)
+{
+	for (u32 offset = 0; offset < tracer->size;) {
+		struct x86_instruction instruction = decode_at(tracer, offset);
+
+		if (instruction.written & (1 << X86_BX | 1 << X86_SP | 1 << X86_BP) ||
+		    instruction.action == X86_INVALID ||
+		    (instruction.action >= X86_PUSH && instruction.action <= X86_LEAVE))
+			return false;
+		offset += instruction.length;
+	}
+	return true;
+}
+
 void x86_trace_correct_entry(const struct isa *isa, const struct code_bytes *function,
 			     struct canvas *canvas)
 {
 	struct tracer tracer = tracer_over(isa, function);
 
-	if (!tracer.size)
+	if (leaves_stack_alone(&tracer))
 		return;
 	tracer.node_at = xcalloc(tracer.size, sizeof(*tracer.node_at));
 	suppose_function(&tracer, 0, false);

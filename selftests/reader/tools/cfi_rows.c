@@ -159,7 +159,7 @@ static void compare_section(const char *path, Elf *elf, int fd, enum frame_secti
 	Dwarf *dwarf = NULL;
 	Dwarf_CFI *cfi;
 
-	frame_section_init(&section, kind, elf, fd);
+	frame_section_init(&section, kind, elf, cursor_over(NULL, 0));
 	if (kind == DEBUG_FRAME && section.entries.size)
 		dwarf = dwarf_begin(fd, DWARF_C_READ);
 	cfi = kind == EH_FRAME ? dwarf_getcfi_elf(elf) : dwarf_getcfi(dwarf);
