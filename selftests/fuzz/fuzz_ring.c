@@ -125,6 +125,7 @@ static u64 record(int fd, const u8 *bytes, size_t size)
 	if (sink_close(&sink, 0))
 		abort();
 	images_free(&catalog.images);
+	catalog.images = (struct images){ .sampler = &fake->sampler };
 	drain_destroy(drain);
 	record_summary_free(&summary);
 	return summary.samples;

@@ -22,6 +22,7 @@
 struct fake_file {
 	char path[PATH_MAX];
 	bool hangs; /* whoever opens it waits for fake_device.answer */
+	bool is_stale; /* it cannot be opened */
 	pid_t opened_by;
 	unsigned int nr_tables; /* that were loaded */
 };
@@ -56,7 +57,8 @@ static inline int fake_describe_file(struct fake_device *fake, struct stackwell_
 	file->opened_by = getpid();
 	if (file->hangs)
 		sem_wait(&fake->answer);
-	request->fd = open(file->path, O_RDONLY | O_NONBLOCK);
+	errno = ESTALE;
+	request->fd = file->is_stale ? -1 : open(file->path, O_RDONLY | O_NONBLOCK);
 	return request->fd < 0 ? -1 : 0;
 }
 

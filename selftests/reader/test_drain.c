@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <signal.h>
+#include <sys/sendfile.h>
 #include <ucontext.h>
 
 #include <stackwell/portable.h>
@@ -12,7 +13,6 @@
 #include "base/text.h"
 #include "fake_device.h"
 #include "record/drain.h"
-#include "record/waiting_sample.h"
 #include "recording/reader.h"
 
 #define UNCHECKED __attribute__((noinline, no_sanitize("address")))
@@ -183,32 +183,6 @@ static void send_copy(bench *self)
 	send_sample(self, copy_header, &copy, offsetof(typeof(copy), words) + copy.segment.size);
 }
 
-/* The first @count blocks of the copy: as SEGMENT_KEEP, or by reference to those. */
-static void send_blocks(bench *self, u32 type, u64 count)
-{
-	struct stackwell_segment segment = { copy.segment.address, sizeof(count), type };
-	struct buffer body = { 0 };
-
-	put_bytes(&body, &copy.registers, sizeof(copy.registers));
-	if (type == STACKWELL_SEGMENT_KEPT) {
-		put_bytes(&body, &segment, sizeof(segment));
-		put_bytes(&body, &count, sizeof(count));
-	}
-	for (u64 i = 0; type == STACKWELL_SEGMENT_KEEP && i < count; i++) {
-		segment.address = copy.segment.address + i * BLOCK_BYTES;
-		segment.size = BLOCK_BYTES;
-		put_bytes(&body, &segment, sizeof(segment));
-		put_bytes(&body, (u8 *)copy.words + i * BLOCK_BYTES, BLOCK_BYTES);
-	}
-	send_sample(self, copy_header, body.items, body.count);
-	vector_free(&body);
-}
-
-static u64 blocks_in_copy(void)
-{
-	return copy.segment.size / BLOCK_BYTES;
-}
-
 /* Keeps so many frames of the last chain, and adds a leaf. */
 static void send_change(bench *self, u32 keep, u64 leaf)
 {
@@ -300,42 +274,6 @@ TEST_F(drain, a_copy_is_walked_to_the_root_and_its_tables_are_loaded_once)
 	EXPECT_STREQ("", self->messages);
 }
 
-TEST_F(drain, waiting_copies_share_their_blocks)
-{
-	static struct ring_decoder decoder;
-	const u8 *next = self->fake->ring.data;
-	struct waiting_sample *waiting[10];
-	struct raw_sample sample = { 0 };
-	size_t total = 0;
-
-	descend(10000);
-	for (size_t i = 0; i < ARRAY_SIZE(waiting); i++) {
-		send_blocks(self, i ? STACKWELL_SEGMENT_KEPT : STACKWELL_SEGMENT_KEEP,
-			    blocks_in_copy());
-		next += ring_decode(&decoder, next, FAKE_RING_SIZE, &sample.ring);
-		waiting[i] = waiting_sample_create(&sample, NULL, &total);
-	}
-	EXPECT_GT(total, copy.segment.size);
-	EXPECT_LT(total, copy.segment.size * 1.2);
-	ring_decoder_free(&decoder);
-	for (size_t i = 0; i < ARRAY_SIZE(waiting); i++)
-		waiting_sample_destroy(waiting[i], &total);
-	EXPECT_EQ(0, total);
-	recorded(self);
-}
-
-TEST_F(drain, a_waiting_copy_keeps_the_blocks_that_a_later_one_replaces)
-{
-	descend(10000);
-	send_blocks(self, STACKWELL_SEGMENT_KEEP, blocks_in_copy());
-	send_blocks(self, STACKWELL_SEGMENT_KEPT, blocks_in_copy());
-	descend(9000);
-	send_blocks(self, STACKWELL_SEGMENT_KEEP, blocks_in_copy());
-	drain_all(self);
-	EXPECT_EQ(10000 + 10000 + 9000, count_frames(self, "descend"));
-	EXPECT_EQ(3, occurrences(text_string(&self->stacks), "[whole]"));
-}
-
 /* The copy's first blocks, with a join at the caller of copy_own_stack(). */
 static void send_copy_with_join(bench *self, u32 keep, u64 fp_error)
 {
@@ -386,13 +324,14 @@ TEST_F(drain, all_tables_are_compiled_only_once_cut_copies_teach_nothing_more)
 	const struct files *files = &self->catalog.files;
 
 	descend(10000);
-	send_blocks(self, STACKWELL_SEGMENT_KEEP, 2);
+	copy.segment.size = 2 * BLOCK_BYTES;
+	send_copy(self);
 	drain_all(self);
 	EXPECT_EQ(1, self->summary.cut[STACKWELL_END_TABLE_NOT_READY]);
 	EXPECT_EQ(0, files->queue.count);
 
 	drain_once(self);
-	send_blocks(self, STACKWELL_SEGMENT_KEPT, 2);
+	send_copy(self);
 	drain_once(self);
 	EXPECT_GT(files->queue.count, 0);
 	recorded(self);
@@ -508,6 +447,24 @@ TEST_F(drain, a_file_whose_worker_was_killed_is_read_after_the_next_sweep)
 	EXPECT_STREQ("? [whole]\nnorth [whole]\n", recorded(self));
 }
 
+TEST_F(drain, a_file_that_shrinks_while_it_is_compiled_costs_only_its_tables)
+{
+	int original = open("/bin/bash", O_RDONLY), shrinking = memfd_create("bash", 0);
+	AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", getpid(), shrinking);
+	struct files *files = &self->catalog.files;
+	struct code_file *file = files_get(files, fake_add_file(self->fake, path));
+
+	ASSERT_GT(sendfile(shrinking, original, NULL, 1 << 30), 12 * TABLE_SPAN);
+	drain_until(self, files_part(files, file, 3, &(struct origin){ 0 }) && file->shared);
+	ASSERT_EQ(0, ftruncate(shrinking, 0));
+	files_part(files, file, 10, &(struct origin){ 0 });
+	drain_until(self, !if_awaited(&file->for_tables));
+	EXPECT_EQ(EIO, file->error);
+	send_change(self, 0, frame_in(self, self->program, north));
+	drain_all(self);
+	EXPECT_STREQ("north [whole]\n", recorded(self));
+}
+
 static int descriptors_of(pid_t pid)
 {
 	char *path = xasprintf("/proc/%d/fd", pid);
@@ -526,7 +483,7 @@ TEST_F(drain, a_worker_keeps_nothing_open_but_its_socket_once_its_file_is_idle)
 	struct files *files = &self->catalog.files;
 	pid_t worker;
 
-	files_table(files, files_get(files, self->program), 0, &(struct origin){ 0 });
+	files_part(files, files_get(files, self->program), 0, &(struct origin){ 0 });
 	worker = files_get(files, self->program)->for_tables.worker->pid;
 	drain_until(self, files->active.count == 1 && files->nr_tables);
 	EXPECT_TRUE(files_close_idle(files));

@@ -218,6 +218,14 @@ class Jitdumps(JitCase):
             self.assertEqual(self.finish(recorder), [expected])
         self.assert_one_warning(self.messages, "symbolic link")
 
+    def test_a_file_that_hangs_costs_only_its_own_names(self):
+        recorder = self.start()
+        recorder.tell(*samples(0, ADDRESSES), "flush", f"process {os.getpid()}",
+                      f"jitdump-hung 1 {self.dir}/jit-1.dump", *samples(1, ADDRESSES[:1]), "flush")
+        self.map.write_text(PLAIN)
+        self.assertEqual(self.finish(recorder), NAMES + [UNNAMED])
+        self.assert_one_warning(self.messages, f"process {os.getpid()} .*does not answer")
+
     def test_a_record_still_being_written(self):
         content = (jitdump_header() + code_load(self.then, 0x1000, 16, 1, "whole") +
                    code_load(self.then, 0x1000, 16, 2, "half")[:58])

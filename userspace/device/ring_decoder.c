@@ -68,80 +68,24 @@ static bool decode_join(const struct ring_decoder *decoder, const struct stackwe
 	return true;
 }
 
-static void add_kept_block(struct ring_decoder *decoder, u64 address)
-{
-	struct kept_block *kept = decoder->kept[STACKWELL_PLACE(address)];
-
-	*vector_push(&decoder->blocks) = (struct stack_block){ address, kept->words, kept };
-}
-
-static void empty_place(struct kept_block **place)
-{
-	if (*place && (*place)->holders)
-		(*place)->is_in_decoder = false;
-	else
-		free(*place);
-	*place = NULL;
-}
-
-static bool keep_block(struct ring_decoder *decoder, const struct stackwell_segment *segment)
-{
-	struct kept_block **place;
-
-	if (segment->size != BLOCK_BYTES)
-		return false;
-	decoder->kept = decoder->kept ?: xcalloc(STACKWELL_NR_PLACES, sizeof(void *));
-	place = &decoder->kept[STACKWELL_PLACE(segment->address)];
-	if (*place && (*place)->holders)
-		empty_place(place);
-	*place = *place ?: xmalloc(sizeof(**place));
-	(*place)->holders = 0;
-	(*place)->is_in_decoder = true;
-	memcpy((*place)->words, segment + 1, BLOCK_BYTES);
-	add_kept_block(decoder, segment->address);
-	return true;
-}
-
-static bool recall_blocks(struct ring_decoder *decoder, const struct stackwell_segment *segment,
-			  u64 *places_left)
-{
-	u64 address = segment->address, count;
-
-	if (segment->size != sizeof(count) || !decoder->kept)
-		return false;
-	count = *(const u64 *)(segment + 1);
-	if (count > *places_left)
-		return false;
-	for (*places_left -= count; count--; address += BLOCK_BYTES) {
-		if (!decoder->kept[STACKWELL_PLACE(address)])
-			return false;
-		add_kept_block(decoder, address);
-	}
-	return true;
-}
-
 static bool decode_segments(struct ring_decoder *decoder, struct ring_sample *sample)
 {
 	const struct stackwell_segment *segment;
-	u64 places_left = STACKWELL_NR_PLACES;
 	const u8 *next = sample->segments;
 
 	decoder->blocks.count = 0;
 	sample->join = NULL;
 	sample->nr_callers = 0;
 	while ((segment = ring_next_segment(&next, sample->end))) {
-		if ((segment->type == STACKWELL_SEGMENT_JOIN &&
-		     !decode_join(decoder, segment, sample)) ||
-		    (segment->type == STACKWELL_SEGMENT_KEEP && !keep_block(decoder, segment)) ||
-		    (segment->type == STACKWELL_SEGMENT_KEPT &&
-		     !recall_blocks(decoder, segment, &places_left)))
+		if (segment->type == STACKWELL_SEGMENT_JOIN &&
+		    !decode_join(decoder, segment, sample))
 			return false;
 		if (segment->type != STACKWELL_SEGMENT_MEMORY)
 			continue;
 		for (u32 at = 0; segment->size - at >= BLOCK_BYTES; at += BLOCK_BYTES)
 			*vector_push(&decoder->blocks) =
 				(struct stack_block){ segment->address + at,
-						      (const u8 *)(segment + 1) + at, NULL };
+						      (const u8 *)(segment + 1) + at };
 	}
 	sort_by_address(decoder->blocks.items, decoder->blocks.count, sizeof(struct stack_block));
 	sample->blocks = decoder->blocks.items;
@@ -215,8 +159,5 @@ void ring_decoder_free(struct ring_decoder *decoder)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(decoder->chains); i++)
 		vector_free(&decoder->chains[i].words);
-	for (size_t i = 0; decoder->kept && i < STACKWELL_NR_PLACES; i++)
-		empty_place(&decoder->kept[i]);
-	free(decoder->kept);
 	vector_free(&decoder->blocks);
 }

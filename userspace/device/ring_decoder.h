@@ -14,24 +14,15 @@ struct user_chain {
 	u32 unchanged; /* the words before this are as they were when its user last set it */
 };
 
-/* A block of a stack that later copies may refer to. It is freed once nothing has a use for it. */
-struct kept_block {
-	u32 holders; /* besides the decoder, which then leaves the bytes alone */
-	bool is_in_decoder;
-	u64 words[BLOCK_BYTES / sizeof(u64)];
-};
-
 struct stack_block {
 	u64 address;
 	const void *bytes;
-	struct kept_block *kept; /* that has the bytes; or NULL if the record has them */
 };
 
 /* One for each ring. All zeros is a new one. */
 struct ring_decoder {
 	struct user_chain
 		chains[STACKWELL_NR_SLOTS + 1]; /* the last is for samples without a slot */
-	struct kept_block **kept; /* STACKWELL_NR_PLACES blocks or NULLs; or NULL */
 	VECTOR(struct stack_block) blocks;
 };
 

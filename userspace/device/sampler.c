@@ -21,9 +21,7 @@
 #define ALL_RINGS_SIZE (256ULL << 20)
 /* Both of the module's defaults for max_waits do for this many threads. */
 #define FEW_THREADS 2048
-#define OWN_FLAGS                                                                        \
-	(STACKWELL_READER_KEEPS_BLOCKS | STACKWELL_READER_JOINS | STACKWELL_FEW_SPACES | \
-	 STACKWELL_STOP_IN_STEPS)
+#define OWN_FLAGS (STACKWELL_READER_JOINS | STACKWELL_FEW_SPACES | STACKWELL_STOP_IN_STEPS)
 
 static int ask_module(const struct sampler *sampler, unsigned long command, void *argument)
 {

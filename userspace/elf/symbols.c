@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The table is built in layers, each of which only fills the gaps of those before: symbols with
- * sizes, PLT stubs, Go's function table, symbols without sizes, and nameless unwind ranges.
+ * sizes, PLT stubs, Go's function table, and symbols without sizes.
  */
 #include "elf/symbols.h"
 
@@ -30,6 +30,7 @@ struct candidate {
 struct gathering {
 	struct symbol_table *table;
 	struct code_segments code;
+	Elf *with_frames; /* until @frames have been read from it */
 	struct fde_ranges frames;
 	VECTOR(struct candidate) candidates;
 	struct symbol_table indirect; /* the functions that choose an implementation at load time */
@@ -172,15 +173,19 @@ static void choose_aliases(struct gathering *gathering)
 }
 
 /* How far a symbol with no size reaches, given where the next one starts. */
-static u64 inferred_size(const struct gathering *gathering, const struct candidate *candidate,
+static u64 inferred_size(struct gathering *gathering, const struct candidate *candidate,
 			 u64 next_symbol)
 {
-	size_t index = fde_ranges_search(&gathering->frames, candidate->start);
 	u64 end = MIN(next_symbol, candidate->start + candidate->size);
 	const struct fde_range *frame = NULL;
+	size_t index;
 
 	if (spans_find(&gathering->table->spans, candidate->start))
 		return 0;
+	if (gathering->with_frames)
+		fde_ranges_read(&gathering->frames, gathering->with_frames);
+	gathering->with_frames = NULL;
+	index = fde_ranges_search(&gathering->frames, candidate->start);
 	if (index < gathering->frames.list.count)
 		frame = &gathering->frames.list.items[index];
 	if (frame && frame->start <= candidate->start)
@@ -241,20 +246,17 @@ static void add_unsized(struct gathering *gathering)
 	spans_fill_gaps(&gathering->table->spans, &layer);
 }
 
-static void add_nameless(struct gathering *gathering)
+void elf_symbols_add_nameless(struct symbol_table *table, Elf *elf)
 {
-	const struct spans *named = &gathering->table->spans;
+	struct fde_ranges frames = { 0 };
 	struct spans layer = { 0 };
 
-	for (size_t i = 0, next = 0; i < gathering->frames.list.count; i++) {
-		const struct fde_range *frame = &gathering->frames.list.items[i];
-
-		while (next < named->list.count && named->list.items[next].start <= frame->start)
-			next++;
-		if (!next || span_end(&named->list.items[next - 1]) < frame->end)
-			spans_add(&layer, frame->start, frame->end - frame->start, 0);
-	}
-	spans_fill_gaps(&gathering->table->spans, &layer);
+	fde_ranges_read(&frames, elf);
+	for (size_t i = 0; i < frames.list.count; i++)
+		spans_add(&layer, frames.list.items[i].start,
+			  frames.list.items[i].end - frames.list.items[i].start, 0);
+	spans_fill_gaps(&table->spans, &layer);
+	vector_free(&frames.list);
 }
 
 static const char *gather_file(struct gathering *gathering, Elf *elf)
@@ -270,12 +272,11 @@ static const char *gather_file(struct gathering *gathering, Elf *elf)
 
 struct elf_damage elf_symbols_read(struct symbol_table *table, Elf *program, Elf *debug)
 {
-	struct gathering gathering = { .table = table };
+	struct gathering gathering = { .table = table, .with_frames = program ?: debug };
 	struct elf_damage damage = { 0 };
 	struct mini_debug mini = { 0 };
 
 	elf_file_code_segments(program ?: debug, &gathering.code);
-	fde_ranges_read(&gathering.frames, program ?: debug);
 	if (program)
 		damage.program = gather_file(&gathering, program);
 	if (debug)
@@ -293,7 +294,6 @@ struct elf_damage elf_symbols_read(struct symbol_table *table, Elf *program, Elf
 		damage.program = "Go function table";
 	add_unsized(&gathering);
 	vector_free(&gathering.candidates);
-	add_nameless(&gathering);
 
 	mini_debug_close(&mini);
 	symbol_table_free(&gathering.indirect);

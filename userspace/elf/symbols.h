@@ -14,6 +14,8 @@ struct elf_damage {
 
 /* Fills the empty @table, by virtual address. One of @program and @debug may be NULL. */
 struct elf_damage elf_symbols_read(struct symbol_table *table, Elf *program, Elf *debug);
+/* Fills the gaps with the bounds of the functions that call frame information describes. */
+void elf_symbols_add_nameless(struct symbol_table *table, Elf *elf);
 /* Gives one warning about the file at @path, if there is damage. */
 void elf_damage_warn(const struct elf_damage *damage, const char *path);
 /* Finds a defined symbol in the full symbol table. */

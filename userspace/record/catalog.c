@@ -1,21 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/catalog.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <gnu/libc-version.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <sys/auxv.h>
 #include <unistd.h>
-
-#include "base/process.h"
 
 void catalog_init(struct catalog *catalog, const struct sampler *sampler)
 {
 	*catalog = (struct catalog){
 		.spaces.sampler = sampler,
 		.files.sampler = sampler,
+		.images.sampler = sampler,
 		.images.began = clock_ns(CLOCK_REALTIME),
 	};
 }
@@ -27,20 +24,6 @@ void catalog_deinit(struct catalog *catalog)
 	spaces_forget(&catalog->spaces);
 }
 
-/* The module refuses a file that has grown since it was mapped, as a jitdump file keeps doing. */
-static int open_jitdump(const struct catalog *catalog, const struct stackwell_mapping *mapping,
-			u32 pid)
-{
-	struct file_description file;
-	char path[80];
-
-	if (!sampler_describe_file(catalog->files.sampler, mapping->file, true, &file))
-		return file.fd;
-	snprintf(path, sizeof(path), "/proc/%d/map_files/%llx-%llx", process_proc_number(pid),
-		 mapping->start, mapping->end);
-	return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-}
-
 /* A runtime announces its jitdump file by mapping it as code. */
 static struct image *find_image(struct catalog *catalog, const struct origin *origin)
 {
@@ -50,18 +33,15 @@ static struct image *find_image(struct catalog *catalog, const struct origin *or
 	if (!space || image->searched_space == space->id)
 		return image;
 	image->searched_space = space->id;
-	for (u32 i = 0; i < space->count && !image->has_jitdump; i++) {
+	for (u32 i = 0; i < space->count && !image->job.search.jitdump.file; i++) {
 		const struct stackwell_mapping *mapping = &space->mappings[i];
 		const struct code_file *file;
 
 		if (mapping->type != STACKWELL_MAPPING_FILE || mapping->offset)
 			continue;
 		file = files_get(&catalog->files, mapping->file);
-		if (!file || fnmatch("*/jit-[0-9]*.dump*", file->path, 0))
-			continue;
-		jit_process_add_jitdump(image->names, open_jitdump(catalog, mapping, image->pid),
-					file->path);
-		image->has_jitdump = true;
+		if (file && !fnmatch("*/jit-[0-9]*.dump*", file->path, 0))
+			images_add_jitdump(&catalog->images, image, mapping);
 	}
 	return image;
 }
@@ -75,8 +55,8 @@ static struct code_address in_file(struct catalog *catalog, u32 id, u64 offset,
 		return (struct code_address){ .offset = offset };
 	if (!file->shared)
 		hints_add_file(&catalog->images.hints, file->path, origin->pid);
-	return (struct code_address){ file, files_names(&catalog->files, file, origin), NULL,
-				      offset };
+	return (struct code_address){ file, files_names(&catalog->files, file, origin),
+				      .offset = offset };
 }
 
 /* A plain address is in generated code, or was sampled before the module knew its mapping. */
@@ -100,6 +80,25 @@ struct code_address catalog_find_frame(struct catalog *catalog, u64 word, bool i
 	}
 	found = in_file(catalog, mapping->file, word - mapping->start + mapping->offset, origin);
 	return found.file ? found : code;
+}
+
+const struct job_queue *catalog_find_function(struct catalog *catalog, struct code_address *code,
+					      bool is_return, const struct origin *origin)
+{
+	u64 inside = code->offset - is_return, base;
+	const struct file_part *part;
+
+	if (!code->names)
+		return if_awaited(&code->file->for_names);
+	base = file_names_base(code->names, inside);
+	code->has_function = file_names_find(&code->names->symbols, base, inside, &code->function);
+	if (code->has_function || inside != STACKWELL_FRAME_OFFSET(inside))
+		return NULL;
+	part = files_part(&catalog->files, code->file, inside >> STACKWELL_TABLE_SHIFT, origin);
+	if (!part)
+		return if_awaited(&code->file->for_tables);
+	code->has_function = file_names_find(&part->functions, base, inside, &code->function);
+	return NULL;
 }
 
 /* A file's data follows its code. */

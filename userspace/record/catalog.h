@@ -18,6 +18,8 @@ struct code_address {
 	const struct file_names *names; /* the file's, or NULL */
 	struct image *image;
 	u64 offset; /* in a file; otherwise the address */
+	struct function_name function;
+	bool has_function;
 };
 
 void catalog_init(struct catalog *catalog, const struct sampler *sampler);
@@ -25,6 +27,9 @@ void catalog_deinit(struct catalog *catalog);
 
 struct code_address catalog_find_frame(struct catalog *catalog, u64 word, bool is_return,
 				       const struct origin *origin);
+/* For @code in a file: sets its function and returns NULL, or returns jobs to be done first. */
+const struct job_queue *catalog_find_function(struct catalog *catalog, struct code_address *code,
+					      bool is_return, const struct origin *origin);
 /* The file whose data may hold @address, if any, with the offset of its code in *@code_offset. */
 struct code_address catalog_find_data(struct catalog *catalog, u64 address,
 				      const struct origin *origin, u64 *code_offset);

@@ -65,7 +65,8 @@ static void remove_waiting(struct drain *drain, struct waiting_sample **link)
 	*link = waiting->next;
 	if (!*link)
 		drain->waiting_end = link;
-	waiting_sample_destroy(waiting, &drain->waiting_bytes);
+	drain->waiting_bytes -= waiting->size;
+	free(waiting);
 }
 
 void drain_destroy(struct drain *drain)
@@ -268,7 +269,8 @@ static void take_record(struct drain *drain, struct ring_state *ring, struct raw
 	awaited = take_sample(drain, sample, chain, &ring->nodes[sample->ring.slot]);
 	if (!awaited)
 		return;
-	waiting = waiting_sample_create(sample, chain, &drain->waiting_bytes);
+	waiting = waiting_sample_create(sample, chain);
+	drain->waiting_bytes += waiting->size;
 	waiting->number = drain->nr_set_aside++;
 	waiting->awaited = awaited;
 	*drain->waiting_end = waiting;

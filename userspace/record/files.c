@@ -7,10 +7,7 @@
 #include "base/message.h"
 
 #define MAX_WORKERS 16
-/* How long a worker may be blocked before samples go on without its file. */
-#define PATIENCE_NS NSEC_PER_SEC
 #define PRESSED_PATIENCE_NS (200 * NSEC_PER_MSEC)
-#define WAIT_MS 50
 #define SWEEPS_PER_CHECK 10
 #define UNUSED_CHECKS_TO_FORGET 3
 #define MAX_MESSAGES 1000
@@ -67,14 +64,15 @@ static void send_jobs(struct files *files, struct job_queue *queue)
 	if (!queue->worker && !files->nr_workers)
 		give_up(queue, errno);
 	while (queue->worker && queue->nr_sent < MIN(queue->jobs.count, MAX_SENT_JOBS))
-		worker_send(queue->worker, &queue->jobs.items[queue->nr_sent++]);
+		worker_send(queue->worker, &queue->jobs.items[queue->nr_sent++], NULL);
 	files->lacks_workers |= queue->jobs.count && !queue->worker;
 }
 
 static void add_job(struct files *files, struct job_queue *queue, enum job_kind kind, u32 index,
 		    const struct origin *origin)
 {
-	*vector_push(&queue->jobs) = (struct file_job){ kind, queue->file->id, index, *origin };
+	*vector_push(&queue->jobs) =
+		(struct job){ kind, queue->file->id, index, .origin = *origin };
 	if (!queue->is_active)
 		*vector_push(&files->active) = queue;
 	queue->is_active = true;
@@ -126,16 +124,16 @@ const struct symbol_table *files_variables(struct files *files, struct code_file
 	return file->has_variables ? &file->variables : NULL;
 }
 
-static const struct table *known_table(const struct code_file *file, u32 index)
+static bool has_part(const struct code_file *file, u32 index)
 {
-	return index < file->tables.count ? file->tables.items[index] : NULL;
+	return index < file->parts.count && file->parts.items[index].table;
 }
 
-const struct table *files_table(struct files *files, struct code_file *file, u32 index,
-				const struct origin *origin)
+const struct file_part *files_part(struct files *files, struct code_file *file, u32 index,
+				   const struct origin *origin)
 {
-	if (known_table(file, index))
-		return known_table(file, index);
+	if (has_part(file, index))
+		return &file->parts.items[index];
 	ask(files, &file->for_tables, JOB_TABLE, index, origin);
 	/* They are needed next, and by then the file may be gone. */
 	files_names(files, file, origin);
@@ -153,7 +151,7 @@ static void work_on_queue(struct files *files)
 		struct code_file *file = files->queue.items[0];
 		struct job_queue *queue = &file->for_tables;
 
-		while (known_table(file, file->next_table))
+		while (has_part(file, file->next_table))
 			file->next_table++;
 		if (!files->tables_are_full && !queue->is_out_of_reach &&
 		    file->next_table != NO_MORE_TABLES) {
@@ -182,14 +180,15 @@ void files_queue(struct files *files, u32 id, const struct origin *origin)
 
 static void take_table(struct files *files, struct code_file *file, struct job_result *result)
 {
-	struct table *table = (struct table *)result->table.items;
+	struct table *table = (struct table *)result->bytes.items;
 
-	if (!result->table.count || known_table(file, result->index))
+	if (!result->bytes.count || has_part(file, result->index))
 		return;
-	while (file->tables.count <= result->index)
-		*vector_push(&file->tables) = NULL;
-	file->tables.items[result->index] = table;
-	result->table.items = NULL;
+	while (file->parts.count <= result->index)
+		*vector_push(&file->parts) = (struct file_part){ 0 };
+	file->parts.items[result->index] = (struct file_part){ table, result->names.symbols };
+	result->bytes.items = NULL;
+	result->names.symbols = (struct symbol_table){ 0 };
 	files->nr_tables++;
 	if (!module_wants_tables(files) ||
 	    !sampler_load_table(files->sampler, file->id, result->index, table) ||
@@ -265,7 +264,7 @@ static void take_result(struct files *files, struct job_queue *queue, struct job
 		file->has_variables = true;
 		result->names.symbols = (struct symbol_table){ 0 };
 	} else if (kind == JOB_NEXT_TABLE) {
-		file->next_table = result->table.count ? result->index : NO_MORE_TABLES;
+		file->next_table = result->bytes.count ? result->index : NO_MORE_TABLES;
 	}
 	take_table(files, file, result);
 }
@@ -304,7 +303,8 @@ static void collect_results(struct files *files, struct job_queue *queue, u64 pa
 
 bool files_collect(struct files *files, bool is_pressed)
 {
-	u64 patience_ns = is_pressed || files->lacks_workers ? PRESSED_PATIENCE_NS : PATIENCE_NS;
+	u64 patience_ns =
+		is_pressed || files->lacks_workers ? PRESSED_PATIENCE_NS : WORKER_PATIENCE_NS;
 	bool has_news = false;
 	size_t kept = 0;
 
@@ -348,7 +348,7 @@ void files_wait(const struct files *files)
 	poll_list fds = { 0 };
 
 	files_watch(files, &fds);
-	poll(fds.items, fds.count, WAIT_MS);
+	poll(fds.items, fds.count, WORKER_POLL_MS);
 	vector_free(&fds);
 }
 
@@ -380,9 +380,11 @@ static void destroy_file(struct code_file *file)
 		free(file->shared);
 	}
 	symbol_table_free(&file->variables);
-	for (size_t i = 0; i < file->tables.count; i++)
-		free(file->tables.items[i]);
-	vector_free(&file->tables);
+	for (size_t i = 0; i < file->parts.count; i++) {
+		free(file->parts.items[i].table);
+		symbol_table_free(&file->parts.items[i].functions);
+	}
+	vector_free(&file->parts);
 	free(file->path);
 	free(file);
 }

@@ -20,13 +20,19 @@ struct shared_names {
 /* Jobs on one file, which one worker does in turn. */
 struct job_queue {
 	struct code_file *file;
-	VECTOR(struct file_job) jobs; /* oldest first */
+	VECTOR(struct job) jobs; /* oldest first */
 	size_t nr_sent;
 	struct worker *worker; /* or NULL */
 	bool is_active; /* it has jobs or a worker */
 	bool is_stalled; /* its worker has been blocked for too long */
 	bool is_out_of_reach; /* for now, so samples go on without it */
 	bool is_in_use; /* by a sample, since the last files_close_idle() */
+};
+
+/* What is known of 64 KiB of a file. */
+struct file_part {
+	struct table *table; /* or NULL until it is compiled */
+	struct symbol_table functions; /* their bounds, which tell apart code that has no names */
 };
 
 struct code_file {
@@ -37,7 +43,7 @@ struct code_file {
 	struct shared_names *shared; /* or NULL until they are read */
 	struct symbol_table variables;
 	bool has_variables;
-	VECTOR(struct table *) tables; /* by index; NULL where not compiled */
+	VECTOR(struct file_part) parts;
 	u32 unused_checks;
 
 	/* Names take as long as a hundred tables, and the module copies stacks until it has those.
@@ -78,8 +84,8 @@ const struct file_names *files_names(struct files *files, struct code_file *file
 				     const struct origin *origin);
 const struct symbol_table *files_variables(struct files *files, struct code_file *file,
 					   const struct origin *origin);
-const struct table *files_table(struct files *files, struct code_file *file, u32 index,
-				const struct origin *origin);
+const struct file_part *files_part(struct files *files, struct code_file *file, u32 index,
+				   const struct origin *origin);
 /* Returns @queue if it has a job that samples should wait for, or else NULL. */
 const struct job_queue *if_awaited(const struct job_queue *queue);
 

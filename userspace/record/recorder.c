@@ -269,10 +269,12 @@ static bool wait_for_work(struct recorder *recorder)
 		REQUESTS,
 		CHILD,
 		DEVICE,
+		IMAGES,
 		NR_OWN
 	};
 	const int own[NR_OWN] = { recorder->requests, recorder->child.pidfd,
-				  drain_is_full(recorder->drain) ? -1 : recorder->sampler.fd };
+				  drain_is_full(recorder->drain) ? -1 : recorder->sampler.fd,
+				  images_collect(&recorder->catalog.images) };
 	poll_list *fds = &recorder->polled;
 	u64 now = now_ns(), due;
 	struct timespec timeout;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #define VDSO_NAME "[vdso]"
+#define PIPE_NAMES_WAIT_NS (250 * NSEC_PER_MSEC)
 
 /* The second keys of sink->objects. Files have two each, from the last on: with names or not. */
 enum {
@@ -43,6 +44,8 @@ static void forget_numbers(struct sink *sink)
 int sink_open(struct sink *sink, int fd, const char *name, const struct recording_info *info)
 {
 	forget_numbers(sink);
+	/* Names of generated code hold for all of a file, but in a pipe only for what follows. */
+	sink->names_wait_ns = lseek(fd, 0, SEEK_CUR) < 0 ? PIPE_NAMES_WAIT_NS : 0;
 	sink->writer = writer_create(fd, name, info);
 	return sink->writer ? 0 : -1;
 }
@@ -76,17 +79,17 @@ static u32 file_object(struct sink *sink, const struct code_address *code, u64 b
 	return *number;
 }
 
-static u32 image_object(struct sink *sink, const struct image *image)
+static u32 image_object(struct sink *sink, const struct origin *origin)
 {
-	u32 *number = map_slot(&sink->objects, image->id, KEY_IMAGE);
+	u32 *number = map_slot(&sink->objects, origin->image, KEY_IMAGE);
 	char path[32];
 
 	if (*number)
 		return *number;
-	snprintf(path, sizeof(path), "[JIT %d]", image->pid);
+	snprintf(path, sizeof(path), "[JIT %d]", origin->pid);
 	*number = writer_object(
 		sink->writer,
-		&(struct object){ .kind = OBJECT_JIT, .path = path, .base = image->id });
+		&(struct object){ .kind = OBJECT_JIT, .path = path, .base = origin->image });
 	return *number;
 }
 
@@ -111,7 +114,8 @@ static int flush(struct sink *sink, bool last)
 	lasting_object(sink, kernel_names_image(sink->kernel));
 	add_file(sink, VDSO_NAME, true, &sink->own_vdso, file_names_base(&sink->own_vdso, 0));
 	images_name_code(sink->images,
-			 &(struct jit_output){ add_jit_name, sink->writer, sink->epoch }, last);
+			 &(struct jit_output){ add_jit_name, sink->writer, sink->epoch }, last,
+			 last ? UINT64_MAX : sink->names_wait_ns);
 	return writer_flush(sink->writer);
 }
 
@@ -167,17 +171,16 @@ u32 sink_user_location(struct sink *sink, const struct code_address *code, bool 
 	u64 inside = code->offset - is_return;
 	u64 base = code->names ? file_names_base(code->names, inside) : 0;
 	u32 object = code->file	 ? file_object(sink, code, base) :
-		     code->image ? image_object(sink, code->image) :
+		     code->image ? image_object(sink, &code->image->job.origin) :
 				   lasting_object(sink, &unknown);
-	struct function_name function;
 	u32 number;
 
 	if (!add_location(sink, object, code->offset, is_return, &number))
 		return number;
 	if (code->image)
-		jit_process_add_address(code->image->names, inside);
-	else if (code->names && file_names_find(&code->names->symbols, base, inside, &function))
-		writer_name(sink->writer, number, &function);
+		*vector_push(&code->image->addresses) = inside;
+	else if (code->has_function)
+		writer_name(sink->writer, number, &code->function);
 	return number;
 }
 

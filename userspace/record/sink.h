@@ -18,6 +18,7 @@ struct sink {
 	u32 epoch; /* counts through all recordings, from 1 */
 	u32 last_location; /* a higher one is new, and has no name yet */
 	struct map objects; /* their numbers in this epoch */
+	u64 names_wait_ns; /* at a flush, for those of generated code */
 	u64 finished_bytes; /* in earlier recordings */
 };
 

@@ -65,7 +65,8 @@ static u32 user_location(struct stacks *stacks, u64 word, bool is_return,
 	if (is_cached(entry, word, scope, is_return))
 		return entry->location;
 	code = catalog_find_frame(stacks->catalog, word, is_return, origin);
-	*awaited = code.file && !code.names ? if_awaited(&code.file->for_names) : NULL;
+	*awaited =
+		code.file ? catalog_find_function(stacks->catalog, &code, is_return, origin) : NULL;
 	if (*awaited)
 		return 0;
 	*entry = (struct cached_location){ word, scope, is_return,
@@ -77,17 +78,17 @@ static unsigned int rule_kind(struct stacks *stacks, u64 word, const struct orig
 			      const struct job_queue **awaited)
 {
 	struct files *files = &stacks->catalog->files;
-	const struct table *table;
+	const struct file_part *part;
 	struct code_file *file;
 
 	file = word & STACKWELL_FRAME_IN_FILE ? files_get(files, STACKWELL_FRAME_FILE(word)) : NULL;
 	if (!file)
 		return STACKWELL_RULE_NONE;
-	table = files_table(files, file, STACKWELL_FRAME_OFFSET(word) >> STACKWELL_TABLE_SHIFT,
-			    origin);
-	if (!table)
+	part = files_part(files, file, STACKWELL_FRAME_OFFSET(word) >> STACKWELL_TABLE_SHIFT,
+			  origin);
+	if (!part)
 		*awaited = if_awaited(&file->for_tables);
-	return table ? table_lookup(table, word)->kind : STACKWELL_RULE_NONE;
+	return part ? table_lookup(part->table, word)->kind : STACKWELL_RULE_NONE;
 }
 
 /*

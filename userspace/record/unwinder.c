@@ -146,11 +146,12 @@ static const struct table *find_table(void *context, u32 id, u32 index)
 	struct unwinder *unwinder = context;
 	struct files *files = &unwinder->catalog->files;
 	struct code_file *file = files_get(files, id);
-	const struct table *table = file ? files_table(files, file, index, unwinder->origin) : NULL;
+	const struct file_part *part =
+		file ? files_part(files, file, index, unwinder->origin) : NULL;
 
-	if (file && !table)
+	if (file && !part)
 		unwinder->awaited = if_awaited(&file->for_tables);
-	return table;
+	return part ? part->table : NULL;
 }
 
 /* As in the module: what the kernel part has used is not left for the user part. */

@@ -31,26 +31,17 @@ static size_t append_returns(u8 **end, const struct ring_sample *sample)
 
 static size_t stack_copy_size(const struct ring_sample *sample)
 {
-	size_t size = sizeof(*sample->registers) + append_returns(NULL, sample) +
-		      (sample->join ? JOIN_BYTES : 0);
-
-	for (size_t i = 0; i < sample->nr_blocks; i++)
-		size += sizeof(struct stack_block) + (sample->blocks[i].kept ? 0 : BLOCK_BYTES);
-	return size;
+	return sizeof(*sample->registers) + append_returns(NULL, sample) +
+	       (sample->join ? JOIN_BYTES : 0) +
+	       sample->nr_blocks * (sizeof(struct stack_block) + BLOCK_BYTES);
 }
 
-/* The copies of a deep stack share most of their blocks. */
-static void append_stack_copy(u8 **end, struct ring_sample *to, const struct ring_sample *from,
-			      size_t *total)
+static void append_stack_copy(u8 **end, struct ring_sample *to, const struct ring_sample *from)
 {
 	struct stack_block *blocks = append(end, from->blocks, from->nr_blocks * sizeof(*blocks));
 
-	for (size_t i = 0; i < from->nr_blocks; i++) {
-		if (!blocks[i].kept)
-			blocks[i].bytes = append(end, blocks[i].bytes, BLOCK_BYTES);
-		else if (!blocks[i].kept->holders++)
-			*total += BLOCK_BYTES;
-	}
+	for (size_t i = 0; i < from->nr_blocks; i++)
+		blocks[i].bytes = append(end, blocks[i].bytes, BLOCK_BYTES);
 	to->blocks = blocks;
 	to->nr_blocks = from->nr_blocks;
 	to->registers = append(end, from->registers, sizeof(*from->registers));
@@ -61,7 +52,7 @@ static void append_stack_copy(u8 **end, struct ring_sample *to, const struct rin
 }
 
 struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
-					     const struct user_chain *chain, size_t *total)
+					     const struct user_chain *chain)
 {
 	const struct ring_sample *from = &sample->ring;
 	const struct space *space = sample->origin.space;
@@ -74,7 +65,6 @@ struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
 	struct ring_sample *to = &waiting->sample.ring;
 	u8 *end = (u8 *)waiting->data;
 
-	*total += size;
 	*waiting = (struct waiting_sample){ .size = size, .sample = *sample };
 	*to = (struct ring_sample){ .header = append(&end, from->header, sizeof(*from->header)) };
 	to->kernel = append(&end, from->kernel, kernel_size);
@@ -84,23 +74,6 @@ struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
 			     nr_callers * sizeof(u64));
 	to->nr_callers = nr_callers;
 	if (from->registers)
-		append_stack_copy(&end, to, from, total);
+		append_stack_copy(&end, to, from);
 	return waiting;
-}
-
-void waiting_sample_destroy(struct waiting_sample *waiting, size_t *total)
-{
-	const struct ring_sample *sample = &waiting->sample.ring;
-
-	for (size_t i = 0; i < sample->nr_blocks; i++) {
-		struct kept_block *kept = sample->blocks[i].kept;
-
-		if (!kept || --kept->holders)
-			continue;
-		*total -= BLOCK_BYTES;
-		if (!kept->is_in_decoder)
-			free(kept);
-	}
-	*total -= waiting->size;
-	free(waiting);
 }

@@ -19,14 +19,13 @@ struct waiting_sample {
 	struct waiting_sample *next;
 	u64 number; /* how many were set aside before it */
 	const struct job_queue *awaited;
-	size_t size; /* without the kept blocks that it holds */
+	size_t size;
 	struct raw_sample sample; /* unless it has registers, its callers are all its user part */
 	u64 data[];
 };
 
-/* These keep count in *@total of the bytes that all waiting samples take. */
+/* The caller frees it. */
 struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
-					     const struct user_chain *chain, size_t *total);
-void waiting_sample_destroy(struct waiting_sample *waiting, size_t *total);
+					     const struct user_chain *chain);
 
 #endif

@@ -25,7 +25,7 @@
 
 #define EACH_VECTOR(apply, result)                                                   \
 	apply((result)->names.code.list), apply((result)->names.symbols.spans.list), \
-		apply((result)->names.symbols.names), apply((result)->table),        \
+		apply((result)->names.symbols.names), apply((result)->bytes),        \
 		apply((result)->messages)
 #define ITEM_BYTES(vector) ((vector).count * sizeof((vector).items[0]))
 #define AS_PART(vector)                            \
@@ -51,8 +51,7 @@ static void close_file(struct worked_file *file)
 }
 
 /* Returns 0 or an error number. */
-static int open_file(struct worked_file *file, const struct sampler *sampler,
-		     const struct file_job *job)
+static int open_file(struct worked_file *file, const struct sampler *sampler, const struct job *job)
 {
 	struct file_description found;
 	int error = sampler_describe_file(sampler, job->file, true, &found) ? errno : 0;
@@ -70,13 +69,19 @@ static void compile(struct worked_file *file, enum job_kind kind, struct job_res
 	if (kind == JOB_NEXT_TABLE && !compiler_next_table(file->compiler, &result->index))
 		return;
 	table = compiler_table(file->compiler, result->index);
-	put_bytes(&result->table, table, table_size(table->nr_rows, table->nr_rules));
-	free(table);
+	result->bytes.items = (u8 *)table;
+	result->bytes.count = table_size(table->nr_rows, table->nr_rules);
+	result->names.symbols.spans = compiler_take_functions(file->compiler);
 }
 
-static void do_job(struct worked_file *file, const struct sampler *sampler,
-		   const struct file_job *job, struct job_result *result)
+static void do_job(struct worked_file *file, const struct sampler *sampler, const struct job *job,
+		   const u64 *words, struct job_result *result)
 {
+	if (job->kind == JOB_GENERATED_CODE) {
+		result->code = code_search_run(sampler, &job->origin, &job->search, words,
+					       job->nr_words, &result->bytes);
+		return;
+	}
 	if (job->kind != JOB_CLOSE && !file->path)
 		result->error = open_file(file, sampler, job);
 	if (job->kind == JOB_NAMES)
@@ -120,15 +125,23 @@ static ssize_t keep_message(void *messages, const char *text, size_t size)
 	return size;
 }
 
+static bool receive_all(int socket, void *to, ssize_t size)
+{
+	return !size || TEMP_FAILURE_RETRY(recv(socket, to, size, MSG_WAITALL)) == size;
+}
+
 static __attribute__((noreturn)) void serve(const struct sampler *sampler, int socket)
 {
 	int highest = MAX(socket, sampler->fd);
 	struct worked_file file = { .fd = -1 };
 	struct job_result result;
-	struct file_job job;
+	u64 words[MAX_JOB_WORDS];
+	struct job job;
 	u64 busy_ns = 0;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	/* A mapped file has shrunk, or its disk has failed. That is worth no core dump. */
+	signal(SIGBUS, _exit);
 	/* One that hangs must not keep the recorder's output open, nor any pipe. */
 	for (int fd = 0; fd < highest; fd++) {
 		if (fd != socket && fd != sampler->fd)
@@ -140,16 +153,16 @@ static __attribute__((noreturn)) void serve(const struct sampler *sampler, int s
 	mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
 	stderr = fopencookie(&result.messages, "w",
 			     (cookie_io_functions_t){ .write = keep_message });
-	while (stderr &&
-	       TEMP_FAILURE_RETRY(recv(socket, &job, sizeof(job), MSG_WAITALL)) == sizeof(job)) {
+	while (stderr && receive_all(socket, &job, sizeof(job)) &&
+	       receive_all(socket, words, job.nr_words * sizeof(u64))) {
 		result = (struct job_result){ .index = job.index };
-		do_job(&file, sampler, &job, &result);
+		do_job(&file, sampler, &job, words, &result);
 		fflush(stderr);
 		result.busy_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - busy_ns;
 		busy_ns += result.busy_ns;
 		send_result(socket, &result);
 		job_result_free(&result);
-		if (!file.path)
+		if (!file.path && (job.kind != JOB_GENERATED_CODE || job.search.is_final))
 			malloc_trim(0);
 	}
 	_exit(EXIT_SUCCESS);
@@ -167,6 +180,7 @@ struct worker *worker_create(const struct sampler *sampler)
 	/* Ctrl-C reaches it too, and the last samples still need it. vdso_copy() needs SIGTRAP. */
 	sigfillset(&blocked);
 	sigdelset(&blocked, SIGTRAP);
+	sigdelset(&blocked, SIGBUS);
 	pthread_sigmask(SIG_SETMASK, &blocked, &before);
 	pid = fork();
 	if (!pid)
@@ -195,9 +209,11 @@ void worker_destroy(struct worker *worker)
 }
 
 /* A failure shows in worker_receive(). */
-void worker_send(struct worker *worker, const struct file_job *job)
+void worker_send(struct worker *worker, const struct job *job, const u64 *words)
 {
 	send(worker->socket, job, sizeof(*job), MSG_NOSIGNAL);
+	if (job->nr_words)
+		send(worker->socket, words, job->nr_words * sizeof(*words), MSG_NOSIGNAL);
 	if (!worker->progress_at)
 		worker->progress_at = now_ns();
 }
@@ -224,7 +240,7 @@ int worker_receive(struct worker *worker, struct job_result *result)
 void job_result_free(struct job_result *result)
 {
 	file_names_free(&result->names);
-	vector_free(&result->table);
+	vector_free(&result->bytes);
 	vector_free(&result->messages);
 }
 

@@ -6,12 +6,15 @@
 #ifndef RECORD_WORKER_H
 #define RECORD_WORKER_H
 
-#include "base/buffer.h"
-#include "device/spaces.h"
+#include "record/code_search.h"
 #include "symbols/file_names.h"
 
-/* So many jobs may await their results; sending more could block. */
+/* So many jobs may await their results, or one with so many words; more could block. */
 #define MAX_SENT_JOBS 16
+#define MAX_JOB_WORDS 8192
+/* How long a worker may be blocked before the recorder goes on without it. */
+#define WORKER_PATIENCE_NS NSEC_PER_SEC
+#define WORKER_POLL_MS 50
 
 enum job_kind {
 	JOB_NAMES,
@@ -19,6 +22,7 @@ enum job_kind {
 	JOB_TABLE,
 	JOB_NEXT_TABLE, /* the first from @index on that has code, if any has */
 	JOB_CLOSE,
+	JOB_GENERATED_CODE,
 };
 
 /* While a worker has a file open, it takes no job for another. */
@@ -27,19 +31,23 @@ static inline bool job_leaves_file_open(enum job_kind kind)
 	return kind == JOB_TABLE || kind == JOB_NEXT_TABLE;
 }
 
-struct file_job {
+struct job {
 	enum job_kind kind;
 	u32 file;
 	u32 index; /* of a table */
 	struct origin origin; /* a process that maps the file; its space is known by id only */
+	struct code_search search;
+	u32 nr_words; /* that follow it: sampled addresses */
 };
 
 struct job_result {
 	int error; /* of opening the file, or 0. A table then says that nothing is known. */
 	u32 index;
 	u64 busy_ns;
-	struct file_names names; /* of functions, or just the symbols of variables */
-	struct buffer table; /* a struct table, or empty */
+	struct file_names
+		names; /* or just symbols: of variables, or a table's nameless functions */
+	struct buffer bytes; /* a struct table, or names of generated code; may be empty */
+	struct code_findings code;
 	struct buffer messages; /* for standard error */
 };
 
@@ -58,7 +66,7 @@ struct worker *worker_create(const struct sampler *sampler);
 /* Waits for its end, unless a file system keeps it from ending. */
 void worker_destroy(struct worker *worker);
 /* Results come in the order of their jobs. */
-void worker_send(struct worker *worker, const struct file_job *job);
+void worker_send(struct worker *worker, const struct job *job, const u64 *words);
 /* Never blocks. Returns 1 with a @result to be freed, 0 if none is complete, or -1 if it died. */
 int worker_receive(struct worker *worker, struct job_result *result);
 void job_result_free(struct job_result *result);

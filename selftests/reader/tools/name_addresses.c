@@ -6,6 +6,7 @@
  *
  *   file PID PATH | process PID [TIME]     adds a source
  *   jitdump SOURCE PATH | jitdump-path SOURCE PATH    the second leaves it to be opened by name
+ *   jitdump-hung SOURCE PATH               whoever opens it waits for ever
  *   sample SOURCE OFFSET IS_RETURN TIME    a TIME of 0 is now
  *   caller SOURCE OFFSET                   of the next sample, from the root
  *   spread SOURCE OFFSET COUNT             meets that many offsets, and samples the last
@@ -22,6 +23,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/message.h"
+#include "base/text.h"
 #include "reader/fake_device.h"
 #include "record/sink.h"
 
@@ -64,6 +66,10 @@ static u32 location_in(const struct source *source, u64 offset, bool is_return)
 {
 	struct code_address code = find_code(source, offset);
 
+	while (code.file && catalog_find_function(&catalog, &code, is_return, &source->origin)) {
+		files_wait(&catalog.files);
+		files_collect(&catalog.files, false);
+	}
 	return sink_user_location(&sink, &code, is_return);
 }
 
@@ -100,6 +106,12 @@ static void add_file(char *rest)
 	}
 }
 
+static void finish_jobs(void)
+{
+	while (images_collect(&catalog.images) >= 0)
+		usleep(100);
+}
+
 static void add_process(char *rest)
 {
 	struct source source = { .origin = { .pid = take_number(&rest),
@@ -108,6 +120,18 @@ static void add_process(char *rest)
 	source.origin.time = *rest ? take_number(&rest) : now_ns();
 	*vector_push(&sources) = source;
 	find_code(&source, 0);
+	finish_jobs();
+}
+
+static void add_jitdump(char *rest, const char *command)
+{
+	struct image *image = take_image(&rest);
+	u32 id = fake_add_file(fake, rest);
+
+	fake->files[id].is_stale = strstr(command, "-path");
+	fake->files[id].hangs = strstr(command, "-hung");
+	images_add_jitdump(&catalog.images, image, &(struct stackwell_mapping){ .file = id });
+	finish_jobs();
 }
 
 static void add_user_sample(char *rest)
@@ -149,11 +173,8 @@ static int obey(const char *command, char *rest)
 		add_file(rest);
 	} else if (!strcmp(command, "process")) {
 		add_process(rest);
-	} else if (!strcmp(command, "jitdump") || !strcmp(command, "jitdump-path")) {
-		struct image *image = take_image(&rest);
-
-		jit_process_add_jitdump(image->names,
-					strchr(command, '-') ? -1 : open(rest, O_RDONLY), rest);
+	} else if (starts_with(command, "jitdump")) {
+		add_jitdump(rest, command);
 	} else if (!strcmp(command, "sample")) {
 		add_user_sample(rest);
 	} else if (!strcmp(command, "caller")) {
@@ -172,7 +193,7 @@ static int obey(const char *command, char *rest)
 	} else if (!strcmp(command, "epoch")) {
 		return sink_flush(&sink) ?: sink_next_epoch(&sink, now_ns());
 	} else if (!strcmp(command, "sync")) {
-		printf("%zu\n", memory_in_use() >> 10);
+		printf("%zu\n", (memory_in_use() + catalog.images.kept_bytes) >> 10);
 		return fflush(stdout);
 	} else {
 		return fail("unknown command %s", command);
@@ -198,6 +219,7 @@ int main(int argc, char **argv)
 		  &catalog.images);
 	if (sink_open(&sink, fd, argv[1], &info))
 		return 1;
+	sink.names_wait_ns = UINT64_MAX;
 	while (!status && fgets(line, sizeof(line), stdin)) {
 		char *rest = line;
 		const char *command;

@@ -53,6 +53,8 @@ const struct symbol_table *debug_object_symbols(struct debug_object *debug)
 		struct elf_damage damage =
 			elf_symbols_read(&debug->symbols, debug->files.program, debug->files.debug);
 
+		elf_symbols_add_nameless(&debug->symbols,
+					 debug->files.program ?: debug->files.debug);
 		if ((damage.program || damage.debug) && is_first_warning(debug))
 			elf_damage_warn(&damage, debug->path);
 	}

@@ -151,6 +151,11 @@ void jit_process_shrink(struct jit_process *process, size_t size)
 		process->addresses.items, process->addresses.capacity, sizeof(struct sampled));
 }
 
+void jit_process_take_all(struct jit_process *process)
+{
+	process->has_forgotten = true;
+}
+
 void jit_process_add_address(struct jit_process *process, u64 address)
 {
 	if (process->addresses.count >= MAX_ADDRESSES)

@@ -24,6 +24,8 @@ struct jit_process *jit_process_create(int pid, u64 image, u64 recording_began, 
 void jit_process_destroy(struct jit_process *process);
 /* Takes over @fd, a jitdump that the process mapped from @path. If @fd is -1, opens @path. */
 void jit_process_add_jitdump(struct jit_process *process, int fd, const char *path);
+/* For one whose sampled addresses are not all known: its last search gives all names. */
+void jit_process_take_all(struct jit_process *process);
 /* Call once an edition for each sampled address. */
 void jit_process_add_address(struct jit_process *process, u64 address);
 /* Gives the names that @output lacks. @last: no more will be written to the files in time. */
