@@ -2,7 +2,7 @@
 /* Spellings that need neither tracefs nor sysfs. The values are those of `perf stat -vv`. */
 #include "harness.h"
 
-#include "cli/options/options.h"
+#include "events/sampling.h"
 
 #define USER STACKWELL_EVENT_EXCLUDE_USER
 #define KERNEL STACKWELL_EVENT_EXCLUDE_KERNEL
@@ -50,7 +50,6 @@ TEST(each_spelling_of_one_list_gives_perfs_event)
 		EXPECT_EQ(0, memcmp(&expected, &events.list.items[i].spec, sizeof(expected)))
 		TH_LOG("%s", spellings[i].text);
 	}
-	event_list_free(&events);
 }
 
 TEST(a_comma_between_slashes_parts_terms)
@@ -61,7 +60,6 @@ TEST(a_comma_between_slashes_parts_terms)
 	ASSERT_EQ(3, events.list.count);
 	EXPECT_STREQ("mine", events.list.items[1].name);
 	EXPECT_EQ(2, events.list.items[1].spec.period);
-	event_list_free(&events);
 }
 
 TEST(an_event_that_never_fires_is_not_sampled)
@@ -75,14 +73,13 @@ TEST(an_event_that_never_fires_is_not_sampled)
 		char message[256] = "";
 		int result;
 
-		ASSERT_EQ(1, sampling_parse_option(&options, 'e', lists[i]));
+		ASSERT_EQ(0, event_list_parse(&options.events, lists[i]));
 		stderr = fmemopen(message, sizeof(message), "w");
 		result = sampling_options_finish(&options, command);
 		fclose(stderr);
 		stderr = real_stderr;
 		EXPECT_EQ(-1, result);
 		EXPECT_NE(NULL, strstr(message, "never fires"));
-		sampling_options_free(&options);
 	}
 }
 

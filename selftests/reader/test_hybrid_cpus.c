@@ -125,19 +125,27 @@ FIXTURE_SETUP(hybrid)
 
 FIXTURE_TEARDOWN(hybrid)
 {
-	sampling_options_free(&self->options);
+}
+
+static void give(const struct cli_option *table, int letter, const char *argument)
+{
+	for (; letter && table->help; table++) {
+		if (table->letter == letter && option_take(table, argument))
+			abort();
+	}
 }
 
 static void begin(FIXTURE_DATA(hybrid) * self, const char *events, int option, const char *argument)
 {
-	sampling_options_free(&self->options);
-	self->options = (struct sampling_options){ 0 };
+	the_sampling = (struct sampling_options){ 0 };
 	self->messages[0] = '\0';
 	self->real_stderr = stderr;
 	stderr = fmemopen(self->messages, sizeof(self->messages), "w");
-	if ((events && sampling_parse_option(&self->options, 'e', events) != 1) ||
-	    (option && sampling_parse_option(&self->options, option, argument) != 1))
+	if (events && take_events(events))
 		abort();
+	give(target_table, option, argument);
+	give(sampling_table, option, argument);
+	self->options = the_sampling;
 }
 
 static void end(FIXTURE_DATA(hybrid) * self)
@@ -175,7 +183,6 @@ static const char *count(FIXTURE_DATA(hybrid) * self, const char *event, int opt
 	end(self);
 	stat_table_print(&(struct stat_table){ &counter, 1, WHOLE_NS, "," }, out);
 	fclose(out);
-	counter_close(&counter);
 	return self->counts;
 }
 

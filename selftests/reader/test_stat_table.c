@@ -43,7 +43,6 @@ static const char *table_text(const char *separator)
 	stat_table_print(
 		&(struct stat_table){ counters, ARRAY_SIZE(counts), NSEC_PER_SEC, separator }, out);
 	fclose(out);
-	event_list_free(&events);
 	return text;
 }
 

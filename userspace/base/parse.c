@@ -7,50 +7,22 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "base/text.h"
 
 struct unit {
 	const char *name;
 	u64 factor;
 };
 
-static void report_long_option(const char *command, const char *word, const struct option *options)
+bool is_choice(const char *text, const char *const *names, size_t count, unsigned int *index)
 {
-	int length = strcspn(word, "=");
-	unsigned int matches = 0;
-
-	for (; options->name; options++)
-		matches += !strncmp(options->name, word + 2, length - 2);
-	if (optopt)
-		fail("%.*s takes no value", length, word);
-	else
-		fail("%s option '%.*s'; `stackwell %s --help` lists the options",
-		     matches > 1 ? "ambiguous" : "unknown", length, word, command);
-}
-
-int next_option(const char *command, int argc, char **argv, const char *short_options,
-		const struct option *long_options)
-{
-	bool stops = short_options[0] == '+';
-	AUTO_FREE char *specification = xasprintf("%s:%s", stops ? "+" : "", short_options + stops);
-	int before = MAX(optind, 1);
-	bool is_long;
-	int option;
-
-	option = getopt_long(argc, argv, specification, long_options, NULL);
-	if (option != '?' && option != ':')
-		return option;
-	/* Within a group of short options, optind has not moved. */
-	is_long = optind > before && !strncmp(argv[optind - 1], "--", 2);
-	if (option == ':' && is_long)
-		fail("%s needs a value", argv[optind - 1]);
-	else if (option == ':')
-		fail("-%c needs a value", optopt);
-	else if (is_long)
-		report_long_option(command, argv[optind - 1], long_options);
-	else
-		fail("unknown option '-%c'; `stackwell %s --help` lists the options", optopt,
-		     command);
-	return '?';
+	for (size_t i = 0; i < count; i++) {
+		if (names[i] && !strcmp(text, names[i])) {
+			*index = i;
+			return true;
+		}
+	}
+	return false;
 }
 
 bool is_number(const char *text, u64 *value)
@@ -151,20 +123,32 @@ void id_list_add(id_list *list, int id)
 		*vector_push(list) = id;
 }
 
+bool take_range(char **rest, u64 max, u64 *first, u64 *last)
+{
+	char *end = strsep(rest, ",");
+	const char *start = strsep(&end, "-");
+
+	return is_number(start, first) && is_number(end ?: start, last) && *first <= *last &&
+	       *last <= max;
+}
+
 bool is_range_list(const char *text, int max, id_list *list)
 {
 	AUTO_FREE char *copy = xstrdup(text);
 
 	for (char *rest = copy; rest;) {
-		char *end = strsep(&rest, ",");
-		const char *start = strsep(&end, "-");
 		u64 first, last;
 
-		if (!is_number(start, &first) || !is_number(end ? end : start, &last) ||
-		    first > last || last > (u64)max)
+		if (!take_range(&rest, max, &first, &last))
 			return false;
 		while (first <= last)
 			id_list_add(list, first++);
 	}
 	return true;
+}
+
+void text_add_ids(struct buffer *text, const char *label, const id_list *ids)
+{
+	for (size_t i = 0; i < ids->count; i++)
+		text_printf(text, "%s%d", i ? "," : label, ids->items[i]);
 }

@@ -2,9 +2,7 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
-#define EXIT_USAGE 2
-/* In place of an exit status: the options were understood, and the work is still to do. */
-#define GO_ON (-1)
+#include "cli/options/parser.h"
 
 struct command {
 	const char *name;
@@ -19,5 +17,7 @@ struct command {
 	static const struct command id##_definition = { .name = #id, __VA_ARGS__ };                \
 	static const struct command *const id##_entry __attribute__((used, section("commands"))) = \
 		&id##_definition
+
+int run_lock_record(int argc, char **argv);
 
 #endif

@@ -4,20 +4,21 @@
 #include <unistd.h>
 
 #include "base/message.h"
-#include "base/parse.h"
 #include "base/system_file.h"
 #include "cli/command.h"
 #include "device/diagnosis.h"
 #include "events/event_names.h"
 
-static const char help[] =
-	"usage: stackwell doctor\n"
-	"\n"
-	"Checks what recording needs, and says how to mend what is missing. It changes nothing.\n"
-	"The status is 1 if a line says PROBLEM; a warning is about a feature, not about all.\n"
-	"\n"
-	"Example:\n"
-	"  sudo stackwell doctor\n";
+static const struct syntax syntax = {
+	.command = "doctor",
+	.usage =
+		"usage: stackwell doctor\n"
+		"\n"
+		"Checks what recording needs, and says how to mend what is missing. It changes nothing.\n"
+		"The status is 1 if a line says PROBLEM; a warning is about a feature, not about all.\n",
+	.examples = "\nExample:\n"
+		    "  sudo stackwell doctor\n",
+};
 
 /* Prints and frees @finding, or prints @otherwise. Returns whether there was no finding. */
 static bool show(const char *severity, char *finding, const char *otherwise)
@@ -75,7 +76,7 @@ static char *diagnose_kernel_names(void)
 
 static void check_features(void)
 {
-	struct event_list events = { 0 };
+	static struct event_list events;
 	const char *problem;
 
 	advise(diagnose_kernel_names(), "kernel frames can be named");
@@ -83,21 +84,17 @@ static void check_features(void)
 	       "-e can name tracepoints");
 	event_list_add_default(&events);
 	printf("%-8s the default event is %s\n", "ok", events.list.items[0].name);
-	event_list_free(&events);
 }
 
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = { { "help", no_argument, NULL, 'h' }, { 0 } };
-	int option = next_option("doctor", argc, argv, "h", options);
+	char **rest = options_parse(&syntax, argc, argv);
 	bool is_ready;
 
-	if (option == 'h')
-		return fputs(help, stdout) < 0;
-	if (option == -1 && optind < argc)
-		fail("doctor takes no argument, but got '%s'", argv[optind]);
-	if (option != -1 || optind < argc)
+	if (*rest) {
+		fail("doctor takes no argument, but got '%s'", *rest);
 		return EXIT_USAGE;
+	}
 	is_ready = check_module();
 	is_ready &= require(diagnose_lockdown(), "lockdown permits sampling");
 	is_ready &= require(diagnose_privilege(), "this user may sample");

@@ -4,27 +4,31 @@
 #include <string.h>
 
 #include "base/message.h"
-#include "base/parse.h"
 #include "cli/command.h"
 #include "events/event_names.h"
 #include "events/pmu.h"
 
-static const char help[] =
-	"usage: stackwell list [--raw-dump] [KIND | PATTERN]...\n"
-	"\n"
-	"Lists the events of this machine, as -e takes them. KIND is hw, sw, cache, pmu or\n"
-	"tracepoint. A PATTERN is a part of a name, and may hold * and ?.\n"
-	"\n"
-	"      --raw-dump  only the names, one a line\n"
-	"\n"
-	"Examples:\n"
-	"  stackwell list sw\n"
-	"  sudo stackwell list 'sched:*'\n";
+static char **filters; /* ends with NULL */
+static bool names_only;
+static size_t nr_shown;
 
-struct listing {
-	char **filters; /* ends with NULL */
-	bool names_only;
-	size_t nr_shown;
+static const struct cli_option options[] = {
+	{ "raw-dump", 0, NULL, "only the names, one a line", .set = &names_only },
+	{ 0 },
+};
+
+static const struct syntax syntax = {
+	.command = "list",
+	.usage =
+		"usage: stackwell list [--raw-dump] [KIND | PATTERN]...\n"
+		"\n"
+		"Lists the events of this machine, as -e takes them. KIND is hw, sw, cache, pmu or\n"
+		"tracepoint. A PATTERN is a part of a name, and may hold * and ?.\n"
+		"\n",
+	.tables = { options },
+	.examples = "\nExamples:\n"
+		    "  stackwell list sw\n"
+		    "  sudo stackwell list 'sched:*'\n",
 };
 
 struct kind {
@@ -54,36 +58,34 @@ static bool matches(const char *filter, const char *name)
 	return name && (strcasestr(name, filter) || !fnmatch(filter, name, FNM_CASEFOLD));
 }
 
-static bool is_wanted(const struct listing *listing, const struct kind *kind, const char *name,
-		      const char *alias)
+static bool is_wanted(const struct kind *kind, const char *name, const char *alias)
 {
-	for (char **filter = listing->filters; *filter; filter++) {
+	for (char **filter = filters; *filter; filter++) {
 		if (is_keyword(*filter) ? !strcmp(*filter, kind->keyword) :
 					  matches(*filter, name) || matches(*filter, alias))
 			return true;
 	}
-	return !listing->filters[0];
+	return !filters[0];
 }
 
 /* Prints an event that the filters want, unless it has a @spec that this machine cannot open. */
-static void show(struct listing *listing, const struct kind *kind, const char *name,
-		 const char *alias, const struct stackwell_event *spec)
+static void show(const struct kind *kind, const char *name, const char *alias,
+		 const struct stackwell_event *spec)
 {
-	char *names;
+	AUTO_FREE char *names = NULL;
 
-	if (!is_wanted(listing, kind, name, alias) || (spec && !event_is_supported(spec)))
+	if (!is_wanted(kind, name, alias) || (spec && !event_is_supported(spec)))
 		return;
-	listing->nr_shown++;
-	if (listing->names_only) {
+	nr_shown++;
+	if (names_only) {
 		puts(name);
 		return;
 	}
 	names = alias ? xasprintf("%s OR %s", name, alias) : xstrdup(name);
 	printf("  %-50s [%s]\n", names, kind->label);
-	free(names);
 }
 
-static void list_generic(struct listing *listing)
+static void list_generic(void)
 {
 	struct stackwell_event spec = { 0 };
 	char *name;
@@ -91,17 +93,17 @@ static void list_generic(struct listing *listing)
 	for (const struct generic_event *event = generic_events; event->name; event++) {
 		event_find_generic(event->name, &spec);
 		if (event->type == PERF_TYPE_HARDWARE)
-			show(listing, &hardware, event->name, event->alias, &spec);
+			show(&hardware, event->name, event->alias, &spec);
 		else
-			show(listing, &software, event->name, event->alias, NULL);
+			show(&software, event->name, event->alias, NULL);
 	}
 	for (unsigned int i = 0; (name = cache_event_at(i, &spec)); i++) {
-		show(listing, &cache, name, NULL, &spec);
+		show(&cache, name, NULL, &spec);
 		free(name);
 	}
 }
 
-static void list_aliases(struct listing *listing)
+static void list_aliases(void)
 {
 	glob_t found;
 
@@ -110,19 +112,19 @@ static void list_aliases(struct listing *listing)
 		char *name = pmu_alias_name(found.gl_pathv[i]);
 
 		if (name)
-			show(listing, &pmu, name, NULL, NULL);
+			show(&pmu, name, NULL, NULL);
 		free(name);
 	}
 	globfree(&found);
 }
 
-static void list_tracepoints(struct listing *listing)
+static void list_tracepoints(void)
 {
 	const char *problem, *tracefs = tracefs_path(&problem);
-	bool are_wanted = !listing->filters[0];
+	bool are_wanted = !filters[0];
 	glob_t found;
 
-	for (char **filter = listing->filters; *filter; filter++)
+	for (char **filter = filters; *filter; filter++)
 		are_wanted |= !is_keyword(*filter) || !strcmp(*filter, tracepoint.keyword);
 	if (are_wanted && !tracefs)
 		note("tracepoints are left out: %s", problem);
@@ -132,7 +134,7 @@ static void list_tracepoints(struct listing *listing)
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		char *name = tracepoint_name(tracefs, found.gl_pathv[i]);
 
-		show(listing, &tracepoint, name, NULL, NULL);
+		show(&tracepoint, name, NULL, NULL);
 		free(name);
 	}
 	globfree(&found);
@@ -140,33 +142,18 @@ static void list_tracepoints(struct listing *listing)
 
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "raw-dump", no_argument, NULL, 'r' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
-	struct listing listing = { 0 };
-	int option;
-
-	while ((option = next_option("list", argc, argv, "h", options)) != -1) {
-		if (option == 'h')
-			return fputs(help, stdout) < 0;
-		if (option == '?')
-			return EXIT_USAGE;
-		listing.names_only = true;
-	}
-	listing.filters = argv + optind;
-	list_generic(&listing);
-	list_aliases(&listing);
-	if (!listing.filters[0] && !listing.names_only) {
-		show(&listing, &(struct kind){ .label = "Raw hardware event" }, "rNNN", NULL, NULL);
-		show(&listing, &pmu, "PMU/TERM=VALUE,.../", NULL, NULL);
-		show(&listing, &(struct kind){ .label = "Hardware breakpoint" },
+	filters = options_parse(&syntax, argc, argv);
+	list_generic();
+	list_aliases();
+	if (!filters[0] && !names_only) {
+		show(&(struct kind){ .label = "Raw hardware event" }, "rNNN", NULL, NULL);
+		show(&pmu, "PMU/TERM=VALUE,.../", NULL, NULL);
+		show(&(struct kind){ .label = "Hardware breakpoint" },
 		     "mem:ADDRESS[/LENGTH][:r|w|rw|x]", NULL, NULL);
 	}
-	list_tracepoints(&listing);
-	if (!listing.nr_shown)
-		return -fail("no event of this machine matches '%s'", listing.filters[0]);
+	list_tracepoints();
+	if (!nr_shown)
+		return -fail("no event of this machine matches '%s'", filters[0]);
 	return fflush(stdout) ? -fail("cannot write the list: %m") : 0;
 }
 

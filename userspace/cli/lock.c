@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/csv.h"
-#include "cli/record.h"
 #include "cli/view.h"
 #include "views/locks/locks.h"
 
@@ -14,38 +13,15 @@ static const char help[] =
 	"Records the waits for kernel locks and futexes, with their stacks, and adds them up.\n"
 	"Each of the two has its own --help.\n";
 
-static const char report_help[] =
-	"usage: stackwell lock report [OPTION...]\n"
-	"\n"
-	"Adds up the waits of `stackwell lock record`, by the function that wanted the lock.\n"
-	"\n" INPUT_HELP "  -o, --output FILE        instead of standard output\n"
-	"  -k, --key KEY            sort by contended, acquired, total (the default), avg, max,\n"
-	"                           type or caller\n"
-	"  -t, --threads            a row for each thread\n"
-	"  -l, --lock-addr          a row for each lock\n"
-	"  -E, --entries N          only the first N rows\n"
-	"      --stacks[=N]         the stacks under each row, or the N that waited longest\n"
-	"      --idle               waits on condition variables, joins and the like too\n"
-	"  -x, --field-separator SEPARATOR\n"
-	"                           for programs: a line of titles, and times in nanoseconds\n";
-
 static const char examples[] = "\nExamples:\n"
 			       "  sudo stackwell lock record -a --duration 10 --min-wait 10us\n"
 			       "  stackwell lock report -k max -E 5 --stacks=2\n"
 			       "  stackwell export --format flamegraph -o locks.html\n";
 
-enum {
-	OPTION_STACKS = FIRST_OWN_OPTION,
-	OPTION_IDLE,
-};
+static struct lock_table table = { .sort_key = LOCK_TOTAL };
+static bool by_thread, by_lock;
 
-struct lock_options {
-	struct view view;
-	struct lock_table table;
-	bool wants_help;
-};
-
-static int parse_key(struct lock_table *table, const char *text)
+static int take_key(const char *text)
 {
 	/* For each column that sorts, our name and the one that `perf lock` has. */
 	static const char *const keys[][2] = {
@@ -54,110 +30,87 @@ static int parse_key(struct lock_table *table, const char *text)
 		{ "caller", "caller" },
 	};
 
-	for (table->sort_key = 0; table->sort_key < ARRAY_SIZE(keys); table->sort_key++) {
-		if (!strcmp(text, keys[table->sort_key][0]) ||
-		    !strcmp(text, keys[table->sort_key][1]))
+	for (table.sort_key = 0; table.sort_key < ARRAY_SIZE(keys); table.sort_key++) {
+		if (!strcmp(text, keys[table.sort_key][0]) ||
+		    !strcmp(text, keys[table.sort_key][1]))
 			return 0;
 	}
 	return fail("-k takes contended, acquired, total, avg, max, type or caller, not '%s'",
 		    text);
 }
 
-static int set_grouping(struct lock_table *table, enum lock_grouping grouping)
+static int take_stacks(const char *text)
 {
-	if (table->grouping != LOCKS_BY_CALLER && table->grouping != grouping)
+	table.with_stacks = true;
+	return text ? parse_number("--stacks", text, 1, UINT32_MAX, &table.max_stacks) : 0;
+}
+
+static int take_separator(const char *text)
+{
+	return csv_parse_separator(text, &table.separator);
+}
+
+static const struct cli_option options[] = {
+	{ "input", 'i', "FILE", INPUT_HELP, .take = take_input },
+	{ "output", 'o', "FILE", "instead of standard output", .text = &view.output.path },
+	{ "key", 'k', "KEY",
+	  "sort by contended, acquired, total (the default), avg, max,\ntype or caller",
+	  .take = take_key },
+	{ "threads", 't', NULL, "a row for each thread", .set = &by_thread },
+	{ "lock-addr", 'l', NULL, "a row for each lock", .set = &by_lock },
+	{ "entries", 'E', "N", "only the first N rows", .number = &table.max_rows,
+	  .max = UINT32_MAX },
+	{ "stacks", 0, "[=N]", "the stacks under each row, or the N that waited longest",
+	  .take = take_stacks },
+	{ "idle", 0, NULL, "waits on condition variables, joins and the like too",
+	  .set = &table.with_idle },
+	{ "field-separator", 'x', "SEPARATOR",
+	  "for programs: a line of titles, and times in nanoseconds", .take = take_separator },
+	{ 0 },
+};
+
+static const struct syntax syntax = {
+	.command = "lock report",
+	.usage =
+		"usage: stackwell lock report [OPTION...]\n"
+		"\n"
+		"Adds up the waits of `stackwell lock record`, by the function that wanted the lock.\n"
+		"\n",
+	.tables = { options, selection_table },
+	.examples = examples,
+};
+
+static int finish_options(char **rest)
+{
+	if (by_thread && by_lock)
 		return fail("-t and -l do not go together; --tid narrows -l to a thread");
-	table->grouping = grouping;
-	return 0;
-}
-
-static int parse_option(struct lock_options *options, int option)
-{
-	switch (option) {
-	case 'k':
-		return parse_key(&options->table, optarg);
-	case 't':
-		return set_grouping(&options->table, LOCKS_BY_THREAD);
-	case 'l':
-		return set_grouping(&options->table, LOCKS_BY_LOCK);
-	case 'E':
-		return parse_number("-E", optarg, 1, UINT32_MAX, &options->table.max_rows);
-	case 'x':
-		return csv_parse_separator(optarg, &options->table.separator);
-	case 'h':
-		options->wants_help = true;
-		return 0;
-	case OPTION_STACKS:
-		options->table.with_stacks = true;
-		return optarg ? parse_number("--stacks", optarg, 1, UINT32_MAX,
-					     &options->table.max_stacks) :
-				0;
-	case OPTION_IDLE:
-		options->table.with_idle = true;
-		return 0;
-	default:
-		return view_parse_option(&options->view, option);
-	}
-}
-
-static int parse_options(struct lock_options *options, int argc, char **argv)
-{
-	static const struct option long_options[] = {
-		SELECTION_LONG_OPTIONS,
-		{ "key", required_argument, NULL, 'k' },
-		{ "threads", no_argument, NULL, 't' },
-		{ "lock-addr", no_argument, NULL, 'l' },
-		{ "entries", required_argument, NULL, 'E' },
-		{ "stacks", optional_argument, NULL, OPTION_STACKS },
-		{ "idle", no_argument, NULL, OPTION_IDLE },
-		{ "field-separator", required_argument, NULL, 'x' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
-	int option;
-
-	while ((option = next_option("lock report", argc, argv,
-				     SELECTION_SHORT_OPTIONS "k:tlE:x:o:h", long_options)) != -1) {
-		if (parse_option(options, option))
-			return -1;
-	}
-	if (options->view.selection.show != SHOW_LOCK)
+	if (by_thread || by_lock)
+		table.grouping = by_thread ? LOCKS_BY_THREAD : LOCKS_BY_LOCK;
+	if (the_selection.show != SHOW_LOCK)
 		return fail("lock report shows only locks; use `stackwell report --show %s`",
-			    show_name(options->view.selection.show));
-	if (options->table.separator && options->table.with_stacks)
+			    show_names[the_selection.show]);
+	if (table.separator && table.with_stacks)
 		return fail("-x has no room for --stacks; use `stackwell export --format folded`");
-	return selection_finish(&options->view.selection, "lock report", argv + optind);
+	return selection_finish("lock report", rest);
 }
 
-static int report(struct lock_options *options)
+static int report(void)
 {
-	struct view *view = &options->view;
-
-	if (profile_init(&view->profile, &view->selection, DETAIL_FUNCTION, 0) ||
-	    lock_table_load(&options->table, &view->profile))
+	if (profile_init(&view.profile, &the_selection, DETAIL_FUNCTION, 0) ||
+	    lock_table_load(&table, &view.profile))
 		return -1;
-	stream_explain_emptiness(&view->profile.stream);
-	if (output_open(&view->output, &view->selection))
+	stream_explain_emptiness(&view.profile.stream);
+	if (output_open(&view.output, &the_selection))
 		return -1;
-	lock_report_write(&options->table, &view->profile, &view->output);
+	lock_report_write(&table, &view.profile, &view.output);
 	return 0;
 }
 
 static int run_report(int argc, char **argv)
 {
-	struct lock_options options = {
-		.view = { .selection.show = SHOW_LOCK, .output.wants_pager = true },
-		.table.sort_key = LOCK_TOTAL,
-	};
-	int status = parse_options(&options, argc, argv) ? EXIT_USAGE : 0;
-
-	if (!status && options.wants_help)
-		printf("%s%s%s", report_help, selection_help, examples);
-	else if (!status)
-		status = -report(&options);
-	lock_table_free(&options.table);
-	return view_end(&options.view, status);
+	the_selection.show = SHOW_LOCK;
+	view.output.wants_pager = true;
+	return finish_options(options_parse(&syntax, argc, argv)) ? EXIT_USAGE : view_end(report());
 }
 
 static int run(int argc, char **argv)
@@ -165,8 +118,7 @@ static int run(int argc, char **argv)
 	const char *action = argc > 1 ? argv[1] : "";
 
 	if (!strcmp(action, "record"))
-		return record_command(argc - 1, argv + 1,
-				      STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES);
+		return run_lock_record(argc - 1, argv + 1);
 	if (!strcmp(action, "report") || !strcmp(action, "contention"))
 		return run_report(argc - 1, argv + 1);
 	if (!strcmp(action, "--help") || !strcmp(action, "-h"))

@@ -9,41 +9,36 @@
 #include "record/live.h"
 #include "views/views.h"
 
-struct deferred_option {
-	int option;
-	const char *argument;
-};
-
-/* All zeros is the default. */
 struct view {
-	struct selection selection;
 	struct table_options table;
 	struct output output;
 	struct profile profile;
 
 	/* For the commands that watch either a recording or a running target: */
-	struct sampling_options sampling;
 	bool is_live;
 	struct live *live;
-	/* --pid and its like choose a target, or filter a recording: that depends on -i. */
-	VECTOR(struct deferred_option) deferred;
 };
 
-/* Takes -o, -s, the VIEW_ options and those of the selection. Returns 0, or -1 as for '?'. */
-int view_parse_option(struct view *view, int option);
-/* Closes the output, stops sampling and frees all. Returns the exit status, so far @status. */
-int view_end(struct view *view, int status);
+extern struct view view;
 
-#define WATCH_SHORT_OPTIONS SAMPLING_SHORT_OPTIONS SELECTION_SHORT_OPTIONS "g"
-#define WATCH_LONG_OPTIONS SAMPLING_LONG_OPTIONS, FILTER_LONG_OPTIONS
+#define INPUT_HELP "the recording (" DEFAULT_RECORDING "); repeat to merge several"
+#define OUTPUT_HELP "write there, not to standard output"
+#define SORT_HELP "what makes a row: comm, pid, tid, cpu, dso, symbol, srcline"
+#define WATCH_HELP                                                                        \
+	"\nWith -i, --pid, --tid, --cpu, --event and --max-stack filter the recording.\n" \
+	"Without it, they say what to sample.\n"
 
-/* These return 0 or -1. The first is view_parse_option() with the options for sampling too. */
-int watch_parse_option(struct view *view, int option);
+int take_sort(const char *text);
+int take_colour(const char *text);
+int take_percent_limit(const char *text);
+/* Closes the output and stops sampling. Returns the exit status, after work that gave @result. */
+int view_end(int result);
+
+/* These return 0 or -1. The first is option_take(), but keeps sampling's for watch_finish(). */
+int watch_take(const struct cli_option *option, const char *argument);
 /* With neither -i nor a target, watches all CPUs if @is_live_by_default. */
-int watch_finish(struct view *view, const char *command, char **rest, bool is_live_by_default);
+int watch_finish(const char *command, char **rest, bool is_live_by_default);
 /* Starts sampling into the profile's stream, or opens its recording. */
-int watch_start(struct view *view);
-/* Returns the exit status. */
-int watch_print_help(const char *help, const char *examples);
+int watch_start(void);
 
 #endif

@@ -91,12 +91,6 @@ static void open_for_cpus(struct opening *opening, const struct target *target)
 		close(cgroup);
 }
 
-static void close_all(struct counter *counter)
-{
-	while (counter->fds.count)
-		close(counter->fds.items[--counter->fds.count]);
-}
-
 /* Returns 0 or an errno. */
 static int open_all(struct counter *counter, const struct target *target, pid_t command)
 {
@@ -120,8 +114,8 @@ static int open_all(struct counter *counter, const struct target *target, pid_t 
 			open_for_cpus(&opening, target);
 	}
 	vector_free(&tids);
-	if (opening.error)
-		close_all(counter);
+	while (opening.error && counter->fds.count)
+		close(counter->fds.items[--counter->fds.count]);
 	return opening.error;
 }
 
@@ -217,11 +211,4 @@ int counter_read(struct counter *counter)
 	if (counter->follows_tasks)
 		counter->enabled_ns /= counter->event->parts.count;
 	return 0;
-}
-
-void counter_close(struct counter *counter)
-{
-	close_all(counter);
-	vector_free(&counter->fds);
-	free(counter->unit);
 }

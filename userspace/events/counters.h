@@ -22,7 +22,7 @@ struct counter {
 
 /*
  * @command is the held child, which is counted from its exec if it is the target. Returns 0, also
- * for an event that the machine lacks, or -1. Call counter_close() either way.
+ * for an event that the machine lacks, or -1.
  */
 int counter_open(struct counter *counter, struct event *event, const struct target *target,
 		 pid_t command);
@@ -30,6 +30,5 @@ void counter_start(struct counter *counter);
 void counter_stop(struct counter *counter);
 /* Returns 0 or -1. */
 int counter_read(struct counter *counter);
-void counter_close(struct counter *counter);
 
 #endif

@@ -298,21 +298,6 @@ void event_list_add_default(struct event_list *events)
 	core_pmus_deinit(&pmus);
 }
 
-void event_list_free(struct event_list *events)
-{
-	for (size_t i = 0; i < events->list.count; i++) {
-		struct event *event = &events->list.items[i];
-
-		for (size_t part = 0; part < event->parts.count; part++)
-			vector_free(&event->parts.items[part].cpus);
-		vector_free(&event->parts);
-		free(event->name);
-		free(event->pmu);
-		free(event->alias);
-	}
-	vector_free(&events->list);
-}
-
 bool event_is_clock(const struct event *event)
 {
 	return event->spec.type == PERF_TYPE_SOFTWARE &&

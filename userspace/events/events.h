@@ -34,7 +34,6 @@ struct event_list {
 int event_list_parse(struct event_list *events, const char *text);
 /* Adds cycles where all cores are alike and their PMU can sample them, else cpu-clock. */
 void event_list_add_default(struct event_list *events);
-void event_list_free(struct event_list *events);
 bool event_is_clock(const struct event *event);
 
 /*

@@ -94,10 +94,3 @@ int sampling_options_finish(struct sampling_options *options, char **rest)
 	options->table_memory = options->table_memory ?: DEFAULT_TABLE_MEMORY;
 	return 0;
 }
-
-void sampling_options_free(struct sampling_options *options)
-{
-	target_free(&options->target);
-	event_list_free(&options->events);
-	vector_free(&options->sampled);
-}

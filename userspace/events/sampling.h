@@ -36,6 +36,5 @@ struct sampling_options {
 u64 highest_frequency(void);
 /* Takes the rest of the command line, checks the whole, and fills in defaults. 0 or -1. */
 int sampling_options_finish(struct sampling_options *options, char **rest);
-void sampling_options_free(struct sampling_options *options);
 
 #endif

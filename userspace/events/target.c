@@ -205,10 +205,3 @@ bool target_has_exited(const struct target *target)
 	}
 	return names_tasks(target);
 }
-
-void target_free(struct target *target)
-{
-	vector_free(&target->pids);
-	vector_free(&target->tids);
-	vector_free(&target->cpus);
-}

@@ -3,7 +3,6 @@
 #ifndef EVENTS_TARGET_H
 #define EVENTS_TARGET_H
 
-#include <getopt.h>
 #include <sys/types.h>
 
 #include "base/parse.h"
@@ -35,6 +34,5 @@ int target_explain_cgroup(const struct target *target);
 bool target_has_exited(const struct target *target);
 /* Adds the CPUs of a list in /sys/devices/system/cpu/, such as "online". */
 void cpus_in_state(const char *state, id_list *cpus);
-void target_free(struct target *target);
 
 #endif

@@ -46,14 +46,6 @@ void feed_age(struct feed *feed)
 		forget_stacks(feed->profile, least);
 }
 
-void feed_clear(struct feed *feed)
-{
-	tree_free(&feed->profile->tree);
-	tree_init(&feed->profile->tree);
-	profile_forget_nodes(feed->profile);
-	summary_reset(&feed->profile->stream.summary);
-}
-
 /* Reading may block for long, so the view has the profile meanwhile, and may cancel the thread. */
 static int read_unlocked(void *lock, struct reader *reader, struct batch *batch)
 {

@@ -25,6 +25,5 @@ int feed_start(struct feed *feed);
 int feed_stop(struct feed *feed);
 /* Takes an eighth off every weight, if the feed fades. */
 void feed_age(struct feed *feed);
-void feed_clear(struct feed *feed);
 
 #endif

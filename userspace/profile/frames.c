@@ -7,14 +7,6 @@
 _Static_assert(sizeof(struct view_frame) == 6 * sizeof(void *) + 48,
 	       "struct view_frame has padding");
 
-void frames_free(struct frame_table *table)
-{
-	intern_set_free(&table->frames);
-	intern_set_free(&table->objects);
-	intern_set_free(&table->strings);
-	vector_free(&table->scratch);
-}
-
 /* Empties the scratch text into a string of the table. */
 static const char *keep_scratch(struct frame_table *table)
 {

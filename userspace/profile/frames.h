@@ -63,15 +63,13 @@ struct view_object {
 	u64 kind; /* enum object_kind */
 };
 
-/* All zeros is an empty one. What it returns stays in place until it is freed. */
+/* All zeros is an empty one. What it returns stays in place. */
 struct frame_table {
 	struct intern_set frames;
 	struct intern_set objects;
 	struct intern_set strings; /* and patterns */
 	struct buffer scratch;
 };
-
-void frames_free(struct frame_table *table);
 
 /* The table's own copy of @string, cleaned. */
 const char *frames_string(struct frame_table *table, const char *string);

@@ -17,14 +17,19 @@ void profile_forget_nodes(struct profile *profile)
 	map_free(&profile->limited_stacks);
 }
 
-void profile_deinit(struct profile *profile)
+void profile_clear(struct profile *profile)
 {
-	profile_forget_nodes(profile);
-	vector_free(&profile->pending);
-	vector_free(&profile->leaves);
-	stream_deinit(&profile->stream);
 	tree_free(&profile->tree);
-	frames_free(&profile->frames);
+	tree_init(&profile->tree);
+	profile_forget_nodes(profile);
+	summary_reset(&profile->stream.summary);
+}
+
+void profile_rewind(struct profile *profile)
+{
+	profile_clear(profile);
+	profile->stream.input = 0;
+	profile->stream.has_begun = false;
 }
 
 static u32 group_node(struct profile *profile, const struct sample *sample)

@@ -38,10 +38,13 @@ struct profile {
 	VECTOR(u32) leaves;
 };
 
-/* Returns 0 or -1; call profile_deinit() either way. That takes all zeros too. */
+/* Returns 0 or -1. A profile lasts until the program ends. */
 int profile_init(struct profile *profile, const struct selection *selection,
 		 enum frame_detail detail, unsigned int grouping);
-void profile_deinit(struct profile *profile);
+/* Forgets the samples so far. */
+void profile_clear(struct profile *profile);
+/* Does that too, and goes back from the end of the inputs to their start. */
+void profile_rewind(struct profile *profile);
 
 /* Adds all selected samples to the tree. Returns 0 or -1. */
 int profile_load(struct profile *profile);

@@ -8,40 +8,12 @@
 #include "base/message.h"
 #include "recording/reader.h"
 
-static const char *const show_names[] = {
+const char *const show_names[SHOW_LOCK + 1] = {
 	[SHOW_CPU] = "cpu",
 	[SHOW_OFF_CPU] = "off-cpu",
 	[SHOW_WALL] = "wall",
 	[SHOW_LOCK] = "lock",
 };
-
-const char *show_name(enum show show)
-{
-	return show_names[show];
-}
-
-static void free_patterns(regex_list *patterns)
-{
-	for (size_t i = 0; i < patterns->count; i++) {
-		regfree(patterns->items[i]);
-		free(patterns->items[i]);
-	}
-	vector_free(patterns);
-}
-
-void selection_free(struct selection *selection)
-{
-	for (size_t i = 0; i < selection->comms.count; i++)
-		free(selection->comms.items[i]);
-	vector_free(&selection->comms);
-	vector_free(&selection->inputs);
-	vector_free(&selection->pids);
-	vector_free(&selection->tids);
-	vector_free(&selection->cpus);
-	vector_free(&selection->times);
-	free_patterns(&selection->focus);
-	free_patterns(&selection->ignore);
-}
 
 bool id_ranges_allow(const id_ranges *ids, u32 id)
 {

@@ -68,7 +68,7 @@ struct selection {
 	struct resolver_options resolver;
 };
 
-void selection_free(struct selection *selection);
+extern const char *const show_names[SHOW_LOCK + 1];
 
 static inline bool selection_folds(const struct selection *selection, bool by_default)
 {
@@ -79,7 +79,6 @@ bool selection_has_thread(const struct selection *selection, const struct thread
 bool id_ranges_allow(const id_ranges *ids, u32 id);
 /* The MATCHES_ bits of a function's name. */
 u8 selection_match(const struct selection *selection, const char *name);
-const char *show_name(enum show show);
 
 /* For the recording at @path, or a live one if that is NULL, which begins at @start. 0 or -1. */
 int time_spans_choose(time_spans *spans, const struct selection *selection, u64 start,

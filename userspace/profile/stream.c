@@ -15,23 +15,8 @@ int stream_init(struct stream *stream, const struct selection *selection, struct
 		.epoch = { .selection = selection, .table = table, .detail = detail },
 		.summary.show = selection->show,
 	};
-	stream->epoch.resolver = resolver_create(&selection->resolver);
+	stream->epoch.resolver = resolver_open(&selection->resolver);
 	return stream->epoch.resolver ? 0 : -1;
-}
-
-void stream_deinit(struct stream *stream)
-{
-	if (stream->reader)
-		reader_close(stream->reader);
-	if (stream->epoch.resolver)
-		resolver_destroy(stream->epoch.resolver);
-	epoch_frames_free(&stream->epoch);
-	vector_free(&stream->summary.at_depth);
-	vector_free(&stream->samples);
-	vector_free(&stream->event_names);
-	vector_free(&stream->threads);
-	vector_free(&stream->times);
-	*stream = (struct stream){ 0 };
 }
 
 static const char *recording_property(const struct recording_info *info, const char *key)

@@ -27,14 +27,13 @@ struct stream {
 	time_spans times;
 };
 
-/* These return 0 or -1; call stream_deinit() either way. @selection and @table outlive it. */
+/* These return 0 or -1. @selection and @table outlive it. */
 int stream_init(struct stream *stream, const struct selection *selection, struct frame_table *table,
 		enum frame_detail detail);
 /* Reads the pipe @fd, which it takes over, for a selection that has no inputs. */
 int stream_attach(struct stream *stream, int fd);
 /* Opens the first input now, and not at stream_next(), so that a bad one is known early. */
 int stream_open(struct stream *stream);
-void stream_deinit(struct stream *stream);
 
 /* Returns 1 with a batch, which may have no samples; 0 at the end; or -1. */
 int stream_next(struct stream *stream);

@@ -72,7 +72,7 @@ int live_finish(struct live *live)
 		pthread_join(live->thread, NULL);
 	}
 	status = recorder_finish(live->recorder);
-	record_file_free(&live->file);
+	record_file_close(&live->file, true);
 	free(live);
 	return status;
 }

@@ -156,12 +156,3 @@ int record_file_close(struct record_file *file, bool quiet)
 		return fail("cannot write %s: %m", file->path);
 	return record_file_switches(file) ? name_piece(file, quiet) : 0;
 }
-
-void record_file_free(struct record_file *file)
-{
-	if (file->fd >= 0)
-		close(file->fd);
-	for (size_t i = 0; i < file->pieces.count; i++)
-		free(file->pieces.items[i]);
-	vector_free(&file->pieces);
-}

@@ -30,6 +30,5 @@ int record_file_claim_stdout(struct record_file *file);
 int record_file_open(struct record_file *file);
 /* Gives a piece its name, PATH.TIMESTAMP, and removes the oldest where there are too many. */
 int record_file_close(struct record_file *file, bool quiet);
-void record_file_free(struct record_file *file);
 
 #endif

@@ -12,15 +12,6 @@
 /* A longer cycle is printed a frame to a line. */
 #define MAX_CYCLE_LABEL 72
 
-static int find_word(const char *word, const char *const *words, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (words[i] && !strcmp(word, words[i]))
-			return (int)i;
-	}
-	return -1;
-}
-
 static int parse_word(struct graph_options *options, const char *word, int *nr_numbers)
 {
 	static const char *const styles[] = {
@@ -31,22 +22,17 @@ static int parse_word(struct graph_options *options, const char *word, int *nr_n
 		[CALLER_FIRST] = "caller", [CALLEE_FIRST] = "callee"
 	};
 	static const char *const values[] = { "percent", "period", "count" };
-	int style = find_word(word, styles, ARRAY_SIZE(styles));
-	int order = find_word(word, orders, ARRAY_SIZE(orders));
-	int value = find_word(word, values, ARRAY_SIZE(values));
 
 	if (isdigit((u8)*word) || *word == '.') {
 		if (!(*nr_numbers)++)
 			return parse_percent("-g's threshold", word, &options->threshold);
 		return parse_number("-g's print limit", word, 0, ~0U, &options->print_limit);
 	}
-	if (style >= 0)
-		options->style = style;
-	else if (order >= 0)
-		options->order = order;
-	else if (value >= 0)
-		options->value = value;
-	else if (!strcmp(word, "srcline"))
+	if (is_choice(word, styles, ARRAY_SIZE(styles), &options->style) ||
+	    is_choice(word, orders, ARRAY_SIZE(orders), &options->order) ||
+	    is_choice(word, values, ARRAY_SIZE(values), &options->value))
+		return 0;
+	if (!strcmp(word, "srcline"))
 		options->wants_lines = true;
 	else if (strcmp(word, "function") != 0)
 		return fail("-g does not know '%s'; it takes, for example, graph,0.5,caller", word);

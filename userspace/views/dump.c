@@ -33,7 +33,7 @@ static const char *event_name(const struct stream *stream, const struct sample *
 {
 	/* Readers of this layout keep only the first event, so all that adds up has one name. */
 	if (stream->summary.show != SHOW_CPU)
-		return show_name(stream->summary.show);
+		return show_names[stream->summary.show];
 	return stream->event_names.items[sample->detail];
 }
 

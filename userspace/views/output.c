@@ -17,19 +17,6 @@
 #define GZIP_OFF "weT"
 #define DEFAULT_PAGER "command -v less >/dev/null || exec cat; less"
 
-int output_parse_colour(struct output *output, const char *text)
-{
-	if (!text || !strcmp(text, "always"))
-		output->colour_choice = COLOUR_ALWAYS;
-	else if (!strcmp(text, "never"))
-		output->colour_choice = COLOUR_NEVER;
-	else if (!strcmp(text, "auto"))
-		output->colour_choice = COLOUR_AUTO;
-	else
-		return fail("--color takes always, never or auto, not '%s'", text);
-	return 0;
-}
-
 bool terminal_wants_colour(void)
 {
 	const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");

@@ -28,7 +28,6 @@ struct output {
 	int error; /* of the first write that failed */
 };
 
-int output_parse_colour(struct output *output, const char *text);
 bool output_is_for_terminal(const struct output *output);
 /* Refuses to write over one of the inputs of @selection. Returns 0 or -1. */
 int output_open(struct output *output, const struct selection *selection);

@@ -124,7 +124,7 @@ static void put_value_type(struct pprof *pprof, u32 field, const char *type, con
 static void put_description(struct pprof *pprof)
 {
 	const struct summary *summary = &pprof->profile->stream.summary;
-	const char *type = summary->in_nanoseconds ? show_name(summary->show) : summary->event;
+	const char *type = summary->in_nanoseconds ? show_names[summary->show] : summary->event;
 	const char *unit = summary->in_nanoseconds ? "nanoseconds" : "count";
 	struct buffer comments = { 0 };
 

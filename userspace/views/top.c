@@ -251,7 +251,7 @@ static void take_key(struct top *top, int key)
 		outline->folds = !outline->folds;
 		rearrange(top, true);
 	} else if (key == 'z' && !top->feed->has_ended) {
-		feed_clear(top->feed);
+		profile_clear(top->feed->profile);
 		rearrange(top, true);
 	} else if (key == CONTROL('L')) {
 		clearok(curscr, true);

@@ -7,69 +7,58 @@
 
 #include "base/message.h"
 
-const char selection_help[] =
-	"\nWhich samples and frames:\n"
-	"      --show WHAT          cpu, off-cpu, wall or lock (what the recording was made for)\n"
-	"      --event NAME         one of several recorded events\n"
-	"      --comm NAME[,NAME]   only threads of these names\n"
-	"      --pid PID[,PID]      only these processes\n"
-	"      --tid TID[,TID]      only these threads\n"
-	"      --cpu LIST           only these CPUs: 0,2-5\n"
-	"      --time START,END     seconds as dump prints them; +1,+2.5 from the start; 10%-20%\n"
-	"      --focus REGEX        only stacks with a function that matches\n"
-	"      --ignore REGEX       no stacks with a function that matches\n"
-	"      --max-stack N        only the N frames nearest to the leaf\n"
-	"      --kernel-only        only the kernel part of each stack\n"
-	"      --user-only          only the user part of each stack\n"
-	"      --fold-recursion     show a repeated cycle of calls once, with its count\n"
-	"      --no-fold-recursion  show every frame\n"
-	"\nNames:\n"
-	"      --no-demangle        show C++ and Rust names as the linker has them\n"
-	"      --inline             show inlined functions as frames\n"
-	"      --lines              show source files and lines\n"
-	"      --debug-dir DIR      look for debug files here too; may be repeated\n"
-	"      --symfs DIR          look for the recorded paths under DIR\n"
-	"      --vmlinux FILE       the recorded kernel's image, for names and lines\n"
-	"      --kallsyms FILE      a copy of the recorded kernel's /proc/kallsyms\n";
+struct selection the_selection;
 
-static int parse_show(struct selection *selection, const char *text)
+int take_input(const char *path)
 {
-	for (enum show show = SHOW_CPU; show <= SHOW_LOCK; show++) {
-		if (!strcmp(text, show_name(show))) {
-			selection->show = show;
-			return 0;
-		}
-	}
-	return fail("--show takes cpu, off-cpu, wall or lock, not '%s'", text);
+	*vector_push(&the_selection.inputs) = path;
+	return 0;
+}
+
+static int take_show(const char *text)
+{
+	if (!is_choice(text, show_names, ARRAY_SIZE(show_names), &the_selection.show))
+		return fail("--show takes cpu, off-cpu, wall or lock, not '%s'", text);
+	return 0;
 }
 
 /* The whole text counts as a name too, since a name may hold a comma. */
-static void add_comms(struct selection *selection, const char *text)
+int take_comms(const char *text)
 {
-	*vector_push(&selection->comms) = xstrdup(text);
+	*vector_push(&the_selection.comms) = xstrdup(text);
 	for (const char *end; (end = strchr(text, ',')); text = end + 1)
-		*vector_push(&selection->comms) = xstrndup(text, end - text);
-	*vector_push(&selection->comms) = xstrdup(text);
+		*vector_push(&the_selection.comms) = xstrndup(text, end - text);
+	*vector_push(&the_selection.comms) = xstrdup(text);
+	return 0;
 }
 
 static int parse_ids(id_ranges *ids, const char *option, const char *text)
 {
-	char *copy = xstrdup(text), *rest = copy;
-	int result = 0;
+	AUTO_FREE char *copy = xstrdup(text);
+	u64 first, last;
 
-	while (rest && !result) {
-		char *second = strsep(&rest, ","), *word = strsep(&second, "-");
-		u64 first, last;
-
-		if (is_number(word, &first) && is_number(second ?: word, &last) && first <= last &&
-		    last <= UINT32_MAX)
-			*vector_push(ids) = (struct id_range){ first, last };
-		else
-			result = fail("%s takes numbers and ranges such as 1,4-7, not '%s'", option,
-				      text);
+	for (char *rest = copy; rest;) {
+		if (!take_range(&rest, UINT32_MAX, &first, &last))
+			return fail("%s takes numbers and ranges such as 1,4-7, not '%s'", option,
+				    text);
+		*vector_push(ids) = (struct id_range){ first, last };
 	}
-	free(copy);
-	return result;
+	return 0;
+}
+
+static int take_pid_filter(const char *text)
+{
+	return parse_ids(&the_selection.pids, "--pid", text);
+}
+
+static int take_tid_filter(const char *text)
+{
+	return parse_ids(&the_selection.tids, "--tid", text);
+}
+
+int take_cpu_filter(const char *text)
+{
+	return parse_ids(&the_selection.cpus, "--cpu", text);
 }
 
 static int parse_pattern(regex_list *patterns, const char *option, const char *text)
@@ -87,6 +76,16 @@ static int parse_pattern(regex_list *patterns, const char *option, const char *t
 	return fail("%s: '%s' is not a regular expression: %s", option, text, reason);
 }
 
+static int take_focus(const char *text)
+{
+	return parse_pattern(&the_selection.focus, "--focus", text);
+}
+
+static int take_ignore(const char *text)
+{
+	return parse_pattern(&the_selection.ignore, "--ignore", text);
+}
+
 static int parse_seconds(const char *text, struct time_bound *bound)
 {
 	if (!text || !*text)
@@ -96,7 +95,7 @@ static int parse_seconds(const char *text, struct time_bound *bound)
 }
 
 /* START,END, where either may be missing. */
-static int parse_time_range(struct selection *selection, char *text)
+static int parse_time_range(char *text)
 {
 	struct time_range range = { 0 };
 
@@ -104,12 +103,12 @@ static int parse_time_range(struct selection *selection, char *text)
 		return -1;
 	if (range.start.type == range.end.type && range.start.ns > range.end.ns)
 		return fail("--time: the end is before the start");
-	*vector_push(&selection->times) = range;
+	*vector_push(&the_selection.times) = range;
 	return 0;
 }
 
 /* 10%-30%; or 10%/2, the second tenth; or 10%, the first. */
-static int parse_time_share(struct selection *selection, char *text)
+static int parse_time_share(char *text)
 {
 	struct time_range range = { .start.type = TIME_FRACTION, .end.type = TIME_FRACTION };
 	char *rest;
@@ -127,32 +126,30 @@ static int parse_time_share(struct selection *selection, char *text)
 		return fail("--time takes shares such as 10%%-30%% or 10%%/2, not '%s'", text);
 	range.start.fraction = from / 100;
 	range.end.fraction = to / 100;
-	*vector_push(&selection->times) = range;
+	*vector_push(&the_selection.times) = range;
 	return 0;
 }
 
-static int parse_times(struct selection *selection, const char *text)
+static int take_times(const char *text)
 {
+	AUTO_FREE char *copy = xstrdup(text);
 	bool in_shares = strchr(text, '%');
-	char *copy = xstrdup(text), *rest = copy;
-	int result = 0;
 
-	while (rest && !result) {
-		char *word = strsep(&rest, in_shares ? ", " : " ");
-
+	for (char *rest = copy, *word; (word = strsep(&rest, in_shares ? ", " : " "));) {
 		if (!*word)
-			result = fail("--time: '%s' has an empty range", text);
-		else
-			result = (in_shares ? parse_time_share : parse_time_range)(selection, word);
+			return fail("--time: '%s' has an empty range", text);
+		if (in_shares ? parse_time_share(word) : parse_time_range(word))
+			return -1;
 	}
-	free(copy);
-	return result;
+	return 0;
 }
 
 static int check_path(const char *option, const char *path, bool wants_directory)
 {
 	struct stat status;
 
+	if (!path)
+		return 0;
 	if (stat(path, &status))
 		return fail("%s %s: %m", option, path);
 	if (S_ISDIR(status.st_mode) != wants_directory)
@@ -161,89 +158,67 @@ static int check_path(const char *option, const char *path, bool wants_directory
 	return 0;
 }
 
-static int parse_naming_option(struct resolver_options *options, int option, const char *argument)
+static int take_debug_dir(const char *path)
 {
-	switch (option) {
-	case NAMING_NO_DEMANGLE:
-		options->no_demangle = true;
-		return 0;
-	case NAMING_INLINE:
-		options->inlines = true;
-		return 0;
-	case NAMING_LINES:
-		options->lines = true;
-		return 0;
-	case NAMING_DEBUG_DIR:
-		if (options->nr_debug_dirs == RESOLVER_MAX_DEBUG_DIRS)
-			return fail("--debug-dir may be given at most %d times",
-				    RESOLVER_MAX_DEBUG_DIRS);
-		options->debug_dirs[options->nr_debug_dirs++] = argument;
-		return check_path("--debug-dir", argument, true);
-	case NAMING_SYMFS:
-		options->symfs = argument;
-		return check_path("--symfs", argument, true);
-	case NAMING_VMLINUX:
-		options->vmlinux = argument;
-		return check_path("--vmlinux", argument, false);
-	case NAMING_KALLSYMS:
-		options->kallsyms = argument;
-		return check_path("--kallsyms", argument, false);
-	default:
+	struct resolver_options *naming = &the_selection.resolver;
+
+	if (naming->nr_debug_dirs == RESOLVER_MAX_DEBUG_DIRS)
+		return fail("--debug-dir may be given at most %d times", RESOLVER_MAX_DEBUG_DIRS);
+	naming->debug_dirs[naming->nr_debug_dirs++] = path;
+	return check_path("--debug-dir", path, true);
+}
+
+const struct cli_option selection_table[] = {
+	{ .help = "\nWhich samples and frames:" },
+	{ "show", 0, "WHAT", "cpu, off-cpu, wall or lock (what the recording was made for)",
+	  .take = take_show },
+	{ "event", 0, "NAME", "one of several recorded events", .text = &the_selection.event },
+	{ "comm", 0, "NAME[,NAME]", "only threads of these names", .alias = "comms",
+	  .take = take_comms },
+	{ "pid", 0, "PID[,PID]", "only these processes", .take = take_pid_filter },
+	{ "tid", 0, "TID[,TID]", "only these threads", .take = take_tid_filter },
+	{ "cpu", 0, "LIST", "only these CPUs: 0,2-5", .take = take_cpu_filter },
+	{ "time", 0, "START,END", "seconds as dump prints them; +1,+2.5 from the start; 10%-20%",
+	  .take = take_times },
+	{ "focus", 0, "REGEX", "only stacks with a function that matches", .take = take_focus },
+	{ "ignore", 0, "REGEX", "no stacks with a function that matches", .take = take_ignore },
+	{ "max-stack", 0, "N", "only the N frames nearest to the leaf",
+	  .number = &the_selection.max_stack, .max = UINT32_MAX },
+	{ "kernel-only", 0, NULL, "only the kernel part of each stack",
+	  .set = &the_selection.kernel_only },
+	{ "user-only", 0, NULL, "only the user part of each stack",
+	  .set = &the_selection.user_only },
+	{ "fold-recursion", 0, NULL, "show a repeated cycle of calls once, with its count",
+	  .choice = &the_selection.folding, .value = FOLD_ON },
+	{ "no-fold-recursion", 0, NULL, "show every frame", .choice = &the_selection.folding,
+	  .value = FOLD_OFF },
+	{ .help = "\nNames:" },
+	{ "no-demangle", 0, NULL, "show C++ and Rust names as the linker has them",
+	  .set = &the_selection.resolver.no_demangle },
+	{ "inline", 0, NULL, "show inlined functions as frames",
+	  .set = &the_selection.resolver.inlines },
+	{ "lines", 0, NULL, "show source files and lines", .set = &the_selection.resolver.lines },
+	{ "debug-dir", 0, "DIR", "look for debug files here too; may be repeated",
+	  .take = take_debug_dir },
+	{ "symfs", 0, "DIR", "look for the recorded paths under DIR",
+	  .text = &the_selection.resolver.symfs },
+	{ "vmlinux", 0, "FILE", "the recorded kernel's image, for names and lines",
+	  .text = &the_selection.resolver.vmlinux },
+	{ "kallsyms", 0, "FILE", "a copy of the recorded kernel's /proc/kallsyms",
+	  .text = &the_selection.resolver.kallsyms },
+	{ 0 },
+};
+
+int selection_finish(const char *command, char **rest)
+{
+	if (check_path("--symfs", the_selection.resolver.symfs, true) ||
+	    check_path("--vmlinux", the_selection.resolver.vmlinux, false) ||
+	    check_path("--kallsyms", the_selection.resolver.kallsyms, false))
 		return -1;
-	}
-}
-
-int selection_parse_option(struct selection *selection, int option, const char *argument)
-{
-	switch (option) {
-	case 'i':
-		*vector_push(&selection->inputs) = argument;
-		return 0;
-	case SELECT_SHOW:
-		return parse_show(selection, argument);
-	case SELECT_EVENT:
-		selection->event = argument;
-		return 0;
-	case SELECT_COMM:
-		add_comms(selection, argument);
-		return 0;
-	case SELECT_PID:
-		return parse_ids(&selection->pids, "--pid", argument);
-	case SELECT_TID:
-		return parse_ids(&selection->tids, "--tid", argument);
-	case SELECT_CPU:
-		return parse_ids(&selection->cpus, "--cpu", argument);
-	case SELECT_TIME:
-		return parse_times(selection, argument);
-	case SELECT_FOCUS:
-		return parse_pattern(&selection->focus, "--focus", argument);
-	case SELECT_IGNORE:
-		return parse_pattern(&selection->ignore, "--ignore", argument);
-	case SELECT_MAX_STACK:
-		return parse_number("--max-stack", argument, 1, UINT32_MAX, &selection->max_stack);
-	case SELECT_KERNEL_ONLY:
-		selection->kernel_only = true;
-		return 0;
-	case SELECT_USER_ONLY:
-		selection->user_only = true;
-		return 0;
-	case SELECT_FOLD:
-	case SELECT_NO_FOLD:
-		selection->folding = option == SELECT_FOLD ? FOLD_ON : FOLD_OFF;
-		return 0;
-	default:
-		return parse_naming_option(&selection->resolver, option, argument);
-	}
-}
-
-int selection_finish(struct selection *selection, const char *command, char **rest)
-{
 	if (rest && *rest)
 		return fail("%s takes no word '%s'; a recording is named with -i FILE", command,
 			    *rest);
-	if (selection->kernel_only && selection->user_only)
+	if (the_selection.kernel_only && the_selection.user_only)
 		return fail("--kernel-only and --user-only together leave nothing to show");
-	if (!selection->inputs.count)
-		*vector_push(&selection->inputs) = DEFAULT_RECORDING;
-	return 0;
+	return the_selection.inputs.count ? 0 : take_input(DEFAULT_RECORDING);
 }

@@ -24,8 +24,7 @@ static bool begin(struct debuginfod *servers)
 
 	if (create) {
 		servers->find = dlsym(library, "debuginfod_find_debuginfo");
-		servers->end = dlsym(library, "debuginfod_end");
-		servers->client = servers->find && servers->end ? create() : NULL;
+		servers->client = servers->find ? create() : NULL;
 	}
 	servers->has_failed = !servers->client;
 	if (servers->has_failed)
@@ -48,10 +47,4 @@ int debuginfod_fetch(struct debuginfod *servers, const struct build_id *id)
 		servers->has_failed = true;
 	}
 	return MAX(result, -1);
-}
-
-void debuginfod_deinit(struct debuginfod *servers)
-{
-	if (servers->client)
-		servers->end(servers->client);
 }

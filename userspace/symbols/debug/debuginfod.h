@@ -8,13 +8,11 @@
 struct debuginfod {
 	void *client;
 	int (*find)(void *client, const unsigned char *id, int size, char **path);
-	void (*end)(void *client);
 	bool has_failed; /* and is not asked again */
 };
 
 bool debuginfod_is_wanted(void);
 /* Returns a descriptor of what the server sent, which is yet to be checked; or -1. */
 int debuginfod_fetch(struct debuginfod *servers, const struct build_id *id);
-void debuginfod_deinit(struct debuginfod *servers);
 
 #endif

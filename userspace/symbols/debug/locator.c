@@ -21,14 +21,6 @@ struct hunt {
 	struct located found;
 };
 
-void locator_deinit(struct locator *locator)
-{
-	for (size_t i = 0; i < locator->index.count; i++)
-		free(locator->index.items[i].path);
-	vector_free(&locator->index);
-	debuginfod_deinit(&locator->servers);
-}
-
 static bool has_symbols(Elf *elf)
 {
 	GElf_Shdr header;

@@ -26,7 +26,6 @@ struct located {
 	char *debug_path; /* of whichever has the debug information, where it is known; free it */
 };
 
-void locator_deinit(struct locator *locator);
 /* Only files with the object's build-id are taken. With none, the caller must check them. */
 struct located locator_find(struct locator *locator, const struct object *object);
 /* The file with the id @id that dwz made, and that @debug_path refers to as @name. Or NULL. */

@@ -44,40 +44,16 @@ static int read_kallsyms(struct resolver *resolver, const char *path)
 	return 0;
 }
 
-struct resolver *resolver_create(const struct resolver_options *options)
+struct resolver *resolver_open(const struct resolver_options *options)
 {
-	struct resolver *resolver = xcalloc(1, sizeof(*resolver));
+	static struct resolver only;
+	struct resolver *resolver = &only;
 
 	resolver->options = *options;
 	resolver->locator.options = &resolver->options;
 	resolver->opens_files =
 		options->inlines || options->lines || options->nr_debug_dirs || options->symfs;
-	if (options->kallsyms && read_kallsyms(resolver, options->kallsyms)) {
-		resolver_destroy(resolver);
-		return NULL;
-	}
-	return resolver;
-}
-
-void resolver_destroy(struct resolver *resolver)
-{
-	if (!resolver)
-		return;
-	for (size_t i = 0; i < resolver->objects.count; i++)
-		debug_object_deinit(&resolver->objects.items[i]);
-	locator_deinit(&resolver->locator);
-	kallsyms_free(&resolver->kallsyms);
-	intern_set_free(&resolver->strings);
-	intern_set_free(&resolver->object_keys);
-	map_free(&resolver->strings_by_address);
-	map_free(&resolver->answers_by_address);
-	vector_free(&resolver->demangled);
-	vector_free(&resolver->objects);
-	vector_free(&resolver->key);
-	vector_free(&resolver->answered);
-	vector_free(&resolver->source.list);
-	vector_free(&resolver->frames);
-	free(resolver);
+	return options->kallsyms && read_kallsyms(resolver, options->kallsyms) ? NULL : resolver;
 }
 
 static u32 number_of(struct resolver *resolver, const char *text)

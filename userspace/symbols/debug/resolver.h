@@ -36,9 +36,8 @@ struct display_frame {
 
 struct resolver;
 
-/* Returns NULL after reporting a failure. */
-struct resolver *resolver_create(const struct resolver_options *options);
-void resolver_destroy(struct resolver *resolver);
+/* There is one, which lasts until the program ends. Returns NULL after reporting a failure. */
+struct resolver *resolver_open(const struct resolver_options *options);
 
 /*
  * Points @frames to what stands for @location, innermost first, and returns how many: one, or

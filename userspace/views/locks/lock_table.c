@@ -205,10 +205,3 @@ int lock_table_load(struct lock_table *table, struct profile *profile)
 	vector_free(&loader.sites);
 	return result;
 }
-
-void lock_table_free(struct lock_table *table)
-{
-	for (size_t i = 0; i < table->rows.count; i++)
-		vector_free(&table->rows.items[i].stacks);
-	vector_free(&table->rows);
-}

@@ -73,6 +73,5 @@ struct lock_table {
 int lock_table_load(struct lock_table *table, struct profile *profile);
 void lock_report_write(const struct lock_table *table, const struct profile *profile,
 		       struct output *output);
-void lock_table_free(struct lock_table *table);
 
 #endif
