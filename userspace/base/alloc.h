@@ -14,7 +14,7 @@ static inline void free_variable(void *variable)
 	free(*(void **)variable);
 }
 
-/* Marks a local pointer that is freed when it goes out of scope. It must be initialized. */
+/* Marks a local pointer, vector or map that is freed at its scope's end. It must be initialized. */
 #define AUTO_FREE __attribute__((cleanup(free_variable)))
 
 /* Passes on what another allocator has returned. */

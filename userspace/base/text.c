@@ -102,6 +102,15 @@ void text_add_json(struct buffer *text, const char *string)
 	text_add_char(text, '"');
 }
 
+void text_add_field(struct buffer *text, const char *string, const char *separator)
+{
+	const char *quote = strstr(string, separator) || strchr(string, '"') ? "\"" : "";
+
+	for (text_add(text, quote); *string; text_add_char(text, *string++))
+		text_add(text, *string == '"' ? quote : "");
+	text_add(text, quote);
+}
+
 void text_add_number(struct buffer *text, u64 value)
 {
 	char digits[20];

@@ -15,6 +15,8 @@ void text_printf(struct buffer *text, const char *format, ...)
 void text_add_clean(struct buffer *text, const char *string);
 /* Adds @string in quotes, for JSON that may stand in an HTML script element. It must be clean. */
 void text_add_json(struct buffer *text, const char *string);
+/* Adds @string as in CSV: quoted if it holds the separator or a quote. */
+void text_add_field(struct buffer *text, const char *string, const char *separator);
 void text_add_number(struct buffer *text, u64 value);
 /* Adds "1,234,567". */
 void text_add_count(struct buffer *text, u64 count);

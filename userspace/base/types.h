@@ -27,4 +27,10 @@ typedef __s64 s64;
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC 1000000000ULL
 
+/* For qsort(), in ascending order. */
+static inline int compare_numbers(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
+}
+
 #endif

@@ -109,8 +109,9 @@ static int compare(void)
 static int run(int argc, char **argv)
 {
 	view.output.wants_pager = true;
-	return finish_options(options_parse(&syntax, argc, argv)) ? EXIT_USAGE :
-								    view_end(compare());
+	if (finish_options(options_parse(&syntax, argc, argv)))
+		return EXIT_USAGE;
+	return view_end(compare());
 }
 
 COMMAND(diff, .summary = "show what grew and shrank between two recordings", .run = run);

@@ -2,7 +2,6 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/csv.h"
 #include "cli/view.h"
 #include "views/locks/locks.h"
 
@@ -47,7 +46,7 @@ static int take_stacks(const char *text)
 
 static int take_separator(const char *text)
 {
-	return csv_parse_separator(text, &table.separator);
+	return parse_separator(text, &table.separator);
 }
 
 static const struct cli_option options[] = {
@@ -110,7 +109,9 @@ static int run_report(int argc, char **argv)
 {
 	the_selection.show = SHOW_LOCK;
 	view.output.wants_pager = true;
-	return finish_options(options_parse(&syntax, argc, argv)) ? EXIT_USAGE : view_end(report());
+	if (finish_options(options_parse(&syntax, argc, argv)))
+		return EXIT_USAGE;
+	return view_end(report());
 }
 
 static int run(int argc, char **argv)

@@ -141,7 +141,9 @@ static int report(void)
 static int run(int argc, char **argv)
 {
 	view.table.with_children = view.output.wants_pager = true;
-	return finish_options(options_parse(&syntax, argc, argv)) ? EXIT_USAGE : view_end(report());
+	if (finish_options(options_parse(&syntax, argc, argv)))
+		return EXIT_USAGE;
+	return view_end(report());
 }
 
 COMMAND(report, .summary = "show where the time went, by function and as a call tree", .run = run);

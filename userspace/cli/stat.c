@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/csv.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -32,7 +31,7 @@ static u64 elapsed_ns;
 
 static int take_separator(const char *text)
 {
-	return csv_parse_separator(text, &separator);
+	return parse_separator(text, &separator);
 }
 
 static const struct cli_option options[] = {

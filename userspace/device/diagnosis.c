@@ -71,11 +71,9 @@ char *diagnose_kernel(void)
 char *diagnose_installation(void)
 {
 	const char *release = kernel_release();
-	char *file = is_loaded() ? xstrdup("") : module_field("filename");
-	bool is_installed = file;
+	AUTO_FREE char *file = is_loaded() ? xstrdup("") : module_field("filename");
 
-	free(file);
-	if (is_installed)
+	if (file)
 		return NULL;
 	if (!system_file_exists("/lib/modules/%s/build/Makefile", release))
 		return xasprintf(
@@ -120,24 +118,23 @@ static const char *signature_enforcer(void)
 char *diagnose_signature(void)
 {
 	const char *enforcer = is_loaded() ? NULL : signature_enforcer();
-	char *signer = enforcer ? module_field("signer") : NULL, *problem = NULL;
+	AUTO_FREE char *signer = enforcer ? module_field("signer") : NULL;
 	/* Where DKMS keeps its key: Ubuntu has a place of its own. */
 	const char *key = system_file_exists("/var/lib/shim-signed/mok/MOK.der") ?
 				  "/var/lib/shim-signed/mok/MOK.der" :
 				  "/var/lib/dkms/mok.pub";
 
 	if (enforcer && !signer)
-		problem = xasprintf(
+		return xasprintf(
 			"%s enforces module signatures, and the module is not signed; install it through DKMS, which signs it, then enrol the key with `sudo mokutil --import %s` and reboot",
 			enforcer, key);
-	else if (signer && !system_file_contains(signer, "/proc/keys"))
-		problem = xasprintf(
+	if (signer && !system_file_contains(signer, "/proc/keys"))
+		return xasprintf(
 			"%s enforces module signatures, and the module's key (%s) %s; run `sudo mokutil --import %s` and reboot",
 			enforcer, signer,
 			geteuid() ? "may not be enrolled (only root can tell)" : "is not enrolled",
 			key);
-	free(signer);
-	return problem;
+	return NULL;
 }
 
 char *diagnose_loading(void)
@@ -192,34 +189,29 @@ char *diagnose_privilege(void)
 
 static char *diagnose_missing_node(void)
 {
-	char *number = system_file_read("/sys/class/misc/stackwell/dev"), *problem;
+	AUTO_FREE char *number = system_file_read("/sys/class/misc/stackwell/dev");
 
 	if (!number)
 		return NULL;
 	number[strcspn(number, ":")] = ' ';
-	problem = xasprintf("the module is loaded, but " DEVICE
-			    " is missing or stale; give the container `--device " DEVICE
-			    "`, or run `sudo mknod -m 600 " DEVICE " c %s`",
-			    number);
-	free(number);
-	return problem;
+	return xasprintf("the module is loaded, but " DEVICE
+			 " is missing or stale; give the container `--device " DEVICE
+			 "`, or run `sudo mknod -m 600 " DEVICE " c %s`",
+			 number);
 }
 
 static char *diagnose_open(int error)
 {
-	static char *(*const if_absent[])(void) = { diagnose_kernel,	   diagnose_installation,
-						    diagnose_signature,	   diagnose_loading,
-						    diagnose_missing_node, NULL };
-	static char *(*const if_refused[])(void) = { diagnose_privilege, diagnose_lockdown, NULL };
-	char *(*const *check)(void) = NULL;
 	char *problem = NULL;
 
-	if (error == ENOENT || error == ENODEV || error == ENXIO)
-		check = if_absent;
-	else if (error == EACCES || error == EPERM)
-		check = if_refused;
-	while (check && *check && !problem)
-		problem = (*check++)();
+	if (error == ENOENT || error == ENODEV || error == ENXIO) {
+		problem = diagnose_kernel() ?: diagnose_installation();
+		problem = problem ?: diagnose_signature();
+		problem = problem ?: diagnose_loading();
+		problem = problem ?: diagnose_missing_node();
+	} else if (error == EACCES || error == EPERM) {
+		problem = diagnose_privilege() ?: diagnose_lockdown();
+	}
 	return problem ? problem : xasprintf("cannot open " DEVICE ": %s", strerror(error));
 }
 

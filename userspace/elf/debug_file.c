@@ -57,16 +57,13 @@ int debug_file_open_by_id(struct debug_search *search, const struct build_id *id
 			  const char *suffix)
 {
 	char text[BUILD_ID_TEXT_SIZE];
-	char *path;
-	int fd;
+	AUTO_FREE char *path = NULL;
 
 	if (id->size < 2)
 		return -1;
 	build_id_format(id, text);
 	path = xasprintf("%s/.build-id/%.2s/%s%s", search->dir, text, text + 2, suffix);
-	fd = debug_file_open_matching(search, path, id);
-	free(path);
-	return fd;
+	return debug_file_open_matching(search, path, id);
 }
 
 /* Equal build-ids settle it, and outlast dwz and compression. Otherwise the checksum does. */

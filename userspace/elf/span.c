@@ -100,15 +100,10 @@ void spans_fill_gaps(struct spans *spans, struct spans *lower)
 	*spans = merged;
 }
 
-static size_t count_begun(const struct spans *spans, u64 address)
-{
-	return count_up_to_address(spans->list.items, spans->list.count, sizeof(struct span),
-				   address);
-}
-
 const struct span *spans_find(const struct spans *spans, u64 address)
 {
-	size_t begun = count_begun(spans, address);
+	size_t begun = count_up_to_address(spans->list.items, spans->list.count,
+					   sizeof(struct span), address);
 
 	if (!begun || address >= span_end(&spans->list.items[begun - 1]))
 		return NULL;

@@ -342,7 +342,7 @@ static bool add_part(struct event *event, struct core_pmu *pmu)
 static void split_among(struct event *event, struct core_pmus *pmus, const id_list *cpus,
 			bool follows_tasks)
 {
-	VECTOR(const char *) lacking = { 0 };
+	AUTO_FREE VECTOR(const char *) lacking = { 0 };
 
 	for (size_t i = 0; i < pmus->list.count; i++) {
 		struct core_pmu *pmu = &pmus->list.items[i];
@@ -361,7 +361,6 @@ static void split_among(struct event *event, struct core_pmus *pmus, const id_li
 	if (!event->parts.count && follows_tasks && event_is_supported(&event->spec))
 		warning("this kernel follows a task with %s on only one kind of core; use -a, or name each kind's event from `stackwell list pmu`",
 			event->name);
-	vector_free(&lacking);
 }
 
 void event_split(struct event *event, const id_list *cpus, bool follows_tasks)

@@ -22,19 +22,17 @@ static u64 *config_field(struct stackwell_event *spec, const char *name)
 static int place_bits(struct event *event, const char *term, char *format, u64 value)
 {
 	u64 *field = config_field(&event->spec, strsep(&format, ":"));
-	id_list bits = { 0 };
-	int result = 0;
+	AUTO_FREE id_list bits = { 0 };
 
 	if (!field || !format || !is_range_list(format, 63, &bits))
-		result = fail("event '%s': the term '%s' is of a kind that stackwell cannot set",
-			      event->name, term);
-	else if (bits.count < 64 && value >> bits.count)
-		result = fail("event '%s': '%s' is at most %#llx", event->name, term,
-			      (1ULL << bits.count) - 1);
-	for (size_t i = 0; !result && field && i < bits.count; i++, value >>= 1)
+		return fail("event '%s': the term '%s' is of a kind that stackwell cannot set",
+			    event->name, term);
+	if (bits.count < 64 && value >> bits.count)
+		return fail("event '%s': '%s' is at most %#llx", event->name, term,
+			    (1ULL << bits.count) - 1);
+	for (size_t i = 0; i < bits.count; i++, value >>= 1)
 		*field = (*field & ~(1ULL << bits.items[i])) | (value & 1) << bits.items[i];
-	vector_free(&bits);
-	return result;
+	return 0;
 }
 
 static int set_period(struct event *event, const char *term, u64 value)
@@ -130,7 +128,7 @@ static void add_core_pmu(struct core_pmus *pmus, const char *cpus_file, const id
 	const char *name = cpus_file + strlen(PMU_FOLDER "/");
 	struct core_pmu pmu = { .name = xstrndup(name, strcspn(name, "/")) };
 	AUTO_FREE char *text = system_file_read("%s", cpus_file);
-	id_list cpus = { 0 };
+	AUTO_FREE id_list cpus = { 0 };
 	u64 type;
 
 	if (text)
@@ -146,13 +144,12 @@ static void add_core_pmu(struct core_pmus *pmus, const char *cpus_file, const id
 		free(pmu.name);
 		vector_free(&pmu.cpus);
 	}
-	vector_free(&cpus);
 }
 
 /* Other PMUs have a file "cpumask", or neither. */
 void core_pmus_init(struct core_pmus *pmus)
 {
-	id_list online = { 0 };
+	AUTO_FREE id_list online = { 0 };
 	glob_t found = { 0 };
 
 	*pmus = (struct core_pmus){ 0 };
@@ -160,7 +157,6 @@ void core_pmus_init(struct core_pmus *pmus)
 		cpus_in_state("online", &online);
 	for (size_t i = 0; i < found.gl_pathc; i++)
 		add_core_pmu(pmus, found.gl_pathv[i], &online);
-	vector_free(&online);
 	globfree(&found);
 }
 

@@ -85,17 +85,15 @@ void cpus_in_state(const char *state, id_list *cpus)
 /* A CPU need only be present: one that is offline may come back. */
 static int check_cpus(const struct target *target)
 {
-	id_list present = { 0 };
-	int result = 0;
+	AUTO_FREE id_list present = { 0 };
 
 	cpus_in_state("present", &present);
-	for (size_t i = 0; i < target->cpus.count && !result; i++) {
+	for (size_t i = 0; i < target->cpus.count; i++) {
 		if (!id_list_has(&present, target->cpus.items[i]))
-			result = fail("no CPU %d; this machine has %zu, numbered from 0",
-				      target->cpus.items[i], present.count);
+			return fail("no CPU %d; this machine has %zu, numbered from 0",
+				    target->cpus.items[i], present.count);
 	}
-	vector_free(&present);
-	return result;
+	return 0;
 }
 
 static bool names_tasks(const struct target *target)

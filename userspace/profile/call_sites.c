@@ -27,9 +27,9 @@ static u32 function_of(struct frame_table *frames, struct map *known, u32 number
 
 void call_sites_merge(struct tree *tree, struct frame_table *frames)
 {
-	u32 *copy_of = xcalloc(tree->nodes.count, sizeof(*copy_of));
+	AUTO_FREE u32 *copy_of = xcalloc(tree->nodes.count, sizeof(*copy_of));
 	struct function *functions;
-	struct map known = { 0 };
+	AUTO_FREE struct map known = { 0 };
 	struct tree merged;
 
 	/* Until a node is copied, its entry holds its function. */
@@ -55,7 +55,5 @@ void call_sites_merge(struct tree *tree, struct frame_table *frames)
 			 &tree->stacks.items[i].tally);
 	tree_free(tree);
 	*tree = merged;
-	map_free(&known);
 	free(functions);
-	free(copy_of);
 }

@@ -70,8 +70,8 @@ static void take_step(struct step *path, u32 depth, bool direct_only)
 
 void cycles_find(struct cycles *cycles, const struct tree *tree, u32 frame_limit, bool direct_only)
 {
-	u32 *latest = xcalloc(frame_limit, sizeof(*latest));
-	VECTOR(struct step) path = { 0 };
+	AUTO_FREE u32 *latest = xcalloc(frame_limit, sizeof(*latest));
+	AUTO_FREE VECTOR(struct step) path = { 0 };
 
 	*cycles = (struct cycles){ .ending_at = xcalloc(tree->nodes.count, sizeof(u32)) };
 	*vector_push(&path) = (struct step){ .power = 1 };
@@ -98,8 +98,6 @@ void cycles_find(struct cycles *cycles, const struct tree *tree, u32 frame_limit
 		};
 		cycles->ending_at[walk.node] = cycles->list.count;
 	}
-	vector_free(&path);
-	free(latest);
 }
 
 void cycles_free(struct cycles *cycles)

@@ -8,6 +8,10 @@
 
 #define NO_EVENT UINT32_MAX
 
+static const enum show default_shows[] = {
+	[PURPOSE_CPU] = SHOW_CPU, [PURPOSE_OFF_CPU] = SHOW_OFF_CPU, [PURPOSE_LOCK] = SHOW_LOCK
+};
+
 int stream_init(struct stream *stream, const struct selection *selection, struct frame_table *table,
 		enum frame_detail detail)
 {
@@ -55,14 +59,12 @@ static u32 find_clock(const struct recording_info *info)
 
 static int fail_for_event(const struct stream *stream, const char *name, const char *wanted)
 {
-	struct buffer events = { 0 };
+	AUTO_FREE struct buffer events = { 0 };
 
 	for (size_t i = 0; i < stream->event_names.count; i++)
 		text_printf(&events, "%s%s", i ? ", " : "", stream->event_names.items[i]);
-	fail("%s has no event '%s'; it has %s", name, wanted,
-	     events.count ? text_string(&events) : "none");
-	vector_free(&events);
-	return -1;
+	return fail("%s has no event '%s'; it has %s", name, wanted,
+		    events.count ? text_string(&events) : "none");
 }
 
 /* Weights of different events cannot be added up, except that all clocks count the same time. */
@@ -96,13 +98,6 @@ static int choose_event(struct stream *stream, const char *name)
 	return 0;
 }
 
-static enum show default_show(enum purpose purpose)
-{
-	if (purpose == PURPOSE_LOCK)
-		return SHOW_LOCK;
-	return purpose == PURPOSE_OFF_CPU ? SHOW_OFF_CPU : SHOW_CPU;
-}
-
 /* @path is NULL for a live recording. */
 static int begin_recording(struct stream *stream, const char *path)
 {
@@ -114,7 +109,7 @@ static int begin_recording(struct stream *stream, const char *path)
 	for (u32 i = 0; i < info->nr_events; i++)
 		*vector_push(&stream->event_names) = frames_string(table, info->events[i].name);
 	if (summary->show == SHOW_DEFAULT)
-		summary->show = default_show(info->purpose);
+		summary->show = default_shows[info->purpose];
 	if (choose_event(stream, path ?: "the recording") ||
 	    time_spans_choose(&stream->times, stream->epoch.selection, info->start_time, path))
 		return -1;

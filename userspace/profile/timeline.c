@@ -36,14 +36,13 @@ int timeline_load(struct timeline *timeline, struct profile *profile)
 void timeline_fold(struct timeline *timeline, struct profile *profile)
 {
 	size_t count = timeline->moments.count;
-	u32 *nodes = xcalloc(count + 1, sizeof(*nodes));
+	AUTO_FREE u32 *nodes = xcalloc(count + 1, sizeof(*nodes));
 
 	for (size_t i = 0; i < count; i++)
 		nodes[i] = timeline->moments.items[i].node;
 	recursion_fold(&profile->tree, &profile->frames, nodes, count);
 	for (size_t i = 0; i < count; i++)
 		timeline->moments.items[i].node = nodes[i];
-	free(nodes);
 }
 
 moment_list *timeline_split(struct timeline *timeline, const struct tree *tree)

@@ -74,8 +74,8 @@ const struct tally *tree_self(const struct tree *tree, u32 node)
 void tree_copy_stacks(struct tree *tree, const struct tree *from, const struct stack *stacks,
 		      size_t count)
 {
-	u32 *copy_of = xcalloc(from->nodes.count, sizeof(*copy_of));
-	VECTOR(u32) pending = { 0 };
+	AUTO_FREE u32 *copy_of = xcalloc(from->nodes.count, sizeof(*copy_of));
+	AUTO_FREE VECTOR(u32) pending = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
 		u32 node = stacks[i].node, copy;
@@ -88,8 +88,6 @@ void tree_copy_stacks(struct tree *tree, const struct tree *from, const struct s
 		}
 		tree_add(tree, copy, &stacks[i].tally);
 	}
-	vector_free(&pending);
-	free(copy_of);
 }
 
 struct sibling {
@@ -107,7 +105,7 @@ static int compare_siblings(const void *first, const void *second)
 void tree_sort(struct tree *tree, const struct frame_table *frames)
 {
 	struct tree_node *nodes = tree->nodes.items;
-	VECTOR(struct sibling) siblings = { 0 };
+	AUTO_FREE VECTOR(struct sibling) siblings = { 0 };
 
 	for (size_t parent = 0; parent < tree->nodes.count; parent++) {
 		u32 *link = &nodes[parent].first_child;
@@ -125,5 +123,4 @@ void tree_sort(struct tree *tree, const struct frame_table *frames)
 		}
 		*link = 0;
 	}
-	vector_free(&siblings);
 }

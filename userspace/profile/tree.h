@@ -76,12 +76,6 @@ static inline bool tree_step(const struct tree *tree, struct tree_walk *walk)
 	return walk->node;
 }
 
-/* For qsort(), in ascending order. */
-static inline int compare_numbers(u64 a, u64 b)
-{
-	return (a > b) - (a < b);
-}
-
 static inline u64 tally_value(const struct tally *tally, bool of_counts)
 {
 	return of_counts ? tally->count : tally->weight;

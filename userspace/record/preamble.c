@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/preamble.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -10,98 +12,84 @@
 /* Every epoch repeats the preamble. */
 #define MAX_VALUE_BYTES 4000
 
-/* Takes what @value holds, if anything. */
-static void add(struct preamble *preamble, const char *key, struct buffer *value)
+/* Leaves out an empty value. */
+__attribute__((format(printf, 3, 4))) static void add(struct preamble *preamble, const char *key,
+						      const char *format, ...)
 {
-	if (value->count)
-		*vector_push(&preamble->properties) = (struct recording_property){
-			key, xstrndup(text_string(value), MIN(value->count, MAX_VALUE_BYTES))
-		};
-	value->count = 0;
+	char value[MAX_VALUE_BYTES + 1];
+	va_list args;
+
+	va_start(args, format);
+	if (vsnprintf(value, sizeof(value), format, args) > 0)
+		*vector_push(&preamble->properties) =
+			(struct recording_property){ key, xstrdup(value) };
+	va_end(args);
 }
 
-static void add_ids(struct buffer *text, const char *option, const id_list *ids)
+static void describe_target(struct preamble *preamble, const struct target *target)
 {
-	for (size_t i = 0; i < ids->count; i++)
-		text_printf(text, "%s%s%d", !i && text->count ? " " : "", i ? "," : option,
-			    ids->items[i]);
-}
+	AUTO_FREE struct buffer command = { 0 }, options = { 0 };
 
-static void describe_target(struct preamble *preamble, const struct target *target,
-			    struct buffer *text)
-{
 	for (char **word = target->command; word && *word; word++)
-		text_printf(text, "%s%s", word == target->command ? "" : " ", *word);
-	add(preamble, "command", text);
-	text_add(text, target->all_cpus ? "-a" : "");
-	add_ids(text, "-p ", &target->pids);
-	add_ids(text, "-t ", &target->tids);
-	add_ids(text, "-C ", &target->cpus);
+		text_printf(&command, "%s%s", word == target->command ? "" : " ", *word);
+	add(preamble, "command", "%s", text_string(&command));
+	text_add(&options, target->all_cpus ? " -a" : "");
+	text_add_ids(&options, " -p ", &target->pids);
+	text_add_ids(&options, " -t ", &target->tids);
+	text_add_ids(&options, " -C ", &target->cpus);
 	if (target->cgroup)
-		text_printf(text, "%s-G %s", text->count ? " " : "", target->cgroup);
-	add(preamble, "target", text);
+		text_printf(&options, " -G %s", target->cgroup);
+	if (options.count)
+		add(preamble, "target", "%s", text_string(&options) + 1);
 }
 
-static void describe_machine(struct preamble *preamble, const struct sampler *sampler,
-			     struct buffer *text)
+static void describe_machine(struct preamble *preamble, const struct sampler *sampler)
 {
 	struct utsname system = { 0 };
 
 	uname(&system);
-	text_add(text, system.nodename);
-	add(preamble, "host", text);
-	text_add(text, system.release);
-	add(preamble, "kernel", text);
-	text_add(text, system.machine);
-	add(preamble, "architecture", text);
-	text_printf(text, "%zu", sampler->rings.count);
-	add(preamble, "cpus", text);
-	text_add(text, STACKWELL_VERSION);
-	add(preamble, "version", text);
+	add(preamble, "host", "%s", system.nodename);
+	add(preamble, "kernel", "%s", system.release);
+	add(preamble, "architecture", "%s", system.machine);
+	add(preamble, "cpus", "%zu", sampler->rings.count);
+	add(preamble, "version", STACKWELL_VERSION);
 }
 
 static void describe_settings(struct preamble *preamble, const struct event_list *events,
-			      const struct sampler *sampler, struct buffer *text)
+			      const struct sampler *sampler)
 {
 	const struct stackwell_config *config = &sampler->config;
+	AUTO_FREE struct buffer rates = { 0 };
 
 	for (size_t i = 0; i < events->list.count; i++) {
 		const struct event *event = &events->list.items[i];
 
 		*vector_push(&preamble->events) =
 			(struct recording_event){ event->name, event_is_clock(event) };
-		text_printf(text, "%s%s %llu", i ? ", " : "",
+		text_printf(&rates, "%s%s %llu", i ? ", " : "",
 			    event->spec.flags & STACKWELL_EVENT_FREQUENCY ? "-F" : "-c",
 			    event->spec.period);
 	}
-	add(preamble, "sampling", text);
-	text_add(text, config->flags & STACKWELL_FRAME_POINTERS ? "fp" : "auto");
-	add(preamble, "call_graph", text);
-	text_printf(text, "%u", config->max_stack);
-	add(preamble, "max_stack", text);
-	text_printf(text, "%u", sampler->info.max_contexts);
-	add(preamble, "max_contexts", text);
-	text_printf(text, "%llu", config->ring_size);
-	add(preamble, "ring_size", text);
+	add(preamble, "sampling", "%s", text_string(&rates));
+	add(preamble, "call_graph", config->flags & STACKWELL_FRAME_POINTERS ? "fp" : "auto");
+	add(preamble, "max_stack", "%u", config->max_stack);
+	add(preamble, "max_contexts", "%u", sampler->info.max_contexts);
+	add(preamble, "ring_size", "%llu", config->ring_size);
 	if (config->min_wait_ns)
-		text_printf(text, "%llu", config->min_wait_ns);
-	add(preamble, "min_wait_ns", text);
+		add(preamble, "min_wait_ns", "%llu", config->min_wait_ns);
 }
 
 void preamble_init(struct preamble *preamble, const struct sampling_options *options,
 		   const struct sampler *sampler)
 {
-	struct buffer text = { 0 };
-
 	*preamble = (struct preamble){ .purpose = PURPOSE_CPU };
 	if (options->flags & STACKWELL_KERNEL_LOCKS)
 		preamble->purpose = PURPOSE_LOCK;
 	else if (options->flags & STACKWELL_OFF_CPU)
 		preamble->purpose = PURPOSE_OFF_CPU;
-	describe_machine(preamble, sampler, &text);
-	describe_target(preamble, &options->target, &text);
-	describe_settings(preamble, &options->events, sampler, &text);
-	vector_free(&text);
+	describe_machine(preamble, sampler);
+	describe_target(preamble, &options->target);
+	describe_settings(preamble, &options->events, sampler);
 }
 
 void preamble_deinit(struct preamble *preamble)

@@ -53,13 +53,11 @@ static void give_to_sudo_user(const struct record_file *file)
 
 static int keep_as_old(const char *path)
 {
-	char *kept = xasprintf("%s.old", path);
-	int result = 0;
+	AUTO_FREE char *kept = xasprintf("%s.old", path);
 
 	if (rename(path, kept) && errno != ENOENT)
-		result = fail("cannot keep the earlier %s as %s: %m", path, kept);
-	free(kept);
-	return result;
+		return fail("cannot keep the earlier %s as %s: %m", path, kept);
+	return 0;
 }
 
 static int open_existing(struct record_file *file)

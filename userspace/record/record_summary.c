@@ -220,7 +220,7 @@ static void print_culprits(struct record_summary *summary, struct buffer *line)
 void record_summary_print(struct record_summary *summary, const struct sampler *sampler,
 			  const char *destination, u64 bytes)
 {
-	struct buffer line = { 0 };
+	AUTO_FREE struct buffer line = { 0 };
 
 	add_totals(summary, &line);
 	if (summary->samples) {
@@ -236,7 +236,6 @@ void record_summary_print(struct record_summary *summary, const struct sampler *
 	print_causes(summary, sampler, &line);
 	print_gaps(summary, &line);
 	print_culprits(summary, &line);
-	vector_free(&line);
 }
 
 void record_summary_print_costs(const struct record_summary *summary, u64 reader_ns)

@@ -108,7 +108,7 @@ static void compress_section(struct chunk_output *output, ZSTD_CCtx *stream, enu
 			     struct section_buffer *section)
 {
 	size_t nr_columns = MAX_COLUMNS;
-	struct buffer header = { 0 };
+	AUTO_FREE struct buffer header = { 0 };
 
 	while (nr_columns && !section->columns[nr_columns - 1].count)
 		nr_columns--;
@@ -125,7 +125,6 @@ static void compress_section(struct chunk_output *output, ZSTD_CCtx *stream, enu
 		header.count = column->count = 0;
 	}
 	section->rows = 0;
-	vector_free(&header);
 }
 
 /* Fills in the header, for which @output->chunk begins with room. */

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "recording/jit_names.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 struct query {
 	u64 image;
 	u64 address;
@@ -14,18 +12,18 @@ struct query {
 static int compare_but_for_order(const struct jit_name *a, const struct jit_name *b)
 {
 	if (a->image != b->image)
-		return COMPARE(a->image, b->image);
+		return compare_numbers(a->image, b->image);
 	if (a->start != b->start)
-		return COMPARE(a->start, b->start);
-	return a->end != b->end ? COMPARE(a->end, b->end) : COMPARE(a->since, b->since);
+		return compare_numbers(a->start, b->start);
+	return a->end != b->end ? compare_numbers(a->end, b->end) :
+				  compare_numbers(a->since, b->since);
 }
 
 static int compare_entries(const void *left, const void *right)
 {
 	const struct jit_name *a = left, *b = right;
-	int result = compare_but_for_order(a, b);
 
-	return result ? result : COMPARE(a->order, b->order);
+	return compare_but_for_order(a, b) ?: compare_numbers(a->order, b->order);
 }
 
 static bool ends_by(const struct jit_name *entry, u64 image, u64 address)
@@ -163,7 +161,7 @@ struct function_name jit_names_find(struct jit_names *names, u64 image, u64 addr
 
 static int compare_image(const void *image, const void *entry)
 {
-	return COMPARE(*(const u64 *)image, ((const struct jit_name *)entry)->image);
+	return compare_numbers(*(const u64 *)image, ((const struct jit_name *)entry)->image);
 }
 
 bool jit_names_has_image(struct jit_names *names, u64 image)

@@ -79,6 +79,7 @@ struct thread {
 	char comm[17];
 };
 
+/* The time comes first, for sort_by_address(). */
 struct sample {
 	u64 time; /* for a wait, its start */
 	u64 weight; /* the period, or the nanoseconds of a wait */

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/sort.h"
 #include "recording/jit_stacks.h"
-#include "recording/sample_order.h"
 
 #define MAX_DAMAGE_WARNINGS 5
 
@@ -121,7 +121,7 @@ static int read_epoch_chunk(struct reader *reader, const struct chunk *chunk)
 	}
 	reader->next_index++;
 	reader->damage_is_reported = false;
-	samples_sort_by_time(epoch->samples.items, epoch->samples.count);
+	sort_by_address(epoch->samples.items, epoch->samples.count, sizeof(struct sample));
 	if (epoch->has_jit && !jit_stacks_apply(&reader->jit_stacks, epoch, &reader->jit_names))
 		return fail("%s has more frames of renamed code in an epoch than the limit of %u",
 			    reader->name, LIMIT_JIT_COPIES);

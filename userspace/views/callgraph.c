@@ -41,13 +41,12 @@ static int parse_word(struct graph_options *options, const char *word, int *nr_n
 
 int graph_options_parse(struct graph_options *options, const char *text)
 {
-	char *copy = xstrdup(text), *rest = copy;
+	AUTO_FREE char *copy = xstrdup(text);
 	int nr_numbers = 0, result = 0;
 
 	options->style = STYLE_GRAPH;
-	while (rest && !result)
+	for (char *rest = copy; rest && !result;)
 		result = parse_word(options, strsep(&rest, ","), &nr_numbers);
-	free(copy);
 	return result;
 }
 

@@ -25,31 +25,27 @@ static const struct {
 	{ "sym", NULL, KEY_SYMBOL },
 };
 
-static int add_key(struct columns *columns, const char *name, size_t length)
+static int add_key(struct columns *columns, const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(known_keys); i++) {
-		unsigned int key = known_keys[i].key;
-
-		if (strlen(known_keys[i].name) != length ||
-		    strncmp(name, known_keys[i].name, length) != 0)
+		if (strcmp(name, known_keys[i].name) != 0)
 			continue;
-		if (!(columns->keys & key))
-			columns->order[columns->count++] = key;
-		columns->keys |= key;
+		if (!(columns->keys & known_keys[i].key))
+			columns->order[columns->count++] = known_keys[i].key;
+		columns->keys |= known_keys[i].key;
 		return 0;
 	}
-	return fail("--sort takes comm, pid, tid, cpu, dso, symbol and srcline, not '%.*s'",
-		    (int)length, name);
+	return fail("--sort takes comm, pid, tid, cpu, dso, symbol and srcline, not '%s'", name);
 }
 
 int columns_parse(struct columns *columns, const char *text)
 {
-	for (;; text += strcspn(text, ",") + 1) {
-		if (add_key(columns, text, strcspn(text, ",")))
-			return -1;
-		if (!strchr(text, ','))
-			return 0;
-	}
+	AUTO_FREE char *copy = xstrdup(text);
+	int result = 0;
+
+	for (char *rest = copy; rest && !result;)
+		result = add_key(columns, strsep(&rest, ","));
+	return result;
 }
 
 void columns_finish(struct columns *columns, const char *fallback, struct selection *selection)
@@ -126,14 +122,13 @@ static size_t add_cell(const struct columns *columns, size_t index, const struct
 
 void columns_fit(struct columns *columns, const struct row *row)
 {
-	struct buffer cell = { 0 };
+	AUTO_FREE struct buffer cell = { 0 };
 
 	for (size_t i = 0; i + 1 < columns->count; i++) {
 		size_t width = add_cell(columns, i, row, &cell);
 
 		columns->widths[i] = MAX(columns->widths[i], MIN(width, MAX_WIDTH));
 	}
-	vector_free(&cell);
 }
 
 void columns_add(const struct columns *columns, const struct row *row, struct buffer *text)

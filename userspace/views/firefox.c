@@ -277,7 +277,7 @@ static void add_thread(struct firefox *firefox, u32 group, moment_list *samples)
 {
 	const struct view_frame *thread = node_frame(firefox, group);
 	struct buffer *text = firefox->text;
-	VECTOR(u32) nodes = { 0 };
+	AUTO_FREE VECTOR(u32) nodes = { 0 };
 
 	for (struct tree_walk walk = { group, 1, false };
 	     tree_step(&firefox->profile->tree, &walk) && walk.depth > 1;) {
@@ -307,7 +307,6 @@ static void add_thread(struct firefox *firefox, u32 group, moment_list *samples)
 	for (size_t i = 0; next_cell(firefox, "stringArray", i); i++)
 		text_add_json(text, firefox->strings.strings.items[i].bytes);
 	text_add_char(text, '}');
-	vector_free(&nodes);
 	numbering_free(&firefox->frames);
 	numbering_free(&firefox->functions);
 	numbering_free(&firefox->resources);

@@ -29,8 +29,8 @@ static u64 microseconds(u64 ns)
 void folded_write(struct profile *profile, struct output *output)
 {
 	struct tree *tree = &profile->tree;
-	VECTOR(size_t) lengths = { 0 };
-	struct buffer line = { 0 };
+	AUTO_FREE VECTOR(size_t) lengths = { 0 };
+	AUTO_FREE struct buffer line = { 0 };
 	u64 elapsed = 0;
 
 	tree_sort(tree, &profile->frames);
@@ -64,6 +64,4 @@ void folded_write(struct profile *profile, struct output *output)
 			line.count = length;
 		}
 	}
-	vector_free(&lengths);
-	vector_free(&line);
 }

@@ -25,13 +25,6 @@ static void free_snapshot(struct outline *outline)
 	vector_free(&outline->lines);
 }
 
-void outline_free(struct outline *outline)
-{
-	free_snapshot(outline);
-	vector_free(&outline->search);
-	map_free(&outline->openings);
-}
-
 void outline_snapshot(struct outline *outline, struct profile *profile)
 {
 	const struct tree *live = &profile->tree;
@@ -106,7 +99,7 @@ static bool add_branch(struct outline *outline, struct open_level *open, struct 
 /* Adds what is open under the last line, which is that of @row. */
 static void add_branches(struct outline *outline, const struct row *row)
 {
-	VECTOR(struct open_level) levels = { 0 };
+	AUTO_FREE VECTOR(struct open_level) levels = { 0 };
 	struct open_level next = { .parent = outline->lines.count - 1 };
 
 	graph_row(&outline->graph, &outline->table, row, false, &next.level);
@@ -121,7 +114,6 @@ static void add_branches(struct outline *outline, const struct row *row)
 		else
 			level_free(&next.level);
 	}
-	vector_free(&levels);
 }
 
 static bool is_listed(struct outline *outline, const struct row *row, struct buffer *cells)
@@ -139,7 +131,7 @@ static bool is_listed(struct outline *outline, const struct row *row, struct buf
 
 void outline_arrange(struct outline *outline)
 {
-	struct buffer cells = { 0 };
+	AUTO_FREE struct buffer cells = { 0 };
 
 	row_table_sort(&outline->table, outline->order);
 	outline->lines.count = 0;
@@ -159,5 +151,4 @@ void outline_arrange(struct outline *outline)
 		if (line.is_open)
 			add_branches(outline, row);
 	}
-	vector_free(&cells);
 }

@@ -46,6 +46,5 @@ void outline_snapshot(struct outline *outline, struct profile *profile);
 /* Makes the lines anew, after a snapshot or any change of order, search or openings. */
 void outline_arrange(struct outline *outline);
 void outline_set_opening(struct outline *outline, u64 id, enum opening opening);
-void outline_free(struct outline *outline);
 
 #endif

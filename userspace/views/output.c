@@ -49,17 +49,14 @@ static bool is_input(const char *path, const struct selection *selection)
 static FILE *start_pager(void)
 {
 	const char *pager = getenv("STACKWELL_PAGER") ?: getenv("PAGER") ?: DEFAULT_PAGER;
-	char *script;
-	FILE *stream;
+	AUTO_FREE char *script = NULL;
 
 	if (!*pager || !strcmp(pager, "cat"))
 		return NULL;
 	/* The shell outlasts Ctrl-C, and shows the text itself where the pager is missing. */
 	script = xasprintf("export LESS=\"${LESS-FRSX}\"; trap : INT; %s\n[ $? != 127 ] || cat",
 			   pager);
-	stream = popen(script, "we");
-	free(script);
-	return stream;
+	return popen(script, "we");
 }
 
 /* Unlike SIG_IGN, a handler is not passed on to a command that is being profiled. */

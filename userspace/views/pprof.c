@@ -126,7 +126,7 @@ static void put_description(struct pprof *pprof)
 	const struct summary *summary = &pprof->profile->stream.summary;
 	const char *type = summary->in_nanoseconds ? show_names[summary->show] : summary->event;
 	const char *unit = summary->in_nanoseconds ? "nanoseconds" : "count";
-	struct buffer comments = { 0 };
+	AUTO_FREE struct buffer comments = { 0 };
 
 	put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
 	put_value_type(pprof, PROFILE_SAMPLE_TYPE, type, unit);
@@ -141,7 +141,6 @@ static void put_description(struct pprof *pprof)
 	text_string(&comments);
 	for (char *rest = (char *)comments.items; rest && *rest;)
 		put_string_index(pprof, pprof->out, PROFILE_COMMENT, strsep(&rest, "\n"));
-	vector_free(&comments);
 }
 
 static void put_label(struct pprof *pprof, const char *key, u32 field, u64 value)
@@ -298,7 +297,7 @@ static void put_functions_and_strings(struct pprof *pprof)
 void pprof_write(struct profile *profile, struct output *output)
 {
 	struct pprof pprof = { .profile = profile, .out = &output->text };
-	frame_list frames = { 0 };
+	AUTO_FREE frame_list frames = { 0 };
 
 	tree_init(&pprof.locations);
 	pprof.plain_locations = xcalloc(frames_limit(&profile->frames), sizeof(u32));
@@ -312,7 +311,6 @@ void pprof_write(struct profile *profile, struct output *output)
 	put_mappings(&pprof);
 	put_functions_and_strings(&pprof);
 
-	vector_free(&frames);
 	vector_free(&pprof.message);
 	vector_free(&pprof.part);
 	intern_set_free(&pprof.strings);

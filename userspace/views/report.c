@@ -28,7 +28,7 @@ static bool is_listed(const struct report *report, const struct row *row)
 static void print_paths_to_self(struct report *report, const struct row *row)
 {
 	const struct tree *whole = &report->profile->tree;
-	VECTOR(struct stack) stacks = { 0 };
+	AUTO_FREE VECTOR(struct stack) stacks = { 0 };
 	struct level level = { 0 };
 	struct graph graph;
 	struct tree tree;
@@ -45,7 +45,6 @@ static void print_paths_to_self(struct report *report, const struct row *row)
 	callgraph_print(&report->printer, &graph, &level);
 	graph_deinit(&graph);
 	tree_free(&tree);
-	vector_free(&stacks);
 }
 
 static bool reaches_threshold(const struct report *report, const struct tally *tally)

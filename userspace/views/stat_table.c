@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "base/csv.h"
+#include "base/text.h"
 
 #define COUNT_WIDTH 18
 #define MIN_NAME_WIDTH 24
@@ -193,7 +193,7 @@ static void print_aligned(const struct stat_table *table, const struct counter *
 {
 	struct metric first = first_metric(table, counter), second = second_metric(table, counter);
 	bool is_marked = is_multiplexed(counter);
-	char *count = count_text(counter, true);
+	AUTO_FREE char *count = count_text(counter, true);
 
 	fprintf(out, "%*s %-*s %-*s", widths->count, count, widths->unit, unit_of(counter),
 		first.label || is_marked ? widths->name : 0, counter->event->name);
@@ -208,25 +208,15 @@ static void print_aligned(const struct stat_table *table, const struct counter *
 		print_metric(out, second, false);
 		fputc('\n', out);
 	}
-	free(count);
 }
 
-static void print_field(FILE *out, const char *text, const char *separator)
+static void add_metric_fields(struct buffer *line, struct metric metric, const char *separator)
 {
-	char *field = csv_field(text, separator);
-
-	fputs(field, out);
-	free(field);
-}
-
-static void print_metric_fields(FILE *out, struct metric metric, const char *separator)
-{
-	if (metric.label)
-		fprintf(out, "%.*f", metric.decimals, metric.value);
-	fputs(separator, out);
-	if (metric.label)
-		print_field(out, metric.label + strspn(metric.label, "% "), separator);
-	fputc('\n', out);
+	if (metric.label) {
+		text_printf(line, "%.*f%s", metric.decimals, metric.value, separator);
+		text_add_field(line, metric.label + strspn(metric.label, "% "), separator);
+	}
+	text_printf(line, "%s\n", metric.label ? "" : separator);
 }
 
 static void print_separated(const struct stat_table *table, const struct counter *counter,
@@ -234,21 +224,22 @@ static void print_separated(const struct stat_table *table, const struct counter
 {
 	struct metric second = second_metric(table, counter);
 	const char *separator = table->separator;
-	char *count = count_text(counter, false);
+	AUTO_FREE char *count = count_text(counter, false);
 	const char *fields[] = { count, unit_of(counter), counter->event->name };
+	AUTO_FREE struct buffer line = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-		print_field(out, fields[i], separator);
-		fputs(separator, out);
+		text_add_field(&line, fields[i], separator);
+		text_add(&line, separator);
 	}
-	fprintf(out, "%llu%s%.2f%s", counter->running_ns, separator, percent_running(counter),
-		separator);
-	print_metric_fields(out, first_metric(table, counter), separator);
+	text_printf(&line, "%llu%s%.2f%s", counter->running_ns, separator, percent_running(counter),
+		    separator);
+	add_metric_fields(&line, first_metric(table, counter), separator);
 	for (size_t i = 0; second.label && i < ARRAY_SIZE(fields) + 2; i++)
-		fputs(separator, out);
+		text_add(&line, separator);
 	if (second.label)
-		print_metric_fields(out, second, separator);
-	free(count);
+		add_metric_fields(&line, second, separator);
+	fputs(text_string(&line), out);
 }
 
 void stat_table_print(const struct stat_table *table, FILE *out)

@@ -306,15 +306,15 @@ static void interact(struct top *top, u64 delay_ns, bool ends_with_feed)
 int top_run(struct feed *feed, const struct table_options *options, u64 delay_ns,
 	    bool ends_with_feed)
 {
-	struct outline outline = {
-		.columns = options->columns,
-		.order = options->with_children ? ORDER_BY_CHILDREN : ORDER_BY_SELF,
-		.percent_limit = options->percent_limit,
-		.folds = selection_folds(feed->profile->stream.epoch.selection, true),
-	};
-	struct top top = { feed, .outline = &outline };
+	static struct outline outline;
+	static struct top top = { .outline = &outline };
 	int result;
 
+	top.feed = feed;
+	outline.columns = options->columns;
+	outline.order = options->with_children ? ORDER_BY_CHILDREN : ORDER_BY_SELF;
+	outline.percent_limit = options->percent_limit;
+	outline.folds = selection_folds(feed->profile->stream.epoch.selection, true);
 	if (terminal_open(&top.terminal))
 		return -1;
 	result = feed_start(feed);
@@ -323,7 +323,5 @@ int top_run(struct feed *feed, const struct table_options *options, u64 delay_ns
 		result = feed_stop(feed);
 	}
 	terminal_close(&top.terminal);
-	outline_free(&outline);
-	vector_free(&top.text);
 	return result;
 }

@@ -45,7 +45,7 @@ void pprof_write(struct profile *profile, struct output *output);
 /* The Firefox Profiler's processed format. @profile is grouped by thread. Empties @timeline. */
 void firefox_write(struct profile *profile, struct timeline *timeline, struct output *output);
 
-/* What header_add_batch() has described. It begins as zeros; free the map at the end. */
+/* What header_add_batch() has described. It begins as zeros. */
 struct header {
 	size_t nr_inputs;
 	struct map listed; /* the objects of the latest one */

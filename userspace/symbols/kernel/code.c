@@ -90,7 +90,7 @@ static void add_programs(struct kernel_code *code, const struct kernel_code *bef
 		WAS_THERE = 1,
 		STILL_THERE
 	};
-	struct map states = { 0 };
+	AUTO_FREE struct map states = { 0 };
 	union bpf_attr attributes;
 
 	for (size_t i = 0; i < before->pieces.count; i++)
@@ -107,7 +107,6 @@ static void add_programs(struct kernel_code *code, const struct kernel_code *bef
 		if (map_get(&states, before->pieces.items[i].program, 0) == STILL_THERE)
 			*vector_push(&code->pieces) = before->pieces.items[i];
 	}
-	map_free(&states);
 }
 
 void kernel_code_refresh(struct kernel_code *code)

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "base/csv.h"
-
 #define NUMBER_WIDTH 12
 /* A longer name moves the rest of its own line only. */
 #define MAX_NAME_WIDTH 48
@@ -70,15 +68,13 @@ static const char *cell_text(struct printer *printer, const struct lock_row *row
 static void add_cell(struct printer *printer, const char *cell, int width, bool is_first)
 {
 	const char *separator = printer->table->separator;
-	char *field;
 
 	if (!separator) {
 		text_printf(&printer->output->text, "%s%*s", is_first ? "" : "  ", width, cell);
 		return;
 	}
-	field = csv_field(cell, separator);
-	text_printf(&printer->output->text, "%s%s", is_first ? "" : separator, field);
-	free(field);
+	text_add(&printer->output->text, is_first ? "" : separator);
+	text_add_field(&printer->output->text, cell, separator);
 }
 
 static void add_row(struct printer *printer, const struct lock_row *row)

@@ -113,13 +113,11 @@ static struct display_frame function_at(struct epoch_frames *epoch, u32 number)
 
 static const char *with_offset(struct epoch_frames *epoch, const struct display_frame *frame)
 {
-	char *text = frame->offset && frame->is_named ?
-			     xasprintf("%s+%#llx", frame->function, frame->offset) :
-			     xstrdup(frame->function);
-	const char *result = frames_string(epoch->table, text);
+	AUTO_FREE char *text = frame->offset && frame->is_named ?
+				       xasprintf("%s+%#llx", frame->function, frame->offset) :
+				       xstrdup(frame->function);
 
-	free(text);
-	return result;
+	return frames_string(epoch->table, text);
 }
 
 static bool is_in_file(const struct epoch_frames *epoch, u32 location, const char *pattern)

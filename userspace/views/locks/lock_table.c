@@ -127,7 +127,7 @@ static void add_wait(struct loader *loader, const struct sample *sample)
 static void fold_stacks(struct loader *loader)
 {
 	struct lock_table *table = loader->table;
-	frame_list nodes = { 0 };
+	AUTO_FREE frame_list nodes = { 0 };
 	size_t next = 0;
 
 	for (size_t i = 0; i < table->rows.count; i++) {
@@ -144,7 +144,6 @@ static void fold_stacks(struct loader *loader)
 		for (size_t j = 0; j < count && next < nodes.count; j++)
 			add_stack(loader, row, nodes.items[next++], row->stacks.items[j].tally);
 	}
-	vector_free(&nodes);
 }
 
 static int compare_stacks(const void *left, const void *right)
