@@ -26,19 +26,6 @@ void debug_object_init(struct debug_object *debug, struct locator *locator,
 				   find_stext(debug, debug->files.program);
 }
 
-void debug_object_deinit(struct debug_object *debug)
-{
-	source_index_free(&debug->index);
-	dwarf_file_close(&debug->own);
-	dwarf_file_close(&debug->shared);
-	symbol_table_free(&debug->symbols);
-	elf_end(debug->shared_elf);
-	elf_end(debug->files.debug);
-	elf_end(debug->files.program);
-	free(debug->files.debug_path);
-	free(debug->path);
-}
-
 static bool is_first_warning(struct debug_object *debug)
 {
 	bool is_first = !debug->has_warned;
@@ -88,22 +75,22 @@ static bool attach_shared(struct debug_object *debug)
 {
 	const void *bytes = NULL;
 	const char *name = "";
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(debug->own.dwarf, &name, &bytes);
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(debug->own, &name, &bytes);
 	struct build_id id = build_id_from(bytes, MAX(size, 0));
 
 	if (!size)
 		return true;
 	debug->shared_elf = locator_find_shared(debug->locator, debug->files.debug_path, name, &id);
 	if (debug->shared_elf)
-		dwarf_file_open(&debug->shared, debug->shared_elf);
-	if (debug->shared.dwarf) {
-		dwarf_setalt(debug->own.dwarf, debug->shared.dwarf);
-		dwarf_setalt(debug->shared.dwarf, debug->shared.dwarf);
+		debug->shared = dwarf_file_open(debug->shared_elf);
+	if (debug->shared) {
+		dwarf_setalt(debug->own, debug->shared);
+		dwarf_setalt(debug->shared, debug->shared);
 	} else if (is_first_warning(debug)) {
 		warning("%s has no lines or inline frames: its debug information needs %s; name that file's folder with --debug-dir",
 			debug->path, name);
 	}
-	return debug->shared.dwarf;
+	return debug->shared;
 }
 
 static void warn_of_damage(struct debug_object *debug)
@@ -120,11 +107,11 @@ static void read_dwarf(struct debug_object *debug)
 	debug->has_read_dwarf = true;
 	if (!elf_has_dwarf(elf))
 		return;
-	dwarf_file_open(&debug->own, elf);
-	if (!debug->own.dwarf)
+	debug->own = dwarf_file_open(elf);
+	if (!debug->own)
 		warn_of_damage(debug);
 	else if (attach_shared(debug))
-		source_index_read(&debug->index, debug->own.dwarf);
+		source_index_read(&debug->index, debug->own);
 }
 
 void debug_object_source(struct debug_object *debug, u64 address, struct source_frames *frames)

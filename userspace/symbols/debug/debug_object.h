@@ -21,15 +21,14 @@ struct debug_object {
 	struct symbol_table symbols;
 
 	bool has_read_dwarf;
-	struct dwarf_file own;
-	struct dwarf_file shared;
+	Dwarf *own;
+	Dwarf *shared;
 	Elf *shared_elf;
 	struct source_index index;
 };
 
 void debug_object_init(struct debug_object *debug, struct locator *locator,
 		       const struct object *object);
-void debug_object_deinit(struct debug_object *debug);
 
 /* Here and below, addresses are the file's own. */
 const struct symbol_table *debug_object_symbols(struct debug_object *debug);

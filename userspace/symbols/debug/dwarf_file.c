@@ -62,7 +62,7 @@ static void *allocate_section(size_t size)
 }
 
 /* libelf takes three times as long over zlib, and knows zstd only in some builds. */
-static void expand(struct dwarf_file *file, Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+static void expand(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 {
 	size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
 	Elf_Data *data = elf_getdata(section, NULL);
@@ -73,12 +73,11 @@ static void expand(struct dwarf_file *file, Elf *elf, Elf_Scn *section, GElf_Shd
 	    compression.ch_size > MAX_EXPANDED_SIZE)
 		return;
 	buffer = allocate_section(compression.ch_size);
-	if (!buffer)
+	if (!buffer || !decompress(compression.ch_type, (char *)data->d_buf + skipped,
+				   data->d_size - skipped, buffer, compression.ch_size)) {
+		free(buffer);
 		return;
-	*vector_push(&file->buffers) = buffer;
-	if (!decompress(compression.ch_type, (char *)data->d_buf + skipped, data->d_size - skipped,
-			buffer, compression.ch_size))
-		return;
+	}
 	data->d_buf = buffer;
 	data->d_size = compression.ch_size;
 	data->d_type = ELF_T_BYTE;
@@ -86,12 +85,12 @@ static void expand(struct dwarf_file *file, Elf *elf, Elf_Scn *section, GElf_Shd
 	gelf_update_shdr(section, header);
 }
 
-void dwarf_file_open(struct dwarf_file *file, Elf *elf)
+Dwarf *dwarf_file_open(Elf *elf)
 {
 	size_t names;
 
 	if (elf_getshdrstrndx(elf, &names))
-		return;
+		return NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
 		const char *name = gelf_getshdr(section, &header) ?
@@ -103,17 +102,8 @@ void dwarf_file_open(struct dwarf_file *file, Elf *elf)
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
 		} else if (name && (header.sh_flags & SHF_COMPRESSED)) {
-			expand(file, elf, section, &header);
+			expand(elf, section, &header);
 		}
 	}
-	file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-}
-
-void dwarf_file_close(struct dwarf_file *file)
-{
-	dwarf_end(file->dwarf);
-	for (size_t i = 0; i < file->buffers.count; i++)
-		free(file->buffers.items[i]);
-	vector_free(&file->buffers);
-	file->dwarf = NULL;
+	return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }

@@ -5,16 +5,10 @@
 
 #include <elfutils/libdw.h>
 
-#include "base/alloc.h"
+#include "base/types.h"
 
-struct dwarf_file {
-	Dwarf *dwarf; /* NULL if there is none, or it is damaged */
-	VECTOR(void *) buffers;
-};
-
-/* @elf comes from elf_file_map(), and must outlive @file. */
-void dwarf_file_open(struct dwarf_file *file, Elf *elf);
-void dwarf_file_close(struct dwarf_file *file);
+/* @elf comes from elf_file_map(), and is never ended. Returns NULL for none, or damage. */
+Dwarf *dwarf_file_open(Elf *elf);
 bool elf_has_dwarf(Elf *elf);
 
 #endif

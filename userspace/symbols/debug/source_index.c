@@ -72,20 +72,6 @@ void source_index_read(struct source_index *index, Dwarf *dwarf)
 	spans_flatten(&index->unit_spans);
 }
 
-void source_index_free(struct source_index *index)
-{
-	for (size_t i = 0; i < index->units.count; i++)
-		vector_free(&index->units.items[i].functions.list);
-	for (size_t i = 0; i < index->functions.count; i++) {
-		vector_free(&index->functions.items[i].scopes);
-		vector_free(&index->functions.items[i].innermost.list);
-	}
-	vector_free(&index->units);
-	vector_free(&index->functions);
-	vector_free(&index->unit_spans.list);
-	vector_free(&index->levels);
-}
-
 /* Makes the children of @die the next entries of the walk. */
 static void walk_into(struct source_index *index, Dwarf_Die *die, u32 scope)
 {

@@ -33,7 +33,6 @@ struct source_index {
 
 /* Fills the empty @index. @dwarf must outlive it. */
 void source_index_read(struct source_index *index, Dwarf *dwarf);
-void source_index_free(struct source_index *index);
 /*
  * Replaces @frames, innermost first, with at least one. Without @inlines there is just one, with
  * no symbol. Returns false if anything that was needed so far could not be read.
