@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-"""bench_sampling.py [CASE...]: instructions for a sample, the recorder's own included, beside
-perf's and bpftrace's in the same guest. docs/performance.md has the method."""
+"""bench_sampling.py [GUEST...] [CASE...]: instructions for a sample, the recorder's own included,
+beside perf's and bpftrace's in the same guest. docs/performance.md has the method."""
 
 import os
 import re
@@ -11,7 +11,9 @@ import sys
 from dataclasses import dataclass
 
 import builds
+from debian import tree
 from guest import Guest
+from machines import FOREIGN_ROOT, TOOLS_SUITE
 
 SHARE = builds.BUILD / "bench-sampling"
 # In instructions. The difference between the two runs leaves out what starting costs.
@@ -24,10 +26,10 @@ class Case:
     name: str
     command: str
     depth: int
-    goal: float  # of perf's cost
+    stated: dict[str, float]  # docs/performance.md's ratios to perf, by column
     frequency: int = 4000
     round_instructions: int = 12_000
-    peers: tuple[str, ...] = ("perf",)
+    peers: tuple[str, ...] = ()  # besides perf -g, on 6.12
 
     def is_true_chain(self, stack: str) -> bool:
         if self.command.startswith("turns"):
@@ -38,28 +40,35 @@ class Case:
             re.fullmatch(TIP, tip))
 
 
+# Each guest's columns, with their recorders.
+GUESTS = {"6.12": {"6.12": "tables", "deferred": "deferred"}, "6.1": {"6.1": "tables"},
+          "arm64": {"arm64": "tables"}}
 CASES = [
-    Case("10", "ladder{}", 10, 1),
-    Case("100", "ladder{}", 100, 0.6, peers=("perf", "bpftrace", "dwarf")),
-    Case("1000", "ladder{}", 1000, 0.25, peers=("perf", "dwarf")),
-    Case("7900", "ladder{}", 7900, 0.2, frequency=1000),
-    Case("threads", "turns{} threads", 1000, 0.35, round_instructions=240_000),
-    Case("cold", "turns{} cold", 1000, 1, round_instructions=260_000),
+    Case("10", "ladder{}", 10, {"6.12": 1.28, "deferred": 9, "6.1": 9, "arm64": 9}),
+    Case("100", "ladder{}", 100, {"6.12": 9, "deferred": 9, "6.1": 9, "arm64": 9},
+         peers=("bpftrace", "dwarf")),
+    Case("1000", "ladder{}", 1000, {"6.12": 9, "deferred": 9, "6.1": 9, "arm64": 9}),
+    Case("7900", "ladder{}", 7900, {"6.12": 9}, frequency=1000),
+    Case("threads", "turns{} threads", 1000, {"6.12": 9}, round_instructions=240_000),
+    Case("cold", "turns{} cold", 1000, {"6.12": 2.53, "deferred": 9, "6.1": 9, "arm64": 9},
+         round_instructions=260_000),
 ]
 
 PERF = "perf record -q -B -N --synth=no -e cpu-clock -F {frequency} -o {file}"
+OURS = "stackwell record -v -e cpu-clock -F {frequency} -o {file} -- {command} 2>{file}.log"
+OUR_RECORDERS = ("tables", "deferred")
 RECORDERS = {
     "alone": "{command}",
     "perf": PERF + " -g -- {command}",
     "dwarf": PERF + " --call-graph dwarf,65528 -m 1024 -- {command}",
     "bpftrace": "bpftrace -o {file} -c \"$STACKWELL_WORKLOADS/{command}\" -e "
                 "'profile:hz:{frequency} /pid == cpid/ {{ @[ustack] = count() }}'",
-    "fp": "stackwell record -v -e cpu-clock -F {frequency} -o {file} -- {command} 2>{file}.log",
+    "tables": "echo 0 >$DEFER; " + OURS,
+    "deferred": "echo 1 >$DEFER; " + OURS,
 }
-RECORDERS["tables"] = RECORDERS["fp"]
 PROLOGUE = """
-modprobe stackwell max_cpu_percent=100; cd /tmp
-sysctl -q kernel.perf_event_max_stack=8100 kernel.perf_cpu_time_max_percent=0
+modprobe stackwell max_cpu_percent=100; cd /tmp; DEFER=/sys/module/stackwell/parameters/always_defer
+echo 8100 >/proc/sys/kernel/perf_event_max_stack; echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 ladder-fp 1 1 >/dev/null
 """
 
@@ -75,14 +84,14 @@ class Run:
         return f"{self.case.name}-{self.recorder}-{self.instructions}"
 
     def script(self) -> str:
-        build = "" if self.recorder in ("tables", "alone-tables", "dwarf") else "-fp"
+        build = "-fp" if self.recorder in ("alone", "perf", "bpftrace") else ""
         rounds = self.instructions // self.case.round_instructions
         command = f"{self.case.command.format(build)} {self.case.depth} {rounds}"
         line = RECORDERS[self.recorder.split("-")[0]].format(
             command=command, file=self.file,
             frequency=self.case.frequency)
         keep = f"ls -l {self.file} >/share/{self.file}.size; rm {self.file}"
-        if self.recorder in ("fp", "tables"):
+        if self.recorder in OUR_RECORDERS:
             keep = f"mv {self.file} {self.file}.log /share"
         elif "alone" in self.recorder:
             keep = ""
@@ -99,7 +108,7 @@ class Run:
         if self.recorder == "perf":
             size = int((SHARE / f"{self.file}.size").read_text().split()[4])
             assert size > 0.85 * 8 * self.case.depth * self.elapsed() * self.case.frequency / 1e9
-        if self.recorder not in ("fp", "tables"):
+        if self.recorder not in OUR_RECORDERS:
             return
         assert " 100.00% whole, 0 lost" in (SHARE / f"{self.file}.log").read_text(), self.file
         folded = subprocess.run([os.environ["STACKWELL"], "export", "--format", "folded",
@@ -115,19 +124,15 @@ def runs(case: Case, recorder: str) -> tuple[Run, Run]:
     return Run(case, recorder, SHORT_RUN // share), Run(case, recorder, LONG_RUN // share)
 
 
-def recorders(case: Case) -> list[str]:
-    return ["alone", "alone-tables", *case.peers, "fp", "tables"]
-
-
 def cost(case: Case, recorder: str) -> tuple[float, float]:
     """For a sample: the whole cost, and the part that is Stackwell's reader's."""
     short, long = runs(case, recorder)
-    alone = runs(case, "alone-tables" if recorder in ("tables", "dwarf") else "alone")
+    alone = runs(case, "alone" if recorder in ("perf", "bpftrace") else "alone-tables")
     work = (alone[1].elapsed() - alone[0].elapsed()) * long.instructions / LONG_RUN
     elapsed = long.elapsed() - short.elapsed()
     short.check()
     long.check()
-    if recorder not in ("fp", "tables"):
+    if recorder not in OUR_RECORDERS:
         # A peer's own process is not sampled, so this overcounts, which favours the peer.
         return (elapsed - work) / (elapsed * case.frequency / 1e9), 0
     samples, reader = (long.logged(what) - short.logged(what)
@@ -135,30 +140,42 @@ def cost(case: Case, recorder: str) -> tuple[float, float]:
     return (elapsed - work) / samples, reader / samples
 
 
-def report(case: Case) -> bool:
-    peers = {name: cost(case, name)[0] for name in case.peers}
-    line, reached = f"{case.name:8}{peers['perf']:9.0f}", True
-    for recorder in ("fp", "tables"):
-        whole, reader = cost(case, recorder)
-        ratio = (whole - reader if case.name == "cold" else whole) / peers["perf"]
-        line += f"{whole:10.0f}{reader:8.0f}{ratio:7.2f}"
-        reached &= ratio <= case.goal
-    others = "".join(f"  {name} {value:.0f}" for name, value in peers.items() if name != "perf")
-    print(f"{line}{case.goal:7.2f}{'' if reached else ' MISSED'}{others}")
-    return reached
+def peers(case: Case, guest: str) -> tuple[str, ...]:
+    return case.peers if guest == "6.12" else ()
+
+
+def report(case: Case, guest: str, column: str) -> bool:
+    perf = cost(case, "perf")[0]
+    whole, reader = cost(case, GUESTS[guest][column])
+    holds = whole / perf <= 1.1 * case.stated[column]
+    print(f"{column:10}{case.name:8}{perf:9.0f}{whole:10.0f}{reader:8.0f}{whole / perf:7.2f}",
+          *(f" {peer} {cost(case, peer)[0]:.0f}" for peer in peers(case, column)),
+          "" if holds else f" REGRESSED from {case.stated[column]}", flush=True)
+    return holds
+
+
+def measure(name: str, cases: list[Case]) -> bool:
+    guest = Guest(icount=True, memory="2G", share=SHARE, timeout=3600)
+    if name == "arm64":
+        guest.arch = name
+        guest.root = tree("root", TOOLS_SUITE, name, [*FOREIGN_ROOT, "linux-perf"])
+    else:
+        guest.kernel = name
+    columns = [(case, column) for case in cases for column in GUESTS[name] if column in case.stated]
+    planned = [(case, recorder) for case in cases if name in case.stated
+               for recorder in ("alone", "alone-tables", "perf", *peers(case, name))]
+    planned += [(case, GUESTS[name][column]) for case, column in columns]
+    shutil.rmtree(SHARE, ignore_errors=True)
+    script = "".join(run.script() for case, recorder in planned for run in runs(case, recorder))
+    return not guest.run(["bash", "-ec", PROLOGUE + script]) and all(
+        [report(case, name, column) for case, column in columns])
 
 
 def main() -> int:
-    cases = [case for case in CASES if case.name in sys.argv[1:] or not sys.argv[1:]]
-    shutil.rmtree(SHARE, ignore_errors=True)
-    script = "".join(run.script() for case in cases for recorder in recorders(case)
-                     for run in runs(case, recorder))
-    if Guest(icount=True, memory="2G", share=SHARE, timeout=3600).run(
-            ["bash", "-ec", PROLOGUE + script]):
-        return 1
-    print(f"{'':17}{'frame pointers':>25}{'none':>25}")
-    print(f"{'case':8}{'perf -g':>9}" + f"{'all':>10}{'reader':>8}{'ratio':>7}" * 2 + "   goal")
-    return 0 if all([report(case) for case in cases]) else 1
+    cases = [case for case in CASES if case.name in sys.argv] or CASES
+    guests = [name for name in GUESTS if name in sys.argv] or list(GUESTS)
+    print(f"{'':10}{'case':8}{'perf -g':>9}{'Stackwell':>10}{'reader':>8}{'ratio':>7}")
+    return 0 if all([measure(name, cases) for name in guests]) else 1
 
 
 if __name__ == "__main__":

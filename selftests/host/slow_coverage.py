@@ -24,12 +24,12 @@ PROGRAMS = {
     "ruby": (0.99, 5000, f"ruby {SOURCES}/blocks.rb"),
     "g++": (0.99, 10000, f"g++ -ftemplate-depth=3000 -c {SOURCES}/templates.cc"),
     "xz": (0.99, 5, "xz -k -T2 input"),
-    "node": (0.95, 5000, f"node {SOURCES}/recurse.js"),
-    "java": (0.95, 1500, f"java {JAVA} -cp {SHARE} Recurse"),
-    "groovy": (0.95, 1024, f"-F 29 env JAVA_OPTS={JAVA} groovy {SOURCES}/recurse.groovy"),
-    "openssl": (0.95, 5, "openssl speed -seconds 1 -bytes 4096 sha256 sha512 aes-128-cbc rsa2048"),
-    "short processes": (0.95, 5, "sh -c 'for i in $(seq 200); do /bin/echo; done'"),
-    "make": (0.95, 20, f"-a make -j2 -f /dev/null VPATH={SOURCES} CFLAGS='-O2 -D_GNU_SOURCE' "
+    "node": (0.98, 5000, f"node {SOURCES}/recurse.js"),
+    "java": (0.99, 1500, f"java {JAVA} -cp {SHARE} Recurse"),
+    "groovy": (0.99, 1024, f"-F 29 env JAVA_OPTS={JAVA} groovy {SOURCES}/recurse.groovy"),
+    "openssl": (0.99, 5, "openssl speed -seconds 1 -bytes 4096 sha256 sha512 aes-128-cbc rsa2048"),
+    "short processes": (0.98, 5, "sh -c 'for i in $(seq 200); do /bin/echo; done'"),
+    "make": (0.99, 20, f"-a make -j2 -f /dev/null VPATH={SOURCES} CFLAGS='-O2 -D_GNU_SOURCE' "
                        "ladder turns"),
 }
 

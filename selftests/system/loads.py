@@ -10,7 +10,6 @@ from pathlib import Path
 from chains import Chain, Verdict, user_stacks
 from support import BUILT, STACKWELL, RecordTest, run, summary_count
 
-DEFAULT_BRAKE = 25
 SERVER = BUILT / "server"
 THREAD = ["clone3", "start_thread", "run_thread"]
 TIPS = {"compute": ["spin"], "allocate": ["use_a_buffer"], "block": [],
@@ -22,10 +21,6 @@ def kernel_count(name):
 
 
 class LoadTest(RecordTest):
-    def setUp(self):
-        super().setUp()
-        self.set_parameter("max_cpu_percent", DEFAULT_BRAKE)
-
     def start_server(self, options):
         """Returns once all its threads are in their roles."""
         server = self.start(SERVER, *options.split(), stdout=subprocess.PIPE)

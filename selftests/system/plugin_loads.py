@@ -38,7 +38,7 @@ class PluginTest(LoadTest):
         Returns how many it has."""
         if event == PAGE_FAULTS:
             # A sample costs more than its fault, so the brake would leave out most of them.
-            self.set_parameter("max_cpu_percent", 100)
+            self.lift_brake()
         for plugin in BUILT.glob("plugin_?.so"):
             shutil.copy(plugin, self.folder)
         verdict, through_plugin = Verdict(), 0

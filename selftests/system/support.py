@@ -58,7 +58,9 @@ class RecordTest(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
         self.file = self.folder / "stackwell.data"
-        # An emulated CPU can spend a whole period on one walk.
+
+    def lift_brake(self):
+        """For rates and depths at which an emulated CPU spends a whole period on one walk."""
         self.set_parameter("max_cpu_percent", 100)
 
     def set_parameter(self, name, value):

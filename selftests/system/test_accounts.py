@@ -29,7 +29,7 @@ class Tracepoints(LoadTest):
 
     def assert_all_are_sampled(self, event):
         # A loss has no thread, so one of stat's own could not be told from one of the workload's.
-        self.set_parameter("max_cpu_percent", 100)
+        self.lift_brake()
         samples, lost, count = self.record_and_count(event, "-m 32M")
         self.assertEqual((samples, lost), (count, 0))
 

@@ -26,7 +26,7 @@ class Deferred(PluginTest):
         self.assertGreater(irq_works() - self.irq_works_before, samples / 2)
 
     def check_ladder(self, options, program, root, depth):
-        self.set_parameter("max_cpu_percent", 100)
+        self.lift_brake()
         summary = self.record(f"-e cpu-clock:u -F 199 {options}", BUILT / program, depth, 20000)
         self.assert_ladder(root, depth)
         self.assert_were_deferred(summary_count(summary, "samples"))

@@ -42,7 +42,9 @@ class WaitTest(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
         self.file = self.folder / "stackwell.data"
-        # An emulated CPU that is held up in a walk would set off the brake.
+
+    def lift_brake(self) -> None:
+        """For storms of waits, and depths that take an emulated CPU milliseconds."""
         brake = PARAMETERS / "max_cpu_percent"
         self.addCleanup(brake.write_text, brake.read_text())
         brake.write_text("100")
