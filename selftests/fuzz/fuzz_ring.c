@@ -18,6 +18,10 @@
 
 typedef VECTOR(u64) word_list;
 
+/* They follow the drain, which lasts from one input to the next. */
+static struct ring_decoder decoder;
+static word_list expected_chains[STACKWELL_NR_SLOTS + 1];
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_chain(word_list *expected, const struct ring_sample *sample,
@@ -51,27 +55,41 @@ static void check_segments(const struct ring_sample *sample)
 }
 
 /* Returns how many samples come before the end, or before a malformed record. */
-static u64 check_decoder(const u8 *bytes, size_t size)
+static u64 check_decoder(const u8 *bytes, size_t size, size_t *sound_size)
 {
-	word_list expected[STACKWELL_NR_SLOTS + 1] = { 0 };
-	struct ring_decoder decoder = { 0 };
 	struct ring_sample sample;
 	u64 count = 0;
 
+	*sound_size = 0;
 	for (u32 step; (step = ring_decode(&decoder, bytes, size, &sample)); size -= step) {
 		assert(step <= size);
 		bytes += step;
+		*sound_size += step;
 		if (!sample.header)
 			continue;
 		assert(sample.end == bytes);
-		check_chain(&expected[sample.slot], &sample, &decoder.chains[sample.slot]);
+		check_chain(&expected_chains[sample.slot], &sample, &decoder.chains[sample.slot]);
 		check_segments(&sample);
 		count++;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(expected); i++)
-		vector_free(&expected[i]);
-	ring_decoder_free(&decoder);
 	return count;
+}
+
+/* Writes a sample that empties each slot which an earlier input has filled. Returns their size. */
+static size_t empty_the_slots(struct stackwell_sample *to)
+{
+	size_t count = 0;
+
+	for (u32 slot = 0; slot < STACKWELL_NR_SLOTS; slot++) {
+		if (decoder.chains[slot].words.count)
+			to[count++] = (struct stackwell_sample){
+				.header = { .type = STACKWELL_RECORD_SAMPLE,
+					    .size = sizeof(*to),
+					    .header_size = sizeof(*to) },
+				.slot = slot,
+			};
+	}
+	return count * sizeof(*to);
 }
 
 static void open_recording(struct sink *sink, int fd)
@@ -89,6 +107,8 @@ static void open_recording(struct sink *sink, int fd)
 static struct fake_device *fake;
 static struct catalog catalog;
 static struct sink sink;
+static struct record_summary summary;
+static struct drain *drain;
 
 /* File 1 is this program, and the one space has its beginning at address 0. */
 static void set_up(void)
@@ -102,19 +122,22 @@ static void set_up(void)
 	};
 	catalog_init(&catalog, &fake->sampler);
 	sink_init(&sink, kernel_names_create("/dev/null", NULL), &catalog.images);
+	/* So large that it never wraps. */
+	fake->sampler.config.ring_size = 1ULL << 62;
+	drain = drain_create(&fake->sampler, &catalog, &sink, &summary);
 }
 
-static u64 record(int fd, const u8 *bytes, size_t size)
+static u64 record(int fd, const u8 *bytes, size_t size, size_t sound_size)
 {
-	struct record_summary summary = { 0 };
-	struct drain *drain;
+	static u64 tail;
+	u64 before = summary.samples;
 	int more;
 
 	if (!fake)
 		set_up();
-	fake->control = (struct stackwell_ring){ .head = size };
-	fake->ring.data = bytes;
-	drain = drain_create(&fake->sampler, &catalog, &sink, &summary);
+	fake->control = (struct stackwell_ring){ .head = tail + size };
+	fake->ring.data = (const u8 *)((uintptr_t)bytes - tail);
+	tail += sound_size;
 	open_recording(&sink, fd);
 	drain_begin(drain);
 	/* What came before a malformed record still goes to the file. */
@@ -122,13 +145,11 @@ static u64 record(int fd, const u8 *bytes, size_t size)
 		if (more <= 0)
 			files_wait(&catalog.files);
 	}
+	for (size_t i = 0; i < catalog.images.list.count; i++)
+		catalog.images.list.items[i].is_dropped = true;
 	if (sink_close(&sink, 0))
 		abort();
-	images_free(&catalog.images);
-	catalog.images = (struct images){ .sampler = &fake->sampler };
-	drain_destroy(drain);
-	record_summary_free(&summary);
-	return summary.samples;
+	return summary.samples - before;
 }
 
 static u64 count_samples(int fd)
@@ -146,12 +167,16 @@ static u64 count_samples(int fd)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	size_t used = MIN(size, MAX_SIZE);
-	u8 *aligned = memcpy(xmalloc(used), data, used);
+	struct stackwell_sample emptying[STACKWELL_NR_SLOTS];
+	size_t first = empty_the_slots(emptying), used = first + MIN(size, MAX_SIZE), sound_size;
+	u8 *aligned = memcpy(xmalloc(used), emptying, first);
 	int fd = memfd_create("recording", 0);
-	u64 decoded = check_decoder(aligned, used), taken = record(fd, aligned, used);
-	u64 written = count_samples(fd);
+	u64 decoded, taken, written;
 
+	memcpy(aligned + first, data, used - first);
+	decoded = check_decoder(aligned, used, &sound_size);
+	taken = record(fd, aligned, used, sound_size);
+	written = count_samples(fd);
 	/* A sleep and the wait for a CPU after it are one record, and two samples. */
 	assert(decoded <= taken && taken <= 2 * decoded && written == taken);
 	free(aligned);

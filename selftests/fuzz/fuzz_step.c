@@ -55,10 +55,11 @@ static void walk_both_ways(const struct isa *isa, const struct offline_stack *st
 			   struct slot *slot, u32 room, u32 arena_size)
 {
 	static struct fast_walk fast;
-	struct offline_walker *walker = offline_walker_create();
+	static struct offline_walker *walker;
 	struct offline_stack by_steps = *stack;
 	struct offline_chain plain;
 
+	walker = walker ?: offline_walker_create();
 	by_steps.steps_only = true;
 	plain = offline_walk(walker, &by_steps);
 	fast_walk_run(&fast, isa, stack, slot, room);
@@ -68,7 +69,6 @@ static void walk_both_ways(const struct isa *isa, const struct offline_stack *st
 	    !slot_has_chain(slot, &plain))
 		abort();
 	slot_update(slot, &fast, arena_size);
-	offline_walker_destroy(walker);
 }
 
 static void walk_twice(const struct isa *isa, const struct input *input, struct table *table)

@@ -87,10 +87,7 @@ FIXTURE_SETUP(drain)
 
 FIXTURE_TEARDOWN(drain)
 {
-	drain_destroy(self->drain);
-	record_summary_free(&self->summary);
-	sink_deinit(&self->sink);
-	catalog_deinit(&self->catalog);
+	catalog_end_workers(&self->catalog);
 	vector_free(&self->stacks);
 	fclose(stderr);
 	stderr = self->real_stderr;

@@ -8,10 +8,10 @@
 #define HISTORIES 40
 #define SAMPLES 300
 
+static struct offline_walker *plain_walker, *joining_walker;
+
 struct history {
 	struct model *model;
-	struct offline_walker *walker;
-	struct offline_walker *joining;
 	struct slot slots[2];
 	struct fast_walk fast[2]; /* the second interrupts the first */
 	u32 code_version;
@@ -154,7 +154,7 @@ static void check_foreseen_join(struct history *history, struct offline_stack st
 		.end = slot->arena.memos->end,
 		.knows_aux = !!(at->frame.flags & FRAME_KNOWS_AUX),
 	};
-	chain = offline_walk(history->joining, &stack);
+	chain = offline_walk(joining_walker, &stack);
 	history->foreseen++;
 	history->missed += !chain.has_joined;
 	if (!chain.has_joined)
@@ -167,7 +167,7 @@ static void check_foreseen_join(struct history *history, struct offline_stack st
 
 static void finish_sample(struct history *history, int level, const struct offline_stack *stack)
 {
-	struct offline_chain plain = offline_walk(history->walker, stack);
+	struct offline_chain plain = offline_walk(plain_walker, stack);
 	struct fast_walk *fast = &history->fast[level];
 	struct slot *slot = &history->slots[level];
 
@@ -196,8 +196,8 @@ static void finish_sample(struct history *history, int level, const struct offli
 static void run_history(struct history *history, u32 seed)
 {
 	history->model = model_create(seed);
-	history->walker = offline_walker_create();
-	history->joining = offline_walker_create();
+	plain_walker = plain_walker ?: offline_walker_create();
+	joining_walker = joining_walker ?: offline_walker_create();
 	history->arena_size = 8192 << seed % 7;
 	call_some(history, seed % 4 * 100);
 	for (int i = 0; i < SAMPLES; i++) {
@@ -213,8 +213,6 @@ static void run_history(struct history *history, u32 seed)
 	}
 	slot_evict(&history->slots[0]);
 	slot_evict(&history->slots[1]);
-	offline_walker_destroy(history->walker);
-	offline_walker_destroy(history->joining);
 	model_destroy(history->model);
 }
 

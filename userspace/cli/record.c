@@ -88,18 +88,15 @@ static const struct syntax lock_syntax = {
 
 static int record(char **rest)
 {
-	struct recorder *recorder;
-
 	if (file.max_pieces && !record_file_switches(&file)) {
 		fail("--switch-max-files goes with --switch-output");
 		return EXIT_USAGE;
 	}
 	if (sampling_options_finish(&the_sampling, rest) || record_file_claim_stdout(&file))
 		return EXIT_USAGE;
-	recorder = recorder_create(&the_sampling, &file);
-	if (!recorder_start(recorder))
-		recorder_run(recorder);
-	return recorder_finish(recorder);
+	if (!recorder_start(&the_sampling, &file))
+		recorder_run();
+	return recorder_finish();
 }
 
 int run_lock_record(int argc, char **argv)

@@ -31,5 +31,5 @@ int view_end(int result)
 	/* This closes the pipe that a live recorder may be waiting to write to. */
 	reader_close(view.profile.stream.reader);
 	status = output_close(&view.output) || result ? EXIT_FAILURE : EXIT_SUCCESS;
-	return view.live ? live_finish(view.live) ?: status : status;
+	return view.has_started_sampling ? live_finish() ?: status : status;
 }

@@ -16,7 +16,7 @@ struct view {
 
 	/* For the commands that watch either a recording or a running target: */
 	bool is_live;
-	struct live *live;
+	bool has_started_sampling;
 };
 
 extern struct view view;

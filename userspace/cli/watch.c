@@ -77,6 +77,7 @@ int watch_start(void)
 
 	if (!view.is_live)
 		return stream_open(&view.profile.stream);
-	view.live = live_start(&the_sampling, &fd);
-	return view.live ? stream_attach(&view.profile.stream, fd) : -1;
+	fd = live_start(&the_sampling);
+	view.has_started_sampling = fd >= 0;
+	return fd < 0 ? -1 : stream_attach(&view.profile.stream, fd);
 }

@@ -154,10 +154,3 @@ const struct stackwell_segment *ring_next_segment(const u8 **next, const u8 *end
 	*next += sizeof(*segment) + segment->size;
 	return segment;
 }
-
-void ring_decoder_free(struct ring_decoder *decoder)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(decoder->chains); i++)
-		vector_free(&decoder->chains[i].words);
-	vector_free(&decoder->blocks);
-}

@@ -60,6 +60,5 @@ void user_chain_replace(struct user_chain *chain, u32 keep, const u64 *words, u3
 void user_chain_set(struct user_chain *chain, const u64 *words, u32 count);
 /* Returns the next segment of a stack copy, which its bytes follow; NULL at the end. */
 const struct stackwell_segment *ring_next_segment(const u8 **next, const u8 *end);
-void ring_decoder_free(struct ring_decoder *decoder);
 
 #endif

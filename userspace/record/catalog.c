@@ -17,11 +17,11 @@ void catalog_init(struct catalog *catalog, const struct sampler *sampler)
 	};
 }
 
-void catalog_deinit(struct catalog *catalog)
+void catalog_end_workers(struct catalog *catalog)
 {
-	images_free(&catalog->images);
-	files_free(&catalog->files);
-	spaces_forget(&catalog->spaces);
+	if (catalog->images.worker)
+		worker_destroy(catalog->images.worker);
+	files_end_workers(&catalog->files);
 }
 
 /* A runtime announces its jitdump file by mapping it as code. */

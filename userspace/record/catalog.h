@@ -23,7 +23,8 @@ struct code_address {
 };
 
 void catalog_init(struct catalog *catalog, const struct sampler *sampler);
-void catalog_deinit(struct catalog *catalog);
+/* The last call, before the program exits. */
+void catalog_end_workers(struct catalog *catalog);
 
 struct code_address catalog_find_frame(struct catalog *catalog, u64 word, bool is_return,
 				       const struct origin *origin);

@@ -69,24 +69,6 @@ static void remove_waiting(struct drain *drain, struct waiting_sample **link)
 	free(waiting);
 }
 
-void drain_destroy(struct drain *drain)
-{
-	if (!drain)
-		return;
-	for (size_t i = 0; i < drain->sampler->rings.count; i++) {
-		ring_decoder_free(&drain->rings[i].decoder);
-		for (size_t slot = 0; slot < ARRAY_SIZE(drain->rings[i].nodes); slot++)
-			vector_free(&drain->rings[i].nodes[slot].nodes);
-	}
-	free(drain->rings);
-	while (drain->waiting)
-		remove_waiting(drain, &drain->waiting);
-	vector_free(&drain->waited_chain.words);
-	vector_free(&drain->waited_nodes.nodes);
-	unwinder_destroy(drain->unwinder);
-	free(drain);
-}
-
 /* Returns the end, which a file that could not be read can change. */
 static u8 note_broken_chain(struct drain *drain, const struct user_chain *chain, u8 end,
 			    const struct raw_sample *sample)

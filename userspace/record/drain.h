@@ -11,10 +11,9 @@
 
 struct drain;
 
-/* All arguments must outlast it. */
+/* It lasts as long as the program, and so must all arguments. */
 struct drain *drain_create(const struct sampler *sampler, struct catalog *catalog,
 			   struct sink *sink, struct record_summary *summary);
-void drain_destroy(struct drain *drain);
 /* Begins a round, which takes what is in the rings now. */
 void drain_begin(struct drain *drain);
 /*

@@ -364,17 +364,11 @@ bool files_close_idle(struct files *files)
 	return files->active.count;
 }
 
-static void free_queue(struct job_queue *queue)
-{
-	if (queue->worker)
-		worker_destroy(queue->worker);
-	vector_free(&queue->jobs);
-}
-
+/* Its queues are not active, and so have no workers. */
 static void destroy_file(struct code_file *file)
 {
-	free_queue(&file->for_names);
-	free_queue(&file->for_tables);
+	vector_free(&file->for_names.jobs);
+	vector_free(&file->for_tables.jobs);
 	if (file->shared && !--file->shared->users) {
 		file_names_free(&file->shared->names);
 		free(file->shared);
@@ -421,16 +415,12 @@ void files_sweep(struct files *files)
 		forget_unknown_files(files);
 }
 
-void files_free(struct files *files)
+void files_end_workers(struct files *files)
 {
-	for (size_t i = 0; i < files->list.count; i++)
-		destroy_file(files->list.items[i]);
+	for (size_t i = 0; i < files->active.count; i++) {
+		if (files->active.items[i]->worker)
+			worker_destroy(files->active.items[i]->worker);
+	}
 	for (size_t i = 0; i < files->spare_workers.count; i++)
 		worker_destroy(files->spare_workers.items[i]);
-	vector_free(&files->list);
-	map_free(&files->by_id);
-	vector_free(&files->active);
-	vector_free(&files->queue);
-	vector_free(&files->spare_workers);
-	intern_set_free(&files->said);
 }

@@ -105,6 +105,6 @@ bool files_collect(struct files *files, bool is_pressed);
 bool files_close_idle(struct files *files);
 /* Call about once a second. Lets the files that could not be opened be tried again. */
 void files_sweep(struct files *files);
-void files_free(struct files *files);
+void files_end_workers(struct files *files);
 
 #endif

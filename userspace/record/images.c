@@ -198,15 +198,3 @@ void images_print_hints(const struct images *images)
 				  images->list.items[i].naming);
 	hints_print(&hints);
 }
-
-void images_free(struct images *images)
-{
-	if (images->worker)
-		worker_destroy(images->worker);
-	for (size_t i = 0; i < images->list.count; i++)
-		vector_free(&images->list.items[i].addresses);
-	vector_free(&images->list);
-	vector_free(&images->queue);
-	vector_free(&images->names);
-	map_free(&images->by_id);
-}

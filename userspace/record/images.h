@@ -53,6 +53,5 @@ void images_name_code(struct images *images, const struct jit_output *output, bo
 void images_sweep(struct images *images);
 /* Prints what would give more names, such as a runtime's flag. */
 void images_print_hints(const struct images *images);
-void images_free(struct images *images);
 
 #endif

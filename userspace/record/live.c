@@ -13,66 +13,44 @@
 
 #define PIPE_BYTES (1 << 20)
 
-struct live {
-	struct record_file file;
-	struct recorder *recorder;
-	pthread_t thread;
-	bool has_thread;
-};
+static struct record_file file;
+static pthread_t thread;
 
-static void *record(void *recorder)
+static void *record(void *unused)
 {
-	recorder_run(recorder);
-	return NULL;
+	recorder_run();
+	return unused;
 }
 
 /* Signals are for the view's thread. */
-static bool start_thread(struct live *live)
+static int start_thread(void)
 {
 	sigset_t all, before;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	errno = pthread_create(&live->thread, NULL, record, live->recorder);
-	if (errno)
-		fail("cannot start a thread: %m");
-	live->has_thread = !errno;
+	errno = pthread_create(&thread, NULL, record, NULL);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return live->has_thread;
+	return errno ? fail("cannot start a thread: %m") : 0;
 }
 
-struct live *live_start(struct sampling_options *options, int *fd)
+int live_start(struct sampling_options *options)
 {
-	struct live *live;
 	int ends[2];
 
-	if (pipe2(ends, O_CLOEXEC)) {
-		fail("cannot make a pipe: %m");
-		return NULL;
-	}
+	if (pipe2(ends, O_CLOEXEC))
+		return fail("cannot make a pipe: %m");
 	fcntl(ends[1], F_SETPIPE_SZ, PIPE_BYTES);
-	live = xcalloc(1, sizeof(*live));
-	live->file.fd = ends[1];
-	live->recorder = recorder_create(options, &live->file);
-	if (!recorder_start(live->recorder) && start_thread(live)) {
-		*fd = ends[0];
-		return live;
-	}
-	live_finish(live);
-	close(ends[0]);
-	return NULL;
+	file.fd = ends[1];
+	if (!recorder_start(options, &file) && !start_thread())
+		return ends[0];
+	recorder_finish();
+	return -1;
 }
 
-int live_finish(struct live *live)
+int live_finish(void)
 {
-	int status;
-
-	if (live->has_thread) {
-		requests_post(REQUEST_STOP);
-		pthread_join(live->thread, NULL);
-	}
-	status = recorder_finish(live->recorder);
-	record_file_close(&live->file, true);
-	free(live);
-	return status;
+	requests_post(REQUEST_STOP);
+	pthread_join(thread, NULL);
+	return recorder_finish();
 }

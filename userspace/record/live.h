@@ -5,14 +5,12 @@
 
 #include "events/sampling.h"
 
-struct live;
-
-/* Starts sampling, in a thread. Sets *@fd to a pipe for reader_open_fd(). NULL on failure. */
-struct live *live_start(struct sampling_options *options, int *fd);
+/* Starts sampling, in a thread. Returns a pipe for reader_open_fd(), or -1. */
+int live_start(struct sampling_options *options);
 /*
  * Stops sampling if it has not ended, prints the summary, and returns the exit status. Read the
  * pipe to its end, or close it, first.
  */
-int live_finish(struct live *live);
+int live_finish(void);
 
 #endif

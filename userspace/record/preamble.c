@@ -92,14 +92,6 @@ void preamble_init(struct preamble *preamble, const struct sampling_options *opt
 	describe_settings(preamble, &options->events, sampler);
 }
 
-void preamble_deinit(struct preamble *preamble)
-{
-	for (size_t i = 0; i < preamble->properties.count; i++)
-		free((char *)preamble->properties.items[i].value);
-	vector_free(&preamble->properties);
-	vector_free(&preamble->events);
-}
-
 struct recording_info preamble_info(const struct preamble *preamble)
 {
 	return (struct recording_info){

@@ -14,7 +14,6 @@ struct preamble {
 
 void preamble_init(struct preamble *preamble, const struct sampling_options *options,
 		   const struct sampler *sampler);
-void preamble_deinit(struct preamble *preamble);
 /* For a recording that begins now. */
 struct recording_info preamble_info(const struct preamble *preamble);
 

@@ -252,11 +252,3 @@ void record_summary_print_costs(const struct record_summary *summary, u64 reader
 	note("reader: %llu ns busy since the start, %ld KiB resident at the most", reader_ns,
 	     usage.ru_maxrss);
 }
-
-void record_summary_free(struct record_summary *summary)
-{
-	for (size_t i = 0; i < summary->culprits.count; i++)
-		free(summary->culprits.items[i].path);
-	vector_free(&summary->culprits);
-	map_free(&summary->culprit_of_file);
-}

@@ -53,6 +53,5 @@ void record_summary_hide_progress(struct record_summary *summary);
 void record_summary_print(struct record_summary *summary, const struct sampler *sampler,
 			  const char *destination, u64 bytes);
 void record_summary_print_costs(const struct record_summary *summary, u64 reader_ns);
-void record_summary_free(struct record_summary *summary);
 
 #endif

@@ -7,7 +7,6 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "base/message.h"
 #include "events/busy_processes.h"
 #include "events/child.h"
 #include "record/drain.h"
@@ -26,7 +25,7 @@
 #define STOP_GRACE_NS (250 * NSEC_PER_MSEC)
 #define NEVER (~0ULL)
 
-struct recorder {
+static struct {
 	const struct sampling_options *options;
 	struct record_file *file;
 	struct sampler sampler;
@@ -51,46 +50,35 @@ struct recorder {
 	u64 busy_ns;
 	bool has_run;
 	bool has_failed;
-};
+} recorder = { .sampler.fd = -1, .child = { .pidfd = -1, .socket = -1 } };
 
-struct recorder *recorder_create(const struct sampling_options *options, struct record_file *file)
+static bool is_live(void)
 {
-	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
-
-	recorder->options = options;
-	recorder->file = file;
-	recorder->sampler.fd = -1;
-	recorder->child = (struct child){ .pidfd = -1, .socket = -1 };
-	return recorder;
+	return !recorder.file->path;
 }
 
-static bool is_live(const struct recorder *recorder)
+static int begin_piece(void)
 {
-	return !recorder->file->path;
-}
+	struct recording_info info = preamble_info(&recorder.preamble);
+	struct record_file *file = recorder.file;
 
-static int begin_piece(struct recorder *recorder)
-{
-	struct recording_info info = preamble_info(&recorder->preamble);
-	struct record_file *file = recorder->file;
-
-	recorder->switch_mark = NEVER;
-	recorder->switch_at = file->switch_ns ? info.start_time + file->switch_ns : NEVER;
+	recorder.switch_mark = NEVER;
+	recorder.switch_at = file->switch_ns ? info.start_time + file->switch_ns : NEVER;
 	return record_file_open(file) ?:
-		       sink_open(&recorder->sink, file->fd, file->path ?: "the view", &info);
+		       sink_open(&recorder.sink, file->fd, file->path ?: "the view", &info);
 }
 
-static int end_piece(struct recorder *recorder, u64 end_time)
+static int end_piece(u64 end_time)
 {
-	record_summary_hide_progress(&recorder->summary);
-	return sink_close(&recorder->sink, end_time) ?:
-		       record_file_close(recorder->file, recorder->options->quiet);
+	record_summary_hide_progress(&recorder.summary);
+	return sink_close(&recorder.sink, end_time) ?:
+		       record_file_close(recorder.file, recorder.options->quiet);
 }
 
-static void preload_tables(struct recorder *recorder)
+static void preload_tables(void)
 {
-	const struct target *target = &recorder->options->target;
-	struct catalog *catalog = &recorder->catalog;
+	const struct target *target = &recorder.options->target;
+	struct catalog *catalog = &recorder.catalog;
 	id_list tasks = { 0 };
 	u64 deadline;
 
@@ -99,7 +87,7 @@ static void preload_tables(struct recorder *recorder)
 	for (size_t i = 0; i < target->tids.count; i++)
 		*vector_push(&tasks) = target->tids.items[i];
 	/* Once it has begun, the recorder of a busy machine gets too little time to catch up. */
-	if (recorder->sampler.config.scope == STACKWELL_SCOPE_CPUS)
+	if (recorder.sampler.config.scope == STACKWELL_SCOPE_CPUS)
 		find_busy_processes(&tasks);
 	catalog_queue_c_library(catalog);
 	for (size_t i = 0; i < tasks.count; i++)
@@ -113,7 +101,7 @@ static void preload_tables(struct recorder *recorder)
 }
 
 /* After the command is forked, which is to inherit none of this. */
-static int prepare_process(struct recorder *recorder)
+static int prepare_process(void)
 {
 	struct rlimit files;
 
@@ -126,19 +114,19 @@ static int prepare_process(struct recorder *recorder)
 	mallopt(M_TRIM_THRESHOLD, 4 << 20);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	recorder->requests = requests_open();
+	recorder.requests = requests_open();
 	/* A view that has the terminal to itself has its own handlers too. */
-	if (!is_live(recorder) || !recorder->options->quiet)
+	if (!is_live() || !recorder.options->quiet)
 		requests_catch_stop_signals();
-	if (record_file_switches(recorder->file))
+	if (record_file_switches(recorder.file))
 		requests_catch_switch_signal();
-	return recorder->requests < 0 ? -1 : 0;
+	return recorder.requests < 0 ? -1 : 0;
 }
 
-static bool expects_kernel_frames(const struct recorder *recorder)
+static bool expects_kernel_frames(void)
 {
-	const struct event_list *events = &recorder->options->events;
-	u32 flags = recorder->sampler.config.flags;
+	const struct event_list *events = &recorder.options->events;
+	u32 flags = recorder.sampler.config.flags;
 	bool expects = flags & (STACKWELL_OFF_CPU | STACKWELL_KERNEL_LOCKS);
 
 	for (size_t i = 0; i < events->list.count; i++)
@@ -146,101 +134,102 @@ static bool expects_kernel_frames(const struct recorder *recorder)
 	return expects && !(flags & STACKWELL_NO_KERNEL_FRAMES);
 }
 
-static int start(struct recorder *recorder)
+static int start(void)
 {
-	const struct sampling_options *options = recorder->options;
+	const struct sampling_options *options = recorder.options;
 	const struct target *target = &options->target;
-	struct sampler *sampler = &recorder->sampler;
+	struct sampler *sampler = &recorder.sampler;
 
-	if ((target->command && child_prepare(&recorder->child, target)) || sampler_open(sampler) ||
-	    sampler_set_up(sampler, options, recorder->child.pid) || prepare_process(recorder))
+	if ((target->command && child_prepare(&recorder.child, target)) || sampler_open(sampler) ||
+	    sampler_set_up(sampler, options, recorder.child.pid) || prepare_process())
 		return -1;
-	catalog_init(&recorder->catalog, sampler);
-	sink_init(&recorder->sink, kernel_names_create(options->kallsyms, options->vmlinux),
-		  &recorder->catalog.images);
+	catalog_init(&recorder.catalog, sampler);
+	sink_init(&recorder.sink, kernel_names_create(options->kallsyms, options->vmlinux),
+		  &recorder.catalog.images);
 	/* Now, so as not to hold up a drain. */
-	if (expects_kernel_frames(recorder))
-		kernel_names_load(recorder->sink.kernel);
-	recorder->drain =
-		drain_create(sampler, &recorder->catalog, &recorder->sink, &recorder->summary);
-	preamble_init(&recorder->preamble, options, sampler);
-	preload_tables(recorder);
-	if (begin_piece(recorder) || sampler_start(sampler) ||
-	    (target->command && child_release(&recorder->child)))
+	if (expects_kernel_frames())
+		kernel_names_load(recorder.sink.kernel);
+	recorder.drain =
+		drain_create(sampler, &recorder.catalog, &recorder.sink, &recorder.summary);
+	preamble_init(&recorder.preamble, options, sampler);
+	preload_tables();
+	if (begin_piece() || sampler_start(sampler) ||
+	    (target->command && child_release(&recorder.child)))
 		return -1;
-	recorder->started_at = now_ns();
-	recorder->stop_at =
-		target->duration_ns ? recorder->started_at + target->duration_ns : NEVER;
-	recorder->flush_at = recorder->started_at + LIVE_FLUSH_NS;
-	recorder->release_at = NEVER;
-	recorder->sweep_at = recorder->started_at + SWEEP_NS;
+	recorder.started_at = now_ns();
+	recorder.stop_at = target->duration_ns ? recorder.started_at + target->duration_ns : NEVER;
+	recorder.flush_at = recorder.started_at + LIVE_FLUSH_NS;
+	recorder.release_at = NEVER;
+	recorder.sweep_at = recorder.started_at + SWEEP_NS;
 	return 0;
 }
 
-int recorder_start(struct recorder *recorder)
+int recorder_start(const struct sampling_options *options, struct record_file *file)
 {
-	recorder->has_failed = start(recorder);
-	return recorder->has_failed ? -1 : 0;
+	recorder.options = options;
+	recorder.file = file;
+	recorder.has_failed = start();
+	return recorder.has_failed ? -1 : 0;
 }
 
-static int record_losses(struct recorder *recorder)
+static int record_losses(void)
 {
-	struct stackwell_stats *before = &recorder->summary.stats, stats;
+	struct stackwell_stats *before = &recorder.summary.stats, stats;
 	struct losses losses;
 
-	if (sampler_read_stats(&recorder->sampler, &stats))
+	if (sampler_read_stats(&recorder.sampler, &stats))
 		return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(losses.lost); i++)
 		losses.lost[i] = stats.lost[i] - before->lost[i];
 	losses.throttled = stats.throttled - before->throttled;
 	losses.unpaired_waits = stats.unpaired_waits - before->unpaired_waits;
-	sink_losses(&recorder->sink, &losses);
+	sink_losses(&recorder.sink, &losses);
 	*before = stats;
 	return 0;
 }
 
 /* The samples that wait for files belong to the piece that ends, so it ends after them. */
-static bool may_switch(struct recorder *recorder, u64 now)
+static bool may_switch(u64 now)
 {
-	recorder->switch_mark = MIN(recorder->switch_mark, drain_mark(recorder->drain));
-	recorder->switch_at = now + SWITCH_RETRY_NS;
-	return drain_has_passed(recorder->drain, recorder->switch_mark);
+	recorder.switch_mark = MIN(recorder.switch_mark, drain_mark(recorder.drain));
+	recorder.switch_at = now + SWITCH_RETRY_NS;
+	return drain_has_passed(recorder.drain, recorder.switch_mark);
 }
 
-static int flush(struct recorder *recorder)
+static int flush(void)
 {
-	u64 now = now_ns(), limit = recorder->file->switch_bytes;
-	struct sink *sink = &recorder->sink;
+	u64 now = now_ns(), limit = recorder.file->switch_bytes;
+	struct sink *sink = &recorder.sink;
 
-	recorder->flush_at = now + (is_live(recorder) ? LIVE_FLUSH_NS : FLUSH_NS);
-	if (record_losses(recorder) || sink_flush(sink))
+	recorder.flush_at = now + (is_live() ? LIVE_FLUSH_NS : FLUSH_NS);
+	if (record_losses() || sink_flush(sink))
 		return -1;
-	if ((now >= recorder->switch_at || (limit && sink_bytes_written(sink) >= limit)) &&
-	    may_switch(recorder, now))
-		return end_piece(recorder, now) ?: begin_piece(recorder);
+	if ((now >= recorder.switch_at || (limit && sink_bytes_written(sink) >= limit)) &&
+	    may_switch(now))
+		return end_piece(now) ?: begin_piece();
 	return sink_epoch_is_full(sink, now) ? sink_next_epoch(sink, now) : 0;
 }
 
 /* Left alone, the module would let go after a second, however far behind the recorder is. */
-static void renew_files(struct recorder *recorder, u64 now)
+static void renew_files(u64 now)
 {
-	recorder->renew_at = now + RELEASE_NS;
-	sampler_release_files(&recorder->sampler, recorder->files_done_at);
+	recorder.renew_at = now + RELEASE_NS;
+	sampler_release_files(&recorder.sampler, recorder.files_done_at);
 }
 
-static int drain_rings(struct recorder *recorder)
+static int drain_rings(void)
 {
 	int more;
 
-	drain_begin(recorder->drain);
-	while ((more = drain_continue(recorder->drain)) >= 0) {
+	drain_begin(recorder.drain);
+	while ((more = drain_continue(recorder.drain)) >= 0) {
 		u64 now = now_ns();
 
-		if (now >= recorder->renew_at)
-			renew_files(recorder, now);
-		if ((sink_wants_flush(&recorder->sink) ||
-		     (more && now > recorder->flush_at + FLUSH_NS / 2)) &&
-		    flush(recorder))
+		if (now >= recorder.renew_at)
+			renew_files(now);
+		if ((sink_wants_flush(&recorder.sink) ||
+		     (more && now > recorder.flush_at + FLUSH_NS / 2)) &&
+		    flush())
 			return -1;
 		if (!more)
 			return 0;
@@ -252,18 +241,18 @@ static int drain_rings(struct recorder *recorder)
  * Ctrl-C reaches the command too. Its threads are given time to wake and be walked by the module,
  * for they would be gone before we could walk them.
  */
-static u64 time_to_stop(const struct recorder *recorder)
+static u64 time_to_stop(void)
 {
-	bool has_waits = recorder->sampler.config.flags &
+	bool has_waits = recorder.sampler.config.flags &
 			 (STACKWELL_OFF_CPU | STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES);
 
-	return has_waits && target_is_command(&recorder->options->target) ?
+	return has_waits && target_is_command(&recorder.options->target) ?
 		       now_ns() + STOP_GRACE_NS :
 		       0;
 }
 
 /* Returns whether the recording is to go on. */
-static bool wait_for_work(struct recorder *recorder)
+static bool wait_for_work(void)
 {
 	enum {
 		REQUESTS,
@@ -272,18 +261,18 @@ static bool wait_for_work(struct recorder *recorder)
 		IMAGES,
 		NR_OWN
 	};
-	const int own[NR_OWN] = { recorder->requests, recorder->child.pidfd,
-				  drain_is_full(recorder->drain) ? -1 : recorder->sampler.fd,
-				  images_collect(&recorder->catalog.images) };
-	poll_list *fds = &recorder->polled;
+	const int own[NR_OWN] = { recorder.requests, recorder.child.pidfd,
+				  drain_is_full(recorder.drain) ? -1 : recorder.sampler.fd,
+				  images_collect(&recorder.catalog.images) };
+	poll_list *fds = &recorder.polled;
 	u64 now = now_ns(), due;
 	struct timespec timeout;
 	unsigned int requests;
 
-	if (recorder->catalog.files.active.count)
-		recorder->release_at = MIN(recorder->release_at, now + RELEASE_NS);
-	due = MIN(MIN(recorder->flush_at, recorder->switch_at),
-		  MIN(recorder->stop_at, recorder->release_at));
+	if (recorder.catalog.files.active.count)
+		recorder.release_at = MIN(recorder.release_at, now + RELEASE_NS);
+	due = MIN(MIN(recorder.flush_at, recorder.switch_at),
+		  MIN(recorder.stop_at, recorder.release_at));
 	due -= MIN(due, now);
 	timeout = (struct timespec){ (time_t)(due / NSEC_PER_SEC), (long)(due % NSEC_PER_SEC) };
 	for (fds->count = 0; fds->count < NR_OWN;) {
@@ -291,142 +280,135 @@ static bool wait_for_work(struct recorder *recorder)
 
 		*vector_push(fds) = fd;
 	}
-	files_watch(&recorder->catalog.files, fds);
+	files_watch(&recorder.catalog.files, fds);
 	ppoll(fds->items, fds->count, &timeout, NULL);
 
 	if (fds->items[DEVICE].revents)
-		recorder->release_at = MIN(recorder->release_at, now_ns() + RELEASE_NS);
+		recorder.release_at = MIN(recorder.release_at, now_ns() + RELEASE_NS);
 	requests = fds->items[REQUESTS].revents ? requests_take() : 0;
 	if (requests & REQUEST_SWITCH)
-		recorder->switch_at = 0;
+		recorder.switch_at = 0;
 	if (requests & REQUEST_STOP)
-		recorder->stop_at = MIN(recorder->stop_at, time_to_stop(recorder));
-	return !fds->items[CHILD].revents && now_ns() < recorder->stop_at;
+		recorder.stop_at = MIN(recorder.stop_at, time_to_stop());
+	return !fds->items[CHILD].revents && now_ns() < recorder.stop_at;
 }
 
 /* Unless some are waiting, every sample that came before @drained_from has been dealt with. */
-static void release_files(struct recorder *recorder, u64 drained_from)
+static void release_files(u64 drained_from)
 {
-	bool samples_wait = drain_has_waiting(recorder->drain);
-	struct files *files = &recorder->catalog.files;
+	bool samples_wait = drain_has_waiting(recorder.drain);
+	struct files *files = &recorder.catalog.files;
 	bool any_is_open = files_close_idle(files);
 
 	if (!files->queue.count && !samples_wait)
-		recorder->files_done_at = drained_from - RELEASE_NS / 2;
-	renew_files(recorder, now_ns());
-	recorder->release_at = any_is_open ? now_ns() + RELEASE_NS : NEVER;
+		recorder.files_done_at = drained_from - RELEASE_NS / 2;
+	renew_files(now_ns());
+	recorder.release_at = any_is_open ? now_ns() + RELEASE_NS : NEVER;
 }
 
-static int do_chores(struct recorder *recorder, u64 drained_from)
+static int do_chores(u64 drained_from)
 {
-	const struct sink *sink = &recorder->sink;
+	const struct sink *sink = &recorder.sink;
 	u64 now = now_ns();
 
-	if (now >= MIN(recorder->release_at, recorder->flush_at))
-		release_files(recorder, drained_from);
-	if (now >= recorder->sweep_at && !drain_is_full(recorder->drain)) {
-		recorder->sweep_at = now + SWEEP_NS - LIVE_FLUSH_NS / 2;
-		catalog_sweep(&recorder->catalog);
-		sampler_sweep(&recorder->sampler);
+	if (now >= MIN(recorder.release_at, recorder.flush_at))
+		release_files(drained_from);
+	if (now >= recorder.sweep_at && !drain_is_full(recorder.drain)) {
+		recorder.sweep_at = now + SWEEP_NS - LIVE_FLUSH_NS / 2;
+		catalog_sweep(&recorder.catalog);
+		sampler_sweep(&recorder.sampler);
 	}
-	if (now < MIN(recorder->flush_at, recorder->switch_at))
+	if (now < MIN(recorder.flush_at, recorder.switch_at))
 		return 0;
-	if (flush(recorder))
+	if (flush())
 		return -1;
-	if (target_has_exited(&recorder->options->target))
-		recorder->stop_at = 0;
-	if (!is_live(recorder) && !recorder->options->quiet)
-		record_summary_show_progress(&recorder->summary, now - recorder->started_at,
+	if (target_has_exited(&recorder.options->target))
+		recorder.stop_at = 0;
+	if (!is_live() && !recorder.options->quiet)
+		record_summary_show_progress(&recorder.summary, now - recorder.started_at,
 					     sink->finished_bytes + sink_bytes_written(sink));
 	return 0;
 }
 
-static int drain_to_the_end(struct recorder *recorder)
+static int drain_to_the_end(void)
 {
-	while (!drain_rings(recorder)) {
-		if (!drain_has_waiting(recorder->drain))
+	while (!drain_rings()) {
+		if (!drain_has_waiting(recorder.drain))
 			return 0;
-		files_wait(&recorder->catalog.files);
+		files_wait(&recorder.catalog.files);
 	}
 	return -1;
 }
 
 /* Blocked threads are walked before the command is ended; its last map is read after that. */
-static int run(struct recorder *recorder)
+static int run(void)
 {
 	u64 stopped_at;
 	int more;
 
-	while (wait_for_work(recorder)) {
+	while (wait_for_work()) {
 		u64 began = now_ns();
 
-		if (drain_rings(recorder) || do_chores(recorder, began))
+		if (drain_rings() || do_chores(began))
 			return -1;
 	}
 	stopped_at = now_ns();
 	do {
-		more = sampler_stop(&recorder->sampler);
-		if (more < 0 || drain_to_the_end(recorder))
+		more = sampler_stop(&recorder.sampler);
+		if (more < 0 || drain_to_the_end())
 			return -1;
 	} while (more);
-	if (record_losses(recorder) || sink_flush(&recorder->sink))
+	if (record_losses() || sink_flush(&recorder.sink))
 		return -1;
-	child_finish(&recorder->child);
-	return end_piece(recorder, stopped_at);
+	child_finish(&recorder.child);
+	return end_piece(stopped_at);
 }
 
-static u64 busy_ns(const struct recorder *recorder)
+static u64 busy_ns(void)
 {
-	return own_cpu_ns() + recorder->catalog.files.busy_ns;
+	return own_cpu_ns() + recorder.catalog.files.busy_ns;
 }
 
-void recorder_run(struct recorder *recorder)
+void recorder_run(void)
 {
-	u64 before = busy_ns(recorder);
+	u64 before = busy_ns();
 
-	recorder->has_run = true;
+	recorder.has_run = true;
 	/* Whoever closes the pipe has seen enough. */
-	recorder->has_failed = run(recorder) && errno != EPIPE;
-	record_summary_hide_progress(&recorder->summary);
-	if (recorder->sink.writer)
-		end_piece(recorder, now_ns());
-	record_file_close(recorder->file, recorder->options->quiet);
-	recorder->busy_ns = busy_ns(recorder) - before;
+	recorder.has_failed = run() && errno != EPIPE;
+	record_summary_hide_progress(&recorder.summary);
+	if (recorder.sink.writer)
+		end_piece(now_ns());
+	record_file_close(recorder.file, recorder.options->quiet);
+	recorder.busy_ns = busy_ns() - before;
 }
 
-static void print_summary(struct recorder *recorder)
+static void print_summary(void)
 {
-	const struct record_file *file = recorder->file;
-	struct record_summary *summary = &recorder->summary;
+	const struct record_file *file = recorder.file;
+	struct record_summary *summary = &recorder.summary;
 
-	summary->tables_are_full = recorder->catalog.files.tables_are_full;
+	summary->tables_are_full = recorder.catalog.files.tables_are_full;
 	summary->has_split_events =
-		recorder->options->sampled.count > recorder->options->events.list.count;
-	record_summary_print(summary, &recorder->sampler,
+		recorder.options->sampled.count > recorder.options->events.list.count;
+	record_summary_print(summary, &recorder.sampler,
 			     record_file_switches(file) ? "all pieces" : file->path,
-			     recorder->sink.finished_bytes);
-	images_print_hints(&recorder->catalog.images);
-	if (recorder->options->verbose)
-		record_summary_print_costs(summary, recorder->busy_ns);
+			     recorder.sink.finished_bytes);
+	images_print_hints(&recorder.catalog.images);
+	if (recorder.options->verbose)
+		record_summary_print_costs(summary, recorder.busy_ns);
 }
 
-int recorder_finish(struct recorder *recorder)
+int recorder_finish(void)
 {
-	bool has_failed = recorder->has_failed;
 	int status;
 
-	if (recorder->sink.writer)
-		sink_close(&recorder->sink, now_ns());
-	status = child_finish(&recorder->child);
-	if (recorder->has_run && !has_failed && !recorder->options->quiet)
-		print_summary(recorder);
-	drain_destroy(recorder->drain);
-	record_summary_free(&recorder->summary);
-	sink_deinit(&recorder->sink);
-	catalog_deinit(&recorder->catalog);
-	vector_free(&recorder->polled);
-	preamble_deinit(&recorder->preamble);
-	sampler_close(&recorder->sampler);
-	free(recorder);
-	return has_failed && !status ? EXIT_FAILURE : status;
+	if (recorder.sink.writer)
+		sink_close(&recorder.sink, now_ns());
+	status = child_finish(&recorder.child);
+	if (recorder.has_run && !recorder.has_failed && !recorder.options->quiet)
+		print_summary();
+	catalog_end_workers(&recorder.catalog);
+	sampler_close(&recorder.sampler);
+	return recorder.has_failed && !status ? EXIT_FAILURE : status;
 }

@@ -6,15 +6,11 @@
 #include "events/sampling.h"
 #include "record/record_file.h"
 
-struct recorder;
-
-/* Never NULL. Both arguments must outlast it. */
-struct recorder *recorder_create(const struct sampling_options *options, struct record_file *file);
-/* Sets everything up, and starts sampling and the command. Returns 0 or -1. */
-int recorder_start(struct recorder *recorder);
+/* Starts sampling and the command, once in a program. Keeps both arguments. Returns 0 or -1. */
+int recorder_start(const struct sampling_options *options, struct record_file *file);
 /* Returns when the target or the time is at its end, or a stop was requested. Closes the file. */
-void recorder_run(struct recorder *recorder);
-/* Prints the summary if there was a run, frees @recorder, and returns the exit status. */
-int recorder_finish(struct recorder *recorder);
+void recorder_run(void);
+/* Prints the summary if there was a run, ends the workers, and returns the exit status. */
+int recorder_finish(void);
 
 #endif

@@ -26,14 +26,6 @@ void sink_init(struct sink *sink, struct kernel_names *kernel, struct images *im
 	close(vdso);
 }
 
-void sink_deinit(struct sink *sink)
-{
-	if (sink->kernel)
-		kernel_names_destroy(sink->kernel);
-	file_names_free(&sink->own_vdso);
-	map_free(&sink->objects);
-}
-
 static void forget_numbers(struct sink *sink)
 {
 	sink->epoch++;

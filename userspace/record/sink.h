@@ -22,9 +22,7 @@ struct sink {
 	u64 finished_bytes; /* in earlier recordings */
 };
 
-/* Takes over @kernel. */
 void sink_init(struct sink *sink, struct kernel_names *kernel, struct images *images);
-void sink_deinit(struct sink *sink);
 
 /* These return 0 or -1. @fd stays the caller's; @name is for messages. */
 int sink_open(struct sink *sink, int fd, const char *name, const struct recording_info *info);

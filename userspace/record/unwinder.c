@@ -50,14 +50,6 @@ struct unwinder *unwinder_create(const struct sampler *sampler, struct catalog *
 	return unwinder;
 }
 
-void unwinder_destroy(struct unwinder *unwinder)
-{
-	if (!unwinder)
-		return;
-	offline_walker_destroy(unwinder->walker);
-	free(unwinder);
-}
-
 /* The last block that begins at or before @address, or NULL. */
 static const struct stack_block *block_before(const struct unwinder *unwinder, u64 address)
 {

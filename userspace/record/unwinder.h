@@ -11,7 +11,6 @@
 struct unwinder;
 
 struct unwinder *unwinder_create(const struct sampler *sampler, struct catalog *catalog);
-void unwinder_destroy(struct unwinder *unwinder);
 /*
  * For a sample with registers. May give @origin a space. Sets *@chain, which is valid until the
  * next call, and returns NULL; or returns jobs that have to be done first.

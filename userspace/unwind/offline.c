@@ -17,14 +17,6 @@ struct offline_walker *offline_walker_create(void)
 	return xcalloc(1, sizeof(struct offline_walker));
 }
 
-void offline_walker_destroy(struct offline_walker *walker)
-{
-	if (!walker)
-		return;
-	vector_free(&walker->words);
-	free(walker);
-}
-
 /* The module has compared its cells, so it is a checkpoint that has none. */
 static struct checkpoint checkpoint_at(const struct stackwell_join *join, u64 sp)
 {

@@ -38,11 +38,10 @@ struct offline_chain {
 	bool has_joined; /* it goes on with what the join keeps */
 };
 
-/* Holds the buffers. */
+/* Holds the buffers, for as long as the program runs. */
 struct offline_walker;
 
 struct offline_walker *offline_walker_create(void);
-void offline_walker_destroy(struct offline_walker *walker);
 struct offline_chain offline_walk(struct offline_walker *walker, const struct offline_stack *stack);
 
 #endif

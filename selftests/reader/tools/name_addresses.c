@@ -230,8 +230,7 @@ int main(int argc, char **argv)
 	}
 	status |= sink_close(&sink, now_ns());
 	images_print_hints(&catalog.images);
-	sink_deinit(&sink);
-	catalog_deinit(&catalog);
+	catalog_end_workers(&catalog);
 	vector_free(&sources);
 	return status ? 1 : 0;
 }

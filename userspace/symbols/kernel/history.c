@@ -74,14 +74,10 @@ static void forget_until(struct kernel_history *history, u64 time)
 	history->all.count = kept;
 }
 
-void kernel_history_free(struct kernel_history *history)
+void kernel_history_stop(struct kernel_history *history)
 {
-	for (size_t i = 0; i < history->rings.count; i++)
-		munmap(history->rings.items[i], history->mapping_size);
-	forget_until(history, UINT64_MAX);
-	vector_free(&history->all);
-	vector_free(&history->rings);
-	*history = (struct kernel_history){ 0 };
+	while (history->rings.count)
+		munmap(history->rings.items[--history->rings.count], history->mapping_size);
 }
 
 static void copy_out(void *to, const struct perf_event_mmap_page *ring, u64 at, size_t size)

@@ -27,8 +27,8 @@ struct kernel_history {
 
 /* Starts to listen to the kernel, on each CPU where that is allowed. */
 void kernel_history_listen(struct kernel_history *history);
-/* Leaves it all zeros. */
-void kernel_history_free(struct kernel_history *history);
+/* Stops listening. What has not been taken in by then is lost. */
+void kernel_history_stop(struct kernel_history *history);
 /* Call it now and then: the kernel keeps only some hundred announcements for each CPU. */
 void kernel_history_update(struct kernel_history *history);
 /* The code that was at @address at @time, valid until the next call; or NULL if none is known. */

@@ -73,23 +73,6 @@ struct kernel_names *kernel_names_create(const char *kallsyms, const char *vmlin
 	return names;
 }
 
-void kernel_names_destroy(struct kernel_names *names)
-{
-	for (size_t i = 0; i < names->parts.count; i++) {
-		free((char *)names->parts.items[i]->path);
-		free(names->parts.items[i]);
-	}
-	vector_free(&names->parts);
-	map_free(&names->parts_by_identity);
-	map_free(&names->parts_by_symbol);
-	vector_free(&names->listed.pieces);
-	vector_free(&names->present.pieces);
-	kernel_history_free(&names->history);
-	symbol_table_free(&names->vmlinux);
-	kallsyms_free(&names->kallsyms);
-	free(names);
-}
-
 /* Call before reading the symbols: code that comes in between is then found to be new. */
 static void list_code(struct kernel_names *names)
 {
@@ -187,7 +170,7 @@ void kernel_names_load(struct kernel_names *names)
 	names->follows_changes = names->kallsyms.text.start;
 	/* What the administrator has hidden stays hidden. */
 	if (!names->follows_changes)
-		kernel_history_free(&names->history);
+		kernel_history_stop(&names->history);
 	if (names->kallsyms_path)
 		use_copy(names);
 	image->base = names->kallsyms.text.start;

@@ -7,16 +7,15 @@
 
 struct kernel_names;
 
-/* @kallsyms and @vmlinux may be NULL, and must outlive it. Reads no symbols yet. */
+/* @kallsyms and @vmlinux may be NULL, and are not copied. Reads no symbols yet. */
 struct kernel_names *kernel_names_create(const char *kallsyms, const char *vmlinux);
-void kernel_names_destroy(struct kernel_names *names);
 /* Reads the symbols, which is slow, unless that has been done. Warns if there are no names to be
  * had. */
 void kernel_names_load(struct kernel_names *names);
 /* Takes in what the kernel has announced of its generated code. Call it about once a second. */
 void kernel_names_update(struct kernel_names *names);
 
-/* A part is the image, a module, or a stretch of generated code. It lasts as long as @names. */
+/* A part is the image, a module, or a stretch of generated code. It is never freed. */
 const struct object *kernel_names_image(struct kernel_names *names);
 /* Whether what is at @address, as far as can be told, is there for good. */
 bool kernel_names_is_fixed(const struct kernel_names *names, u64 address);
