@@ -4,6 +4,7 @@
 #define BASE_ALLOC_H
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/types.h"
 
@@ -16,6 +17,15 @@ static inline void free_variable(void *variable)
 
 /* Marks a local pointer, vector or map that is freed at its scope's end. It must be initialized. */
 #define AUTO_FREE __attribute__((cleanup(free_variable)))
+
+static inline void close_variable(const int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}
+
+/* Likewise for a descriptor, which may be -1. */
+#define AUTO_CLOSE __attribute__((cleanup(close_variable)))
 
 /* Passes on what another allocator has returned. */
 NEVER_NULL void *check_allocation(void *memory);

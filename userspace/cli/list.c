@@ -109,11 +109,10 @@ static void list_aliases(void)
 
 	pmu_find_aliases("*", &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
-		char *name = pmu_alias_name(found.gl_pathv[i]);
+		AUTO_FREE char *name = pmu_alias_name(found.gl_pathv[i]);
 
 		if (name)
 			show(&pmu, name, NULL, NULL);
-		free(name);
 	}
 	globfree(&found);
 }
@@ -132,10 +131,9 @@ static void list_tracepoints(void)
 		return;
 	tracepoints_find(tracefs, "*", "*", &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
-		char *name = tracepoint_name(tracefs, found.gl_pathv[i]);
+		AUTO_FREE char *name = tracepoint_name(tracefs, found.gl_pathv[i]);
 
 		show(&tracepoint, name, NULL, NULL);
-		free(name);
 	}
 	globfree(&found);
 }

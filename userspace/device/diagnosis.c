@@ -90,15 +90,10 @@ char *diagnose_installation(void)
 
 static bool secure_boot_is_on(void)
 {
-	int fd = open(SECURE_BOOT, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(SECURE_BOOT, O_RDONLY | O_CLOEXEC);
 	u8 variable[5]; /* four bytes of attributes, and the value */
-	bool is_on;
 
-	if (fd < 0)
-		return false;
-	is_on = read(fd, variable, sizeof(variable)) == sizeof(variable) && variable[4];
-	close(fd);
-	return is_on;
+	return read(fd, variable, sizeof(variable)) == sizeof(variable) && variable[4];
 }
 
 /* Secure Boot alone enforces nothing; distributions' kernels answer it with one of the two. */
@@ -266,12 +261,11 @@ char *diagnose_version(const struct stackwell_info *info)
 int device_open(struct stackwell_info *info)
 {
 	int fd;
-	char *problem = diagnose_device(&fd, info);
+	AUTO_FREE char *problem = diagnose_device(&fd, info);
 
 	if (problem)
 		fail("%s", problem);
 	else if ((problem = diagnose_version(info)))
 		warning("%s", problem);
-	free(problem);
 	return fd;
 }

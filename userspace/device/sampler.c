@@ -49,11 +49,11 @@ static u64 default_ring_size(u32 max_stack, size_t nr_cpus)
 /* Idle threads keep their places, and a table that is over a quarter full begins to refuse some. */
 static u32 places_for_waits(void)
 {
-	char *load = system_file_read("/proc/loadavg"), *slash = load ? strchr(load, '/') : NULL;
+	AUTO_FREE char *load = system_file_read("/proc/loadavg");
+	const char *slash = load ? strchr(load, '/') : NULL;
 	u64 threads = slash ? strtoull(slash + 1, NULL, 10) : 0;
 	u32 places = 1 << 16;
 
-	free(load);
 	while (places < 4 * threads && places < 1 << 20)
 		places *= 2;
 	return threads > FEW_THREADS ? places : 0;
@@ -141,14 +141,11 @@ static int add_each(const struct sampler *sampler, enum stackwell_target_type ty
 
 static int add_cgroup(const struct sampler *sampler, const struct target *target)
 {
-	int fd = target_open_cgroup(target), result = 0;
+	AUTO_CLOSE int fd = target_open_cgroup(target);
 
-	if (fd < 0)
-		return -1;
-	if (add_target(sampler, STACKWELL_TARGET_CGROUP, fd))
-		result = fail("cannot sample the cgroup '%s': %m", target->cgroup);
-	close(fd);
-	return result;
+	if (fd >= 0 && add_target(sampler, STACKWELL_TARGET_CGROUP, fd))
+		return fail("cannot sample the cgroup '%s': %m", target->cgroup);
+	return fd < 0 ? -1 : 0;
 }
 
 static int add_targets(const struct sampler *sampler, const struct target *target, pid_t command)
@@ -228,15 +225,13 @@ static int map_rings(struct sampler *sampler, const id_list *cpus)
 
 int sampler_set_up(struct sampler *sampler, const struct sampling_options *options, pid_t command)
 {
-	id_list cpus = { 0 };
-	bool failed;
+	AUTO_FREE id_list cpus = { 0 };
 
 	cpus_in_state("present", &cpus);
-	failed = configure(sampler, options, cpus.count) ||
-		 add_targets(sampler, &options->target, command) || add_events(sampler, options) ||
-		 map_rings(sampler, &cpus);
-	vector_free(&cpus);
-	return failed ? -1 : 0;
+	if (configure(sampler, options, cpus.count) ||
+	    add_targets(sampler, &options->target, command) || add_events(sampler, options))
+		return -1;
+	return map_rings(sampler, &cpus);
 }
 
 int sampler_start(struct sampler *sampler)
@@ -321,8 +316,6 @@ void sampler_close(struct sampler *sampler)
 {
 	for (size_t i = 0; i < sampler->rings.count; i++)
 		munmap(sampler->rings.items[i].control, mapped_size(sampler));
-	vector_free(&sampler->rings);
 	if (sampler->fd >= 0)
 		close(sampler->fd);
-	sampler->fd = -1;
 }

@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/sort.h"
+
 #define USUAL_MAPPINGS 256
 
 static bool describe(struct spaces *spaces, struct stackwell_space *request)
@@ -58,17 +60,12 @@ const struct space *spaces_snapshot(struct spaces *spaces, u32 tid)
 
 const struct stackwell_mapping *space_search(const struct space *space, u64 address)
 {
-	u32 low = 0, high = space->count;
+	size_t next = count_up_to_address(space->mappings, space->count, sizeof(*space->mappings),
+					  address);
 
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-
-		if (space->mappings[middle].end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low < space->count ? &space->mappings[low] : NULL;
+	if (next && space->mappings[next - 1].end > address)
+		next--;
+	return next < space->count ? &space->mappings[next] : NULL;
 }
 
 void spaces_forget(struct spaces *spaces)

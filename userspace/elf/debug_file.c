@@ -33,8 +33,16 @@ static bool has_checksum(int fd, u32 expected)
 	return checksum == expected;
 }
 
-static int refuse(struct debug_search *search, const char *path, int fd)
+/* Equal build-ids settle it, and outlast dwz and compression. Otherwise any @checksum does. */
+static int open_checked(struct debug_search *search, const char *path, const struct build_id *id,
+			const u32 *checksum)
 {
+	int fd = safe_open(search->root, path, true);
+	struct build_id found = build_id_of_file(fd);
+
+	if (fd < 0 || (id->size && found.size ? build_id_equal(&found, id) :
+						checksum && has_checksum(fd, *checksum)))
+		return fd;
 	if (!search->refused)
 		search->refused = xstrdup(path);
 	close(fd);
@@ -44,13 +52,7 @@ static int refuse(struct debug_search *search, const char *path, int fd)
 int debug_file_open_matching(struct debug_search *search, const char *path,
 			     const struct build_id *id)
 {
-	int fd = id->size ? safe_open(search->root, path, true) : -1;
-	struct build_id found;
-
-	if (fd < 0)
-		return -1;
-	found = build_id_of_file(fd);
-	return build_id_equal(&found, id) ? fd : refuse(search, path, fd);
+	return id->size ? open_checked(search, path, id, NULL) : -1;
 }
 
 int debug_file_open_by_id(struct debug_search *search, const struct build_id *id,
@@ -66,33 +68,18 @@ int debug_file_open_by_id(struct debug_search *search, const struct build_id *id
 	return debug_file_open_matching(search, path, id);
 }
 
-/* Equal build-ids settle it, and outlast dwz and compression. Otherwise the checksum does. */
-static int open_linked(struct debug_search *search, const char *path, const struct build_id *id,
-		       u32 checksum)
-{
-	int fd = safe_open(search->root, path, true);
-	struct build_id found;
-
-	if (fd < 0)
-		return -1;
-	found = build_id_of_file(fd);
-	if (id->size && found.size ? build_id_equal(&found, id) : has_checksum(fd, checksum))
-		return fd;
-	return refuse(search, path, fd);
-}
-
 static int open_by_link(struct debug_search *search, Elf *elf, const char *path,
 			const struct build_id *id)
 {
 	const char *slash = strrchr(path, '/');
 	GElf_Word checksum;
 	const char *link = dwelf_elf_gnu_debuglink(elf, &checksum);
-	char *home, *places[4];
+	AUTO_FREE char *home = slash ? xstrndup(path, slash - path) : xstrdup(".");
+	char *places[4];
 	int fd = -1;
 
 	if (!link || !*link || strchr(link, '/'))
 		return -1;
-	home = slash ? xstrndup(path, slash - path) : xstrdup(".");
 	places[0] = xasprintf("%s/%s", home, link);
 	places[1] = xasprintf("%s/.debug/%s", home, link);
 	places[2] = xasprintf("%s/%s/%s", search->dir, home, link);
@@ -100,10 +87,9 @@ static int open_by_link(struct debug_search *search, Elf *elf, const char *path,
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		/* A debug file may have its program's name; the program is not it. */
 		if (fd < 0 && strcmp(places[i], path) != 0)
-			fd = open_linked(search, places[i], id, checksum);
+			fd = open_checked(search, places[i], id, &checksum);
 		free(places[i]);
 	}
-	free(home);
 	return fd;
 }
 

@@ -14,7 +14,7 @@ static Elf *begin(int fd, Elf_Cmd command)
 	Elf *elf;
 
 	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, command, NULL);
+	elf = fd < 0 ? NULL : elf_begin(fd, command, NULL);
 	if (elf && elf_kind(elf) == ELF_K_ELF && gelf_getehdr(elf, &header))
 		return elf;
 	elf_end(elf);
@@ -28,7 +28,7 @@ Elf *elf_file_begin(int fd)
 
 Elf *elf_file_map(int fd)
 {
-	Elf *elf = fd < 0 ? NULL : begin(fd, ELF_C_READ_MMAP_PRIVATE);
+	Elf *elf = begin(fd, ELF_C_READ_MMAP_PRIVATE);
 
 	if (elf)
 		elf_cntl(elf, ELF_C_FDREAD);

@@ -27,7 +27,7 @@ struct code_segments {
 	VECTOR(struct code_segment) list;
 };
 
-/* Reads, and does not map: a file may shrink at any time. Returns NULL if it is not ELF. */
+/* Reads, and does not map: a file may shrink at any time. NULL if @fd is -1, or not ELF. */
 Elf *elf_file_begin(int fd);
 /* For debug information, of which little is read. Closes @fd, which may be -1. */
 Elf *elf_file_map(int fd);

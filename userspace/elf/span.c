@@ -44,7 +44,7 @@ void spans_flatten(struct spans *spans)
 {
 	const struct span *all = spans->list.items;
 	size_t count = spans->list.count;
-	VECTOR(size_t) open = { 0 };
+	AUTO_FREE VECTOR(size_t) open = { 0 };
 	struct spans flat = { 0 };
 	u64 done = 0;
 
@@ -65,7 +65,6 @@ void spans_flatten(struct spans *spans)
 		done = next;
 		*vector_push(&open) = i;
 	}
-	vector_free(&open);
 	vector_free(&spans->list);
 	*spans = flat;
 }

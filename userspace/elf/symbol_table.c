@@ -33,7 +33,7 @@ bool symbol_table_find(const struct symbol_table *table, u64 address, struct sym
 	return true;
 }
 
-size_t symbol_table_trim(struct symbol_table *table)
+void symbol_table_trim(struct symbol_table *table)
 {
 	size_t count = table->spans.list.count;
 
@@ -42,7 +42,6 @@ size_t symbol_table_trim(struct symbol_table *table)
 	table->spans.list.capacity = count;
 	table->names.items = xreallocarray(table->names.items, table->names.count, 1);
 	table->names.capacity = table->names.count;
-	return count * sizeof(struct span) + table->names.count;
 }
 
 void symbol_table_free(struct symbol_table *table)

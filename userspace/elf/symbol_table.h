@@ -22,8 +22,8 @@ struct symbol {
 u32 symbol_table_add_name(struct symbol_table *table, const char *name, size_t length,
 			  const char *suffix);
 bool symbol_table_find(const struct symbol_table *table, u64 address, struct symbol *symbol);
-/* Gives back the room for growth, and returns the bytes still held. */
-size_t symbol_table_trim(struct symbol_table *table);
+/* Gives back the room for growth. */
+void symbol_table_trim(struct symbol_table *table);
 void symbol_table_free(struct symbol_table *table);
 
 static inline bool symbol_table_has_names(const struct symbol_table *table)

@@ -248,7 +248,7 @@ static void add_unsized(struct gathering *gathering)
 
 void elf_symbols_add_nameless(struct symbol_table *table, Elf *elf)
 {
-	struct fde_ranges frames = { 0 };
+	AUTO_FREE struct fde_ranges frames = { 0 };
 	struct spans layer = { 0 };
 
 	fde_ranges_read(&frames, elf);
@@ -256,7 +256,6 @@ void elf_symbols_add_nameless(struct symbol_table *table, Elf *elf)
 		spans_add(&layer, frames.list.items[i].start,
 			  frames.list.items[i].end - frames.list.items[i].start, 0);
 	spans_fill_gaps(&table->spans, &layer);
-	vector_free(&frames.list);
 }
 
 static const char *gather_file(struct gathering *gathering, Elf *elf)

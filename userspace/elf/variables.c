@@ -2,12 +2,12 @@
 #include "elf/variables.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "elf/symbol_section.h"
 
-static void add_variables(struct symbol_table *table, Elf *elf)
+void variables_read(struct symbol_table *table, int fd)
 {
+	Elf *elf = elf_file_begin(fd);
 	struct symbol_section section = symbol_section_open(elf, SHT_SYMTAB);
 
 	if (!section.count)
@@ -22,17 +22,5 @@ static void add_variables(struct symbol_table *table, Elf *elf)
 				  symbol_table_add_name(table, name, strlen(name), ""));
 	}
 	spans_flatten(&table->spans);
-}
-
-void variables_read(struct symbol_table *table, int fd)
-{
-	Elf *elf;
-
-	if (fd < 0)
-		return;
-	elf = elf_file_begin(fd);
-	if (elf)
-		add_variables(table, elf);
 	elf_end(elf);
-	close(fd);
 }

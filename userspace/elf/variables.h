@@ -5,7 +5,7 @@
 
 #include "elf/symbol_table.h"
 
-/* Fills the empty @table, by virtual address. Closes @fd, which may be -1. */
+/* Fills the empty @table, by virtual address. @fd may be -1. */
 void variables_read(struct symbol_table *table, int fd);
 
 #endif

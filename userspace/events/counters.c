@@ -75,8 +75,8 @@ static bool allows(const id_list *cpus, int cpu)
 
 static void open_for_cpus(struct opening *opening, const struct target *target)
 {
-	int cgroup = target->cgroup ? target_open_cgroup(target) : -1;
-	id_list cpus = { 0 };
+	AUTO_CLOSE int cgroup = target->cgroup ? target_open_cgroup(target) : -1;
+	AUTO_FREE id_list cpus = { 0 };
 
 	if (target->cgroup && cgroup < 0)
 		opening->error = EBADF;
@@ -86,9 +86,6 @@ static void open_for_cpus(struct opening *opening, const struct target *target)
 			open_one(opening, cgroup, cpus.items[i],
 				 target->cgroup ? PERF_FLAG_PID_CGROUP : 0);
 	}
-	vector_free(&cpus);
-	if (cgroup >= 0)
-		close(cgroup);
 }
 
 /* Returns 0 or an errno. */
@@ -96,7 +93,7 @@ static int open_all(struct counter *counter, const struct target *target, pid_t 
 {
 	const struct event *event = counter->event;
 	struct opening opening = { .counter = counter };
-	id_list tids = { 0 };
+	AUTO_FREE id_list tids = { 0 };
 
 	list_tasks(target, command, &tids);
 	for (size_t part = 0; part < event->parts.count; part++) {
@@ -113,7 +110,6 @@ static int open_all(struct counter *counter, const struct target *target, pid_t 
 		if (!counter->follows_tasks)
 			open_for_cpus(&opening, target);
 	}
-	vector_free(&tids);
 	while (opening.error && counter->fds.count)
 		close(counter->fds.items[--counter->fds.count]);
 	return opening.error;

@@ -127,11 +127,10 @@ int target_finish(struct target *target, char **rest)
 	if (target->user && !target->command)
 		return fail("--user says who runs the command, and there is no command");
 	if (target->cgroup) {
-		int fd = target_open_cgroup(target);
+		AUTO_CLOSE int fd = target_open_cgroup(target);
 
 		if (fd < 0)
 			return -1;
-		close(fd);
 	}
 	return check_tasks(target) || check_cpus(target) ? -1 : 0;
 }

@@ -345,11 +345,10 @@ void files_watch(const struct files *files, poll_list *fds)
 
 void files_wait(const struct files *files)
 {
-	poll_list fds = { 0 };
+	AUTO_FREE poll_list fds = { 0 };
 
 	files_watch(files, &fds);
 	poll(fds.items, fds.count, WORKER_POLL_MS);
-	vector_free(&fds);
 }
 
 bool files_close_idle(struct files *files)

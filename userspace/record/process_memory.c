@@ -3,14 +3,13 @@
 
 #include <fcntl.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/process.h"
 #include "base/system_file.h"
+#include "base/text.h"
 
 #define PAGEMAP_PRESENT_OR_SWAPPED (3ULL << 62)
 
@@ -29,27 +28,17 @@ static int proc_number(u32 tid)
 
 bool process_memory_exists(u32 tid, u64 address)
 {
-	char path[40];
-	u64 entry = 0;
-	int fd;
+	AUTO_FREE char *path = xasprintf("/proc/%d/pagemap", proc_number(tid));
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	u64 entry = 0, place = address / sysconf(_SC_PAGESIZE) * sizeof(entry);
 
-	snprintf(path, sizeof(path), "/proc/%d/pagemap", proc_number(tid));
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return false;
-	if (pread(fd, &entry, sizeof(entry), address / sysconf(_SC_PAGESIZE) * sizeof(entry)) < 0)
-		entry = 0;
-	close(fd);
-	return entry & PAGEMAP_PRESENT_OR_SWAPPED;
+	return pread(fd, &entry, sizeof(entry), place) > 0 && entry & PAGEMAP_PRESENT_OR_SWAPPED;
 }
 
 bool thread_is_blocked_at(u32 tid, u64 sp, u64 pc)
 {
-	char *state = system_file_read("/proc/%d/syscall", proc_number(tid)), ending[48];
-	size_t length = snprintf(ending, sizeof(ending), " 0x%llx 0x%llx", sp, pc);
-	bool is_there =
-		state && strlen(state) > length && !strcmp(state + strlen(state) - length, ending);
+	AUTO_FREE char *state = system_file_read("/proc/%d/syscall", proc_number(tid));
+	AUTO_FREE char *ending = xasprintf(" 0x%llx 0x%llx", sp, pc);
 
-	free(state);
-	return is_there;
+	return state && ends_with(state, strlen(state), ending);
 }

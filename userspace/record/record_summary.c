@@ -64,7 +64,7 @@ static void add_totals(const struct record_summary *summary, struct buffer *text
 
 void record_summary_show_progress(struct record_summary *summary, u64 elapsed_ns, u64 bytes)
 {
-	struct buffer text = { 0 };
+	AUTO_FREE struct buffer text = { 0 };
 
 	if (tcgetpgrp(STDERR_FILENO) != getpgrp())
 		return;
@@ -73,7 +73,6 @@ void record_summary_show_progress(struct record_summary *summary, u64 elapsed_ns
 	text_add(&text, ", ");
 	add_size(&text, bytes);
 	fprintf(stderr, "%s\r", text_string(&text));
-	vector_free(&text);
 	summary->shows_progress = true;
 }
 
@@ -182,7 +181,7 @@ static int most_stacks_first(const void *a, const void *b)
 {
 	const struct culprit *x = a, *y = b;
 
-	return (x->stacks < y->stacks) - (x->stacks > y->stacks);
+	return compare_numbers(y->stacks, x->stacks);
 }
 
 static const char *why_unreadable(int error)

@@ -79,7 +79,7 @@ static void preload_tables(void)
 {
 	const struct target *target = &recorder.options->target;
 	struct catalog *catalog = &recorder.catalog;
-	id_list tasks = { 0 };
+	AUTO_FREE id_list tasks = { 0 };
 	u64 deadline;
 
 	for (size_t i = 0; i < target->pids.count; i++)
@@ -92,7 +92,6 @@ static void preload_tables(void)
 	catalog_queue_c_library(catalog);
 	for (size_t i = 0; i < tasks.count; i++)
 		catalog_queue_thread(catalog, tasks.items[i]);
-	vector_free(&tasks);
 	deadline = now_ns() + PRELOAD_NS;
 	while (catalog->files.queue.count && now_ns() < deadline) {
 		files_wait(&catalog->files);
@@ -183,7 +182,7 @@ static int record_losses(void)
 		losses.lost[i] = stats.lost[i] - before->lost[i];
 	losses.throttled = stats.throttled - before->throttled;
 	losses.unpaired_waits = stats.unpaired_waits - before->unpaired_waits;
-	sink_losses(&recorder.sink, &losses);
+	writer_losses(recorder.sink.writer, &losses);
 	*before = stats;
 	return 0;
 }
@@ -207,7 +206,7 @@ static int flush(void)
 	if ((now >= recorder.switch_at || (limit && sink_bytes_written(sink) >= limit)) &&
 	    may_switch(now))
 		return end_piece(now) ?: begin_piece();
-	return sink_epoch_is_full(sink, now) ? sink_next_epoch(sink, now) : 0;
+	return writer_epoch_is_full(sink->writer, now) ? sink_next_epoch(sink, now) : 0;
 }
 
 /* Left alone, the module would let go after a second, however far behind the recorder is. */

@@ -17,13 +17,10 @@ enum {
 
 void sink_init(struct sink *sink, struct kernel_names *kernel, struct images *images)
 {
-	int vdso = open_own_vdso();
+	AUTO_CLOSE int vdso = open_own_vdso();
 
 	*sink = (struct sink){ .kernel = kernel, .images = images };
-	if (vdso < 0)
-		return;
 	file_names_read(&sink->own_vdso, vdso, VDSO_NAME, 0);
-	close(vdso);
 }
 
 static void forget_numbers(struct sink *sink)
@@ -45,20 +42,17 @@ int sink_open(struct sink *sink, int fd, const char *name, const struct recordin
 static u32 add_file(struct sink *sink, const char *path, bool is_vdso,
 		    const struct file_names *names, u64 base)
 {
-	char *name = name_when_mapped(is_vdso ? VDSO_NAME : path);
+	AUTO_FREE char *name = name_when_mapped(is_vdso ? VDSO_NAME : path);
 	struct object object = { .kind = is_vdso ? OBJECT_VDSO : OBJECT_FILE,
 				 .path = name,
 				 .base = base };
-	u32 number;
 
 	if (names) {
 		memcpy(object.build_id, names->id.bytes, names->id.size);
 		object.build_id_size = names->id.size;
 		object.has_names = symbol_table_has_names(&names->symbols);
 	}
-	number = writer_object(sink->writer, &object);
-	free(name);
-	return number;
+	return writer_object(sink->writer, &object);
 }
 
 /* Each of a file's segments is an object, since each has its own @base. */
@@ -135,11 +129,6 @@ int sink_close(struct sink *sink, u64 end_time)
 bool sink_wants_flush(const struct sink *sink)
 {
 	return writer_wants_flush(sink->writer) || writer_epoch_is_full(sink->writer, 0);
-}
-
-bool sink_epoch_is_full(const struct sink *sink, u64 now)
-{
-	return writer_epoch_is_full(sink->writer, now);
 }
 
 u64 sink_bytes_written(const struct sink *sink)

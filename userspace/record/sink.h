@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The one user of the writer. It numbers and names what samples refer to, and begins epochs. Those
+ * The owner of the writer. It numbers and names what samples refer to, and begins epochs. Those
  * numbers hold for as long as @epoch stays the same.
  */
 #ifndef RECORD_SINK_H
@@ -32,7 +32,6 @@ int sink_close(struct sink *sink, u64 end_time);
 
 /* Whether so much waits that a flush should come before its time. */
 bool sink_wants_flush(const struct sink *sink);
-bool sink_epoch_is_full(const struct sink *sink, u64 now);
 /* Of the recording that is open, if one is. */
 u64 sink_bytes_written(const struct sink *sink);
 
@@ -44,26 +43,11 @@ u32 sink_user_variable(struct sink *sink, const struct code_address *data, u64 c
 		       const struct symbol_table *variables);
 u32 sink_kernel_variable(struct sink *sink, u64 address);
 
-static inline u32 sink_node(struct sink *sink, u32 parent, u32 location)
-{
-	return writer_node(sink->writer, parent, location);
-}
-
-static inline u32 sink_path(struct sink *sink, u32 parent, u32 *steps, size_t count)
-{
-	return writer_path(sink->writer, parent, steps, count);
-}
-
 static inline void sink_sample(struct sink *sink, struct sample *sample,
 			       const struct thread *thread)
 {
 	sample->thread = writer_thread(sink->writer, thread);
 	writer_sample(sink->writer, sample);
-}
-
-static inline void sink_losses(struct sink *sink, const struct losses *losses)
-{
-	writer_losses(sink->writer, losses);
 }
 
 #endif

@@ -48,8 +48,8 @@ u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count, u64 time)
 		bool is_return = count && !word_is_marker(words[count - 1]);
 
 		if (!word_is_marker(words[count]))
-			node = sink_node(stacks->sink, node,
-					 kernel_location(stacks, words[count], is_return, time));
+			node = writer_node(stacks->sink->writer, node,
+					   kernel_location(stacks, words[count], is_return, time));
 	}
 	return node;
 }
@@ -197,7 +197,7 @@ const struct job_queue *stacks_user(struct stacks *stacks, struct user_chain *ch
 	}
 	*stack = first ? steps[first - 1] : 0;
 	if (i > first)
-		*stack = sink_path(stacks->sink, *stack, steps + first, i - first);
+		*stack = writer_path(stacks->sink->writer, *stack, steps + first, i - first);
 	nodes->nodes.count = i;
 	nodes->generation = stacks->generation;
 	nodes->scope = origin_scope(origin);

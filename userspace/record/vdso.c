@@ -4,7 +4,6 @@
 #include <elf.h>
 #include <errno.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -16,31 +15,19 @@
 #define MAX_VDSO_SIZE (1U << 20)
 #define LOAD_ADDRESS 0x100000
 
-static int file_of_bytes(const void *bytes, size_t size)
-{
-	int fd = memfd_create("vdso", MFD_CLOEXEC);
-
-	if (fd < 0 || write(fd, bytes, size) == (ssize_t)size)
-		return fd;
-	close(fd);
-	return -1;
-}
-
 static int copy_from_process(const struct space *space, u32 pid, u32 id)
 {
 	for (u32 i = 0; space && i < space->count; i++) {
 		const struct stackwell_mapping *mapping = &space->mappings[i];
 		size_t size = MIN(mapping->end - mapping->start, MAX_VDSO_SIZE);
-		void *bytes;
-		int fd = -1;
+		AUTO_FREE void *bytes = NULL;
 
 		if (mapping->file != id)
 			continue;
 		bytes = xmalloc(size);
-		if (process_memory_read(pid, mapping->start, bytes, size))
-			fd = file_of_bytes(bytes, size);
-		free(bytes);
-		return fd;
+		if (!process_memory_read(pid, mapping->start, bytes, size))
+			return -1;
+		return file_of_bytes(bytes, size);
 	}
 	return -1;
 }
@@ -79,7 +66,8 @@ static int empty_program(void)
 /* The process is traced, so it stops before its first instruction, and never runs one. */
 static int copy_from_new_process(struct spaces *spaces, u32 id)
 {
-	int program = empty_program(), status, fd = -1;
+	AUTO_CLOSE int program = empty_program();
+	int status, fd = -1;
 	pid_t pid = program < 0 ? -1 : fork();
 
 	if (!pid) {
@@ -92,8 +80,6 @@ static int copy_from_new_process(struct spaces *spaces, u32 id)
 		kill(pid, SIGKILL);
 		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
 	}
-	if (program >= 0)
-		close(program);
 	return fd;
 }
 

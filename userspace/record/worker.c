@@ -87,7 +87,7 @@ static void do_job(struct worked_file *file, const struct sampler *sampler, cons
 	if (job->kind == JOB_NAMES)
 		file_names_read(&result->names, file->fd, file->path, job->origin.pid);
 	else if (job->kind == JOB_VARIABLES)
-		variables_read(&result->names.symbols, dup(file->fd));
+		variables_read(&result->names.symbols, file->fd);
 	else if (job->kind != JOB_CLOSE)
 		compile(file, job->kind, result);
 	if (!job_leaves_file_open(job->kind) || result->error)

@@ -33,22 +33,19 @@ static void read_symbols(struct symbol_table *symbols, Elf *elf, const char *pat
 {
 	struct debug_search search = { .dir = SYSTEM_DEBUG_DIR };
 	struct elf_damage damage;
-	Elf *debug = NULL;
+	Elf *debug;
 	GElf_Shdr header;
-	int fd = -1;
+	AUTO_CLOSE int fd = -1;
 
 	if (!elf_file_section_of_type(elf, SHT_SYMTAB, &header))
 		fd = open_debug_file(&search, elf, path, pid);
-	if (fd >= 0)
-		debug = elf_file_begin(fd);
+	debug = elf_file_begin(fd);
 	damage = elf_symbols_read(symbols, elf, debug);
 	if (damage.program || damage.debug)
 		elf_damage_warn(&damage, path);
 	else if (fd < 0 && search.refused)
 		debug_search_warn(&search, path);
 	elf_end(debug);
-	if (fd >= 0)
-		close(fd);
 	free(search.refused);
 }
 
@@ -120,18 +117,23 @@ char *name_when_mapped(const char *path)
 	return xstrndup(path, ends_with(path, length, DELETED) ? length - strlen(DELETED) : length);
 }
 
+int file_of_bytes(const void *bytes, size_t size)
+{
+	int fd = memfd_create("vdso", MFD_CLOEXEC);
+
+	if (fd < 0 || write(fd, bytes, size) == (ssize_t)size)
+		return fd;
+	close(fd);
+	return -1;
+}
+
 int open_own_vdso(void)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-	int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
-	size_t size;
 
-	if (fd < 0)
+	if (!header)
 		return -1;
-	size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	if (write(fd, header, size) == (ssize_t)size)
-		return fd;
-	close(fd);
-	return -1;
+	return file_of_bytes(header,
+			     header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
 }

@@ -15,8 +15,8 @@ struct file_names {
 };
 
 /*
- * Fills the empty @names, and warns of damage. @pid, or 0, is a process that maps the file, under
- * whose root its debug file may lie.
+ * Fills the empty @names, and warns of damage. @fd may be -1. @pid, or 0, is a process that maps
+ * the file, under whose root its debug file may lie.
  */
 void file_names_read(struct file_names *names, int fd, const char *path, int pid);
 void file_names_free(struct file_names *names);
@@ -29,7 +29,8 @@ bool file_names_find(const struct symbol_table *symbols, u64 base, u64 offset,
 
 /* @path without " (deleted)", so that a file has one name whenever it was met. To be freed. */
 char *name_when_mapped(const char *path);
-/* A descriptor of a copy of this process's vDSO, or -1. */
+/* These return a descriptor of a copy, or -1: of some bytes, and of this process's vDSO. */
+int file_of_bytes(const void *bytes, size_t size);
 int open_own_vdso(void);
 
 #endif

@@ -70,7 +70,7 @@ void canvas_paint(struct canvas *canvas, u64 start, u64 end, const struct stackw
 struct table *canvas_finish(struct canvas *canvas)
 {
 	/* Rules that were painted over are dropped, so the others get new numbers, from 1. */
-	u32 *renumbered = xcalloc(canvas->rules.count, sizeof(*renumbered));
+	AUTO_FREE u32 *renumbered = xcalloc(canvas->rules.count, sizeof(*renumbered));
 	struct stackwell_row *rows = xreallocarray(NULL, TABLE_SPAN, sizeof(*rows)), *row = rows;
 	const u32 *previous = NULL;
 	struct table *table;
@@ -98,7 +98,6 @@ struct table *canvas_finish(struct canvas *canvas)
 	}
 	memcpy(table_rows(table), rows, table->nr_rows * sizeof(*rows));
 
-	free(renumbered);
 	free(rows);
 	vector_free(&canvas->rules);
 	map_free(&canvas->rule_numbers);

@@ -99,7 +99,7 @@ static bool names_stubs(const char *name)
 /* Sections come first because many linkers put read-only data in the executable segment. */
 static void list_regions(struct compiler *compiler, Elf *elf)
 {
-	struct code_segments segments = { 0 };
+	AUTO_FREE struct code_segments segments = { 0 };
 	size_t names = 0;
 
 	elf_getshdrstrndx(elf, &names);
@@ -121,7 +121,6 @@ static void list_regions(struct compiler *compiler, Elf *elf)
 		*vector_push(&compiler->regions) =
 			(struct region){ segment->offset, segment->size, segment->address, false };
 	}
-	vector_free(&segments.list);
 }
 
 static void keep_sound_regions(struct compiler *compiler, u64 file_size)
@@ -149,7 +148,7 @@ static void keep_sound_regions(struct compiler *compiler, u64 file_size)
  */
 static struct open_file open_file(int fd)
 {
-	struct open_file file = { .fd = fd, .elf = fd < 0 ? NULL : elf_file_begin(fd) };
+	struct open_file file = { .fd = fd, .elf = elf_file_begin(fd) };
 	struct stat status;
 	size_t size;
 	void *bytes;

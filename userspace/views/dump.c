@@ -125,18 +125,15 @@ static void add_sample(struct dump *dump, const struct sample *sample, struct ou
 
 int dump_write(struct stream *stream, struct output *output)
 {
-	struct dump dump = { stream, stream->epoch.table, .text = &output->text };
+	static struct dump dump;
 	int result;
 
+	dump = (struct dump){ stream, stream->epoch.table, .text = &output->text };
 	while ((result = stream_next(stream)) > 0) {
 		for (size_t i = 0; i < stream->samples.count && !output->error; i++)
 			add_sample(&dump, &stream->samples.items[i], output);
 		if (!output_flush(output))
 			break;
 	}
-	for (size_t i = 0; i < dump.lines.count; i++)
-		vector_free(&dump.lines.items[i]);
-	vector_free(&dump.lines);
-	vector_free(&dump.stack);
 	return MIN(result, 0);
 }

@@ -390,10 +390,11 @@ static void name_processes(struct firefox *firefox)
 
 void firefox_write(struct profile *profile, struct timeline *timeline, struct output *output)
 {
-	struct firefox firefox = { profile, timeline->start, output, .text = &output->text };
+	static struct firefox firefox;
 	const struct tree_node *nodes = profile->tree.nodes.items;
-	moment_list *samples;
+	AUTO_FREE moment_list *samples = NULL;
 
+	firefox = (struct firefox){ profile, timeline->start, output, .text = &output->text };
 	tree_sort(&profile->tree, &profile->frames);
 	samples = timeline_split(timeline, &profile->tree);
 	firefox.stack_of = xcalloc(profile->tree.nodes.count, sizeof(u32));
@@ -407,10 +408,4 @@ void firefox_write(struct profile *profile, struct timeline *timeline, struct ou
 		free(samples[i++].items);
 	}
 	text_add(firefox.text, "]}\n");
-
-	free(samples);
-	free(firefox.stack_of);
-	map_free(&firefox.libraries);
-	map_free(&firefox.processes);
-	map_free(&firefox.tid_uses);
 }

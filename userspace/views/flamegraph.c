@@ -100,7 +100,8 @@ static void add_settings(struct profile *profile, const char *title, const char 
 			 struct output *output)
 {
 	const struct summary *summary = &profile->stream.summary;
-	struct buffer *text = &output->text, description = { 0 }, label = { 0 };
+	AUTO_FREE struct buffer description = { 0 }, label = { 0 };
+	struct buffer *text = &output->text;
 
 	title = title ?: summary->command;
 	summary_describe(summary, "", &description);
@@ -115,8 +116,6 @@ static void add_settings(struct profile *profile, const char *title, const char 
 	for (u32 i = 1; i < frames_limit(&profile->frames) && output_if_full(output); i++)
 		add_frame(profile, frames_get(&profile->frames, i), &label, text);
 	text_add(text, "]}</script>\n");
-	vector_free(&description);
-	vector_free(&label);
 }
 
 void flamegraph_write(struct profile *profile, const char *title, const char *sides,

@@ -296,9 +296,10 @@ static void put_functions_and_strings(struct pprof *pprof)
 
 void pprof_write(struct profile *profile, struct output *output)
 {
-	struct pprof pprof = { .profile = profile, .out = &output->text };
+	static struct pprof pprof;
 	AUTO_FREE frame_list frames = { 0 };
 
+	pprof = (struct pprof){ .profile = profile, .out = &output->text };
 	tree_init(&pprof.locations);
 	pprof.plain_locations = xcalloc(frames_limit(&profile->frames), sizeof(u32));
 	pprof.mappings = xcalloc(profile->frames.objects.strings.count + 1, sizeof(struct mapping));
@@ -310,12 +311,4 @@ void pprof_write(struct profile *profile, struct output *output)
 		put_location(&pprof, pprof.locations.stacks.items[i].node, &frames);
 	put_mappings(&pprof);
 	put_functions_and_strings(&pprof);
-
-	vector_free(&pprof.message);
-	vector_free(&pprof.part);
-	intern_set_free(&pprof.strings);
-	intern_set_free(&pprof.functions);
-	tree_free(&pprof.locations);
-	free(pprof.plain_locations);
-	free(pprof.mappings);
 }

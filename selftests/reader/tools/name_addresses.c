@@ -80,7 +80,7 @@ static struct image *take_image(char **rest)
 
 static void add_sample(u32 location, bool in_kernel, u64 time)
 {
-	u32 stack = location ? sink_node(&sink, callers, location) : 0;
+	u32 stack = location ? writer_node(sink.writer, callers, location) : 0;
 	struct sample sample = {
 		.time = time ?: now_ns(),
 		.weight = 1,
@@ -147,7 +147,7 @@ static void add_caller(char *rest)
 {
 	const struct source *source = take_source(&rest);
 
-	callers = sink_node(&sink, callers, location_in(source, take_number(&rest), true));
+	callers = writer_node(sink.writer, callers, location_in(source, take_number(&rest), true));
 }
 
 static void add_spread(char *rest)

@@ -93,13 +93,9 @@ static void try_directory(struct hunt *hunt, const char *dir, const char *path)
 
 static void index_file(struct locator *locator, const char *path)
 {
-	int fd = safe_open(AT_FDCWD, path, true);
-	struct build_id id;
+	AUTO_CLOSE int fd = safe_open(AT_FDCWD, path, true);
+	struct build_id id = build_id_of_file(fd);
 
-	if (fd < 0)
-		return;
-	id = build_id_of_file(fd);
-	close(fd);
 	if (id.size)
 		*vector_push(&locator->index) = (struct indexed_file){ id, xstrdup(path) };
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/safe_open.h"
@@ -17,12 +18,10 @@
 /* The process's /tmp; or -1 if that is ours, or out of reach. */
 static int open_other_tmp(int number)
 {
-	int root = process_open_root(number);
+	AUTO_CLOSE int root = process_open_root(number);
 	int tmp = root < 0 ? -1 : safe_open_directory(root, "/tmp");
 	struct stat theirs, ours;
 
-	if (root >= 0)
-		close(root);
 	if (tmp < 0 || fstat(tmp, &theirs) || stat("/tmp", &ours) || !is_same_file(&theirs, &ours))
 		return tmp;
 	close(tmp);
@@ -41,12 +40,6 @@ void map_finder_init(struct map_finder *finder, int pid, u64 otherwise_started, 
 		return;
 	finder->not_before = process_started_at(finder->facts.start_ticks, CLOCK_REALTIME);
 	finder->tmp = open_other_tmp(number);
-}
-
-void map_finder_deinit(struct map_finder *finder)
-{
-	if (finder->tmp >= 0)
-		close(finder->tmp);
 }
 
 /* Returns why the file is not this process's, or NULL. @uid is what it runs as now. */

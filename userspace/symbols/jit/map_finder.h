@@ -20,10 +20,9 @@ struct map_finder {
 
 /*
  * For the process that had @pid at @sampled_at, on CLOCK_MONOTONIC. One that is gone already is
- * taken to have started at @otherwise_started.
+ * taken to have started at @otherwise_started. The caller closes @finder->tmp.
  */
 void map_finder_init(struct map_finder *finder, int pid, u64 otherwise_started, u64 sampled_at);
-void map_finder_deinit(struct map_finder *finder);
 /* Returns -1 if there is no map, or after one warning if it is not to be trusted. */
 int map_finder_open(struct map_finder *finder);
 /* As map_finder_open(), for a jitdump that the process mapped from @path. */

@@ -75,7 +75,8 @@ void jit_process_destroy(struct jit_process *process)
 {
 	for (size_t i = 0; i < process->dumps.count; i++)
 		close(process->dumps.items[i].fd);
-	map_finder_deinit(&process->finder);
+	if (process->finder.tmp >= 0)
+		close(process->finder.tmp);
 	vector_free(&process->dumps);
 	vector_free(&process->addresses);
 	vector_free(&process->written);

@@ -40,7 +40,8 @@ static void listen_to(struct kernel_history *history, int cpu)
 		.clockid = CLOCK_MONOTONIC,
 		.ksymbol = true,
 	};
-	int fd = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	AUTO_CLOSE int fd =
+		(int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 	void *ring;
 
 	if (fd < 0)
@@ -48,7 +49,6 @@ static void listen_to(struct kernel_history *history, int cpu)
 	ring = mmap(NULL, history->mapping_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (ring != MAP_FAILED)
 		*vector_push(&history->rings) = ring;
-	close(fd);
 }
 
 void kernel_history_listen(struct kernel_history *history)

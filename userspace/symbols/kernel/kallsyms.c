@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <stdint.h>
-#include <unistd.h>
 
 #include "base/line_reader.h"
 #include "base/sort.h"
@@ -195,7 +194,7 @@ bool kallsyms_read(struct kallsyms *kallsyms, const char *path, unsigned int par
 		{ .symbols = parts & KALLSYMS_IMAGE ? &kallsyms->image : NULL },
 		{ .symbols = parts & KALLSYMS_ADDED ? &kallsyms->added : NULL },
 	};
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	AUTO_FREE struct line_reader *reader = NULL;
 
 	if (fd < 0)
@@ -207,7 +206,6 @@ bool kallsyms_read(struct kallsyms *kallsyms, const char *path, unsigned int par
 	reader = line_reader_create(fd, UINT32_MAX);
 	for (char *line; (line = line_reader_next(reader));)
 		read_line(kallsyms, listings, line);
-	close(fd);
 	for (size_t i = 0; i < ARRAY_SIZE(listings); i++) {
 		if (listings[i].symbols)
 			build_tables(&listings[i]);

@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/map.h"
@@ -123,8 +122,8 @@ static void use_vmlinux(struct kernel_names *names)
 	const struct object *image = &names->image;
 	struct build_id running = build_id_from(image->build_id, image->build_id_size), id;
 	const char *path = names->vmlinux_path;
-	int fd = safe_open(AT_FDCWD, path, true);
-	Elf *elf = fd < 0 ? NULL : elf_file_begin(fd);
+	AUTO_CLOSE int fd = safe_open(AT_FDCWD, path, true);
+	Elf *elf = elf_file_begin(fd);
 	GElf_Sym text;
 
 	if (!elf || !elf_symbols_lookup(elf, "_stext", &text)) {
@@ -138,8 +137,6 @@ static void use_vmlinux(struct kernel_names *names)
 		names->vmlinux_slide = image->base - text.st_value;
 	}
 	elf_end(elf);
-	if (fd >= 0)
-		close(fd);
 }
 
 static void warn_of_no_names(const struct kernel_names *names)
