@@ -215,22 +215,29 @@ TEST_F(hybrid, a_cores_event_is_sampled_on_each_kind_under_one_name)
 	}
 }
 
-TEST_F(hybrid, a_kind_without_a_chosen_or_online_cpu_is_not_asked_for)
+TEST_F(hybrid, a_kind_without_a_chosen_cpu_is_not_asked_for)
 {
 	ASSERT_EQ(0, sample(self, "cycles", 'C', "3"));
 	ASSERT_EQ(1, self->options.sampled.count);
 	EXPECT_EQ(ON(LITTLE_TYPE, 0), self->options.sampled.items[0].spec.config);
+}
 
+TEST_F(hybrid, a_kind_without_an_online_cpu_is_not_asked_for)
+{
 	put("/sys/devices/system/cpu/online", "0-1\n");
 	ASSERT_EQ(0, sample(self, "cycles", 'a', NULL));
 	ASSERT_EQ(1, self->options.sampled.count);
 	EXPECT_EQ(0, self->options.sampled.items[0].spec.config);
 }
 
-TEST_F(hybrid, the_default_is_a_clock_unless_all_cores_are_alike)
+TEST_F(hybrid, the_default_is_a_clock_where_cores_differ)
 {
 	ASSERT_EQ(0, sample(self, NULL, 0, NULL));
 	EXPECT_STREQ("cpu-clock", self->options.events.list.items[0].name);
+}
+
+TEST_F(hybrid, the_default_is_cycles_where_all_cores_are_alike)
+{
 	put(PMU_FOLDER "/little/cpus", "\n");
 	ASSERT_EQ(0, sample(self, NULL, 0, NULL));
 	EXPECT_STREQ("cycles", self->options.events.list.items[0].name);

@@ -5,12 +5,15 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static void say(const char *prefix, const char *format, va_list args)
+int print_message(const char *prefix, const char *format, ...)
 {
 	int saved_errno = errno;
 	char line[4096];
+	va_list args;
 
+	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
 	for (unsigned char *c = (unsigned char *)line; *c; c++) {
 		/* U+0080 to U+009F are terminal controls too. */
 		if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] <= 0x9f)
@@ -20,32 +23,5 @@ static void say(const char *prefix, const char *format, va_list args)
 	}
 	fprintf(stderr, "stackwell: %s%s\n", prefix, line);
 	errno = saved_errno;
-}
-
-int fail(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	say("", format, args);
-	va_end(args);
 	return -1;
-}
-
-void warning(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	say("warning: ", format, args);
-	va_end(args);
-}
-
-void note(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	say("", format, args);
-	va_end(args);
 }

@@ -3,10 +3,14 @@
 #ifndef BASE_MESSAGE_H
 #define BASE_MESSAGE_H
 
-/* Returns -1. The function that finds a failure reports it; its callers only pass the -1 on. */
-int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Returns -1, and leaves errno as it was. */
+int print_message(const char *prefix, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Gives -1. The function that finds a failure reports it; its callers only pass the -1 on. */
+#define fail(...) print_message("", __VA_ARGS__)
+#define warning(...) ((void)print_message("warning: ", __VA_ARGS__))
 /* A line of a summary, or a hint. */
-void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#define note(...) ((void)print_message("", __VA_ARGS__))
 
 #endif

@@ -14,8 +14,7 @@
 
 #define START_TIME_FIELD 22
 
-/* The last number on the line that begins with @key, which includes the newline before it. */
-static long last_number(const char *text, const char *key, long otherwise)
+long process_field(const char *text, const char *key, long otherwise)
 {
 	const char *line = text ? strstr(text, key) : NULL;
 	const char *tab = line ? memrchr(line, '\t', strchrnul(line + 1, '\n') - line) : NULL;
@@ -25,15 +24,14 @@ static long last_number(const char *text, const char *key, long otherwise)
 
 int process_proc_number(int pid)
 {
-	int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+	AUTO_CLOSE int fd = (int)syscall(SYS_pidfd_open, pid, 0);
 	AUTO_FREE char *description = NULL;
 	long number;
 
 	if (fd < 0)
 		return pid > 0 && errno != ESRCH ? pid : 0;
 	description = system_file_read("/proc/self/fdinfo/%d", fd);
-	close(fd);
-	number = last_number(description, "\nPid:", 0);
+	number = process_field(description, "\nPid:", 0);
 	return (int)MAX(number, 0);
 }
 
@@ -59,8 +57,8 @@ bool process_read_facts(int number, struct process_facts *facts)
 	status = system_file_read("/proc/%d/status", number);
 	if (!status)
 		return false;
-	facts->inner_pid = (int)last_number(status, "\nNStgid:", number);
-	facts->uid = last_number(status, "\nUid:", 0);
+	facts->inner_pid = (int)process_field(status, "\nNStgid:", number);
+	facts->uid = process_field(status, "\nUid:", 0);
 	return true;
 }
 

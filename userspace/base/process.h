@@ -13,6 +13,8 @@ struct process_facts {
 	u64 start_ticks; /* since boot; with the pid, it tells processes apart */
 };
 
+/* The last number on the line of @text, which may be NULL, that begins with @key: "\nUid:". */
+long process_field(const char *text, const char *key, long otherwise);
 /* The number under which /proc, which may be an outer namespace's, lists @pid; or 0. */
 int process_proc_number(int pid);
 /* The @number of the next three is what process_proc_number() returns. */

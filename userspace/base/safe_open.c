@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
-#include <unistd.h>
+
+#include "base/alloc.h"
 
 static int open_in(int root, const char *path, int flags)
 {
@@ -65,9 +66,9 @@ int safe_open(int root, const char *path, bool follow)
 {
 	const int reading = O_RDONLY | O_NONBLOCK | O_NOCTTY;
 	int nofollow = follow ? 0 : O_NOFOLLOW;
-	int handle = keep_if_ordinary(open_in(root, path, O_PATH | nofollow));
+	AUTO_CLOSE int handle = keep_if_ordinary(open_in(root, path, O_PATH | nofollow));
 	char by_handle[32];
-	int fd, error;
+	int fd;
 
 	if (handle < 0)
 		return -1;
@@ -76,9 +77,6 @@ int safe_open(int root, const char *path, bool follow)
 	/* /proc may be absent, or another pid namespace's. */
 	if (fd < 0 && errno == ENOENT)
 		fd = keep_if_ordinary(open_in(root, path, reading | nofollow));
-	error = errno;
-	close(handle);
-	errno = error;
 	return fd;
 }
 

@@ -79,3 +79,13 @@ bool system_file_exists(const char *path, ...)
 	FORMAT_PATH(name, path);
 	return !access(name, F_OK);
 }
+
+glob_t system_files_find(const char *pattern, ...)
+{
+	glob_t found = { 0 };
+	char name[PATH_MAX];
+
+	FORMAT_PATH(name, pattern);
+	glob(name, 0, NULL, &found);
+	return found;
+}

@@ -123,16 +123,22 @@ void text_add_number(struct buffer *text, u64 value)
 	put_bytes(text, digits + start, sizeof(digits) - start);
 }
 
+void text_add_grouped(struct buffer *text, const char *number)
+{
+	size_t digits = strcspn(number, ".");
+
+	for (size_t i = 0; number[i]; i++) {
+		if (i && i < digits && (digits - i) % 3 == 0)
+			text_add_char(text, ',');
+		text_add_char(text, number[i]);
+	}
+}
+
 void text_add_count(struct buffer *text, u64 count)
 {
-	char digits[24];
-	int length = snprintf(digits, sizeof(digits), "%llu", (unsigned long long)count);
+	AUTO_FREE char *digits = xasprintf("%llu", count);
 
-	for (int i = 0; i < length; i++) {
-		if (i && (length - i) % 3 == 0)
-			text_add_char(text, ',');
-		text_add_char(text, digits[i]);
-	}
+	text_add_grouped(text, digits);
 }
 
 void text_add_duration(struct buffer *text, u64 ns)

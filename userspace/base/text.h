@@ -18,6 +18,8 @@ void text_add_json(struct buffer *text, const char *string);
 /* Adds @string as in CSV: quoted if it holds the separator or a quote. */
 void text_add_field(struct buffer *text, const char *string, const char *separator);
 void text_add_number(struct buffer *text, u64 value);
+/* Adds @number, which may have decimals, as "1,234,567.89". */
+void text_add_grouped(struct buffer *text, const char *number);
 /* Adds "1,234,567". */
 void text_add_count(struct buffer *text, u64 count);
 /* Adds "12.3 ms". */

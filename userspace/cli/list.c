@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "base/system_file.h"
 #include "cli/command.h"
 #include "events/event_names.h"
 #include "events/pmu.h"
@@ -44,13 +45,10 @@ static const struct kind tracepoint = { "tracepoint", "Tracepoint event" };
 
 static bool is_keyword(const char *filter)
 {
-	const struct kind *kinds[] = { &hardware, &software, &cache, &pmu, &tracepoint };
+	const char *const keywords[] = { hardware.keyword, software.keyword, cache.keyword,
+					 pmu.keyword, tracepoint.keyword };
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		if (!strcmp(filter, kinds[i]->keyword))
-			return true;
-	}
-	return false;
+	return is_choice(filter, keywords, ARRAY_SIZE(keywords), &(unsigned int){ 0 });
 }
 
 static bool matches(const char *filter, const char *name)
@@ -105,23 +103,21 @@ static void list_generic(void)
 
 static void list_aliases(void)
 {
-	glob_t found;
+	AUTO_GLOB glob_t found = system_files_find(PMU_FOLDER "/*/events/*");
 
-	pmu_find_aliases("*", &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		AUTO_FREE char *name = pmu_alias_name(found.gl_pathv[i]);
 
 		if (name)
 			show(&pmu, name, NULL, NULL);
 	}
-	globfree(&found);
 }
 
 static void list_tracepoints(void)
 {
 	const char *problem, *tracefs = tracefs_path(&problem);
 	bool are_wanted = !filters[0];
-	glob_t found;
+	AUTO_GLOB glob_t found = { 0 };
 
 	for (char **filter = filters; *filter; filter++)
 		are_wanted |= !is_keyword(*filter) || !strcmp(*filter, tracepoint.keyword);
@@ -129,13 +125,12 @@ static void list_tracepoints(void)
 		note("tracepoints are left out: %s", problem);
 	if (!are_wanted || !tracefs)
 		return;
-	tracepoints_find(tracefs, "*", "*", &found);
+	found = system_files_find("%s/events/*/*/id", tracefs);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		AUTO_FREE char *name = tracepoint_name(tracefs, found.gl_pathv[i]);
 
 		show(&tracepoint, name, NULL, NULL);
 	}
-	globfree(&found);
 }
 
 static int run(int argc, char **argv)

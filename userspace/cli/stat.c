@@ -6,7 +6,6 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/message.h"
@@ -26,7 +25,7 @@ static const char *separator;
 static const char *output = "-";
 
 static VECTOR(struct counter) counters;
-static struct child child = { .pidfd = -1, .socket = -1 };
+static struct child child = { .pidfd = -1 };
 static u64 elapsed_ns;
 
 static int take_separator(const char *text)
@@ -130,17 +129,16 @@ static int count(void)
 	result = open_counters();
 	start = now_ns();
 	for (size_t i = 0; i < counters.count && !target_is_command(target); i++)
-		counter_start(&counters.items[i]);
+		counter_switch(&counters.items[i], true);
 	if (!result && target->command)
 		result = child_release(&child);
 	if (!result)
 		wait_for_end(signals, start);
 	for (size_t i = 0; i < counters.count; i++)
-		counter_stop(&counters.items[i]);
+		counter_switch(&counters.items[i], false);
 	elapsed_ns = now_ns() - start;
 	for (size_t i = 0; i < counters.count && !result; i++)
 		result = counter_read(&counters.items[i]);
-	close(signals);
 	return result;
 }
 
@@ -189,7 +187,7 @@ static int count_and_print(void)
 	FILE *out;
 
 	if (target->command && child_prepare(&child, target))
-		return child.status;
+		return child_finish(&child);
 	out = is_file ? fopen(output, "we") : stdout;
 	result = out ? count() : fail("cannot create %s: %m", name);
 	status = child_finish(&child);

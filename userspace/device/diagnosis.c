@@ -17,8 +17,7 @@
 #include "base/system_file.h"
 
 #define DEVICE "/dev/stackwell"
-#define OLDEST_MAJOR 6
-#define OLDEST_MINOR 1
+#define OLDEST_KERNEL "6.1"
 #define LOCKDOWN "/sys/kernel/security/lockdown"
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 /* The kernel's PROC_USER_INIT_INO. */
@@ -58,14 +57,9 @@ static char *run_modinfo(const char *command)
 
 char *diagnose_kernel(void)
 {
-	char *end;
-	long major = strtol(kernel_release(), &end, 10);
-	long minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
-
-	if (major > OLDEST_MAJOR || (major == OLDEST_MAJOR && minor >= OLDEST_MINOR))
+	if (strverscmp(kernel_release(), OLDEST_KERNEL) >= 0)
 		return NULL;
-	return xasprintf("Linux %s is too old; boot %d.%d or later", kernel_release(), OLDEST_MAJOR,
-			 OLDEST_MINOR);
+	return xasprintf("Linux %s is too old; boot " OLDEST_KERNEL " or later", kernel_release());
 }
 
 char *diagnose_installation(void)

@@ -24,8 +24,7 @@ char *diagnose_device(int *fd, struct stackwell_info *info);
 /* Another release of the same ABI, which works. */
 char *diagnose_version(const struct stackwell_info *info);
 
-/* "kernel lockdown" or "a lack of CAP_SYSLOG", or NULL where neither keeps its addresses from us.
- */
+/* "kernel lockdown" or "a lack of CAP_SYSLOG", or NULL where neither hides its addresses. */
 const char *what_hides_the_kernel(void);
 
 #endif

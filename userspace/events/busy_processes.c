@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "events/busy_processes.h"
 
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/system_file.h"
 
 #define WATCH_US 20000
 #define LEAST_BUSY_NS NSEC_PER_MSEC
@@ -37,12 +37,9 @@ static int busiest_first(const void *a, const void *b)
 
 void find_busy_processes(id_list *pids)
 {
-	struct watched_process *all;
-	glob_t folders;
+	AUTO_GLOB glob_t folders = system_files_find("/proc/[0-9]*");
+	AUTO_FREE struct watched_process *all = xcalloc(folders.gl_pathc, sizeof(*all));
 
-	if (glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &folders))
-		return;
-	all = xcalloc(folders.gl_pathc, sizeof(*all));
 	for (size_t i = 0; i < folders.gl_pathc; i++) {
 		all[i].pid = (pid_t)strtol(folders.gl_pathv[i] + strlen("/proc/"), NULL, 10);
 		all[i].cpu_ns = cpu_time_of(all[i].pid);
@@ -56,6 +53,4 @@ void find_busy_processes(id_list *pids)
 		if (all[i].cpu_ns >= (s64)LEAST_BUSY_NS)
 			*vector_push(pids) = all[i].pid;
 	}
-	free(all);
-	globfree(&folders);
 }

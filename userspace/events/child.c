@@ -121,11 +121,12 @@ static _Noreturn void run_when_released(const struct child *child, int socket, c
 	_exit(EXIT_CANNOT_RUN);
 }
 
-static int fork_held(struct child *child, const struct target *target)
+int child_prepare(struct child *child, const struct target *target)
 {
 	const struct passwd *user = target->user ? find_user(target->user) : NULL;
 	int sockets[2];
 
+	*child = (struct child){ .pidfd = -1, .status = EXIT_FAILURE };
 	if ((target->user && !user) || find_program(child, target->command[0]))
 		return -1;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
@@ -145,15 +146,6 @@ static int fork_held(struct child *child, const struct target *target)
 	if (errno && user)
 		return fail("cannot become the user '%s': %m", target->user);
 	return errno ? fail("cannot start '%s': %m", child->path) : 0;
-}
-
-int child_prepare(struct child *child, const struct target *target)
-{
-	*child = (struct child){ .pidfd = -1, .socket = -1, .status = EXIT_FAILURE };
-	if (!fork_held(child, target))
-		return 0;
-	child_finish(child);
-	return -1;
 }
 
 int child_release(struct child *child)
@@ -202,11 +194,6 @@ int child_finish(struct child *child)
 		kill(child->pid, SIGKILL);
 		TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0));
 	}
-	if (child->socket >= 0)
-		close(child->socket);
-	if (child->pidfd >= 0)
-		close(child->pidfd);
-	free(child->path);
-	*child = (struct child){ .pidfd = -1, .socket = -1, .status = child->status };
+	child->pid = 0;
 	return child->status;
 }

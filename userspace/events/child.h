@@ -14,12 +14,12 @@ struct child {
 	int status; /* as a shell would give it: 126, 127, and 128 + a signal too */
 };
 
-/* These return 0, or -1 with child->status set. */
+/* These return 0 or -1. Either way, child_finish() must follow. */
 int child_prepare(struct child *child, const struct target *target);
 int child_release(struct child *child);
 /*
- * Reaps it, after a SIGTERM if it still runs, and frees the rest. Returns child->status, which is
- * 0 if that signal ended it. Does no harm after a failure of the two above.
+ * Reaps it, after a SIGTERM if it still runs. Returns child->status, which is 0 if that signal
+ * ended it. May be called again.
  */
 int child_finish(struct child *child);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "events/counters.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
@@ -32,17 +31,10 @@ static void open_one(struct opening *opening, int pid, int cpu, unsigned long fl
 
 static void add_threads_of(int pid, id_list *tids)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
-	DIR *folder = opendir(path);
-	const struct dirent *entry;
-	u64 tid;
+	AUTO_GLOB glob_t folders = system_files_find("/proc/%d/task/[0-9]*", pid);
 
-	while (folder && (entry = readdir(folder))) {
-		if (is_number(entry->d_name, &tid))
-			id_list_add(tids, tid);
-	}
-	if (folder)
-		closedir(folder);
+	for (size_t i = 0; i < folders.gl_pathc; i++)
+		id_list_add(tids, (int)strtol(basename(folders.gl_pathv[i]), NULL, 10));
 }
 
 static void list_tasks(const struct target *target, pid_t command, id_list *tids)
@@ -97,8 +89,9 @@ static int open_all(struct counter *counter, const struct target *target, pid_t 
 
 	list_tasks(target, command, &tids);
 	for (size_t part = 0; part < event->parts.count; part++) {
-		struct stackwell_event spec = event_part_spec(event, part);
+		struct stackwell_event spec = event->parts.items[part].spec;
 
+		spec.flags = event->spec.flags; /* which open_for_user_code() may have changed */
 		opening.cpus = &event->parts.items[part].cpus;
 		opening.attr = event_attributes(&spec);
 		opening.attr.read_format =
@@ -132,8 +125,7 @@ static void find_unit(struct counter *counter)
 	}
 }
 
-/* Counts only user code, which perf_event_paranoid allows to everyone, and adds ":u" to the name.
- */
+/* Counts only user code, which perf_event_paranoid allows to all, and adds ":u" to the name. */
 static int open_for_user_code(struct counter *counter, const struct target *target, pid_t command)
 {
 	struct event *event = counter->event;
@@ -175,20 +167,11 @@ int counter_open(struct counter *counter, struct event *event, const struct targ
 	return fail("cannot count %s: %s", event->name, strerror(error));
 }
 
-static void control(struct counter *counter, unsigned long request)
+void counter_switch(struct counter *counter, bool is_on)
 {
 	for (size_t i = 0; i < counter->fds.count; i++)
-		ioctl(counter->fds.items[i], request, 0);
-}
-
-void counter_start(struct counter *counter)
-{
-	control(counter, PERF_EVENT_IOC_ENABLE);
-}
-
-void counter_stop(struct counter *counter)
-{
-	control(counter, PERF_EVENT_IOC_DISABLE);
+		ioctl(counter->fds.items[i], is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+		      0);
 }
 
 int counter_read(struct counter *counter)

@@ -26,8 +26,7 @@ struct counter {
  */
 int counter_open(struct counter *counter, struct event *event, const struct target *target,
 		 pid_t command);
-void counter_start(struct counter *counter);
-void counter_stop(struct counter *counter);
+void counter_switch(struct counter *counter, bool is_on);
 /* Returns 0 or -1. */
 int counter_read(struct counter *counter);
 

@@ -54,14 +54,12 @@ char *cache_event_at(unsigned int index, struct stackwell_event *spec)
 
 static bool find_cache_event(const char *name, struct stackwell_event *spec)
 {
-	bool found = false;
-	char *known;
+	for (unsigned int i = 0;; i++) {
+		AUTO_FREE char *known = cache_event_at(i, spec);
 
-	for (unsigned int i = 0; !found && (known = cache_event_at(i, spec)); i++) {
-		found = !strcasecmp(name, known);
-		free(known);
+		if (!known || !strcasecmp(name, known))
+			return known;
 	}
-	return found;
 }
 
 static bool find_raw_event(const char *name, struct stackwell_event *spec)
@@ -104,14 +102,6 @@ const char *tracefs_path(const char **problem)
 			*problem = "only root may read tracefs; run this with sudo";
 	}
 	return NULL;
-}
-
-void tracepoints_find(const char *tracefs, const char *system, const char *name, glob_t *found)
-{
-	AUTO_FREE char *pattern = xasprintf("%s/events/%s/%s/id", tracefs, system, name);
-
-	*found = (glob_t){ 0 };
-	glob(pattern, 0, NULL, found);
 }
 
 char *tracepoint_name(const char *tracefs, const char *id_file)

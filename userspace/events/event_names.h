@@ -3,8 +3,6 @@
 #ifndef EVENTS_EVENT_NAMES_H
 #define EVENTS_EVENT_NAMES_H
 
-#include <glob.h>
-
 #include "events/events.h"
 
 struct generic_event {
@@ -24,9 +22,7 @@ char *cache_event_at(unsigned int index, struct stackwell_event *spec);
 
 /* Where tracefs is, or NULL with the reason in *@problem. */
 const char *tracefs_path(const char **problem);
-/* Finds the id files of the tracepoints that match the two patterns. */
-void tracepoints_find(const char *tracefs, const char *system, const char *name, glob_t *found);
-/* "system:name" for one of those files; to be freed. */
+/* "system:name" for the id file of a tracepoint; to be freed. */
 char *tracepoint_name(const char *tracefs, const char *id_file);
 
 #endif

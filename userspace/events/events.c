@@ -100,39 +100,28 @@ static int parse_breakpoint(struct event *event, char *rest)
 	return apply_modifiers(event, rest);
 }
 
-static int add_tracepoint(struct event_list *events, const struct spelling *spelling,
-			  const char *name, const char *id_file)
-{
-	bool is_pattern = strpbrk(spelling->whole, "*?[");
-	struct event *event = add_event(events, is_pattern ? name : spelling->whole);
-
-	event->spec.type = PERF_TYPE_TRACEPOINT;
-	if (!system_file_number(&event->spec.config, "%s", id_file))
-		return fail("event '%s': cannot read %s: %m", spelling->whole, id_file);
-	return apply_suffixes(event, spelling);
-}
-
 static int add_tracepoints(struct event_list *events, const struct spelling *spelling,
 			   const char *pattern)
 {
-	const char *problem, *tracefs = tracefs_path(&problem);
-	int result = 0;
-	glob_t found;
+	const char *problem, *tracefs = tracefs_path(&problem), *whole = spelling->whole;
+	AUTO_GLOB glob_t found = { 0 };
 
 	if (!tracefs)
-		return fail("event '%s' is unknown, or a tracepoint, and %s", spelling->whole,
-			    problem);
-	tracepoints_find(tracefs, spelling->name, pattern, &found);
+		return fail("event '%s' is unknown, or a tracepoint, and %s", whole, problem);
+	found = system_files_find("%s/events/%s/%s/id", tracefs, spelling->name, pattern);
 	if (!found.gl_pathc)
-		result = fail("no event or tracepoint '%s'; `stackwell list` shows them",
-			      spelling->whole);
-	for (size_t i = 0; i < found.gl_pathc && !result; i++) {
+		return fail("no event or tracepoint '%s'; `stackwell list` shows them", whole);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
 		AUTO_FREE char *name = tracepoint_name(tracefs, found.gl_pathv[i]);
+		struct event *event = add_event(events, strpbrk(whole, "*?[") ? name : whole);
 
-		result = add_tracepoint(events, spelling, name, found.gl_pathv[i]);
+		event->spec.type = PERF_TYPE_TRACEPOINT;
+		if (!system_file_number(&event->spec.config, "%s", found.gl_pathv[i]))
+			return fail("event '%s': cannot read %s: %m", whole, found.gl_pathv[i]);
+		if (apply_suffixes(event, spelling))
+			return -1;
 	}
-	globfree(&found);
-	return result;
+	return 0;
 }
 
 /* Returns whether there is such a PMU. */
@@ -150,16 +139,12 @@ static bool set_pmu(struct event *event, const char *pmu, size_t length)
 /* An alias without its PMU, which must be the only one to have it. */
 static int resolve_alias(struct event *event, const char *name)
 {
-	AUTO_FREE char *full_name = NULL;
-	size_t nr_pmus;
-	glob_t found;
+	AUTO_GLOB glob_t found =
+		system_files_find(PMU_FOLDER "/*/events/%s", strpbrk(name, "*?[") ? "." : name);
+	AUTO_FREE char *full_name =
+		found.gl_pathc && *name ? pmu_alias_name(found.gl_pathv[0]) : NULL;
 
-	pmu_find_aliases(strpbrk(name, "*?[") ? "." : name, &found);
-	nr_pmus = found.gl_pathc;
-	if (nr_pmus && *name)
-		full_name = pmu_alias_name(found.gl_pathv[0]);
-	globfree(&found);
-	if (full_name && nr_pmus > 1)
+	if (full_name && found.gl_pathc > 1)
 		return fail("event '%s' is in several PMUs; name one, as in %s", name, full_name);
 	if (!full_name || !set_pmu(event, full_name, strcspn(full_name, "/")))
 		return fail("no event '%s'; `stackwell list` shows them", event->name);
@@ -285,17 +270,15 @@ void event_list_add_default(struct event_list *events)
 {
 	struct stackwell_event cycles = { 0 };
 	struct perf_event_attr attr;
-	struct core_pmus pmus;
 	struct event *event;
 
 	event_find_generic("cycles", &cycles);
 	attr = event_attributes(&cycles);
-	core_pmus_init(&pmus);
 	/* Some PMUs count but cannot interrupt. Unlike cores do unlike work in a cycle. */
 	attr.sample_period = 1000000;
-	event = add_event(events, pmus.list.count < 2 && can_open(&attr) ? "cycles" : "cpu-clock");
+	event = add_event(events,
+			  core_pmus()->count < 2 && can_open(&attr) ? "cycles" : "cpu-clock");
 	event_find_generic(event->name, &event->spec);
-	core_pmus_deinit(&pmus);
 }
 
 bool event_is_clock(const struct event *event)
@@ -322,8 +305,8 @@ static bool serves_any(const struct core_pmu *pmu, const id_list *cpus)
 	return !cpus->count;
 }
 
-/* Returns whether @pmu has the event. If so, the part takes its list of CPUs. */
-static bool add_part(struct event *event, struct core_pmu *pmu)
+/* Returns whether @pmu has the event. */
+static bool add_part(struct event *event, const struct core_pmu *pmu)
 {
 	struct stackwell_event spec = event->spec;
 
@@ -333,19 +316,18 @@ static bool add_part(struct event *event, struct core_pmu *pmu)
 		spec.config |= (u64)pmu->type << PERF_PMU_TYPE_SHIFT;
 	if (!event_is_supported(&spec))
 		return false;
-	*vector_push(&event->parts) = (struct event_part){ spec.type, spec.config, pmu->cpus };
-	pmu->cpus = (id_list){ 0 };
+	*vector_push(&event->parts) = (struct event_part){ spec, pmu->cpus };
 	return true;
 }
 
-/* Adds a part for each of @pmus that serves one of @cpus and has the event. */
-static void split_among(struct event *event, struct core_pmus *pmus, const id_list *cpus,
-			bool follows_tasks)
+/* Adds a part for each core PMU that serves one of @cpus and has the event. */
+static void split_among_cores(struct event *event, const id_list *cpus, bool follows_tasks)
 {
 	AUTO_FREE VECTOR(const char *) lacking = { 0 };
+	const core_pmu_list *pmus = core_pmus();
 
-	for (size_t i = 0; i < pmus->list.count; i++) {
-		struct core_pmu *pmu = &pmus->list.items[i];
+	for (size_t i = 0; i < pmus->count; i++) {
+		const struct core_pmu *pmu = &pmus->items[i];
 
 		if (serves_any(pmu, cpus) && !add_part(event, pmu))
 			*vector_push(&lacking) = pmu->name;
@@ -365,25 +347,11 @@ static void split_among(struct event *event, struct core_pmus *pmus, const id_li
 
 void event_split(struct event *event, const id_list *cpus, bool follows_tasks)
 {
-	struct core_pmus pmus;
-
-	core_pmus_init(&pmus);
-	if (pmus.list.count > 1 && suits_any_core(event))
-		split_among(event, &pmus, cpus, follows_tasks);
-	else if (pmus.list.count > 1 && event->pmu)
+	if (core_pmus()->count > 1 && suits_any_core(event))
+		split_among_cores(event, cpus, follows_tasks);
+	else if (core_pmus()->count > 1 && event->pmu)
 		event->misses_cores =
 			follows_tasks && system_file_exists(PMU_FOLDER "/%s/cpus", event->pmu);
 	if (!event->parts.count)
-		*vector_push(&event->parts) = (struct event_part){ .type = event->spec.type,
-								   .config = event->spec.config };
-	core_pmus_deinit(&pmus);
-}
-
-struct stackwell_event event_part_spec(const struct event *event, size_t part)
-{
-	struct stackwell_event spec = event->spec;
-
-	spec.type = event->parts.items[part].type;
-	spec.config = event->parts.items[part].config;
-	return spec;
+		*vector_push(&event->parts) = (struct event_part){ .spec = event->spec };
 }

@@ -10,8 +10,7 @@
 
 /* What the kernel is asked for: a whole event, or its share on one kind of core. */
 struct event_part {
-	u32 type;
-	u64 config;
+	struct stackwell_event spec;
 	id_list cpus; /* of that kind; empty for a whole event */
 };
 
@@ -42,7 +41,6 @@ bool event_is_clock(const struct event *event);
  * @follows_tasks: the event will be opened on tasks, not on CPUs.
  */
 void event_split(struct event *event, const id_list *cpus, bool follows_tasks);
-struct stackwell_event event_part_spec(const struct event *event, size_t part);
 
 /* The event for perf_event_open(), disabled and without a period. */
 struct perf_event_attr event_attributes(const struct stackwell_event *spec);

@@ -107,14 +107,6 @@ int pmu_apply_terms(struct event *event, const char *terms)
 	return result;
 }
 
-void pmu_find_aliases(const char *pattern, glob_t *found)
-{
-	AUTO_FREE char *files = xasprintf(PMU_FOLDER "/*/events/%s", pattern);
-
-	*found = (glob_t){ 0 };
-	glob(files, 0, NULL, found);
-}
-
 char *pmu_alias_name(const char *file)
 {
 	const char *pmu = file + strlen(PMU_FOLDER "/"), *alias = strrchr(file, '/') + 1;
@@ -123,48 +115,36 @@ char *pmu_alias_name(const char *file)
 				    xasprintf("%.*s/%s/", (int)strcspn(pmu, "/"), pmu, alias);
 }
 
-static void add_core_pmu(struct core_pmus *pmus, const char *cpus_file, const id_list *online)
+static void add_core_pmu(core_pmu_list *pmus, const char *cpus_file)
 {
 	const char *name = cpus_file + strlen(PMU_FOLDER "/");
-	struct core_pmu pmu = { .name = xstrndup(name, strcspn(name, "/")) };
 	AUTO_FREE char *text = system_file_read("%s", cpus_file);
-	AUTO_FREE id_list cpus = { 0 };
+	AUTO_FREE id_list cpus = { 0 }, online = { 0 };
+	int length = (int)strcspn(name, "/");
+	id_list served = { 0 };
 	u64 type;
 
-	if (text)
-		is_range_list(text, SHRT_MAX, &cpus);
+	if (!text || !system_file_number(&type, PMU_FOLDER "/%.*s/type", length, name))
+		return;
+	is_range_list(text, SHRT_MAX, &cpus);
+	cpus_in_state("online", &online);
 	for (size_t i = 0; i < cpus.count; i++) {
-		if (id_list_has(online, cpus.items[i]))
-			*vector_push(&pmu.cpus) = cpus.items[i];
+		if (id_list_has(&online, cpus.items[i]))
+			*vector_push(&served) = cpus.items[i];
 	}
-	if (pmu.cpus.count && system_file_number(&type, PMU_FOLDER "/%s/type", pmu.name)) {
-		pmu.type = type;
-		*vector_push(&pmus->list) = pmu;
-	} else {
-		free(pmu.name);
-		vector_free(&pmu.cpus);
-	}
+	if (served.count)
+		*vector_push(pmus) = (struct core_pmu){ xstrndup(name, length), type, served };
 }
 
 /* Other PMUs have a file "cpumask", or neither. */
-void core_pmus_init(struct core_pmus *pmus)
+const core_pmu_list *core_pmus(void)
 {
-	AUTO_FREE id_list online = { 0 };
-	glob_t found = { 0 };
+	AUTO_GLOB glob_t found = system_files_find(PMU_FOLDER "/*/cpus");
+	static core_pmu_list pmus;
 
-	*pmus = (struct core_pmus){ 0 };
-	if (!glob(PMU_FOLDER "/*/cpus", 0, NULL, &found))
-		cpus_in_state("online", &online);
+	if (pmus.count)
+		return &pmus;
 	for (size_t i = 0; i < found.gl_pathc; i++)
-		add_core_pmu(pmus, found.gl_pathv[i], &online);
-	globfree(&found);
-}
-
-void core_pmus_deinit(struct core_pmus *pmus)
-{
-	for (size_t i = 0; i < pmus->list.count; i++) {
-		free(pmus->list.items[i].name);
-		vector_free(&pmus->list.items[i].cpus);
-	}
-	vector_free(&pmus->list);
+		add_core_pmu(&pmus, found.gl_pathv[i]);
+	return &pmus;
 }

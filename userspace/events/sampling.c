@@ -71,7 +71,7 @@ static int list_sampled_events(struct sampling_options *options)
 		event_split(event, &options->target.cpus, target_is_command(&options->target));
 		for (size_t part = 0; part < event->parts.count; part++)
 			*vector_push(&options->sampled) =
-				(struct sampled_event){ event_part_spec(event, part), i };
+				(struct sampled_event){ event->parts.items[part].spec, i };
 	}
 	if (options->sampled.count <= STACKWELL_MAX_EVENTS)
 		return 0;

@@ -11,62 +11,38 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/process.h"
 #include "base/system_file.h"
 
-struct task_status {
-	bool exists;
-	bool thread_has_exited;
-	bool process_has_exited;
-	long process;
-};
-
-static const char *status_field(const char *status, const char *label)
+static bool has_exited(int id, bool is_process)
 {
-	const char *found = strstr(status, label);
+	AUTO_FREE char *status = system_file_read("/proc/%d/status", id);
 
-	return found ? found + strlen(label) : "";
-}
-
-static struct task_status task_status(int id)
-{
-	AUTO_FREE char *text = system_file_read("/proc/%d/status", id);
 	/* A task that cannot be looked at is not known to be gone. */
-	bool is_gone = !text && (errno == ENOENT || errno == ESRCH);
-	struct task_status status = {
-		.exists = !is_gone,
-		.thread_has_exited = is_gone,
-		.process_has_exited = is_gone,
-		.process = id,
-	};
-
-	if (text) {
-		char state = *status_field(text, "\nState:\t");
-		long nr_threads = strtol(status_field(text, "\nThreads:"), NULL, 10);
-
-		status.thread_has_exited = state == 'Z' || state == 'X';
-		/* A process outlives its first thread, which stays as a zombie meanwhile. */
-		status.process_has_exited = status.thread_has_exited && nr_threads <= 1;
-		status.process = strtol(status_field(text, "\nTgid:"), NULL, 10);
-	}
-	return status;
+	if (!status)
+		return errno == ENOENT || errno == ESRCH;
+	/* A process outlives its first thread, which stays as a zombie meanwhile. */
+	return (strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX")) &&
+	       (!is_process || process_field(status, "\nThreads:", 0) <= 1);
 }
 
 static int check_tasks(const struct target *target)
 {
 	for (size_t i = 0; i < target->pids.count; i++) {
 		int pid = target->pids.items[i];
-		struct task_status status = task_status(pid);
+		AUTO_FREE char *status = system_file_read("/proc/%d/status", pid);
+		long process = process_field(status, "\nTgid:", pid);
 
-		if (!status.exists)
+		if (!status && has_exited(pid, true))
 			return fail("no process %d", pid);
-		if (status.process != pid)
+		if (process != pid)
 			return fail("%d is a thread of process %ld; use -t %d or -p %ld", pid,
-				    status.process, pid, status.process);
-		if (status.process_has_exited)
+				    process, pid, process);
+		if (has_exited(pid, true))
 			return fail("process %d has exited", pid);
 	}
 	for (size_t i = 0; i < target->tids.count; i++) {
-		if (task_status(target->tids.items[i]).thread_has_exited)
+		if (has_exited(target->tids.items[i], false))
 			return fail("no thread %d", target->tids.items[i]);
 	}
 	return 0;
@@ -193,11 +169,11 @@ int target_explain_cgroup(const struct target *target)
 bool target_has_exited(const struct target *target)
 {
 	for (size_t i = 0; i < target->pids.count; i++) {
-		if (!task_status(target->pids.items[i]).process_has_exited)
+		if (!has_exited(target->pids.items[i], true))
 			return false;
 	}
 	for (size_t i = 0; i < target->tids.count; i++) {
-		if (!task_status(target->tids.items[i]).thread_has_exited)
+		if (!has_exited(target->tids.items[i], false))
 			return false;
 	}
 	return names_tasks(target);

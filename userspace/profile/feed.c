@@ -93,10 +93,7 @@ int feed_start(struct feed *feed)
 	pthread_sigmask(SIG_BLOCK, &all, &former);
 	error = pthread_create(&feed->thread, NULL, run, feed);
 	pthread_sigmask(SIG_SETMASK, &former, NULL);
-	if (!error)
-		return 0;
-	pthread_mutex_unlock(&feed->lock);
-	return fail("cannot start a thread: %s", strerror(error));
+	return error ? fail("cannot start a thread: %s", strerror(error)) : 0;
 }
 
 int feed_stop(struct feed *feed)
@@ -105,7 +102,5 @@ int feed_stop(struct feed *feed)
 	pthread_mutex_unlock(&feed->lock);
 	pthread_cancel(feed->thread);
 	pthread_join(feed->thread, NULL);
-	pthread_mutex_destroy(&feed->lock);
-	feed->profile->stream.read = NULL;
 	return feed->has_failed ? -1 : 0;
 }

@@ -155,29 +155,14 @@ static struct metric second_metric(const struct stat_table *table, const struct 
 /* The count in its unit, or why there is none; to be freed. */
 static char *count_text(const struct counter *counter, bool groups_digits)
 {
-	char *plain, *grouped, *to;
-	size_t digits;
+	AUTO_FREE struct buffer grouped = { 0 };
+	AUTO_FREE char *plain = xasprintf("%.*Lf", counter->scale == (u64)counter->scale ? 0 : 2,
+					  estimate(counter) * counter->scale);
 
 	if (!has_count(counter))
 		return xstrdup(counter->is_supported ? "<not counted>" : "<not supported>");
-	plain = xasprintf("%.*Lf", counter->scale == (u64)counter->scale ? 0 : 2,
-			  estimate(counter) * counter->scale);
-	if (!groups_digits)
-		return plain;
-	digits = strcspn(plain, ".");
-	grouped = to = xcalloc(2, strlen(plain) + 1);
-	for (size_t i = 0; plain[i]; i++) {
-		if (i && i < digits && (digits - i) % 3 == 0)
-			*to++ = ',';
-		*to++ = plain[i];
-	}
-	free(plain);
-	return grouped;
-}
-
-static const char *unit_of(const struct counter *counter)
-{
-	return counter->unit ? counter->unit : "";
+	text_add_grouped(&grouped, plain);
+	return xstrdup(groups_digits ? text_string(&grouped) : plain);
 }
 
 static void print_metric(FILE *out, struct metric metric, bool pads)
@@ -195,7 +180,7 @@ static void print_aligned(const struct stat_table *table, const struct counter *
 	bool is_marked = is_multiplexed(counter);
 	AUTO_FREE char *count = count_text(counter, true);
 
-	fprintf(out, "%*s %-*s %-*s", widths->count, count, widths->unit, unit_of(counter),
+	fprintf(out, "%*s %-*s %-*s", widths->count, count, widths->unit, counter->unit ?: "",
 		first.label || is_marked ? widths->name : 0, counter->event->name);
 	if (first.label)
 		print_metric(out, first, is_marked);
@@ -225,7 +210,7 @@ static void print_separated(const struct stat_table *table, const struct counter
 	struct metric second = second_metric(table, counter);
 	const char *separator = table->separator;
 	AUTO_FREE char *count = count_text(counter, false);
-	const char *fields[] = { count, unit_of(counter), counter->event->name };
+	const char *fields[] = { count, counter->unit ?: "", counter->event->name };
 	AUTO_FREE struct buffer line = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
@@ -248,12 +233,11 @@ void stat_table_print(const struct stat_table *table, FILE *out)
 
 	for (size_t i = 0; i < table->nr_counters; i++) {
 		const struct counter *counter = &table->counters[i];
-		char *count = count_text(counter, true);
+		AUTO_FREE char *count = count_text(counter, true);
 
 		widths.count = MAX(widths.count, (int)strlen(count));
-		widths.unit = MAX(widths.unit, (int)strlen(unit_of(counter)));
+		widths.unit = MAX(widths.unit, (int)strlen(counter->unit ?: ""));
 		widths.name = MAX(widths.name, (int)strlen(counter->event->name));
-		free(count);
 	}
 	for (size_t i = 0; i < table->nr_counters; i++) {
 		if (table->separator)

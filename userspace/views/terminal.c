@@ -21,6 +21,10 @@ enum {
 };
 
 static volatile sig_atomic_t is_terminated;
+static FILE *keyboard;
+static int messages; /* holds what is written to standard error meanwhile, or -1 */
+static int standard_error;
+static bool has_colour;
 
 static void note_termination(int signal)
 {
@@ -28,62 +32,51 @@ static void note_termination(int signal)
 	is_terminated = true;
 }
 
-static void hold_messages(struct terminal *terminal)
+static void hold_messages(void)
 {
-	terminal->messages = isatty(STDERR_FILENO) ? memfd_create("messages", MFD_CLOEXEC) : -1;
-	if (terminal->messages < 0)
+	messages = isatty(STDERR_FILENO) ? memfd_create("messages", MFD_CLOEXEC) : -1;
+	if (messages < 0)
 		return;
-	terminal->standard_error = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-	dup2(terminal->messages, STDERR_FILENO);
+	standard_error = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+	dup2(messages, STDERR_FILENO);
 }
 
-static void release_messages(struct terminal *terminal)
+void terminal_close(void)
 {
 	char buffer[4096];
 	ssize_t size;
 
-	if (terminal->messages < 0)
+	endwin();
+	if (messages < 0)
 		return;
-	dup2(terminal->standard_error, STDERR_FILENO);
-	close(terminal->standard_error);
-	for (off_t at = 0; (size = pread(terminal->messages, buffer, sizeof(buffer), at)) > 0;
-	     at += size)
+	dup2(standard_error, STDERR_FILENO);
+	for (off_t at = 0; (size = pread(messages, buffer, sizeof(buffer), at)) > 0; at += size)
 		fwrite(buffer, 1, size, stderr);
-	close(terminal->messages);
 }
 
-static void catch_termination(void)
+int terminal_open(void)
 {
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+	const struct sigaction termination = { .sa_handler = note_termination };
 
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
-		sigaction(signals[i], &(struct sigaction){ .sa_handler = note_termination }, NULL);
-}
-
-int terminal_open(struct terminal *terminal)
-{
 	/* Standard input may be the recording. */
-	*terminal = (struct terminal){ .keyboard = isatty(STDIN_FILENO) ? stdin :
-									  fopen("/dev/tty", "re") };
-	if (!terminal->keyboard)
+	keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+	if (!keyboard)
 		return fail("cannot read keys from /dev/tty: %m");
 	setlocale(LC_CTYPE, "");
-	catch_termination();
-	terminal->screen = newterm(NULL, stdout, terminal->keyboard);
-	if (!terminal->screen) {
-		if (terminal->keyboard != stdin)
-			fclose(terminal->keyboard);
+	sigaction(SIGINT, &termination, NULL);
+	sigaction(SIGTERM, &termination, NULL);
+	sigaction(SIGHUP, &termination, NULL);
+	if (!newterm(NULL, stdout, keyboard))
 		return fail("the terminal type '%s' is not known here; try TERM=xterm",
 			    getenv("TERM") ?: "");
-	}
-	hold_messages(terminal);
+	hold_messages();
 	cbreak();
 	noecho();
 	keypad(stdscr, true);
 	set_escdelay(50);
 	curs_set(0);
-	terminal->has_colour = terminal_wants_colour() && has_colors();
-	if (terminal->has_colour) {
+	has_colour = terminal_wants_colour() && has_colors();
+	if (has_colour) {
 		start_color();
 		use_default_colors();
 		init_pair(PAIR_HOT, COLOR_RED, -1);
@@ -92,23 +85,14 @@ int terminal_open(struct terminal *terminal)
 	return 0;
 }
 
-void terminal_close(struct terminal *terminal)
+int terminal_key(int milliseconds)
 {
-	endwin();
-	delscreen(terminal->screen);
-	if (terminal->keyboard != stdin)
-		fclose(terminal->keyboard);
-	release_messages(terminal);
-}
-
-int terminal_key(struct terminal *terminal, int milliseconds)
-{
-	struct pollfd keyboard = { .fd = fileno(terminal->keyboard) };
+	struct pollfd hangup = { .fd = fileno(keyboard) };
 	int key;
 
 	timeout(milliseconds);
 	key = is_terminated ? ERR : getch();
-	return is_terminated || (key == ERR && poll(&keyboard, 1, 0) > 0) ? KEY_TERMINATE : key;
+	return is_terminated || (key == ERR && poll(&hangup, 1, 0) > 0) ? KEY_TERMINATE : key;
 }
 
 void terminal_print(const char *text, size_t length)
@@ -137,9 +121,9 @@ void terminal_print(const char *text, size_t length)
 	}
 }
 
-attr_t terminal_heat(const struct terminal *terminal, double share)
+attr_t terminal_heat(double share)
 {
-	if (!terminal->has_colour || share < WARM_PERCENT)
+	if (!has_colour || share < WARM_PERCENT)
 		return A_NORMAL;
 	return COLOR_PAIR(share >= HOT_PERCENT ? PAIR_HOT : PAIR_WARM);
 }

@@ -11,23 +11,15 @@
 /* Not a key: the terminal is gone, or a signal asks the program to end. */
 #define KEY_TERMINATE (KEY_MAX + 1)
 
-struct terminal {
-	SCREEN *screen;
-	FILE *keyboard;
-	int messages; /* holds what is written to standard error meanwhile, or -1 */
-	int standard_error;
-	bool has_colour;
-};
-
 /* Standard output must be a terminal. Returns 0 or -1. */
-int terminal_open(struct terminal *terminal);
+int terminal_open(void);
 /* Gives the screen back, and prints the messages that were held. */
-void terminal_close(struct terminal *terminal);
+void terminal_close(void);
 
 /* Returns a key, or ERR where none came in time. */
-int terminal_key(struct terminal *terminal, int milliseconds);
+int terminal_key(int milliseconds);
 /* Writes at the cursor as much of clean @text as the line has room for. */
 void terminal_print(const char *text, size_t length);
-attr_t terminal_heat(const struct terminal *terminal, double share);
+attr_t terminal_heat(double share);
 
 #endif

@@ -19,7 +19,6 @@ static const char key_help[] =
 struct top {
 	struct feed *feed;
 	struct outline *outline;
-	struct terminal terminal;
 	struct buffer text;
 	size_t cursor; /* the index of a line */
 	size_t first_shown;
@@ -53,7 +52,7 @@ static void print_share(struct top *top, u64 weight, attr_t attributes)
 	double share = percent(weight, top->outline->tree.total.weight);
 
 	add_share(&top->text, 9, share, false);
-	print_text(top, 0, attributes ?: terminal_heat(&top->terminal, share));
+	print_text(top, 0, attributes ?: terminal_heat(share));
 }
 
 /* Prints the text, and goes on in its colours to the edge. */
@@ -287,7 +286,7 @@ static void interact(struct top *top, u64 delay_ns, bool ends_with_feed)
 		int key;
 
 		pthread_mutex_unlock(&feed->lock);
-		key = terminal_key(&top->terminal, POLL_MILLISECONDS);
+		key = terminal_key(POLL_MILLISECONDS);
 		pthread_mutex_lock(&feed->lock);
 		if (key == KEY_TERMINATE || (key == 'q' && !top->is_searching))
 			return;
@@ -315,13 +314,13 @@ int top_run(struct feed *feed, const struct table_options *options, u64 delay_ns
 	outline.order = options->with_children ? ORDER_BY_CHILDREN : ORDER_BY_SELF;
 	outline.percent_limit = options->percent_limit;
 	outline.folds = selection_folds(feed->profile->stream.epoch.selection, true);
-	if (terminal_open(&top.terminal))
+	if (terminal_open())
 		return -1;
 	result = feed_start(feed);
 	if (!result) {
 		interact(&top, delay_ns, ends_with_feed);
 		result = feed_stop(feed);
 	}
-	terminal_close(&top.terminal);
+	terminal_close();
 	return result;
 }

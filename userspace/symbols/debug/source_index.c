@@ -6,15 +6,15 @@
 #define NO_SCOPE UINT32_MAX
 #define MAX_NESTING 4096
 
-/* A function, or a call that was inlined into the scope @parent. */
-struct scope {
+/* An entry of the tree, and the scope that it lies in: a function, or an inlined call. */
+struct source_entry {
 	Dwarf_Die die;
-	u32 parent;
+	u32 scope;
 };
 
 struct source_function {
 	Dwarf_Die die;
-	VECTOR(struct scope) scopes; /* empty until it is indexed */
+	VECTOR(struct source_entry) scopes; /* empty until it is indexed */
 	struct spans innermost;
 };
 
@@ -28,12 +28,6 @@ struct source_unit {
 	Dwarf_Die die;
 	enum depth indexed;
 	struct spans functions;
-};
-
-/* The next entry to look at on one level of the tree. */
-struct source_level {
-	Dwarf_Die die;
-	u32 scope;
 };
 
 /* Returns whether @die has code. */
@@ -75,7 +69,7 @@ void source_index_read(struct source_index *index, Dwarf *dwarf)
 /* Makes the children of @die the next entries of the walk. */
 static void walk_into(struct source_index *index, Dwarf_Die *die, u32 scope)
 {
-	struct source_level level = { .scope = scope };
+	struct source_entry level = { .scope = scope };
 	int status = index->levels.count < MAX_NESTING ? dwarf_child(die, &level.die) : -1;
 
 	index->is_damaged |= status < 0;
@@ -83,9 +77,9 @@ static void walk_into(struct source_index *index, Dwarf_Die *die, u32 scope)
 		*vector_push(&index->levels) = level;
 }
 
-static bool walk_next(struct source_index *index, struct source_level *entry)
+static bool walk_next(struct source_index *index, struct source_entry *entry)
 {
-	struct source_level *level;
+	struct source_entry *level;
 	int status;
 
 	if (!index->levels.count)
@@ -108,7 +102,7 @@ static bool has_code(Dwarf_Die *die)
 static void index_unit(struct source_index *index, struct source_unit *unit)
 {
 	struct spans found = { 0 };
-	struct source_level entry;
+	struct source_entry entry;
 
 	unit->indexed++;
 	walk_into(index, &unit->die, NO_SCOPE);
@@ -129,9 +123,9 @@ static void index_unit(struct source_index *index, struct source_unit *unit)
 
 static void index_function(struct source_index *index, struct source_function *function)
 {
-	struct source_level entry;
+	struct source_entry entry;
 
-	*vector_push(&function->scopes) = (struct scope){ function->die, NO_SCOPE };
+	*vector_push(&function->scopes) = (struct source_entry){ function->die, NO_SCOPE };
 	walk_into(index, &function->die, 0);
 	while (walk_next(index, &entry)) {
 		u32 number = function->scopes.count;
@@ -139,7 +133,7 @@ static void index_function(struct source_index *index, struct source_function *f
 		switch (dwarf_tag(&entry.die)) {
 		case DW_TAG_inlined_subroutine:
 			add_ranges(index, &function->innermost, &entry.die, number);
-			*vector_push(&function->scopes) = (struct scope){ entry.die, entry.scope };
+			*vector_push(&function->scopes) = entry;
 			walk_into(index, &entry.die, number);
 			break;
 		case DW_TAG_lexical_block:
@@ -240,14 +234,14 @@ bool source_index_find(struct source_index *index, u64 address, bool lines, bool
 	}
 	span = spans_find(&function->innermost, address);
 	for (u32 number = span ? span->value : 0; number != NO_SCOPE;) {
-		struct scope *scope = &function->scopes.items[number];
+		struct source_entry *entry = &function->scopes.items[number];
 
-		frame.symbol = symbol_of(&scope->die);
+		frame.symbol = symbol_of(&entry->die);
 		*vector_push(&frames->list) = frame;
 		frame = (struct source_frame){ .directory = frame.directory };
 		if (number && lines)
-			set_call_site(unit, &scope->die, &frame);
-		number = scope->parent;
+			set_call_site(unit, &entry->die, &frame);
+		number = entry->scope;
 	}
 	return !index->is_damaged;
 }

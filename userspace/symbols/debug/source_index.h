@@ -27,7 +27,7 @@ struct source_index {
 	VECTOR(struct source_unit) units;
 	VECTOR(struct source_function) functions;
 	struct spans unit_spans;
-	VECTOR(struct source_level) levels;
+	VECTOR(struct source_entry) levels; /* the next to look at on each level of a walk */
 	bool is_damaged;
 };
 
