@@ -108,12 +108,6 @@ int parse_size(const char *what, const char *text, u64 *bytes)
 	return fail("%s takes a size such as 4096, 64K, 8M or 1G, not '%s'", what, text);
 }
 
-int parse_separator(const char *text, const char **separator)
-{
-	*separator = strcmp(text, "\\t") ? text : "\t";
-	return *text ? 0 : fail("-x takes a separator, such as ',' or '\\t'");
-}
-
 bool id_list_has(const id_list *list, int id)
 {
 	for (size_t i = 0; i < list->count; i++) {

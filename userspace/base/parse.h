@@ -15,8 +15,6 @@ int parse_number(const char *what, const char *text, u64 min, u64 max, u64 *valu
 int parse_duration(const char *what, const char *text, u64 unit_ns, u64 *ns);
 /* 4096, 64K, 1.5G, 8MiB: powers of 1024. May be 0. */
 int parse_size(const char *what, const char *text, u64 *bytes);
-/* The argument of -x, where \t is a tab. */
-int parse_separator(const char *text, const char **separator);
 /* Silent. Sets *@index if @text is one of @names, of which some may be NULL. */
 bool is_choice(const char *text, const char *const *names, size_t count, unsigned int *index);
 /* Takes 3 or 2-5 off a list with commas, whose *@rest is NULL after the last. Silent. */

@@ -8,8 +8,14 @@ struct command {
 	const char *name;
 	const char *alias; /* or NULL */
 	const char *summary;
-	/* argv[0] is the command's name. Returns the exit status. */
-	int (*run)(int argc, char **argv);
+	const struct syntax *syntax;
+	/* Takes the words that are no options, and checks the whole. Returns 0 or -1. */
+	int (*prepare)(char **rest);
+
+	/* What it does: one of these. */
+	int (*run)(void); /* returns the exit status */
+	int (*show)(void); /* fills the view's output, and returns 0 or -1 */
+	const struct command *(*choose)(const char *word); /* by the next word, which may be NULL */
 };
 
 /* Each command's file declares it with this; the linker gathers them for main(). */
@@ -18,6 +24,6 @@ struct command {
 	static const struct command *const id##_entry __attribute__((used, section("commands"))) = \
 		&id##_definition
 
-int run_lock_record(int argc, char **argv);
+extern const struct command lock_record_command;
 
 #endif

@@ -44,7 +44,7 @@ static const struct syntax syntax = {
 		    "  stackwell diff --format flamegraph -o change.html before.data after.data\n",
 };
 
-static int finish_options(char **rest)
+static int prepare(char **rest)
 {
 	for (; *rest; rest++)
 		take_input(*rest);
@@ -106,12 +106,5 @@ static int compare(void)
 	return 0;
 }
 
-static int run(int argc, char **argv)
-{
-	view.output.wants_pager = true;
-	if (finish_options(options_parse(&syntax, argc, argv)))
-		return EXIT_USAGE;
-	return view_end(compare());
-}
-
-COMMAND(diff, .summary = "show what grew and shrank between two recordings", .run = run);
+COMMAND(diff, .summary = "show what grew and shrank between two recordings", .syntax = &syntax,
+	.prepare = prepare, .show = compare);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "base/message.h"
 #include "base/system_file.h"
@@ -35,11 +33,6 @@ static bool require(char *problem, const char *otherwise)
 	return show("PROBLEM", problem, otherwise);
 }
 
-static void advise(char *problem, const char *otherwise)
-{
-	show("warning", problem, otherwise);
-}
-
 /* Each step needs the one before it. */
 static bool check_module(void)
 {
@@ -56,8 +49,8 @@ static bool check_device(void)
 
 	if (!require(diagnose_device(&fd, &info), "/dev/stackwell opens"))
 		return false;
-	close(fd);
-	advise(diagnose_version(&info), "the module and the reader are both " STACKWELL_VERSION);
+	show("warning", diagnose_version(&info),
+	     "the module and the reader are both " STACKWELL_VERSION);
 	printf("%-8s max_stack is %u, and max_contexts is %u\n", "ok", info.max_stack,
 	       info.max_contexts);
 	return true;
@@ -79,23 +72,23 @@ static void check_features(void)
 	static struct event_list events;
 	const char *problem;
 
-	advise(diagnose_kernel_names(), "kernel frames can be named");
-	advise(tracefs_path(&problem) ? NULL : xasprintf("-e cannot name tracepoints: %s", problem),
-	       "-e can name tracepoints");
+	show("warning", diagnose_kernel_names(), "kernel frames can be named");
+	show("warning",
+	     tracefs_path(&problem) ? NULL : xasprintf("-e cannot name tracepoints: %s", problem),
+	     "-e can name tracepoints");
 	event_list_add_default(&events);
 	printf("%-8s the default event is %s\n", "ok", events.list.items[0].name);
 }
 
-static int run(int argc, char **argv)
+static int prepare(char **rest)
 {
-	char **rest = options_parse(&syntax, argc, argv);
-	bool is_ready;
+	return *rest ? fail("doctor takes no argument, but got '%s'", *rest) : 0;
+}
 
-	if (*rest) {
-		fail("doctor takes no argument, but got '%s'", *rest);
-		return EXIT_USAGE;
-	}
-	is_ready = check_module();
+static int check(void)
+{
+	bool is_ready = check_module();
+
 	is_ready &= require(diagnose_lockdown(), "lockdown permits sampling");
 	is_ready &= require(diagnose_privilege(), "this user may sample");
 	if (!is_ready || !check_device())
@@ -104,4 +97,5 @@ static int run(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-COMMAND(doctor, .summary = "say what keeps recording from working, and how to mend it", .run = run);
+COMMAND(doctor, .summary = "say what keeps recording from working, and how to mend it",
+	.syntax = &syntax, .prepare = prepare, .run = check);

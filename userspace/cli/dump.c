@@ -26,6 +26,11 @@ static const struct syntax syntax = {
 	.take = watch_take,
 };
 
+static int prepare(char **rest)
+{
+	return watch_finish("dump", rest, false);
+}
+
 static int dump(void)
 {
 	struct stream *stream = &view.profile.stream;
@@ -43,12 +48,5 @@ static int dump(void)
 	return 0;
 }
 
-static int run(int argc, char **argv)
-{
-	char **rest = options_parse(&syntax, argc, argv);
-
-	return watch_finish("dump", rest, false) ? EXIT_USAGE : view_end(dump());
-}
-
 COMMAND(dump, .alias = "script", .summary = "print every sample's stack, live or from a recording",
-	.run = run);
+	.syntax = &syntax, .prepare = prepare, .show = dump);

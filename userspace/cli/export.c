@@ -68,7 +68,7 @@ static const struct syntax syntax = {
 		"  stackwell export --format firefox --show wall -o app.json.gz\n",
 };
 
-static int finish_options(char **rest)
+static int prepare(char **rest)
 {
 	const char *path = view.output.path ?: "";
 
@@ -77,6 +77,7 @@ static int finish_options(char **rest)
 	if (format != FOLDED && output_is_for_terminal(&view.output))
 		return fail("--format %s is not for a terminal; name a file with -o",
 			    formats[format].name);
+	view.output.wants_pager = false;
 	view.output.wants_gzip = format == PPROF || ends_with(path, strlen(path), ".gz");
 	the_selection.resolver.lines |= format == PPROF;
 	return selection_finish("export", rest);
@@ -111,12 +112,5 @@ static int export_profile(void)
 	return 0;
 }
 
-static int run(int argc, char **argv)
-{
-	char **rest = options_parse(&syntax, argc, argv);
-
-	return finish_options(rest) ? EXIT_USAGE : view_end(export_profile());
-}
-
 COMMAND(export, .summary = "write a flame graph, or folded, pprof or Firefox Profiler files",
-	.run = run);
+	.syntax = &syntax, .prepare = prepare, .show = export_profile);

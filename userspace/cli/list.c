@@ -133,9 +133,14 @@ static void list_tracepoints(void)
 	}
 }
 
-static int run(int argc, char **argv)
+static int prepare(char **rest)
 {
-	filters = options_parse(&syntax, argc, argv);
+	filters = rest;
+	return 0;
+}
+
+static int list(void)
+{
 	list_generic();
 	list_aliases();
 	if (!filters[0] && !names_only) {
@@ -150,4 +155,5 @@ static int run(int argc, char **argv)
 	return fflush(stdout) ? -fail("cannot write the list: %m") : 0;
 }
 
-COMMAND(list, .summary = "list the events that can be sampled or counted", .run = run);
+COMMAND(list, .summary = "list the events that can be sampled or counted", .syntax = &syntax,
+	.prepare = prepare, .run = list);

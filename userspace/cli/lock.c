@@ -44,11 +44,6 @@ static int take_stacks(const char *text)
 	return text ? parse_number("--stacks", text, 1, UINT32_MAX, &table.max_stacks) : 0;
 }
 
-static int take_separator(const char *text)
-{
-	return parse_separator(text, &table.separator);
-}
-
 static const struct cli_option options[] = {
 	{ "input", 'i', "FILE", INPUT_HELP, .take = take_input },
 	{ "output", 'o', "FILE", "instead of standard output", .text = &view.output.path },
@@ -79,8 +74,10 @@ static const struct syntax syntax = {
 	.examples = examples,
 };
 
-static int finish_options(char **rest)
+static int prepare(char **rest)
 {
+	table.separator = view.separator;
+	the_selection.show = the_selection.show ?: SHOW_LOCK;
 	if (by_thread && by_lock)
 		return fail("-t and -l do not go together; --tid narrows -l to a thread");
 	if (by_thread || by_lock)
@@ -105,28 +102,22 @@ static int report(void)
 	return 0;
 }
 
-static int run_report(int argc, char **argv)
+static const struct command *choose(const char *word)
 {
-	the_selection.show = SHOW_LOCK;
-	view.output.wants_pager = true;
-	if (finish_options(options_parse(&syntax, argc, argv)))
-		return EXIT_USAGE;
-	return view_end(report());
-}
-
-static int run(int argc, char **argv)
-{
-	const char *action = argc > 1 ? argv[1] : "";
+	static const struct command report_command = { .syntax = &syntax,
+						       .prepare = prepare,
+						       .show = report };
+	const char *action = word ?: "";
 
 	if (!strcmp(action, "record"))
-		return run_lock_record(argc - 1, argv + 1);
+		return &lock_record_command;
 	if (!strcmp(action, "report") || !strcmp(action, "contention"))
-		return run_report(argc - 1, argv + 1);
+		return &report_command;
 	if (!strcmp(action, "--help") || !strcmp(action, "-h"))
-		return printf("%s%s", help, examples) < 0;
+		exit(printf("%s%s", help, examples) < 0);
 	fail("lock takes record or report%s%s%s; `stackwell lock --help` has examples",
-	     argc > 1 ? ", not '" : "", action, argc > 1 ? "'" : "");
-	return EXIT_USAGE;
+	     word ? ", not '" : "", action, word ? "'" : "");
+	exit(EXIT_USAGE);
 }
 
-COMMAND(lock, .summary = "record and report the waits for locks", .run = run);
+COMMAND(lock, .summary = "record and report the waits for locks", .choose = choose);

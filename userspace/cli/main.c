@@ -2,8 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/message.h"
-#include "cli/command.h"
+#include "cli/view.h"
 
 /* The bounds of the section that COMMAND() fills. */
 extern const struct command *const first_command[] __asm__("__start_commands");
@@ -17,13 +16,22 @@ static void usage(FILE *out)
 	fputs("\n`stackwell COMMAND --help` has a command's options and examples.\n", out);
 }
 
+static int run(const struct command *command, int argc, char **argv)
+{
+	for (; command->choose; argc--)
+		command = command->choose(*++argv);
+	if (command->prepare(options_parse(command->syntax, argc, argv)))
+		return EXIT_USAGE;
+	return command->run ? command->run() : view_end(command->show());
+}
+
 static int dispatch(int argc, char **argv)
 {
 	const char *name = argv[0];
 
 	for (const struct command *const *c = first_command; c < end_of_commands; c++) {
 		if (!strcmp(name, (*c)->name) || ((*c)->alias && !strcmp(name, (*c)->alias)))
-			return (*c)->run(argc, argv);
+			return run(*c, argc, argv);
 	}
 	fail("no command '%s'; `stackwell --help` lists them", name);
 	return EXIT_USAGE;

@@ -86,28 +86,29 @@ static const struct syntax lock_syntax = {
 	.options_come_first = true,
 };
 
-static int record(char **rest)
+static int prepare(char **rest)
 {
-	if (file.max_pieces && !record_file_switches(&file)) {
-		fail("--switch-max-files goes with --switch-output");
-		return EXIT_USAGE;
-	}
-	if (sampling_options_finish(&the_sampling, rest) || record_file_claim_stdout(&file))
-		return EXIT_USAGE;
+	if (file.max_pieces && !record_file_switches(&file))
+		return fail("--switch-max-files goes with --switch-output");
+	return sampling_options_finish(&the_sampling, rest) ?: record_file_claim_stdout(&file);
+}
+
+static int prepare_for_locks(char **rest)
+{
+	the_sampling.flags |= STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES;
+	return prepare(rest);
+}
+
+static int record(void)
+{
 	if (!recorder_start(&the_sampling, &file))
 		recorder_run();
 	return recorder_finish();
 }
 
-int run_lock_record(int argc, char **argv)
-{
-	the_sampling.flags = STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES;
-	return record(options_parse(&lock_syntax, argc, argv));
-}
+const struct command lock_record_command = { .syntax = &lock_syntax,
+					     .prepare = prepare_for_locks,
+					     .run = record };
 
-static int run(int argc, char **argv)
-{
-	return record(options_parse(&syntax, argc, argv));
-}
-
-COMMAND(record, .summary = "sample whole stacks into a file", .run = run);
+COMMAND(record, .summary = "sample whole stacks into a file", .syntax = &syntax, .prepare = prepare,
+	.run = record);

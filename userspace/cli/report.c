@@ -7,6 +7,7 @@ static enum {
 	WITH_HEADER,
 	HEADER_ONLY
 } heading;
+static bool with_children = true;
 
 static int take_graph(const char *text)
 {
@@ -29,9 +30,9 @@ static const struct cli_option options[] = {
 	  .value = CALLER_FIRST },
 	{ "max-depth", 0, "N", "cut call graphs after N levels", .number = &graph.max_depth,
 	  .max = ~0U },
-	{ "children", .set = &view.table.with_children },
+	{ "children", .set = &with_children },
 	{ "no-children", 0, NULL, "only Self, with the callers of each row",
-	  .clear = &view.table.with_children },
+	  .clear = &with_children },
 	{ "percent-limit", 0, "P", "leave out rows and branches under P percent",
 	  .take = take_percent_limit },
 	{ "show-nr-samples", 'n', NULL, "add a column with the number of samples",
@@ -65,19 +66,18 @@ static const struct syntax syntax = {
 	.options_come_first = true,
 };
 
-static int finish_options(char **rest)
+static int prepare(char **rest)
 {
-	struct table_options *table = &view.table;
-
-	columns_finish(&table->columns, "comm,dso,symbol", &the_selection);
+	view.table.with_children = with_children;
+	columns_finish(&view.table.columns, "comm,dso,symbol", &the_selection);
 	the_selection.resolver.lines |= graph.wants_lines;
 	if (graph.style == STYLE_DEFAULT)
-		graph.style = table->with_children ? STYLE_TREE : STYLE_GRAPH;
+		graph.style = with_children ? STYLE_TREE : STYLE_GRAPH;
 	if (graph.order == GRAPH_ORDER_DEFAULT)
-		graph.order = table->with_children ? CALLER_FIRST : CALLEE_FIRST;
+		graph.order = with_children ? CALLER_FIRST : CALLEE_FIRST;
 	if (graph.threshold < 0)
 		graph.threshold =
-			table->percent_limit > 0 ? table->percent_limit : DEFAULT_THRESHOLD;
+			view.table.percent_limit > 0 ? view.table.percent_limit : DEFAULT_THRESHOLD;
 	return selection_finish("report", rest);
 }
 
@@ -138,12 +138,5 @@ static int report(void)
 	return 0;
 }
 
-static int run(int argc, char **argv)
-{
-	view.table.with_children = view.output.wants_pager = true;
-	if (finish_options(options_parse(&syntax, argc, argv)))
-		return EXIT_USAGE;
-	return view_end(report());
-}
-
-COMMAND(report, .summary = "show where the time went, by function and as a call tree", .run = run);
+COMMAND(report, .summary = "show where the time went, by function and as a call tree",
+	.syntax = &syntax, .prepare = prepare, .show = report);

@@ -8,10 +8,8 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "base/message.h"
 #include "base/text.h"
-#include "cli/command.h"
-#include "cli/options/options.h"
+#include "cli/view.h"
 #include "events/child.h"
 #include "events/event_names.h"
 #include "views/stat_table.h"
@@ -21,17 +19,11 @@
 
 static struct target *const target = &the_sampling.target;
 static struct event_list *const events = &the_sampling.events;
-static const char *separator;
 static const char *output = "-";
 
 static VECTOR(struct counter) counters;
 static struct child child = { .pidfd = -1 };
 static u64 elapsed_ns;
-
-static int take_separator(const char *text)
-{
-	return parse_separator(text, &separator);
-}
 
 static const struct cli_option options[] = {
 	{ "event", 'e', "EVENT", "what to count; `stackwell list` shows the choice",
@@ -76,6 +68,13 @@ static int add_default_events(void)
 			result |= event_list_parse(events, where_supported[i]);
 	}
 	return result | event_list_parse(events, "branches,branch-misses");
+}
+
+static int prepare(char **rest)
+{
+	if (target_finish(target, rest))
+		return -1;
+	return events->list.count ? 0 : add_default_events();
 }
 
 /* Raises the limit of open files first: each event takes one on each thread or CPU. */
@@ -163,13 +162,13 @@ static void print_title(FILE *out)
 
 static void print_results(FILE *out)
 {
-	struct stat_table table = { counters.items, counters.count, elapsed_ns, separator };
+	struct stat_table table = { counters.items, counters.count, elapsed_ns, view.separator };
 	struct rusage used;
 
-	if (!separator)
+	if (!view.separator)
 		print_title(out);
 	stat_table_print(&table, out);
-	if (separator)
+	if (view.separator)
 		return;
 	fprintf(out, "\n%18.6f seconds time elapsed\n", (double)elapsed_ns / NSEC_PER_SEC);
 	if (target_is_command(target) && !getrusage(RUSAGE_CHILDREN, &used))
@@ -178,7 +177,6 @@ static void print_results(FILE *out)
 			used.ru_stime.tv_usec);
 }
 
-/* Returns the exit status. */
 static int count_and_print(void)
 {
 	bool is_file = strcmp(output, "-") != 0;
@@ -198,12 +196,5 @@ static int count_and_print(void)
 	return result && !status ? EXIT_FAILURE : status;
 }
 
-static int run(int argc, char **argv)
-{
-	if (target_finish(target, options_parse(&syntax, argc, argv)) ||
-	    (!events->list.count && add_default_events()))
-		return EXIT_USAGE;
-	return count_and_print();
-}
-
-COMMAND(stat, .summary = "count events", .run = run);
+COMMAND(stat, .summary = "count events", .syntax = &syntax, .prepare = prepare,
+	.run = count_and_print);

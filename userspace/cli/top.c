@@ -50,6 +50,16 @@ static const struct syntax syntax = {
 	.take = watch_take,
 };
 
+static int prepare(char **rest)
+{
+	the_sampling.quiet = true;
+	if (watch_finish("top", rest, true))
+		return -1;
+	if (!isatty(STDOUT_FILENO))
+		return fail("top needs a terminal; `stackwell report` and `stackwell dump` do not");
+	return 0;
+}
+
 static int top(void)
 {
 	/* A pipe is a recording that is being made. */
@@ -64,15 +74,5 @@ static int top(void)
 	return top_run(&feed, &view.table, delay_ns, the_sampling.target.duration_ns != 0);
 }
 
-static int run(int argc, char **argv)
-{
-	the_sampling.quiet = true;
-	if (watch_finish("top", options_parse(&syntax, argc, argv), true))
-		return EXIT_USAGE;
-	if (isatty(STDOUT_FILENO))
-		return view_end(top());
-	fail("top needs a terminal; `stackwell report` and `stackwell dump` do not");
-	return EXIT_USAGE;
-}
-
-COMMAND(top, .summary = "watch where the time goes, live", .run = run);
+COMMAND(top, .summary = "watch where the time goes, live", .syntax = &syntax, .prepare = prepare,
+	.show = top);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/view.h"
 
-struct view view;
+struct view view = { .output.wants_pager = true };
 
 int take_sort(const char *text)
 {
@@ -22,6 +22,12 @@ int take_colour(const char *text)
 int take_percent_limit(const char *text)
 {
 	return parse_percent("--percent-limit", text, &view.table.percent_limit);
+}
+
+int take_separator(const char *text)
+{
+	view.separator = strcmp(text, "\\t") ? text : "\t";
+	return *text ? 0 : fail("-x takes a separator, such as ',' or '\\t'");
 }
 
 int view_end(int result)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the commands that show samples have in common. */
+/* What the commands that show samples or counts have in common. */
 #ifndef CLI_VIEW_H
 #define CLI_VIEW_H
 
@@ -13,6 +13,7 @@ struct view {
 	struct table_options table;
 	struct output output;
 	struct profile profile;
+	const char *separator; /* of -x, for programs; NULL for people */
 
 	/* For the commands that watch either a recording or a running target: */
 	bool is_live;
@@ -31,6 +32,7 @@ extern struct view view;
 int take_sort(const char *text);
 int take_colour(const char *text);
 int take_percent_limit(const char *text);
+int take_separator(const char *text);
 /* Closes the output and stops sampling. Returns the exit status, after work that gave @result. */
 int view_end(int result);
 
