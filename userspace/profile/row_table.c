@@ -87,14 +87,14 @@ static struct row *visit(struct builder *builder, u32 node, u32 number, const st
 void row_table_build(struct row_table *table, const struct tree *tree,
 		     const struct frame_table *frames, unsigned int keys, bool with_nodes)
 {
-	struct builder builder = { table, frames, keys, .with_nodes = with_nodes };
-	VECTOR(struct tally) totals = { 0 }; /* so far, of the nodes on the path */
+	AUTO_FREE u32 *key_of = xcalloc(frames_limit(frames), sizeof(u32));
+	AUTO_FREE u32 *row_of = xcalloc(frames_limit(frames), sizeof(u32));
+	struct builder builder = { table, frames, keys, with_nodes, .key_of = key_of, row_of };
+	AUTO_FREE VECTOR(struct tally) totals = { 0 }; /* so far, of the nodes on the path */
 
 	*table = (struct row_table){ 0 };
 	*vector_push(&table->links) = (struct node_link){ 0 };
 	*vector_push(&totals) = (struct tally){ 0 };
-	builder.key_of = xcalloc(frames_limit(frames), sizeof(u32));
-	builder.row_of = xcalloc(frames_limit(frames), sizeof(u32));
 	for (struct tree_walk walk = { 0 }; tree_step(tree, &walk);) {
 		u32 frame = tree->nodes.items[walk.node].frame;
 		const struct tally *self;
@@ -121,10 +121,7 @@ void row_table_build(struct row_table *table, const struct tree *tree,
 			link_node(&builder, &row->last_leaf, walk.node);
 		}
 	}
-	vector_free(&totals);
 	intern_set_free(&builder.key_set);
-	free(builder.key_of);
-	free(builder.row_of);
 }
 
 void row_table_free(struct row_table *table)

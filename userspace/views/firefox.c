@@ -107,10 +107,18 @@ static bool next_cell(struct firefox *firefox, const char *column, size_t row)
 	return goes_on;
 }
 
-static void add_constant_column(struct firefox *firefox, const char *column, const char *value)
+/* Ends a table with the columns whose cells are all alike. @constants is "column=cell ...". */
+static void end_table(struct firefox *firefox, const char *constants)
 {
-	for (size_t i = 0; next_cell(firefox, column, i); i++)
-		text_add(firefox->text, value);
+	AUTO_FREE char *copy = xstrdup(constants);
+
+	for (char *rest = copy; rest;) {
+		const char *column = strsep(&rest, "="), *cell = strsep(&rest, " ");
+
+		for (size_t i = 0; next_cell(firefox, column, i); i++)
+			text_add(firefox->text, cell);
+	}
+	text_add_char(firefox->text, '}');
 }
 
 static void add_samples(struct firefox *firefox, const moment_list *samples)
@@ -160,9 +168,7 @@ static void add_markers(struct firefox *firefox, moment_list *samples)
 		add_milliseconds(text, waits[i].time - firefox->start + waits[i].weight);
 	for (size_t i = 0; next_cell(firefox, "category", i); i++)
 		text_add_number(text, FRAME_STATE);
-	add_constant_column(firefox, "phase", MARKER_IS_INTERVAL);
-	add_constant_column(firefox, "data", "null");
-	text_add_char(text, '}');
+	end_table(firefox, "phase=" MARKER_IS_INTERVAL " data=null");
 }
 
 static void add_stacks(struct firefox *firefox, const u32 *nodes, size_t count)
@@ -186,8 +192,7 @@ static void add_stacks(struct firefox *firefox, const u32 *nodes, size_t count)
 	}
 	for (size_t i = 0; next_cell(firefox, "category", i); i++)
 		text_add_number(text, node_frame(firefox, nodes[i])->kind);
-	add_constant_column(firefox, "subcategory", "0");
-	text_add_char(text, '}');
+	end_table(firefox, "subcategory=0");
 }
 
 /* The object that holds @frame, or 0. */
@@ -213,14 +218,8 @@ static void add_frames(struct firefox *firefox)
 		else
 			text_add(text, "null");
 	}
-	add_constant_column(firefox, "subcategory", "0");
-	add_constant_column(firefox, "address", "-1");
-	add_constant_column(firefox, "inlineDepth", "0");
-	add_constant_column(firefox, "nativeSymbol", "null");
-	add_constant_column(firefox, "innerWindowID", "null");
-	add_constant_column(firefox, "implementation", "null");
-	add_constant_column(firefox, "column", "null");
-	text_add_char(text, '}');
+	end_table(firefox, "subcategory=0 address=-1 inlineDepth=0 nativeSymbol=null "
+			   "innerWindowID=null implementation=null column=null");
 }
 
 static void add_functions(struct firefox *firefox)
@@ -240,11 +239,7 @@ static void add_functions(struct firefox *firefox)
 	}
 	for (size_t i = 0; next_cell(firefox, "fileName", i); i++)
 		add_string_index(firefox, frames[i]->file);
-	add_constant_column(firefox, "isJS", "false");
-	add_constant_column(firefox, "relevantForJS", "false");
-	add_constant_column(firefox, "lineNumber", "null");
-	add_constant_column(firefox, "columnNumber", "null");
-	text_add_char(text, '}');
+	end_table(firefox, "isJS=false relevantForJS=false lineNumber=null columnNumber=null");
 }
 
 static void add_resources(struct firefox *firefox)
@@ -256,9 +251,7 @@ static void add_resources(struct firefox *firefox)
 		add_string_index(firefox, frames[i]->dso);
 	for (size_t i = 0; next_cell(firefox, "lib", i); i++)
 		text_add_number(firefox->text, library_of(firefox, frames[i]) - 1);
-	add_constant_column(firefox, "host", "null");
-	add_constant_column(firefox, "type", RESOURCE_IS_LIBRARY);
-	text_add_char(firefox->text, '}');
+	end_table(firefox, "host=null type=" RESOURCE_IS_LIBRARY);
 }
 
 /* A thread that took another name, by exec for one, is written twice; but ids must differ. */

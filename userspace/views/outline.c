@@ -16,20 +16,14 @@ struct open_level {
 	u32 nr_unasked;
 };
 
-static void free_snapshot(struct outline *outline)
-{
-	graph_deinit(&outline->graph);
-	row_table_free(&outline->table);
-	tree_free(&outline->tree);
-	vector_free(&outline->summary);
-	vector_free(&outline->lines);
-}
-
 void outline_snapshot(struct outline *outline, struct profile *profile)
 {
 	const struct tree *live = &profile->tree;
 
-	free_snapshot(outline);
+	graph_deinit(&outline->graph);
+	row_table_free(&outline->table);
+	tree_free(&outline->tree);
+	outline->summary.count = outline->lines.count = 0;
 	tree_init(&outline->tree);
 	tree_copy_stacks(&outline->tree, live, live->stacks.items, live->stacks.count);
 	if (outline->folds)

@@ -127,7 +127,6 @@ int output_close(struct output *output)
 		if (gzclose(output->file) != Z_OK && !output->error)
 			output->error = errno ?: EIO;
 	}
-	vector_free(&output->text);
 	if (output->pager)
 		pclose(output->pager);
 	if (!output->error || output->error == EPIPE)

@@ -10,6 +10,10 @@
 
 #define LIBRARY "libdebuginfod.so.1"
 
+static void *client;
+static int (*find)(void *client, const unsigned char *id, int size, char **path);
+static bool has_failed; /* and is not asked again */
+
 bool debuginfod_is_wanted(void)
 {
 	const char *urls = getenv("DEBUGINFOD_URLS");
@@ -17,34 +21,33 @@ bool debuginfod_is_wanted(void)
 	return urls && urls[strspn(urls, " ")];
 }
 
-static bool begin(struct debuginfod *servers)
+static bool begin(void)
 {
 	void *library = dlopen(LIBRARY, RTLD_LAZY);
 	void *(*create)(void) = library ? dlsym(library, "debuginfod_begin") : NULL;
 
 	if (create) {
-		servers->find = dlsym(library, "debuginfod_find_debuginfo");
-		servers->client = servers->find ? create() : NULL;
+		find = dlsym(library, "debuginfod_find_debuginfo");
+		client = find ? create() : NULL;
 	}
-	servers->has_failed = !servers->client;
-	if (servers->has_failed)
+	has_failed = !client;
+	if (has_failed)
 		warning("DEBUGINFOD_URLS is set, but %s cannot be loaded: install libdebuginfod1",
 			LIBRARY);
-	return servers->client;
+	return client;
 }
 
-int debuginfod_fetch(struct debuginfod *servers, const struct build_id *id)
+int debuginfod_fetch(const struct build_id *id)
 {
 	int result;
 
-	if (!id->size || servers->has_failed || !debuginfod_is_wanted() ||
-	    (!servers->client && !begin(servers)))
+	if (!id->size || has_failed || !debuginfod_is_wanted() || (!client && !begin()))
 		return -1;
-	result = servers->find(servers->client, id->bytes, (int)id->size, NULL);
+	result = find(client, id->bytes, (int)id->size, NULL);
 	/* A server that is down would cost its timeout for every file. */
 	if (result == -ECONNREFUSED || result == -EHOSTUNREACH || result == -ETIME) {
 		warning("no debug files from DEBUGINFOD_URLS: %s", strerror(-result));
-		servers->has_failed = true;
+		has_failed = true;
 	}
 	return MAX(result, -1);
 }

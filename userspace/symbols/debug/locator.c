@@ -171,7 +171,7 @@ static void try_everywhere(struct hunt *hunt, const char *path)
 	try_directory(hunt, SYSTEM_DEBUG_DIR, path);
 	try_index(hunt);
 	if (!is_done(hunt))
-		consider(hunt, debuginfod_fetch(&hunt->locator->servers, &hunt->id));
+		consider(hunt, debuginfod_fetch(&hunt->id));
 }
 
 struct located locator_find(struct locator *locator, const struct object *object)

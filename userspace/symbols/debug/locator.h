@@ -14,7 +14,6 @@ struct indexed_file {
 /* All zeros but for @options is ready for use. */
 struct locator {
 	const struct resolver_options *options;
-	struct debuginfod servers;
 	VECTOR(struct indexed_file) index; /* of the debug directories, whatever the files' names */
 	bool is_indexed;
 };

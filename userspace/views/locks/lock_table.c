@@ -183,10 +183,11 @@ static void sort_table(struct lock_table *table)
 
 int lock_table_load(struct lock_table *table, struct profile *profile)
 {
-	struct loader loader = { .table = table, .profile = profile };
+	static struct loader loader;
 	const struct stream *stream = &profile->stream;
 	int result;
 
+	loader = (struct loader){ .table = table, .profile = profile };
 	while ((result = profile_next(profile)) > 0) {
 		if (stream->epoch.batch.starts_epoch) {
 			map_clear(&loader.site_numbers);
@@ -198,9 +199,5 @@ int lock_table_load(struct lock_table *table, struct profile *profile)
 	if (table->with_stacks && selection_folds(stream->epoch.selection, true))
 		fold_stacks(&loader);
 	sort_table(table);
-	intern_set_free(&loader.row_keys);
-	map_free(&loader.stacks);
-	map_free(&loader.site_numbers);
-	vector_free(&loader.sites);
 	return result;
 }
