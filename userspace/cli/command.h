@@ -18,11 +18,13 @@ struct command {
 	const struct command *(*choose)(const char *word); /* by the next word, which may be NULL */
 };
 
-/* Each command's file declares it with this; the linker gathers them for main(). */
+/* Each command's file ends with this, after a syntax and a prepare(). The linker gathers them. */
 #define COMMAND(id, ...)                                                                           \
-	static const struct command id##_definition = { .name = #id, __VA_ARGS__ };                \
 	static const struct command *const id##_entry __attribute__((used, section("commands"))) = \
-		&id##_definition
+		&(const struct command)                                                            \
+	{                                                                                          \
+		.name = #id, .syntax = &syntax, .prepare = prepare, __VA_ARGS__                    \
+	}
 
 extern const struct command lock_record_command;
 

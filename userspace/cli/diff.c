@@ -106,5 +106,4 @@ static int compare(void)
 	return 0;
 }
 
-COMMAND(diff, .summary = "show what grew and shrank between two recordings", .syntax = &syntax,
-	.prepare = prepare, .show = compare);
+COMMAND(diff, .summary = "show what grew and shrank between two recordings", .show = compare);

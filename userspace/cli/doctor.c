@@ -98,4 +98,4 @@ static int check(void)
 }
 
 COMMAND(doctor, .summary = "say what keeps recording from working, and how to mend it",
-	.syntax = &syntax, .prepare = prepare, .run = check);
+	.run = check);

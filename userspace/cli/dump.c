@@ -49,4 +49,4 @@ static int dump(void)
 }
 
 COMMAND(dump, .alias = "script", .summary = "print every sample's stack, live or from a recording",
-	.syntax = &syntax, .prepare = prepare, .show = dump);
+	.show = dump);

@@ -113,4 +113,4 @@ static int export_profile(void)
 }
 
 COMMAND(export, .summary = "write a flame graph, or folded, pprof or Firefox Profiler files",
-	.syntax = &syntax, .prepare = prepare, .show = export_profile);
+	.show = export_profile);

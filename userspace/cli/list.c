@@ -70,17 +70,15 @@ static bool is_wanted(const struct kind *kind, const char *name, const char *ali
 static void show(const struct kind *kind, const char *name, const char *alias,
 		 const struct stackwell_event *spec)
 {
-	AUTO_FREE char *names = NULL;
+	AUTO_FREE char *names = alias ? xasprintf("%s OR %s", name, alias) : xstrdup(name);
 
 	if (!is_wanted(kind, name, alias) || (spec && !event_is_supported(spec)))
 		return;
 	nr_shown++;
-	if (names_only) {
+	if (names_only)
 		puts(name);
-		return;
-	}
-	names = alias ? xasprintf("%s OR %s", name, alias) : xstrdup(name);
-	printf("  %-50s [%s]\n", names, kind->label);
+	else
+		printf("  %-50s [%s]\n", names, kind->label);
 }
 
 static void list_generic(void)
@@ -155,5 +153,4 @@ static int list(void)
 	return fflush(stdout) ? -fail("cannot write the list: %m") : 0;
 }
 
-COMMAND(list, .summary = "list the events that can be sampled or counted", .syntax = &syntax,
-	.prepare = prepare, .run = list);
+COMMAND(list, .summary = "list the events that can be sampled or counted", .run = list);

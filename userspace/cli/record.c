@@ -110,5 +110,4 @@ const struct command lock_record_command = { .syntax = &lock_syntax,
 					     .prepare = prepare_for_locks,
 					     .run = record };
 
-COMMAND(record, .summary = "sample whole stacks into a file", .syntax = &syntax, .prepare = prepare,
-	.run = record);
+COMMAND(record, .summary = "sample whole stacks into a file", .run = record);

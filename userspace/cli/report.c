@@ -139,4 +139,4 @@ static int report(void)
 }
 
 COMMAND(report, .summary = "show where the time went, by function and as a call tree",
-	.syntax = &syntax, .prepare = prepare, .show = report);
+	.show = report);

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -128,13 +127,13 @@ static int count(void)
 	result = open_counters();
 	start = now_ns();
 	for (size_t i = 0; i < counters.count && !target_is_command(target); i++)
-		counter_switch(&counters.items[i], true);
+		counter_control(&counters.items[i], PERF_EVENT_IOC_ENABLE);
 	if (!result && target->command)
 		result = child_release(&child);
 	if (!result)
 		wait_for_end(signals, start);
 	for (size_t i = 0; i < counters.count; i++)
-		counter_switch(&counters.items[i], false);
+		counter_control(&counters.items[i], PERF_EVENT_IOC_DISABLE);
 	elapsed_ns = now_ns() - start;
 	for (size_t i = 0; i < counters.count && !result; i++)
 		result = counter_read(&counters.items[i]);
@@ -196,5 +195,4 @@ static int count_and_print(void)
 	return result && !status ? EXIT_FAILURE : status;
 }
 
-COMMAND(stat, .summary = "count events", .syntax = &syntax, .prepare = prepare,
-	.run = count_and_print);
+COMMAND(stat, .summary = "count events", .run = count_and_print);

@@ -74,5 +74,4 @@ static int top(void)
 	return top_run(&feed, &view.table, delay_ns, the_sampling.target.duration_ns != 0);
 }
 
-COMMAND(top, .summary = "watch where the time goes, live", .syntax = &syntax, .prepare = prepare,
-	.show = top);
+COMMAND(top, .summary = "watch where the time goes, live", .show = top);

@@ -225,22 +225,14 @@ static char *diagnose_age(int fd, const struct stackwell_info *info)
 
 char *diagnose_device(int *fd, struct stackwell_info *info)
 {
-	char *problem = NULL;
-
 	*info = (struct stackwell_info){ .size = sizeof(*info) };
 	*fd = open(DEVICE, O_RDWR | O_CLOEXEC);
 	if (*fd < 0)
 		return diagnose_open(errno);
 	if (ioctl(*fd, STACKWELL_IOC_INFO, info))
-		problem = xasprintf(
-			DEVICE " does not answer as Stackwell's module does (%m); run " RELOAD);
-	else
-		problem = diagnose_abi(info) ?: diagnose_age(*fd, info);
-	if (problem) {
-		close(*fd);
-		*fd = -1;
-	}
-	return problem;
+		return xasprintf(DEVICE
+				 " does not answer as Stackwell's module does (%m); run " RELOAD);
+	return diagnose_abi(info) ?: diagnose_age(*fd, info);
 }
 
 char *diagnose_version(const struct stackwell_info *info)
@@ -258,8 +250,9 @@ int device_open(struct stackwell_info *info)
 	AUTO_FREE char *problem = diagnose_device(&fd, info);
 
 	if (problem)
-		fail("%s", problem);
-	else if ((problem = diagnose_version(info)))
+		return fail("%s", problem);
+	problem = diagnose_version(info);
+	if (problem)
 		warning("%s", problem);
 	return fd;
 }

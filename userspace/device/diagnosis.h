@@ -19,7 +19,7 @@ char *diagnose_loading(void);
 char *diagnose_lockdown(void);
 char *diagnose_privilege(void);
 char *diagnose_abi(const struct stackwell_info *info);
-/* Opens the device and fills @info. *@fd is -1 after a problem. */
+/* Opens the device and fills @info. After a problem, *@fd is of no use. */
 char *diagnose_device(int *fd, struct stackwell_info *info);
 /* Another release of the same ABI, which works. */
 char *diagnose_version(const struct stackwell_info *info);

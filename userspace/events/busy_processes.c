@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/sort.h"
 #include "base/system_file.h"
 
 #define WATCH_US 20000
@@ -13,26 +14,19 @@
 #define MAX_BUSY_PROCESSES 16
 
 struct watched_process {
+	u64 cpu_ns; /* first, for sort_by_address() */
 	pid_t pid;
-	s64 cpu_ns;
 };
 
 /* 0 for one that is gone. */
-static s64 cpu_time_of(pid_t pid)
+static u64 cpu_time_of(pid_t pid)
 {
 	struct timespec time;
 	clockid_t clock;
 
 	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
 		return 0;
-	return (s64)timespec_ns(&time);
-}
-
-static int busiest_first(const void *a, const void *b)
-{
-	const struct watched_process *x = a, *y = b;
-
-	return (x->cpu_ns < y->cpu_ns) - (x->cpu_ns > y->cpu_ns);
+	return timespec_ns(&time);
 }
 
 void find_busy_processes(id_list *pids)
@@ -45,12 +39,14 @@ void find_busy_processes(id_list *pids)
 		all[i].cpu_ns = cpu_time_of(all[i].pid);
 	}
 	usleep(WATCH_US);
-	for (size_t i = 0; i < folders.gl_pathc; i++)
-		all[i].cpu_ns =
-			all[i].pid == getpid() ? 0 : cpu_time_of(all[i].pid) - all[i].cpu_ns;
-	qsort(all, folders.gl_pathc, sizeof(*all), busiest_first);
-	for (size_t i = 0; i < MIN(folders.gl_pathc, MAX_BUSY_PROCESSES); i++) {
-		if (all[i].cpu_ns >= (s64)LEAST_BUSY_NS)
+	for (size_t i = 0; i < folders.gl_pathc; i++) {
+		u64 now = all[i].pid == getpid() ? 0 : cpu_time_of(all[i].pid);
+
+		all[i].cpu_ns = now - MIN(now, all[i].cpu_ns);
+	}
+	sort_by_address(all, folders.gl_pathc, sizeof(*all));
+	for (size_t i = folders.gl_pathc; i-- && folders.gl_pathc - i <= MAX_BUSY_PROCESSES;) {
+		if (all[i].cpu_ns >= LEAST_BUSY_NS)
 			*vector_push(pids) = all[i].pid;
 	}
 }

@@ -129,13 +129,13 @@ static void find_unit(struct counter *counter)
 static int open_for_user_code(struct counter *counter, const struct target *target, pid_t command)
 {
 	struct event *event = counter->event;
-	char *name = event->name;
+	AUTO_FREE char *name = NULL;
 
 	event->spec.flags |= STACKWELL_EVENT_EXCLUDE_KERNEL | STACKWELL_EVENT_EXCLUDE_HV;
 	if (open_all(counter, target, command) == EACCES)
 		return EACCES;
+	name = event->name;
 	event->name = xasprintf("%s:u", name);
-	free(name);
 	return counter->fds.count ? 0 : ENOENT;
 }
 
@@ -167,16 +167,14 @@ int counter_open(struct counter *counter, struct event *event, const struct targ
 	return fail("cannot count %s: %s", event->name, strerror(error));
 }
 
-void counter_switch(struct counter *counter, bool is_on)
+void counter_control(struct counter *counter, unsigned long request)
 {
 	for (size_t i = 0; i < counter->fds.count; i++)
-		ioctl(counter->fds.items[i], is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
-		      0);
+		ioctl(counter->fds.items[i], request, 0);
 }
 
 int counter_read(struct counter *counter)
 {
-	counter->count = counter->enabled_ns = counter->running_ns = 0;
 	for (size_t i = 0; i < counter->fds.count; i++) {
 		u64 values[3];
 

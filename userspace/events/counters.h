@@ -26,8 +26,9 @@ struct counter {
  */
 int counter_open(struct counter *counter, struct event *event, const struct target *target,
 		 pid_t command);
-void counter_switch(struct counter *counter, bool is_on);
-/* Returns 0 or -1. */
+/* @request is PERF_EVENT_IOC_ENABLE or PERF_EVENT_IOC_DISABLE. */
+void counter_control(struct counter *counter, unsigned long request);
+/* Call it once. Returns 0 or -1. */
 int counter_read(struct counter *counter);
 
 #endif

@@ -155,18 +155,14 @@ static int add_spelled(struct event_list *events, struct spelling *spelling)
 {
 	struct stackwell_event generic = { .size = sizeof(generic) };
 	char *after = spelling->name;
+	bool is_generic = event_find_generic(strsep(&after, ":"), &generic);
+	bool is_tracepoint = after && !is_generic && after[strspn(after, "ukhIHGpP")];
+	const char *pattern = is_tracepoint ? strsep(&after, ":") : NULL;
 	struct event *event;
-	bool is_generic;
 
-	strsep(&after, ":");
-	is_generic = event_find_generic(spelling->name, &generic);
-	if (after && !is_generic && after[strspn(after, "ukhIHGpP")]) {
-		const char *pattern = strsep(&after, ":");
-
-		spelling->modifiers = after ? after : spelling->modifiers;
+	spelling->modifiers = after ?: spelling->modifiers;
+	if (is_tracepoint)
 		return add_tracepoints(events, spelling, pattern);
-	}
-	spelling->modifiers = after ? after : spelling->modifiers;
 	event = add_event(events, spelling->whole);
 	event->spec = generic;
 	if (!is_generic &&
@@ -268,17 +264,14 @@ bool event_is_supported(const struct stackwell_event *spec)
 
 void event_list_add_default(struct event_list *events)
 {
-	struct stackwell_event cycles = { 0 };
-	struct perf_event_attr attr;
-	struct event *event;
+	struct stackwell_event cycles = { .type = PERF_TYPE_HARDWARE,
+					  .config = PERF_COUNT_HW_CPU_CYCLES };
+	struct perf_event_attr attr = event_attributes(&cycles);
 
-	event_find_generic("cycles", &cycles);
-	attr = event_attributes(&cycles);
 	/* Some PMUs count but cannot interrupt. Unlike cores do unlike work in a cycle. */
 	attr.sample_period = 1000000;
-	event = add_event(events,
-			  core_pmus()->count < 2 && can_open(&attr) ? "cycles" : "cpu-clock");
-	event_find_generic(event->name, &event->spec);
+	event_list_parse(events,
+			 core_pmus()->count < 2 && can_open(&attr) ? "cycles" : "cpu-clock");
 }
 
 bool event_is_clock(const struct event *event)

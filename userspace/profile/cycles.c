@@ -68,12 +68,12 @@ static void take_step(struct step *path, u32 depth, bool direct_only)
 	}
 }
 
-void cycles_find(struct cycles *cycles, const struct tree *tree, u32 frame_limit, bool direct_only)
+struct cycle *cycles_find(const struct tree *tree, u32 frame_limit, bool direct_only)
 {
 	AUTO_FREE u32 *latest = xcalloc(frame_limit, sizeof(*latest));
 	AUTO_FREE VECTOR(struct step) path = { 0 };
+	struct cycle *cycles = NULL;
 
-	*cycles = (struct cycles){ .ending_at = xcalloc(tree->nodes.count, sizeof(u32)) };
 	*vector_push(&path) = (struct step){ .power = 1 };
 	for (struct tree_walk walk = { 0 }; tree_step(tree, &walk);) {
 		u32 frame = tree->nodes.items[walk.node].frame;
@@ -91,17 +91,12 @@ void cycles_find(struct cycles *cycles, const struct tree *tree, u32 frame_limit
 		take_step(path.items, walk.depth, direct_only);
 		if (!step->period || step->length % step->period)
 			continue;
-		*vector_push(&cycles->list) = (struct cycle){
+		cycles = cycles ?: xcalloc(tree->nodes.count, sizeof(*cycles));
+		cycles[walk.node] = (struct cycle){
 			.caller = path.items[walk.depth - step->length].node,
 			.period = step->period,
 			.turns = step->length / step->period,
 		};
-		cycles->ending_at[walk.node] = cycles->list.count;
 	}
-}
-
-void cycles_free(struct cycles *cycles)
-{
-	free(cycles->ending_at);
-	vector_free(&cycles->list);
+	return cycles;
 }

@@ -8,17 +8,14 @@
 /* Two or more whole turns of a cycle, which end at some node. */
 struct cycle {
 	u32 caller; /* the node before the first turn */
-	u32 period;
+	u32 period; /* 0 where none ends */
 	u32 turns;
 };
 
-struct cycles {
-	u32 *ending_at; /* for each node, an index in the list plus one, or 0 */
-	VECTOR(struct cycle) list;
-};
-
-/* Frames are below @frame_limit. With @direct_only, the period is always 1. */
-void cycles_find(struct cycles *cycles, const struct tree *tree, u32 frame_limit, bool direct_only);
-void cycles_free(struct cycles *cycles);
+/*
+ * Returns the cycle that ends at each node, to be freed, or NULL if there is none at all. Frames
+ * are below @frame_limit. With @direct_only, the period is always 1.
+ */
+struct cycle *cycles_find(const struct tree *tree, u32 frame_limit, bool direct_only);
 
 #endif

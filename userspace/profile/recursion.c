@@ -24,8 +24,7 @@ typedef VECTOR(struct pattern_item) item_list;
 
 struct stage {
 	struct tree tree;
-	VECTOR(u32) span_of; /* each node's index in @spans plus one, or 0 */
-	VECTOR(struct span) spans;
+	VECTOR(struct span) spans; /* each node's part of @pool, which may be empty */
 	item_list pool;
 };
 
@@ -33,7 +32,7 @@ struct folder {
 	u32 first_cycle_shape;
 	struct intern_set shapes;
 	struct stage from, to;
-	struct cycles cycles;
+	const struct cycle *cycles; /* ending at each node of @from */
 	u32 *copy_of; /* in @to, for nodes of @from */
 	u32 *counted_in; /* the node of @to whose counts cover the turns that end here and before */
 	item_list pattern;
@@ -44,16 +43,15 @@ struct folder {
 static void stage_free(struct stage *stage)
 {
 	tree_free(&stage->tree);
-	vector_free(&stage->span_of);
 	vector_free(&stage->spans);
 	vector_free(&stage->pool);
 }
 
 static const struct span *find_span(const struct stage *stage, u32 node)
 {
-	u32 number = node < stage->span_of.count ? stage->span_of.items[node] : 0;
+	const struct span *spans = stage->spans.items;
 
-	return number ? &stage->spans.items[number - 1] : NULL;
+	return node < stage->spans.count && spans[node].count ? &spans[node] : NULL;
 }
 
 static void add_items(item_list *pattern, const struct pattern_item *items, size_t count)
@@ -89,11 +87,10 @@ static u32 add_node(struct stage *stage, u32 parent, u32 shape, item_list *patte
 		return node;
 	if (node < nr_nodes)
 		pattern->items->min = 1;
-	*vector_push(&stage->spans) = (struct span){ stage->pool.count, pattern->count };
+	while (stage->spans.count <= node)
+		*vector_push(&stage->spans) = (struct span){ 0 };
+	stage->spans.items[node] = (struct span){ stage->pool.count, pattern->count };
 	add_items(&stage->pool, pattern->items, pattern->count);
-	while (stage->span_of.count <= node)
-		*vector_push(&stage->span_of) = 0;
-	stage->span_of.items[node] = stage->spans.count;
 	return node;
 }
 
@@ -130,13 +127,6 @@ static u32 copy_cycle(struct folder *folder, u32 parent, u32 end, const struct c
 	return copy;
 }
 
-static const struct cycle *cycle_ending_at(const struct folder *folder, u32 node)
-{
-	u32 number = folder->cycles.ending_at[node];
-
-	return number ? &folder->cycles.list.items[number - 1] : NULL;
-}
-
 /* Returns where the stack that ends at @node ends in the next stage. */
 static u32 copy_stack(struct folder *folder, u32 node, bool direct_only)
 {
@@ -144,20 +134,21 @@ static u32 copy_stack(struct folder *folder, u32 node, bool direct_only)
 	const struct cycle *cycle;
 	u32 copy;
 
-	for (; node && !folder->copy_of[node]; node = cycle ? cycle->caller : nodes[node].parent) {
+	while (node && !folder->copy_of[node]) {
 		*vector_push(&folder->pending) = node;
-		cycle = cycle_ending_at(folder, node);
+		node = folder->cycles[node].period ? folder->cycles[node].caller :
+						     nodes[node].parent;
 	}
 	for (copy = folder->copy_of[node]; folder->pending.count; folder->copy_of[node] = copy) {
 		node = folder->pending.items[--folder->pending.count];
-		cycle = cycle_ending_at(folder, node);
-		if (cycle && !direct_only) {
+		cycle = &folder->cycles[node];
+		if (cycle->period && !direct_only) {
 			copy = copy_cycle(folder, copy, node, cycle);
 			continue;
 		}
 		folder->pattern.count = 0;
 		add_node_items(&folder->pattern, &folder->from, node);
-		if (cycle)
+		if (cycle->period)
 			folder->pattern.items->min = folder->pattern.items->max = cycle->turns;
 		copy = add_node(&folder->to, copy, nodes[node].frame, &folder->pattern);
 	}
@@ -194,16 +185,16 @@ bool recursion_fold(struct tree *tree, struct frame_table *frames, u32 *nodes, s
 
 	for (int pass = 0; pass < MAX_PASSES && (found || pass == 1); pass++) {
 		u32 shape_limit = folder.first_cycle_shape + folder.shapes.strings.count + 1;
+		AUTO_FREE struct cycle *cycles = NULL;
 
 		map_free(&result->tree.children);
-		cycles_find(&folder.cycles, &result->tree, shape_limit, pass == 0);
-		found = folder.cycles.list.count;
+		folder.cycles = cycles = cycles_find(&result->tree, shape_limit, pass == 0);
+		found = cycles;
 		if (found)
 			copy_tree(&folder, pass == 0, nodes, count);
-		cycles_free(&folder.cycles);
 		folded |= found;
 	}
-	for (size_t node = 0; node < result->span_of.count; node++) {
+	for (size_t node = 0; node < result->spans.count; node++) {
 		const struct span *span = find_span(result, node);
 
 		if (span)

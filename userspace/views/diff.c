@@ -53,7 +53,7 @@ void diff_write(const struct table_options *options, struct profile *profile, st
 	struct diff diff = { options, profile->tree.total };
 	struct columns columns = options->columns;
 	struct buffer *text = &output->text;
-	struct row_table table;
+	static struct row_table table;
 	size_t count = 0;
 
 	row_table_build(&table, &profile->tree, &profile->frames, columns.keys, false);
@@ -79,5 +79,4 @@ void diff_write(const struct table_options *options, struct profile *profile, st
 		columns_add(&columns, &table.rows.items[i], text);
 		text_add_char(text, '\n');
 	}
-	row_table_free(&table);
 }

@@ -129,20 +129,15 @@ static void index_function(struct source_index *index, struct source_function *f
 	walk_into(index, &function->die, 0);
 	while (walk_next(index, &entry)) {
 		u32 number = function->scopes.count;
+		int tag = dwarf_tag(&entry.die);
 
-		switch (dwarf_tag(&entry.die)) {
-		case DW_TAG_inlined_subroutine:
+		if (tag == DW_TAG_inlined_subroutine) {
 			add_ranges(index, &function->innermost, &entry.die, number);
 			*vector_push(&function->scopes) = entry;
 			walk_into(index, &entry.die, number);
-			break;
-		case DW_TAG_lexical_block:
-		case DW_TAG_try_block:
-		case DW_TAG_catch_block:
+		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+			   tag == DW_TAG_catch_block) {
 			walk_into(index, &entry.die, entry.scope);
-			break;
-		default:
-			break;
 		}
 	}
 	spans_flatten(&function->innermost);
