@@ -6,11 +6,11 @@
 
 struct command {
 	const char *name;
-	const char *alias; /* or NULL */
-	const char *summary;
 	const struct syntax *syntax;
 	/* Takes the words that are no options, and checks the whole. Returns 0 or -1. */
 	int (*prepare)(char **rest);
+	const char *alias; /* or NULL */
+	const char *summary;
 
 	/* What it does: one of these. */
 	int (*run)(void); /* returns the exit status */
@@ -20,11 +20,9 @@ struct command {
 
 /* Each command's file ends with this, after a syntax and a prepare(). The linker gathers them. */
 #define COMMAND(id, ...)                                                                           \
+	static const struct command id##_definition = { #id, &syntax, prepare, __VA_ARGS__ };      \
 	static const struct command *const id##_entry __attribute__((used, section("commands"))) = \
-		&(const struct command)                                                            \
-	{                                                                                          \
-		.name = #id, .syntax = &syntax, .prepare = prepare, __VA_ARGS__                    \
-	}
+		&id##_definition
 
 extern const struct command lock_record_command;
 

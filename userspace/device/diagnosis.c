@@ -38,9 +38,11 @@ static bool is_loaded(void)
 }
 
 /* Returns the first line that modinfo gives for a field, to be freed, or NULL. */
-static char *run_modinfo(const char *command)
+static char *module_field(const char *field)
 {
-	/* NOLINTNEXTLINE(cert-env33-c): the commands are constants. */
+	AUTO_FREE char *command = xasprintf(
+		"PATH=/usr/sbin:/usr/bin:/sbin:/bin modinfo -F %s stackwell 2>/dev/null", field);
+	/* NOLINTNEXTLINE(cert-env33-c): the fields are constants. */
 	FILE *output = popen(command, "re");
 	char line[256] = "";
 
@@ -51,9 +53,6 @@ static char *run_modinfo(const char *command)
 	pclose(output);
 	return *line ? xstrdup(line) : NULL;
 }
-
-#define module_field(field) \
-	run_modinfo("PATH=/usr/sbin:/usr/bin:/sbin:/bin modinfo -F " field " stackwell 2>/dev/null")
 
 char *diagnose_kernel(void)
 {

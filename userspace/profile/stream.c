@@ -284,9 +284,7 @@ void stream_note_other_events(const struct stream *stream)
 void stream_explain_emptiness(const struct stream *stream)
 {
 	static const char *const hints[] = {
-		[SHOW_CPU] = "",
 		[SHOW_OFF_CPU] = "; `stackwell record --off-cpu` records them",
-		[SHOW_WALL] = "",
 		[SHOW_LOCK] = "; `stackwell lock record` records them",
 	};
 	const struct summary *summary = &stream->summary;
@@ -297,5 +295,5 @@ void stream_explain_emptiness(const struct stream *stream)
 		warning("the filters left out all %llu samples", summary->unselected);
 	else
 		warning("there are no samples of %s%s", summary_subject(summary),
-			hints[summary->show]);
+			hints[summary->show] ?: "");
 }

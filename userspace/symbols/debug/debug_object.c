@@ -28,10 +28,7 @@ void debug_object_init(struct debug_object *debug, struct locator *locator,
 
 static bool is_first_warning(struct debug_object *debug)
 {
-	bool is_first = !debug->has_warned;
-
-	debug->has_warned = true;
-	return is_first;
+	return !debug->nr_complaints++;
 }
 
 const struct symbol_table *debug_object_symbols(struct debug_object *debug)
@@ -93,13 +90,6 @@ static bool attach_shared(struct debug_object *debug)
 	return debug->shared;
 }
 
-static void warn_of_damage(struct debug_object *debug)
-{
-	if (is_first_warning(debug))
-		warning("the debug information of %s is damaged, so lines and inline frames are missing",
-			debug->path);
-}
-
 static void read_dwarf(struct debug_object *debug)
 {
 	Elf *elf = elf_has_dwarf(debug->files.debug) ? debug->files.debug : debug->files.program;
@@ -108,9 +98,8 @@ static void read_dwarf(struct debug_object *debug)
 	if (!elf_has_dwarf(elf))
 		return;
 	debug->own = dwarf_file_open(elf);
-	if (!debug->own)
-		warn_of_damage(debug);
-	else if (attach_shared(debug))
+	debug->index.is_damaged = !debug->own;
+	if (debug->own && attach_shared(debug))
 		source_index_read(&debug->index, debug->own);
 }
 
@@ -120,6 +109,8 @@ void debug_object_source(struct debug_object *debug, u64 address, struct source_
 
 	if (!debug->has_read_dwarf)
 		read_dwarf(debug);
-	if (!source_index_find(&debug->index, address, options->lines, options->inlines, frames))
-		warn_of_damage(debug);
+	if (!source_index_find(&debug->index, address, options->lines, options->inlines, frames) &&
+	    is_first_warning(debug))
+		warning("the debug information of %s is damaged, so lines and inline frames are missing",
+			debug->path);
 }

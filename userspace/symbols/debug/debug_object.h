@@ -12,7 +12,7 @@ struct debug_object {
 	struct locator *locator;
 	char *path;
 	struct located files;
-	bool has_warned;
+	u64 nr_complaints; /* only the first is printed */
 	bool is_refused;
 	bool has_stext; /* only the kernel's image has */
 	GElf_Sym stext;
