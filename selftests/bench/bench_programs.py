@@ -3,6 +3,7 @@
 """bench_programs.py [--no-perf] [PROGRAM...]: what recording adds to real programs at default
 settings, beside perf's DWARF mode in the same guest. docs/performance.md has the method."""
 
+import math
 import re
 import shutil
 import sys
@@ -48,6 +49,7 @@ class Program:
     options: str = ""
     before: str = ""
     after: str = ""
+    target: float = math.inf  # what it may not pass, however near the stated figure that is
 
     def script(self, with_perf: bool) -> str:
         """The first run of each command only brings its files into memory."""
@@ -80,11 +82,11 @@ class Program:
 
 
 PROGRAMS = [
-    Program("python3", f"/usr/bin/python3 -S {SOURCES}/busy.py 20", 3.6),
-    Program("gcc", f"sh -c 'for i in 1 2 3 4 5; do gcc {ONE_C_FILE}; done'", 20),
-    Program("g++", f"g++ {TEMPLATES}", 28),
-    Program("clang++", f"clang++ -w {TEMPLATES}", 85),
-    Program("postgres", "pgbench -n -c 4 -t 250", 24, "-a", POSTGRES, "server pg_ctl stop"),
+    Program("python3", f"/usr/bin/python3 -S {SOURCES}/busy.py 20", 2.7, target=5),
+    Program("gcc", f"sh -c 'for i in 1 2 3 4 5; do gcc {ONE_C_FILE}; done'", 14.5, target=15),
+    Program("g++", f"g++ {TEMPLATES}", 22.9, target=25),
+    Program("clang++", f"clang++ -w {TEMPLATES}", 75.4),
+    Program("postgres", "pgbench -n -c 4 -t 250", 21.7, "-a", POSTGRES, "server pg_ctl stop"),
 ]
 
 
@@ -95,7 +97,7 @@ def report(program: Program, with_perf: bool) -> bool:
         line += (f"{program.added('theirs'):9.1f}%"
                  f"{100 * program.took('script') / program.took('alone'):8.0f}%"
                  f"{program.whole_for_perf():8.1f}%")
-    holds = added <= 1.1 * program.stated + SLACK and whole >= LEAST_WHOLE
+    holds = added <= min(1.1 * program.stated + SLACK, program.target) and whole >= LEAST_WHOLE
     print(line if holds else f"{line}  REGRESSED from {program.stated}%, {LEAST_WHOLE}% whole")
     return holds
 

@@ -12,6 +12,7 @@
 
 #define MAX_BLAMED_FILES 4096
 #define NAMED_CULPRITS 3
+#define ADVICE_ON_BUDGET "; sample less often, or raise " PARAMETERS "max_cpu_percent"
 
 void record_summary_blame(struct record_summary *summary, u32 file, const char *path, int error)
 {
@@ -102,7 +103,7 @@ static const char *advice_on_end(const struct record_summary *summary, unsigned 
 	case STACKWELL_END_MAX_CONTEXTS:
 		return "; raise " PARAMETERS "max_contexts";
 	case STACKWELL_END_BUDGET:
-		return "; sample less often, or raise " PARAMETERS "max_cpu_percent";
+		return ADVICE_ON_BUDGET;
 	case STACKWELL_END_TABLE_NOT_READY:
 		return summary->tables_are_full ? "; raise --table-memory" :
 						  "; a larger -m holds more copies of stacks";
@@ -120,15 +121,6 @@ static const char *advice_on_end(const struct record_summary *summary, unsigned 
 	}
 }
 
-static const char *advice_on_loss(unsigned int loss)
-{
-	if (loss == STACKWELL_LOST_RING_FULL)
-		return "; raise -m";
-	if (loss == STACKWELL_LOST_BUDGET)
-		return "; sample less often, or raise " PARAMETERS "max_cpu_percent";
-	return "";
-}
-
 static struct buffer *begin_line(struct buffer *line, u64 count)
 {
 	line->count = 0;
@@ -140,6 +132,11 @@ static struct buffer *begin_line(struct buffer *line, u64 count)
 static void print_causes(const struct record_summary *summary, const struct sampler *sampler,
 			 struct buffer *line)
 {
+	static const char *const advice_on_loss[ARRAY_SIZE(summary->stats.lost)] = {
+		[STACKWELL_LOST_RING_FULL] = "; raise -m",
+		[STACKWELL_LOST_BUDGET] = ADVICE_ON_BUDGET
+	};
+
 	for (unsigned int end = 0; end < ARRAY_SIZE(summary->cut); end++) {
 		if (!summary->cut[end])
 			continue;
@@ -153,7 +150,7 @@ static void print_causes(const struct record_summary *summary, const struct samp
 		if (summary->stats.lost[loss])
 			note("%s lost: %s%s",
 			     text_string(begin_line(line, summary->stats.lost[loss])),
-			     loss_name(loss), advice_on_loss(loss));
+			     loss_name(loss), advice_on_loss[loss] ?: "");
 	}
 }
 

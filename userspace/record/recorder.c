@@ -113,12 +113,10 @@ static int prepare_process(void)
 	mallopt(M_TRIM_THRESHOLD, 4 << 20);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	recorder.requests = requests_open();
 	/* A view that has the terminal to itself has its own handlers too. */
-	if (!is_live() || !recorder.options->quiet)
-		requests_catch_stop_signals();
-	if (record_file_switches(recorder.file))
-		requests_catch_switch_signal();
+	recorder.requests =
+		requests_open((is_live() && recorder.options->quiet ? 0 : REQUEST_STOP) |
+			      (record_file_switches(recorder.file) ? REQUEST_SWITCH : 0));
 	return recorder.requests < 0 ? -1 : 0;
 }
 

@@ -11,13 +11,6 @@
 static int doorbell = -1;
 static unsigned int pending;
 
-int requests_open(void)
-{
-	if (doorbell < 0)
-		doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	return doorbell < 0 ? fail("cannot wait for signals: %m") : doorbell;
-}
-
 void requests_post(enum request request)
 {
 	int saved_errno = errno;
@@ -46,18 +39,21 @@ static void catch_signal(int number)
 		  NULL);
 }
 
-void requests_catch_stop_signals(void)
+int requests_open(unsigned int by_signal)
 {
 	struct sigaction hangup;
 
-	catch_signal(SIGINT);
-	catch_signal(SIGTERM);
-	/* Under nohup SIGHUP is ignored, and must stay so. */
-	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
-		catch_signal(SIGHUP);
-}
-
-void requests_catch_switch_signal(void)
-{
-	catch_signal(SIGUSR2);
+	doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (doorbell < 0)
+		return fail("cannot wait for signals: %m");
+	if (by_signal & REQUEST_SWITCH)
+		catch_signal(SIGUSR2);
+	if (by_signal & REQUEST_STOP) {
+		catch_signal(SIGINT);
+		catch_signal(SIGTERM);
+		/* Under nohup SIGHUP is ignored, and must stay so. */
+		if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
+			catch_signal(SIGHUP);
+	}
+	return doorbell;
 }

@@ -10,12 +10,11 @@ enum request {
 	REQUEST_SWITCH = 1 << 1,
 };
 
-/* Returns a descriptor that is readable while a request waits, or -1. */
-int requests_open(void);
-/* Lets SIGINT, SIGTERM and SIGHUP ask for a stop. */
-void requests_catch_stop_signals(void);
-/* Lets SIGUSR2 ask for a switch. */
-void requests_catch_switch_signal(void);
+/*
+ * Returns a descriptor that is readable while a request waits, or -1. From then on SIGINT, SIGTERM
+ * and SIGHUP ask for a stop, and SIGUSR2 for a switch, if that request is among @by_signal.
+ */
+int requests_open(unsigned int by_signal);
 void requests_post(enum request request);
 /* Returns those that came since the last call. */
 unsigned int requests_take(void);

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/waiting_sample.h"
 
-#include <string.h>
-
-#define JOIN_BYTES (sizeof(struct stackwell_segment) + sizeof(struct stackwell_join))
-
 /* Every @size is a multiple of 8. */
 static void *append(u8 **end, const void *bytes, size_t size)
 {
@@ -12,43 +8,10 @@ static void *append(u8 **end, const void *bytes, size_t size)
 	return size ? memcpy(*end - size, bytes, size) : *end;
 }
 
-/* Returns the size of the segments of displaced returns, and copies them unless @end is NULL. */
-static size_t append_returns(u8 **end, const struct ring_sample *sample)
+/* What @pointer, which is NULL or points into the record of @from, is in the @copy of that. */
+static const void *in_copy(const void *pointer, const struct ring_sample *from, const u8 *copy)
 {
-	const struct stackwell_segment *segment;
-	const u8 *next = sample->segments;
-	size_t size = 0;
-
-	while ((segment = ring_next_segment(&next, sample->end))) {
-		if (segment->type != STACKWELL_SEGMENT_RETURN)
-			continue;
-		size += sizeof(*segment) + segment->size;
-		if (end)
-			append(end, segment, sizeof(*segment) + segment->size);
-	}
-	return size;
-}
-
-static size_t stack_copy_size(const struct ring_sample *sample)
-{
-	return sizeof(*sample->registers) + append_returns(NULL, sample) +
-	       (sample->join ? JOIN_BYTES : 0) +
-	       sample->nr_blocks * (sizeof(struct stack_block) + BLOCK_BYTES);
-}
-
-static void append_stack_copy(u8 **end, struct ring_sample *to, const struct ring_sample *from)
-{
-	struct stack_block *blocks = append(end, from->blocks, from->nr_blocks * sizeof(*blocks));
-
-	for (size_t i = 0; i < from->nr_blocks; i++)
-		blocks[i].bytes = append(end, blocks[i].bytes, BLOCK_BYTES);
-	to->blocks = blocks;
-	to->nr_blocks = from->nr_blocks;
-	to->registers = append(end, from->registers, sizeof(*from->registers));
-	to->join = from->join ? append(end, from->join, JOIN_BYTES) : NULL;
-	to->segments = *end;
-	append_returns(end, from);
-	to->end = *end;
+	return pointer ? copy + ((const u8 *)pointer - (const u8 *)from->header) : NULL;
 }
 
 struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
@@ -56,24 +19,31 @@ struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
 {
 	const struct ring_sample *from = &sample->ring;
 	const struct space *space = sample->origin.space;
-	size_t kernel_size = from->header->nr_kernel * sizeof(u64);
+	size_t record_size = from->end - (const u8 *)from->header;
 	size_t nr_callers = from->registers ? from->nr_callers : chain->words.count;
-	size_t size = sizeof(struct waiting_sample) + sizeof(*from->header) + kernel_size +
-		      (space ? space_size(space) : 0) + nr_callers * sizeof(u64) +
-		      (from->registers ? stack_copy_size(from) : 0);
+	size_t nr_blocks = from->registers ? from->nr_blocks : 0;
+	size_t size = sizeof(struct waiting_sample) + record_size + nr_callers * sizeof(u64) +
+		      nr_blocks * sizeof(struct stack_block) + (space ? space_size(space) : 0);
 	struct waiting_sample *waiting = xmalloc(size);
 	struct ring_sample *to = &waiting->sample.ring;
 	u8 *end = (u8 *)waiting->data;
+	const u8 *copy = append(&end, from->header, record_size);
+	struct stack_block *blocks = append(&end, from->blocks, nr_blocks * sizeof(*blocks));
 
 	*waiting = (struct waiting_sample){ .size = size, .sample = *sample };
-	*to = (struct ring_sample){ .header = append(&end, from->header, sizeof(*from->header)) };
-	to->kernel = append(&end, from->kernel, kernel_size);
-	if (space)
-		waiting->sample.origin.space = append(&end, space, space_size(space));
+	to->header = (const void *)copy;
+	to->kernel = in_copy(from->kernel, from, copy);
+	to->registers = in_copy(from->registers, from, copy);
+	to->join = from->registers ? in_copy(from->join, from, copy) : NULL;
+	to->segments = in_copy(from->segments, from, copy);
+	to->end = copy + record_size;
+	for (size_t i = 0; i < nr_blocks; i++)
+		blocks[i].bytes = in_copy(blocks[i].bytes, from, copy);
+	to->blocks = blocks;
 	to->callers = append(&end, from->registers ? from->callers : chain->words.items,
 			     nr_callers * sizeof(u64));
 	to->nr_callers = nr_callers;
-	if (from->registers)
-		append_stack_copy(&end, to, from);
+	if (space)
+		waiting->sample.origin.space = append(&end, space, space_size(space));
 	return waiting;
 }

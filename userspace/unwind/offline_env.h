@@ -8,6 +8,7 @@
 #include <stackwell/trampoline.h>
 #include <stackwell/walk.h>
 
+#include "base/sort.h"
 #include "unwind/offline.h"
 
 #define CACHED_CODES 256
@@ -53,22 +54,14 @@ static bool env_memo_code_holds(struct walk_env *env, u32 *cells)
 static inline const struct stackwell_mapping *env_mapping(struct walk_env *env, u64 address)
 {
 	const struct stackwell_mapping *mapping = env->mapping;
-	u32 low = 0, high = env->stack->nr_mappings;
+	const struct offline_stack *stack = env->stack;
+	size_t count;
 
 	if (mapping && address >= mapping->start && address < mapping->end)
 		return mapping;
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-
-		mapping = &env->stack->mappings[middle];
-		if (address < mapping->start)
-			high = middle;
-		else if (address >= mapping->end)
-			low = middle + 1;
-		else
-			return env->mapping = mapping;
-	}
-	return NULL;
+	count = count_up_to_address(stack->mappings, stack->nr_mappings, sizeof(*mapping), address);
+	env->mapping = count ? &stack->mappings[count - 1] : NULL;
+	return count && address < env->mapping->end ? env->mapping : NULL;
 }
 
 static inline void env_code_in_file(struct walk_env *env, u32 file, u64 offset, struct code *code)

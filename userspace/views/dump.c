@@ -2,7 +2,6 @@
 #include "views/views.h"
 
 #include <ctype.h>
-#include <string.h>
 
 #include "profile/recursion.h"
 
