@@ -44,13 +44,13 @@ class Case:
 GUESTS = {"6.12": {"6.12": "tables", "deferred": "deferred"}, "6.1": {"6.1": "tables"},
           "arm64": {"arm64": "tables"}}
 CASES = [
-    Case("10", "ladder{}", 10, {"6.12": 1.28, "deferred": 9, "6.1": 9, "arm64": 9}),
-    Case("100", "ladder{}", 100, {"6.12": 9, "deferred": 9, "6.1": 9, "arm64": 9},
+    Case("10", "ladder{}", 10, {"6.12": 1.18, "deferred": 1.60, "6.1": 1.78, "arm64": 1.25}),
+    Case("100", "ladder{}", 100, {"6.12": 0.62, "deferred": 0.72, "6.1": 0.73, "arm64": 0.56},
          peers=("bpftrace", "dwarf")),
-    Case("1000", "ladder{}", 1000, {"6.12": 9, "deferred": 9, "6.1": 9, "arm64": 9}),
-    Case("7900", "ladder{}", 7900, {"6.12": 9}, frequency=1000),
-    Case("threads", "turns{} threads", 1000, {"6.12": 9}, round_instructions=240_000),
-    Case("cold", "turns{} cold", 1000, {"6.12": 2.53, "deferred": 9, "6.1": 9, "arm64": 9},
+    Case("1000", "ladder{}", 1000, {"6.12": 0.21, "deferred": 0.24, "6.1": 0.23, "arm64": 0.15}),
+    Case("7900", "ladder{}", 7900, {"6.12": 0.12}, frequency=1000),
+    Case("threads", "turns{} threads", 1000, {"6.12": 0.23}, round_instructions=240_000),
+    Case("cold", "turns{} cold", 1000, {"6.12": 2.60, "deferred": 2.59, "6.1": 2.48, "arm64": 1.84},
          round_instructions=260_000),
 ]
 
