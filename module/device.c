@@ -19,6 +19,7 @@ union argument {
 	struct stackwell_space space;
 	struct stackwell_file file;
 	struct stackwell_table table;
+	struct stackwell_recipe recipe;
 	struct stackwell_release release;
 };
 
@@ -146,6 +147,14 @@ static long serve_reader(struct sampler *sampler, unsigned int command, void __u
 		return GET(arg->file, user) ?: describe_file(sampler, &arg->file, user);
 	case STACKWELL_IOC_LOAD_TABLE:
 		return GET(arg->table, user) ?: sw_files_load_table(&sampler->files, &arg->table);
+	case STACKWELL_IOC_LOAD_RECIPE:
+		if (!(sampler->config.flags & STACKWELL_RUNTIMES))
+			return -EBADFD;
+		/* A recipe can copy any of a process's memory. */
+		if (!capable(CAP_SYS_PTRACE))
+			return -EPERM;
+		return GET(arg->recipe, user) ?:
+						sw_files_load_recipe(&sampler->files, &arg->recipe);
 	case STACKWELL_IOC_SWEEP:
 		return sweep(sampler);
 	case STACKWELL_IOC_RELEASE:
@@ -182,6 +191,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	case STACKWELL_IOC_SPACE:
 	case STACKWELL_IOC_FILE:
 	case STACKWELL_IOC_LOAD_TABLE:
+	case STACKWELL_IOC_LOAD_RECIPE:
 	case STACKWELL_IOC_RELEASE:
 		return serve_reader(sampler, command, user, &arg);
 	default:

@@ -6,7 +6,7 @@
 #ifndef STACKWELL_ENV_H
 #define STACKWELL_ENV_H
 
-#include <stackwell/portable.h>
+#include <stackwell/words.h>
 
 struct walk_env;
 
@@ -34,6 +34,7 @@ struct code {
 	struct stackwell_rule rule;
 	u8 state; /* enum code_state */
 	bool in_file; /* the rule is from a table */
+	bool wants_sp; /* in its word */
 };
 
 /*
@@ -41,6 +42,8 @@ struct code {
  * a row are going to be asked for.
  */
 static const void *env_block(struct walk_env *env, u64 block, u32 wanted);
+/* The same for a runtime's objects, which lie all over its heap. */
+static inline const void *env_scattered_block(struct walk_env *env, u64 block);
 /* What is at @address. The result is valid until the next call. */
 static inline const struct code *env_code(struct walk_env *env, u64 address);
 /* The same if it can be told without a search. Returns whether *@code is right. */
@@ -52,16 +55,5 @@ static u64 env_displaced_return(struct walk_env *env, u64 cfa);
  * is still mapped as it was. Returns false if that is not even true of the root.
  */
 static bool env_memo_code_holds(struct walk_env *env, u32 *cells);
-
-/* A program can put anything in its program counter, but must not make it look like a file. */
-static inline u64 frame_word_of_address(u64 address)
-{
-	return address < STACKWELL_FRAME_IN_FILE / 2 ? address : 0;
-}
-
-static inline u64 frame_word_in_file(u32 file, u64 offset)
-{
-	return STACKWELL_FRAME_IN_FILE | (u64)file << STACKWELL_FRAME_OFFSET_BITS | offset;
-}
 
 #endif

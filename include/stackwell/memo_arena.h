@@ -8,7 +8,8 @@
 
 #include <stackwell/delta.h>
 
-#define ARENA_MEMOS STACKWELL_NR_SLOTS
+/* For each slot: its native frames, and its runtime's. */
+#define ARENA_MEMOS (2 * STACKWELL_NR_SLOTS)
 
 /* All zeros but for the first two is an empty one. It must have room for the longest chain. */
 struct memo_arena {

@@ -16,6 +16,7 @@ struct cell {
 	union {
 		u64 value;
 		u32 half[2];
+		u16 quarter[4];
 		u8 byte[CELL_BYTES];
 	};
 };
@@ -58,6 +59,15 @@ HOT_INLINE bool memory_select(struct memory *memory, u64 block, u32 wanted)
 	return memory->bytes;
 }
 
+HOT_INLINE struct cell *memory_next_cell(struct memory *memory)
+{
+	if (unlikely(memory->cell == memory->last)) {
+		memory->log_overflowed = true;
+		memory->cell = memory->log;
+	}
+	return ++memory->cell;
+}
+
 /* Another thread may be writing here, so each byte is read once, and used from the log. */
 HOT_INLINE const struct cell *memory_cell(struct memory *memory, u64 address)
 {
@@ -68,11 +78,7 @@ HOT_INLINE const struct cell *memory_cell(struct memory *memory, u64 address)
 		return cell;
 	if (unlikely(!memory_select(memory, BLOCK_OF(address), 1)))
 		return NULL;
-	if (unlikely(cell == memory->last)) {
-		memory->log_overflowed = true;
-		cell = memory->log;
-	}
-	memory->cell = ++cell;
+	cell = memory_next_cell(memory);
 	memory->cell_address = address;
 	cell->address = address;
 	cell->value = load_program_word((const u64 *)(memory->bytes + address % BLOCK_BYTES));

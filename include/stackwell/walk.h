@@ -5,6 +5,7 @@
 
 #include <stackwell/memo.h>
 #include <stackwell/fast_steps.h>
+#include <stackwell/runtime.h>
 
 /*
  * Frames near the leaf change most, so the gap between checkpoints grows with the distance from it.
@@ -32,6 +33,7 @@ struct passed_frame {
 struct walk {
 	struct unwinder unwinder;
 	const struct memo *memo; /* or NULL */
+	struct thread_runtime *runtime; /* for RULE_BY_RECIPE */
 	u32 max_frames;
 	u32 max_markers;
 	u32 max_steps; /* this and the next bound a walk under a lock */
@@ -45,6 +47,7 @@ struct walk {
 	u32 nr_markers;
 	u32 nr_checkpoints;
 	const struct checkpoint *joined;
+	struct frame stuck_at; /* the last word's, with TABLE_NOT_READY */
 	u8 end;
 	bool repeatable; /* the log holds all that the result depends on */
 
@@ -191,11 +194,10 @@ HOT_INLINE bool code_is_known(const struct code *code)
 	return code->state == CODE_HAS_RULE || code->state == CODE_LACKS_TABLE;
 }
 
-HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, u32 *count)
+HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, struct frame frame, u32 *count)
 {
 	struct unwinder *unwinder = &walk->unwinder;
 	struct walk_env *env = unwinder->memory.env;
-	struct frame frame = frame_from_registers(isa, unwinder->registers);
 	u32 limit = walk->max_frames < walk->max_steps ? walk->max_frames : walk->max_steps;
 	u64 next_join = walk_next_join(walk), kept_sp = 0;
 	u32 next_checkpoint = FIRST_CHECKPOINT;
@@ -241,9 +243,13 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, u32 *count)
 				       STACKWELL_END_MAX_STACK :
 				       STACKWELL_END_UNDER_LOCK;
 		walk->words[(*count)++] = code->word + is_return;
+		if (unlikely(code->wants_sp))
+			walk->words[*count - 1] |= STACKWELL_RUNTIME_SP(frame.sp);
 
-		if (unlikely(code->state != CODE_HAS_RULE))
+		if (unlikely(code->state != CODE_HAS_RULE)) {
+			walk->stuck_at = frame;
 			return end_for_code(code);
+		}
 		if (unlikely(code->rule.kind == STACKWELL_RULE_SIGNAL)) {
 			if (walk_signal_repeats(walk, frame.sp, &kept_sp))
 				return STACKWELL_END_BAD_FRAME;
@@ -259,7 +265,12 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, u32 *count)
 		    is_return)
 			walk->repeatable = false;
 		result = step(isa, unwinder, &frame, &code->rule, code->in_file);
-		if (unlikely(result != WALK_GOES_ON))
+		if (likely(result == WALK_GOES_ON))
+			continue;
+		if (code->rule.kind == RULE_BY_RECIPE && runtime_steps_code(walk->runtime))
+			result = runtime_step(isa, walk->runtime, unwinder, &frame,
+					      &walk->repeatable);
+		if (result != WALK_GOES_ON)
 			return result;
 	}
 }
@@ -281,21 +292,26 @@ static inline bool end_is_repeatable(const struct walk *walk)
 	}
 }
 
-/* The caller has set everything above the result. Changes the registers, but not the memo. */
-HOT_INLINE void walk_run(const struct isa *isa, struct walk *walk)
+/* As walk_run(), from a @frame that comes after @count words which are there already. */
+HOT_INLINE void walk_run_from(const struct isa *isa, struct walk *walk, struct frame frame,
+			      u32 count)
 {
-	u32 count = 0;
-
 	walk->nr_markers = 0;
 	walk->nr_checkpoints = 0;
 	walk->joined = NULL;
 	walk->repeatable = true;
 	walk->checked = false;
 	walk->candidates = walk->memo ? walk->memo->count.checkpoints : 0;
-	walk->end = walk_frames(isa, walk, &count);
+	walk->end = walk_frames(isa, walk, frame, &count);
 	walk->nr_words = count;
 	if (walk->unwinder.memory.log_overflowed || !end_is_repeatable(walk))
 		walk->repeatable = false;
+}
+
+/* The caller has set everything above the result. Changes the registers, but not the memo. */
+HOT_INLINE void walk_run(const struct isa *isa, struct walk *walk)
+{
+	walk_run_from(isa, walk, frame_from_registers(isa, walk->unwinder.registers), 0);
 }
 
 #endif

@@ -79,6 +79,21 @@ void sw_arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task);
 enum stackwell_isa sw_arch_user_isa(struct pt_regs *user);
 /* Only writes @registers. Those of r[] that it does not mark as known it zeroes, or leaves. */
 void sw_arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user);
+
+/* Of a 64-bit thread that is current or switched out. 0 where no runtime is known to need it. */
+static inline u64 sw_arch_thread_pointer(const struct task_struct *task)
+{
+#if defined(CONFIG_X86_64)
+	return READ_ONCE(task->thread.fsbase);
+#elif defined(CONFIG_ARM64)
+	/* A program sets the register itself. In the middle of a switch it is the next thread's. */
+	return task == current && !in_nmi() ? read_sysreg(tpidr_el0) :
+					      READ_ONCE(task->thread.uw.tp_value);
+#else
+	return 0;
+#endif
+}
+
 /* In an NMI that interrupted kernel mode: whether task_pt_regs() had been filled in by then. */
 bool sw_arch_user_registers_are_saved(struct pt_regs *regs);
 bool sw_arch_interrupts_were_on(struct pt_regs *regs);

@@ -105,6 +105,7 @@ static void free_file(struct files *files, struct mapped_file *file)
 	for (u32 i = 0; file->tables && i < file->nr_tables; i++)
 		kvfree(file->tables[i]);
 	kvfree(file->tables);
+	kvfree(file->recipe);
 	files->table_bytes -= file->table_bytes;
 	files->count--;
 	if (file->counted_in)
@@ -251,5 +252,52 @@ int sw_files_load_table(struct files *files, const struct stackwell_table *reque
 	}
 	if (error)
 		kvfree(table);
+	return error;
+}
+
+static int add_recipe(struct files *files, u32 id, struct recipe *recipe)
+{
+	struct mapped_file *file = sw_files_by_id(files, id);
+	u64 bytes = recipe_size(STACKWELL_MAX_RECIPE_OPS);
+
+	if (!file)
+		return -ENOENT;
+	if (file->recipe)
+		return -EEXIST;
+	if (bytes > files->max_table_bytes - files->table_bytes)
+		return -EDQUOT;
+	recipe->ordinal = files->nr_recipes;
+	/* This pairs with env_recipe_of(), and the next with prepare_env(). */
+	smp_store_release(&file->recipe, recipe);
+	smp_store_release(&files->nr_recipes, files->nr_recipes + 1);
+	file->table_bytes += bytes;
+	files->table_bytes += bytes;
+	return 0;
+}
+
+int sw_files_load_recipe(struct files *files, const struct stackwell_recipe *request)
+{
+	struct recipe *recipe;
+	int error;
+
+	if (!request->nr_ops || request->nr_ops > STACKWELL_MAX_RECIPE_OPS)
+		return -EINVAL;
+	recipe = kvzalloc(recipe_size(STACKWELL_MAX_RECIPE_OPS), GFP_SAMPLER);
+	if (!recipe)
+		return -ENOMEM;
+	*recipe = (struct recipe){ request->nr_ops, request->number, request->flags };
+	memcpy(recipe->entries, request->entries, sizeof(recipe->entries));
+	if (copy_from_user(recipe->ops, u64_to_user_ptr(request->ops),
+			   recipe->nr_ops * sizeof(*recipe->ops))) {
+		error = -EFAULT;
+	} else if (!recipe_is_valid(recipe)) {
+		error = -EINVAL;
+	} else {
+		mutex_lock(&files->lock);
+		error = add_recipe(files, request->file, recipe);
+		mutex_unlock(&files->lock);
+	}
+	if (error)
+		kvfree(recipe);
 	return error;
 }

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The files that a sampler has met in executable mappings: their ids, and their tables. */
+/* The files that a sampler has met in executable mappings: their ids, tables and recipes. */
 #ifndef STACKWELL_FILES_H
 #define STACKWELL_FILES_H
 
 #include <linux/irq_work.h>
 #include <linux/llist.h>
 #include <linux/xarray.h>
+#include <stackwell/recipe.h>
 #include <stackwell/table.h>
 
 #include "compat/compat.h"
@@ -34,7 +35,8 @@ struct mapped_file {
 	bool is_retired; /* its key is to get a new id */
 	u32 nr_tables;
 	struct table **tables; /* NULL until the first is loaded */
-	u64 table_bytes;
+	struct recipe *recipe; /* or NULL */
+	u64 table_bytes; /* with the recipe's */
 	struct list_head among_forgotten;
 
 	/* What holds.c keeps. */
@@ -56,6 +58,7 @@ struct files {
 	u64 hash_factors[5]; /* random, since a file's owner can choose its key */
 	atomic_t counts[USER_GROUPS]; /* so that one user cannot take all the ids */
 	u32 sweeps;
+	u32 nr_recipes; /* that have ever been loaded */
 	u64 vdso_size[2]; /* of the native one, and of the other; 0 until it has been seen */
 	/* Samples cannot allocate, so they take these. */
 	struct mapped_file *spares[SPARE_FILES];
@@ -87,6 +90,7 @@ struct mapped_file *sw_files_by_id(struct files *files, u32 id);
 /* Forgets the files that have not been looked up for some time. */
 void sw_files_sweep(struct files *files);
 int sw_files_load_table(struct files *files, const struct stackwell_table *request);
+int sw_files_load_recipe(struct files *files, const struct stackwell_recipe *request);
 
 /* The rest needs RCU or interrupts off, and may run in NMI. */
 static inline struct file_key sw_file_key(const struct inode *inode)

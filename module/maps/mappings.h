@@ -56,6 +56,15 @@ bool sw_mappings_check_memo(struct mappings *mappings, const struct memo_mapping
 bool sw_mappings_remember(const struct mappings *mappings, struct memo_mappings *memo, u32 cells,
 			  u32 kept_cells);
 
+static inline bool sw_mappings_have_generated_code(const struct mappings *mappings)
+{
+	for (u32 i = 0; i < mappings->count; i++) {
+		if (!mappings->list[i].file)
+			return true;
+	}
+	return false;
+}
+
 /* These add what the reader needs, and no walk has entered. */
 
 /* The code that a word of a stack would return to, or be interrupted at. */

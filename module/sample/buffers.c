@@ -5,7 +5,7 @@
 #include "sample/buffers.h"
 
 /* A walk that reads more than this is not remembered; it is as exact, but is redone each time. */
-#define MAX_LOGGED_CELLS (3 * 131072U)
+#define MAX_LOGGED_CELLS (5 * 131072U)
 
 DEFINE_PER_CPU(struct cpu_buffers *, sw_cpu_buffers);
 
@@ -32,10 +32,11 @@ static size_t lay_out(struct cpu_buffers *buffers, const struct chain_limits *li
 {
 	u32 kernel_words = min(limits->max_stack, MAX_KERNEL_FRAMES) + limits->max_contexts;
 	u32 brief_words = min(limits->max_stack, BRIEF_STEPS) + limits->max_contexts;
-	u32 cells = min(3 * limits->max_stack, MAX_LOGGED_CELLS) + 64;
-	u32 checkpoints = checkpoints_for_frames(limits->max_stack + limits->max_contexts);
+	u32 cells = min(5 * limits->max_stack, MAX_LOGGED_CELLS) + 64;
+	u32 user_words = RUNTIME_FRAME_WORDS * limits->max_stack + limits->max_contexts;
+	u32 checkpoints = checkpoints_for_frames(user_words);
 	struct carver carver = { buffers, sizeof(*buffers) };
-	void *words = carve(&carver, limits->max_stack + limits->max_contexts, sizeof(u64));
+	void *words = carve(&carver, user_words, sizeof(u64));
 	void *checkpoint_log = carve(&carver, checkpoints, sizeof(struct passed_frame));
 	void *cell_log = carve(&carver, cells, sizeof(struct cell));
 	u64 *levels = carve(&carver, NESTING_LEVELS * kernel_words, sizeof(u64));

@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "arch/arch.h"
 #include "sample/encode.h"
+#include "sample/runtime_part.h"
 #include "sample/stack_copy.h"
 #include "sampler.h"
+#include "walk/runtimes.h"
+
+#define LEAST_RESUMED_FRAMES 128
 
 void sw_encode_nothing(struct sample *sample, enum stackwell_loss cause)
 {
@@ -64,17 +69,53 @@ void sw_encode_words(struct sample *sample, const u64 *user_words, u32 count)
 
 void sw_encode_registers(struct sample *sample, const struct stackwell_registers *user)
 {
-	sample->record.flags |= user ? STACKWELL_SAMPLE_STACK_COPY : 0;
-	encode_bytes(sample, user, user ? sizeof(*user) : 0);
+	struct {
+		struct stackwell_registers registers;
+		struct stackwell_segment thread;
+	} part = { .thread = { sw_arch_thread_pointer(sample->task), 0,
+			       STACKWELL_SEGMENT_THREAD_POINTER } };
+	u32 size =
+		sample->sampler->config.flags & STACKWELL_RUNTIMES ? sizeof(part) : sizeof(*user);
+
+	if (user) {
+		sample->record.flags |= STACKWELL_SAMPLE_STACK_COPY;
+		part.registers = *user;
+	}
+	encode_bytes(sample, &part, user ? size : 0);
 }
 
-static bool has_generated_code(const struct mappings *mappings)
+/* As reserve(), for so many native frames and the least that the runtime's will take. */
+static u64 *reserve_frames(struct walk_env *env, struct sample *sample, u64 count)
 {
-	for (u32 i = 0; i < mappings->count; i++) {
-		if (!mappings->list[i].file)
-			return true;
-	}
-	return false;
+	return reserve(sample, count * sizeof(u64) +
+				       (env->runtime.evaluator.recipe ? MIN_RUNTIME_PART : 0));
+}
+
+/* As publish(). The native walk is of no use afterwards. */
+static void publish_with_runtime(struct walk_env *env, struct sample *sample, bool brief,
+				 u32 user_bytes)
+{
+	struct ring *ring = &sample->cpu->ring;
+	u32 size = size_before_user_part(sample) + user_bytes;
+
+	/* The reader may have moved the tail back since the room was reserved. */
+	if (unlikely(env->runtime.evaluator.recipe))
+		user_bytes += sw_runtime_part(
+			env, sample, brief, sw_ring_next_record(ring) + size,
+			max(sw_ring_room(ring), size + MIN_RUNTIME_PART + 0ULL) - size);
+	publish(sample, user_bytes);
+}
+
+/* For a chain that no memo gets. */
+static void encode_stump(struct walk_env *env, struct sample *sample, bool brief)
+{
+	u64 *to = reserve_frames(env, sample, env->walk.nr_words);
+
+	if (!to)
+		return;
+	sample->record.nr_user = env->walk.nr_words;
+	memcpy(to, env->walk.words, env->walk.nr_words * sizeof(u64));
+	publish_with_runtime(env, sample, brief, env->walk.nr_words * sizeof(u64));
 }
 
 /* With FEW_SPACES, a plain address in a sample that has no space is of generated code. */
@@ -91,7 +132,7 @@ static void add_space(struct walk_env *env, struct sample *sample, bool brief)
 		sw_mappings_add_code_before(mappings, record->address);
 		is_needed = true;
 	}
-	if (!brief && has_generated_code(mappings))
+	if (!brief && sw_mappings_have_generated_code(mappings))
 		is_needed |= sw_mappings_seek_jitdump(
 			mappings, &sampler->searches[hash_64(env->image, JITDUMP_SEARCH_BITS)],
 			env->image);
@@ -101,31 +142,49 @@ static void add_space(struct walk_env *env, struct sample *sample, bool brief)
 	sample->is_urgent |= mappings->lookup.wake_reader;
 }
 
+/* The frames that have been walked take much less room as words than as a part of the copy. */
+static bool may_resume(const struct walk_env *env, const struct stackwell_config *config)
+{
+	const struct walk *walk = &env->walk;
+
+	return config->flags & STACKWELL_READER_RESUMES && walk->nr_words > LEAST_RESUMED_FRAMES &&
+	       !walk->nr_markers && (walk->stuck_at.flags & ~FRAME_KNOWS_AUX) == FRAME_KNOWS_FP &&
+	       !sw_mappings_have_generated_code(&env->mappings);
+}
+
 /* As sw_encode_walk(). A quarter of the ring is left to other samples. */
 static noinline bool encode_stack_copy(struct walk_env *env, struct sample *sample, bool brief,
 				       bool may_wait)
 {
 	const struct stackwell_config *config = &sample->sampler->config;
 	struct ring *ring = &sample->cpu->ring;
-	s64 room = sw_ring_room(ring) - ring->size / 4 - size_before_user_part(sample);
-	struct copy_request request = { sw_ring_next_record(ring) + size_before_user_part(sample),
+	u32 nr_walked = may_resume(env, config) ? env->walk.nr_words - 1 : 0;
+	u32 walked_size = nr_walked * sizeof(u64);
+	void *to = sw_ring_next_record(ring) + size_before_user_part(sample);
+	s64 room =
+		sw_ring_room(ring) - ring->size / 4 - size_before_user_part(sample) - walked_size;
+	struct copy_request request = { to + walked_size,
 					clamp_t(s64, room, 0, config->max_stack_copy), brief,
-					sample->cpu->memos.latest };
+					sample->cpu->memos.latest,
+					nr_walked ? &env->walk.stuck_at : NULL };
 	u32 size = 0;
 
 	if (request.room >= MIN_STACK_COPY)
 		size = sw_stack_copy(env, &request, &sample->record);
+	if (env->nr_recipes)
+		sw_runtimes_find(env);
 	add_space(env, sample, brief);
 	sample->is_urgent |= size > 0;
 	if (may_wait && sample->record.copy_end == STACKWELL_END_UNDER_LOCK)
 		return false;
 	if (!size) {
-		sw_encode_words(sample, env->walk.words, env->walk.nr_words);
+		encode_stump(env, sample, brief);
 		return true;
 	}
 	sample->record.flags |= STACKWELL_SAMPLE_STACK_COPY;
-	sample->record.nr_user = 0;
-	publish(sample, size);
+	sample->record.nr_user = nr_walked;
+	memcpy(to, env->walk.words, walked_size);
+	publish_with_runtime(env, sample, brief, walked_size + size);
 	return true;
 }
 
@@ -148,10 +207,12 @@ bool sw_encode_walk(struct walk_env *env, struct sample *sample, bool brief, boo
 	if (unlikely(record->user_end == STACKWELL_END_TABLE_NOT_READY))
 		return encode_stack_copy(env, sample, brief, may_wait);
 	add_space(env, sample, brief);
+	if (unlikely(may_wait) && env->runtime.evaluator.recipe && slot->runtime_is_deep)
+		record->user_end = STACKWELL_END_UNDER_LOCK;
 	if (unlikely(!slot || is_stump(record->user_end))) {
 		if (slot && may_wait)
 			return false;
-		sw_encode_words(sample, env->walk.words, env->walk.nr_words);
+		encode_stump(env, sample, brief);
 		return true;
 	}
 	delta = walk_delta(&env->walk);
@@ -159,14 +220,14 @@ bool sw_encode_walk(struct walk_env *env, struct sample *sample, bool brief, boo
 	is_change = updates && !sample->held;
 	record->keep = is_change && slot->reader_has_it ? delta.keep : 0;
 	record->slot = is_change ? sample->cpu->memos.latest : STACKWELL_NO_SLOT;
-	to = reserve(sample, (u64)(delta.fresh + delta.keep - record->keep) * sizeof(u64));
+	to = reserve_frames(env, sample, delta.fresh + delta.keep - record->keep);
 	if (!to)
 		return true;
 	record->nr_user = delta_write_words(to, &env->walk, delta, record->keep);
-	publish(sample, record->nr_user * sizeof(u64));
 	if (updates) {
 		sw_memos_update(&sample->cpu->memos, env, delta);
 		slot->reader_has_it = is_change;
 	}
+	publish_with_runtime(env, sample, brief, record->nr_user * sizeof(u64));
 	return true;
 }

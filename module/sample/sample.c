@@ -283,6 +283,8 @@ void sw_sample_finish_deferred(struct irq_work *work)
 		} else if (sw_user_walk(buffers, sample, false, max(steps, BRIEF_STEPS))) {
 			steps -= min(steps, buffers->env.walk.nr_words);
 			sw_encode_walk(&buffers->env, sample, false, false);
+			if (buffers->env.runtime.evaluator.recipe)
+				steps = min(steps, runtime_steps_left(&buffers->env.runtime));
 		} else {
 			sw_encode_words(sample, NULL, 0);
 		}

@@ -136,6 +136,17 @@ static void add_join(struct copier *copier)
 		sw_mappings_add_word(&env->mappings, env->memo_mappings->list[i].range.start + 1);
 }
 
+static void add_resume(struct copier *copier, const struct frame *at)
+{
+	struct stackwell_join *to =
+		add_segment(copier, at->sp, sizeof(*to), STACKWELL_SEGMENT_RESUME);
+
+	if (to)
+		*to = (struct stackwell_join){ at->pc, at->fp, at->aux,
+					       .knows_aux = !!(at->flags & FRAME_KNOWS_AUX) };
+	sw_mappings_add_word(&copier->env->mappings, at->pc);
+}
+
 static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 {
 	const struct mm_struct *mm = current->mm;
@@ -195,10 +206,12 @@ u32 sw_stack_copy(struct walk_env *env, const struct copy_request *request,
 	memset(registers, 0, sizeof(*registers));
 	sw_arch_user_registers(registers, sw_arch_saved_user_regs(current->stack));
 	memcpy(to, registers, sizeof(*registers));
-	sp = registers->r[env->isa->sp];
+	sp = request->first ? request->first->sp : registers->r[env->isa->sp];
 
 	sw_mappings_begin(&env->mappings, LOOKUP_FOR_READER,
 			  request->brief ? BRIEF_LOOKUPS : MAX_LOOKUPS);
+	if (request->first)
+		add_resume(&copier, request->first);
 	sw_mappings_add_word(&env->mappings, registers->pc + 1);
 	add_mappings_of(env, &registers->link, 1);
 	add_mappings_of(env, registers->r, STACKWELL_NR_REGISTERS);

@@ -12,6 +12,7 @@ struct copy_request {
 	u32 room; /* at least MIN_STACK_COPY */
 	bool brief;
 	u8 slot; /* of the thread's memo */
+	const struct frame *first; /* where the reader is to go on, or NULL for the leaf */
 };
 
 /*

@@ -5,6 +5,7 @@
 
 #include <linux/hash.h>
 #include <stackwell/delta.h>
+#include <stackwell/runtime_walk.h>
 
 #include "maps/mappings.h"
 #include "walk/return_probes.h"
@@ -23,6 +24,7 @@ struct walk_env {
 	u64 size; /* 0 before the first */
 	u64 key_of_start;
 	const struct mapped_file *file;
+	const struct recipe *recipe; /* the file's, or NULL */
 	struct mapping *mapping; /* the list may give its last place to another */
 
 	struct cached_code *cache;
@@ -33,10 +35,13 @@ struct walk_env {
 	struct thread_memo *slot; /* that has the walk's memo, or NULL */
 	const struct memo_mappings *memo_mappings;
 	const struct checkpoint *foreseen; /* where a copy of the stack may end, or NULL */
+	u32 nr_recipes; /* that had been loaded when the sample began. It uses no others. */
+	struct thread_runtime runtime;
 	struct code uncached;
 	struct stackwell_registers registers;
 	struct user_pages pages;
 	struct mappings mappings;
+	struct runtime_walk runtime_walk;
 };
 
 /* These two are in rule_cache.c. */
@@ -67,6 +72,22 @@ static inline const struct code *env_code(struct walk_env *env, u64 address)
 static inline const void *env_block(struct walk_env *env, u64 block, u32 wanted)
 {
 	return sw_pages_block(&env->pages, block, wanted);
+}
+
+static inline const void *env_scattered_block(struct walk_env *env, u64 block)
+{
+	return sw_pages_scattered_block(&env->pages, block);
+}
+
+static inline const struct recipe *env_recipe_of(const struct walk_env *env,
+						 const struct mapping *mapping)
+{
+	/* Pairs with add_recipe(). */
+	const struct recipe *recipe =
+		mapping->file ? smp_load_acquire(&mapping->file->recipe) : NULL;
+	u64 end = mapping->range.offset + mapping->range.end - mapping->range.start;
+
+	return recipe && recipe->ordinal < env->nr_recipes && end < RUNTIME_OFFSETS ? recipe : NULL;
 }
 
 static inline u64 env_displaced_return(struct walk_env *env, u64 cfa)

@@ -40,3 +40,13 @@ void sw_memos_update(struct memos *memos, struct walk_env *env, struct delta del
 		walk->repeatable = false;
 	memo_update(slot->memo, walk, delta);
 }
+
+void sw_memos_update_runtime(struct memos *memos, struct walk *walk, struct delta delta)
+{
+	struct memo *memo = sw_memos_of_runtime(memos);
+	struct memo_counts needs = walk_needs(walk);
+
+	if (likely(memo_has_room(memo, &needs)) ||
+	    arena_grow_memo(&memos->arena, memo, walk, &delta))
+		memo_update(memo, walk, delta);
+}

@@ -16,6 +16,10 @@ struct thread_memo {
 	bool reader_has_it; /* as the chain of this slot */
 	u32 misses; /* samples in a row that had next to nothing in common with it */
 	u64 used_at;
+	bool runtime_is_deep; /* too much so for a brief walk, when it was last seen */
+	u32 nr_recipes; /* that its walk went by */
+	u64 runtime_at; /* an address in the runtime that the thread was last in, or 0 */
+	u64 runtime_edition; /* of its other memo, which the reader always has; or 0 */
 	struct memo_mappings mappings;
 };
 
@@ -44,9 +48,17 @@ static inline struct thread_memo *sw_memos_get(struct memos *memos, u64 image, u
 		slot->memo->count.words = 0;
 		slot->mappings.count = 0;
 		slot->misses = 0;
+		slot->runtime_at = slot->runtime_edition = 0;
+		slot->runtime_is_deep = false;
 		slot->image = image;
 	}
 	return slot;
+}
+
+/* That of the runtime's frames, for the thread of the latest sw_memos_get(). */
+static inline struct memo *sw_memos_of_runtime(struct memos *memos)
+{
+	return &memos->arena.memos[STACKWELL_NR_SLOTS + memos->latest];
 }
 
 #define LONG_CHAIN 64
@@ -62,7 +74,8 @@ static inline bool sw_memo_is_worth_updating(struct thread_memo *slot, struct de
 	return ++slot->misses < 4 || slot->misses % MISSES_PER_UPDATE == 0;
 }
 
-/* Makes the walk's memo hold its chain. */
+/* These make the walk's memo hold its chain. */
 void sw_memos_update(struct memos *memos, struct walk_env *env, struct delta delta);
+void sw_memos_update_runtime(struct memos *memos, struct walk *walk, struct delta delta);
 
 #endif

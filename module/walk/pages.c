@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/ktime.h>
+#include <linux/nospec.h>
 #include <linux/uaccess.h>
 
 #include "arch/arch.h"
@@ -27,6 +28,8 @@ static void kick(struct irq_work *work)
 
 void sw_pages_init(struct user_pages *pages)
 {
+	for (u32 place = 0; place < SCATTERED_PAGES; place++)
+		pages->scattered[place].block = NO_BLOCK;
 	pages->kick = IRQ_WORK_INIT_HARD(kick);
 	INIT_WORK(&pages->free_orphans, free_orphans);
 }
@@ -66,7 +69,7 @@ void sw_pages_end(struct user_pages *pages)
 static bool has_room(const struct user_pages *pages)
 {
 	return pages->orphans_added - smp_load_acquire(&pages->orphans_freed) <
-	       MAX_ORPHANS - PAGE_BATCH - 1;
+	       MAX_ORPHANS - PAGE_BATCH - SCATTERED_PAGES - 1;
 }
 
 /* What maps an address. Entries are plain words: arm64's helper waits for a writer to finish. */
@@ -173,7 +176,10 @@ struct page *sw_pages_get_one(struct user_pages *pages, u64 address, bool *is_ex
 	struct translation at;
 	pte_t entry;
 
-	if (address >= ARCH_ADDRESS_LIMIT || !has_room(pages) || !translate(address, &at))
+	if (address >= ARCH_ADDRESS_LIMIT || !has_room(pages))
+		return NULL;
+	address = array_index_nospec((unsigned long)address, (unsigned long)ARCH_ADDRESS_LIMIT);
+	if (!translate(address, &at))
 		return NULL;
 	entry = entry_at(at, 0);
 	*is_executable = ARCH_IS_EXECUTABLE(pte_val(entry));
@@ -225,6 +231,14 @@ static void hold_pages(struct user_pages *pages, u64 start, u32 wanted)
 		pages->count = hold_translated(pages, at, wanted);
 }
 
+static bool is_in_time(struct user_pages *pages)
+{
+	if (!(++pages->fetches % FETCHES_PER_CLOCK_READ) &&
+	    ktime_get_mono_fast_ns() > pages->deadline)
+		pages->late = true;
+	return !pages->late;
+}
+
 bool sw_pages_fetch(struct user_pages *pages, u64 block, u32 wanted)
 {
 	u64 start = block & PAGE_MASK;
@@ -234,10 +248,37 @@ bool sw_pages_fetch(struct user_pages *pages, u64 block, u32 wanted)
 	if (wanted == 1 && pages->fetches > 1 && start == pages->start + pages->count * PAGE_SIZE)
 		wanted = 2 * pages->count + 1;
 	sw_pages_end(pages);
-	if (!(++pages->fetches % FETCHES_PER_CLOCK_READ) &&
-	    ktime_get_mono_fast_ns() > pages->deadline)
-		pages->late = true;
-	if (!pages->late)
+	if (is_in_time(pages))
 		hold_pages(pages, start, min_t(u32, wanted, PAGE_BATCH));
 	return pages->count;
+}
+
+const void *sw_pages_fetch_scattered(struct user_pages *pages, u64 block, u32 place)
+{
+	struct page *page;
+	bool is_executable;
+
+	if (!pages->scattered_left--)
+		pages->late = true;
+	page = is_in_time(pages) ? sw_pages_get_one(pages, block, &is_executable) : NULL;
+	if (!page)
+		return NULL;
+	if (__test_and_set_bit(place, &pages->scattered_mask))
+		sw_pages_put_one(pages, pages->scattered_pages[place]);
+	pages->scattered_pages[place] = page;
+	pages->scattered[place].block = block;
+	pages->scattered[place].bytes = page_address(page) + offset_in_page(block);
+	return pages->scattered[place].bytes;
+}
+
+void sw_pages_end_scattered(struct user_pages *pages)
+{
+	for (; pages->scattered_mask; pages->scattered_mask &= pages->scattered_mask - 1) {
+		u32 place = __ffs(pages->scattered_mask);
+
+		put(pages, page_folio(pages->scattered_pages[place]));
+		pages->scattered[place].block = NO_BLOCK;
+		/* A mispredicted hit must not read what is by then another process's. */
+		pages->scattered[place].bytes = NULL;
+	}
 }

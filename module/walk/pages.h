@@ -13,6 +13,8 @@
 #include <stackwell/portable.h>
 
 #define PAGE_BATCH 32
+#define SCATTERED_PAGES 32
+#define NO_BLOCK 1
 #define MAX_ORPHANS (4 * PAGE_BATCH)
 
 struct user_pages {
@@ -20,8 +22,17 @@ struct user_pages {
 	u32 count;
 	u32 fetches;
 	u64 deadline;
-	bool late; /* a read was refused for the deadline */
+	bool late; /* a read was refused for lack of time */
 	struct page *held[PAGE_BATCH];
+
+	/* Held apart from those, each in the place that its address gives it. */
+	struct {
+		u64 block; /* or NO_BLOCK */
+		const void *bytes;
+	} scattered[SCATTERED_PAGES];
+	struct page *scattered_pages[SCATTERED_PAGES];
+	unsigned long scattered_mask;
+	u32 scattered_left; /* fetches, after which the walk is late */
 
 	/* Pages whose last reference was ours. Freeing takes locks, so a worker does it. */
 	struct folio *orphans[MAX_ORPHANS];
@@ -66,6 +77,20 @@ static inline const void *sw_pages_block(struct user_pages *pages, u64 block, u3
 		index = 0;
 	}
 	return page_address(pages->held[index]) + offset_in_page(block);
+}
+
+/* Lets go of what sw_pages_scattered_block() has fetched. */
+void sw_pages_end_scattered(struct user_pages *pages);
+const void *sw_pages_fetch_scattered(struct user_pages *pages, u64 block, u32 place);
+
+/* As env_scattered_block(). */
+static inline const void *sw_pages_scattered_block(struct user_pages *pages, u64 block)
+{
+	u32 place = (u32)(block / BLOCK_BYTES) * 0x9e3779b1U / (U32_MAX / SCATTERED_PAGES + 1);
+
+	return likely(pages->scattered[place].block == block) ?
+		       pages->scattered[place].bytes :
+		       sw_pages_fetch_scattered(pages, block, place);
 }
 
 /* One page apart from those, or NULL. */

@@ -4,10 +4,16 @@
 
 #include "walk/env.h"
 
+static bool wants_sp(const struct walk_env *env)
+{
+	return env->recipe && env->recipe->flags & STACKWELL_RECIPE_WANTS_SP;
+}
+
 static const struct code *without_rule(struct walk_env *env, u64 word, enum code_state state)
 {
 	env->uncached.word = word;
 	env->uncached.state = state;
+	env->uncached.wants_sp = state == CODE_LACKS_TABLE && wants_sp(env);
 	return &env->uncached;
 }
 
@@ -15,6 +21,17 @@ void sw_rule_cache_leave_mapping(struct walk_env *env)
 {
 	if (env->size)
 		env->mapping->cells_until_left = memory_nr_logged(&env->walk.unwinder.memory);
+}
+
+/* It is other code in another run, whose keys a program must not foresee. Such a key is no file's.
+ */
+static u64 key_of_generated_code(const struct walk_env *env)
+{
+	const u64 *secrets = env->mappings.lookup.files->hash_factors;
+
+	return recipe_mix(recipe_mix(secrets[0], env->image),
+			  secrets[1] + runtime_steps_code(&env->runtime)) >>
+	       2;
 }
 
 static enum code_state enter_mapping(struct walk_env *env, u64 address)
@@ -38,10 +55,12 @@ static enum code_state enter_mapping(struct walk_env *env, u64 address)
 	env->file = mapping->file;
 	env->start = mapping->range.start;
 	env->size = mapping->range.end - mapping->range.start;
-	/* The same address is other generated code in another run. Such a key is no file's. */
-	env->key_of_start = mapping->file ?
-				    frame_word_in_file(mapping->range.file, mapping->range.offset) :
-				    env->start + (env->image >> 2);
+	env->recipe = env_recipe_of(env, mapping);
+	if (!mapping->file)
+		env->key_of_start = env->start + key_of_generated_code(env);
+	else
+		env->key_of_start = frame_word_in_file(mapping->range.file, mapping->range.offset) |
+				    (env->recipe ? STACKWELL_FRAME_IN_RUNTIME : 0);
 	return CODE_HAS_RULE;
 }
 
@@ -70,7 +89,10 @@ static const struct code *compute(struct walk_env *env, u64 address)
 	const struct stackwell_rule *rule = &frame_pointer;
 	u64 key = env->key_of_start + address - env->start;
 	struct cached_code *entry = env_cache_entry(env, key);
+	u64 word = file ? key : frame_word_of_address(address);
 
+	if (env->recipe)
+		word = frame_word_in_runtime(env->recipe->number, STACKWELL_FRAME_OFFSET(key));
 	if (file && !env->frame_pointers) {
 		u32 index = STACKWELL_FRAME_OFFSET(key) >> STACKWELL_TABLE_SHIFT;
 		const struct table *table;
@@ -79,17 +101,20 @@ static const struct code *compute(struct walk_env *env, u64 address)
 		if (index < file->nr_tables) {
 			table = sw_mapped_file_table(file, index);
 			if (!table)
-				return without_rule(env, key, CODE_LACKS_TABLE);
+				return without_rule(env, word, CODE_LACKS_TABLE);
 			rule = table_lookup(table, key);
 		}
 	}
 	entry->key = key;
-	entry->code.word = file ? key : frame_word_of_address(address);
+	entry->code.word = word;
 	entry->code.rule = *rule;
-	if (!file && env->isa->id == STACKWELL_ISA_X86_64 &&
-	    !look_for_trampoline(env, address, &entry->code.rule))
+	if (!file && runtime_steps_code(&env->runtime))
+		entry->code.rule.kind = RULE_BY_RECIPE;
+	else if (!file && env->isa->id == STACKWELL_ISA_X86_64 &&
+		 !look_for_trampoline(env, address, &entry->code.rule))
 		entry->key = 0;
-	entry->code.shortcut = shortcut_for(&entry->code.rule);
+	entry->code.wants_sp = wants_sp(env);
+	entry->code.shortcut = shortcut_for(entry->code.wants_sp ? &none : &entry->code.rule);
 	entry->code.state = CODE_HAS_RULE;
 	entry->code.in_file = file;
 	return &entry->code;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "sampler.h"
 #include "tasks.h"
+#include "walk/runtimes.h"
 #include "walk/user_walk.h"
 
 /* Well below the lockup detector's ten seconds. Only an emulated CPU comes near it. */
@@ -35,7 +36,6 @@ static void prepare_env(struct cpu_buffers *buffers, struct sample *sample, bool
 	lookup->isa = sw_arch_user_isa(user);
 	lookup->now = sample->began_at;
 	lookup->nr_former = 0;
-	lookup->wake_reader = false;
 	lookup->unlock_later = brief ? &buffers->finish_deferred : NULL;
 	sw_mappings_begin(&env->mappings, LOOKUP_FRAME, 0);
 	sw_pages_begin(&env->pages,
@@ -48,6 +48,9 @@ static void prepare_env(struct cpu_buffers *buffers, struct sample *sample, bool
 	env->cache = sample->cpu->codes;
 	env->frame_pointers = sample->sampler->config.flags & STACKWELL_FRAME_POINTERS;
 	env->slot = NULL;
+	env->runtime.evaluator.recipe = NULL;
+	/* Pairs with add_recipe(). */
+	env->nr_recipes = smp_load_acquire(&lookup->files->nr_recipes);
 	env->walk.nr_words = 0;
 }
 
@@ -71,6 +74,7 @@ static int set_limits(struct walk *walk, const struct sample *sample)
 	return WALK_GOES_ON;
 }
 
+/* Returns WALK_GOES_ON if the walk has to be done again, with a runtime that it has come upon. */
 static int walk_chain(struct walk_env *env, struct sample *sample, bool brief, u32 steps)
 {
 	struct walk *walk = &env->walk;
@@ -83,6 +87,16 @@ static int walk_chain(struct walk_env *env, struct sample *sample, bool brief, u
 	walk->max_checked_cells = brief ? BRIEF_CELLS : U32_MAX;
 	walk->unwinder.registers = &env->registers;
 	walk->unwinder.stack_start = current->mm->start_stack;
+	walk->runtime = &env->runtime;
+	if (unlikely(env->slot->nr_recipes != env->nr_recipes)) {
+		env->slot->nr_recipes = env->nr_recipes;
+		memo_forget_walk(env->slot->memo);
+	}
+	if (unlikely(env->slot->runtime_at)) {
+		env->pages.scattered_left =
+			BRIEF_STEPS + min(walk->max_frames, walk->max_steps) / 16;
+		sw_runtimes_recall(env);
+	}
 	if (likely(env->isa->id == ARCH_ISA.id))
 		walk_native(walk);
 	else
@@ -95,7 +109,11 @@ static int walk_chain(struct walk_env *env, struct sample *sample, bool brief, u
 				walk_foresee_join(walk) :
 				NULL;
 	sw_pages_end(&env->pages);
-
+	if (unlikely(env->nr_recipes)) {
+		sw_pages_end_scattered(&env->pages);
+		if (sw_runtimes_want_another_walk(env))
+			return WALK_GOES_ON;
+	}
 	if (unlikely(env->pages.late && !walk->joined) || walk->end == STACKWELL_END_UNDER_LOCK)
 		return brief ? STACKWELL_END_UNDER_LOCK : STACKWELL_END_TIME_LIMIT;
 	return walk->end == STACKWELL_END_MAPPINGS_BUSY ? env->mappings.lack : walk->end;
@@ -107,6 +125,7 @@ bool sw_user_walk(struct cpu_buffers *buffers, struct sample *sample, bool brief
 	struct walk_env *env = &buffers->env;
 	int end;
 
+	env->mappings.lookup.wake_reader = false;
 	prepare_env(buffers, sample, brief);
 	record->isa = env->mappings.lookup.isa;
 	if (!has_user_stack(env)) {
@@ -115,7 +134,15 @@ bool sw_user_walk(struct cpu_buffers *buffers, struct sample *sample, bool brief
 	}
 	record->image = env->image;
 	end = set_limits(&env->walk, sample);
-	record->user_end = end == WALK_GOES_ON ? walk_chain(env, sample, brief, steps) : end;
+	if (likely(end == WALK_GOES_ON))
+		end = walk_chain(env, sample, brief, steps);
+	if (unlikely(end == WALK_GOES_ON)) {
+		memo_forget_walk(env->slot->memo);
+		prepare_env(buffers, sample, brief);
+		end = walk_chain(env, sample, brief, steps);
+	}
+	/* The runtime's mapping was gone, and then there again. */
+	record->user_end = unlikely(end == WALK_GOES_ON) ? STACKWELL_END_MAPPINGS_BUSY : end;
 	if (record->flags & STACKWELL_SAMPLE_USER)
 		record->ip =
 			env->slot ? env->walk.words[0] : env_code(env, env->registers.pc)->word;

@@ -3,6 +3,7 @@
 #ifndef UNWIND_OFFLINE_H
 #define UNWIND_OFFLINE_H
 
+#include <stackwell/recipe.h>
 #include <stackwell/table.h>
 
 struct offline_stack {
@@ -17,6 +18,12 @@ struct offline_stack {
 	u32 max_markers;
 	const struct stackwell_join *join; /* or NULL */
 	u64 join_sp;
+	const struct stackwell_join *resume; /* where the module's walk stopped, or NULL */
+	u64 resume_sp;
+	const u64 *walked; /* before that */
+	u32 nr_walked;
+	u64 thread_pointer; /* 0 for a copy */
+	u64 image;
 
 	void *context;
 	/* The BLOCK_BYTES at @address, aligned to 8 and valid until the next call; or NULL. */
@@ -28,6 +35,8 @@ struct offline_stack {
 	bool (*generated_code)(void *context, u64 address, u8 *to, size_t size);
 	/* Valid until the walk ends. NULL ends it with STACKWELL_END_TABLE_NOT_READY. */
 	const struct table *(*table)(void *context, u32 file, u32 index);
+	/* A file's recipe, or NULL. May be NULL. */
+	const struct recipe *(*recipe)(void *context, u32 file);
 };
 
 /* Frames and markers as the module sends them, from the leaf. */
@@ -38,10 +47,22 @@ struct offline_chain {
 	bool has_joined; /* it goes on with what the join keeps */
 };
 
+/* What the module would have sent of a runtime's frames. Valid until the walker's next walk. */
+struct offline_runtime {
+	struct stackwell_runtime part;
+	const u64 *words;
+	u32 nr_words;
+	const u8 *descriptions; /* segments */
+	const u8 *descriptions_end;
+};
+
 /* Holds the buffers, for as long as the program runs. */
 struct offline_walker;
 
 struct offline_walker *offline_walker_create(void);
 struct offline_chain offline_walk(struct offline_walker *walker, const struct offline_stack *stack);
+/* After that, for a thread that stands still. Returns false if it is in no runtime. */
+bool offline_walk_runtime(struct offline_walker *walker, const struct offline_stack *stack,
+			  struct offline_runtime *result);
 
 #endif

@@ -5,8 +5,8 @@
 
 #include <string.h>
 
+#include <stackwell/runtime_walk.h>
 #include <stackwell/trampoline.h>
-#include <stackwell/walk.h>
 
 #include "base/sort.h"
 #include "unwind/offline.h"
@@ -19,6 +19,8 @@ struct walk_env {
 	const struct stackwell_mapping *mapping; /* the latest found, or NULL */
 	const struct table *table; /* likewise, with the frame word of its first byte */
 	u64 table_word;
+	struct thread_runtime runtime;
+	bool has_sought_runtime; /* among all the mappings */
 	u64 addresses[CACHED_CODES]; /* an unused place has one that belongs in another */
 	struct code codes[CACHED_CODES];
 };
@@ -36,6 +38,11 @@ static const void *env_block(struct walk_env *env, u64 block, u32 wanted)
 {
 	(void)wanted;
 	return env->stack->block(env->stack->context, block);
+}
+
+static inline const void *env_scattered_block(struct walk_env *env, u64 block)
+{
+	return env_block(env, block, 1);
 }
 
 static u64 env_displaced_return(struct walk_env *env, u64 cfa)
@@ -64,6 +71,28 @@ static inline const struct stackwell_mapping *env_mapping(struct walk_env *env, 
 	return count && address < env->mapping->end ? env->mapping : NULL;
 }
 
+/* Returns the mapping's recipe, or NULL. The first that has one is the thread's runtime. */
+static inline const struct recipe *env_meet_recipe(struct walk_env *env,
+						   const struct stackwell_mapping *mapping)
+{
+	const struct offline_stack *stack = env->stack;
+	const struct recipe *recipe;
+
+	if (!stack->recipe || mapping->type != STACKWELL_MAPPING_FILE ||
+	    mapping->offset + mapping->end - mapping->start >= RUNTIME_OFFSETS)
+		return NULL;
+	recipe = stack->recipe(stack->context, mapping->file);
+	if (!recipe || env->runtime.evaluator.recipe)
+		return recipe;
+	runtime_begin(&env->runtime, env, recipe, mapping->start - mapping->offset,
+		      stack->max_frames);
+	env->runtime.thread_pointer = stack->thread_pointer;
+	/* A copy lacks what that entry reads, so steps go without its result. */
+	env->runtime.has_run_head = !stack->thread_pointer;
+	env->runtime.head_end = WALK_GOES_ON;
+	return recipe;
+}
+
 static inline void env_code_in_file(struct walk_env *env, u32 file, u64 offset, struct code *code)
 {
 	const struct offline_stack *stack = env->stack;
@@ -87,6 +116,13 @@ static inline void env_generated_code(struct walk_env *env, u64 address, struct 
 	const struct offline_stack *stack = env->stack;
 	u8 around[2 * TRAMPOLINE_REACH];
 
+	for (u32 i = 0; !env->has_sought_runtime && i < stack->nr_mappings; i++)
+		env_meet_recipe(env, &stack->mappings[i]);
+	env->has_sought_runtime = true;
+	if (runtime_steps_code(&env->runtime)) {
+		code->rule.kind = RULE_BY_RECIPE;
+		return;
+	}
 	if (!stack->generated_code || stack->isa != STACKWELL_ISA_X86_64)
 		return;
 	if (stack->generated_code(stack->context, address - TRAMPOLINE_REACH, around,
@@ -101,16 +137,21 @@ OUT_OF_LINE void env_find_code(struct walk_env *env, u64 address, struct code *c
 	const struct stackwell_mapping *mapping = env_mapping(env, address);
 
 	code->word = frame_word_of_address(address);
-	code->in_file = false;
+	code->in_file = code->wants_sp = false;
 	code->state = CODE_HAS_RULE;
 	code->rule = (struct stackwell_rule){ .kind = STACKWELL_RULE_FRAME_POINTER };
 	if (mapping && mapping->type == STACKWELL_MAPPING_FILE) {
 		u64 offset = address - mapping->start + mapping->offset;
+		const struct recipe *recipe = env_meet_recipe(env, mapping);
 
 		if (offset == STACKWELL_FRAME_OFFSET(offset))
 			env_code_in_file(env, mapping->file, offset, code);
 		else
 			code->rule.kind = STACKWELL_RULE_NONE;
+		if (recipe) {
+			code->word = frame_word_in_runtime(recipe->number, offset);
+			code->wants_sp = recipe->flags & STACKWELL_RECIPE_WANTS_SP;
+		}
 	} else if (mapping && mapping->type == STACKWELL_MAPPING_ANONYMOUS) {
 		env_generated_code(env, address, code);
 	} else {
@@ -142,7 +183,8 @@ static inline const struct code *env_code(struct walk_env *env, u64 address)
 
 	if (unlikely(env->addresses[i] != address)) {
 		env_find_code(env, address, &env->codes[i]);
-		if (env->codes[i].state != CODE_HAS_RULE || env->stack->steps_only)
+		if (env->codes[i].state != CODE_HAS_RULE || env->codes[i].wants_sp ||
+		    env->stack->steps_only)
 			env->codes[i].shortcut.kind = SHORTCUT_NONE;
 		else
 			env->codes[i].shortcut = shortcut_for(&env->codes[i].rule);

@@ -7,8 +7,8 @@
  *   3. mmap() each present CPU's ring: one page and ring_size bytes, at offset cpu pages.
  *   4. START. poll() says that a ring is a quarter full, or holds a stack copy or a new file.
  *   5. Read records from tail to head. Use SPACE and FILE to learn what their ids mean, and
- *      LOAD_TABLE to supply unwind rules. Call RELEASE once you have read the files that the
- *      records named, and SWEEP after draining, about once a second.
+ *      LOAD_TABLE and LOAD_RECIPE to say how to walk a file. Call RELEASE once you have read the
+ *      files that the records named, and SWEEP after draining, about once a second.
  *   6. STOP, drain once more, and read STATS: taken = delivered + lost.
  *
  * Every ioctl's argument begins with its own size in bytes. A longer one than the module knows
@@ -53,6 +53,9 @@ enum stackwell_end {
 	STACKWELL_END_UNKNOWN_BOUNDS, /* of a stack that had to be copied */
 	STACKWELL_END_READER_LATE, /* a reader's own: the space of a copy was gone */
 	STACKWELL_END_FILE_UNREADABLE, /* a reader's own: it could not open the code's file */
+	STACKWELL_END_RUNTIME_CHANGING, /* one of its frames was half built, or failed a check */
+	STACKWELL_END_RUNTIME_NOT_READY, /* a reader's own: the recipe came after the sample */
+	STACKWELL_END_RING_FULL, /* the sample fitted, but its runtime's frames did not */
 	STACKWELL_END_COUNT
 };
 
@@ -105,6 +108,8 @@ enum stackwell_scope {
 #define STACKWELL_FEW_SPACES (1U << 7) /* only for samples that need one; their ids may wrap */
 #define STACKWELL_STOP_IN_STEPS (1U << 8) /* STOP gives EAGAIN until its samples have fitted */
 #define STACKWELL_READER_JOINS (1U << 9) /* SEGMENT_JOIN may come */
+#define STACKWELL_READER_RESUMES (1U << 10) /* SEGMENT_RESUME may come */
+#define STACKWELL_RUNTIMES (1U << 11) /* allows LOAD_RECIPE, and the segments that serve it */
 
 struct stackwell_config {
 	__u32 size;
@@ -286,6 +291,75 @@ struct stackwell_table {
 	__u64 rules;
 };
 
+/*
+ * A recipe reads the frames that a runtime keeps for itself. Its operations work on registers, of
+ * which r0 is always 0. Below, X is r[b] + value.
+ */
+enum stackwell_opcode {
+	STACKWELL_OP_GO_ON, /* the run is over, and has succeeded */
+	STACKWELL_OP_END, /* the chain ends, for the reason @value */
+	STACKWELL_OP_LOAD, /* r[a] = the @c bytes at X, which is aligned; or the chain ends */
+	STACKWELL_OP_TRY_LOAD, /* the same, or 0 */
+	STACKWELL_OP_ADD, /* r[a] = X + r[c] */
+	STACKWELL_OP_SUBTRACT, /* r[a] = X - r[c] */
+	STACKWELL_OP_MULTIPLY, /* r[a] = r[b] * value */
+	STACKWELL_OP_AND, /* r[a] = r[b] & value */
+	STACKWELL_OP_SHIFT_RIGHT, /* r[a] = r[b] >> value */
+	STACKWELL_OP_JUMP_IF_EQUAL, /* to the operation @target, if r[a] == X */
+	STACKWELL_OP_JUMP_IF_UNEQUAL,
+	STACKWELL_OP_JUMP_IF_BELOW,
+	STACKWELL_OP_MIX, /* r[a] = a hash of itself and X */
+	STACKWELL_OP_MIX_BYTES, /* ... and of the words that hold the r[c] bytes at X, up to 256 */
+	STACKWELL_OP_EMIT, /* a frame of the object r[a], r[b] at the position r[c]; twice a run */
+	STACKWELL_OP_COPY, /* a field with the tag @target: the r[c] bytes at X, up to 64 KiB */
+	STACKWELL_OP_PUT, /* such a field with X itself */
+	STACKWELL_OP_COUNT
+};
+
+struct stackwell_op {
+	__u8 code;
+	__u8 a;
+	__u8 b;
+	__u8 c;
+	__u32 target;
+	__s64 value;
+};
+
+#define STACKWELL_RECIPE_REGISTERS 16
+#define STACKWELL_RECIPE_THREAD_POINTER 5
+#define STACKWELL_RECIPE_BASE 6 /* the address of the file's code, less its offset in the file */
+
+/* Each takes r1 to r4 as said here, and the two registers above. It may rely on no other. */
+enum stackwell_entry {
+	STACKWELL_ENTRY_HEAD, /* from a native frame's pc, sp, fp and aux to the first state */
+	STACKWELL_ENTRY_NEXT, /* emits the frame of a state, and leaves the next state */
+	STACKWELL_ENTRY_IDENTIFY, /* mixes into r3 what tells the object r1, r2 from a later one */
+	STACKWELL_ENTRY_DESCRIBE, /* makes the fields of the object r1, r2 */
+	/*
+	 * From a frame in generated code to its caller's. r11 is 1 in an interrupted frame. r7 to
+	 * r10 are the first state, but a step is remembered whatever that becomes. The end ABSENT
+	 * leaves the step to the frame pointer.
+	 */
+	STACKWELL_ENTRY_CODE,
+	STACKWELL_ENTRY_COUNT
+};
+
+#define STACKWELL_RECIPE_WANTS_SP (1U << 0) /* in the file's native frames */
+#define STACKWELL_RECIPE_STEPS_CODE (1U << 1) /* without it, ENTRY_CODE is not run */
+#define STACKWELL_MAX_RECIPE_OPS 1024
+#define STACKWELL_RECIPE_NUMBERS 1024
+
+/* It serves each thread that has been seen in the file. A file's recipe is loaded once. */
+struct stackwell_recipe {
+	__u32 size;
+	__u32 file;
+	__u32 number; /* of the reader's choice, to stand for it in records */
+	__u32 flags;
+	__u32 nr_ops; /* the last is GO_ON or END */
+	__u32 entries[STACKWELL_ENTRY_COUNT]; /* the first operation of each */
+	__u64 ops;
+};
+
 #define STACKWELL_NR_REGISTERS 32
 
 struct stackwell_registers {
@@ -309,6 +383,7 @@ struct stackwell_registers {
 #define STACKWELL_IOC_LOAD_TABLE STACKWELL_IOC(9) /* struct stackwell_table */
 #define STACKWELL_IOC_SWEEP STACKWELL_IOC(10) /* 0 */
 #define STACKWELL_IOC_RELEASE STACKWELL_IOC(11) /* struct stackwell_release */
+#define STACKWELL_IOC_LOAD_RECIPE STACKWELL_IOC(12) /* struct stackwell_recipe */
 
 /* The first page of a ring. Both positions count bytes and only grow. */
 struct stackwell_ring {
@@ -355,10 +430,11 @@ enum stackwell_kind {
  * leaf towards the root. The user part goes on with the @keep root-most entries of the chain
  * that this ring last sent with the same @slot. The result replaces that chain.
  *
- * With STACKWELL_SAMPLE_STACK_COPY, nr_user is 0. The kernel addresses are followed by a
- * struct stackwell_registers, and then by segments up to the end of the record. An unfinished
+ * With STACKWELL_SAMPLE_STACK_COPY, the user frames are those before SEGMENT_RESUME, or none. They
+ * are followed by a struct stackwell_registers, and then by segments up to the end. An unfinished
  * wait may have no segments: its thread is still blocked, so the reader can read its stack.
- * Such a record has no slot, and changes no chain.
+ * Such a record has no slot, and changes no chain. With STACKWELL_RUNTIMES, segments may follow
+ * the user frames of any other sample too.
  */
 struct stackwell_sample {
 	struct stackwell_record header;
@@ -395,7 +471,37 @@ enum stackwell_segment_type {
 	STACKWELL_SEGMENT_KEEP, /* as MEMORY, of one block, which the reader also keeps */
 	STACKWELL_SEGMENT_KEPT, /* a __u64: so many blocks from @address on are as they were kept */
 	STACKWELL_SEGMENT_JOIN, /* a struct stackwell_join, of the frame whose sp is @address */
+	STACKWELL_SEGMENT_OBJECT, /* the fields of the object whose key is @address */
+	STACKWELL_SEGMENT_RUNTIME, /* a struct stackwell_runtime, and its new words */
+	STACKWELL_SEGMENT_THREAD_POINTER, /* of a blocked thread: @address, and no bytes */
+	STACKWELL_SEGMENT_RESUME, /* as JOIN, but only its registers: where the copy begins */
 };
+
+/*
+ * A runtime's frames are a second chain, with slots of its own and sent as a change like the first.
+ * From the leaf, each has two words: its position, and its object's key, or 0 for the object 0, 0.
+ * The object was described in this record, or in this ring within STACKWELL_DESCRIPTION_SWEEPS,
+ * unless there has been no room for that yet.
+ */
+struct stackwell_runtime {
+	__u32 number; /* of the recipe */
+	__u32 keep; /* words */
+	__u8 slot;
+	__u8 end;
+	__u8 reserved[6];
+};
+
+#define STACKWELL_DESCRIPTION_SWEEPS 16
+
+/* It is followed by the whole words that its bytes lay in. */
+struct stackwell_field {
+	__u32 size;
+	__u8 tag;
+	__u8 skipped; /* bytes before its own */
+	__u16 reserved;
+};
+
+#define STACKWELL_FIELD_BYTES(field) (((__u64)(field).skipped + (field).size + 7) & ~7ULL)
 
 /*
  * A frame whose callers are known, so that the copy ends there. A walk that comes to it with these
@@ -438,5 +544,14 @@ struct stackwell_segment {
 #define STACKWELL_FRAME_FILE(frame) \
 	((__u32)((frame) >> STACKWELL_FRAME_OFFSET_BITS) & STACKWELL_MAX_FILE_ID)
 #define STACKWELL_FRAME_OFFSET(frame) ((frame) & ((1ULL << STACKWELL_FRAME_OFFSET_BITS) - 1))
+
+/*
+ * A frame in the first 2 GiB of a file that has a recipe has the next bit instead, with the
+ * recipe's number, and bits 4 to 24 of its stack pointer if those are wanted.
+ */
+#define STACKWELL_FRAME_IN_RUNTIME (1ULL << 62)
+#define STACKWELL_RUNTIME_NUMBER_SHIFT 52
+#define STACKWELL_RUNTIME_SP_SHIFT 31
+#define STACKWELL_RUNTIME_SP(sp) (((sp) >> 4 & 0x1fffff) << STACKWELL_RUNTIME_SP_SHIFT)
 
 #endif

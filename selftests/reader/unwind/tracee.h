@@ -26,6 +26,7 @@
 /* Ignored by default, so a program can raise it with or without a tracer. */
 #define SIGNAL_FOR_TRACER SIGWINCH
 #define USER32_CS 0x23
+#define TRACEE_BLOCKS 61
 
 struct mapped_file {
 	char *path;
@@ -41,7 +42,9 @@ struct tracee {
 	VECTOR(struct table *) tables;
 	struct map table_numbers;
 	struct offline_walker *walker;
-	u64 block[BLOCK_BYTES / sizeof(u64)];
+	const struct recipe *(*recipe)(void *tracee, u32 file); /* or NULL */
+	u64 addresses[TRACEE_BLOCKS]; /* of the blocks that this walk has read */
+	u64 blocks[TRACEE_BLOCKS][BLOCK_BYTES / sizeof(u64)];
 };
 
 static bool tracee_read(const struct tracee *tracee, u64 address, void *to, size_t size)
@@ -162,8 +165,13 @@ static bool tracee_continue_to_signal(struct tracee *tracee, int *status)
 static const void *tracee_block(void *context, u64 address)
 {
 	struct tracee *tracee = context;
+	u32 place = address / BLOCK_BYTES % TRACEE_BLOCKS;
 
-	return tracee_read(tracee, address, tracee->block, BLOCK_BYTES) ? tracee->block : NULL;
+	if (tracee->addresses[place] != address)
+		tracee->addresses[place] =
+			tracee_read(tracee, address, tracee->blocks[place], BLOCK_BYTES) ? address :
+											   1;
+	return tracee->addresses[place] == address ? tracee->blocks[place] : NULL;
 }
 
 static const struct table *tracee_table(void *context, u32 file, u32 index)
@@ -179,7 +187,7 @@ static const struct table *tracee_table(void *context, u32 file, u32 index)
 	return tracee->tables.items[*number - 1];
 }
 
-static struct offline_chain tracee_walk(struct tracee *tracee, const struct user_regs_struct *r)
+static struct offline_stack tracee_stack(struct tracee *tracee, const struct user_regs_struct *r)
 {
 	const u64 wide[] = { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp,
 			     r->r8,  r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15 };
@@ -196,10 +204,21 @@ static struct offline_chain tracee_walk(struct tracee *tracee, const struct user
 		.context = tracee,
 		.block = tracee_block,
 		.table = tracee_table,
+		.recipe = tracee->recipe,
+		.thread_pointer = r->fs_base,
 	};
 
 	for (size_t i = 0; i < count; i++)
 		stack.registers.r[i] = r->cs == USER32_CS ? narrow[i] : wide[i];
+	memset(tracee->addresses, 1, sizeof(tracee->addresses));
+	return stack;
+}
+
+static inline struct offline_chain tracee_walk(struct tracee *tracee,
+					       const struct user_regs_struct *r)
+{
+	struct offline_stack stack = tracee_stack(tracee, r);
+
 	return offline_walk(tracee->walker, &stack);
 }
 
@@ -238,7 +257,8 @@ static void tracee_print_address(const struct tracee *tracee, u64 address)
 }
 
 /* One line: "whole" or the number of the end, and then the frames from the leaf. */
-static void tracee_print_chain(const struct tracee *tracee, const struct offline_chain *chain)
+static inline void tracee_print_chain(const struct tracee *tracee,
+				      const struct offline_chain *chain)
 {
 	if (chain->end == STACKWELL_END_WHOLE)
 		printf("whole");

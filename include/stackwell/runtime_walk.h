@@ -1,0 +1,239 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The walk of a runtime's own frames. It fills a struct walk as the native one does, with two words
+ * for each frame, so that memos and deltas serve both. A recipe's state stands for a struct frame.
+ */
+#ifndef STACKWELL_RUNTIME_WALK_H
+#define STACKWELL_RUNTIME_WALK_H
+
+#include <stackwell/walk.h>
+
+#define DESCRIBED_KEYS 2048
+#define CHECKPOINT_PLACES 1024
+#define RECENT_OBJECTS 16
+
+/* The objects that one ring's reader has had descriptions of. Changing @salt forgets them all. */
+struct described {
+	u64 salt;
+	u64 keys[DESCRIBED_KEYS];
+};
+
+struct runtime_walk {
+	struct thread_runtime *runtime;
+	u64 image;
+	struct described *described;
+	u8 *descriptions; /* where the next segment goes */
+	u32 room; /* for those */
+
+	/* The objects whose keys the log has vouched for since the last checkpoint. */
+	u32 recent_mask;
+	struct {
+		u64 object[2];
+		u64 key;
+	} recent[RECENT_OBJECTS];
+	/* By a hash of their state, guesses at the memo's checkpoints. Any content will do. */
+	u32 places[CHECKPOINT_PLACES];
+};
+
+static inline u32 runtime_hash(u64 value, u32 count)
+{
+	return (value * 0x9e3779b97f4a7c15ULL >> 32) % count;
+}
+
+/* Two places for each, lest two functions that call each other take turns in one. */
+static inline u64 *described_place(struct described *described, u64 key)
+{
+	u64 *pair = &described->keys[2 * runtime_hash(key, DESCRIBED_KEYS / 2)];
+
+	if (pair[0] == key + described->salt || pair[1] == key + described->salt)
+		return NULL;
+	pair[1] = pair[0];
+	return pair;
+}
+
+/* Returns false if there was no room. One that cannot be read is not tried again. */
+OUT_OF_LINE bool runtime_describe(struct runtime_walk *run, const struct frame *object, u64 key)
+{
+	struct evaluator *evaluator = &run->runtime->evaluator;
+	u64 *place = described_place(run->described, key);
+	struct stackwell_segment segment = { key, 0, STACKWELL_SEGMENT_OBJECT };
+	u64 r[STACKWELL_RECIPE_REGISTERS];
+	struct memory *log = evaluator->log;
+	int result;
+
+	if (!place || run->room < sizeof(segment))
+		return !place;
+	runtime_set_registers(run->runtime, r, object);
+	evaluator->log = NULL;
+	evaluator->fields = run->descriptions + sizeof(segment);
+	evaluator->room = run->room - sizeof(segment);
+	evaluator->lacked_room = false;
+	result = recipe_run(evaluator, STACKWELL_ENTRY_DESCRIBE, r);
+	evaluator->has_tried_in_vain = false;
+	evaluator->log = log;
+	evaluator->room = 0;
+	if (evaluator->lacked_room || result == STACKWELL_END_TIME_LIMIT) {
+		run->room = 0;
+		return false;
+	}
+	segment.size = evaluator->fields - run->descriptions - sizeof(segment);
+	*(struct stackwell_segment *)run->descriptions = segment;
+	run->descriptions += sizeof(segment) + segment.size;
+	run->room -= sizeof(segment) + segment.size;
+	*place = key + run->described->salt;
+	return true;
+}
+
+/* Sets *@key, which is odd, and sees to it that the reader has the object's description. */
+static inline int runtime_identify_object(struct runtime_walk *run, struct walk *walk,
+					  const u64 object[2], u64 *key)
+{
+	const struct frame arguments = { object[0], .sp = object[1] };
+	u32 place = runtime_hash(object[0] + object[1], RECENT_OBJECTS);
+	struct evaluator *evaluator = &run->runtime->evaluator;
+	u64 r[STACKWELL_RECIPE_REGISTERS];
+	int result;
+
+	*key = run->recent[place].key;
+	if (run->recent_mask >> place & 1 && run->recent[place].object[0] == object[0] &&
+	    run->recent[place].object[1] == object[1])
+		return WALK_GOES_ON;
+	runtime_set_registers(run->runtime, r, &arguments);
+	r[3] = recipe_mix(recipe_mix(run->image, object[0]), object[1]);
+	result = recipe_run(evaluator, STACKWELL_ENTRY_IDENTIFY, r);
+	if (result != WALK_GOES_ON)
+		return result;
+	*key = run->recent[place].key = r[3] | 1;
+	run->recent[place].object[0] = object[0];
+	run->recent[place].object[1] = object[1];
+	run->recent_mask |= 1U << place;
+	walk->repeatable &= !evaluator->has_tried_in_vain;
+	walk->repeatable &= runtime_describe(run, &arguments, *key);
+	return WALK_GOES_ON;
+}
+
+/* How many of the memo's first @count cells are unchanged. They lie all over the heap. */
+OUT_OF_LINE u32 runtime_check_cells(const struct memo *memo, struct walk_env *env, u32 count)
+{
+	const struct cell *cell = memo->cells, *end = cell + count;
+	u64 block = count ? cell->address + BLOCK_BYTES : 0; /* not the first one's */
+	unsigned long shift = 0;
+
+	for (; cell < end; cell++) {
+		if (cell->address - block >= BLOCK_BYTES) {
+			const void *bytes = env_scattered_block(env, BLOCK_OF(cell->address));
+
+			if (!bytes)
+				break;
+			block = BLOCK_OF(cell->address);
+			shift = (unsigned long)bytes - block;
+		}
+		if (!cell_holds(cell, shift))
+			break;
+	}
+	return cell - memo->cells;
+}
+
+/* A runtime's frames are in no order of address, so a checkpoint is found by its hash. */
+static inline bool runtime_join(struct runtime_walk *run, struct walk *walk,
+				const struct frame *state, u32 nr_words, u32 max_words)
+{
+	u32 index = run->places[runtime_hash(state->pc, CHECKPOINT_PLACES)];
+	const struct checkpoint *checkpoint;
+
+	if (index >= walk->candidates)
+		return false;
+	checkpoint = &walk->memo->checkpoints[index];
+	if (!frames_are_equal(&checkpoint->frame, state))
+		return false;
+	if (nr_words + checkpoint->words > max_words ||
+	    checkpoint->cells > walk->max_checked_cells) {
+		walk->candidates = 0;
+		return false;
+	}
+	if (!walk->checked)
+		walk->unchanged_cells = runtime_check_cells(walk->memo, walk->unwinder.memory.env,
+							    checkpoint->cells);
+	walk->checked = true;
+	if (checkpoint->cells <= walk->unchanged_cells)
+		walk->joined = checkpoint;
+	return walk->joined;
+}
+
+static inline int runtime_add_emitted(struct runtime_walk *run, struct walk *walk, u32 max_words)
+{
+	const struct evaluator *evaluator = &run->runtime->evaluator;
+
+	for (u32 i = 0, count = evaluator->nr_emitted; i < count; i++) {
+		const struct emitted *emitted = &evaluator->emitted[i];
+		int result = WALK_GOES_ON;
+		u64 key = 0;
+
+		if (walk->nr_words == max_words)
+			return STACKWELL_END_MAX_STACK;
+		if (walk->nr_words / RUNTIME_FRAME_WORDS == walk->max_steps)
+			return STACKWELL_END_TIME_LIMIT;
+		if (emitted->object[0] | emitted->object[1])
+			result = runtime_identify_object(run, walk, emitted->object, &key);
+		if (result != WALK_GOES_ON)
+			return result;
+		walk->words[walk->nr_words++] = emitted->position;
+		walk->words[walk->nr_words++] = key;
+	}
+	return WALK_GOES_ON;
+}
+
+static inline int runtime_walk_frames(struct runtime_walk *run, struct walk *walk)
+{
+	u32 max_words = walk->max_frames * RUNTIME_FRAME_WORDS, next_checkpoint = FIRST_CHECKPOINT;
+	struct evaluator *evaluator = &run->runtime->evaluator;
+	u64 r[STACKWELL_RECIPE_REGISTERS];
+
+	runtime_set_registers(run->runtime, r, &run->runtime->head);
+	evaluator->log = &walk->unwinder.memory;
+	evaluator->has_tried_in_vain = false;
+	for (;;) {
+		const struct frame state = { r[1], r[2], r[3], r[4], 0 };
+		int result, added;
+
+		if (walk->candidates && runtime_join(run, walk, &state, walk->nr_words, max_words))
+			return walk->memo->end;
+		if (walk->nr_words >= next_checkpoint) {
+			next_checkpoint = walk_checkpoint(walk, &state, walk->nr_words);
+			run->recent_mask = 0;
+		}
+		evaluator->nr_emitted = 0;
+		result = recipe_run(evaluator, STACKWELL_ENTRY_NEXT, r);
+		walk->repeatable &= !evaluator->has_tried_in_vain;
+		if (result != WALK_GOES_ON && result != STACKWELL_END_WHOLE)
+			return result;
+		added = runtime_add_emitted(run, walk, max_words);
+		if (added != WALK_GOES_ON || result != WALK_GOES_ON)
+			return added != WALK_GOES_ON ? added : result;
+	}
+}
+
+/*
+ * As walk_run(), with an empty log, and room for two words for each of max_frames. @native is the
+ * thread's interrupted frame.
+ */
+OUT_OF_LINE void runtime_walk_run(struct runtime_walk *run, struct walk *walk,
+				  const struct frame *native)
+{
+	int end = runtime_head(run->runtime, native);
+
+	walk->nr_words = walk->nr_markers = walk->nr_checkpoints = 0;
+	walk->joined = NULL;
+	walk->repeatable = end == WALK_GOES_ON;
+	walk->checked = false;
+	walk->candidates = walk->memo ? walk->memo->count.checkpoints : 0;
+	for (u32 i = 0; i < walk->candidates; i++)
+		run->places[runtime_hash(walk->memo->checkpoints[i].frame.pc, CHECKPOINT_PLACES)] =
+			i;
+	run->recent_mask = 0;
+	walk->end = end == WALK_GOES_ON ? runtime_walk_frames(run, walk) : end;
+	if (walk->unwinder.memory.log_overflowed || walk->end != STACKWELL_END_WHOLE)
+		walk->repeatable = false;
+}
+
+#endif
