@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "runtime/python.h"
+
+#include "base/text.h"
+
+/* Bytes of a file's name that were not UTF-8 are kept as these code points plus the byte. */
+#define ESCAPED_BYTES 0xdc00
+
+#define CODE_UNIT 2
+#define NO_LINE_IN_3_10 (-128)
+
+/* The first byte of an entry in the table of 3.11: a set bit, one of these, and a length. */
+enum entry_kind {
+	ENTRY_ONE_LINE = 10, /* and the next two: a delta of 0, 1 or 2. Those before have none. */
+	ENTRY_NO_COLUMNS = 13,
+	ENTRY_LONG,
+	ENTRY_NO_LINE,
+};
+
+static void add_utf8(struct buffer *text, u32 point)
+{
+	int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+
+	if (!more || (point & ~0xffU) == ESCAPED_BYTES) {
+		text_add_char(text, (char)point);
+		return;
+	}
+	text_add_char(text, (char)(0xff80 >> more | point >> 6 * more));
+	while (more--)
+		text_add_char(text, (char)(0x80 | (point >> 6 * more & 0x3f)));
+}
+
+static char *string_field(const struct description *description, unsigned int tag)
+{
+	u64 width = description_number(description, tag + 1);
+	struct cursor characters = description->fields[tag];
+	struct buffer text = { 0 };
+
+	if (!characters.bytes || (width != 1 && width != 2 && width != 4))
+		return NULL;
+	while (cursor_left(&characters) >= width)
+		add_utf8(&text, cursor_integer(&characters, width));
+	text_add_char(&text, '\0');
+	return (char *)text.items;
+}
+
+static void read_pairs_of_3_9(struct program_function *function, struct cursor *table, u32 line)
+{
+	for (u64 position = PYTHON_POSITION_BIAS; cursor_left(table) >= 2;) {
+		position += cursor_integer(table, 1);
+		line += sign_extend(cursor_integer(table, 1), 8);
+		function_add_line(function, position, line);
+	}
+}
+
+static void read_pairs_of_3_10(struct program_function *function, struct cursor *table, u32 line)
+{
+	for (u64 position = PYTHON_POSITION_BIAS, size; cursor_left(table) >= 2; position += size) {
+		s32 delta;
+
+		size = cursor_integer(table, 1);
+		delta = (s32)sign_extend(cursor_integer(table, 1), 8);
+		line += delta == NO_LINE_IN_3_10 ? 0 : delta;
+		function_add_line(function, position, delta == NO_LINE_IN_3_10 ? 0 : line);
+	}
+}
+
+/* Six bits to a byte, the low ones first; then the lowest of all is the sign. */
+static u32 read_delta(struct cursor *table)
+{
+	u32 value = 0, byte = 0x40;
+
+	for (u32 shift = 0; byte & 0x40 && shift < 32; shift += 6) {
+		byte = cursor_integer(table, 1);
+		value |= (byte & 0x3f) << shift;
+	}
+	return value & 1 ? -(value >> 1) : value >> 1;
+}
+
+static void read_entries(struct program_function *function, struct cursor *table, u32 line,
+			 u64 started)
+{
+	for (u64 position = PYTHON_POSITION_BIAS; cursor_left(table);) {
+		u32 first = cursor_integer(table, 1), kind = first >> 3 & 0xf;
+
+		/* The columns, which are skipped, never have this bit. */
+		if (!(first & 0x80))
+			continue;
+		if (kind == ENTRY_NO_COLUMNS || kind == ENTRY_LONG)
+			line += read_delta(table);
+		else if (kind >= ENTRY_ONE_LINE && kind != ENTRY_NO_LINE)
+			line += kind - ENTRY_ONE_LINE;
+		function_add_line(function, MAX(position, started),
+				  kind == ENTRY_NO_LINE ? 0 : line);
+		position += ((first & 7) + 1ULL) * CODE_UNIT;
+	}
+}
+
+void python_function(struct program_function *function, const struct description *description,
+		     const struct interpreter *interpreter)
+{
+	u64 started = description_number(description, PYTHON_FIRST_TRACEABLE) * CODE_UNIT +
+		      PYTHON_POSITION_BIAS;
+	u32 line = description_number(description, PYTHON_FIRST_LINE);
+	struct cursor table = description->fields[PYTHON_LINE_TABLE];
+
+	function->file = string_field(description, PYTHON_FILE);
+	function->name = function->file ? string_field(description, PYTHON_NAME) : NULL;
+	if (interpreter->minor >= 11) {
+		function_add_line(function, 0, LINE_OF_UNSTARTED);
+		function_add_line(function, started, 0);
+		read_entries(function, &table, line, started);
+	} else if (table.bytes) {
+		function_add_line(function, 0, line);
+		(interpreter->minor == 9 ? read_pairs_of_3_9 : read_pairs_of_3_10)(function, &table,
+										   line);
+	}
+}

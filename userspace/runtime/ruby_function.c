@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "runtime/ruby.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+#define RANK_BITS 7
+#define BLOCK_POSITIONS (1U << RUBY_BLOCK_SHIFT)
+#define MAX_CODE_WORDS (1U << 20)
+
+/* Ruby does not copy these out of its file, and a forked worker may never touch their page. */
+static const char *const literals[] = { "<main>", "<top (required)>", "<compiled>", "(eval)",
+					"singleton class" };
+
+void ruby_find_literals(struct interpreter *interpreter, const struct binary *binary)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_file_data(elf_file_section(binary->elf, ".rodata", &header));
+	size_t count = 0;
+
+	for (size_t i = 0; data && i < ARRAY_SIZE(literals); i++) {
+		const char *start = data->d_buf, *end = start + data->d_size;
+
+		for (const char *at = start;
+		     count < MAX_LITERALS &&
+		     (at = memmem(at, end - at, literals[i], strlen(literals[i]) + 1));
+		     at++) {
+			interpreter->literals[count].from_base =
+				binary_from_base(binary, header.sh_addr + (at - start));
+			interpreter->literals[count++].which = i + 1;
+		}
+	}
+}
+
+static char *string_field(const struct description *description, unsigned int tag,
+			  const struct interpreter *interpreter)
+{
+	const struct cursor *field = &description->fields[tag];
+
+	if (field->bytes)
+		return xstrndup((const char *)field->bytes, field->size);
+	for (size_t i = 0; i < MAX_LITERALS && interpreter->literals[i].which; i++) {
+		if (interpreter->literals[i].from_base == description_number(description, tag + 1))
+			return xstrdup(literals[interpreter->literals[i].which - 1]);
+	}
+	return NULL;
+}
+
+/* As Ruby's own backtraces have it from 3.4 on: "block in Shop#checkout", or "Shop.open". */
+static char *qualified_name(const struct description *description,
+			    const struct interpreter *interpreter)
+{
+	AUTO_FREE char *class = string_field(description, RUBY_CLASS, interpreter);
+	char *label = string_field(description, RUBY_LABEL, interpreter), *method = label, *name;
+
+	for (char *rest; method && (rest = strstr(method, " in "));)
+		method = rest + strlen(" in ");
+	/* "<main>" and "<class:Shop>" are no methods, and a class without a name begins with '#'.
+	 */
+	if (!label || !class || *class == '#' || (*method == '<' && isalpha((u8)method[1])))
+		return label;
+	name = xasprintf("%.*s%s%c%s", (int)(method - label), label, class,
+			 description_number(description, RUBY_IS_SINGLETON) ? '.' : '#', method);
+	free(label);
+	return name;
+}
+
+/* How many entries begin at or before @position, given how many begin before it. */
+static u64 rank_at(struct cursor *index, u64 position, u64 before)
+{
+	u64 bit = (position - RUBY_RANKED_POSITIONS) % BLOCK_POSITIONS;
+
+	if (position < RUBY_RANKED_POSITIONS) {
+		cursor_seek(index, position / RUBY_RANKS_PER_WORD * sizeof(u64));
+		return cursor_integer(index, sizeof(u64)) >>
+			       position % RUBY_RANKS_PER_WORD * RANK_BITS &
+		       ((1 << RANK_BITS) - 1);
+	}
+	cursor_seek(index, RUBY_RANKS_BYTES +
+				   ((position - RUBY_RANKED_POSITIONS) / BLOCK_POSITIONS + 1) *
+					   RUBY_BLOCK_BYTES -
+				   BLOCK_POSITIONS / 8 + bit / 8);
+	return before + (cursor_integer(index, 1) >> bit % 8 & 1);
+}
+
+/* A frame's pc is that of the instruction after the one that it runs. */
+static void read_lines(struct program_function *function, const struct description *description)
+{
+	struct cursor index = description->fields[RUBY_LINE_INDEX];
+	struct cursor lines = description->fields[RUBY_LINES];
+	u64 words = description_number(description, RUBY_CODE_WORDS), rank = 0, position;
+	u64 entry_size = description_number(description, RUBY_LINE_BYTES);
+	u64 code = description_number(description, RUBY_CODE);
+
+	if (words > MAX_CODE_WORDS || code >> 63)
+		return;
+	for (position = 0; position < words; position++) {
+		u64 before = rank;
+		u32 line;
+
+		rank = lines.size == entry_size ? 1 : rank_at(&index, position, rank);
+		if (rank == before)
+			continue;
+		cursor_seek(&lines, (rank - 1) * entry_size);
+		line = cursor_integer(&lines, sizeof(u32));
+		if (index.failed || lines.failed)
+			break;
+		function_add_line(function, code + (position + !!position) * sizeof(u64),
+				  line >> 31 ? 0 : line);
+	}
+	function_add_line(function, code + (position + 1) * sizeof(u64), 0);
+}
+
+void ruby_function(struct program_function *function, const struct description *description,
+		   const struct interpreter *interpreter)
+{
+	function->name = qualified_name(description, interpreter);
+	function->file = string_field(description, RUBY_PATH, interpreter);
+	read_lines(function, description);
+}
