@@ -35,6 +35,7 @@ static int dump(void)
 {
 	struct stream *stream = &view.profile.stream;
 
+	the_selection.frames = the_selection.frames ?: FRAMES_ALL;
 	if (profile_init(&view.profile, &the_selection, DETAIL_ADDRESS, 0))
 		return -1;
 	stream->takes_all_events = true;

@@ -80,6 +80,8 @@ static int prepare(char **rest)
 	view.output.wants_pager = false;
 	view.output.wants_gzip = format == PPROF || ends_with(path, strlen(path), ".gz");
 	the_selection.resolver.lines |= format == PPROF;
+	if (format == FOLDED || format == PPROF)
+		the_selection.frames = the_selection.frames ?: FRAMES_ALL;
 	return selection_finish("export", rest);
 }
 

@@ -68,18 +68,44 @@ static bool decode_join(const struct ring_decoder *decoder, const struct stackwe
 	return true;
 }
 
+static bool decode_runtime(struct ring_decoder *decoder, const struct stackwell_segment *segment,
+			   struct ring_sample *sample)
+{
+	const struct stackwell_runtime *part = (const void *)(segment + 1);
+	u32 count = (segment->size - sizeof(*part)) / sizeof(u64);
+	struct user_chain *chain;
+
+	if (segment->size < sizeof(*part) || part->number >= STACKWELL_RECIPE_NUMBERS ||
+	    (part->keep + count) % 2 || (u64)part->keep + count > 2ULL * MAX_WORDS)
+		return false;
+	sample->runtime = part;
+	sample->runtime_slot = MIN(part->slot, STACKWELL_NR_SLOTS);
+	chain = &decoder->runtime_chains[sample->runtime_slot];
+	if (part->keep > chain->words.count)
+		return false;
+	user_chain_replace(chain, part->keep, (const u64 *)(part + 1), count);
+	return true;
+}
+
 static bool decode_segments(struct ring_decoder *decoder, struct ring_sample *sample)
 {
 	const struct stackwell_segment *segment;
 	const u8 *next = sample->segments;
 
 	decoder->blocks.count = 0;
-	sample->join = NULL;
-	sample->nr_callers = 0;
+	sample->join = sample->resume = NULL;
+	sample->nr_callers = sample->thread_pointer = 0;
 	while ((segment = ring_next_segment(&next, sample->end))) {
-		if (segment->type == STACKWELL_SEGMENT_JOIN &&
-		    !decode_join(decoder, segment, sample))
+		if ((segment->type == STACKWELL_SEGMENT_JOIN &&
+		     !decode_join(decoder, segment, sample)) ||
+		    (segment->type == STACKWELL_SEGMENT_RUNTIME &&
+		     !decode_runtime(decoder, segment, sample)))
 			return false;
+		if (segment->type == STACKWELL_SEGMENT_RESUME &&
+		    segment->size >= sizeof(struct stackwell_join))
+			sample->resume = segment;
+		if (segment->type == STACKWELL_SEGMENT_THREAD_POINTER)
+			sample->thread_pointer = segment->address;
 		if (segment->type != STACKWELL_SEGMENT_MEMORY)
 			continue;
 		for (u32 at = 0; segment->size - at >= BLOCK_BYTES; at += BLOCK_BYTES)
@@ -120,11 +146,12 @@ static bool decode_sample(struct ring_decoder *decoder, const struct stackwell_s
 	sample->kernel = (const u64 *)body;
 	sample->registers = is_copy ? (const void *)(body + words_size) : NULL;
 	sample->end = body + room;
-	sample->segments = is_copy ? (const u8 *)(sample->registers + 1) : sample->end;
-	if (is_copy)
-		return decode_segments(decoder, sample);
-	user_chain_change(chain, header->keep, sample->kernel + header->nr_kernel, header->nr_user);
-	return true;
+	sample->segments = body + words_size + (is_copy ? sizeof(*sample->registers) : 0);
+	sample->runtime = NULL;
+	if (!is_copy)
+		user_chain_change(chain, header->keep, sample->kernel + header->nr_kernel,
+				  header->nr_user);
+	return (!is_copy && sample->segments == sample->end) || decode_segments(decoder, sample);
 }
 
 u32 ring_decode(struct ring_decoder *decoder, const void *bytes, u64 size,

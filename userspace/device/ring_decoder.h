@@ -12,6 +12,7 @@ struct user_chain {
 	VECTOR(u64) words;
 	u32 nr_markers;
 	u32 unchanged; /* the words before this are as they were when its user last set it */
+	const void *user; /* where it may have several */
 };
 
 struct stack_block {
@@ -21,15 +22,16 @@ struct stack_block {
 
 /* One for each ring. All zeros is a new one. */
 struct ring_decoder {
-	struct user_chain
-		chains[STACKWELL_NR_SLOTS + 1]; /* the last is for samples without a slot */
+	/* The last of each is for samples without a slot. */
+	struct user_chain chains[STACKWELL_NR_SLOTS + 1];
+	struct user_chain runtime_chains[STACKWELL_NR_SLOTS + 1];
 	VECTOR(struct stack_block) blocks;
 };
 
 /* Points into the record and the decoder. */
 struct ring_sample {
 	const struct stackwell_sample *header; /* NULL: a record of another type */
-	const u64 *kernel; /* from the leaf */
+	const u64 *kernel; /* from the leaf, and followed by the user frames that were sent */
 	u32 slot; /* of the user part in the decoder's chains; a copy leaves that as it was */
 	const struct stackwell_registers *registers; /* of a stack copy, or NULL */
 	const struct stack_block *blocks; /* of its memory, in address order */
@@ -37,6 +39,10 @@ struct ring_sample {
 	const struct stackwell_segment *join; /* or NULL */
 	const u64 *callers; /* from the root: what the join keeps */
 	u32 nr_callers;
+	const struct stackwell_segment *resume; /* or NULL */
+	u64 thread_pointer; /* of a blocked thread */
+	const struct stackwell_runtime *runtime; /* or NULL */
+	u32 runtime_slot;
 	const u8 *segments;
 	const u8 *end;
 };
@@ -58,7 +64,7 @@ void user_chain_change(struct user_chain *chain, u32 keep, const u64 *words, u32
 void user_chain_replace(struct user_chain *chain, u32 keep, const u64 *words, u32 count);
 /* Likewise for a whole chain, in order from the root. */
 void user_chain_set(struct user_chain *chain, const u64 *words, u32 count);
-/* Returns the next segment of a stack copy, which its bytes follow; NULL at the end. */
+/* Returns the next segment, which its bytes follow; NULL at the end. */
 const struct stackwell_segment *ring_next_segment(const u8 **next, const u8 *end);
 
 #endif

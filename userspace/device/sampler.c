@@ -21,7 +21,9 @@
 #define ALL_RINGS_SIZE (256ULL << 20)
 /* Both of the module's defaults for max_waits do for this many threads. */
 #define FEW_THREADS 2048
-#define OWN_FLAGS (STACKWELL_READER_JOINS | STACKWELL_FEW_SPACES | STACKWELL_STOP_IN_STEPS)
+#define OWN_FLAGS                                                                   \
+	(STACKWELL_READER_JOINS | STACKWELL_READER_RESUMES | STACKWELL_FEW_SPACES | \
+	 STACKWELL_STOP_IN_STEPS)
 
 static int ask_module(const struct sampler *sampler, unsigned long command, void *argument)
 {
@@ -102,7 +104,8 @@ static int configure(struct sampler *sampler, const struct sampling_options *opt
 
 	*config = (struct stackwell_config){
 		.size = sizeof(*config),
-		.flags = options->flags | OWN_FLAGS,
+		.flags = options->flags | OWN_FLAGS |
+			 (options->no_runtimes ? 0 : STACKWELL_RUNTIMES),
 		.scope = scope_of(&options->target),
 		.max_stack = max_stack,
 		.ring_size = ring_size,
@@ -303,6 +306,21 @@ int sampler_load_table(const struct sampler *sampler, u32 file, u32 index,
 	};
 
 	return sampler->request(sampler, STACKWELL_IOC_LOAD_TABLE, &request);
+}
+
+int sampler_load_recipe(const struct sampler *sampler, u32 file, const struct recipe *recipe)
+{
+	struct stackwell_recipe request = {
+		.size = sizeof(request),
+		.file = file,
+		.number = recipe->number,
+		.flags = recipe->flags,
+		.nr_ops = recipe->nr_ops,
+		.ops = (uintptr_t)recipe->ops,
+	};
+
+	memcpy(request.entries, recipe->entries, sizeof(request.entries));
+	return sampler->request(sampler, STACKWELL_IOC_LOAD_RECIPE, &request);
 }
 
 bool sampler_knows_file(const struct sampler *sampler, u32 id)

@@ -5,6 +5,7 @@
 
 #include <limits.h>
 
+#include <stackwell/recipe.h>
 #include <stackwell/table.h>
 
 #include "events/sampling.h"
@@ -65,6 +66,7 @@ int sampler_describe_file(const struct sampler *sampler, u32 id, bool to_open,
 			  struct file_description *file);
 int sampler_load_table(const struct sampler *sampler, u32 file, u32 index,
 		       const struct table *table);
+int sampler_load_recipe(const struct sampler *sampler, u32 file, const struct recipe *recipe);
 bool sampler_knows_file(const struct sampler *sampler, u32 id);
 
 void sampler_close(struct sampler *sampler);

@@ -25,6 +25,7 @@ struct sampling_options {
 	u64 min_wait_ns;
 	u32 max_stack;
 	bool has_max_stack;
+	bool no_runtimes;
 	u32 flags; /* of struct stackwell_config */
 	const char *kallsyms;
 	const char *vmlinux;

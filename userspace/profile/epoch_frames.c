@@ -23,11 +23,14 @@ static u32 add_frame(struct epoch_frames *epoch, const struct location *location
 	struct frame_table *table = epoch->table;
 	u32 number = epoch->objects.items[location->object];
 	const struct view_object *object = frames_object(table, number);
+	u8 language = location->object ? epoch->batch.objects[location->object].language : 0;
 	struct view_frame frame = {
 		.name = frames_string(table, *shown->function ? shown->function : "[unknown]"),
 		.kind = object->kind == OBJECT_KERNEL ? FRAME_KERNEL : FRAME_USER,
 	};
 
+	if (language)
+		frame.kind = language == LANGUAGE_PYTHON ? FRAME_PYTHON : FRAME_RUBY;
 	if (shown->file) {
 		frame.file = frames_string(table, shown->file);
 		frame.line = shown->line;
@@ -85,24 +88,34 @@ static u32 sourced_frames(struct epoch_frames *epoch, const struct location *loc
 	return epoch->sourced_first.items[number - 1];
 }
 
+static bool is_hidden(const struct selection *selection, const struct object *object)
+{
+	if (!object || selection->frames == FRAMES_ALL)
+		return false;
+	return selection->frames == FRAMES_NATIVE ? object->language : object->is_interpreter;
+}
+
 static const struct location_frames *resolve(struct epoch_frames *epoch, u32 number)
 {
 	struct location_frames *known = &epoch->locations.items[number];
 	const struct batch *batch = &epoch->batch;
 	const struct location *location = &batch->locations[number];
+	const struct object *object = location->object ? &batch->objects[location->object] : NULL;
 	const struct display_frame *shown;
 
 	if (known->count)
 		return known;
-	known->count = resolver_frames(epoch->resolver,
-				       location->object ? &batch->objects[location->object] : NULL,
-				       location, &batch->names[number], &shown);
+	known->count =
+		resolver_frames(epoch->resolver, object, location, &batch->names[number], &shown);
 	if (known->count > 1 || shown->file)
 		known->first = sourced_frames(epoch, location, shown, known->count);
 	else
 		known->plain = add_frame(epoch, location, shown);
 	for (u32 i = 0; i < known->count; i++)
 		known->matches |= selection_match(epoch->selection, shown[i].function);
+	if (object && object->language)
+		known->matches |= selection_match(epoch->selection, shown->symbol);
+	known->is_hidden = is_hidden(epoch->selection, object);
 	return known;
 }
 
@@ -111,7 +124,7 @@ u32 epoch_frames_at(struct epoch_frames *epoch, u32 location, const u32 **frames
 	const struct location_frames *known = resolve(epoch, location);
 
 	*frames = known->plain ? &known->plain : &epoch->sourced_pool.items[known->first];
-	return known->count;
+	return known->is_hidden ? 0 : known->count;
 }
 
 static void start_epoch(struct epoch_frames *epoch)
@@ -191,13 +204,14 @@ void epoch_frames_list(struct epoch_frames *epoch, const struct sample *sample, 
 	for (size_t part = 0; part < ARRAY_SIZE(parts); part++) {
 		u32 node = parts[part], cut;
 
-		for (; node && room; node = epoch->batch.nodes[node].parent, room--) {
+		for (; node && room; node = epoch->batch.nodes[node].parent) {
 			const u32 *frames;
 			u32 count =
 				epoch_frames_at(epoch, epoch->batch.nodes[node].location, &frames);
 
 			for (u32 i = 0; i < count; i++)
 				*vector_push(list) = frames[i];
+			room -= !!count;
 		}
 		cut = epoch_frames_cut(epoch, node ? STACKWELL_END_MAX_STACK : ends[part]);
 		if (cut)

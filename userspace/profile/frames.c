@@ -28,7 +28,13 @@ u32 frames_add(struct frame_table *table, struct view_frame *frame)
 	frame->label = frame->name;
 	if (!frame->dso)
 		frame->dso = frames_string(table, "");
-	if (frame->file) {
+	if (frame->file && frame_is_programs(frame)) {
+		if (frame->line) {
+			text_printf(&table->scratch, "%.*s:%u)", (int)strlen(frame->name) - 1,
+				    frame->name, frame->line);
+			frame->label = keep_scratch(table);
+		}
+	} else if (frame->file) {
 		text_printf(&table->scratch, "%s (%s:%u)", frame->name, basename(frame->file),
 			    frame->line);
 		frame->label = keep_scratch(table);

@@ -11,6 +11,8 @@ enum frame_kind {
 	FRAME_USER,
 	FRAME_KERNEL,
 	FRAME_JIT,
+	FRAME_PYTHON,
+	FRAME_RUBY,
 	FRAME_CUT, /* stands where frames are missing */
 	FRAME_STATE, /* at the leaf: how the thread waited, or that it ran a guest */
 	FRAME_GROUP, /* at the root: whose stack it is */
@@ -87,6 +89,12 @@ u32 frames_add_object(struct frame_table *table, const struct object *object);
 bool pattern_widen(struct pattern_item *items, const struct pattern_item *other, u32 count);
 /* Adds " x3" or " x3-7", or nothing for once. */
 void pattern_add_count(struct buffer *text, const struct pattern_item *item);
+
+/* Its name ends with its source file, in parentheses, unless it has none. */
+static inline bool frame_is_programs(const struct view_frame *frame)
+{
+	return frame->kind == FRAME_PYTHON || frame->kind == FRAME_RUBY;
+}
 
 static inline bool pattern_is_frame(const struct pattern_item *item)
 {

@@ -21,6 +21,13 @@ enum folding {
 	FOLD_OFF,
 };
 
+enum frame_choice {
+	FRAMES_DEFAULT, /* the program's */
+	FRAMES_ALL,
+	FRAMES_PROGRAM, /* without an interpreter's own */
+	FRAMES_NATIVE,
+};
+
 struct id_range {
 	u32 first;
 	u32 last;
@@ -65,6 +72,7 @@ struct selection {
 	bool kernel_only;
 	bool user_only;
 	enum folding folding;
+	enum frame_choice frames;
 	struct resolver_options resolver;
 };
 

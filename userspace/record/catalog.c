@@ -7,6 +7,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#define MAX_REFUSED_FILES 8
+
 void catalog_init(struct catalog *catalog, const struct sampler *sampler)
 {
 	*catalog = (struct catalog){
@@ -46,6 +48,24 @@ static struct image *find_image(struct catalog *catalog, const struct origin *or
 	return image;
 }
 
+static void note_refusal(struct catalog *catalog, const struct code_file *file)
+{
+	for (size_t i = 0; i < catalog->refused.count; i++) {
+		if (!strcmp(catalog->refused.items[i].path, file->path))
+			return;
+	}
+	if (catalog->refused.count < MAX_REFUSED_FILES)
+		*vector_push(&catalog->refused) =
+			(struct refused_file){ xstrdup(file->path), file->interpreter };
+}
+
+void catalog_explain_interpreters(const struct catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->refused.count; i++)
+		interpreter_explain(&catalog->refused.items[i].interpreter,
+				    catalog->refused.items[i].path);
+}
+
 static struct code_address in_file(struct catalog *catalog, u32 id, u64 offset,
 				   const struct origin *origin)
 {
@@ -53,6 +73,8 @@ static struct code_address in_file(struct catalog *catalog, u32 id, u64 offset,
 
 	if (!file)
 		return (struct code_address){ .offset = offset };
+	if (file->interpreter.refusal)
+		note_refusal(catalog, file);
 	if (!file->shared)
 		hints_add_file(&catalog->images.hints, file->path, origin->pid);
 	return (struct code_address){ file, files_names(&catalog->files, file, origin),
@@ -145,6 +167,25 @@ void catalog_queue_thread(struct catalog *catalog, u32 tid)
 	/* Only a 32-bit process, of whichever kind, has its stack down there. */
 	origin.isa = origin.space->stack_start >> 32 ? STACKWELL_ISA_NONE : STACKWELL_ISA_I386;
 	catalog_queue_space(catalog, &origin);
+}
+
+bool catalog_seek_interpreter(struct catalog *catalog, u32 pid)
+{
+	const struct space *space = spaces_snapshot(&catalog->spaces, pid);
+	bool has_one = false;
+
+	for (u32 i = 0; space && i < space->count; i++) {
+		struct code_file *file =
+			space->mappings[i].type == STACKWELL_MAPPING_FILE ?
+				files_get(&catalog->files, space->mappings[i].file) :
+				NULL;
+
+		if (file && interpreter_is_likely(file->path)) {
+			files_names(&catalog->files, file, &(struct origin){ .pid = pid });
+			has_one |= file->interpreter.language;
+		}
+	}
+	return has_one;
 }
 
 void catalog_queue_c_library(struct catalog *catalog)

@@ -6,10 +6,16 @@
 #include "record/files.h"
 #include "record/images.h"
 
+struct refused_file {
+	char *path;
+	struct interpreter interpreter;
+};
+
 struct catalog {
 	struct spaces spaces;
 	struct files files;
 	struct images images;
+	VECTOR(struct refused_file) refused; /* each path once */
 };
 
 /* What a frame or a lock lies in: a file, an image's generated code, or neither. */
@@ -20,6 +26,7 @@ struct code_address {
 	u64 offset; /* in a file; otherwise the address */
 	struct function_name function;
 	bool has_function;
+	bool is_interpreter; /* it is running a program whose frames are known */
 };
 
 void catalog_init(struct catalog *catalog, const struct sampler *sampler);
@@ -44,6 +51,11 @@ void catalog_queue_thread(struct catalog *catalog, u32 tid);
 /* ... or the recorder's C library, dynamic linker and vDSO, which most programs share. */
 void catalog_queue_c_library(struct catalog *catalog);
 
+/* Asks for the recipe of what looks like an interpreter in a process. Returns whether it has one.
+ */
+bool catalog_seek_interpreter(struct catalog *catalog, u32 pid);
+/* Names those that were sampled and have no recipe, and why. */
+void catalog_explain_interpreters(const struct catalog *catalog);
 /* Call about once a second, after a drain. */
 void catalog_sweep(struct catalog *catalog);
 

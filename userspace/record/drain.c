@@ -15,11 +15,24 @@
 #define RECORDED_FLAGS \
 	(STACKWELL_SAMPLE_GUEST | STACKWELL_SAMPLE_ACQUIRED | STACKWELL_SAMPLE_UNFINISHED)
 
+/* What goes with the chain of a slot. */
+struct slot_state {
+	struct merge merge;
+	struct chain_nodes nodes;
+};
+
+/* Where a sample's user part is, or is to be put. */
+struct user_part {
+	struct user_chain *native;
+	struct user_chain *runtime;
+	struct slot_state *slot;
+};
+
 struct ring_state {
 	u64 tail;
 	u64 head; /* where this round ends */
 	struct ring_decoder decoder;
-	struct chain_nodes nodes[STACKWELL_NR_SLOTS + 1];
+	struct slot_state slots[STACKWELL_NR_SLOTS + 1];
 };
 
 struct drain {
@@ -38,7 +51,8 @@ struct drain {
 	size_t waiting_bytes;
 	u64 nr_set_aside;
 	struct user_chain waited_chain;
-	struct chain_nodes waited_nodes;
+	struct user_chain waited_runtime;
+	struct slot_state waited_slot;
 
 	struct stacks stacks;
 };
@@ -76,8 +90,8 @@ static u8 note_broken_chain(struct drain *drain, const struct user_chain *chain,
 	u64 last = chain->words.count ? chain->words.items[0] : STACKWELL_MARKER_MIN;
 	const struct code_file *file;
 
-	/* The table that it lacked may be one for the part that was not copied, unless one has
-	 * come. */
+	last = merge_plain_word(&drain->catalog->files.runtimes, last);
+	/* What it lacked may be a table for the part that was not copied, unless one has come. */
 	if ((end == STACKWELL_END_TABLE_NOT_READY || end == STACKWELL_END_UNKNOWN_BOUNDS ||
 	     end == STACKWELL_END_UNDER_LOCK) &&
 	    sample->tables_before == drain->catalog->files.nr_tables)
@@ -114,49 +128,95 @@ static const struct job_queue *name_futex(struct drain *drain, const struct raw_
 }
 
 static const struct job_queue *walk_user_part(struct drain *drain, struct raw_sample *sample,
-					      struct user_chain *chain)
+					      const struct user_part *part)
 {
 	struct offline_chain walked;
 	const struct job_queue *awaited =
 		unwinder_walk(drain->unwinder, &sample->ring, &sample->origin, &walked);
+	const struct offline_runtime *runtime = unwinder_runtime(drain->unwinder);
 
 	drain->stacks.frames_done += walked.nr_words;
 	if (awaited)
 		return awaited;
 	if (walked.has_joined)
-		user_chain_set(chain, sample->ring.callers, sample->ring.nr_callers);
-	user_chain_replace(chain, walked.has_joined ? sample->ring.nr_callers : 0, walked.words,
-			   walked.nr_words);
+		user_chain_set(part->native, sample->ring.callers, sample->ring.nr_callers);
+	user_chain_replace(part->native, walked.has_joined ? sample->ring.nr_callers : 0,
+			   walked.words, walked.nr_words);
 	sample->user_end = walked.end;
 	sample->ring.registers = NULL;
+	if (runtime) {
+		runtimes_describe(&drain->catalog->files.runtimes, runtime->part.number,
+				  runtime->descriptions, runtime->descriptions_end);
+		stacks_refresh(&drain->stacks);
+		user_chain_replace(part->runtime, 0, runtime->words, runtime->nr_words);
+		sample->runtime = runtime->part;
+		sample->has_runtime = true;
+	}
 	return NULL;
 }
 
+static u32 count_kernel_frames(const struct ring_sample *sample)
+{
+	u32 frames = sample->header->nr_kernel;
+
+	for (u32 i = 0; i < sample->header->nr_kernel; i++)
+		frames -= word_is_marker(sample->kernel[i]);
+	return frames;
+}
+
+static struct merged merge_user_part(struct drain *drain, const struct raw_sample *sample,
+				     const struct user_part *part)
+{
+	const struct runtimes *runtimes = &drain->catalog->files.runtimes;
+	u32 max_stack = drain->sampler->config.max_stack;
+
+	if (!runtimes->generation)
+		return (struct merged){ part->native,
+					part->native->words.count - part->native->nr_markers,
+					sample->user_end };
+	return merge_chains(
+		&part->slot->merge, runtimes,
+		&(struct merge_request){
+			.native = part->native,
+			.runtime = sample->has_runtime ? part->runtime : NULL,
+			.recipe = sample->runtime.number,
+			.max_frames =
+				max_stack - MIN(count_kernel_frames(&sample->ring), max_stack),
+			.native_end = sample->user_end,
+			.runtime_end = sample->runtime.end,
+		});
+}
+
 static const struct job_queue *take_user_part(struct drain *drain, struct raw_sample *from,
-					      struct user_chain *chain, struct chain_nodes *nodes,
-					      struct sample *to)
+					      const struct user_part *part, struct sample *to,
+					      u32 *depth)
 {
 	const struct job_queue *awaited =
-		from->ring.registers ? walk_user_part(drain, from, chain) : NULL;
+		from->ring.registers ? walk_user_part(drain, from, part) : NULL;
 	const struct job_queue *awaited_for_lock = NULL;
+	struct chain_nodes *nodes = &part->slot->nodes;
+	struct merged merged;
 
 	/* The module sends a space once it has come upon what could be a jitdump file. */
 	if (to->kind == STACKWELL_KIND_FUTEX)
 		awaited_for_lock = name_futex(drain, from, to);
 	else if (from->origin.space)
 		catalog_note_generated_code(drain->catalog, &from->origin);
-	awaited = awaited ?:
-			    stacks_user(&drain->stacks, chain, nodes, &from->origin, &to->user_stack);
+	if (awaited)
+		return awaited;
+	merged = merge_user_part(drain, from, part);
+	awaited = stacks_user(&drain->stacks, merged.chain, nodes, &from->origin, &to->user_stack);
 	if (awaited || awaited_for_lock)
 		return awaited ?: awaited_for_lock;
 
-	to->user_end = from->user_end;
+	*depth = merged.depth;
+	to->user_end = merged.end;
 	/* A frame pointer of 0 proves nothing in code that keeps none. */
 	if (drain->sampler->config.flags & STACKWELL_FRAME_POINTERS &&
 	    to->user_end == STACKWELL_END_WHOLE && nodes->root_has_caller)
 		to->user_end = STACKWELL_END_BAD_FRAME;
-	if (to->user_end > STACKWELL_END_WHOLE)
-		to->user_end = note_broken_chain(drain, chain, to->user_end, from);
+	if (to->user_end > STACKWELL_END_WHOLE && from->user_end == merged.end)
+		to->user_end = note_broken_chain(drain, part->native, to->user_end, from);
 	return NULL;
 }
 
@@ -176,13 +236,11 @@ static u32 take_kernel_part(struct drain *drain, const struct ring_sample *from,
 		return frames;
 	}
 	to->kernel_stack = stacks_kernel(&drain->stacks, from->kernel, frames, header->time);
-	for (u32 i = 0; i < header->nr_kernel; i++)
-		frames -= word_is_marker(from->kernel[i]);
-	return frames;
+	return count_kernel_frames(from);
 }
 
 static const struct job_queue *take_sample(struct drain *drain, struct raw_sample *from,
-					   struct user_chain *chain, struct chain_nodes *nodes)
+					   const struct user_part *part)
 {
 	const struct stackwell_sample *header = from->ring.header;
 	struct thread thread = { .pid = header->pid, .tid = header->tid };
@@ -196,8 +254,8 @@ static const struct job_queue *take_sample(struct drain *drain, struct raw_sampl
 		.kind = header->kind,
 	};
 	bool keeps_runnable_apart = drain->sampler->config.flags & STACKWELL_OFF_CPU;
-	const struct job_queue *awaited = take_user_part(drain, from, chain, nodes, &sample);
-	u32 depth;
+	u32 depth = 0;
+	const struct job_queue *awaited = take_user_part(drain, from, part, &sample, &depth);
 
 	drain->stacks.frames_done += WORK_PER_SAMPLE;
 	if (awaited)
@@ -207,8 +265,7 @@ static const struct job_queue *take_sample(struct drain *drain, struct raw_sampl
 	/* As for a kernel lock, the wait lasts until the thread runs. */
 	if (!keeps_runnable_apart)
 		sample.weight += header->runnable_ns;
-	depth = chain->words.count - chain->nr_markers +
-		take_kernel_part(drain, &from->ring, &sample);
+	depth += take_kernel_part(drain, &from->ring, &sample);
 	memcpy(thread.comm, header->comm, sizeof(header->comm));
 	sink_sample(drain->sink, &sample, &thread);
 	record_summary_add(drain->summary, &sample, depth);
@@ -229,7 +286,12 @@ static const struct job_queue *take_sample(struct drain *drain, struct raw_sampl
 static void take_record(struct drain *drain, struct ring_state *ring, struct raw_sample *sample)
 {
 	const struct stackwell_sample *header = sample->ring.header;
-	struct user_chain *chain = &ring->decoder.chains[sample->ring.slot];
+	const struct user_part part = {
+		&ring->decoder.chains[sample->ring.slot],
+		&ring->decoder.runtime_chains[sample->ring.runtime ? sample->ring.runtime_slot :
+								     STACKWELL_NR_SLOTS],
+		&ring->slots[sample->ring.slot],
+	};
 	const struct job_queue *awaited;
 	struct waiting_sample *waiting;
 
@@ -242,16 +304,23 @@ static void take_record(struct drain *drain, struct ring_state *ring, struct raw
 		.time = header->time,
 	};
 	sample->user_end = header->user_end;
+	sample->has_runtime = sample->ring.runtime;
+	if (sample->has_runtime) {
+		sample->runtime = *sample->ring.runtime;
+		runtimes_describe(&drain->catalog->files.runtimes, sample->runtime.number,
+				  sample->ring.segments, sample->ring.end);
+		stacks_refresh(&drain->stacks);
+	}
 	/* A copy was cut, and the thread had moved before a longer one could be made. */
 	if (header->user_end == STACKWELL_END_TABLE_NOT_READY && header->copy_end)
 		sample->user_end = header->copy_end;
 	else if (!sample->ring.registers && header->slot == STACKWELL_NO_SLOT && !header->nr_user &&
 		 header->ip && header->flags & STACKWELL_SAMPLE_USER)
-		user_chain_change(chain, 0, &header->ip, 1);
-	awaited = take_sample(drain, sample, chain, &ring->nodes[sample->ring.slot]);
+		user_chain_change(part.native, 0, &header->ip, 1);
+	awaited = take_sample(drain, sample, &part);
 	if (!awaited)
 		return;
-	waiting = waiting_sample_create(sample, chain);
+	waiting = waiting_sample_create(sample, part.native, part.runtime);
 	drain->waiting_bytes += waiting->size;
 	waiting->number = drain->nr_set_aside++;
 	waiting->awaited = awaited;
@@ -288,6 +357,8 @@ static int take_records(struct drain *drain, size_t index)
 static void take_waiting(struct drain *drain)
 {
 	u64 enough = drain->stacks.frames_done + WORK_PER_TURN;
+	const struct user_part part = { &drain->waited_chain, &drain->waited_runtime,
+					&drain->waited_slot };
 	struct waiting_sample **link = drain->next_to_try;
 
 	while (*link && drain->stacks.frames_done < enough) {
@@ -297,10 +368,11 @@ static void take_waiting(struct drain *drain)
 			struct raw_sample sample = waiting->sample;
 
 			if (!sample.ring.registers)
-				user_chain_set(&drain->waited_chain, sample.ring.callers,
+				user_chain_set(part.native, sample.ring.callers,
 					       sample.ring.nr_callers);
-			waiting->awaited = take_sample(drain, &sample, &drain->waited_chain,
-						       &drain->waited_nodes);
+			user_chain_set(part.runtime, waiting->runtime_words,
+				       waiting->nr_runtime_words);
+			waiting->awaited = take_sample(drain, &sample, &part);
 		}
 		if (waiting->awaited)
 			link = &waiting->next;

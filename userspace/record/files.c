@@ -168,9 +168,12 @@ static void work_on_queue(struct files *files)
 
 void files_queue(struct files *files, u32 id, const struct origin *origin)
 {
-	struct code_file *file = module_wants_tables(files) ? files_get(files, id) : NULL;
+	struct code_file *file = files_get(files, id);
 
-	if (!file || file->was_queued)
+	if (file && files->sampler->config.flags & STACKWELL_RUNTIMES &&
+	    interpreter_is_likely(file->path))
+		files_names(files, file, origin);
+	if (!file || file->was_queued || !module_wants_tables(files))
 		return;
 	*vector_push(&files->queue) = file;
 	file->queued_from = *origin;
@@ -197,6 +200,26 @@ static void take_table(struct files *files, struct code_file *file, struct job_r
 	files->tables_are_full = true;
 	warning("no room for the unwind tables of %s, so stacks through it are copied, and deep ones cut; %s",
 		file->path, errno == EDQUOT ? "raise --table-memory" : "kernel memory has run out");
+}
+
+static void take_recipe(struct files *files, struct code_file *file, struct job_result *result)
+{
+	struct recipe *recipe = (struct recipe *)result->bytes.items;
+
+	file->interpreter = result->interpreter;
+	if (!result->bytes.count || runtimes_of_file(&files->runtimes, file->id))
+		return;
+	file->interpreter.refusal = REFUSAL_NO_ROOM;
+	if (!runtimes_add(&files->runtimes, file->id, &result->interpreter, recipe))
+		return;
+	result->bytes.items = NULL;
+	if (!sampler_load_recipe(files->sampler, file->id, recipe) || errno == ENOENT) {
+		file->interpreter.refusal = REFUSAL_NONE;
+		return;
+	}
+	if (errno == EPERM)
+		file->interpreter.refusal = REFUSAL_PRIVILEGE;
+	runtimes_remove(&files->runtimes, file->id);
 }
 
 static struct shared_names *take_names(const struct files *files, struct file_names *names)
@@ -259,7 +282,10 @@ static void take_result(struct files *files, struct job_queue *queue, struct job
 	set_in_reach(files, queue);
 	if (kind == JOB_NAMES) {
 		file->shared = take_names(files, &result->names);
-	} else if (kind == JOB_VARIABLES) {
+		take_recipe(files, file, result);
+		return;
+	}
+	if (kind == JOB_VARIABLES) {
 		file->variables = result->names.symbols;
 		file->has_variables = true;
 		result->names.symbols = (struct symbol_table){ 0 };
@@ -333,6 +359,15 @@ bool files_collect(struct files *files, bool is_pressed)
 	return has_news;
 }
 
+bool files_are_loading(const struct files *files)
+{
+	for (size_t i = 0; i < files->active.count; i++) {
+		if (if_awaited(files->active.items[i]))
+			return true;
+	}
+	return files->queue.count;
+}
+
 void files_watch(const struct files *files, poll_list *fds)
 {
 	for (size_t i = 0; i < files->active.count; i++) {
@@ -395,6 +430,7 @@ static void forget_unknown_files(struct files *files)
 			sampler_knows_file(files->sampler, file->id) ? 0 : file->unused_checks + 1;
 		if (file->unused_checks > UNUSED_CHECKS_TO_FORGET && !file->for_names.is_active &&
 		    !file->for_tables.is_active && !files->queue.count) {
+			runtimes_remove(&files->runtimes, file->id);
 			destroy_file(file);
 			continue;
 		}
@@ -410,6 +446,7 @@ void files_sweep(struct files *files)
 		set_in_reach(files, &files->list.items[i]->for_names);
 		set_in_reach(files, &files->list.items[i]->for_tables);
 	}
+	runtimes_sweep(&files->runtimes);
 	if (++files->sweeps % SWEEPS_PER_CHECK == 0)
 		forget_unknown_files(files);
 }

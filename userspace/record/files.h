@@ -10,6 +10,7 @@
 
 #include "base/intern.h"
 #include "record/worker.h"
+#include "runtime/runtimes.h"
 
 /* Copies of a file, as in containers, share one. */
 struct shared_names {
@@ -43,6 +44,7 @@ struct code_file {
 	struct shared_names *shared; /* or NULL until they are read */
 	struct symbol_table variables;
 	bool has_variables;
+	struct interpreter interpreter;
 	VECTOR(struct file_part) parts;
 	u32 unused_checks;
 
@@ -74,6 +76,7 @@ struct files {
 	u32 sweeps;
 	u64 busy_ns; /* of the workers */
 	struct intern_set said;
+	struct runtimes runtimes;
 };
 
 /* NULL if the module no longer knows it. Valid until files_sweep(). */
@@ -89,8 +92,12 @@ const struct file_part *files_part(struct files *files, struct code_file *file, 
 /* Returns @queue if it has a job that samples should wait for, or else NULL. */
 const struct job_queue *if_awaited(const struct job_queue *queue);
 
-/* Has all its tables loaded, for samples that cannot say which they need. */
+/* Has all its tables loaded, and the recipe of what looks like an interpreter, for samples that
+ * cannot say which they need. */
 void files_queue(struct files *files, u32 id, const struct origin *origin);
+
+/* Whether the tables of queued files, or any names, are still to come. */
+bool files_are_loading(const struct files *files);
 
 /* Adds the descriptors that become readable when there is something to collect. */
 void files_watch(const struct files *files, poll_list *fds);

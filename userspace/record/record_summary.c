@@ -107,6 +107,9 @@ static const char *advice_on_end(const struct record_summary *summary, unsigned 
 	case STACKWELL_END_TABLE_NOT_READY:
 		return summary->tables_are_full ? "; raise --table-memory" :
 						  "; a larger -m holds more copies of stacks";
+	case STACKWELL_END_RUNTIME_NOT_READY:
+		return "; those came before its interpreter's file had been read";
+	case STACKWELL_END_RING_FULL:
 	case STACKWELL_END_NO_ROOM:
 	case STACKWELL_END_READER_LATE:
 		return "; raise -m";

@@ -23,6 +23,9 @@
 #define RELEASE_NS (100 * NSEC_PER_MSEC)
 #define SWITCH_RETRY_NS (20 * NSEC_PER_MSEC)
 #define STOP_GRACE_NS (250 * NSEC_PER_MSEC)
+/* A command is looked at after each doubling of its age, between these two. */
+#define FIRST_LOOK_NS NSEC_PER_MSEC
+#define LAST_LOOK_NS (128 * NSEC_PER_MSEC)
 #define NEVER (~0ULL)
 
 static struct {
@@ -45,6 +48,7 @@ static struct {
 	u64 release_at;
 	u64 renew_at;
 	u64 files_done_at; /* those of all earlier samples have been read */
+	u64 look_at;
 	u64 switch_at;
 	u64 switch_mark; /* the drain's, from when the switch fell due; or NEVER */
 	u64 busy_ns;
@@ -93,7 +97,7 @@ static void preload_tables(void)
 	for (size_t i = 0; i < tasks.count; i++)
 		catalog_queue_thread(catalog, tasks.items[i]);
 	deadline = now_ns() + PRELOAD_NS;
-	while (catalog->files.queue.count && now_ns() < deadline) {
+	while (files_are_loading(&catalog->files) && now_ns() < deadline) {
 		files_wait(&catalog->files);
 		files_collect(&catalog->files, false);
 	}
@@ -156,6 +160,8 @@ static int start(void)
 	recorder.started_at = now_ns();
 	recorder.stop_at = target->duration_ns ? recorder.started_at + target->duration_ns : NEVER;
 	recorder.flush_at = recorder.started_at + LIVE_FLUSH_NS;
+	recorder.look_at =
+		target_is_command(target) && !options->no_runtimes ? recorder.started_at : NEVER;
 	recorder.release_at = NEVER;
 	recorder.sweep_at = recorder.started_at + SWEEP_NS;
 	return 0;
@@ -270,6 +276,7 @@ static bool wait_for_work(void)
 		recorder.release_at = MIN(recorder.release_at, now + RELEASE_NS);
 	due = MIN(MIN(recorder.flush_at, recorder.switch_at),
 		  MIN(recorder.stop_at, recorder.release_at));
+	due = MIN(due, recorder.look_at);
 	due -= MIN(due, now);
 	timeout = (struct timespec){ (time_t)(due / NSEC_PER_SEC), (long)(due % NSEC_PER_SEC) };
 	for (fds->count = 0; fds->count < NR_OWN;) {
@@ -303,11 +310,23 @@ static void release_files(u64 drained_from)
 	recorder.release_at = any_is_open ? now_ns() + RELEASE_NS : NEVER;
 }
 
+/* A script's first sample may be all that it gets, so its recipe must not wait for that. */
+static void look_for_interpreter(u64 now)
+{
+	u64 age = now - recorder.started_at;
+	bool is_over = catalog_seek_interpreter(&recorder.catalog, recorder.child.pid) ||
+		       age >= LAST_LOOK_NS;
+
+	recorder.look_at = is_over ? NEVER : now + MAX(age, FIRST_LOOK_NS);
+}
+
 static int do_chores(u64 drained_from)
 {
 	const struct sink *sink = &recorder.sink;
 	u64 now = now_ns();
 
+	if (now >= recorder.look_at)
+		look_for_interpreter(now);
 	if (now >= MIN(recorder.release_at, recorder.flush_at))
 		release_files(drained_from);
 	if (now >= recorder.sweep_at && !drain_is_full(recorder.drain)) {
@@ -391,6 +410,7 @@ static void print_summary(void)
 	record_summary_print(summary, &recorder.sampler,
 			     record_file_switches(file) ? "all pieces" : file->path,
 			     recorder.sink.finished_bytes);
+	catalog_explain_interpreters(&recorder.catalog);
 	images_print_hints(&recorder.catalog.images);
 	if (recorder.options->verbose)
 		record_summary_print_costs(summary, recorder.busy_ns);

@@ -8,7 +8,7 @@
 #define VDSO_NAME "[vdso]"
 #define PIPE_NAMES_WAIT_NS (250 * NSEC_PER_MSEC)
 
-/* The second keys of sink->objects. Files have two each, from the last on: with names or not. */
+/* The second keys of sink->objects. Files have three each, from the last on. */
 enum {
 	KEY_LASTING,
 	KEY_IMAGE,
@@ -28,6 +28,7 @@ static void forget_numbers(struct sink *sink)
 	sink->epoch++;
 	sink->last_location = 0;
 	map_clear(&sink->objects);
+	intern_set_free(&sink->program_names);
 }
 
 int sink_open(struct sink *sink, int fd, const char *name, const struct recording_info *info)
@@ -40,12 +41,13 @@ int sink_open(struct sink *sink, int fd, const char *name, const struct recordin
 }
 
 static u32 add_file(struct sink *sink, const char *path, bool is_vdso,
-		    const struct file_names *names, u64 base)
+		    const struct file_names *names, u64 base, bool is_interpreter)
 {
 	AUTO_FREE char *name = name_when_mapped(is_vdso ? VDSO_NAME : path);
 	struct object object = { .kind = is_vdso ? OBJECT_VDSO : OBJECT_FILE,
 				 .path = name,
-				 .base = base };
+				 .base = base,
+				 .is_interpreter = is_interpreter };
 
 	if (names) {
 		memcpy(object.build_id, names->id.bytes, names->id.size);
@@ -58,10 +60,13 @@ static u32 add_file(struct sink *sink, const char *path, bool is_vdso,
 /* Each of a file's segments is an object, since each has its own @base. */
 static u32 file_object(struct sink *sink, const struct code_address *code, u64 base)
 {
-	u32 *number = map_slot(&sink->objects, base, KEY_FILES + 2 * code->file->id + !code->names);
+	u32 *number = map_slot(&sink->objects, base,
+			       KEY_FILES + 3 * code->file->id +
+				       (code->is_interpreter ? 2 : !code->names));
 
-	*number =
-		*number ?: add_file(sink, code->file->path, code->file->is_vdso, code->names, base);
+	*number = *number ?:
+			    add_file(sink, code->file->path, code->file->is_vdso, code->names, base,
+				     code->is_interpreter);
 	return *number;
 }
 
@@ -98,7 +103,8 @@ static int flush(struct sink *sink, bool last)
 {
 	kernel_names_update(sink->kernel);
 	lasting_object(sink, kernel_names_image(sink->kernel));
-	add_file(sink, VDSO_NAME, true, &sink->own_vdso, file_names_base(&sink->own_vdso, 0));
+	add_file(sink, VDSO_NAME, true, &sink->own_vdso, file_names_base(&sink->own_vdso, 0),
+		 false);
 	images_name_code(sink->images,
 			 &(struct jit_output){ add_jit_name, sink->writer, sink->epoch }, last,
 			 last ? UINT64_MAX : sink->names_wait_ns);
@@ -175,6 +181,33 @@ u32 sink_kernel_location(struct sink *sink, u64 address, bool is_return, u64 tim
 	    kernel_names_function(sink->kernel, part, address - is_return, &function))
 		writer_name(sink->writer, number, &function);
 	return number;
+}
+
+static u32 named_location(struct sink *sink, const struct object *object, const char *name,
+			  u32 line)
+{
+	u64 start = (u64)intern(&sink->program_names, name, strlen(name)) << 32;
+	u32 number;
+
+	if (add_location(sink, writer_object(sink->writer, object), start | line, false, &number))
+		writer_name(sink->writer, number, &(struct function_name){ name, start, false });
+	return number;
+}
+
+u32 sink_program_location(struct sink *sink, const struct program_function *function, u32 line)
+{
+	const struct object source = { OBJECT_FILE, function->file ?: C_METHODS_PATH,
+				       .has_names = true, .language = function->language };
+
+	return named_location(sink, &source, function->name, line);
+}
+
+u32 sink_stand_in(struct sink *sink, const char *name)
+{
+	static const struct object code = { OBJECT_FILE, "[generated]", .has_names = true,
+					    .is_interpreter = true };
+
+	return named_location(sink, &code, name, 0);
 }
 
 u32 sink_user_variable(struct sink *sink, const struct code_address *data, u64 code_offset,

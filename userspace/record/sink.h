@@ -18,6 +18,7 @@ struct sink {
 	u32 epoch; /* counts through all recordings, from 1 */
 	u32 last_location; /* a higher one is new, and has no name yet */
 	struct map objects; /* their numbers in this epoch */
+	struct intern_set program_names; /* of functions, in this epoch */
 	u64 names_wait_ns; /* at a flush, for those of generated code */
 	u64 finished_bytes; /* in earlier recordings */
 };
@@ -38,6 +39,9 @@ u64 sink_bytes_written(const struct sink *sink);
 /* These return a location. @time is the sample's. */
 u32 sink_user_location(struct sink *sink, const struct code_address *code, bool is_return);
 u32 sink_kernel_location(struct sink *sink, u64 address, bool is_return, u64 time);
+u32 sink_program_location(struct sink *sink, const struct program_function *function, u32 line);
+/* For code that an interpreter has generated. */
+u32 sink_stand_in(struct sink *sink, const char *name);
 /* For a lock: a location named for the variable that it is in, or 0. */
 u32 sink_user_variable(struct sink *sink, const struct code_address *data, u64 code_offset,
 		       const struct symbol_table *variables);

@@ -5,7 +5,8 @@
 
 void stacks_refresh(struct stacks *stacks)
 {
-	u32 generation = stacks->sink->epoch + stacks->catalog->files.recoveries;
+	const struct files *files = &stacks->catalog->files;
+	u32 generation = stacks->sink->epoch + files->recoveries + files->runtimes.generation;
 
 	if (stacks->generation == generation)
 		return;
@@ -54,17 +55,45 @@ u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count, u64 time)
 	return node;
 }
 
-/* Returns 0 if a file has to be read first, and then sets *@awaited. */
+/* Any other word means the same in every process. */
+static bool is_plain_address(u64 word)
+{
+	return !(word & (STACKWELL_FRAME_IN_FILE | MERGED_BIT));
+}
+
+static u32 program_location(struct stacks *stacks, u64 word)
+{
+	const struct runtimes *runtimes = &stacks->catalog->files.runtimes;
+	size_t index = MERGED_FUNCTION(word) - 1;
+
+	if (index < runtimes->functions.count)
+		return sink_program_location(stacks->sink, &runtimes->functions.items[index],
+					     MERGED_LINE(word));
+	if (word == MERGED_TRAMPOLINE || word == MERGED_YJIT_CODE)
+		return sink_stand_in(stacks->sink, word == MERGED_YJIT_CODE ? "[YJIT code]" :
+									      "[perf trampoline]");
+	return sink_user_location(stacks->sink, &(struct code_address){ 0 }, false);
+}
+
+/* Returns 0 for no frame, or if a file has to be read first, and then sets *@awaited. */
 static u32 user_location(struct stacks *stacks, u64 word, bool is_return,
 			 const struct origin *origin, const struct job_queue **awaited)
 {
 	struct cached_location *entry = cache_entry(stacks->user, CACHED_LOCATIONS, word);
-	u64 scope = word & STACKWELL_FRAME_IN_FILE ? 0 : origin_scope(origin);
+	u64 scope = is_plain_address(word) ? origin_scope(origin) : 0;
 	struct code_address code;
 
 	if (is_cached(entry, word, scope, is_return))
 		return entry->location;
+	if (word == MERGED_NO_FRAME)
+		return 0;
+	if (word_is_programs(word)) {
+		*entry = (struct cached_location){ word, 0, is_return,
+						   program_location(stacks, word) };
+		return entry->location;
+	}
 	code = catalog_find_frame(stacks->catalog, word, is_return, origin);
+	code.is_interpreter = word & MERGED_BIT;
 	*awaited =
 		code.file ? catalog_find_function(stacks->catalog, &code, is_return, origin) : NULL;
 	if (*awaited)
@@ -128,8 +157,7 @@ static size_t recall_locations(struct stacks *stacks, const u64 *words, u32 *to,
 		const struct cached_location *entry =
 			cache_entry(stacks->user, CACHED_LOCATIONS, words[i]);
 
-		if (entry->word != words[i] || !(words[i] & STACKWELL_FRAME_IN_FILE) ||
-		    !entry->is_return)
+		if (entry->word != words[i] || is_plain_address(words[i]) || !entry->is_return)
 			break;
 		to[i] = entry->location;
 	}
@@ -156,7 +184,7 @@ static void ask_for_names(struct stacks *stacks, const struct user_chain *chain,
 	const u64 *words = chain->words.items;
 
 	for (size_t i = first; i < chain->words.count; i++) {
-		if (!word_is_marker(words[i]) &&
+		if (!word_is_marker(words[i]) && !word_is_programs(words[i]) &&
 		    (i == first || (words[i] ^ words[i - 1]) >> STACKWELL_FRAME_OFFSET_BITS))
 			catalog_find_frame(stacks->catalog, words[i], false, origin);
 	}
@@ -181,7 +209,7 @@ const struct job_queue *stacks_user(struct stacks *stacks, struct user_chain *ch
 	for (steps = nodes->nodes.items; i < count; i++) {
 		if (i && !chain->nr_markers)
 			i = recall_locations(stacks, words, steps, i, count - 1);
-		if (!(words[i] & STACKWELL_FRAME_IN_FILE))
+		if (is_plain_address(words[i]))
 			nodes->first_address = MIN(nodes->first_address, i);
 		if (!i)
 			steps[i] = root_location(stacks, chain, nodes, origin, &awaited);

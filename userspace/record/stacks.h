@@ -3,8 +3,8 @@
 #ifndef RECORD_STACKS_H
 #define RECORD_STACKS_H
 
-#include "device/ring_decoder.h"
 #include "record/sink.h"
+#include "runtime/merge.h"
 
 #define CACHED_LOCATIONS 8192
 #define CACHED_KERNEL_LOCATIONS 512
@@ -35,7 +35,7 @@ struct stacks {
 	struct cached_location kernel[CACHED_KERNEL_LOCATIONS];
 };
 
-/* Call before the two below whenever the sink may have begun an epoch, or a file recovered. */
+/* Call before the two below whenever the sink may have begun an epoch, or the files changed. */
 void stacks_refresh(struct stacks *stacks);
 /* Returns a node, or 0 for an empty chain. @words are from the leaf. */
 u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count, u64 time);

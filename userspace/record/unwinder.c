@@ -13,6 +13,7 @@
 #define SAME_STACK_BYTES (64ULL << 20)
 
 #define CACHED_CELLS 1024
+#define LIVE_BLOCKS 61
 #define GENERATED_CODE_BYTES 128
 /* Reading a process waits for its mmap_lock, and the rings fill meanwhile. */
 #define SHARE_OF_READS 3
@@ -33,7 +34,10 @@ struct unwinder {
 	const struct origin *origin;
 	const struct job_queue *awaited;
 	u64 missed_block;
-	u64 read_block[BLOCK_BYTES / sizeof(u64)];
+	u64 live_addresses[LIVE_BLOCKS]; /* of this walk's; odd in an unused place */
+	u64 live_blocks[LIVE_BLOCKS][BLOCK_BYTES / sizeof(u64)];
+	struct offline_runtime runtime;
+	bool has_runtime;
 	u64 only_word;
 	struct code_cell code[CACHED_CELLS];
 	struct pacer reads;
@@ -73,12 +77,16 @@ static const void *copied_block(void *context, u64 address)
 static const void *live_block(void *context, u64 address)
 {
 	struct unwinder *unwinder = context;
-	u32 tid = unwinder->sample->header->tid;
+	u32 tid = unwinder->sample->header->tid, place = address / BLOCK_BYTES % LIVE_BLOCKS;
 
+	if (unwinder->live_addresses[place] == address)
+		return unwinder->live_blocks[place];
+	unwinder->live_addresses[place] = 1;
 	if (!process_memory_exists(tid, address) ||
-	    !process_memory_read(tid, address, unwinder->read_block, BLOCK_BYTES))
+	    !process_memory_read(tid, address, unwinder->live_blocks[place], BLOCK_BYTES))
 		return NULL;
-	return unwinder->read_block;
+	unwinder->live_addresses[place] = address;
+	return unwinder->live_blocks[place];
 }
 
 /* A copy has only the interrupted code. The rest is read from the process, if that is still there.
@@ -146,6 +154,30 @@ static const struct table *find_table(void *context, u32 id, u32 index)
 	return part ? part->table : NULL;
 }
 
+static const struct recipe *find_recipe(void *context, u32 id)
+{
+	struct unwinder *unwinder = context;
+	const struct known_interpreter *known =
+		runtimes_of_file(&unwinder->catalog->files.runtimes, id);
+
+	return known ? known->recipe : NULL;
+}
+
+/* A file's recipe comes with its names, and a blocked thread's walk is of no use without it. */
+static void await_recipes(struct unwinder *unwinder, const struct offline_chain *chain)
+{
+	struct files *files = &unwinder->catalog->files;
+
+	for (u32 i = 0, last = 0; i < chain->nr_words; i++) {
+		u32 id = chain->words[i] >> 62 == 2 ? STACKWELL_FRAME_FILE(chain->words[i]) : last;
+		struct code_file *file = id != last ? files_get(files, id) : NULL;
+
+		if (file && !files_names(files, file, unwinder->origin))
+			unwinder->awaited = unwinder->awaited ?: if_awaited(&file->for_names);
+		last = id;
+	}
+}
+
 /* As in the module: what the kernel part has used is not left for the user part. */
 static void set_limits(const struct unwinder *unwinder, struct offline_stack *stack)
 {
@@ -178,6 +210,9 @@ static struct offline_chain walk(struct unwinder *unwinder, const struct space *
 		.displaced_return = displaced_return,
 		.generated_code = generated_code,
 		.table = find_table,
+		.recipe = find_recipe,
+		.thread_pointer = block == live_block ? sample->thread_pointer : 0,
+		.image = unwinder->origin->image,
 	};
 	struct offline_chain chain;
 
@@ -186,7 +221,17 @@ static struct offline_chain walk(struct unwinder *unwinder, const struct space *
 		stack.join = (const void *)(sample->join + 1);
 		stack.join_sp = sample->join->address;
 	}
+	if (sample->resume) {
+		stack.resume = (const void *)(sample->resume + 1);
+		stack.resume_sp = sample->resume->address;
+		stack.walked = sample->kernel + sample->header->nr_kernel;
+		stack.nr_walked = sample->header->nr_user;
+	}
 	chain = offline_walk(unwinder->walker, &stack);
+	if (stack.thread_pointer)
+		await_recipes(unwinder, &chain);
+	unwinder->has_runtime = stack.thread_pointer && !unwinder->awaited &&
+				offline_walk_runtime(unwinder->walker, &stack, &unwinder->runtime);
 	/* Any table is to be had, unless its file is not. */
 	if (chain.end == STACKWELL_END_TABLE_NOT_READY)
 		chain.end = STACKWELL_END_FILE_UNREADABLE;
@@ -195,10 +240,11 @@ static struct offline_chain walk(struct unwinder *unwinder, const struct space *
 
 static struct offline_chain without_callers(struct unwinder *unwinder, enum stackwell_end end)
 {
+	unwinder->has_runtime = false;
 	unwinder->only_word = unwinder->sample->registers->pc;
 	return (struct offline_chain){
 		.words = &unwinder->only_word,
-		.nr_words = unwinder->only_word < STACKWELL_FRAME_IN_FILE &&
+		.nr_words = unwinder->only_word < STACKWELL_FRAME_IN_RUNTIME &&
 			    unwinder->sampler->config.max_stack,
 		.end = end,
 	};
@@ -234,6 +280,7 @@ static struct offline_chain walk_blocked(struct unwinder *unwinder, struct origi
 	origin->image = space->image;
 	if (!thread_is_blocked_at(tid, registers->r[isa->sp], registers->pc))
 		return without_callers(unwinder, STACKWELL_END_TASK_MOVED);
+	memset(unwinder->live_addresses, 1, sizeof(unwinder->live_addresses));
 	chain = walk(unwinder, space, live_block);
 	if (!thread_is_blocked_at(tid, registers->r[isa->sp], registers->pc))
 		return without_callers(unwinder, STACKWELL_END_TASK_MOVED);
@@ -269,6 +316,12 @@ const struct job_queue *unwinder_walk(struct unwinder *unwinder, const struct ri
 	unwinder->sample = sample;
 	unwinder->origin = origin;
 	unwinder->awaited = NULL;
+	unwinder->has_runtime = false;
 	*chain = is_blocked ? walk_blocked(unwinder, origin) : walk_copy(unwinder);
 	return unwinder->awaited;
+}
+
+const struct offline_runtime *unwinder_runtime(const struct unwinder *unwinder)
+{
+	return unwinder->has_runtime ? &unwinder->runtime : NULL;
 }

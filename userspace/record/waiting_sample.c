@@ -15,14 +15,17 @@ static const void *in_copy(const void *pointer, const struct ring_sample *from, 
 }
 
 struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
-					     const struct user_chain *chain)
+					     const struct user_chain *chain,
+					     const struct user_chain *runtime)
 {
 	const struct ring_sample *from = &sample->ring;
 	const struct space *space = sample->origin.space;
 	size_t record_size = from->end - (const u8 *)from->header;
 	size_t nr_callers = from->registers ? from->nr_callers : chain->words.count;
+	size_t nr_runtime_words = sample->has_runtime ? runtime->words.count : 0;
 	size_t nr_blocks = from->registers ? from->nr_blocks : 0;
-	size_t size = sizeof(struct waiting_sample) + record_size + nr_callers * sizeof(u64) +
+	size_t size = sizeof(struct waiting_sample) + record_size +
+		      (nr_callers + nr_runtime_words) * sizeof(u64) +
 		      nr_blocks * sizeof(struct stack_block) + (space ? space_size(space) : 0);
 	struct waiting_sample *waiting = xmalloc(size);
 	struct ring_sample *to = &waiting->sample.ring;
@@ -35,6 +38,8 @@ struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
 	to->kernel = in_copy(from->kernel, from, copy);
 	to->registers = in_copy(from->registers, from, copy);
 	to->join = from->registers ? in_copy(from->join, from, copy) : NULL;
+	to->resume = from->registers ? in_copy(from->resume, from, copy) : NULL;
+	to->runtime = in_copy(from->runtime, from, copy);
 	to->segments = in_copy(from->segments, from, copy);
 	to->end = copy + record_size;
 	for (size_t i = 0; i < nr_blocks; i++)
@@ -43,6 +48,8 @@ struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
 	to->callers = append(&end, from->registers ? from->callers : chain->words.items,
 			     nr_callers * sizeof(u64));
 	to->nr_callers = nr_callers;
+	waiting->runtime_words = append(&end, runtime->words.items, nr_runtime_words * sizeof(u64));
+	waiting->nr_runtime_words = nr_runtime_words;
 	if (space)
 		waiting->sample.origin.space = append(&end, space, space_size(space));
 	return waiting;

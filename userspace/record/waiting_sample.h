@@ -13,6 +13,8 @@ struct raw_sample {
 	u32 cpu;
 	u32 tables_before; /* at least so many had been loaded when it was taken */
 	u8 user_end;
+	struct stackwell_runtime runtime;
+	bool has_runtime;
 };
 
 struct waiting_sample {
@@ -21,11 +23,14 @@ struct waiting_sample {
 	const struct job_queue *awaited;
 	size_t size;
 	struct raw_sample sample; /* unless it has registers, its callers are all its user part */
+	const u64 *runtime_words; /* from the root */
+	u32 nr_runtime_words;
 	u64 data[];
 };
 
 /* The caller frees it. */
 struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
-					     const struct user_chain *chain);
+					     const struct user_chain *chain,
+					     const struct user_chain *runtime);
 
 #endif

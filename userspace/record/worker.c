@@ -74,6 +74,18 @@ static void compile(struct worked_file *file, enum job_kind kind, struct job_res
 	result->names.symbols.spans = compiler_take_functions(file->compiler);
 }
 
+static void read_names(const struct worked_file *file, const struct sampler *sampler,
+		       const struct job *job, struct job_result *result)
+{
+	struct recipe *recipe = NULL;
+
+	file_names_read(&result->names, file->fd, file->path, job->origin.pid);
+	if (sampler->config.flags & STACKWELL_RUNTIMES && result->names.code.list.count)
+		recipe = interpreter_find(&result->interpreter, file->fd, file->path);
+	result->bytes.items = (u8 *)recipe;
+	result->bytes.count = recipe ? recipe_size(recipe->nr_ops) : 0;
+}
+
 static void do_job(struct worked_file *file, const struct sampler *sampler, const struct job *job,
 		   const u64 *words, struct job_result *result)
 {
@@ -85,7 +97,7 @@ static void do_job(struct worked_file *file, const struct sampler *sampler, cons
 	if (job->kind != JOB_CLOSE && !file->path)
 		result->error = open_file(file, sampler, job);
 	if (job->kind == JOB_NAMES)
-		file_names_read(&result->names, file->fd, file->path, job->origin.pid);
+		read_names(file, sampler, job, result);
 	else if (job->kind == JOB_VARIABLES)
 		variables_read(&result->names.symbols, file->fd);
 	else if (job->kind != JOB_CLOSE)

@@ -7,6 +7,7 @@
 #define RECORD_WORKER_H
 
 #include "record/code_search.h"
+#include "runtime/interpreter.h"
 #include "symbols/file_names.h"
 
 /* So many jobs may await their results, or one with so many words; more could block. */
@@ -46,7 +47,8 @@ struct job_result {
 	u64 busy_ns;
 	struct file_names
 		names; /* or just symbols: of variables, or a table's nameless functions */
-	struct buffer bytes; /* a struct table, or names of generated code; may be empty */
+	struct buffer bytes; /* a table, a recipe, or names of generated code; may be empty */
+	struct interpreter interpreter;
 	struct code_findings code;
 	struct buffer messages; /* for standard error */
 };

@@ -76,6 +76,16 @@ static void decode_info(struct description *description, struct section *section
 	description->is_known = !section_failed(section);
 }
 
+/* A language that a later release knows is shown as native code. */
+static void take_object_flags(struct object *object, u64 flags)
+{
+	u8 language = flags >> OBJECT_LANGUAGE_SHIFT & OBJECT_LANGUAGE_MASK;
+
+	object->has_names = flags & OBJECT_HAS_NAMES;
+	object->is_interpreter = flags & OBJECT_IS_INTERPRETER;
+	object->language = language < LANGUAGE_COUNT ? language : LANGUAGE_NONE;
+}
+
 static void decode_object(struct epoch *epoch, struct cursor *column)
 {
 	struct object *object = vector_push(&epoch->objects);
@@ -88,7 +98,7 @@ static void decode_object(struct epoch *epoch, struct cursor *column)
 	if (object->build_id_size)
 		memcpy(object->build_id, build_id.bytes, object->build_id_size);
 	object->base = get_varint(column);
-	object->has_names = get_varint(column) & 1;
+	take_object_flags(object, get_varint(column));
 	*vector_push(&epoch->last_offsets) = 0;
 	epoch->has_jit |= object->kind == OBJECT_JIT;
 }

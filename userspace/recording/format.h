@@ -96,6 +96,11 @@ enum {
 #define CHANGED_WEIGHT (1U << 5)
 #define CHANGED_LOCK (1U << 6)
 
+#define OBJECT_HAS_NAMES (1U << 0)
+#define OBJECT_IS_INTERPRETER (1U << 1)
+#define OBJECT_LANGUAGE_SHIFT 2
+#define OBJECT_LANGUAGE_MASK 0xf
+
 #define FUNCTION_HAS_NAME (1U << 0)
 #define FUNCTION_IS_LOCKING (1U << 1)
 

@@ -27,10 +27,18 @@ const char *end_reason_name(unsigned int end)
 		[STACKWELL_END_UNKNOWN_BOUNDS] = "broken: stack of unknown size",
 		[STACKWELL_END_READER_LATE] = "broken: recorder too late",
 		[STACKWELL_END_FILE_UNREADABLE] = "broken: file unreadable",
+		[STACKWELL_END_RUNTIME_CHANGING] = "broken: runtime frames changing",
+		[STACKWELL_END_RUNTIME_NOT_READY] = "broken: runtime not ready",
+		[STACKWELL_END_RING_FULL] = "truncated: ring full",
 	};
 
 	_Static_assert(ARRAY_SIZE(names) == STACKWELL_END_COUNT, "an end reason has no name");
 	return end < ARRAY_SIZE(names) ? names[end] : "broken: unknown reason";
+}
+
+const char *language_name(enum language language)
+{
+	return language == LANGUAGE_PYTHON ? "Python" : "Ruby";
 }
 
 const char *loss_name(unsigned int loss)

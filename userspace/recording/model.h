@@ -45,6 +45,16 @@ enum object_kind {
 	OBJECT_JIT, /* offsets are addresses; one object for each run of a program */
 };
 
+enum language {
+	LANGUAGE_NONE,
+	LANGUAGE_PYTHON,
+	LANGUAGE_RUBY,
+	LANGUAGE_COUNT
+};
+
+/* The source file of methods that have none. */
+#define C_METHODS_PATH "[built-in]"
+
 struct object {
 	enum object_kind kind;
 	const char *path;
@@ -52,6 +62,8 @@ struct object {
 	u32 build_id_size;
 	u64 base; /* KERNEL: where it was loaded. JIT: unique to the run, in all epochs. */
 	bool has_names; /* a symbol table or a map was found */
+	bool is_interpreter; /* its frames are those that ran a program's */
+	u8 language; /* of a source file. An offset has a function above its 32 bits of line. */
 };
 
 struct location {
@@ -112,5 +124,6 @@ struct losses {
 /* "whole", "truncated: max_stack", "broken: bad frame", ...; in brackets it is a frame's name. */
 const char *end_reason_name(unsigned int end);
 const char *loss_name(unsigned int loss);
+const char *language_name(enum language language);
 
 #endif

@@ -158,7 +158,9 @@ u32 writer_object(struct writer *writer, const struct object *object)
 	put_string(key, object->path);
 	put_blob(key, object->build_id, MIN(object->build_id_size, BUILD_ID_MAX));
 	put_varint(key, object->base);
-	put_varint(key, object->has_names);
+	put_varint(key, (object->has_names ? OBJECT_HAS_NAMES : 0) |
+				(object->is_interpreter ? OBJECT_IS_INTERPRETER : 0) |
+				object->language << OBJECT_LANGUAGE_SHIFT);
 	number = intern_row(writer, &writer->epoch.objects, SECTION_OBJECTS);
 	if (number == writer->epoch.last_offsets.count)
 		*vector_push(&writer->epoch.last_offsets) = 0;

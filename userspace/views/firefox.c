@@ -10,9 +10,10 @@
 
 /* By enum frame_kind. The format wants one that is grey, as its default. */
 static const char *const categories[][2] = {
-	[FRAME_USER] = { "User", "yellow" },   [FRAME_KERNEL] = { "Kernel", "orange" },
-	[FRAME_JIT] = { "JIT", "green" },      [FRAME_CUT] = { "Missing frames", "red" },
-	[FRAME_STATE] = { "Waiting", "blue" }, [FRAME_GROUP] = { "Other", "grey" },
+	[FRAME_USER] = { "User", "yellow" },	 [FRAME_KERNEL] = { "Kernel", "orange" },
+	[FRAME_JIT] = { "JIT", "green" },	 [FRAME_CUT] = { "Missing frames", "red" },
+	[FRAME_PYTHON] = { "Python", "purple" }, [FRAME_RUBY] = { "Ruby", "magenta" },
+	[FRAME_STATE] = { "Waiting", "blue" },	 [FRAME_GROUP] = { "Other", "grey" },
 };
 
 #define RESOURCE_IS_LIBRARY "1"

@@ -149,6 +149,8 @@ const struct cli_option sampling_table[] = {
 	{ "max-stack", 0, "N", "fewer frames than the module's max_stack", .take = take_max_stack },
 	{ "call-graph", 0, "MODE", "auto (tables, and frame pointers in generated code) or fp",
 	  .take = take_call_graph },
+	{ "no-runtimes", 0, NULL, "only native frames, and none of Python or Ruby programs",
+	  .set = &the_sampling.no_runtimes },
 	{ "mmap-pages", 'm', "SIZE", "of each CPU's ring: pages, or bytes with B, K, M or G",
 	  .take = take_ring_size },
 	{ "table-memory", 0, "SIZE", "kernel memory for unwind tables; the default is at most 1G",

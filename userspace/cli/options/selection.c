@@ -22,6 +22,17 @@ static int take_show(const char *text)
 	return 0;
 }
 
+static int take_frames(const char *text)
+{
+	static const char *const names[] = {
+		[FRAMES_ALL] = "all", [FRAMES_PROGRAM] = "program", [FRAMES_NATIVE] = "native"
+	};
+
+	if (!is_choice(text, names, ARRAY_SIZE(names), &the_selection.frames))
+		return fail("--frames takes all, program or native, not '%s'", text);
+	return 0;
+}
+
 /* The whole text counts as a name too, since a name may hold a comma. */
 int take_comms(const char *text)
 {
@@ -188,6 +199,10 @@ const struct cli_option selection_table[] = {
 	  .set = &the_selection.kernel_only },
 	{ "user-only", 0, NULL, "only the user part of each stack",
 	  .set = &the_selection.user_only },
+	{ "frames", 0, "WHICH",
+	  "in Python and Ruby: program hides the interpreter's own, native the\n"
+	  "program's; all is the default only of dump, folded and pprof",
+	  .take = take_frames },
 	{ "fold-recursion", 0, NULL, "show a repeated cycle of calls once, with its count",
 	  .choice = &the_selection.folding, .value = FOLD_ON },
 	{ "no-fold-recursion", 0, NULL, "show every frame", .choice = &the_selection.folding,

@@ -104,7 +104,7 @@ static struct debug_object *debug_object_for(struct resolver *resolver, const st
 	struct buffer *key = &resolver->key;
 	u32 number;
 
-	if (!is_image && !is_user_file(object))
+	if (!is_image && (!is_user_file(object) || object->language))
 		return NULL;
 	if (!resolver->opens_files && !(is_image && resolver->options.vmlinux) &&
 	    !(object->build_id_size && debuginfod_is_wanted()))
@@ -246,6 +246,29 @@ static u32 stand_in(struct resolver *resolver, const struct object *object, u64 
 			 object && object->kind == OBJECT_JIT ? "[generated code]" : "[unknown]");
 }
 
+/* "Shop.checkout (shop.py)". Every package has an __init__.py, so that comes with its folder. */
+static struct display_frame program_frame(struct resolver *resolver, const struct object *source,
+					  u32 line, const char *name)
+{
+	const char *file = basename(source->path);
+	struct display_frame frame = { .is_named = true };
+
+	frame.function = frame.symbol = text_of(resolver, number_of(resolver, name));
+	if (!strcmp(source->path, C_METHODS_PATH))
+		return frame;
+	if (!strcmp(file, "__init__.py") && file > source->path) {
+		for (file--; file > source->path && file[-1] != '/';)
+			file--;
+	}
+	frame.function =
+		text_of(resolver, number_of_new(resolver, xasprintf("%s (%s)", name, file)));
+	if (resolver->options.lines) {
+		frame.file = text_of(resolver, number_of(resolver, source->path));
+		frame.line = line;
+	}
+	return frame;
+}
+
 size_t resolver_frames(struct resolver *resolver, const struct object *object,
 		       const struct location *location, const struct function_name *recorded,
 		       const struct display_frame **frames)
@@ -254,6 +277,12 @@ size_t resolver_frames(struct resolver *resolver, const struct object *object,
 	struct display_frame *outer;
 
 	resolver->frames.count = 0;
+	if (object && object->language && function.name) {
+		*vector_push(&resolver->frames) =
+			program_frame(resolver, object, (u32)location->offset, function.name);
+		*frames = resolver->frames.items;
+		return 1;
+	}
 	if (object) {
 		u64 inside = location->offset - location->is_return;
 

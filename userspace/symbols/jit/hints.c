@@ -9,15 +9,12 @@
 #include "base/message.h"
 #include "base/process.h"
 
-#define FIRST_PYTHON_WITH_MAPS 12
-
 static const struct {
 	const char *file;
 	enum runtime_kind kind;
 } marks[] = {
-	{ "/libjvm.so", RUNTIME_JVM },	    { "/libnode.so", RUNTIME_NODE },
-	{ "/bin/node", RUNTIME_NODE },	    { "/libcoreclr.so", RUNTIME_DOTNET },
-	{ "/libpython3.", RUNTIME_PYTHON }, { "/python3.", RUNTIME_PYTHON },
+	{ "/libjvm.so", RUNTIME_JVM }, { "/libnode.so", RUNTIME_NODE },
+	{ "/bin/node", RUNTIME_NODE }, { "/libcoreclr.so", RUNTIME_DOTNET },
 	{ "/bin/java", RUNTIME_JVM },
 };
 
@@ -48,13 +45,9 @@ struct runtime runtime_identify(int pid)
 void hints_add_file(struct hints *hints, const char *path, int pid)
 {
 	enum runtime_kind kind = kind_mentioned_in(path);
-	const char *python = strstr(basename(path), "python3.");
 
 	hints->sampled_in[kind] = pid;
-	if (python)
-		hints->saw_python |=
-			strtol(python + strlen("python3."), NULL, 10) >= FIRST_PYTHON_WITH_MAPS;
-	else if (kind != RUNTIME_OTHER && kind != RUNTIME_PYTHON)
+	if (kind != RUNTIME_OTHER)
 		hints->last_library = kind;
 }
 
@@ -82,8 +75,6 @@ void hints_add_process(struct hints *hints, const struct runtime *runtime, enum 
 		return;
 	if (naming == JIT_NO_NAMES)
 		keep_first(&hints->unnamed[kind], runtime);
-	else if (kind == RUNTIME_PYTHON || !runtime->was_running)
-		hints->python_has_names = true;
 	if (naming == JIT_MANY_UNNAMED && kind == RUNTIME_JVM)
 		keep_first(&hints->stale_map, runtime);
 	if (runtime->lacks_frame_pointers)
@@ -123,6 +114,4 @@ void hints_print(const struct hints *hints)
 	if (hints->no_frame_pointers.pid)
 		note("hint: for whole Java stacks (process %d), start it with -XX:+PreserveFramePointer",
 		     hints->no_frame_pointers.pid);
-	if (hints->saw_python && !hints->python_has_names)
-		note("hint: to see Python functions, run python with -X perf, or set PYTHONPERFSUPPORT=1");
 }

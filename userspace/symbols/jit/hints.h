@@ -10,7 +10,6 @@ enum runtime_kind {
 	RUNTIME_JVM,
 	RUNTIME_NODE,
 	RUNTIME_DOTNET,
-	RUNTIME_PYTHON,
 	RUNTIME_COUNT
 };
 
@@ -28,8 +27,6 @@ struct hints {
 	struct runtime no_frame_pointers;
 	enum runtime_kind last_library; /* of the files sampled so far */
 	int sampled_in[RUNTIME_COUNT]; /* a process that has had a file of each kind */
-	bool saw_python;
-	bool python_has_names;
 };
 
 struct runtime runtime_identify(int pid);

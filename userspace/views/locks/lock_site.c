@@ -175,14 +175,19 @@ struct lock_site lock_site_of(struct epoch_frames *epoch, const struct sample *s
 	u8 end = is_futex ? sample->user_end : sample->kernel_end;
 	struct lock_site site = { 0 };
 
-	for (int i = 0; node && !site.caller && i < MAX_LOCKING_FRAMES; i++) {
+	for (int i = 0; node && !site.caller && i < MAX_LOCKING_FRAMES;
+	     node = epoch->batch.nodes[node].parent) {
 		u32 location = epoch->batch.nodes[node].location;
-		struct display_frame frame = function_at(epoch, location);
+		struct display_frame frame;
+		const u32 *shown;
 
+		if (!epoch_frames_at(epoch, location, &shown))
+			continue;
+		frame = function_at(epoch, location);
+		i++;
 		if (is_futex ? !is_user_locking(epoch, location, &frame, &site) :
 			       !is_kernel_locking(epoch, location, frame.function))
 			site.caller = with_offset(epoch, &frame);
-		node = epoch->batch.nodes[node].parent;
 	}
 	if (!site.caller && epoch_frames_cut(epoch, end))
 		site.caller = frames_get(epoch->table, epoch_frames_cut(epoch, end))->name;
