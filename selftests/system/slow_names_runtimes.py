@@ -116,13 +116,10 @@ class Python(RuntimeCase):
     def python(self, *flags):
         Path("work.py").write_text(PYTHON)
         prefix = run(FETCH, "conda", "python=3.12").stdout.strip()
-        return self.record(f"{prefix}/bin/python", *flags, "work.py")
+        return self.record("--no-runtimes", f"{prefix}/bin/python", *flags, "work.py")
 
     def test_with_x_perf(self):
         recording = self.python("-X", "perf")
         self.assert_stack(recording, r"^_start;.*;py::<module>:\S*work\.py;.*;"
                                      r"py::outer:\S*work\.py;.*;py::inner:\S*work\.py;")
         self.assertNotRegex(recording.messages, "hint|warning")
-
-    def test_without_the_flag_it_is_hinted_at(self):
-        self.assertIn("run python with -X perf", self.python().messages)

@@ -5,6 +5,7 @@ import platform
 import re
 from pathlib import Path
 
+from interpreters import PythonTest, RubyTest
 from support import BUILT, TWIGS_AND_SPIN, RecordTest, rungs
 
 DEPTH = 10000
@@ -107,7 +108,26 @@ if MACHINE == "x86_64":
             self.assertTrue(any(re.match(f"shapes-32;{NARROW_PROCESS};signals;.*;inner_handler",
                                          stack) for stack, _ in self.folded()))
 
+if MACHINE not in ("x86_64", "aarch64"):
+    class Interpreters(PortTest):
+        def test_the_summary_says_why_they_have_only_native_frames(self):
+            self.assertIn("only on x86-64 and arm64",
+                          self.record("-F 99", "python3", "-c", "sum(range(1000000))"))
+
 if MACHINE == "aarch64":
+    class Interpreter:
+        def test_chains_moves_and_waits(self):
+            for depth in 1, 1000:
+                self.assert_exact(depth)
+            self.assert_moves()
+            self.assert_waits()
+
+    class Python(Interpreter, PythonTest):
+        COMMAND = ["python3", "-S"]
+
+    class Ruby(Interpreter, RubyTest):
+        COMMAND = ["ruby", "--disable-gems"]
+
     class Arm64(PortTest):
         def test_the_other_tests_have_signed_return_addresses(self):
             paciasp = bytes.fromhex("3f2303d5")

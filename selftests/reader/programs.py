@@ -1,0 +1,137 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs tools/program_frames on a Python or a Ruby, and compares with what that says of itself."""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SCRIPTS = HERE / "programs"
+TOOL = Path(os.environ["STACKWELL_TOOLS"], "program_frames")
+
+
+@dataclass
+class Stack:
+    count: int
+    end: str
+    frames: list  # from the root, each a name, a file and a line
+    theirs: str  # what the program printed at the same instant
+
+
+def fetch(*words):
+    return Path(subprocess.check_output([HERE.parent / "guest/fetch", *words], text=True).strip())
+
+
+def watch(mode, *command, preload=""):
+    """The stacks, and what the program printed before the first."""
+    with tempfile.TemporaryFile("a+", errors="replace") as output:
+        done = subprocess.run([TOOL, str(mode), "env", f"LD_PRELOAD={preload}", *command], stdout=output, stderr=output,
+                              stdin=subprocess.DEVNULL, timeout=1800,
+                              env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
+        output.seek(0)
+        text = output.read()
+    assert done.returncode == 0, text[-2000:]
+    before, *parts = re.split(r"^= (?=\d+ )", text, flags=re.M)
+    stacks = []
+    for part in parts:
+        count, end, frames, theirs = re.match(r"(\d+) ([^\n]*)\n((?:[^\t\n]*\t.*\n)*)((?s:.*))",
+                                              part).groups()
+        fields = (line.split("\t") for line in frames.splitlines())
+        stacks.append(Stack(int(count), end, [(name, file, int(line)) for name, file, line in fields],
+                            theirs))
+    return stacks, before
+
+
+def bare(name):
+    """Without its class, and for a block that of its method."""
+    return re.sub(r".* in |.*[#.](?=[^#.]+$)", "", name)
+
+
+def step_through(*command):
+    """
+    The script prints each stack that tracing its work gave, and then does the same work untraced.
+    Returns how many instructions had a right stack, were refused, or had a wrong one.
+    """
+    stacks, before = watch("step", *command)
+    traced = before.splitlines()
+    verdicts, place = Counter(), 0
+    for stack in stacks:
+        names = ";".join(bare(name) for name, _, _ in stack.frames)
+        if stack.end != "whole":
+            verdicts["refused"] += stack.count
+        elif names in traced[place:]:
+            place = traced.index(names, place)
+            verdicts["right"] += stack.count
+        else:
+            verdicts[f"wrong: {names} after {traced[place]}"] += stack.count
+    return verdicts
+
+
+def assert_steps(test, *command):
+    verdicts = step_through(*command)
+    print("#", command[0], dict(verdicts))
+    test.assertLessEqual(set(verdicts), {"right", "refused"})
+    test.assertGreater(verdicts["right"], max(10000, 99 * verdicts["refused"]))
+
+
+def python_agrees(stack):
+    """None where faulthandler has failed. It gives the 100 newest frames, in ASCII."""
+    theirs = re.findall(r'^  File "(.*)", line (\S+) in (.*)', stack.theirs, re.M)
+    if not theirs or "<invalid frame>" in stack.theirs or "???" in "".join(file + name for file, _, name in theirs):
+        return None
+    # It also shows the frames that Python's other backtraces leave out.
+    theirs = [(file, line.replace("???", "0"), name) for file, line, name in theirs
+              if file not in ("<shim>", "__init__")]
+    ours = [(file, str(line), name.rpartition(".")[2])
+            for name, file, line in reversed(stack.frames)]
+    if theirs[1:] == ours[:len(theirs) - 1] and theirs[0][1] in ("0", first_line(theirs[0])):
+        theirs = theirs[1:]
+    return theirs == ours[:len(theirs)] and (len(theirs) == len(ours) or "..." in stack.theirs)
+
+
+def first_line(frame):
+    """A frame that has not begun is at its definition, or its first decorator."""
+    file, line, _ = frame
+    if not line.isdigit() or not os.path.exists(file):
+        return line
+    text = Path(file).read_text(errors="replace").splitlines()[int(line) - 1]
+    return line if int(line) <= 1 or re.search(r"\b(def|lambda|for|class) |@|lambda:", text) else ""
+
+
+def ruby_frames_agree(ours, theirs, in_eval):
+    """rb_profile_frames() names a block, and code from eval(), for the method around it."""
+    (name, file, line), (label, path, their_line) = ours, theirs
+    is_inside_method = " in " in name or name.startswith("<") or (in_eval and file)
+    return line == int(their_line) and (is_inside_method or (bare(name), file) == (label, path))
+
+
+def ruby_agrees(stack):
+    """
+    It also has what Ruby's backtraces leave out: frames that run no code, at the root and while an
+    extension is loaded, and blocks that are written in C, named for the method that passed them.
+    """
+    if "done" not in stack.theirs:
+        return None
+    ours, methods, last = stack.frames[::-1], set(), ""
+    for line in reversed(re.findall(r"^frame (.*)", stack.theirs, re.M)):
+        frame = label, path, number = line.rsplit("|", 2)
+        if ours and ruby_frames_agree(ours[-1], frame, last.endswith("eval")):
+            ours.pop()
+            methods.add(last := label)
+        elif number != "0" or not (label in ("<main>", path) or (not path and label in methods)):
+            return False
+    return not ours
+
+
+def judge(stacks, agrees):
+    verdicts = Counter()
+    for stack in stacks:
+        verdict = agrees(stack) if stack.end == "whole" else stack.end
+        verdicts[{True: "agree", False: "differ", None: "no reference"}.get(verdict, verdict)] += 1
+        if verdict is False and verdicts["differ"] <= 3:
+            print("#", stack.frames[::-1][:6], stack.theirs[:700].replace("\n", "\n# "))
+    return verdicts

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Preloaded into a Ruby: at SIGUSR1, a copy of the process prints what rb_profile_frames() says. */
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_FRAMES 1000
+#define LEAST_OBJECT 0x100
+
+typedef unsigned long value;
+
+int rb_profile_frames(int start, int limit, value *frames, int *lines);
+value rb_profile_frame_base_label(value frame);
+value rb_profile_frame_method_name(value frame);
+value rb_profile_frame_path(value frame);
+char *rb_string_value_ptr(value *string);
+
+static const char *text_of(value string)
+{
+	return string < LEAST_OBJECT ? "" : rb_string_value_ptr(&string);
+}
+
+/* The signal may have come inside malloc(), which dprintf() calls. */
+static void print(const char *text)
+{
+	if (write(STDERR_FILENO, text, strlen(text)) < 0)
+		_exit(1);
+}
+
+static void print_frames(void)
+{
+	static value frames[MAX_FRAMES];
+	static int lines[MAX_FRAMES];
+	int count = rb_profile_frames(0, MAX_FRAMES, frames, lines);
+	char line[512];
+
+	for (int i = 0; i < count; i++) {
+		const char *label = text_of(rb_profile_frame_base_label(frames[i]));
+
+		snprintf(line, sizeof(line), "frame %s|%s|%d\n",
+			 *label ? label : text_of(rb_profile_frame_method_name(frames[i])),
+			 text_of(rb_profile_frame_path(frames[i])), lines[i]);
+		print(line);
+	}
+	print("done\n");
+}
+
+/* That function can crash on a frame that is half built. */
+static void handle(int number)
+{
+	long child = syscall(SYS_fork);
+
+	(void)number;
+	if (!child) {
+		signal(SIGSEGV, _exit);
+		signal(SIGALRM, _exit);
+		alarm(2);
+		print_frames();
+		_exit(0);
+	}
+	waitpid((pid_t)child, NULL, 0);
+}
+
+/* Ruby would put its own handler in place of this one. */
+int sigaction(int number, const struct sigaction *action, struct sigaction *former)
+{
+	static const struct sigaction ours = { .sa_handler = handle, .sa_flags = SA_RESTART };
+	int (*real)(int, const struct sigaction *, struct sigaction *) =
+		dlsym(RTLD_NEXT, "sigaction");
+
+	return real(number, action && number == SIGUSR1 ? &ours : action, former);
+}

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Reads the frames of a Python or Ruby program with the module's walk and the reader's merge.
+ *
+ *   program_frames step COMMAND...      after each instruction between two SIGWINCH
+ *   program_frames COUNT COMMAND...     at so many random instants after one. At each, the thread
+ *                                       then gets SIGUSR1, whose handler may print its own view.
+ *
+ * Prints "= COUNT END", and then from the root a line "NAME<tab>FILE<tab>LINE" for each frame.
+ */
+#include <sys/syscall.h>
+
+#include "base/text.h"
+#include "reader/unwind/tracee.h"
+#include "runtime/merge.h"
+
+#define MAX_FRAMES 4096
+#define MAX_PAUSE_US 3000
+
+static struct tracee tracee;
+static struct runtimes runtimes;
+
+static const struct recipe *find_recipe(void *context, u32 file)
+{
+	static u32 nr_examined;
+	const struct known_interpreter *known;
+
+	(void)context;
+	while (nr_examined < tracee.files.count) {
+		const char *path = tracee.files.items[nr_examined++].path;
+		AUTO_CLOSE int fd = open(path, O_RDONLY);
+		struct interpreter facts;
+		struct recipe *recipe = interpreter_find(&facts, fd, path);
+
+		if (facts.refusal)
+			interpreter_explain(&facts, path);
+		if (recipe &&
+		    !(recipe_is_valid(recipe) && recipe->nr_ops <= STACKWELL_MAX_RECIPE_OPS &&
+		      runtimes_add(&runtimes, nr_examined, &facts, recipe)))
+			errx(2, "the module would refuse the recipe of %s", path);
+	}
+	known = runtimes_of_file(&runtimes, file);
+	return known ? known->recipe : NULL;
+}
+
+/* Fails unless a merge that has followed the changes gives what a new one does. */
+static struct merged merge_both_ways(const struct merge_request *request)
+{
+	static struct merge following, fresh;
+	static struct user_chain native, runtime;
+	struct merge_request copy = *request;
+	struct merged first = merge_chains(&following, &runtimes, request), second;
+
+	user_chain_set(copy.native = &native, request->native->words.items,
+		       request->native->words.count);
+	if (copy.runtime)
+		user_chain_set(copy.runtime = &runtime, request->runtime->words.items,
+			       request->runtime->words.count);
+	fresh.generation = runtimes.generation - 1;
+	second = merge_chains(&fresh, &runtimes, &copy);
+	if (first.end != second.end || first.depth != second.depth ||
+	    first.chain->words.count != second.chain->words.count ||
+	    memcmp(first.chain->words.items, second.chain->words.items,
+		   first.chain->words.count * sizeof(u64)) != 0)
+		errx(2, "the merge depends on those before it");
+	return first;
+}
+
+static void describe_stack(struct buffer *text)
+{
+	static struct user_chain native, runtime;
+	struct user_regs_struct registers = tracee_registers(&tracee);
+	struct offline_stack stack = tracee_stack(&tracee, &registers);
+	struct merge_request request = { &native, .max_frames = MAX_FRAMES };
+	struct offline_runtime frames;
+	struct offline_chain chain;
+	struct merged merged;
+
+	stack.max_frames = MAX_FRAMES;
+	chain = offline_walk(tracee.walker, &stack);
+	user_chain_replace(&native, 0, chain.words, chain.nr_words);
+	request.native_end = chain.end;
+	if (offline_walk_runtime(tracee.walker, &stack, &frames)) {
+		runtimes_describe(&runtimes, frames.part.number, frames.descriptions,
+				  frames.descriptions_end);
+		user_chain_replace(&runtime, 0, frames.words, frames.nr_words);
+		request.runtime = &runtime;
+		request.recipe = frames.part.number;
+		request.runtime_end = frames.part.end;
+	}
+	merged = merge_both_ways(&request);
+	text->count = 0;
+	text_printf(text, "%s\n", end_reason_name(merged.end));
+	for (size_t i = 0; i < merged.chain->words.count; i++) {
+		u64 word = merged.chain->words.items[i];
+		const struct program_function *function;
+
+		if (word == MERGED_UNKNOWN)
+			text_add(text, "[unknown]\t\t0\n");
+		if (!word_is_programs(word) || !MERGED_FUNCTION(word))
+			continue;
+		function = &runtimes.functions.items[MERGED_FUNCTION(word) - 1];
+		text_printf(text, "%s\t%s\t%u\n", function->name, function->file ?: "",
+			    MERGED_LINE(word));
+	}
+}
+
+/* Returns the signal that has stopped the thread again. */
+static int step(void)
+{
+	int status;
+
+	if (ptrace(PTRACE_SINGLESTEP, tracee.stopped, NULL, NULL) ||
+	    waitpid(tracee.stopped, &status, __WALL) < 0 || !WIFSTOPPED(status))
+		errx(2, "the program has ended");
+	return WSTOPSIG(status);
+}
+
+static void print_each_step(void)
+{
+	AUTO_FREE struct buffer last = { 0 }, next = { 0 };
+	u64 count = 0;
+
+	for (bool is_over = false; !is_over; count++) {
+		is_over = step() == SIGNAL_FOR_TRACER;
+		describe_stack(&next);
+		if (!is_over && !strcmp(text_string(&last), text_string(&next)))
+			continue;
+		if (count)
+			printf("= %llu %s", count, text_string(&last));
+		last.count = count = 0;
+		text_add(&last, text_string(&next));
+	}
+}
+
+/* The handler is left through its restorer, which puts back the same registers. */
+static void let_handler_run(void)
+{
+	struct user_regs_struct before = tracee_registers(&tracee), now;
+	long signal = SIGUSR1;
+	int status;
+
+	do {
+		if (ptrace(PTRACE_SYSCALL, tracee.stopped, NULL, signal) ||
+		    waitpid(tracee.stopped, &status, __WALL) < 0 || !WIFSTOPPED(status))
+			errx(2, "the program has ended");
+		signal = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
+		now = tracee_registers(&tracee);
+	} while (now.rsp != before.rsp || (long)now.orig_rax >= 0);
+}
+
+static pid_t watched;
+
+static void interrupt_watched(int signal)
+{
+	(void)signal;
+	syscall(SYS_tgkill, tracee.pid, watched, SIGNAL_FOR_TRACER);
+}
+
+static void print_instants(long count)
+{
+	static struct buffer text;
+	int status;
+
+	watched = tracee.stopped;
+	signal(SIGALRM, interrupt_watched);
+	while (count--) {
+		ualarm(1 + arc4random_uniform(MAX_PAUSE_US), 0);
+		if (!tracee_continue_to_signal(&tracee, &status))
+			errx(2, "the program has ended");
+		describe_stack(&text);
+		printf("= 1 %s", text_string(&text));
+		fflush(stdout);
+		let_handler_run();
+	}
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	if (argc < 3)
+		errx(2, "usage: program_frames step|COUNT COMMAND...");
+	tracee.recipe = find_recipe;
+	tracee_start(&tracee, argv + 2);
+	if (!tracee_continue_to_signal(&tracee, &status))
+		errx(2, "the program gave no signal");
+	if (!strcmp(argv[1], "step"))
+		print_each_step();
+	else
+		print_instants(strtol(argv[1], NULL, 10));
+	return 0;
+}
