@@ -10,11 +10,15 @@ step() {
 }
 
 cd /share
-echo "In a throwaway guest with Linux $(uname -r). ladder recurses 20,000 calls deep,"
-echo "and has no frame pointers."
-step 'modprobe stackwell max_stack=32768'
-step 'stackwell record -F 99 --duration 3 -- ladder 20000 1000000'
-step 'stackwell dump -i stackwell.data >stacks.txt'
+echo "In a throwaway guest with Linux $(uname -r). Debian's stripped python3 is running"
+echo "examples/orders.py, which recurses 20,000 calls deep."
+exec 3< <(exec /usr/bin/python3 "$(dirname "$0")/../examples/orders.py")
+python=$!
+read -r _ <&3
+step 'modprobe stackwell'
+step "stackwell record -F 49 --duration 10 -p $python"
+kill "$python"
+step 'stackwell dump -i stackwell.data --frames program >stacks.txt'
 echo "One of its stacks:"
 awk -v RS= -F '\n' '
 	NF > most && !/kernel.kallsyms/ { most = split($0, lines, "\n") }
@@ -27,5 +31,5 @@ awk -v RS= -F '\n' '
 		}
 	}' stacks.txt
 rm stacks.txt
-step 'stackwell report | head -n 30'
+step 'stackwell report --lines --percent-limit 5'
 step 'stackwell export --format flamegraph -o flamegraph.html'
