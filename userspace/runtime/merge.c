@@ -359,6 +359,10 @@ static u8 merge_frames(struct merging *merging, const struct merge_request *requ
 	u8 end = request->runtime ? request->runtime_end : STACKWELL_END_RUNTIME_NOT_READY;
 	struct place changed;
 
+	/* Any run's owner may depend on that. */
+	if (merge->was_native_whole != merging->is_native_whole)
+		merge->runtime = NULL;
+	merge->was_native_whole = merging->is_native_whole;
 	if (request->runtime && request->runtime->words.count)
 		take_frames(merging, request);
 	/* Whether there are any decides how the native ones are marked. */

@@ -45,6 +45,7 @@ struct merge {
 	u32 nr_frames; /* of the runtime's */
 	u32 nr_absent; /* words in @chain that are MERGED_NO_FRAME */
 	u32 generation;
+	bool was_native_whole;
 	bool lacks_line; /* the newest of the runtime's frames */
 	const struct user_chain *runtime; /* that it was last made from, or NULL to begin anew */
 	struct user_chain *result;
