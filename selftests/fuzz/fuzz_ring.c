@@ -75,18 +75,25 @@ static u64 check_decoder(const u8 *bytes, size_t size, size_t *sound_size)
 	return count;
 }
 
+struct emptying {
+	struct stackwell_sample sample;
+	struct stackwell_segment segment;
+	struct stackwell_runtime runtime;
+};
+
 /* Writes a sample that empties each slot which an earlier input has filled. Returns their size. */
-static size_t empty_the_slots(struct stackwell_sample *to)
+static size_t empty_the_slots(struct emptying *to)
 {
 	size_t count = 0;
 
 	for (u32 slot = 0; slot < STACKWELL_NR_SLOTS; slot++) {
-		if (decoder.chains[slot].words.count)
-			to[count++] = (struct stackwell_sample){
-				.header = { .type = STACKWELL_RECORD_SAMPLE,
-					    .size = sizeof(*to),
-					    .header_size = sizeof(*to) },
-				.slot = slot,
+		if (decoder.chains[slot].words.count || decoder.runtime_chains[slot].words.count)
+			to[count++] = (struct emptying){
+				.sample = { .header = { sizeof(*to), STACKWELL_RECORD_SAMPLE,
+							sizeof(to->sample) },
+					    .slot = slot },
+				.segment = { 0, sizeof(to->runtime), STACKWELL_SEGMENT_RUNTIME },
+				.runtime.slot = slot,
 			};
 	}
 	return count * sizeof(*to);
@@ -110,6 +117,19 @@ static struct sink sink;
 static struct record_summary summary;
 static struct drain *drain;
 
+static void add_interpreter(u32 file, enum language language)
+{
+	const struct interpreter facts = { .language = language,
+					   .minor = 12,
+					   .has_anchors = language == LANGUAGE_PYTHON,
+					   .loop = { { 0x100, 0x100 } } };
+	struct recipe *recipe = xmalloc(recipe_size(1));
+
+	*recipe = (struct recipe){ .nr_ops = 1 };
+	recipe->ops[0] = (struct stackwell_op){ .code = STACKWELL_OP_END };
+	runtimes_add(&catalog.files.runtimes, file, &facts, recipe);
+}
+
 /* File 1 is this program, and the one space has its beginning at address 0. */
 static void set_up(void)
 {
@@ -121,6 +141,8 @@ static void set_up(void)
 		.file = fake_add_file(fake, "/proc/self/exe"),
 	};
 	catalog_init(&catalog, &fake->sampler);
+	add_interpreter(2, LANGUAGE_PYTHON);
+	add_interpreter(3, LANGUAGE_RUBY);
 	sink_init(&sink, kernel_names_create("/dev/null", NULL), &catalog.images);
 	/* So large that it never wraps. */
 	fake->sampler.config.ring_size = 1ULL << 62;
@@ -167,7 +189,7 @@ static u64 count_samples(int fd)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct stackwell_sample emptying[STACKWELL_NR_SLOTS];
+	struct emptying emptying[STACKWELL_NR_SLOTS];
 	size_t first = empty_the_slots(emptying), used = first + MIN(size, MAX_SIZE), sound_size;
 	u8 *aligned = memcpy(xmalloc(used), emptying, first);
 	int fd = memfd_create("recording", 0);

@@ -23,7 +23,31 @@ def sample(kind: int, kernel: Sequence[int], user: Sequence[int] = (), keep: int
 
 REGISTERS = struct.pack("=36Q", 0x1000, 0, 2**64 - 1, 0xffff, *range(0x7000, 0x7100, 8))
 SEGMENTS = struct.pack("=QIIQQII", 0x7000, 8, 1, 0x1234, 0x7000, 4096, 0) + bytes(4096)
+OBJECT, RUNTIME, THREAD_POINTER, RESUME = 5, 6, 7, 8
+IN_LOOP, RUBY = 2**62 + 0x110, 2**52
+
+
+def segment(kind: int, address: int, body: bytes = b"") -> bytes:
+    return struct.pack("=QII", address, len(body), kind) + body
+
+
+def runtime(number: int, keep: int, *words: int) -> bytes:
+    return segment(RUNTIME, 0, struct.pack(f"=IIBB6x{len(words)}Q", number, keep, 1, WHOLE, *words))
+
+
+FIELDS = b"".join(struct.pack("=IB3xQ", 8, tag, value)
+                  for tag, value in enumerate([0x66, 1, 0x67, 1, 0xd880, 5]))
 SEEDS = {
+    "runtimes": [sample(EVENT, [], [IN_LOOP, IN_FILE + 1], slot=1,
+                        rest=segment(OBJECT, 9, FIELDS) + runtime(0, 0, 4, 9, 16, 0)),
+                 sample(EVENT, [], keep=2, slot=1, rest=runtime(0, 4, 2, 9)),
+                 sample(EVENT, [], [0x1000, IN_LOOP + RUBY], slot=2,
+                        rest=segment(OBJECT, 11, FIELDS) + runtime(1, 0, 8, 11, 0, 0))],
+    "resumed": [sample(EVENT, [], [IN_LOOP, IN_FILE + 1], flags=STACK_COPY,
+                       rest=REGISTERS + segment(RESUME, 0x7000, struct.pack("=Q32x", 0x1234)) +
+                       SEGMENTS + runtime(0, 0, 4, 9, 16, 0)),
+                sample(SLEEP, [], flags=STACK_COPY | UNFINISHED,
+                       rest=REGISTERS + segment(THREAD_POINTER, 0x7000))],
     "changes": [sample(EVENT, [], [0x1000, SIGNAL, IN_FILE + 1, IN_FILE + 2], slot=1),
                 sample(SLEEP, [KERNEL, INTERRUPT, KERNEL + 1], [IN_FILE + 3], keep=3, slot=1),
                 struct.pack("=IHHQ", 16, 99, 8, 0),
