@@ -6,6 +6,7 @@
 
 #include "lib/ladder.h"
 #include "lib/mappings.h"
+#include "lib/recipes.h"
 #include "lib/test.h"
 
 static void set_fault_option(const char *injector, const char *option, const char *value)
@@ -51,6 +52,7 @@ struct life {
 	struct stackwell_event tick;
 	u64 code; /* of a file in memory: a fault in an open() of the guest's 9p root breaks it */
 	struct simple_table table;
+	struct simple_recipe recipe;
 	struct space space;
 	struct file file;
 	bool is_over;
@@ -100,6 +102,12 @@ static int load_table(struct life *life)
 	return table_load(&life->sampler, &life->table.head);
 }
 
+static int load_recipe(struct life *life)
+{
+	toy_recipe_init(&life->recipe, code_file(life), 0);
+	return recipe_load(&life->sampler, &life->recipe.head);
+}
+
 static int map_ring(struct life *life)
 {
 	return ring_map(life->sampler.rings, life->sampler.fd, 0, life->sampler.config.ring_size);
@@ -127,11 +135,17 @@ struct step {
 };
 
 static const struct step steps[] = {
-	{ "open", open_device },      { "CONFIGURE", configure },
-	{ "ADD_TARGET", add_target }, { "ADD_EVENT", add_event },
-	{ "SPACE", make_space },      { "FILE", open_file },
-	{ "LOAD_TABLE", load_table }, { "mmap", map_ring },
-	{ "START", start },	      { "STOP", stop },
+	{ "open", open_device },
+	{ "CONFIGURE", configure },
+	{ "ADD_TARGET", add_target },
+	{ "ADD_EVENT", add_event },
+	{ "SPACE", make_space },
+	{ "FILE", open_file },
+	{ "LOAD_TABLE", load_table },
+	{ "LOAD_RECIPE", load_recipe },
+	{ "mmap", map_ring },
+	{ "START", start },
+	{ "STOP", stop },
 };
 
 /* A refused call must work when it is repeated. Only a refused START ends the sampler. */
@@ -228,7 +242,7 @@ TEST_F_TIMEOUT(faults, each_in_turn, 1200)
 
 	must(parameter_set("max_stack", 100));
 	config = default_config(variant->scope);
-	config.flags = variant->flags;
+	config.flags = variant->flags | STACKWELL_RUNTIMES;
 	config.ring_size = 4 * page_size();
 	config.min_wait_ns = SECOND;
 	run_on_cpu(0);

@@ -16,6 +16,7 @@
 #include "lib/kernel_symbols.h"
 #include "lib/ladder.h"
 #include "lib/mappings.h"
+#include "lib/recipes.h"
 #include "lib/storms.h"
 #include "lib/test.h"
 #include "lib/wrong_reader.h"
@@ -39,6 +40,8 @@ enum tally {
 	KNOWN_CHAINS_WHOLE,
 	KNOWN_CHAINS_SWAPPED_OUT,
 	TABLES_LOADED,
+	RECIPES_LOADED,
+	SAMPLES_OF_RUNTIMES,
 	WRONG_READERS,
 	PARAMETER_WRITES,
 	SPELLS_OF_DEFERRING,
@@ -64,6 +67,8 @@ static const char *const tally_names[NR_TALLIES] = {
 	"known chains whole",
 	"known chains swapped out",
 	"tables loaded",
+	"recipes loaded",
+	"samples of runtimes",
 	"wrong readers",
 	"parameter writes",
 	"spells of deferring every walk",
@@ -130,6 +135,7 @@ static struct stackwell_config random_config(u64 *seed)
 	if (config.flags & STACKWELL_KERNEL_LOCKS)
 		config.flags &= ~STACKWELL_NO_KERNEL_FRAMES;
 	config.flags |= random_below(seed, 2) ? STACKWELL_FRAME_POINTERS : 0;
+	config.flags |= random_below(seed, 3) ? 0 : STACKWELL_RUNTIMES;
 	config.max_stack >>= random_below(seed, 2) * random_below(seed, 16);
 	config.ring_size = page_size() << random_below(seed, 9);
 	config.max_stack_copy = random_below(seed, 2) * random_below(seed, 256 * KIB);
@@ -204,11 +210,12 @@ static void start_random_sampler(struct reader *reader)
 	must(ioctl(reader->sampler.fd, STACKWELL_IOC_START, 0));
 }
 
-/* Asks what the sample's ids mean, as a reader does, and answers with a table of lies. */
+/* Asks what the sample's ids mean, as a reader does, and answers with lies. */
 static void look_up(struct reader *reader, const struct sample *sample)
 {
 	const struct stackwell_mapping *mapping;
 	struct simple_table table;
+	struct simple_recipe recipe;
 	struct space space;
 	struct file file;
 
@@ -223,6 +230,8 @@ static void look_up(struct reader *reader, const struct sample *sample)
 	table.head.index =
 		(mapping->offset >> STACKWELL_TABLE_SHIFT) + random_below(&reader->seed, 2);
 	count(TABLES_LOADED, !table_load(&reader->sampler, &table.head));
+	random_recipe_init(&recipe, mapping->file, &reader->seed);
+	count(RECIPES_LOADED, !recipe_load(&reader->sampler, &recipe.head));
 }
 
 static void judge(struct reader *reader, const struct sample *sample)
@@ -243,6 +252,12 @@ static void judge(struct reader *reader, const struct sample *sample)
 		count(KNOWN_CHAINS_WHOLE, head->user_end == STACKWELL_END_WHOLE);
 		count(KNOWN_CHAINS_SWAPPED_OUT,
 		      ladder == &swapped && head->user_end == STACKWELL_END_UNREADABLE);
+	}
+	count(SAMPLES_OF_RUNTIMES, !!sample->runtime);
+	/* The storms have inherited the toy. */
+	for (size_t i = 0; sample->runtime && i < COUNT_OF(storm_pids); i++) {
+		if (head->pid == (u32)storm_pids[i] && sample->runtime->number == TOY_NUMBER)
+			toy_check(sample);
 	}
 	if (!random_below(&reader->seed, 16))
 		look_up(reader, sample);
@@ -505,6 +520,7 @@ FIXTURE_SETUP(torture)
 	ladder_start_from(&resident, sibling_path("ladder-bare"), 300);
 	ladder_start_from(&swapped, sibling_path("ladder-bare"), 3000);
 	cgroup_enter(GROUP, resident.process.pid);
+	toy_build(300);
 	list_events();
 }
 

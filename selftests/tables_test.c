@@ -184,6 +184,25 @@ static __attribute__((noinline, noipa)) void sample_below(struct sampler *sample
 	spins += room[0];
 }
 
+static __attribute__((noinline, noipa)) void resume_below(struct sampler *sampler,
+							  struct sample *sample,
+							  const struct function *self, int levels)
+{
+	volatile char room[LEVEL_BYTES];
+
+	if (levels)
+		resume_below(sampler, sample, self, levels - 1);
+	else
+		sampler_drain(sampler);
+	while (!levels && !(sampler_read(sampler, sample) && !was_cut_for_time(sample) &&
+			    function_has(self, sample->head.ip))) {
+		for (int i = 0; i < 100000; i++)
+			spins++;
+	}
+	room[0] = 0;
+	spins += room[0];
+}
+
 MODULE_TEST(a_copy_ends_where_the_callers_are_known)
 {
 	struct stackwell_config config = default_config(STACKWELL_SCOPE_TASKS);
@@ -218,6 +237,44 @@ MODULE_TEST(a_copy_ends_where_the_callers_are_known)
 	EXPECT_LT(sample.join_sp - sample.registers->r[7], sample.copied_bytes);
 	sampler_finish(&sampler);
 	free(self);
+}
+
+/* Only this program has a table, so the walk gets as far as the C library's call of main(). */
+MODULE_TEST(a_copy_begins_where_the_walk_got_stuck)
+{
+	struct stackwell_config config = default_config(STACKWELL_SCOPE_TASKS);
+	struct function climber = find_function(own_path(), "resume_below");
+	struct simple_table table;
+	struct sampler sampler;
+	struct sample sample;
+	struct space space;
+	u32 levels = 0;
+
+	config.flags = STACKWELL_READER_RESUMES;
+	config.ring_size = config.max_stack_copy = 4 * MIB;
+	sampler_attach(&sampler, config, getpid());
+	simple_table_init(&table, file_id_of(&sampler, getpid(), own_path()), climber,
+			  STACKWELL_RULE_FRAME_POINTER);
+	must(table_load(&sampler, &table.head));
+	sampler_start(&sampler, user_clock_event(10 * MILLISECOND));
+	resume_below(&sampler, &sample, &climber, LEVELS);
+
+	ASSERT_NE(NULL, sample.resume);
+	EXPECT_EQ(STACKWELL_END_TABLE_NOT_READY, sample.head.user_end);
+	for (u32 i = 0; i < sample.user_length; i++) {
+		levels += function_has(&climber, user_frame(&sample, i));
+		ASSERT_EQ(table.head.file, STACKWELL_FRAME_FILE(user_frame(&sample, i)));
+	}
+	/* At the function's ends, the frame pointer is its caller's. */
+	EXPECT_GE(levels, (u32)LEVELS);
+	EXPECT_LE(levels, LEVELS + 1U);
+	EXPECT_GT(sample.resume_sp, (uintptr_t)&sample);
+	EXPECT_GT(sample.copied_bytes, 0U);
+	EXPECT_LT(sample.copied_bytes, (u64)LEVELS * LEVEL_BYTES / 4);
+	must(space_get(&sampler, sample.head.space, &space));
+	ASSERT_NE(NULL, space_find(&space, sample.resume->pc));
+	EXPECT_NE(table.head.file, space_find(&space, sample.resume->pc)->file);
+	sampler_finish(&sampler);
 }
 #endif
 

@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A reader that breaks the protocol gets an errno, and harms only its own sampler. */
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include "lib/mappings.h"
+#include "lib/recipes.h"
 #include "lib/test.h"
 #include "lib/wrong_reader.h"
 
 static void attach_to_self(struct sampler *sampler)
 {
-	sampler_attach(sampler, default_config(STACKWELL_SCOPE_TASKS), getpid());
+	struct stackwell_config config = default_config(STACKWELL_SCOPE_TASKS);
+
+	config.flags |= STACKWELL_RUNTIMES;
+	sampler_attach(sampler, config, getpid());
 }
 
 #define FIRST_STATS_SIZE 128
@@ -278,6 +283,7 @@ MODULE_TEST(a_scribbled_ring_costs_only_its_own_samples)
 		1, 8, -8ULL, -1ULL, 1ULL << 63, 1ULL << 32, 256 * KIB, -256 * KIB + 8
 	};
 	struct sampler victim, bystander;
+	struct simple_recipe recipe;
 	struct stackwell_stats stats;
 	struct stackwell_ring *ring;
 
@@ -287,6 +293,9 @@ MODULE_TEST(a_scribbled_ring_costs_only_its_own_samples)
 	sampler_start(&victim, tick_event());
 	sampler_start(&bystander, tick_event());
 	ring = victim.rings[0].control;
+	toy_build(100);
+	toy_recipe_init(&recipe, file_id_of(&victim, getpid(), own_path()), 0);
+	must(recipe_load(&victim, &recipe.head));
 	for (size_t i = 0; i < COUNT_OF(lies); i++) {
 		u64 head = ring->head;
 
@@ -302,6 +311,68 @@ MODULE_TEST(a_scribbled_ring_costs_only_its_own_samples)
 	EXPECT_EQ(2 * COUNT_OF(lies), sampler_finish(&bystander).delivered);
 }
 
+struct meddler {
+	struct sampler sampler;
+	u64 seed;
+	u32 loaded;
+};
+
+/* Until the descriptor is no longer the device's. */
+static void *load_recipes_and_sweep(void *argument)
+{
+	struct meddler *meddler = argument;
+	struct simple_recipe recipe;
+
+	do {
+		random_recipe_init(&recipe, 1 + random_below(&meddler->seed, 6), &meddler->seed);
+		meddler->loaded += !recipe_load(&meddler->sampler, &recipe.head);
+		sleep_for(MILLISECOND);
+	} while (error_of(ioctl(meddler->sampler.fd, STACKWELL_IOC_SWEEP, 0)) != ENOTTY);
+	return NULL;
+}
+
+MODULE_TEST(recipes_race_with_samples_sweeps_and_closing)
+{
+	int null = (int)must(open("/dev/null", O_RDONLY));
+	u32 loaded = 0, with_runtime = 0;
+
+	must(parameter_set("max_stack", 200));
+	toy_build(100);
+	for (u64 round = 0; round < 12; round++) {
+		struct meddler meddlers[2];
+		pthread_t threads[COUNT_OF(meddlers)];
+		struct sampler sampler;
+		struct sample sample;
+
+		attach_to_self(&sampler);
+		sampler_start(&sampler, tick_event());
+		for (size_t i = 0; i < COUNT_OF(meddlers); i++) {
+			meddlers[i] = (struct meddler){ sampler, 1 + 2 * round + i, 0 };
+			require(!pthread_create(&threads[i], NULL, load_recipes_and_sweep,
+						&meddlers[i]));
+		}
+		for (int i = 0; i < 30; i++) {
+			tick(1);
+			sampler_wait(&sampler, &sample);
+			with_runtime += !!sample.runtime;
+			if (sample.runtime && sample.runtime->number == TOY_NUMBER)
+				toy_check(&sample);
+			sleep_for(MILLISECOND);
+		}
+		for (u32 cpu = 0; cpu < sampler.nr_rings; cpu++)
+			ring_unmap(&sampler.rings[cpu]);
+		must(dup2(null, sampler.fd));
+		for (size_t i = 0; i < COUNT_OF(meddlers); i++) {
+			require(!pthread_join(threads[i], NULL));
+			loaded += meddlers[i].loaded;
+		}
+		sampler_close(&sampler);
+	}
+	EXPECT_GT(loaded, 0U);
+	EXPECT_GT(with_runtime, 0U);
+	EXPECT_EQ(0U, module_info().buffer_bytes);
+}
+
 MODULE_TEST(random_calls)
 {
 	struct call_counts counts = { 0 };
@@ -309,6 +380,7 @@ MODULE_TEST(random_calls)
 
 	must(parameter_set("max_cpu_percent", DEFAULT_MAX_CPU_PERCENT));
 	must(parameter_set("max_stack", 100));
+	toy_build(50);
 	for (int round = 0; round < 12; round++)
 		make_wrong_calls(&seed, 150, &counts);
 	/* Otherwise the calls were too wrong, or too right, to test anything. */

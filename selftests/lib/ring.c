@@ -24,8 +24,10 @@ void ring_unmap(struct ring *ring)
 	if (!ring->control)
 		return;
 	must(munmap(ring->control, page_size() + ring->size));
-	for (size_t slot = 0; slot < COUNT_OF(ring->chains); slot++)
+	for (size_t slot = 0; slot < COUNT_OF(ring->chains); slot++) {
 		free(ring->chains[slot].words);
+		free(ring->runtime_chains[slot].words);
+	}
 	free(ring->record);
 	*ring = (struct ring){ 0 };
 }
@@ -67,8 +69,6 @@ static void check_header(const struct stackwell_sample *head)
 	require(head->user_end != STACKWELL_END_ABSENT || !(head->nr_user + head->keep));
 	require(head->copy_end < STACKWELL_END_COUNT && head->space_end < STACKWELL_END_COUNT);
 	require(head->isa <= STACKWELL_ISA_S390X);
-	require(head->slot < STACKWELL_NR_SLOTS ||
-		(head->slot == STACKWELL_NO_SLOT && !head->keep));
 	require(!head->comm[sizeof(head->comm) - 1]);
 	require(is_zero(head->reserved, sizeof(head->reserved)));
 	require(head->time);
@@ -77,29 +77,64 @@ static void check_header(const struct stackwell_sample *head)
 			!head->runnable_ns);
 }
 
-static void apply_change(struct chain *chain, const struct stackwell_sample *head, const u64 *fresh)
+/* Returns the one of @chains that it has changed. */
+static const struct chain *apply_change(struct chain *chains, u8 slot, u32 keep, const u64 *fresh,
+					u32 count)
 {
-	require(head->keep <= chain->length);
-	chain->length = head->keep + head->nr_user;
+	struct chain *chain = &chains[slot == STACKWELL_NO_SLOT ? STACKWELL_NR_SLOTS : slot];
+
+	require(slot < STACKWELL_NR_SLOTS || (slot == STACKWELL_NO_SLOT && !keep));
+	require(keep <= chain->length);
+	chain->length = keep + count;
 	if (chain->length > chain->room) {
 		chain->room = chain->length + 64;
 		chain->words = reallocarray(chain->words, chain->room, sizeof(u64));
 		require(chain->words);
 	}
-	for (u32 i = 0; i < head->nr_user; i++)
+	for (u32 i = 0; i < count; i++)
 		chain->words[chain->length - 1 - i] = fresh[i];
+	return chain;
 }
 
-static void read_segment(struct ring *ring, struct sample *sample,
+static void read_object(struct sample *sample, const struct stackwell_segment *segment)
+{
+	const struct stackwell_field *field = (const void *)(segment + 1);
+	const void *end = segment_after(segment);
+
+	require(segment->address && !sample->runtime);
+	for (; (const void *)field < end; field = field_after(field))
+		require(field->skipped < 8 && !field->reserved);
+	require(field == end);
+	if (!sample->nr_objects++)
+		sample->objects = segment;
+}
+
+static void read_runtime(struct ring *ring, struct sample *sample,
 			 const struct stackwell_segment *segment)
+{
+	const struct stackwell_runtime *part = (const void *)(segment + 1);
+	const struct chain *chain;
+
+	require(segment->size >= sizeof(*part) && !segment->address && !sample->runtime);
+	require(part->number < STACKWELL_RECIPE_NUMBERS && part->end < STACKWELL_END_COUNT);
+	require(is_zero(part->reserved, sizeof(part->reserved)));
+	chain = apply_change(ring->runtime_chains, part->slot, part->keep, (const u64 *)(part + 1),
+			     (segment->size - sizeof(*part)) / sizeof(u64));
+	require(chain->length % 2 == 0);
+	sample->runtime = part;
+	sample->runtime_from_root = (const void *)chain->words;
+	sample->runtime_depth = chain->length / 2;
+}
+
+static void read_copy_segment(struct ring *ring, struct sample *sample,
+			      const struct stackwell_segment *segment)
 {
 	const u64 *contents = (const u64 *)(segment + 1);
 
-	require(segment->type == STACKWELL_SEGMENT_RETURN ||
-		segment->type == STACKWELL_SEGMENT_JOIN || segment->address % COPY_BLOCK == 0);
+	require(sample->registers);
 	switch (segment->type) {
 	case STACKWELL_SEGMENT_MEMORY:
-		require(segment->size % COPY_BLOCK == 0);
+		require(segment->address % COPY_BLOCK == 0 && segment->size % COPY_BLOCK == 0);
 		sample->copied_bytes += segment->size;
 		break;
 	case STACKWELL_SEGMENT_JOIN:
@@ -110,34 +145,54 @@ static void read_segment(struct ring *ring, struct sample *sample,
 			sample->join->keep <= ring->chains[sample->join->slot].length);
 		require(is_zero(sample->join->reserved, sizeof(sample->join->reserved)));
 		break;
+	case STACKWELL_SEGMENT_RESUME:
+		require(segment->size == sizeof(*sample->resume) && !sample->resume);
+		sample->resume = (const void *)contents;
+		sample->resume_sp = segment->address;
+		require(is_zero(sample->resume->reserved, sizeof(sample->resume->reserved)));
+		break;
+	case STACKWELL_SEGMENT_THREAD_POINTER:
+		require(!segment->size);
+		sample->has_thread_pointer = true;
+		break;
 	default:
 		require(segment->type == STACKWELL_SEGMENT_RETURN && segment->size == 8);
 	}
 }
 
-static void read_stack_copy(struct ring *ring, struct sample *sample, const u8 *place,
-			    const u8 *end)
+/* All that follows the user frames. */
+static void read_rest(struct ring *ring, struct sample *sample, const u8 *place, const u8 *end)
 {
-	require(!sample->head.nr_user && (size_t)(end - place) >= sizeof(*sample->registers));
-	sample->registers = (const void *)place;
-	for (int i = 0; i < STACKWELL_NR_REGISTERS; i++)
-		require(sample->registers->known >> i & 1 || !sample->registers->r[i]);
-
-	for (place += sizeof(*sample->registers); place < end;) {
+	if (sample->head.flags & STACKWELL_SAMPLE_STACK_COPY) {
+		require((size_t)(end - place) >= sizeof(*sample->registers));
+		sample->registers = (const void *)place;
+		for (int i = 0; i < STACKWELL_NR_REGISTERS; i++)
+			require(sample->registers->known >> i & 1 || !sample->registers->r[i]);
+		place += sizeof(*sample->registers);
+	}
+	while (place < end) {
 		const struct stackwell_segment *segment = (const void *)place;
 
 		place += sizeof(*segment);
 		require(place <= end && segment->size <= (size_t)(end - place));
-		read_segment(ring, sample, segment);
+		require(segment->size % 8 == 0);
+		if (segment->type == STACKWELL_SEGMENT_OBJECT)
+			read_object(sample, segment);
+		else if (segment->type == STACKWELL_SEGMENT_RUNTIME)
+			read_runtime(ring, sample, segment);
+		else
+			read_copy_segment(ring, sample, segment);
 		place += segment->size;
 	}
+	require(!sample->registers || !sample->head.nr_user == !sample->resume);
+	require(!sample->nr_objects || sample->runtime);
 }
 
 bool ring_read(struct ring *ring, struct sample *sample)
 {
 	const struct stackwell_sample *head;
 	const u64 *user, *end;
-	struct chain *chain;
+	const struct chain *chain;
 
 	if (!ring->control || !take_record(ring))
 		return false;
@@ -146,13 +201,8 @@ bool ring_read(struct ring *ring, struct sample *sample)
 	*sample = (struct sample){ .head = *head, .kernel = (const u64 *)(head + 1) };
 	user = sample->kernel + head->nr_kernel;
 	end = ring->record + head->header.size / 8;
-	if (head->flags & STACKWELL_SAMPLE_STACK_COPY)
-		read_stack_copy(ring, sample, (const u8 *)user, (const u8 *)end);
-	else
-		require(user + head->nr_user == end);
-
-	chain = &ring->chains[head->slot == STACKWELL_NO_SLOT ? STACKWELL_NR_SLOTS : head->slot];
-	apply_change(chain, head, user);
+	read_rest(ring, sample, (const u8 *)(user + head->nr_user), (const u8 *)end);
+	chain = apply_change(ring->chains, head->slot, head->keep, user, head->nr_user);
 	sample->user_from_root = chain->words;
 	sample->user_length = chain->length;
 	return true;

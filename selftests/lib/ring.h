@@ -26,6 +26,12 @@ struct ring {
 	u64 *record; /* the latest, in one piece */
 	size_t record_room;
 	struct chain chains[STACKWELL_NR_SLOTS + 1]; /* the last is for samples without a slot */
+	struct chain runtime_chains[STACKWELL_NR_SLOTS + 1];
+};
+
+struct runtime_frame {
+	u64 key;
+	u64 position;
 };
 
 /* What it points to lasts until the next read of the same ring. */
@@ -39,6 +45,14 @@ struct sample {
 	u64 copied_bytes;
 	const struct stackwell_join *join; /* or NULL */
 	u64 join_sp;
+	const struct stackwell_join *resume; /* or NULL */
+	u64 resume_sp;
+	const struct stackwell_runtime *runtime; /* or NULL */
+	const struct runtime_frame *runtime_from_root;
+	u32 runtime_depth;
+	u32 nr_objects;
+	const struct stackwell_segment *objects; /* the first of so many in a row */
+	bool has_thread_pointer;
 };
 
 /* Returns 0, or -1 with errno set. */
@@ -51,6 +65,16 @@ static inline u64 user_frame(const struct sample *sample, u32 from_leaf)
 {
 	require(from_leaf < sample->user_length);
 	return sample->user_from_root[sample->user_length - 1 - from_leaf];
+}
+
+static inline const struct stackwell_segment *segment_after(const struct stackwell_segment *segment)
+{
+	return (const void *)((const u8 *)(segment + 1) + segment->size);
+}
+
+static inline const struct stackwell_field *field_after(const struct stackwell_field *field)
+{
+	return (const void *)((const u8 *)(field + 1) + STACKWELL_FIELD_BYTES(*field));
 }
 
 static inline bool is_marker(u64 word)

@@ -98,13 +98,22 @@ void sampler_stop(struct sampler *sampler)
 	must(result);
 }
 
+static void check_against_config(const struct sample *sample, const struct stackwell_config *config)
+{
+	require(sample_nr_frames(sample) <= config->max_stack);
+	require(sample->runtime_depth <= config->max_stack);
+	require(config->flags & STACKWELL_READER_RESUMES || !sample->resume);
+	require(config->flags & STACKWELL_RUNTIMES ||
+		!(sample->runtime || sample->has_thread_pointer));
+}
+
 bool sampler_read(struct sampler *sampler, struct sample *sample)
 {
 	for (u32 tried = 0; tried < sampler->nr_rings; tried++) {
 		u32 cpu = sampler->turn++ % sampler->nr_rings;
 
 		if (ring_read(&sampler->rings[cpu], sample)) {
-			require(sample_nr_frames(sample) <= sampler->config.max_stack);
+			check_against_config(sample, &sampler->config);
 			sample->cpu = (int)cpu;
 			sampler->received++;
 			return true;

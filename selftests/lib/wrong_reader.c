@@ -6,6 +6,7 @@
 
 #include "lib/events.h"
 #include "lib/mappings.h"
+#include "lib/recipes.h"
 
 #define RING_SIZE (64 * KIB)
 #define NUMBER_OF(request) ((int)_IOC_NR(request) - (int)_IOC_NR(STACKWELL_IOC(0)))
@@ -19,6 +20,7 @@ union argument {
 	struct stackwell_file file;
 	struct stackwell_table table;
 	struct stackwell_release release;
+	struct stackwell_recipe recipe;
 };
 
 u32 ioctl_argument_size(int number)
@@ -33,6 +35,7 @@ u32 ioctl_argument_size(int number)
 		[NUMBER_OF(STACKWELL_IOC_FILE)] = sizeof(struct stackwell_file),
 		[NUMBER_OF(STACKWELL_IOC_LOAD_TABLE)] = sizeof(struct stackwell_table),
 		[NUMBER_OF(STACKWELL_IOC_RELEASE)] = sizeof(struct stackwell_release),
+		[NUMBER_OF(STACKWELL_IOC_LOAD_RECIPE)] = sizeof(struct stackwell_recipe),
 	};
 
 	return sizes[number];
@@ -41,11 +44,12 @@ u32 ioctl_argument_size(int number)
 static void fill_config(struct stackwell_config *config, u64 *seed)
 {
 	config->flags = random_flags(seed, NR_CONFIG_FLAGS);
+	config->flags |= random_below(seed, 4) ? STACKWELL_RUNTIMES : 0;
 	config->scope = random_below(seed, 3);
 	config->max_stack = random_below(seed, 100);
 	config->ring_size = RING_SIZE;
 	config->max_stack_copy = random_below(seed, 3) * 4 * KIB;
-	config->max_table_bytes = random_below(seed, 1000);
+	config->max_table_bytes = random_below(seed, random_below(seed, 4) ? 64 * KIB : 1000);
 }
 
 static void fill_table(struct stackwell_table *head, u64 *seed)
@@ -59,6 +63,16 @@ static void fill_table(struct stackwell_table *head, u64 *seed)
 	if (!random_below(seed, 4))
 		((u8 *)table.rules)[random_below(seed, sizeof(table.rules))] = random_next(seed);
 	*head = table.head;
+}
+
+static void fill_recipe(struct stackwell_recipe *head, u64 *seed)
+{
+	static struct simple_recipe recipe;
+
+	random_recipe_init(&recipe, random_below(seed, 6), seed);
+	if (!random_below(seed, 4))
+		((u8 *)recipe.ops)[random_below(seed, sizeof(recipe.ops))] = random_next(seed);
+	*head = recipe.head;
 }
 
 /* Returns the word at which the fields that say where the module may write begin, or 0. */
@@ -94,6 +108,9 @@ static size_t fill(union argument *argument, unsigned long request, u64 *seed)
 		return offsetof(struct stackwell_file, path) / sizeof(u32);
 	case STACKWELL_IOC_LOAD_TABLE:
 		fill_table(&argument->table, seed);
+		return 0;
+	case STACKWELL_IOC_LOAD_RECIPE:
+		fill_recipe(&argument->recipe, seed);
 		return 0;
 	default:
 		return 0;

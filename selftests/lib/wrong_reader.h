@@ -5,8 +5,8 @@
 
 #include "lib/system.h"
 
-#define NR_IOCTLS 12
-#define NR_CONFIG_FLAGS 10
+#define NR_IOCTLS 13
+#define NR_CONFIG_FLAGS 12
 
 struct call_counts {
 	u64 accepted[NR_IOCTLS];
