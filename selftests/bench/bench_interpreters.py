@@ -28,9 +28,11 @@ def script(program: Program, spy: str, options: str, chain: str) -> str:
     return f"""{program.script(with_perf=False)}
 {SPIES}/{spy} --version >/dev/null
 timed {name}-spy-empty {SPIES}/{spy} --version
-timed {name}-spy eval '{SPIES}/{spy} record --rate 999 {options} -- {program.command} || [ -s spied ]'
+spy() {{ {SPIES}/{spy} record --rate 999 {options} -- {program.command} || [ -s spied ]; }}
+timed {name}-spy spy
 mkfifo ready; {chain} 1000 >ready & read -r _ <ready
-ours -p $! --duration 1 2>/share/{name}-steady.log; cp /share/stackwell.data /share/{name}-steady.data
+ours -p $! --duration 1 2>/share/{name}-steady.log
+cp /share/stackwell.data /share/{name}-steady.data
 kill $!; rm ready spied
 """
 

@@ -17,7 +17,10 @@ bool module_is_loaded(void);
 bool module_load(const char *setting, const char *another);
 /* Returns 0, or -1 with errno set. */
 int module_unload(void);
-/* Has the module loaded with the default limits, and its brake as far off as it goes. */
+/*
+ * Has the module loaded with the default limits, and its brake as far off as it goes: these tests
+ * expect a sample of every hit of a tracepoint, from a loop that does nothing else.
+ */
 void module_prepare(void);
 
 const char *parameter_path(const char *name);

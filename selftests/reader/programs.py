@@ -29,8 +29,8 @@ def fetch(*words):
 def watch(mode, *command, preload=""):
     """The stacks, and what the program printed before the first."""
     with tempfile.TemporaryFile("a+", errors="replace") as output:
-        done = subprocess.run([TOOL, str(mode), "env", f"LD_PRELOAD={preload}", *command], stdout=output, stderr=output,
-                              stdin=subprocess.DEVNULL, timeout=1800,
+        done = subprocess.run([TOOL, str(mode), "env", f"LD_PRELOAD={preload}", *command],
+                              stdout=output, stderr=output, stdin=subprocess.DEVNULL, timeout=1800,
                               env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
         output.seek(0)
         text = output.read()
@@ -41,8 +41,8 @@ def watch(mode, *command, preload=""):
         count, end, frames, theirs = re.match(r"(\d+) ([^\n]*)\n((?:[^\t\n]*\t.*\n)*)((?s:.*))",
                                               part).groups()
         fields = (line.split("\t") for line in frames.splitlines())
-        stacks.append(Stack(int(count), end, [(name, file, int(line)) for name, file, line in fields],
-                            theirs))
+        stacks.append(Stack(int(count), end,
+                            [(name, file, int(line)) for name, file, line in fields], theirs))
     return stacks, before
 
 
@@ -81,7 +81,8 @@ def assert_steps(test, *command):
 def python_agrees(stack):
     """None where faulthandler has failed. It gives the 100 newest frames, in ASCII."""
     theirs = re.findall(r'^  File "(.*)", line (\S+) in (.*)', stack.theirs, re.M)
-    if not theirs or "<invalid frame>" in stack.theirs or "???" in "".join(file + name for file, _, name in theirs):
+    if not theirs or "<invalid frame>" in stack.theirs or any(
+            "???" in file + name for file, _, name in theirs):
         return None
     # It also shows the frames that Python's other backtraces leave out.
     theirs = [(file, line.replace("???", "0"), name) for file, line, name in theirs

@@ -19,7 +19,8 @@ class Steps(unittest.TestCase):
     def test_python(self):
         for specs in PYTHONS:
             with self.subTest(specs):
-                assert_steps(self, fetch("conda", *specs) / "bin/python", "-S", SCRIPTS / "steps.py")
+                assert_steps(self, fetch("conda", *specs) / "bin/python", "-S",
+                             SCRIPTS / "steps.py")
 
     def test_ruby(self):
         for ruby in "/usr/bin/ruby", *(fetch("conda", *specs) / "bin/ruby" for specs in RUBIES):
@@ -54,4 +55,5 @@ class Instants(unittest.TestCase):
         for specs in RUBIES:
             with self.subTest(specs):
                 self.assert_agree(ruby_agrees, [fetch("conda", *specs) / "bin/ruby",
-                                                SCRIPTS / "real.rb"], ["requires"], 500, preload=helper)
+                                                SCRIPTS / "real.rb"], ["requires"], 500,
+                                  preload=helper)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""After every instruction of Debian's Python and Ruby, the program's frames are right or refused."""
+"""After each instruction of Debian's Python and Ruby, the program's frames are right or refused."""
 
 import unittest
 

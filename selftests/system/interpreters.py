@@ -85,7 +85,8 @@ class InterpreterTest(RecordTest):
     def waits(self):
         self.attach(f"--off-cpu --duration {2 * SECONDS}", *self.script("moves"), 1000, "waits")
         stacks = [stack for stack, _ in self.folded("--show", "off-cpu")]
-        self.assertTrue(any(re.search(r"nap \(.*;schedule_\[k]", stack) for stack in stacks), stacks)
+        self.assertTrue(any(re.search(r"nap \(.*;schedule_\[k]", stack) for stack in stacks),
+                        stacks)
         return [own_frames(stack) for stack in stacks]
 
 

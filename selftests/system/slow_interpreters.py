@@ -71,9 +71,9 @@ class UnknownPython(PythonTest):
 
 
 for minor in "9", "10", "11", "12", "13", "13t", "14", "14t", "15":
+    specs = [f"python=3.{minor.rstrip('t')}", *["python-freethreading"] * ("t" in minor)]
     globals()[f"Python3_{minor}"] = type(f"Python3_{minor}", (EveryMove, PythonTest), {
-        "COMMAND": python(f"python=3.{minor.rstrip('t')}", *["python-freethreading"] * ("t" in minor)),
-        "QUALIFIES": minor not in ("9", "10")})
+        "COMMAND": python(*specs), "QUALIFIES": minor not in ("9", "10")})
 for version in "3.2", "3.3", "3.4", "4.0":
     # conda-forge's 3.2 has no YJIT.
     for flags in [[], ["--yjit"]][:1 if version == "3.2" else 2]:

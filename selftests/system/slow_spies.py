@@ -36,7 +36,8 @@ class Spies(RecordTest):
         time.sleep(15)
         theirs = self.folder / "theirs"
         peer = self.start(conda("py-spy", "rbspy") / "bin" / spy[0], "record", "--pid", program.pid,
-                          "--rate", RATE, "--duration", SECONDS, *spy[1:], theirs, stdout=subprocess.DEVNULL)
+                          "--rate", RATE, "--duration", SECONDS, *spy[1:], theirs,
+                          stdout=subprocess.DEVNULL)
         self.record(f"-F {RATE - 1} -p {program.pid} --duration {SECONDS}")
         self.assertEqual(peer.wait(), 0)
         ours, our_count = leaves(self.folded("--user-only"), our_leaf)

@@ -28,7 +28,8 @@ class Python(PythonTest):
                               *self.script("chain"), 1000)
         self.assertIn("deepest stack 100;", summary)
         for stack, _ in self.folded():
-            self.assertRegex(stack, r"^python3;\[truncated: max_stack];(Ladder.rung_. \S+;)+through_c")
+            self.assertRegex(stack,
+                             r"^python3;\[truncated: max_stack];(Ladder.rung_. \S+;)+through_c")
             self.assertEqual(stack.count(";"), 101)
 
     def test_no_runtimes(self):
@@ -67,8 +68,8 @@ class Python(PythonTest):
         self.assertRegex(view("report", "--sort", "srcline", "--no-children"), r"% +chain.py:1[12]")
         dump = view("dump", "--lines")
         self.assertIn("_PyEval_EvalFrameDefault", dump)
-        self.assertEqual(len(re.findall(r" through_c \(/\S+/chain.py\)\n  /\S+/chain.py:21\n", dump)),
-                         samples)
+        self.assertEqual(
+            len(re.findall(r" through_c \(/\S+/chain.py\)\n  /\S+/chain.py:21\n", dump)), samples)
         self.assertRegex(view("export", "--format", "folded", "--fold-recursion"),
                          r";\(Ladder.rung_a \(chain.py\) > .* > Ladder.rung_c \(chain.py\)\) x10;")
         self.assertEqual(sum(count for _, count in self.folded("--focus", "^through_c$")), samples)

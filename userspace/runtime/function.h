@@ -11,7 +11,7 @@
 #define LINE_OF_UNSTARTED (~0U)
 
 /* By tag. A field that could not be read has no bytes, not even a pointer. */
-struct description {
+struct function_description {
 	struct cursor fields[MAX_FIELD_TAGS];
 };
 
@@ -30,7 +30,8 @@ struct program_function {
 	u8 language;
 };
 
-static inline u64 description_number(const struct description *description, unsigned int tag)
+static inline u64 description_number(const struct function_description *description,
+				     unsigned int tag)
 {
 	struct cursor field = description->fields[tag];
 

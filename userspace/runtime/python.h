@@ -20,7 +20,8 @@ enum python_field {
 
 /* Fills in the rest of @interpreter. Returns NULL with a refusal. */
 struct recipe *python_recipe(struct interpreter *interpreter, struct binary *binary);
-void python_function(struct program_function *function, const struct description *description,
+void python_function(struct program_function *function,
+		     const struct function_description *description,
 		     const struct interpreter *interpreter);
 
 #endif

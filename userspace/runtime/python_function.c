@@ -30,7 +30,7 @@ static void add_utf8(struct buffer *text, u32 point)
 		text_add_char(text, (char)(0x80 | (point >> 6 * more & 0x3f)));
 }
 
-static char *string_field(const struct description *description, unsigned int tag)
+static char *string_field(const struct function_description *description, unsigned int tag)
 {
 	u64 width = description_number(description, tag + 1);
 	struct cursor characters = description->fields[tag];
@@ -96,7 +96,8 @@ static void read_entries(struct program_function *function, struct cursor *table
 	}
 }
 
-void python_function(struct program_function *function, const struct description *description,
+void python_function(struct program_function *function,
+		     const struct function_description *description,
 		     const struct interpreter *interpreter)
 {
 	u64 started = description_number(description, PYTHON_FIRST_TRACEABLE) * CODE_UNIT +

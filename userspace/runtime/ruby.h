@@ -66,7 +66,8 @@ struct recipe *ruby_recipe(struct interpreter *interpreter, struct binary *binar
 /* The entries IDENTIFY and DESCRIBE. */
 void ruby_assemble_objects(const struct ruby_layout *layout, struct binary *binary);
 void ruby_find_literals(struct interpreter *interpreter, const struct binary *binary);
-void ruby_function(struct program_function *function, const struct description *description,
+void ruby_function(struct program_function *function,
+		   const struct function_description *description,
 		   const struct interpreter *interpreter);
 
 #endif

@@ -33,7 +33,7 @@ void ruby_find_literals(struct interpreter *interpreter, const struct binary *bi
 	}
 }
 
-static char *string_field(const struct description *description, unsigned int tag,
+static char *string_field(const struct function_description *description, unsigned int tag,
 			  const struct interpreter *interpreter)
 {
 	const struct cursor *field = &description->fields[tag];
@@ -48,7 +48,7 @@ static char *string_field(const struct description *description, unsigned int ta
 }
 
 /* As Ruby's own backtraces have it from 3.4 on: "block in Shop#checkout", or "Shop.open". */
-static char *qualified_name(const struct description *description,
+static char *qualified_name(const struct function_description *description,
 			    const struct interpreter *interpreter)
 {
 	AUTO_FREE char *class = string_field(description, RUBY_CLASS, interpreter);
@@ -85,7 +85,8 @@ static u64 rank_at(struct cursor *index, u64 position, u64 before)
 }
 
 /* A frame's pc is that of the instruction after the one that it runs. */
-static void read_lines(struct program_function *function, const struct description *description)
+static void read_lines(struct program_function *function,
+		       const struct function_description *description)
 {
 	struct cursor index = description->fields[RUBY_LINE_INDEX];
 	struct cursor lines = description->fields[RUBY_LINES];
@@ -112,7 +113,8 @@ static void read_lines(struct program_function *function, const struct descripti
 	function_add_line(function, code + (position + 1) * sizeof(u64), 0);
 }
 
-void ruby_function(struct program_function *function, const struct description *description,
+void ruby_function(struct program_function *function,
+		   const struct function_description *description,
 		   const struct interpreter *interpreter)
 {
 	function->name = qualified_name(description, interpreter);

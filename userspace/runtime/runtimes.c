@@ -46,10 +46,10 @@ void runtimes_remove(struct runtimes *runtimes, u32 file)
 	runtimes->generation++;
 }
 
-static struct description read_fields(const struct stackwell_segment *segment)
+static struct function_description read_fields(const struct stackwell_segment *segment)
 {
 	const u8 *next = (const u8 *)(segment + 1), *end = next + segment->size;
-	struct description description = { 0 };
+	struct function_description description = { 0 };
 
 	while (next < end) {
 		struct stackwell_field field = *(const struct stackwell_field *)next;
@@ -82,7 +82,7 @@ static void take_description(struct runtimes *runtimes, const struct interpreter
 					     .described_at = runtimes->sweeps,
 					     .described_in = segment->size,
 					     .language = interpreter->language };
-	struct description description;
+	struct function_description description;
 
 	if (known)
 		known->described_at = runtimes->sweeps;

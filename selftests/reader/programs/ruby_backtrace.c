@@ -66,6 +66,7 @@ static void handle(int number)
 }
 
 /* Ruby would put its own handler in place of this one. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int sigaction(int number, const struct sigaction *action, struct sigaction *former)
 {
 	static const struct sigaction ours = { .sa_handler = handle, .sa_flags = SA_RESTART };

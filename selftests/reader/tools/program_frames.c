@@ -154,7 +154,8 @@ static pid_t watched;
 static void interrupt_watched(int signal)
 {
 	(void)signal;
-	syscall(SYS_tgkill, tracee.pid, watched, SIGNAL_FOR_TRACER);
+	/* NOLINTNEXTLINE(bugprone-signal-handler): a system call is safe here */
+	tgkill(tracee.pid, watched, SIGNAL_FOR_TRACER);
 }
 
 static void print_instants(long count)
