@@ -155,6 +155,8 @@ class RubyTest(InterpreterTest):
                          f"{start};Object#forked;Kernel#fork;block in Object#forked;"
                          "Object#in_child;Object#repeat;block in Object#in_child;Object#spin")
         self.assert_made_functions_keep_their_names(stacks)
+        self.assertRegex("".join(stack for stack, _ in self.folded()),
+                         r"Maker#made_one \(\(eval( at /\S+/moves.rb:\d+)?\)\)")
         self.assert_only(stacks, "foreign_names.*spin", f"{start};.*;Größe#計算;Object#spin")
         # Compaction takes away the right to read the pages that it works on.
         self.assert_made_functions_keep_their_names(self.moves("compacted", least_whole=0.5))

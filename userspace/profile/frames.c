@@ -56,7 +56,7 @@ u32 frames_add_object(struct frame_table *table, const struct object *object)
 	struct view_object shown = { .kind = object->kind };
 
 	shown.path = frames_string(table, *object->path ? object->path : "[unknown]");
-	shown.dso = frames_string(table, basename(shown.path));
+	shown.dso = frames_string(table, short_file_name(shown.path));
 	for (u32 i = 0; i < object->build_id_size; i++)
 		text_printf(&table->scratch, "%02x", object->build_id[i]);
 	shown.build_id = keep_scratch(table);

@@ -41,6 +41,11 @@ const char *language_name(enum language language)
 	return language == LANGUAGE_PYTHON ? "Python" : "Ruby";
 }
 
+const char *short_file_name(const char *path)
+{
+	return *path == '(' || *path == '<' ? path : basename(path);
+}
+
 const char *loss_name(unsigned int loss)
 {
 	static const char *const names[] = {

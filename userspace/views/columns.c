@@ -114,7 +114,7 @@ static size_t add_cell(const struct columns *columns, size_t index, const struct
 	else if (key == KEY_DSO)
 		text_add(text, frame_dso(row->frame));
 	else if (row->frame->file)
-		text_printf(text, "%s:%u", basename(row->frame->file), row->frame->line);
+		text_printf(text, "%s:%u", short_file_name(row->frame->file), row->frame->line);
 	else
 		text_add(text, row->frame->name);
 	return width_of(text_string(text) + start);

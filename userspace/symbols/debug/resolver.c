@@ -250,7 +250,7 @@ static u32 stand_in(struct resolver *resolver, const struct object *object, u64 
 static struct display_frame program_frame(struct resolver *resolver, const struct object *source,
 					  u32 line, const char *name)
 {
-	const char *file = basename(source->path);
+	const char *file = short_file_name(source->path);
 	struct display_frame frame = { .is_named = true };
 
 	frame.function = frame.symbol = text_of(resolver, number_of(resolver, name));
