@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """moves.py SECONDS NAME...: does each of the things below that is named, for so long."""
 
+import gc
 import os
 import sys
 import threading
@@ -103,7 +104,8 @@ def remade():
         run("made_two")
 
     names, shared = {}, []
-    repeat(lambda: [call_one(), call_two(), call_two()])
+    # Without the GIL, only a collection frees code.
+    repeat(lambda: [call_one(), call_two(), call_two(), gc.collect(0)])
     print(sum(shared))
 
 
