@@ -314,8 +314,13 @@ TEST_F(recipes, an_endless_loop_ends)
 		reattach(self);
 		self->recipe.head.entries[entry] = TOY_ENDLESS_LOOP;
 		start(self);
-		EXPECT_EQ(STACKWELL_END_TIME_LIMIT, take_sample(self));
-		EXPECT_LE(toy_check(&self->sample), 1U);
+		/* Frames without descriptions only lack their names. */
+		if (entry == STACKWELL_ENTRY_DESCRIBE) {
+			require_whole(self);
+		} else {
+			EXPECT_EQ(STACKWELL_END_TIME_LIMIT, take_sample(self));
+			EXPECT_LE(toy_check(&self->sample), 1U);
+		}
 		EXPECT_EQ(0U, self->sample.nr_objects);
 	}
 	/* Each run ends, but none emits a frame. */
