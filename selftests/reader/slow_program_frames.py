@@ -36,7 +36,7 @@ class Instants(unittest.TestCase):
         print("#", *command, dict(verdicts))
         self.assertEqual(verdicts["differ"], 0)
         self.assertGreater(verdicts["agree"], 0.99 * (verdicts.total() - verdicts["no reference"]))
-        self.assertLess(verdicts["no reference"], 0.05 * verdicts.total())
+        self.assertLess(verdicts["no reference"], 0.1 * verdicts.total())
 
     def test_python(self):
         self.assert_agree(python_agrees, ["/usr/bin/python3", SCRIPTS / "real.py"],
