@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "recording/model.h"
 
+#include <string.h>
+
 const char *end_reason_name(unsigned int end)
 {
 	static const char *const names[] = {
