@@ -7,16 +7,12 @@
 
 #define DIGIT_BITS 9
 #define DIGITS (1U << DIGIT_BITS)
+#define USUAL_ITEM_SIZE 24
 
-static u64 address_at(const void *items, size_t index, size_t item_size)
+static inline void sort_by_digit(char *to, const char *from, size_t count, size_t item_size,
+				 int shift)
 {
-	return *(const u64 *)((const char *)items + index * item_size);
-}
-
-static void sort_by_digit(char *to, const char *from, size_t count, size_t item_size, int shift)
-{
-	size_t places[DIGITS] = { 0 };
-	size_t total = 0;
+	size_t places[DIGITS] = { 0 }, total = 0;
 
 	for (size_t i = 0; i < count; i++)
 		places[(address_at(from, i, item_size) >> shift) % DIGITS]++;
@@ -26,12 +22,10 @@ static void sort_by_digit(char *to, const char *from, size_t count, size_t item_
 		places[digit] = total;
 		total += with_digit;
 	}
-	for (size_t i = 0; i < count; i++) {
-		size_t place = places[(address_at(from, i, item_size) >> shift) % DIGITS]++;
-
-		for (size_t at = 0; at < item_size; at += sizeof(u64))
-			memcpy(to + place * item_size + at, from + i * item_size + at, sizeof(u64));
-	}
+	for (size_t i = 0; i < count; i++)
+		memcpy(to + places[(address_at(from, i, item_size) >> shift) % DIGITS]++ *
+				       item_size,
+		       from + i * item_size, item_size);
 }
 
 void sort_by_address(void *items, size_t count, size_t item_size)
@@ -56,26 +50,15 @@ void sort_by_address(void *items, size_t count, size_t item_size)
 
 		if (!((varying >> shift) % DIGITS))
 			continue;
-		sort_by_digit(to, from, count, item_size, shift);
+		/* Symbols and spans have this size, and a constant one is copied inline. */
+		if (item_size == USUAL_ITEM_SIZE)
+			sort_by_digit(to, from, count, USUAL_ITEM_SIZE, shift);
+		else
+			sort_by_digit(to, from, count, item_size, shift);
 		from = to;
 		to = next;
 	}
 	if (from != items)
 		memcpy(items, from, count * item_size);
 	free(spare);
-}
-
-size_t count_up_to_address(const void *items, size_t count, size_t item_size, u64 address)
-{
-	size_t low = 0, high = count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (address_at(items, middle, item_size) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
 }

@@ -30,7 +30,7 @@ static u64 next_address(const struct stub_code *code)
 }
 
 /* Moves past the next @size bytes if, under @mask, they are @value. */
-static bool accept(struct stub_code *code, size_t size, u64 mask, u64 value, u64 *found)
+static inline bool accept(struct stub_code *code, size_t size, u64 mask, u64 value, u64 *found)
 {
 	struct cursor ahead = code->cursor;
 

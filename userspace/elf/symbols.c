@@ -30,7 +30,8 @@ struct candidate {
 struct gathering {
 	struct symbol_table *table;
 	struct code_segments code;
-	Elf *with_frames; /* until @frames have been read from it */
+	Elf *with_frames; /* until the next two have been set up from it */
+	struct frame_section eh_frame;
 	struct fde_ranges frames;
 	VECTOR(struct candidate) candidates;
 	struct symbol_table indirect; /* the functions that choose an implementation at load time */
@@ -172,22 +173,36 @@ static void choose_aliases(struct gathering *gathering)
 	gathering->candidates.count = kept;
 }
 
+/* The first function that ends after @address, or NULL. Most files need only a few. */
+static const struct fde_range *frame_after(struct gathering *gathering, u64 address)
+{
+	struct fde_ranges *frames = &gathering->frames;
+	Elf *elf = gathering->with_frames;
+	GElf_Shdr header;
+	size_t index;
+
+	gathering->with_frames = NULL;
+	if (elf && (elf_file_section(elf, ".debug_frame", &header) ||
+		    elf_file_section(elf, ".zdebug_frame", &header)))
+		fde_ranges_read(frames, elf);
+	else if (elf)
+		frame_section_init(&gathering->eh_frame, EH_FRAME, elf, cursor_over(NULL, 0));
+	if (gathering->eh_frame.entries.size)
+		fde_ranges_cover(frames, &gathering->eh_frame, address, address + 1);
+	index = fde_ranges_search(frames, address);
+	return index < frames->list.count ? &frames->list.items[index] : NULL;
+}
+
 /* How far a symbol with no size reaches, given where the next one starts. */
 static u64 inferred_size(struct gathering *gathering, const struct candidate *candidate,
 			 u64 next_symbol)
 {
 	u64 end = MIN(next_symbol, candidate->start + candidate->size);
-	const struct fde_range *frame = NULL;
-	size_t index;
+	const struct fde_range *frame;
 
 	if (spans_find(&gathering->table->spans, candidate->start))
 		return 0;
-	if (gathering->with_frames)
-		fde_ranges_read(&gathering->frames, gathering->with_frames);
-	gathering->with_frames = NULL;
-	index = fde_ranges_search(&gathering->frames, candidate->start);
-	if (index < gathering->frames.list.count)
-		frame = &gathering->frames.list.items[index];
+	frame = frame_after(gathering, candidate->start);
 	if (frame && frame->start <= candidate->start)
 		return MIN(end, frame->end) - candidate->start;
 	/* The next symbol is only the next function where no function has lost its symbol. */
@@ -297,6 +312,7 @@ struct elf_damage elf_symbols_read(struct symbol_table *table, Elf *program, Elf
 	mini_debug_close(&mini);
 	symbol_table_free(&gathering.indirect);
 	vector_free(&gathering.frames.list);
+	frame_section_deinit(&gathering.eh_frame);
 	vector_free(&gathering.code.list);
 	return damage;
 }

@@ -11,7 +11,8 @@ void stacks_refresh(struct stacks *stacks)
 	if (stacks->generation == generation)
 		return;
 	stacks->generation = generation;
-	memset(stacks->user, 0, sizeof(stacks->user));
+	if (stacks->frames_done)
+		memset(stacks->user, 0, sizeof(stacks->user));
 	memset(stacks->kernel, 0, sizeof(stacks->kernel));
 }
 

@@ -11,7 +11,7 @@
 #define COMPRESSION_LEVEL 1
 #define WINDOW_LOG 20
 /* A column this long pays for a zstd block, and so an entropy table, of its own. */
-#define OWN_BLOCK_BYTES 512
+#define OWN_BLOCK_BYTES 2048
 
 static int write_all(struct chunk_output *output, const u8 *bytes, size_t size)
 {

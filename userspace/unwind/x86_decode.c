@@ -344,3 +344,43 @@ struct x86_instruction x86_decode(const u8 *bytes, size_t size, unsigned int wor
 		instruction.action = X86_INVALID; /* it would move the stack by two bytes */
 	return instruction;
 }
+
+static bool is_tracked(u8 field, u8 is_extended)
+{
+	return !is_extended && (u8)((field & 7) - X86_BX) <= X86_BP - X86_BX;
+}
+
+/* Returns 0 for all that x86_decode() has to look at. There are MAX_LENGTH @bytes. */
+static inline size_t harmless_length(const u8 *bytes)
+{
+	const u8 *next = bytes + (*bytes == 0x66 || *bytes == 0xf2);
+	u8 rex = *next >> 4 == 4 ? *next++ : 0, map = *next == 0x0f, opcode = next[map];
+	char form = operands[map][opcode], destination = destinations[map][opcode];
+	u8 modrm = next[map + 1], mode = modrm >> 6, base = modrm & 7;
+
+	next += map + 1;
+	if (*bytes != 0x66 &&
+	    (map ? opcode >> 4 == 8 :
+		   opcode >> 4 == 7 || opcode == 0xc3 || opcode == 0xeb || opcode == 0xe9))
+		return next - bytes + (form == 'z' ? 4 : form == 'b');
+	if ((form != 'm' && form != 'B') || (!map && opcode > 0xd3) || opcode == 0x8f ||
+	    (destination != '.' &&
+	     (destination == 'r' ?
+		      is_tracked(modrm >> 3, rex & REX_R) :
+		      destination != 'm' || (mode == 3 && is_tracked(modrm, rex & REX_B)))) ||
+	    (map && (opcode == 0xb9 || opcode == 0xff)))
+		return 0;
+	if (mode != 3 && base == X86_SP)
+		base = *++next & 7;
+	next += mode == 1 ? 1 : mode == 2 || (!mode && base == X86_BP) ? 4 : 0;
+	return next + 1 + (form == 'B') - bytes;
+}
+
+size_t x86_skip_harmless(const u8 *bytes, size_t size)
+{
+	size_t done = 0, length;
+
+	while (size - done >= MAX_LENGTH && (length = harmless_length(bytes + done)))
+		done += length;
+	return done;
+}

@@ -382,6 +382,8 @@ static bool leaves_stack_alone(const struct tracer *tracer)
 		    (instruction.action >= X86_PUSH && instruction.action <= X86_LEAVE))
 			return false;
 		offset += instruction.length;
+		if (tracer->isa->word == 8)
+			offset += x86_skip_harmless(tracer->bytes + offset, tracer->size - offset);
 	}
 	return true;
 }
