@@ -37,6 +37,7 @@ struct sampler_cpu {
 	u64 longest_ns;
 	struct memos memos;
 	struct recent_spaces spaces;
+	struct identities identities;
 	struct described described;
 	u64 nr_described_apart;
 };

@@ -6,6 +6,8 @@
 #include <pthread.h>
 #include <sys/syscall.h>
 
+#include "lib/mappings.h"
+#include "lib/recipes.h"
 #include "lib/test.h"
 
 #define GREATEST_MAX_STACK 655360
@@ -16,11 +18,13 @@ struct trial {
 	void (*work)(void);
 	struct stackwell_event event;
 	u64 duration;
+	struct stackwell_op *emit; /* in the toy's recipe, or NULL for no runtime */
 
 	u64 percent_left; /* of the work that is done with no sampler */
 	u64 elapsed;
 	u64 walks;
 	u32 longest_chain;
+	int runtime_end;
 	struct stackwell_stats stats;
 };
 
@@ -47,6 +51,20 @@ static u64 rounds_per_second(void (*work)(void), u64 duration)
 	return rounds * SECOND / (now() - start);
 }
 
+/* The toy's frames form a circle, so its chain has no end. */
+static void add_endless_runtime(struct sampler *sampler, struct stackwell_op emit)
+{
+	struct simple_recipe recipe;
+	struct space space;
+
+	toy_build(TOY_MAX_DEPTH);
+	toy.frames[0].caller = toy.top;
+	must(space_make(sampler, getpid(), &space));
+	toy_recipe_init(&recipe, space_find(&space, (uintptr_t)compute)->file, 0);
+	recipe.ops[TOY_EMIT] = emit;
+	must(recipe_load(sampler, &recipe.head));
+}
+
 static void measure(struct trial *trial)
 {
 	struct stackwell_config config = default_config(STACKWELL_SCOPE_TASKS);
@@ -56,7 +74,10 @@ static void measure(struct trial *trial)
 
 	require(alone);
 	config.ring_size = 64 * MIB;
+	config.flags |= trial->emit ? STACKWELL_RUNTIMES : 0;
 	sampler_attach(&sampler, config, getpid());
+	if (trial->emit)
+		add_endless_runtime(&sampler, *trial->emit);
 	must(sampler_add_event(&sampler, trial->event));
 	must(sampler_map(&sampler));
 	start = now();
@@ -68,6 +89,8 @@ static void measure(struct trial *trial)
 		trial->walks += sample.user_length >= trial->depth / 2;
 		if (sample.user_length > trial->longest_chain)
 			trial->longest_chain = sample.user_length;
+		if (sample.runtime)
+			trial->runtime_end = sample.runtime->end;
 	}
 	trial->stats = sampler_audit(&sampler);
 	sampler_close(&sampler);
@@ -149,6 +172,23 @@ MODULE_TEST(interrupts_are_off_for_a_time_in_proportion_to_max_stack)
 		EXPECT_EQ(limits[i], trial.longest_chain);
 		EXPECT_LE(trial.stats.longest_ns, limits[i] * 200ULL);
 	}
+}
+
+MODULE_TEST(a_recipe_keeps_interrupts_off_for_a_time_in_proportion_to_max_stack)
+{
+	struct trial trial = { .work = compute, .duration = 50 * MILLISECOND };
+
+	trial.event = clock_event(10 * MILLISECOND);
+	trial.emit = &OP(EMIT, .a = 7, .c = 8);
+	run(&trial, DEFAULT_MAX_STACK);
+	EXPECT_EQ(STACKWELL_END_MAX_STACK, trial.runtime_end);
+	EXPECT_LE(trial.stats.longest_ns, DEFAULT_MAX_STACK * 1000ULL);
+
+	/* With no frame to show for them, it spends all the operations that it may. */
+	trial.emit = &OP(LOAD, .a = 7, .b = 7, .c = sizeof(u64));
+	run(&trial, DEFAULT_MAX_STACK);
+	EXPECT_EQ(STACKWELL_END_TIME_LIMIT, trial.runtime_end);
+	EXPECT_LE(trial.stats.longest_ns, DEFAULT_MAX_STACK * 4000ULL);
 }
 
 /* Of the emulated machines, only this one has a PMU that interrupts. */

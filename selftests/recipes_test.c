@@ -402,6 +402,41 @@ TEST_F(recipes, wild_addresses_give_a_reason_and_no_bytes)
 	}
 }
 
+/* Returns a page of zeros that is a frame's function, and that the module has come to know. */
+static volatile char *known_page(FIXTURE_DATA(recipes) * self)
+{
+	volatile char *page = map_memory(page_size(), MAP_PRIVATE);
+
+	*page = 0;
+	toy.frames[0].function = (uintptr_t)page;
+	start(self);
+	for (int i = 0; i < 3; i++)
+		require(take_sample(self) == STACKWELL_END_WHOLE);
+	return page;
+}
+
+TEST_F(recipes, checking_an_object_brings_in_no_page)
+{
+	void *page = (void *)known_page(self);
+	u8 is_resident;
+
+	must(madvise(page, page_size(), MADV_DONTNEED));
+	EXPECT_EQ(STACKWELL_END_UNREADABLE, take_sample(self));
+	must(mincore(page, page_size(), &is_resident));
+	EXPECT_EQ(0, is_resident & 1);
+}
+
+/* The kernel's page of zeros is mapped by its frame number, as a device's memory is. */
+TEST_F(recipes, an_object_is_not_checked_in_what_has_replaced_its_memory)
+{
+	volatile char *page = known_page(self);
+
+	require(mmap((void *)page, page_size(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+		     -1, 0) == page);
+	require(!*page);
+	EXPECT_EQ(STACKWELL_END_UNREADABLE, take_sample(self));
+}
+
 TEST_F(recipes, spare_registers_and_vain_loads_hold_nothing)
 {
 	struct stackwell_op *op = &self->recipe.ops[TOY_NEXT];

@@ -86,6 +86,16 @@ static inline void memo_append_cells(struct memo *memo, const struct memory *mem
 	memo->nr_runs = runs;
 }
 
+static inline void memo_append_scattered_cells(struct memo *memo, const struct memory *memory,
+					       u32 kept)
+{
+	struct cell *to = &memo->cells[kept];
+
+	for (const struct cell *from = memory->cell, *log = memory->log; from > log;)
+		*to++ = *from--;
+	memo->count.cells = to - memo->cells;
+}
+
 /*
  * Makes @memo hold the chain of @walk, and its log too if there is room. It must have room for
  * the words, and be the walk's own memo unless nothing is kept and nothing was joined.
@@ -108,7 +118,11 @@ static inline void memo_update(struct memo *memo, const struct walk *walk, struc
 		return;
 	}
 
-	memo_append_cells(memo, &walk->unwinder.memory, joined ? joined->cells : 0);
+	if (walk->is_scattered)
+		memo_append_scattered_cells(memo, &walk->unwinder.memory,
+					    joined ? joined->cells : 0);
+	else
+		memo_append_cells(memo, &walk->unwinder.memory, joined ? joined->cells : 0);
 	for (u32 i = walk->nr_checkpoints; i--; checkpoint++) {
 		const struct passed_frame *passed = &walk->checkpoints[i];
 

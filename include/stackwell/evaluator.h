@@ -40,47 +40,55 @@ static inline u64 recipe_mix(u64 hash, u64 value)
 }
 
 /* Reads the aligned word that @address lies in. */
-HOT_INLINE bool recipe_read(struct evaluator *evaluator, u64 address, struct cell *cell)
+HOT_INLINE bool recipe_read(struct evaluator *evaluator, u64 address, u64 *word)
 {
 	const u8 *bytes = env_scattered_block(evaluator->env, BLOCK_OF(address));
+	struct cell *cell;
 
 	if (unlikely(!bytes))
 		return false;
-	cell->address = address & ~(u64)(CELL_BYTES - 1);
-	cell->value = load_program_word((const u64 *)(bytes + cell->address % BLOCK_BYTES));
-	if (evaluator->log)
-		*memory_next_cell(evaluator->log) = *cell;
+	address &= ~(u64)(CELL_BYTES - 1);
+	*word = load_program_word((const u64 *)(bytes + address % BLOCK_BYTES));
+	if (evaluator->log) {
+		cell = memory_next_cell(evaluator->log);
+		cell->address = address;
+		cell->value = *word;
+	}
 	return true;
+}
+
+static inline u64 part_of_word(u64 word, u64 address, u32 size)
+{
+	u32 before = address % CELL_BYTES;
+
+	if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+		before = CELL_BYTES - size - before;
+	return word >> 8 * before & ((1ULL << 8 * size) - 1);
 }
 
 HOT_INLINE bool recipe_load(struct evaluator *evaluator, u64 address, u32 size, u64 *value)
 {
-	struct cell cell;
+	u64 word;
 
-	if (unlikely(address & (size - 1) || !recipe_read(evaluator, address, &cell)))
+	if (unlikely(address & (size - 1) || !recipe_read(evaluator, address, &word)))
 		return false;
-	if (likely(size == 8))
-		*value = cell.value;
-	else if (size == 4)
-		*value = cell.half[address / 4 % 2];
-	else
-		*value = size == 2 ? cell.quarter[address / 2 % 4] : cell.byte[address % 8];
+	*value = likely(size == CELL_BYTES) ? word : part_of_word(word, address, size);
 	return true;
 }
 
 /* Of a long string, the end tells most. */
 OUT_OF_LINE bool recipe_mix_bytes(struct evaluator *evaluator, u64 address, u64 size, u64 *hash)
 {
-	u64 end = address + size;
-	struct cell cell;
+	u64 end = address + size, word;
 
 	*hash = recipe_mix(*hash, size);
 	if (size > MAX_MIXED_BYTES)
 		address = end - MAX_MIXED_BYTES;
-	for (; address < end; address = cell.address + CELL_BYTES, evaluator->ops_left--) {
-		if (!recipe_read(evaluator, address, &cell))
+	for (; address < end; address = (address | (CELL_BYTES - 1)) + 1) {
+		if (!recipe_read(evaluator, address, &word))
 			return false;
-		*hash = recipe_mix(*hash, cell.value);
+		*hash = recipe_mix(*hash, word);
+		evaluator->ops_left--;
 	}
 	return true;
 }
@@ -107,14 +115,12 @@ OUT_OF_LINE void recipe_copy(struct evaluator *evaluator, u8 tag, u64 address, u
 {
 	struct stackwell_field field = { size, tag, address % CELL_BYTES, 0 };
 	u64 *to = size <= MAX_FIELD_BYTES ? recipe_begin_field(evaluator, field) : NULL;
-	struct cell cell;
 
 	if (!to)
 		return;
 	for (u32 done = 0; done < STACKWELL_FIELD_BYTES(field); done += CELL_BYTES) {
-		if (--evaluator->ops_left < 0 || !recipe_read(evaluator, address + done, &cell))
+		if (--evaluator->ops_left < 0 || !recipe_read(evaluator, address + done, to++))
 			return;
-		*to++ = cell.value;
 	}
 	recipe_end_field(evaluator, to);
 }
@@ -130,71 +136,84 @@ OUT_OF_LINE void recipe_put(struct evaluator *evaluator, u8 tag, u64 value)
 	recipe_end_field(evaluator, to + 1);
 }
 
-/* The index is masked, so that not even a mispredicted run leaves the module's copy of a recipe. */
-HOT_INLINE int recipe_run_ops(struct evaluator *evaluator, u32 next, u64 *r, u32 *left)
+/* Those that a frame seldom takes. Returns WALK_GOES_ON, or an end. */
+OUT_OF_LINE int recipe_run_rare_op(struct evaluator *evaluator, const struct stackwell_op *op,
+				   u64 *r)
 {
-	const struct stackwell_op *ops = evaluator->recipe->ops;
+	u64 sum = r[op->b] + op->value;
 
-	while (likely(--*left)) {
-		const struct stackwell_op *op = &ops[next++ % STACKWELL_MAX_RECIPE_OPS];
+	switch (op->code) {
+	case STACKWELL_OP_MULTIPLY:
+		r[op->a] = r[op->b] * op->value;
+		break;
+	case STACKWELL_OP_SHIFT_RIGHT:
+		r[op->a] = r[op->b] >> op->value;
+		break;
+	case STACKWELL_OP_MIX:
+		r[op->a] = recipe_mix(r[op->a], sum);
+		break;
+	case STACKWELL_OP_MIX_BYTES:
+		if (!recipe_mix_bytes(evaluator, sum, r[op->c], &r[op->a]))
+			return STACKWELL_END_UNREADABLE;
+		break;
+	case STACKWELL_OP_COPY:
+		recipe_copy(evaluator, op->target, sum, r[op->c]);
+		break;
+	case STACKWELL_OP_PUT:
+		recipe_put(evaluator, op->target, sum);
+		break;
+	default:
+		return op->value;
+	}
+	return WALK_GOES_ON;
+}
+
+/*
+ * The kernel has no jump tables, so the operations are tried in the order of their frequency. The
+ * place is masked, so that not even a mispredicted run leaves the module's copy of a recipe.
+ */
+HOT_INLINE int recipe_run_ops(struct evaluator *evaluator, u32 first, u64 *r, u32 *left)
+{
+	const size_t step = sizeof(struct stackwell_op), mask = STACKWELL_MAX_RECIPE_OPS * step - 1;
+	const u8 *ops = (const u8 *)evaluator->recipe->ops;
+
+	for (size_t next = first * step; likely(--*left);) {
+		const struct stackwell_op *op = (const void *)(ops + (next & mask));
 		u64 sum = r[op->b] + op->value;
+		u8 code = op->code;
+		int result;
 
-		switch (__builtin_expect(op->code, STACKWELL_OP_LOAD)) {
-		case STACKWELL_OP_GO_ON:
-			return WALK_GOES_ON;
-		case STACKWELL_OP_END:
-			return op->value;
-		case STACKWELL_OP_LOAD:
-		case STACKWELL_OP_TRY_LOAD:
+		next += step;
+		if (code == STACKWELL_OP_LOAD || code == STACKWELL_OP_TRY_LOAD) {
 			if (likely(recipe_load(evaluator, sum, op->c, &r[op->a])))
-				break;
+				continue;
 			if (op->code == STACKWELL_OP_LOAD)
 				return STACKWELL_END_UNREADABLE;
 			evaluator->has_tried_in_vain = true;
 			r[op->a] = 0;
-			break;
-		case STACKWELL_OP_ADD:
-			r[op->a] = sum + r[op->c];
-			break;
-		case STACKWELL_OP_SUBTRACT:
-			r[op->a] = sum - r[op->c];
-			break;
-		case STACKWELL_OP_MULTIPLY:
-			r[op->a] = r[op->b] * op->value;
-			break;
-		case STACKWELL_OP_AND:
+		} else if (code == STACKWELL_OP_JUMP_IF_EQUAL) {
+			next = r[op->a] == sum ? op->target * step : next;
+		} else if (code == STACKWELL_OP_AND) {
 			r[op->a] = r[op->b] & op->value;
-			break;
-		case STACKWELL_OP_SHIFT_RIGHT:
-			r[op->a] = r[op->b] >> op->value;
-			break;
-		case STACKWELL_OP_JUMP_IF_EQUAL:
-			next = r[op->a] == sum ? op->target : next;
-			break;
-		case STACKWELL_OP_JUMP_IF_UNEQUAL:
-			next = r[op->a] != sum ? op->target : next;
-			break;
-		case STACKWELL_OP_JUMP_IF_BELOW:
-			next = r[op->a] < sum ? op->target : next;
-			break;
-		case STACKWELL_OP_MIX:
-			r[op->a] = recipe_mix(r[op->a], sum);
-			break;
-		case STACKWELL_OP_MIX_BYTES:
-			if (!recipe_mix_bytes(evaluator, sum, r[op->c], &r[op->a]))
-				return STACKWELL_END_UNREADABLE;
-			break;
-		case STACKWELL_OP_EMIT:
+		} else if (code == STACKWELL_OP_ADD) {
+			r[op->a] = sum + r[op->c];
+		} else if (code == STACKWELL_OP_JUMP_IF_UNEQUAL) {
+			next = r[op->a] != sum ? op->target * step : next;
+		} else if (code == STACKWELL_OP_GO_ON) {
+			return WALK_GOES_ON;
+		} else if (code == STACKWELL_OP_JUMP_IF_BELOW) {
+			next = r[op->a] < sum ? op->target * step : next;
+		} else if (code == STACKWELL_OP_EMIT) {
 			if (evaluator->nr_emitted == MAX_EMITTED)
 				return STACKWELL_END_UNSUPPORTED_RULE;
 			evaluator->emitted[evaluator->nr_emitted++] =
 				(struct emitted){ { r[op->a], r[op->b] }, r[op->c] };
-			break;
-		case STACKWELL_OP_COPY:
-			recipe_copy(evaluator, op->target, sum, r[op->c]);
-			break;
-		default:
-			recipe_put(evaluator, op->target, sum);
+		} else if (code == STACKWELL_OP_SUBTRACT) {
+			r[op->a] = sum - r[op->c];
+		} else {
+			result = recipe_run_rare_op(evaluator, op, r);
+			if (result != WALK_GOES_ON)
+				return result;
 		}
 	}
 	return STACKWELL_END_TIME_LIMIT;

@@ -16,6 +16,7 @@
 enum shortcut_kind {
 	SHORTCUT_NONE,
 	SHORTCUT_FROM_SP,
+	SHORTCUT_WITH_SP, /* as FROM_SP, in code whose words have the stack pointer in them */
 	SHORTCUT_FROM_FP,
 	SHORTCUT_BY_RECORD, /* as FROM_FP, but nothing is known of the other register */
 };
@@ -33,8 +34,9 @@ static inline bool shortcut_place(const struct stackwell_rule *rule, enum stackw
 	       bytes < 256 && bytes % CELL_BYTES == 0;
 }
 
-static inline struct shortcut shortcut_for(const struct stackwell_rule *rule)
+static inline struct shortcut shortcut_for(const struct code *code)
 {
+	const struct stackwell_rule *rule = &code->rule;
 	struct shortcut shortcut = { rule->cfa_offset, .most_below = RECORD_BYTES };
 
 	if (rule->kind == STACKWELL_RULE_FRAME_POINTER)
@@ -48,7 +50,10 @@ static inline struct shortcut shortcut_for(const struct stackwell_rule *rule)
 	    !shortcut_place(rule, STACKWELL_TRACKED_AUX, &shortcut.aux_below))
 		return (struct shortcut){ 0 };
 
-	shortcut.kind = rule->cfa_register == isa_x86_64.sp ? SHORTCUT_FROM_SP : SHORTCUT_FROM_FP;
+	if (rule->cfa_register == isa_x86_64.fp)
+		shortcut.kind = SHORTCUT_FROM_FP;
+	else
+		shortcut.kind = code->wants_sp ? SHORTCUT_WITH_SP : SHORTCUT_FROM_SP;
 	if (shortcut.fp_below | shortcut.aux_below)
 		shortcut.most_below = shortcut.fp_below > shortcut.aux_below ? shortcut.fp_below :
 									       shortcut.aux_below;
@@ -120,9 +125,15 @@ OUT_OF_LINE u32 fast_steps(struct memory *memory, struct frame *frame, u64 *word
 		if (unlikely(!env_knows_code(env, inside, &code)))
 			break;
 		shortcut = &code->shortcut;
+		*word = code->word + 1;
 		if (shortcut->kind == SHORTCUT_FROM_SP) {
 			cfa = sp + shortcut->cfa_offset;
+		} else if (shortcut->kind == SHORTCUT_WITH_SP) {
+			*word |= STACKWELL_RUNTIME_SP(sp);
+			cfa = sp + shortcut->cfa_offset;
 		} else if (likely(shortcut->kind != SHORTCUT_NONE)) {
+			if (unlikely(code->wants_sp))
+				*word |= STACKWELL_RUNTIME_SP(sp);
 			if (saved.fp_at)
 				frame->fp = fast_step_read(memory, &cell, saved.fp_at);
 			saved.fp_at = 0;
@@ -154,7 +165,7 @@ OUT_OF_LINE u32 fast_steps(struct memory *memory, struct frame *frame, u64 *word
 			frame->aux = saved.aux_at = 0;
 			frame->flags = FRAME_KNOWS_FP;
 		}
-		*word++ = code->word + 1;
+		word++;
 		inside = caller - 1;
 		sp = cfa;
 	} while (word < end && sp < sp_limit);

@@ -16,7 +16,6 @@ struct cell {
 	union {
 		u64 value;
 		u32 half[2];
-		u16 quarter[4];
 		u8 byte[CELL_BYTES];
 	};
 };

@@ -6,11 +6,11 @@
 #ifndef STACKWELL_RUNTIME_WALK_H
 #define STACKWELL_RUNTIME_WALK_H
 
+#include <stackwell/identities.h>
 #include <stackwell/walk.h>
 
 #define DESCRIBED_KEYS 2048
 #define CHECKPOINT_PLACES 1024
-#define RECENT_OBJECTS 16
 
 /* The objects that one ring's reader has had descriptions of. Changing @salt forgets them all. */
 struct described {
@@ -21,16 +21,13 @@ struct described {
 struct runtime_walk {
 	struct thread_runtime *runtime;
 	u64 image;
+	u64 edition; /* identities that were found under another are not used */
+	struct identities *identities; /* with the present layout set */
+	u32 layout_of_memo;
 	struct described *described;
 	u8 *descriptions; /* where the next segment goes */
 	u32 room; /* for those */
 
-	/* The objects whose keys the log has vouched for since the last checkpoint. */
-	u32 recent_mask;
-	struct {
-		u64 object[2];
-		u64 key;
-	} recent[RECENT_OBJECTS];
 	/* By a hash of their state, guesses at the memo's checkpoints. Any content will do. */
 	u32 places[CHECKPOINT_PLACES];
 };
@@ -41,28 +38,30 @@ static inline u32 runtime_hash(u64 value, u32 count)
 }
 
 /* Two places for each, lest two functions that call each other take turns in one. */
-static inline u64 *described_place(struct described *described, u64 key)
+static inline u64 *described_places(struct described *described, u64 key)
 {
-	u64 *pair = &described->keys[2 * runtime_hash(key, DESCRIBED_KEYS / 2)];
+	return &described->keys[2 * runtime_hash(key, DESCRIBED_KEYS / 2)];
+}
 
-	if (pair[0] == key + described->salt || pair[1] == key + described->salt)
-		return NULL;
-	pair[1] = pair[0];
-	return pair;
+static inline bool described_has(struct described *described, u64 key)
+{
+	const u64 *pair = described_places(described, key);
+
+	return pair[0] == key + described->salt || pair[1] == key + described->salt;
 }
 
 /* Returns false if there was no room. One that cannot be read is not tried again. */
 OUT_OF_LINE bool runtime_describe(struct runtime_walk *run, const struct frame *object, u64 key)
 {
 	struct evaluator *evaluator = &run->runtime->evaluator;
-	u64 *place = described_place(run->described, key);
+	u64 *pair = described_places(run->described, key);
 	struct stackwell_segment segment = { key, 0, STACKWELL_SEGMENT_OBJECT };
 	u64 r[STACKWELL_RECIPE_REGISTERS];
 	struct memory *log = evaluator->log;
 	int result;
 
-	if (!place || run->room < sizeof(segment))
-		return !place;
+	if (run->room < sizeof(segment))
+		return false;
 	runtime_set_registers(run->runtime, r, object);
 	evaluator->log = NULL;
 	evaluator->fields = run->descriptions + sizeof(segment);
@@ -80,57 +79,84 @@ OUT_OF_LINE bool runtime_describe(struct runtime_walk *run, const struct frame *
 	*(struct stackwell_segment *)run->descriptions = segment;
 	run->descriptions += sizeof(segment) + segment.size;
 	run->room -= sizeof(segment) + segment.size;
-	*place = key + run->described->salt;
+	pair[1] = pair[0];
+	pair[0] = key + run->described->salt;
 	return true;
+}
+
+/* Asks the recipe. Where there is room for an identity, that takes the cells from the log. */
+OUT_OF_LINE int runtime_ask_for_key(struct runtime_walk *run, struct walk *walk,
+				    const struct frame *object, u64 *key,
+				    struct identity **identity)
+{
+	struct evaluator *evaluator = &run->runtime->evaluator;
+	struct memory *log = &walk->unwinder.memory;
+	u64 r[STACKWELL_RECIPE_REGISTERS], tag = *key + run->edition;
+	struct identities *known = run->identities;
+	struct unplaced *unplaced = &known->unplaced[runtime_hash(tag, NR_UNPLACED)];
+	bool had_overflowed = log->log_overflowed;
+	struct cell *before = log->cell;
+	int result;
+
+	if (unplaced->tag == tag && unplaced->clock == known->clock) {
+		*key = unplaced->key;
+		return WALK_GOES_ON;
+	}
+	runtime_set_registers(run->runtime, r, object);
+	r[3] = *key;
+	log->log_overflowed = false;
+	result = recipe_run(evaluator, STACKWELL_ENTRY_IDENTIFY, r);
+	*key = r[3] | 1;
+	walk->repeatable &= !evaluator->has_tried_in_vain;
+	if (result == WALK_GOES_ON && !evaluator->has_tried_in_vain && !log->log_overflowed)
+		*identity = identities_add(known, tag, *key, before + 1, log->cell - before);
+	log->log_overflowed |= had_overflowed;
+	if (*identity)
+		log->cell = before;
+	else if (result == WALK_GOES_ON)
+		*unplaced = (struct unplaced){ tag, *key, known->clock };
+	return result;
 }
 
 /* Sets *@key, which is odd, and sees to it that the reader has the object's description. */
 static inline int runtime_identify_object(struct runtime_walk *run, struct walk *walk,
 					  const u64 object[2], u64 *key)
 {
-	const struct frame arguments = { object[0], .sp = object[1] };
-	u32 place = runtime_hash(object[0] + object[1], RECENT_OBJECTS);
-	struct evaluator *evaluator = &run->runtime->evaluator;
-	u64 r[STACKWELL_RECIPE_REGISTERS];
-	int result;
+	u64 hash = recipe_mix(recipe_mix(run->image, object[0]), object[1]);
+	struct memory *log = &walk->unwinder.memory;
+	struct identities *known = run->identities;
+	struct identity *identity = identities_find(known, hash + run->edition, log->env);
 
-	*key = run->recent[place].key;
-	if (run->recent_mask >> place & 1 && run->recent[place].object[0] == object[0] &&
-	    run->recent[place].object[1] == object[1])
-		return WALK_GOES_ON;
-	runtime_set_registers(run->runtime, r, &arguments);
-	r[3] = recipe_mix(recipe_mix(run->image, object[0]), object[1]);
-	result = recipe_run(evaluator, STACKWELL_ENTRY_IDENTIFY, r);
-	if (result != WALK_GOES_ON)
-		return result;
-	*key = run->recent[place].key = r[3] | 1;
-	run->recent[place].object[0] = object[0];
-	run->recent[place].object[1] = object[1];
-	run->recent_mask |= 1U << place;
-	walk->repeatable &= !evaluator->has_tried_in_vain;
-	walk->repeatable &= runtime_describe(run, &arguments, *key);
+	*key = likely(identity) ? identity->key : hash;
+	if (unlikely(!identity)) {
+		int result = runtime_ask_for_key(
+			run, walk, &(struct frame){ object[0], .sp = object[1] }, key, &identity);
+
+		if (result != WALK_GOES_ON)
+			return result;
+	}
+	if (likely(identity)) {
+		if (identity->used_at == known->clock)
+			return WALK_GOES_ON;
+		identity->used_at = known->clock;
+		*memory_next_cell(log) = identity_reference(known, identity);
+	}
+	if (unlikely(!described_has(run->described, *key)))
+		walk->repeatable &=
+			runtime_describe(run, &(struct frame){ object[0], .sp = object[1] }, *key);
 	return WALK_GOES_ON;
 }
 
-/* How many of the memo's first @count cells are unchanged. They lie all over the heap. */
-OUT_OF_LINE u32 runtime_check_cells(const struct memo *memo, struct walk_env *env, u32 count)
+/* How many of the memo's first @count cells are unchanged. */
+OUT_OF_LINE u32 runtime_check_cells(const struct runtime_walk *run, const struct memo *memo,
+				    struct walk_env *env, u32 count)
 {
 	const struct cell *cell = memo->cells, *end = cell + count;
-	u64 block = count ? cell->address + BLOCK_BYTES : 0; /* not the first one's */
-	unsigned long shift = 0;
+	struct identities *known = run->identities;
 
-	for (; cell < end; cell++) {
-		if (cell->address - block >= BLOCK_BYTES) {
-			const void *bytes = env_scattered_block(env, BLOCK_OF(cell->address));
-
-			if (!bytes)
-				break;
-			block = BLOCK_OF(cell->address);
-			shift = (unsigned long)bytes - block;
-		}
-		if (!cell_holds(cell, shift))
-			break;
-	}
+	while ((cell = cells_of_layout_hold(known, run->layout_of_memo, env, cell, end)) < end &&
+	       cell_is_reference(cell) && identity_reference_holds(known, cell, env))
+		cell++;
 	return cell - memo->cells;
 }
 
@@ -152,8 +178,8 @@ static inline bool runtime_join(struct runtime_walk *run, struct walk *walk,
 		return false;
 	}
 	if (!walk->checked)
-		walk->unchanged_cells = runtime_check_cells(walk->memo, walk->unwinder.memory.env,
-							    checkpoint->cells);
+		walk->unchanged_cells = runtime_check_cells(
+			run, walk->memo, walk->unwinder.memory.env, checkpoint->cells);
 	walk->checked = true;
 	if (checkpoint->cells <= walk->unchanged_cells)
 		walk->joined = checkpoint;
@@ -200,7 +226,7 @@ static inline int runtime_walk_frames(struct runtime_walk *run, struct walk *wal
 			return walk->memo->end;
 		if (walk->nr_words >= next_checkpoint) {
 			next_checkpoint = walk_checkpoint(walk, &state, walk->nr_words);
-			run->recent_mask = 0;
+			run->identities->clock++;
 		}
 		evaluator->nr_emitted = 0;
 		result = recipe_run(evaluator, STACKWELL_ENTRY_NEXT, r);
@@ -223,6 +249,7 @@ OUT_OF_LINE void runtime_walk_run(struct runtime_walk *run, struct walk *walk,
 	int end = runtime_head(run->runtime, native);
 
 	walk->nr_words = walk->nr_markers = walk->nr_checkpoints = 0;
+	walk->is_scattered = true;
 	walk->joined = NULL;
 	walk->repeatable = end == WALK_GOES_ON;
 	walk->checked = false;
@@ -230,7 +257,7 @@ OUT_OF_LINE void runtime_walk_run(struct runtime_walk *run, struct walk *walk,
 	for (u32 i = 0; i < walk->candidates; i++)
 		run->places[runtime_hash(walk->memo->checkpoints[i].frame.pc, CHECKPOINT_PLACES)] =
 			i;
-	run->recent_mask = 0;
+	identities_begin_walk(run->identities);
 	walk->end = end == WALK_GOES_ON ? runtime_walk_frames(run, walk) : end;
 	if (walk->unwinder.memory.log_overflowed || walk->end != STACKWELL_END_WHOLE)
 		walk->repeatable = false;

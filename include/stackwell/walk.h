@@ -50,6 +50,7 @@ struct walk {
 	struct frame stuck_at; /* the last word's, with TABLE_NOT_READY */
 	u8 end;
 	bool repeatable; /* the log holds all that the result depends on */
+	bool is_scattered; /* its cells are a runtime's, so a memo lists no runs of them */
 
 	u32 candidates; /* how many of the memo's checkpoints are still ahead */
 	u32 unchanged_cells;
@@ -300,6 +301,7 @@ HOT_INLINE void walk_run_from(const struct isa *isa, struct walk *walk, struct f
 	walk->nr_checkpoints = 0;
 	walk->joined = NULL;
 	walk->repeatable = true;
+	walk->is_scattered = false;
 	walk->checked = false;
 	walk->candidates = walk->memo ? walk->memo->count.checkpoints : 0;
 	walk->end = walk_frames(isa, walk, frame, &count);

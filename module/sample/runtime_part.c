@@ -27,6 +27,10 @@ static void prepare_memory(struct walk_env *env, struct sample *sample, struct m
 	described->salt =
 		sample->held ? recipe_mix(edition, ++sample->cpu->nr_described_apart) : edition;
 	env->runtime_walk.described = described;
+	env->runtime_walk.identities = &sample->cpu->identities;
+	env->runtime_walk.identities->layout = sw_in_place_begin(&env->in_place);
+	env->runtime_walk.layout_of_memo = env->slot->runtime_layout;
+	env->runtime_walk.edition = edition;
 	env->walk.memo = sample->held ? NULL : memo;
 	if (env->slot->runtime_edition == edition)
 		return;
@@ -47,7 +51,8 @@ static int walk_runtime(struct walk_env *env, bool brief)
 	memory_init(memory, env, memory->log, memory->last - memory->log + 1);
 	env->runtime_walk.runtime = &env->runtime;
 	env->runtime_walk.image = env->image;
-	env->pages.scattered_left = brief ? BRIEF_STEPS : walk->max_frames / 2 + SPARE_FETCHES;
+	env->pages.scattered.fetches_left =
+		brief ? BRIEF_STEPS : walk->max_frames / 2 + SPARE_FETCHES;
 	runtime_walk_run(&env->runtime_walk, walk, &native);
 	sw_pages_end_scattered(&env->pages);
 	if (walk->end != STACKWELL_END_TIME_LIMIT && !env->pages.late)
@@ -92,6 +97,7 @@ u32 sw_runtime_part(struct walk_env *env, struct sample *sample, bool brief, voi
 	     part.end == STACKWELL_END_MAX_STACK)) {
 		part.keep = delta.keep;
 		part.slot = memos->latest;
+		env->slot->runtime_layout = sample->cpu->identities.layout;
 		sw_memos_update_runtime(memos, &env->walk, delta);
 	}
 	env->slot->runtime_is_deep = part.end == STACKWELL_END_UNDER_LOCK ||

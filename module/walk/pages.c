@@ -28,8 +28,8 @@ static void kick(struct irq_work *work)
 
 void sw_pages_init(struct user_pages *pages)
 {
-	for (u32 place = 0; place < SCATTERED_PAGES; place++)
-		pages->scattered[place].block = NO_BLOCK;
+	for (u32 i = 0; i < SCATTERED_PLACES; i++)
+		pages->scattered.places[i].block = NO_BLOCK;
 	pages->kick = IRQ_WORK_INIT_HARD(kick);
 	INIT_WORK(&pages->free_orphans, free_orphans);
 }
@@ -65,11 +65,11 @@ void sw_pages_end(struct user_pages *pages)
 	pages->count = 0;
 }
 
-/* For every page that is held to become an orphan. */
+/* For every page that is held to become an orphan, and one more for each fetch of a batch. */
 static bool has_room(const struct user_pages *pages)
 {
 	return pages->orphans_added - smp_load_acquire(&pages->orphans_freed) <
-	       MAX_ORPHANS - PAGE_BATCH - SCATTERED_PAGES - 1;
+	       MAX_ORPHANS - PAGE_BATCH - SCATTERED_PAGES - SCATTERED_BATCH - 1;
 }
 
 /* What maps an address. Entries are plain words: arm64's helper waits for a writer to finish. */
@@ -83,18 +83,27 @@ struct translation {
 /* For a level that is folded away, the kernel's helpers point at our @copy of the entry @above. */
 #define UNFOLD(below, copy, above) ((void *)(below) == &(copy) ? (void *)(above) : (below))
 
-/*
- * With interrupts off no table is freed, for that waits for RCU or for an interrupt to this CPU.
- * Each entry is read once, since it can change at any time.
- */
-static bool translate(unsigned long address, struct translation *to)
+static __always_inline bool translate_from_pmd(pmd_t *pmdp, unsigned long address,
+					       struct translation *to)
+{
+	pmd_t pmd = READ_ONCE(*pmdp);
+
+	if (!pmd_present(pmd) || (!pmd_leaf(pmd) && pmd_bad(pmd)))
+		return false;
+	*to = (struct translation){ (void *)pmdp, *(unsigned long *)&pmd };
+	if (pmd_leaf(pmd))
+		to->pfn = pmd_pfn(pmd) + PFN_DOWN(address & ~PMD_MASK);
+	else
+		to->pte = pte_offset_kernel(&pmd, address);
+	return true;
+}
+
+static noinline bool translate_from_pgd(unsigned long address, struct translation *to)
 {
 	pgd_t *pgdp = pgd_offset(current->mm, address), pgd = READ_ONCE(*pgdp);
 	p4d_t *p4dp, p4d;
 	pud_t *pudp, pud;
-	pmd_t *pmdp, pmd;
 
-	lockdep_assert_irqs_disabled();
 	if (pgd_none(pgd) || pgd_bad(pgd))
 		return false;
 	p4dp = UNFOLD(compat_p4d_offset(pgdp, pgd, address), pgd, pgdp);
@@ -110,16 +119,20 @@ static bool translate(unsigned long address, struct translation *to)
 	}
 	if (!pud_present(pud) || pud_bad(pud))
 		return false;
-	pmdp = UNFOLD(pmd_offset_lockless(pudp, pud, address), pud, pudp);
-	pmd = READ_ONCE(*pmdp);
-	if (!pmd_present(pmd) || (!pmd_leaf(pmd) && pmd_bad(pmd)))
-		return false;
-	*to = (struct translation){ (void *)pmdp, *(unsigned long *)&pmd };
-	if (pmd_leaf(pmd))
-		to->pfn = pmd_pfn(pmd) + PFN_DOWN(address & ~PMD_MASK);
-	else
-		to->pte = pte_offset_kernel(&pmd, address);
-	return true;
+	return translate_from_pmd(UNFOLD(pmd_offset_lockless(pudp, pud, address), pud, pudp),
+				  address, to);
+}
+
+/*
+ * With interrupts off no table is freed, for that waits for RCU or for an interrupt to this CPU.
+ * Each entry is read once, since it can change at any time.
+ */
+static __always_inline bool translate(unsigned long address, struct translation *to)
+{
+	pmd_t *pmdp = plain_tables_find_pmd(address);
+
+	lockdep_assert_irqs_disabled();
+	return pmdp ? translate_from_pmd(pmdp, address, to) : translate_from_pgd(address, to);
 }
 
 /*
@@ -253,32 +266,91 @@ bool sw_pages_fetch(struct user_pages *pages, u64 block, u32 wanted)
 	return pages->count;
 }
 
-const void *sw_pages_fetch_scattered(struct user_pages *pages, u64 block, u32 place)
+void sw_pages_end_scattered(struct user_pages *pages)
 {
+	struct scattered_hold *hold = pages->scattered.holds, *end = hold + pages->scattered.count;
+
+	for (; hold < end; hold++) {
+		put(pages, hold->folio);
+		/* A mispredicted hit must not read what is by then another process's. */
+		*hold->place = (struct scattered_place){ NO_BLOCK, NULL };
+	}
+	pages->scattered.count = pages->scattered.batch_end = 0;
+	pages->scattered.tables = (struct plain_tables){ 0 };
+}
+
+/* Returns whether SCATTERED_BATCH more blocks may be fetched. */
+static noinline bool begin_batch(struct user_pages *pages)
+{
+	struct scattered_pages *scattered = &pages->scattered;
+
+	if (scattered->count > SCATTERED_PAGES - SCATTERED_BATCH)
+		sw_pages_end_scattered(pages);
+	if (scattered->fetches_left < SCATTERED_BATCH || ktime_get_mono_fast_ns() > pages->deadline)
+		pages->late = true;
+	if (pages->late || !has_room(pages))
+		return false;
+	scattered->fetches_left -= SCATTERED_BATCH;
+	scattered->batch_end = scattered->count + SCATTERED_BATCH;
+	return true;
+}
+
+static __always_inline const void *add_scattered(struct user_pages *pages, u64 block,
+						 const void *bytes, struct folio *folio)
+{
+	struct scattered_place *place = sw_pages_place_of(pages, block);
+
+	pages->scattered.holds[pages->scattered.count++] = (struct scattered_hold){ folio, place };
+	*place = (struct scattered_place){ block, bytes };
+	return bytes;
+}
+
+/* Returns NULL unless the block may be fetched at once, and is in plain, anonymous memory. */
+static __always_inline const void *hold_plain_page(struct user_pages *pages, u64 block)
+{
+	struct scattered_pages *scattered = &pages->scattered;
+	struct plain_entry entry;
+	struct folio *folio;
+	struct page *page;
+	u64 physical;
+
+	if (unlikely(scattered->count == scattered->batch_end ||
+		     !plain_tables_translate(&scattered->tables, block, &entry, &physical)))
+		return NULL;
+	page = pfn_to_page(PHYS_PFN(physical));
+	folio = page_folio(page);
+	if (unlikely(is_zone_device_page(page) || !folio_try_get(folio)))
+		return NULL;
+	if (likely(page_folio(page) == folio && READ_ONCE(*entry.place) == entry.value &&
+		   folio_test_anon(folio) && !PageHWPoison(page)))
+		return add_scattered(pages, block, __va(physical), folio);
+	put(pages, folio);
+	return NULL;
+}
+
+static noinline const void *fetch_any_scattered(struct user_pages *pages, u64 block)
+{
+	struct scattered_pages *scattered = &pages->scattered;
+	const void *bytes;
 	struct page *page;
 	bool is_executable;
 
-	if (!pages->scattered_left--)
-		pages->late = true;
-	page = is_in_time(pages) ? sw_pages_get_one(pages, block, &is_executable) : NULL;
-	if (!page)
+	if (scattered->count == scattered->batch_end && !begin_batch(pages))
 		return NULL;
-	if (__test_and_set_bit(place, &pages->scattered_mask))
-		sw_pages_put_one(pages, pages->scattered_pages[place]);
-	pages->scattered_pages[place] = page;
-	pages->scattered[place].block = block;
-	pages->scattered[place].bytes = page_address(page) + offset_in_page(block);
-	return pages->scattered[place].bytes;
+	plain_tables_approach(&scattered->tables, block);
+	bytes = hold_plain_page(pages, block);
+	if (bytes)
+		return bytes;
+	page = sw_pages_get_one(pages, block, &is_executable);
+	if (page)
+		return add_scattered(pages, block, page_address(page) + offset_in_page(block),
+				     page_folio(page));
+	/* A fetch in vain counts against the limits too. */
+	scattered->batch_end--;
+	return NULL;
 }
 
-void sw_pages_end_scattered(struct user_pages *pages)
+const void *sw_pages_fetch_scattered(struct user_pages *pages, u64 block)
 {
-	for (; pages->scattered_mask; pages->scattered_mask &= pages->scattered_mask - 1) {
-		u32 place = __ffs(pages->scattered_mask);
-
-		put(pages, page_folio(pages->scattered_pages[place]));
-		pages->scattered[place].block = NO_BLOCK;
-		/* A mispredicted hit must not read what is by then another process's. */
-		pages->scattered[place].bytes = NULL;
-	}
+	return hold_plain_page(pages, block) ?: fetch_any_scattered(pages, block);
 }

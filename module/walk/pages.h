@@ -12,10 +12,30 @@
 #include <linux/workqueue.h>
 #include <stackwell/portable.h>
 
+#include "walk/plain_tables.h"
+
 #define PAGE_BATCH 32
-#define SCATTERED_PAGES 32
+#define SCATTERED_BATCH 32
+#define SCATTERED_PAGES 96
+#define SCATTERED_PLACES 256
+#define MAX_ORPHANS 256
 #define NO_BLOCK 1
-#define MAX_ORPHANS (4 * PAGE_BATCH)
+
+/* A runtime's objects lie on dozens of pages. Each has the place that its address gives it. */
+struct scattered_pages {
+	struct scattered_place {
+		u64 block; /* or NO_BLOCK */
+		const void *bytes;
+	} places[SCATTERED_PLACES];
+	struct scattered_hold {
+		struct folio *folio;
+		struct scattered_place *place; /* which a later one may have taken */
+	} holds[SCATTERED_PAGES];
+	struct plain_tables tables;
+	u32 count; /* of the holds */
+	u32 batch_end; /* the count at which the limits are next looked at */
+	u32 fetches_left; /* after which the walk is late */
+};
 
 struct user_pages {
 	u64 start; /* of held[0] */
@@ -25,21 +45,14 @@ struct user_pages {
 	bool late; /* a read was refused for lack of time */
 	struct page *held[PAGE_BATCH];
 
-	/* Held apart from those, each in the place that its address gives it. */
-	struct {
-		u64 block; /* or NO_BLOCK */
-		const void *bytes;
-	} scattered[SCATTERED_PAGES];
-	struct page *scattered_pages[SCATTERED_PAGES];
-	unsigned long scattered_mask;
-	u32 scattered_left; /* fetches, after which the walk is late */
-
 	/* Pages whose last reference was ours. Freeing takes locks, so a worker does it. */
 	struct folio *orphans[MAX_ORPHANS];
 	u32 orphans_added;
 	u32 orphans_freed;
 	struct irq_work kick;
 	struct work_struct free_orphans;
+
+	struct scattered_pages scattered;
 };
 
 void sw_pages_init(struct user_pages *pages);
@@ -81,16 +94,20 @@ static inline const void *sw_pages_block(struct user_pages *pages, u64 block, u3
 
 /* Lets go of what sw_pages_scattered_block() has fetched. */
 void sw_pages_end_scattered(struct user_pages *pages);
-const void *sw_pages_fetch_scattered(struct user_pages *pages, u64 block, u32 place);
+const void *sw_pages_fetch_scattered(struct user_pages *pages, u64 block);
+
+static inline struct scattered_place *sw_pages_place_of(struct user_pages *pages, u64 block)
+{
+	return &pages->scattered.places[block / BLOCK_BYTES % SCATTERED_PLACES];
+}
 
 /* As env_scattered_block(). */
 static inline const void *sw_pages_scattered_block(struct user_pages *pages, u64 block)
 {
-	u32 place = (u32)(block / BLOCK_BYTES) * 0x9e3779b1U / (U32_MAX / SCATTERED_PAGES + 1);
+	const struct scattered_place *place = sw_pages_place_of(pages, block);
 
-	return likely(pages->scattered[place].block == block) ?
-		       pages->scattered[place].bytes :
-		       sw_pages_fetch_scattered(pages, block, place);
+	return likely(place->block == block) ? place->bytes :
+					       sw_pages_fetch_scattered(pages, block);
 }
 
 /* One page apart from those, or NULL. */

@@ -114,7 +114,7 @@ static const struct code *compute(struct walk_env *env, u64 address)
 		 !look_for_trampoline(env, address, &entry->code.rule))
 		entry->key = 0;
 	entry->code.wants_sp = wants_sp(env);
-	entry->code.shortcut = shortcut_for(entry->code.wants_sp ? &none : &entry->code.rule);
+	entry->code.shortcut = shortcut_for(&entry->code);
 	entry->code.state = CODE_HAS_RULE;
 	entry->code.in_file = file;
 	return &entry->code;

@@ -93,7 +93,7 @@ static int walk_chain(struct walk_env *env, struct sample *sample, bool brief, u
 		memo_forget_walk(env->slot->memo);
 	}
 	if (unlikely(env->slot->runtime_at)) {
-		env->pages.scattered_left =
+		env->pages.scattered.fetches_left =
 			BRIEF_STEPS + min(walk->max_frames, walk->max_steps) / 16;
 		sw_runtimes_recall(env);
 	}

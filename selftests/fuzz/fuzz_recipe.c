@@ -44,6 +44,7 @@ struct walk_env {
 struct walker {
 	struct walk walk;
 	struct runtime_walk run;
+	struct identities identities;
 	struct described described;
 	u64 chain[MAX_FRAMES * RUNTIME_FRAME_WORDS]; /* from the leaf */
 	u32 length;
@@ -54,6 +55,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 static inline const void *env_scattered_block(struct walk_env *env, u64 block)
 {
 	return block < env->size ? (const u8 *)env->words + block : NULL;
+}
+
+static inline const struct cell *env_skip_unchanged(struct walk_env *env UNUSED,
+						    const struct cell *cell,
+						    const struct cell *end UNUSED)
+{
+	return cell;
 }
 
 /* The rest is for native walks. */
@@ -124,6 +132,7 @@ static void walk_once(struct walker *walker, const struct recipe *recipe, struct
 	memory_init(&walk->unwinder.memory, env, log, nr_cells);
 	runtime_begin(&runtime, env, recipe, FIRST_WORD * sizeof(u64), max_frames);
 	walker->run.runtime = &runtime;
+	walker->run.identities = &walker->identities;
 	walker->run.described = &walker->described;
 	walker->run.descriptions = descriptions;
 	walker->run.room = room;

@@ -59,7 +59,7 @@ void toy_recipe_init(struct simple_recipe *recipe, u32 file, u64 base)
 			[TOY_NEXT] = OP(JUMP_IF_EQUAL, .a = 1, .target = TOY_ROOT),
 			LOAD(7, 1, toy_frame, function),
 			LOAD(8, 1, toy_frame, position),
-			OP(EMIT, .a = 7, .c = 8),
+			[TOY_EMIT] = OP(EMIT, .a = 7, .c = 8),
 			LOAD(1, 1, toy_frame, caller),
 			OP(GO_ON),
 			[TOY_ROOT] = OP(END, .value = STACKWELL_END_WHOLE),

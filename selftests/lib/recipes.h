@@ -30,7 +30,8 @@ extern struct toy toy;
 enum toy_op {
 	TOY_HEAD,
 	TOY_NEXT = TOY_HEAD + 2,
-	TOY_ROOT = TOY_NEXT + 6,
+	TOY_EMIT = TOY_NEXT + 3,
+	TOY_ROOT = TOY_EMIT + 3,
 	TOY_IDENTIFY,
 	TOY_DESCRIBE = TOY_IDENTIFY + 3,
 	TOY_COPY = TOY_DESCRIBE + 4,

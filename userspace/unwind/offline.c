@@ -13,6 +13,7 @@ struct offline_walker {
 	struct walk_env env;
 	VECTOR(u64) runtime_words;
 	struct runtime_walk runtime_walk;
+	struct identities identities;
 	struct described described;
 	u64 descriptions[DESCRIPTIONS_BYTES / sizeof(u64)];
 };
@@ -89,7 +90,8 @@ bool offline_walk_runtime(struct offline_walker *walker, const struct offline_st
 		return false;
 	run->image = stack->image;
 	run->described = &walker->described;
-	run->described->salt += 2;
+	run->identities = &walker->identities;
+	run->edition = run->described->salt += 2;
 	run->descriptions = (u8 *)walker->descriptions;
 	run->room = sizeof(walker->descriptions);
 	vector_reserve(&walker->runtime_words, (size_t)RUNTIME_FRAME_WORDS * stack->max_frames);

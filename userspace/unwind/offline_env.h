@@ -45,6 +45,13 @@ static inline const void *env_scattered_block(struct walk_env *env, u64 block)
 	return env_block(env, block, 1);
 }
 
+static inline const struct cell *env_skip_unchanged(struct walk_env *env __attribute__((unused)),
+						    const struct cell *cell,
+						    const struct cell *end __attribute__((unused)))
+{
+	return cell;
+}
+
 static u64 env_displaced_return(struct walk_env *env, u64 cfa)
 {
 	const struct offline_stack *stack = env->stack;
@@ -183,11 +190,10 @@ static inline const struct code *env_code(struct walk_env *env, u64 address)
 
 	if (unlikely(env->addresses[i] != address)) {
 		env_find_code(env, address, &env->codes[i]);
-		if (env->codes[i].state != CODE_HAS_RULE || env->codes[i].wants_sp ||
-		    env->stack->steps_only)
+		if (env->codes[i].state != CODE_HAS_RULE || env->stack->steps_only)
 			env->codes[i].shortcut.kind = SHORTCUT_NONE;
 		else
-			env->codes[i].shortcut = shortcut_for(&env->codes[i].rule);
+			env->codes[i].shortcut = shortcut_for(&env->codes[i]);
 		env->addresses[i] = address;
 	}
 	return &env->codes[i];

@@ -333,7 +333,8 @@ struct stackwell_op {
 enum stackwell_entry {
 	STACKWELL_ENTRY_HEAD, /* from a native frame's pc, sp, fp and aux to the first state */
 	STACKWELL_ENTRY_NEXT, /* emits the frame of a state, and leaves the next state */
-	STACKWELL_ENTRY_IDENTIFY, /* mixes into r3 what tells the object r1, r2 from a later one */
+	/* Mixes into r3 what tells the object r1, r2 from a later one. Threads share the result. */
+	STACKWELL_ENTRY_IDENTIFY,
 	STACKWELL_ENTRY_DESCRIBE, /* makes the fields of the object r1, r2 */
 	/*
 	 * From a frame in generated code to its caller's. r11 is 1 in an interrupted frame. r7 to

@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What a recipe has found a runtime's objects to be, with the cells that told it. Comparing those
+ * is cheaper than asking again, and a walk does it once for an object however many frames run it.
+ * A memo refers to an identity by a cell whose address is odd.
+ */
+#ifndef STACKWELL_IDENTITIES_H
+#define STACKWELL_IDENTITIES_H
+
+#include <stackwell/memo.h>
+
+#define NR_IDENTITIES 1024
+#define IDENTITY_WAYS 4
+#define NR_UNPLACED 16
+#define IDENTITY_CELLS 8192
+#define MAX_CELLS_OF_IDENTITY 128
+/* So that a chain with more objects than fit does not lose them all at every walk. */
+#define WALKS_BETWEEN_CLEARINGS 64
+
+struct identity {
+	u64 tag; /* a hash of the object's address and its process */
+	u64 key; /* 0 in a free place */
+	u64 used_at; /* by the clock: when it was last found to hold, or referred to */
+	u32 layout; /* under which its cells were last read */
+	u16 first_cell;
+	u16 nr_cells;
+};
+
+/* All zeros is an empty set. */
+struct identities {
+	u64 clock; /* moves on after a walk has begun, and at each of its checkpoints */
+	u64 walk_began_at;
+	u32 layout; /* the same while the process's mappings are, or 0 if that cannot be told */
+	u32 walks_since_clearing;
+	u32 nr_cells;
+	/* Objects that found no room. Their cells are in the log, if the clock has not moved. */
+	struct unplaced {
+		u64 tag;
+		u64 key;
+		u64 clock;
+	} unplaced[NR_UNPLACED];
+	struct identity list[NR_IDENTITIES];
+	struct cell cells[IDENTITY_CELLS];
+};
+
+static inline void identities_begin_walk(struct identities *known)
+{
+	known->walk_began_at = ++known->clock;
+	known->clock++;
+	if (known->walks_since_clearing < WALKS_BETWEEN_CLEARINGS) {
+		known->walks_since_clearing++;
+	} else if (known->nr_cells > IDENTITY_CELLS - IDENTITY_CELLS / 8) {
+		memset(known->list, 0, sizeof(known->list));
+		known->nr_cells = known->walks_since_clearing = 0;
+	}
+}
+
+static inline bool cell_is_reference(const struct cell *cell)
+{
+	return cell->address & 1;
+}
+
+OUT_OF_LINE const struct cell *scattered_cells_hold(struct walk_env *env, const struct cell *cell,
+						    const struct cell *end)
+{
+	while (cell < end && !cell_is_reference(cell)) {
+		u64 block = BLOCK_OF(cell->address);
+		const void *bytes = env_scattered_block(env, block);
+		unsigned long shift = (unsigned long)bytes - block;
+
+		if (unlikely(!bytes))
+			break;
+		do {
+			if (!cell_holds(cell, shift))
+				return cell;
+		} while (++cell < end && cell->address - block < BLOCK_BYTES);
+	}
+	return cell;
+}
+
+/* Returns the first cell that has changed or is a reference, or @end. */
+HOT_INLINE const struct cell *cells_of_layout_hold(const struct identities *known, u32 layout,
+						   struct walk_env *env, const struct cell *cell,
+						   const struct cell *end)
+{
+	if (likely(layout == known->layout && layout))
+		cell = env_skip_unchanged(env, cell, end);
+	return likely(cell == end || cell_is_reference(cell)) ?
+		       cell :
+		       scattered_cells_hold(env, cell, end);
+}
+
+/* Whether the object is still the same. If not, the identity's place is freed. */
+HOT_INLINE bool identity_compare(struct identities *known, struct identity *identity,
+				 struct walk_env *env)
+{
+	const struct cell *cell = &known->cells[identity->first_cell];
+	const struct cell *end = cell + identity->nr_cells;
+
+	if (unlikely(cells_of_layout_hold(known, identity->layout, env, cell, end) != end)) {
+		*identity = (struct identity){ 0 };
+		return false;
+	}
+	identity->layout = known->layout;
+	identity->used_at = known->walk_began_at;
+	return true;
+}
+
+HOT_INLINE bool identity_holds(struct identities *known, struct identity *identity,
+			       struct walk_env *env)
+{
+	return identity->used_at >= known->walk_began_at || identity_compare(known, identity, env);
+}
+
+/* The address is in no block that can be read, so a run of cells never goes on into it. */
+static inline struct cell identity_reference(const struct identities *known,
+					     const struct identity *identity)
+{
+	return (struct cell){ ~(2 * (u64)(identity - known->list)), { identity->key } };
+}
+
+static inline bool identity_reference_holds(struct identities *known, const struct cell *cell,
+					    struct walk_env *env)
+{
+	struct identity *identity = &known->list[~cell->address / 2 % NR_IDENTITIES];
+
+	return identity->key == cell->value && identity_holds(known, identity, env);
+}
+
+static inline struct identity *identities_places(struct identities *known, u64 tag)
+{
+	return &known->list[(tag >> 32) % (NR_IDENTITIES / IDENTITY_WAYS) * IDENTITY_WAYS];
+}
+
+/* Returns NULL unless the object is known, and unchanged. */
+static inline struct identity *identities_find(struct identities *known, u64 tag,
+					       struct walk_env *env)
+{
+	struct identity *identity = identities_places(known, tag), *end = identity + IDENTITY_WAYS;
+
+	for (; identity < end; identity++) {
+		if (identity->tag == tag && identity->key)
+			return identity_holds(known, identity, env) ? identity : NULL;
+	}
+	return NULL;
+}
+
+/* Returns NULL if there is no room. What the present walk refers to is never displaced. */
+static inline struct identity *identities_add(struct identities *known, u64 tag, u64 key,
+					      const struct cell *cells, u32 count)
+{
+	struct identity *places = identities_places(known, tag), *oldest = places;
+
+	for (u32 i = 1; i < IDENTITY_WAYS; i++)
+		oldest = places[i].used_at < oldest->used_at ? &places[i] : oldest;
+	if (oldest->used_at >= known->walk_began_at || count > MAX_CELLS_OF_IDENTITY ||
+	    count > IDENTITY_CELLS - known->nr_cells)
+		return NULL;
+	*oldest =
+		(struct identity){ tag,	 key, known->walk_began_at, known->layout, known->nr_cells,
+				   count };
+	for (u32 i = 0; i < count; i++)
+		known->cells[known->nr_cells++] = cells[i];
+	return oldest;
+}
+
+#endif
