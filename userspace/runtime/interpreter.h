@@ -49,7 +49,7 @@ void interpreter_explain(const struct interpreter *interpreter, const char *path
 
 static inline bool interpreter_is_loop(const struct interpreter *interpreter, u64 offset)
 {
-	for (int i = 0; i < MAX_LOOP_PARTS; i++) {
+	for (int i = 0; i < MAX_LOOP_PARTS && interpreter->loop[i].size; i++) {
 		if (offset - interpreter->loop[i].start < interpreter->loop[i].size)
 			return true;
 	}

@@ -41,7 +41,8 @@ static bool is_generated(u64 word)
 }
 
 /* A word has no tag if it was walked before the recipe came. */
-static const struct known_interpreter *interpreter_of(const struct runtimes *runtimes, u64 word)
+static inline const struct known_interpreter *interpreter_of(const struct runtimes *runtimes,
+							     u64 word)
 {
 	if (is_tagged(word))
 		return runtimes->interpreters[(word - STACKWELL_FRAME_IN_RUNTIME) >>
@@ -59,12 +60,12 @@ u64 merge_plain_word(const struct runtimes *runtimes, u64 word)
 	return known ? frame_word_in_file(known->file, word % RUNTIME_OFFSETS) : 0;
 }
 
-static bool is_interpreters(const struct merging *merging, u32 index)
+static inline bool is_interpreters(const struct merging *merging, u32 index)
 {
 	return interpreter_of(merging->runtimes, merging->native[index]) == merging->interpreter;
 }
 
-static bool is_in_loop(const struct merging *merging, u32 index)
+static inline bool is_in_loop(const struct merging *merging, u32 index)
 {
 	return is_interpreters(merging, index) &&
 	       interpreter_is_loop(&merging->interpreter->facts,
@@ -272,7 +273,7 @@ static u64 native_word(const struct merging *merging, u32 index, bool follows_ru
 }
 
 /* What comes out as it was need not be looked up again. */
-static void store(struct merge *merge, u32 index, u64 word)
+static inline void store(struct merge *merge, u32 index, u64 word)
 {
 	struct user_chain *chain = &merge->chain;
 

@@ -30,6 +30,16 @@ static void add_utf8(struct buffer *text, u32 point)
 		text_add_char(text, (char)(0x80 | (point >> 6 * more & 0x3f)));
 }
 
+static bool is_ascii(struct cursor characters)
+{
+	u64 bits = 0;
+
+	while (cursor_left(&characters) >= sizeof(bits))
+		bits |= cursor_integer(&characters, sizeof(bits));
+	bits |= cursor_integer(&characters, cursor_left(&characters));
+	return !(bits & 0x8080808080808080ULL);
+}
+
 static char *string_field(const struct function_description *description, unsigned int tag)
 {
 	u64 width = description_number(description, tag + 1);
@@ -38,6 +48,8 @@ static char *string_field(const struct function_description *description, unsign
 
 	if (!characters.bytes || (width != 1 && width != 2 && width != 4))
 		return NULL;
+	if (width == 1 && is_ascii(characters))
+		return xstrndup((const char *)characters.bytes, characters.size);
 	while (cursor_left(&characters) >= width)
 		add_utf8(&text, cursor_integer(&characters, width));
 	text_add_char(&text, '\0');

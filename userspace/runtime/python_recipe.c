@@ -158,20 +158,12 @@ static void emit_interpreter_frame(const struct layout *layout)
 /* In 3.11 a run's oldest frame is marked. Later, it has a caller that lies on the C stack. */
 static void next_interpreter_frame(const struct layout *layout)
 {
-	struct label entry = label_new();
+	struct label is_inner = label_new();
 
 	if (layout->minor == 11)
 		emit_interpreter_frame(layout);
 	load_part(SCRATCH, FRAME, layout->frame_is_entry, 1);
-	set(LIMIT, ZERO, layout->least_entry - 1);
-	jump_if_below(LIMIT, SCRATCH, 0, entry);
-	if (layout->minor > 11)
-		emit_interpreter_frame(layout);
-	load(FRAME, FRAME, layout->frame_previous);
-	jump_if_zero(FRAME, CHANGING);
-	go_on();
-
-	label_place(entry);
+	jump_if_below(SCRATCH, ZERO, layout->least_entry, is_inner);
 	set(DATA, layout->minor == 11 ? CFRAME : FRAME, 0);
 	load(FRAME, FRAME, layout->frame_previous);
 	/* From 3.15 on, the list ends with a frame in the thread's state. */
@@ -185,6 +177,13 @@ static void next_interpreter_frame(const struct layout *layout)
 		jump_if_unequal(SCRATCH, FRAME, 0, CHANGING);
 	}
 	jump_if_zero(FRAME, WHOLE);
+	go_on();
+
+	label_place(is_inner);
+	if (layout->minor > 11)
+		emit_interpreter_frame(layout);
+	load(FRAME, FRAME, layout->frame_previous);
+	jump_if_zero(FRAME, CHANGING);
 	go_on();
 }
 
@@ -214,14 +213,19 @@ static void open_string(const struct layout *layout, u16 member)
 }
 
 /* A freed code object's address is soon another's. Without a version, its contents tell. */
-static void identify(const struct layout *layout)
+static void identify(const struct layout *layout, struct binary *binary)
 {
-	struct label is_short = label_new(), has_no_version = label_new();
+	struct label is_short = label_new(), has_no_version = label_new(), is_code = label_new();
+	GElf_Sym type;
 
 	assemble_entry(STACKWELL_ENTRY_IDENTIFY);
 	load(SCRATCH, CODE, layout->object_type);
+	/* The type is elsewhere if a program that links to the library has a copy of it. */
+	if (binary_symbol(binary, "PyCode_Type", &type))
+		jump_if_equal(SCRATCH, BASE, binary_from_base(binary, type.st_value), is_code);
 	try_load(SCRATCH, SCRATCH, layout->type_size);
 	jump_if_unequal(SCRATCH, ZERO, layout->code_size, CHANGING);
+	label_place(is_code);
 	if (layout->code_version) {
 		load_part(SCRATCH, CODE, layout->code_version, sizeof(u32));
 		jump_if_zero(SCRATCH, has_no_version);
@@ -308,7 +312,7 @@ struct recipe *python_recipe(struct interpreter *interpreter, struct binary *bin
 		next_interpreter_frame(layout);
 	else
 		next_frame_object(layout);
-	identify(layout);
+	identify(layout, binary);
 	describe(layout);
 	return assembler_finish(interpreter->has_anchors ? STACKWELL_RECIPE_WANTS_SP : 0);
 }

@@ -25,10 +25,12 @@ struct ruby_layout {
 };
 
 /*
- * An object is an iseq, or 0 for a method in C, and the entry of the method around it, or 0. An
- * iseq that came from eval() has this bit.
+ * An object is an iseq, or 0 for a method in C, and the entry of the method around it, or 0. The
+ * iseq has these bits if it need not be the method's own, and if it came from eval().
  */
-#define RUBY_FROM_EVAL 1
+#define RUBY_IS_INNER 1
+#define RUBY_FROM_EVAL 2
+#define RUBY_ISEQ_TAGS 3
 
 /* The low bits of an object's first word. */
 #define RUBY_TYPE_MASK 0x1f

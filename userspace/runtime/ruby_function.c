@@ -21,11 +21,14 @@ void ruby_find_literals(struct interpreter *interpreter, const struct binary *bi
 
 	for (size_t i = 0; data && i < ARRAY_SIZE(literals); i++) {
 		const char *start = data->d_buf, *end = start + data->d_size;
+		size_t size = strlen(literals[i]) + 1;
 
+		/* For names this short, memmem() takes three times as long. */
 		for (const char *at = start;
-		     count < MAX_LITERALS &&
-		     (at = memmem(at, end - at, literals[i], strlen(literals[i]) + 1));
-		     at++) {
+		     count < MAX_LITERALS && (at = memchr(at, literals[i][0], end - at)); at++) {
+			if ((size_t)(end - at) < size || at[1] != literals[i][1] ||
+			    memcmp(at, literals[i], size) != 0)
+				continue;
 			interpreter->literals[count].from_base =
 				binary_from_base(binary, header.sh_addr + (at - start));
 			interpreter->literals[count++].which = i + 1;
@@ -66,22 +69,44 @@ static char *qualified_name(const struct function_description *description,
 	return name;
 }
 
-/* How many entries begin at or before @position, given how many begin before it. */
-static u64 rank_at(struct cursor *index, u64 position, u64 before)
+/* The index counts the entries that begin at or before each of the first positions. */
+static u64 early_rank(struct cursor *index, u32 position)
 {
-	u64 bit = (position - RUBY_RANKED_POSITIONS) % BLOCK_POSITIONS;
+	cursor_seek(index, position / RUBY_RANKS_PER_WORD * sizeof(u64));
+	return cursor_integer(index, sizeof(u64)) >> position % RUBY_RANKS_PER_WORD * RANK_BITS &
+	       ((1 << RANK_BITS) - 1);
+}
 
-	if (position < RUBY_RANKED_POSITIONS) {
-		cursor_seek(index, position / RUBY_RANKS_PER_WORD * sizeof(u64));
-		return cursor_integer(index, sizeof(u64)) >>
-			       position % RUBY_RANKS_PER_WORD * RANK_BITS &
-		       ((1 << RANK_BITS) - 1);
-	}
+/* For the later ones it has a bit each. Returns those from @position to the end of their word. */
+static u64 late_beginnings(struct cursor *index, u32 position)
+{
+	u32 bit = (position - RUBY_RANKED_POSITIONS) % BLOCK_POSITIONS;
+
 	cursor_seek(index, RUBY_RANKS_BYTES +
 				   ((position - RUBY_RANKED_POSITIONS) / BLOCK_POSITIONS + 1) *
 					   RUBY_BLOCK_BYTES -
-				   BLOCK_POSITIONS / 8 + bit / 8);
-	return before + (cursor_integer(index, 1) >> bit % 8 & 1);
+				   BLOCK_POSITIONS / 8 + bit / 64 * sizeof(u64));
+	return cursor_integer(index, sizeof(u64)) >> bit % 64;
+}
+
+/* Moves *@position on to where the entry after the first @rank begins. Returns that one's rank. */
+static u64 next_entry(struct cursor *index, u64 *position, u64 rank, u64 words)
+{
+	for (; *position < MIN(words, RUBY_RANKED_POSITIONS); ++*position) {
+		u64 next = early_rank(index, *position);
+
+		if (next != rank)
+			return next;
+	}
+	for (; *position < words; *position += 64 - (*position - RUBY_RANKED_POSITIONS) % 64) {
+		u64 bits = late_beginnings(index, *position);
+
+		if (bits) {
+			*position += __builtin_ctzll(bits);
+			break;
+		}
+	}
+	return rank + 1;
 }
 
 /* A frame's pc is that of the instruction after the one that it runs. */
@@ -97,12 +122,14 @@ static void read_lines(struct program_function *function,
 	if (words > MAX_CODE_WORDS || code >> 63)
 		return;
 	for (position = 0; position < words; position++) {
-		u64 before = rank;
 		u32 line;
 
-		rank = lines.size == entry_size ? 1 : rank_at(&index, position, rank);
-		if (rank == before)
-			continue;
+		if (lines.size != entry_size)
+			rank = next_entry(&index, &position, rank, words);
+		else if (rank++)
+			position = words;
+		if (position >= words)
+			break;
 		cursor_seek(&lines, (rank - 1) * entry_size);
 		line = cursor_integer(&lines, sizeof(u32));
 		if (index.failed || lines.failed)
@@ -110,7 +137,7 @@ static void read_lines(struct program_function *function,
 		function_add_line(function, code + (position + !!position) * sizeof(u64),
 				  line >> 31 ? 0 : line);
 	}
-	function_add_line(function, code + (position + 1) * sizeof(u64), 0);
+	function_add_line(function, code + (MIN(position, words) + 1) * sizeof(u64), 0);
 }
 
 void ruby_function(struct program_function *function,

@@ -126,14 +126,16 @@ static void open_path(const struct ruby_layout *layout, struct label is_none)
 /* Compaction leaves another type at an object's old address. */
 static void open_iseq(const struct ruby_layout *layout)
 {
-	mask(BODY, ISEQ, ~RUBY_FROM_EVAL);
+	mask(BODY, ISEQ, ~RUBY_ISEQ_TAGS);
 	load_part(SCRATCH, BODY, 0, sizeof(u16));
 	mask(SCRATCH, SCRATCH, RUBY_IMEMO_MASK);
 	jump_if_unequal(SCRATCH, ZERO, RUBY_IMEMO(layout->imemo_iseq), CHANGING);
 	load(BODY, BODY, layout->iseq_body);
 }
 
-/* A method's code lasts as long as its definition, which has a serial number. Other code is hashed.
+/*
+ * A method's code lasts as long as its definition, which has a serial number. Compaction may put
+ * one of its blocks in the place of another, but moves no body. Other code is hashed.
  */
 static void identify(const struct ruby_layout *layout, const struct binary *binary)
 {
@@ -144,11 +146,11 @@ static void identify(const struct ruby_layout *layout, const struct binary *bina
 	load(DATA, METHOD, layout->method_definition);
 	load(SCRATCH, DATA, layout->definition_serial);
 	mix(HASH, SCRATCH);
+	mask(SCRATCH, ISEQ, RUBY_ISEQ_TAGS);
+	jump_if_zero(SCRATCH, done);
 	label_place(has_no_method);
-	jump_if_zero(ISEQ, done);
 	open_iseq(layout);
-	load(SCRATCH, BODY, layout->body_code);
-	mix(HASH, SCRATCH);
+	mix(HASH, BODY);
 	jump_if_zero(METHOD, by_contents);
 	mask(SCRATCH, ISEQ, RUBY_FROM_EVAL);
 	jump_unless_zero(SCRATCH, by_contents);
@@ -156,6 +158,8 @@ static void identify(const struct ruby_layout *layout, const struct binary *bina
 	go_on();
 
 	label_place(by_contents);
+	load(SCRATCH, BODY, layout->body_code);
+	mix(HASH, SCRATCH);
 	load(VALUE, BODY, layout->body_label);
 	open_string(layout, CHANGING);
 	mix_string(binary);

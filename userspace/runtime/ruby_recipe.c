@@ -165,46 +165,79 @@ static void find_method(const struct ruby_layout *layout)
 	label_place(found);
 }
 
-static void next(const struct ruby_layout *layout)
+/* Most frames have their own method's entry at once. Jumps to @otherwise with any other. */
+static void take_own_method(const struct ruby_layout *layout, struct label otherwise)
 {
-	static const u32 with_code[] = { MAGIC_METHOD, MAGIC_BLOCK, MAGIC_CLASS, MAGIC_EVAL,
-					 MAGIC_RESCUE };
-	struct label has_code = label_new(), has_method = label_new(), done = label_new();
+	load(METHOD, ENV, ENV_METHOD);
+	jump_if_zero(METHOD, otherwise);
+	load(SCRATCH, METHOD, 0);
+	mask(SCRATCH, SCRATCH, RUBY_IMEMO_MASK);
+	jump_if_unequal(SCRATCH, ZERO, RUBY_IMEMO(layout->imemo_method), otherwise);
+}
 
-	assemble_entry(STACKWELL_ENTRY_NEXT);
-	jump_if_equal(FRAME, STACK_END, 0, WHOLE);
-	jump_if_below(STACK_END, FRAME, layout->frame_size, CHANGING);
-	load(POSITION, FRAME, layout->frame_pc);
-	load(ISEQ, FRAME, layout->frame_iseq);
-	load(ENV, FRAME, layout->frame_env);
-	set(FRAME, FRAME, layout->frame_size);
-	load(FLAGS, ENV, ENV_FLAGS);
-	mask(KIND, FLAGS, MAGIC_MASK);
-	for (size_t i = 0; i < ARRAY_SIZE(with_code); i++)
-		jump_if_equal(KIND, ZERO, with_code[i], has_code);
-	jump_if_equal(KIND, ZERO, MAGIC_C_METHOD, has_method);
-	jump_if_equal(KIND, ZERO, MAGIC_C_BLOCK, done);
-	jump_if_equal(KIND, ZERO, MAGIC_DUMMY, done);
-	jump_if_unequal(KIND, ZERO, MAGIC_TOP, CHANGING);
-	/* What calls C outside any method has one that runs nothing. */
-	jump_if_zero(POSITION, done);
+static void emit_code_frame(void)
+{
+	struct label done = label_new();
 
-	label_place(has_code);
-	jump_if_zero(ISEQ, CHANGING);
-	find_method(layout);
 	emit_frame(ISEQ, METHOD, POSITION);
 	mask(SCRATCH, FLAGS, FLAG_FINISH);
 	jump_if_zero(SCRATCH, done);
 	emit_boundary(ZERO);
 	label_place(done);
 	go_on();
+}
 
-	label_place(has_method);
+static void next(const struct ruby_layout *layout)
+{
+	static const u32 with_code[] = { MAGIC_BLOCK, MAGIC_CLASS, MAGIC_EVAL, MAGIC_RESCUE };
+	struct label is_no_method = label_new(), is_not_c = label_new(), has_code = label_new();
+	struct label seek_c_method = label_new(), has_c_method, done = label_new();
+	struct label is_past_frames = label_new();
+
+	assemble_entry(STACKWELL_ENTRY_NEXT);
+	jump_if_below(STACK_END, FRAME, layout->frame_size, is_past_frames);
+	load(POSITION, FRAME, layout->frame_pc);
+	load(ISEQ, FRAME, layout->frame_iseq);
+	load(ENV, FRAME, layout->frame_env);
+	set(FRAME, FRAME, layout->frame_size);
+	load(FLAGS, ENV, ENV_FLAGS);
+	mask(KIND, FLAGS, MAGIC_MASK);
+	jump_if_unequal(KIND, ZERO, MAGIC_METHOD, is_no_method);
+	jump_if_zero(ISEQ, CHANGING);
+	take_own_method(layout, has_code);
+	emit_code_frame();
+
+	label_place(is_no_method);
+	jump_if_unequal(KIND, ZERO, MAGIC_C_METHOD, is_not_c);
 	jump_unless_zero(ISEQ, CHANGING);
+	take_own_method(layout, seek_c_method);
+	has_c_method = label_here();
+	emit_frame(ZERO, METHOD, ZERO);
+	label_place(done);
+	go_on();
+
+	label_place(seek_c_method);
 	find_method(layout);
 	jump_if_zero(METHOD, CHANGING);
-	emit_frame(ZERO, METHOD, ZERO);
-	go_on();
+	jump(has_c_method);
+
+	label_place(is_not_c);
+	for (size_t i = 0; i < ARRAY_SIZE(with_code); i++)
+		jump_if_equal(KIND, ZERO, with_code[i], has_code);
+	jump_if_equal(KIND, ZERO, MAGIC_C_BLOCK, done);
+	jump_if_equal(KIND, ZERO, MAGIC_DUMMY, done);
+	jump_if_unequal(KIND, ZERO, MAGIC_TOP, CHANGING);
+	/* What calls C outside any method has one that runs nothing. */
+	jump_if_zero(POSITION, done);
+	label_place(has_code);
+	jump_if_zero(ISEQ, CHANGING);
+	set(ISEQ, ISEQ, RUBY_IS_INNER);
+	find_method(layout);
+	emit_code_frame();
+
+	label_place(is_past_frames);
+	jump_if_equal(FRAME, STACK_END, 0, WHOLE);
+	jump(CHANGING);
 }
 
 /* Jumps to @yes if the instruction of @size bytes before PC is an indirect call with that mode. */
