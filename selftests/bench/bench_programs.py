@@ -23,9 +23,9 @@ SLACK = 1.5
 ROOTS = re.compile(r"_start\b|__libc_start_(call_)?main|clone3?\b")
 
 # The guest's clock jumps while it is idle, so only the rest counts. A compiler's own work varies by
-# a hundredth with its addresses.
+# a hundredth with its addresses, and Python's with its hashes.
 PROLOGUE = """
-modprobe stackwell; cd /tmp; sysctl -q kernel.randomize_va_space=0
+modprobe stackwell; cd /tmp; sysctl -q kernel.randomize_va_space=0; export PYTHONHASHSEED=0
 busy() { awk '/^now at/ { n += $3 } /_sleeptime/ { n -= $3 } END { printf "%.0f", n }' \\
     /proc/timer_list; }
 timed() { local before=$(busy); "${@:2}" >$1.out 2>/share/$1.log; echo $(($(busy) - before)) \\
