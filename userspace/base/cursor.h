@@ -63,7 +63,7 @@ static inline u64 cursor_integer(struct cursor *cursor, size_t size)
 
 static inline u64 sign_extend(u64 value, unsigned int bits)
 {
-	u64 sign = 1ULL << (bits - 1);
+	u64 sign = 1ULL << (bits - 1) % 64;
 
 	return (value ^ sign) - sign;
 }

@@ -18,8 +18,10 @@ static void usage(FILE *out)
 
 static int run(const struct command *command, int argc, char **argv)
 {
-	for (; command->choose; argc--)
+	if (command->choose) {
 		command = command->choose(*++argv);
+		argc--;
+	}
 	if (command->prepare(options_parse(command->syntax, argc, argv)))
 		return EXIT_USAGE;
 	return command->run ? command->run() : view_end(command->show());
