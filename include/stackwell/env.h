@@ -44,13 +44,6 @@ struct code {
 static const void *env_block(struct walk_env *env, u64 block, u32 wanted);
 /* The same for a runtime's objects, which lie all over its heap. */
 static inline const void *env_scattered_block(struct walk_env *env, u64 block);
-/*
- * Passes over cells that are unchanged, and may stop at any. They were read while the process's
- * mappings were as they are now.
- */
-struct cell;
-static inline const struct cell *env_skip_unchanged(struct walk_env *env, const struct cell *cell,
-						    const struct cell *end);
 /* What is at @address. The result is valid until the next call. */
 static inline const struct code *env_code(struct walk_env *env, u64 address);
 /* The same if it can be told without a search. Returns whether *@code is right. */

@@ -21,16 +21,14 @@ struct identity {
 	u64 tag; /* a hash of the object's address and its process */
 	u64 key; /* 0 in a free place */
 	u64 used_at; /* by the clock: when it was last found to hold, or referred to */
-	u32 layout; /* under which its cells were last read */
-	u16 first_cell;
-	u16 nr_cells;
+	u32 first_cell;
+	u32 nr_cells;
 };
 
 /* All zeros is an empty set. */
 struct identities {
 	u64 clock; /* moves on after a walk has begun, and at each of its checkpoints */
 	u64 walk_began_at;
-	u32 layout; /* the same while the process's mappings are, or 0 if that cannot be told */
 	u32 walks_since_clearing;
 	u32 nr_cells;
 	/* Objects that found no room. Their cells are in the log, if the clock has not moved. */
@@ -60,34 +58,14 @@ static inline bool cell_is_reference(const struct cell *cell)
 	return cell->address & 1;
 }
 
-OUT_OF_LINE const struct cell *scattered_cells_hold(struct walk_env *env, const struct cell *cell,
-						    const struct cell *end)
+/* Most cells lie in another block than the one before. */
+HOT_INLINE bool scattered_cell_holds(struct walk_env *env, const struct cell *cell)
 {
-	while (cell < end && !cell_is_reference(cell)) {
-		u64 block = BLOCK_OF(cell->address);
-		const void *bytes = env_scattered_block(env, block);
-		unsigned long shift = (unsigned long)bytes - block;
+	const u8 *bytes = env_scattered_block(env, BLOCK_OF(cell->address));
 
-		if (unlikely(!bytes))
-			break;
-		do {
-			if (!cell_holds(cell, shift))
-				return cell;
-		} while (++cell < end && cell->address - block < BLOCK_BYTES);
-	}
-	return cell;
-}
-
-/* Returns the first cell that has changed or is a reference, or @end. */
-HOT_INLINE const struct cell *cells_of_layout_hold(const struct identities *known, u32 layout,
-						   struct walk_env *env, const struct cell *cell,
-						   const struct cell *end)
-{
-	if (likely(layout == known->layout && layout))
-		cell = env_skip_unchanged(env, cell, end);
-	return likely(cell == end || cell_is_reference(cell)) ?
-		       cell :
-		       scattered_cells_hold(env, cell, end);
+	return likely(bytes) &&
+	       likely(load_program_word((const u64 *)(bytes + cell->address % BLOCK_BYTES)) ==
+		      cell->value);
 }
 
 /* Whether the object is still the same. If not, the identity's place is freed. */
@@ -97,11 +75,12 @@ HOT_INLINE bool identity_compare(struct identities *known, struct identity *iden
 	const struct cell *cell = &known->cells[identity->first_cell];
 	const struct cell *end = cell + identity->nr_cells;
 
-	if (unlikely(cells_of_layout_hold(known, identity->layout, env, cell, end) != end)) {
-		*identity = (struct identity){ 0 };
-		return false;
+	for (; cell < end; cell++) {
+		if (unlikely(!scattered_cell_holds(env, cell))) {
+			*identity = (struct identity){ 0 };
+			return false;
+		}
 	}
-	identity->layout = known->layout;
 	identity->used_at = known->walk_began_at;
 	return true;
 }
@@ -112,7 +91,6 @@ HOT_INLINE bool identity_holds(struct identities *known, struct identity *identi
 	return identity->used_at >= known->walk_began_at || identity_compare(known, identity, env);
 }
 
-/* The address is in no block that can be read, so a run of cells never goes on into it. */
 static inline struct cell identity_reference(const struct identities *known,
 					     const struct identity *identity)
 {
@@ -156,9 +134,7 @@ static inline struct identity *identities_add(struct identities *known, u64 tag,
 	if (oldest->used_at >= known->walk_began_at || count > MAX_CELLS_OF_IDENTITY ||
 	    count > IDENTITY_CELLS - known->nr_cells)
 		return NULL;
-	*oldest =
-		(struct identity){ tag,	 key, known->walk_began_at, known->layout, known->nr_cells,
-				   count };
+	*oldest = (struct identity){ tag, key, known->walk_began_at, known->nr_cells, count };
 	for (u32 i = 0; i < count; i++)
 		known->cells[known->nr_cells++] = cells[i];
 	return oldest;

@@ -22,8 +22,7 @@ struct runtime_walk {
 	struct thread_runtime *runtime;
 	u64 image;
 	u64 edition; /* identities that were found under another are not used */
-	struct identities *identities; /* with the present layout set */
-	u32 layout_of_memo;
+	struct identities *identities;
 	struct described *described;
 	u8 *descriptions; /* where the next segment goes */
 	u32 room; /* for those */
@@ -148,14 +147,13 @@ static inline int runtime_identify_object(struct runtime_walk *run, struct walk 
 }
 
 /* How many of the memo's first @count cells are unchanged. */
-OUT_OF_LINE u32 runtime_check_cells(const struct runtime_walk *run, const struct memo *memo,
+OUT_OF_LINE u32 runtime_check_cells(struct identities *known, const struct memo *memo,
 				    struct walk_env *env, u32 count)
 {
 	const struct cell *cell = memo->cells, *end = cell + count;
-	struct identities *known = run->identities;
 
-	while ((cell = cells_of_layout_hold(known, run->layout_of_memo, env, cell, end)) < end &&
-	       cell_is_reference(cell) && identity_reference_holds(known, cell, env))
+	while (cell < end && (cell_is_reference(cell) ? identity_reference_holds(known, cell, env) :
+							scattered_cell_holds(env, cell)))
 		cell++;
 	return cell - memo->cells;
 }
@@ -179,7 +177,7 @@ static inline bool runtime_join(struct runtime_walk *run, struct walk *walk,
 	}
 	if (!walk->checked)
 		walk->unchanged_cells = runtime_check_cells(
-			run, walk->memo, walk->unwinder.memory.env, checkpoint->cells);
+			run->identities, walk->memo, walk->unwinder.memory.env, checkpoint->cells);
 	walk->checked = true;
 	if (checkpoint->cells <= walk->unchanged_cells)
 		walk->joined = checkpoint;

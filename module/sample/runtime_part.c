@@ -28,8 +28,6 @@ static void prepare_memory(struct walk_env *env, struct sample *sample, struct m
 		sample->held ? recipe_mix(edition, ++sample->cpu->nr_described_apart) : edition;
 	env->runtime_walk.described = described;
 	env->runtime_walk.identities = &sample->cpu->identities;
-	env->runtime_walk.identities->layout = sw_in_place_begin(&env->in_place);
-	env->runtime_walk.layout_of_memo = env->slot->runtime_layout;
 	env->runtime_walk.edition = edition;
 	env->walk.memo = sample->held ? NULL : memo;
 	if (env->slot->runtime_edition == edition)
@@ -97,7 +95,6 @@ u32 sw_runtime_part(struct walk_env *env, struct sample *sample, bool brief, voi
 	     part.end == STACKWELL_END_MAX_STACK)) {
 		part.keep = delta.keep;
 		part.slot = memos->latest;
-		env->slot->runtime_layout = sample->cpu->identities.layout;
 		sw_memos_update_runtime(memos, &env->walk, delta);
 	}
 	env->slot->runtime_is_deep = part.end == STACKWELL_END_UNDER_LOCK ||

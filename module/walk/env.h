@@ -8,7 +8,6 @@
 #include <stackwell/runtime_walk.h>
 
 #include "maps/mappings.h"
-#include "walk/in_place.h"
 #include "walk/return_probes.h"
 
 #define CODE_CACHE_BITS 11
@@ -41,7 +40,6 @@ struct walk_env {
 	struct code uncached;
 	struct stackwell_registers registers;
 	struct user_pages pages;
-	enum in_place in_place;
 	struct mappings mappings;
 	struct runtime_walk runtime_walk;
 };
@@ -79,12 +77,6 @@ static inline const void *env_block(struct walk_env *env, u64 block, u32 wanted)
 static inline const void *env_scattered_block(struct walk_env *env, u64 block)
 {
 	return sw_pages_scattered_block(&env->pages, block);
-}
-
-static inline const struct cell *env_skip_unchanged(struct walk_env *env, const struct cell *cell,
-						    const struct cell *end)
-{
-	return sw_in_place_skip_unchanged(&env->in_place, cell, end);
 }
 
 static inline const struct recipe *env_recipe_of(const struct walk_env *env,

@@ -18,7 +18,6 @@ struct thread_memo {
 	u64 used_at;
 	bool runtime_is_deep; /* too much so for a brief walk, when it was last seen */
 	u32 nr_recipes; /* that its walk went by */
-	u32 runtime_layout; /* under which its other memo was last brought up to date */
 	u64 runtime_at; /* an address in the runtime that the thread was last in, or 0 */
 	u64 runtime_edition; /* of its other memo, which the reader always has; or 0 */
 	struct memo_mappings mappings;

@@ -212,36 +212,34 @@ bool sw_pages_read(struct user_pages *pages, u64 address, void *to, u32 size)
 }
 
 static __always_inline u32 hold_translated(struct user_pages *pages, struct translation at,
-					   u32 wanted)
+					   u64 start, u32 wanted)
 {
+	struct page **held = pages->held + pages->count;
 	u32 count;
 
 	for (count = 0; count < wanted; count++) {
-		struct page *page = get_page_at(pages, at, count, pages->start + count * PAGE_SIZE,
-						entry_at(at, count));
-
-		if (!page)
+		held[count] = get_page_at(pages, at, count, start + count * PAGE_SIZE,
+					  entry_at(at, count));
+		if (!held[count])
 			break;
-		pages->held[count] = page;
 	}
 	return count;
 }
 
-/* Holds up to @wanted pages in a row, as far as one table or huge page goes. */
-static void hold_pages(struct user_pages *pages, u64 start, u32 wanted)
+/* Holds up to @wanted more pages, as far as one table or huge page goes. Returns how many. */
+static u32 hold_pages(struct user_pages *pages, u64 start, u32 wanted)
 {
 	struct translation at;
 
 	if (unlikely(start >= ARCH_ADDRESS_LIMIT || !has_room(pages) || !translate(start, &at)))
-		return;
+		return 0;
 	wanted = min_t(u64, wanted, PFN_DOWN(PMD_SIZE - (start & ~PMD_MASK)));
-	pages->start = start;
 	/* Small pages get a loop of their own: they are half the cost of a deep stack. */
 	if (at.pte)
-		pages->count = hold_translated(
-			pages, (struct translation){ at.upper, at.upper_was, at.pte }, wanted);
-	else
-		pages->count = hold_translated(pages, at, wanted);
+		return hold_translated(pages,
+				       (struct translation){ at.upper, at.upper_was, at.pte },
+				       start, wanted);
+	return hold_translated(pages, at, start, wanted);
 }
 
 static bool is_in_time(struct user_pages *pages)
@@ -255,15 +253,22 @@ static bool is_in_time(struct user_pages *pages)
 bool sw_pages_fetch(struct user_pages *pages, u64 block, u32 wanted)
 {
 	u64 start = block & PAGE_MASK;
+	bool follows = start == pages->start + pages->count * PAGE_SIZE;
+	u32 added;
 
 	wanted = DIV_ROUND_UP(wanted, PAGE_SIZE / BLOCK_BYTES);
 	/* A walk that has used up one batch is likely to be a long one. */
-	if (wanted == 1 && pages->fetches > 1 && start == pages->start + pages->count * PAGE_SIZE)
+	if (wanted == 1 && pages->fetches > 1 && follows)
 		wanted = 2 * pages->count + 1;
-	sw_pages_end(pages);
-	if (is_in_time(pages))
-		hold_pages(pages, start, min_t(u32, wanted, PAGE_BATCH));
-	return pages->count;
+	wanted = min_t(u32, wanted, PAGE_BATCH);
+	/* The pages before are kept if there is room, since a frame may lie across two. */
+	if (!follows || pages->count + wanted > PAGE_BATCH) {
+		sw_pages_end(pages);
+		pages->start = start;
+	}
+	added = is_in_time(pages) ? hold_pages(pages, start, wanted) : 0;
+	pages->count += added;
+	return added;
 }
 
 void sw_pages_end_scattered(struct user_pages *pages)
@@ -305,52 +310,60 @@ static __always_inline const void *add_scattered(struct user_pages *pages, u64 b
 	return bytes;
 }
 
-/* Returns NULL unless the block may be fetched at once, and is in plain, anonymous memory. */
-static __always_inline const void *hold_plain_page(struct user_pages *pages, u64 block)
-{
-	struct scattered_pages *scattered = &pages->scattered;
-	struct plain_entry entry;
-	struct folio *folio;
-	struct page *page;
-	u64 physical;
-
-	if (unlikely(scattered->count == scattered->batch_end ||
-		     !plain_tables_translate(&scattered->tables, block, &entry, &physical)))
-		return NULL;
-	page = pfn_to_page(PHYS_PFN(physical));
-	folio = page_folio(page);
-	if (unlikely(is_zone_device_page(page) || !folio_try_get(folio)))
-		return NULL;
-	if (likely(page_folio(page) == folio && READ_ONCE(*entry.place) == entry.value &&
-		   folio_test_anon(folio) && !PageHWPoison(page)))
-		return add_scattered(pages, block, __va(physical), folio);
-	put(pages, folio);
-	return NULL;
-}
-
 static noinline const void *fetch_any_scattered(struct user_pages *pages, u64 block)
 {
-	struct scattered_pages *scattered = &pages->scattered;
-	const void *bytes;
 	struct page *page;
 	bool is_executable;
 
-	if (scattered->count == scattered->batch_end && !begin_batch(pages))
-		return NULL;
-	plain_tables_approach(&scattered->tables, block);
-	bytes = hold_plain_page(pages, block);
-	if (bytes)
-		return bytes;
 	page = sw_pages_get_one(pages, block, &is_executable);
 	if (page)
 		return add_scattered(pages, block, page_address(page) + offset_in_page(block),
 				     page_folio(page));
 	/* A fetch in vain counts against the limits too. */
-	scattered->batch_end--;
+	pages->scattered.batch_end--;
 	return NULL;
+}
+
+static noinline const void *put_and_fetch_any(struct user_pages *pages, u64 block,
+					      struct folio *folio)
+{
+	put(pages, folio);
+	return fetch_any_scattered(pages, block);
+}
+
+/* Takes anonymous pages in plain tables itself. Having interrupts off stands in for RCU. */
+static __always_inline const void *fetch_near(struct user_pages *pages, u64 block)
+{
+	struct plain_entry entry;
+	struct folio *folio;
+	struct page *page;
+	u64 physical;
+
+	if (unlikely(!plain_tables_translate(&pages->scattered.tables, block, &entry, &physical)))
+		return fetch_any_scattered(pages, block);
+	page = pfn_to_page(PHYS_PFN(physical));
+	folio = page_folio(page);
+	if (unlikely(is_zone_device_page(page) || !atomic_inc_not_zero(&folio->_refcount)))
+		return fetch_any_scattered(pages, block);
+	if (unlikely(page_folio(page) != folio || READ_ONCE(*entry.place) != entry.value ||
+		     !folio_test_anon(folio) || PageHWPoison(page)))
+		return put_and_fetch_any(pages, block, folio);
+	return add_scattered(pages, block, __va(physical), folio);
+}
+
+static noinline const void *fetch_far(struct user_pages *pages, u64 block)
+{
+	if (pages->scattered.count == pages->scattered.batch_end && !begin_batch(pages))
+		return NULL;
+	if (!plain_tables_approach(&pages->scattered.tables, block))
+		return fetch_any_scattered(pages, block);
+	return fetch_near(pages, block);
 }
 
 const void *sw_pages_fetch_scattered(struct user_pages *pages, u64 block)
 {
-	return hold_plain_page(pages, block) ?: fetch_any_scattered(pages, block);
+	if (unlikely(pages->scattered.count == pages->scattered.batch_end ||
+		     !plain_tables_are_near(&pages->scattered.tables, block)))
+		return fetch_far(pages, block);
+	return fetch_near(pages, block);
 }

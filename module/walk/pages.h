@@ -17,7 +17,7 @@
 #define PAGE_BATCH 32
 #define SCATTERED_BATCH 32
 #define SCATTERED_PAGES 96
-#define SCATTERED_PLACES 256
+#define SCATTERED_PLACES 1024
 #define MAX_ORPHANS 256
 #define NO_BLOCK 1
 
@@ -87,7 +87,7 @@ static inline const void *sw_pages_block(struct user_pages *pages, u64 block, u3
 	if (index >= pages->count) {
 		if (!sw_pages_fetch(pages, block, wanted))
 			return NULL;
-		index = 0;
+		index = (block - pages->start) >> PAGE_SHIFT;
 	}
 	return page_address(pages->held[index]) + offset_in_page(block);
 }
@@ -106,8 +106,12 @@ static inline const void *sw_pages_scattered_block(struct user_pages *pages, u64
 {
 	const struct scattered_place *place = sw_pages_place_of(pages, block);
 
-	return likely(place->block == block) ? place->bytes :
-					       sw_pages_fetch_scattered(pages, block);
+	if (unlikely(place->block != block))
+		return sw_pages_fetch_scattered(pages, block);
+	/* This spares the caller its test. */
+	if (!place->bytes)
+		__builtin_unreachable();
+	return place->bytes;
 }
 
 /* One page apart from those, or NULL. */

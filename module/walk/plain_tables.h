@@ -76,8 +76,13 @@ static inline struct plain_side *plain_tables_side(struct plain_tables *tables,
 	return &tables->sides[(address >> PLAIN_SIDE_SHIFT) % ARRAY_SIZE(tables->sides)];
 }
 
-/* Makes plain_tables_translate() work near @address, if the tables allow. */
-static inline void plain_tables_approach(struct plain_tables *tables, unsigned long address)
+static inline bool plain_tables_are_near(struct plain_tables *tables, unsigned long address)
+{
+	return plain_tables_side(tables, address)->last_address == (address | ~PUD_MASK);
+}
+
+/* Makes them near @address, or returns false. */
+static inline bool plain_tables_approach(struct plain_tables *tables, unsigned long address)
 {
 	pmd_t *pmdp = plain_tables_find_pmd(address);
 
@@ -85,17 +90,16 @@ static inline void plain_tables_approach(struct plain_tables *tables, unsigned l
 		*plain_tables_side(tables, address) =
 			(struct plain_side){ address | ~PUD_MASK,
 					     (unsigned long *)(pmdp - pmd_index(address)) };
+	return pmdp;
 }
 
-/* Returns false unless @address is near a known one, and in memory that has a struct page. */
+/* They must be near @address. Returns false unless that is in memory which has a struct page. */
 static __always_inline bool plain_tables_translate(struct plain_tables *tables,
 						   unsigned long address, struct plain_entry *entry,
 						   u64 *physical)
 {
 	const struct plain_side *side = plain_tables_side(tables, address);
 
-	if (unlikely(side->last_address != (address | ~PUD_MASK)))
-		return false;
 	*entry = plain_entry_in(side->table, address, PMD_SHIFT);
 	if (plain_entry_descend(entry, address, PAGE_SHIFT)) {
 		*physical = entry->value & PTE_PFN_MASK;
@@ -110,8 +114,14 @@ static inline pmd_t *plain_tables_find_pmd(unsigned long address)
 	return NULL;
 }
 
-static inline void plain_tables_approach(struct plain_tables *tables, unsigned long address)
+static inline bool plain_tables_are_near(struct plain_tables *tables, unsigned long address)
 {
+	return false;
+}
+
+static inline bool plain_tables_approach(struct plain_tables *tables, unsigned long address)
+{
+	return false;
 }
 
 static inline bool plain_tables_translate(struct plain_tables *tables, unsigned long address,

@@ -57,13 +57,6 @@ static inline const void *env_scattered_block(struct walk_env *env, u64 block)
 	return block < env->size ? (const u8 *)env->words + block : NULL;
 }
 
-static inline const struct cell *env_skip_unchanged(struct walk_env *env UNUSED,
-						    const struct cell *cell,
-						    const struct cell *end UNUSED)
-{
-	return cell;
-}
-
 /* The rest is for native walks. */
 static const void *env_block(struct walk_env *env UNUSED, u64 block UNUSED, u32 wanted UNUSED)
 {

@@ -22,6 +22,7 @@
 #define CHECK_NS (50 * NSEC_PER_MSEC)
 #define EXIT_NS (100 * NSEC_PER_MSEC)
 #define KEPT_BYTES (32 << 20)
+#define KEPT_IDLE_BYTES (1 << 20)
 
 #define EACH_VECTOR(apply, result)                                                   \
 	apply((result)->names.code.list), apply((result)->names.symbols.spans.list), \
@@ -174,7 +175,8 @@ static __attribute__((noreturn)) void serve(const struct sampler *sampler, int s
 		busy_ns += result.busy_ns;
 		send_result(socket, &result);
 		job_result_free(&result);
-		if (!file.path && (job.kind != JOB_GENERATED_CODE || job.search.is_final))
+		if (!file.path && (job.kind != JOB_GENERATED_CODE || job.search.is_final) &&
+		    mallinfo2().fordblks > KEPT_IDLE_BYTES)
 			malloc_trim(0);
 	}
 	_exit(EXIT_SUCCESS);

@@ -50,6 +50,11 @@ static inline const struct known_interpreter *interpreter_of(const struct runtim
 	return word >> 62 == 2 ? runtimes_of_file(runtimes, STACKWELL_FRAME_FILE(word)) : NULL;
 }
 
+static u64 word_in_interpreter(const struct known_interpreter *known, u64 tagged_word)
+{
+	return frame_word_in_file(known->file, tagged_word % RUNTIME_OFFSETS);
+}
+
 u64 merge_plain_word(const struct runtimes *runtimes, u64 word)
 {
 	const struct known_interpreter *known;
@@ -57,7 +62,7 @@ u64 merge_plain_word(const struct runtimes *runtimes, u64 word)
 	if (!is_tagged(word))
 		return word;
 	known = interpreter_of(runtimes, word);
-	return known ? frame_word_in_file(known->file, word % RUNTIME_OFFSETS) : 0;
+	return known ? word_in_interpreter(known, word) : 0;
 }
 
 static inline bool is_interpreters(const struct merging *merging, u32 index)
@@ -262,13 +267,15 @@ static u64 native_word(const struct merging *merging, u32 index, bool follows_ru
 
 	if (!merging->nr_frames)
 		return merge_plain_word(merging->runtimes, word);
+	if (is_interpreters(merging, index)) {
+		word = is_tagged(word) ? word_in_interpreter(merging->interpreter, word) : word;
+		return facts->fills_file || is_in_loop(merging, index) ? word | MERGED_BIT : word;
+	}
 	if (is_generated(word) && index && is_interpreters(merging, index - 1)) {
 		if (facts->language == LANGUAGE_RUBY)
 			return MERGED_YJIT_CODE;
 		return follows_run ? MERGED_TRAMPOLINE : word;
 	}
-	if (facts->fills_file ? is_interpreters(merging, index) : is_in_loop(merging, index))
-		return merge_plain_word(merging->runtimes, word) | MERGED_BIT;
 	return merge_plain_word(merging->runtimes, word);
 }
 

@@ -14,7 +14,7 @@ struct ruby_layout {
 	u16 context_stack_start, context_stack_size; /* of the native stack */
 	u16 frame_size, frame_pc, frame_iseq, frame_env;
 	u16 imemo_svar, imemo_method, imemo_iseq;
-	u16 iseq_body, body_size, body_code, body_path, body_label;
+	u16 iseq_body, body_size, body_code, body_path, body_label, body_parent;
 	u16 body_lines, body_nr_lines, body_line_index, line_size;
 	u16 method_class, method_definition, definition_id, definition_serial;
 	u16 last_operator, last_preset_id, attached_id, singleton_flag;

@@ -9,6 +9,8 @@
 #define EMBEDDED_LENGTH_SHIFT 14 /* in 3.1 */
 #define IMMEDIATE_TAGS 7
 #define DEFINITION_TYPE_MASK 0xf /* 0 for a method that has an iseq */
+#define ISEQ_TYPE_BLOCK 2
+#define ISEQ_TYPE_MAIN 7
 
 /* In an st_table's entries. */
 #define ENTRY_BYTES 24
@@ -135,11 +137,13 @@ static void open_iseq(const struct ruby_layout *layout)
 
 /*
  * A method's code lasts as long as its definition, which has a serial number. Compaction may put
- * one of its blocks in the place of another, but moves no body. Other code is hashed.
+ * one of its blocks in the place of another, but moves no body. The main script is compiled only
+ * once. Other code is hashed.
  */
 static void identify(const struct ruby_layout *layout, const struct binary *binary)
 {
 	struct label has_no_method = label_new(), done = label_new(), by_contents = label_new();
+	struct label is_no_block = label_new();
 
 	assemble_entry(STACKWELL_ENTRY_IDENTIFY);
 	jump_if_zero(METHOD, has_no_method);
@@ -158,6 +162,13 @@ static void identify(const struct ruby_layout *layout, const struct binary *bina
 	go_on();
 
 	label_place(by_contents);
+	load_part(SCRATCH, BODY, 0, sizeof(u32));
+	jump_if_unequal(SCRATCH, ZERO, ISEQ_TYPE_BLOCK, is_no_block);
+	load(DATA, BODY, layout->body_parent);
+	load(DATA, DATA, layout->iseq_body);
+	load_part(SCRATCH, DATA, 0, sizeof(u32));
+	label_place(is_no_block);
+	jump_if_equal(SCRATCH, ZERO, ISEQ_TYPE_MAIN, done);
 	load(SCRATCH, BODY, layout->body_code);
 	mix(HASH, SCRATCH);
 	load(VALUE, BODY, layout->body_label);

@@ -47,7 +47,9 @@ static bool use_any_relocation(struct binary *binary, u8 to, u8 scratch)
 					 elf_file_data(section) :
 					 NULL;
 
-		for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
+		/* Linkers put the thousands of relative ones first. */
+		for (int i = data ? (int)(data->d_size / sizeof(relocation)) : 0;
+		     i-- && gelf_getrela(data, i, &relocation);) {
 			if (use_relocation(binary, &relocation, to, scratch))
 				return true;
 		}

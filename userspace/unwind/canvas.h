@@ -46,10 +46,15 @@ static inline void canvas_set_edge(struct canvas *canvas, u32 offset, u16 rule)
 	canvas->rule_at[offset] = rule;
 }
 
+static inline u32 canvas_offset_of(const struct canvas *canvas, u64 address)
+{
+	return address - canvas->start + canvas->offset;
+}
+
 /* With the rule of that @number, over addresses that are within reach, and not none. */
 static inline void canvas_stroke(struct canvas *canvas, u64 start, u64 end, u16 number)
 {
-	u32 from = start - canvas->start + canvas->offset, to = from + (end - start);
+	u32 from = canvas_offset_of(canvas, start), to = from + (end - start);
 
 	if (from < canvas->blank_from) {
 		canvas_clear(canvas, from, to);

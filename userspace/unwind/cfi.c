@@ -352,6 +352,8 @@ bool cfi_paint(struct cfi_painter *painter, const struct machine *machine,
 	}
 	*budget -= cost;
 	cfi_program_begin(program, function);
+	if (address < last)
+		canvas_stroke(canvas, address, last, NO_RULE);
 	while (address < last && cfi_program_next_row(program)) {
 		u64 row_end = MIN(program->end, last);
 
@@ -361,7 +363,7 @@ bool cfi_paint(struct cfi_painter *painter, const struct machine *machine,
 		if (memcmp(&known->row, &program->row, sizeof(known->row)) != 0)
 			*known = learn_row(program, machine, canvas);
 		suspect |= known->is_impossible;
-		canvas_stroke(canvas, address, row_end, known->rule);
+		canvas_set_edge(canvas, canvas_offset_of(canvas, address), known->rule);
 		address = row_end;
 	}
 	if (known && start >= canvas->start && program->start <= start && program->end >= end)

@@ -45,13 +45,6 @@ static inline const void *env_scattered_block(struct walk_env *env, u64 block)
 	return env_block(env, block, 1);
 }
 
-static inline const struct cell *env_skip_unchanged(struct walk_env *env __attribute__((unused)),
-						    const struct cell *cell,
-						    const struct cell *end __attribute__((unused)))
-{
-	return cell;
-}
-
 static u64 env_displaced_return(struct walk_env *env, u64 cfa)
 {
 	const struct offline_stack *stack = env->stack;
