@@ -82,7 +82,7 @@ class Program:
 
 
 PROGRAMS = [
-    Program("python3", f"/usr/bin/python3 -S {SOURCES}/busy.py 20", 2.7, target=5),
+    Program("python3", f"/usr/bin/python3 -S {SOURCES}/busy.py 20", 4.5, target=5),
     Program("gcc", f"sh -c 'for i in 1 2 3 4 5; do gcc {ONE_C_FILE}; done'", 14.5, target=15),
     Program("g++", f"g++ {TEMPLATES}", 22.9, target=25),
     Program("clang++", f"clang++ -w {TEMPLATES}", 75.4),

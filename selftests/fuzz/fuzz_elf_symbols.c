@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Whatever an ELF file holds, its functions come sorted and apart, and their names demangle. */
+/*
+ * Whatever an ELF file holds, its functions come sorted and apart, their names demangle, and any
+ * recipe that is made of it is valid.
+ */
 #include <assert.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "elf/symbols.h"
+#include "runtime/interpreter.h"
 #include "symbols/debug/demangle.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -15,7 +19,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int fd = memfd_create("input", 0);
 	Elf *elf = write(fd, data, size) == (ssize_t)size ? elf_file_begin(fd) : NULL;
 	struct symbol_table table = { 0 };
+	struct interpreter interpreter;
+	struct recipe *recipe = interpreter_find(&interpreter, elf, fd, "input");
 
+	assert(!recipe || recipe_is_valid(recipe));
+	free(recipe);
 	if (elf)
 		elf_symbols_read(&table, elf, NULL);
 	for (size_t i = 0; i < table.spans.list.count; i++) {

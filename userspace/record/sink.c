@@ -20,7 +20,7 @@ void sink_init(struct sink *sink, struct kernel_names *kernel, struct images *im
 	AUTO_CLOSE int vdso = open_own_vdso();
 
 	*sink = (struct sink){ .kernel = kernel, .images = images };
-	file_names_read(&sink->own_vdso, vdso, VDSO_NAME, 0);
+	elf_end(file_names_read(&sink->own_vdso, vdso, VDSO_NAME, 0));
 }
 
 static void forget_numbers(struct sink *sink)

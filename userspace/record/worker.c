@@ -78,11 +78,12 @@ static void compile(struct worked_file *file, enum job_kind kind, struct job_res
 static void read_names(const struct worked_file *file, const struct sampler *sampler,
 		       const struct job *job, struct job_result *result)
 {
+	Elf *elf = file_names_read(&result->names, file->fd, file->path, job->origin.pid);
 	struct recipe *recipe = NULL;
 
-	file_names_read(&result->names, file->fd, file->path, job->origin.pid);
-	if (sampler->config.flags & STACKWELL_RUNTIMES && result->names.code.list.count)
-		recipe = interpreter_find(&result->interpreter, file->fd, file->path);
+	if (sampler->config.flags & STACKWELL_RUNTIMES)
+		recipe = interpreter_find(&result->interpreter, elf, file->fd, file->path);
+	elf_end(elf);
 	result->bytes.items = (u8 *)recipe;
 	result->bytes.count = recipe ? recipe_size(recipe->nr_ops) : 0;
 }

@@ -3,9 +3,9 @@
 
 #include "base/text.h"
 
-bool binary_open(struct binary *binary, int fd)
+bool binary_open(struct binary *binary, Elf *elf, int fd)
 {
-	*binary = (struct binary){ .elf = elf_file_map(dup(fd)) };
+	*binary = (struct binary){ .elf = elf, .fd = fd };
 	if (!binary->elf)
 		return false;
 	binary->machine = elf_file_machine(binary->elf);
@@ -21,7 +21,6 @@ bool binary_open(struct binary *binary, int fd)
 void binary_close(struct binary *binary)
 {
 	vector_free(&binary->code.list);
-	elf_end(binary->elf);
 }
 
 /* Returns the name of the next defined symbol that begins with @prefix, or NULL. */

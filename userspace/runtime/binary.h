@@ -9,13 +9,14 @@
 
 struct binary {
 	Elf *elf;
+	int fd;
 	unsigned int machine;
 	struct symbol_section tables[2]; /* the dynamic one, and the other */
 	struct code_segments code;
 };
 
-/* Returns false if @fd, which stays the caller's, is no ELF file with code. */
-bool binary_open(struct binary *binary, int fd);
+/* Returns false if @elf is NULL, or has no code. It and its @fd stay the caller's. */
+bool binary_open(struct binary *binary, Elf *elf, int fd);
 void binary_close(struct binary *binary);
 /* Whose interpreter is in it, if any is. It is cheap, since it is asked of every file. */
 enum language binary_language(const struct binary *binary);

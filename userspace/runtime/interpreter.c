@@ -29,13 +29,13 @@ static struct recipe *make_recipe(struct interpreter *interpreter, struct binary
 	return NULL;
 }
 
-struct recipe *interpreter_find(struct interpreter *interpreter, int fd, const char *path)
+struct recipe *interpreter_find(struct interpreter *interpreter, Elf *elf, int fd, const char *path)
 {
 	struct recipe *recipe = NULL;
 	struct binary binary;
 
 	*interpreter = (struct interpreter){ 0 };
-	if (!binary_open(&binary, fd))
+	if (!binary_open(&binary, elf, fd))
 		return NULL;
 	interpreter->language = binary_language(&binary);
 	if (interpreter->language) {

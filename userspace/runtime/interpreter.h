@@ -3,6 +3,7 @@
 #ifndef RUNTIME_INTERPRETER_H
 #define RUNTIME_INTERPRETER_H
 
+#include <libelf.h>
 #include <stackwell/recipe.h>
 
 #include "recording/model.h"
@@ -40,8 +41,12 @@ struct interpreter {
 	} literals[MAX_LITERALS];
 };
 
-/* Returns the recipe, to be freed; or NULL, for another file or with a refusal. @fd may be -1. */
-struct recipe *interpreter_find(struct interpreter *interpreter, int fd, const char *path);
+/*
+ * Returns the recipe, to be freed; or NULL, for another file or with a refusal. @elf is of @fd, or
+ * NULL.
+ */
+struct recipe *interpreter_find(struct interpreter *interpreter, Elf *elf, int fd,
+				const char *path);
 /* Whether a file of that name most likely is one. */
 bool interpreter_is_likely(const char *path);
 /* Says why a file that was refused has only native frames. */

@@ -49,25 +49,25 @@ static void read_symbols(struct symbol_table *symbols, Elf *elf, const char *pat
 	free(search.refused);
 }
 
-void file_names_read(struct file_names *names, int fd, const char *path, int pid)
+Elf *file_names_read(struct file_names *names, int fd, const char *path, int pid)
 {
 	char magic[SELFMAG];
 	struct stat status;
 	Elf *elf;
 
 	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
-		return;
+		return NULL;
 	elf = elf_file_begin(fd);
 	if (!elf) {
 		/* Some runtimes map code in formats of their own. */
 		if (pread(fd, magic, SELFMAG, 0) < SELFMAG || !memcmp(magic, ELFMAG, SELFMAG))
 			elf_damage_warn(&(struct elf_damage){ .program = "header" }, path);
-		return;
+		return NULL;
 	}
 	names->id = elf_file_build_id(elf);
 	elf_file_code_segments(elf, &names->code);
 	read_symbols(&names->symbols, elf, path, pid);
-	elf_end(elf);
+	return elf;
 }
 
 void file_names_free(struct file_names *names)

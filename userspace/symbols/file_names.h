@@ -16,9 +16,10 @@ struct file_names {
 
 /*
  * Fills the empty @names, and warns of damage. @fd may be -1. @pid, or 0, is a process that maps
- * the file, under whose root its debug file may lie.
+ * the file, under whose root its debug file may lie. Returns the file with what has been read of
+ * it, for elf_end(); or NULL.
  */
-void file_names_read(struct file_names *names, int fd, const char *path, int pid);
+Elf *file_names_read(struct file_names *names, int fd, const char *path, int pid);
 void file_names_free(struct file_names *names);
 bool file_names_equal(const struct file_names *a, const struct file_names *b);
 /* What turns the offsets of the code around @offset into addresses. Each segment has its own. */

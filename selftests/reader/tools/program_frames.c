@@ -30,8 +30,10 @@ static const struct recipe *find_recipe(void *context, u32 file)
 		const char *path = tracee.files.items[nr_examined++].path;
 		AUTO_CLOSE int fd = open(path, O_RDONLY);
 		struct interpreter facts;
-		struct recipe *recipe = interpreter_find(&facts, fd, path);
+		Elf *elf = elf_file_begin(fd);
+		struct recipe *recipe = interpreter_find(&facts, elf, fd, path);
 
+		elf_end(elf);
 		if (facts.refusal)
 			interpreter_explain(&facts, path);
 		if (recipe &&
