@@ -105,7 +105,8 @@ class PythonTest(InterpreterTest):
     def assert_exact(self, depth):
         self.assert_chain(depth, r"^python[^;]*;(_start;)?__libc_start_main[^;]*;[^;]+;"
                                  r"<module> \(chain.py:38\);RUNGS;through_c \(chain.py:21\);"
-                                 r"([^;]+;)*ffi_call[^;]*;([^;]+;)*[_a-zA-Z]*qsort[^;]*;([^;]+;)+"
+                                 r"([^;]+;)*(ffi_call|libffi)[^;]*;"
+                                 r"([^;]+;)*[_a-zA-Z]*qsort[^;]*;([^;]+;)+"
                                  r"compare \(chain.py:17\);spin \(chain.py:1[012]\)(;.*)?$")
 
     def assert_moves(self):

@@ -30,6 +30,7 @@ static const struct ruby_layout layouts[] = {
 #define MAGIC_DUMMY MAGIC(0x7999)
 
 #define MAX_SEARCHED_THREAD_DATA 512
+#define MAX_STACK_WORDS (1LL << 32)
 /* main() has frames above what Ruby takes for the start of its stack. */
 #define STACK_START_SLACK 16384
 
@@ -49,6 +50,7 @@ enum {
 	HEAD_STACK_START,
 	IS_INTERRUPTED = FIRST_FREE_REGISTER + 4,
 	CONTEXT = FIRST_FREE_REGISTER,
+	STACK_WORDS,
 	ENV = FIRST_FREE_REGISTER,
 	ISEQ,
 	METHOD,
@@ -81,7 +83,10 @@ static bool find_context(const struct ruby_layout *layout, struct binary *binary
 	jump_if_zero(CONTEXT, next);
 	try_load(SCRATCH, CONTEXT, layout->context_thread);
 	try_load(SCRATCH, SCRATCH, layout->thread_context);
-	jump_if_equal(SCRATCH, CONTEXT, 0, found);
+	jump_if_unequal(SCRATCH, CONTEXT, 0, next);
+	/* Another variable has the thread, which passes too. That has a pointer in this place. */
+	try_load(STACK_WORDS, CONTEXT, layout->context_words);
+	jump_if_below(STACK_WORDS, ZERO, MAX_STACK_WORDS, found);
 	label_place(next);
 	set(SLOT, SLOT, sizeof(u64));
 	jump_if_below(SLOT, LIMIT, 0, again);
@@ -111,8 +116,7 @@ static bool head(const struct ruby_layout *layout, struct binary *binary)
 	load(FRAME, CONTEXT, layout->context_frame);
 	jump_if_zero(SLOT, ABSENT);
 	jump_if_zero(FRAME, ABSENT);
-	load(STACK_END, CONTEXT, layout->context_words);
-	multiply(STACK_END, STACK_END, sizeof(u64));
+	multiply(STACK_END, STACK_WORDS, sizeof(u64));
 	add(STACK_END, STACK_END, SLOT);
 	set(STACK_START, SLOT, 0);
 	set(ARGUMENT_4, ZERO, 0);

@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 
 #include "base/text.h"
+#include "elf/file.h"
 #include "reader/unwind/tracee.h"
 #include "runtime/merge.h"
 
