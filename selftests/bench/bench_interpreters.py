@@ -13,11 +13,12 @@ from guest import Guest
 
 MOST_ADDED = 5
 MOST_BYTES = 64
+REPEATS = 5
 SPIES = capture(TOP / "selftests/guest/fetch", "conda", "py-spy", "rbspy").strip() + "/bin"
 CASES = [
-    (Program("python", f"/usr/bin/python3 {SOURCES}/documents.py 30", MOST_ADDED), "py-spy",
-     "--format raw --output spied", f"/usr/bin/python3 -S {SOURCES}/chain.py"),
-    (Program("ruby", f"/usr/bin/ruby {SOURCES}/busy.rb 20", MOST_ADDED), "rbspy",
+    (Program("python", f"/usr/bin/python3 {SOURCES}/documents.py 30", MOST_ADDED, repeats=REPEATS),
+     "py-spy", "--format raw --output spied", f"/usr/bin/python3 -S {SOURCES}/chain.py"),
+    (Program("ruby", f"/usr/bin/ruby {SOURCES}/busy.rb 20", MOST_ADDED, repeats=REPEATS), "rbspy",
      "--silent --raw-file raw --format collapsed --file spied",
      f"/usr/bin/ruby --disable-gems {SOURCES}/chain.rb"),
 ]

@@ -6,6 +6,7 @@ settings, beside perf's DWARF mode in the same guest. docs/performance.md has th
 import math
 import re
 import shutil
+import statistics
 import sys
 from dataclasses import dataclass
 
@@ -28,8 +29,8 @@ PROLOGUE = """
 modprobe stackwell; cd /tmp; sysctl -q kernel.randomize_va_space=0; export PYTHONHASHSEED=0
 busy() { awk '/^now at/ { n += $3 } /_sleeptime/ { n -= $3 } END { printf "%.0f", n }' \\
     /proc/timer_list; }
-timed() { local before=$(busy); "${@:2}" >$1.out 2>/share/$1.log; echo $(($(busy) - before)) \\
-    >/share/$1.ns; }
+timed() { local before=$(busy); "${@:2}" >$1.out 2>>/share/$1.log; echo $(($(busy) - before)) \\
+    >>/share/$1.ns; }
 ours() { stackwell record -v -o /share/stackwell.data "$@"; }
 theirs() { perf record -q -B -N -F 999 --call-graph dwarf "$@"; }
 """
@@ -50,6 +51,7 @@ class Program:
     before: str = ""
     after: str = ""
     target: float = math.inf  # what it may not pass, however near the stated figure that is
+    repeats: int = 1  # of a recording, whose cost varies with the files that its samples meet
 
     def script(self, with_perf: bool) -> str:
         """The first run of each command only brings its files into memory."""
@@ -57,16 +59,16 @@ class Program:
         lines = [self.before, f"{command} >/dev/null", f"timed {name}-alone {command}"]
         for recorder in ("ours", "theirs")[:1 + with_perf]:
             record = f"{recorder} {self.options} --"
-            lines += [f"[ -e {recorder} ] || {record} true >{recorder} 2>&1",
-                      f"timed {name}-{recorder}-empty {record} true",
-                      f"timed {name}-{recorder} {record} {command}"]
+            lines += [f"[ -e {recorder} ] || {record} true >{recorder} 2>&1"]
+            lines += [f"timed {name}-{recorder}-empty {record} true",
+                      f"timed {name}-{recorder} {record} {command}"] * self.repeats
         if with_perf:
             lines += [f"timed {name}-script perf script --no-inline -F tid,ip,sym",
                       f"mv {name}-script.out /share; rm perf.data*"]
         return "\n".join([*lines, self.after, ""])
 
-    def took(self, run: str) -> int:
-        return int((SHARE / f"{self.name}-{run}.ns").read_text())
+    def took(self, run: str) -> float:
+        return statistics.fmean(map(int, (SHARE / f"{self.name}-{run}.ns").read_text().split()))
 
     def added(self, recorder: str) -> float:
         recorded = self.took(recorder) - self.took(f"{recorder}-empty")
@@ -74,7 +76,8 @@ class Program:
 
     def whole(self) -> float:
         summary = (SHARE / f"{self.name}-ours.log").read_text()
-        return float(re.findall(r"([\d.]+)% whole, 0 lost", summary)[0])
+        shares = re.findall(r"([\d.]+)% whole, 0 lost", summary)
+        return min(map(float, shares)) if len(shares) == self.repeats else 0
 
     def whole_for_perf(self) -> float:
         stacks = (SHARE / f"{self.name}-script.out").read_text().strip().split("\n\n")
