@@ -89,18 +89,19 @@ def python_agrees(stack):
               if file not in ("<shim>", "__init__")]
     ours = [(file, str(line), name.rpartition(".")[2])
             for name, file, line in reversed(stack.frames)]
-    if theirs[1:] == ours[:len(theirs) - 1] and theirs[0][1] in ("0", first_line(theirs[0])):
-        theirs = theirs[1:]
+    first = next((i for i, frame in enumerate(theirs) if frame not in ours[i:i + 1]), None)
+    if first is not None and may_be_unstarted(theirs[first]):
+        del theirs[first]
     return theirs == ours[:len(theirs)] and (len(theirs) == len(ours) or "..." in stack.theirs)
 
 
-def first_line(frame):
+def may_be_unstarted(frame):
     """A frame that has not begun is at its definition, or its first decorator."""
-    file, line, _ = frame
-    if not line.isdigit() or not os.path.exists(file):
-        return line
+    file, line, name = frame
+    if not line.isdigit() or int(line) <= 1 or name == "<genexpr>" or not os.path.exists(file):
+        return True
     text = Path(file).read_text(errors="replace").splitlines()[int(line) - 1]
-    return line if int(line) <= 1 or re.search(r"\b(def|lambda|for|class) |@|lambda:", text) else ""
+    return re.search(r"\b(def|lambda|for|class) |@|lambda:", text)
 
 
 def ruby_frames_agree(ours, theirs, in_eval):

@@ -25,9 +25,17 @@ def leaves(stacks, name_of):
 
 
 def our_leaf(stack):
-    frames = [frame for frame in stack.split(";") if PROGRAM_FRAME.fullmatch(frame)]
+    """Ruby's C methods count for their callers: rbspy cannot name them in a stripped Ruby."""
+    frames = [frame for frame in stack.split(";")
+              if PROGRAM_FRAME.fullmatch(frame) and frame.endswith(")")]
     if frames:
         return re.sub(r"(?:[\w:<>]+[.#])+(?=[^#.]+$)", "", frames[-1].partition(" (")[0])
+
+
+def rbspys_leaf(stack):
+    frames = [frame for frame in stack.split(";") if "[c function]" not in frame]
+    if frames:
+        return re.sub(r"(?:[\w:]+[.#])+(?=[^#.]+$)", "", frames[-1].partition(" - ")[0])
 
 
 class Spies(RecordTest):
@@ -59,6 +67,4 @@ class Spies(RecordTest):
     def test_ruby(self):
         self.assert_agree(["/usr/bin/ruby", SOURCES / "busy.rb"],
                           ["rbspy", "--silent", "--raw-file", self.folder / "raw", "--format",
-                           "collapsed", "--file"],
-                          lambda stack: re.sub(r"(?:[\w:]+[.#])+(?=[^#.]+$)", "", re.split(
-                              r" \[c function]| - ", stack.rpartition(";")[2])[0]))
+                           "collapsed", "--file"], rbspys_leaf)

@@ -105,7 +105,7 @@ def remade():
 
     names, shared = {}, []
     # Without the GIL, only a collection frees code.
-    repeat(lambda: [call_one(), call_two(), call_two(), gc.collect(0)])
+    repeat(lambda: [call_one(), call_two(), gc.collect(0), call_two(), call_one(), gc.collect(0)])
     print(sum(shared))
 
 
