@@ -164,6 +164,6 @@ class RubyTest(InterpreterTest):
 
     def assert_waits(self):
         stacks = self.waits()
-        self.assert_only(stacks, "nap", "<main>;.*;block in Object#waits;Object#nap;Kernel#sleep")
+        self.assert_only(stacks, "nap;", "<main>;.*;block in Object#waits;Object#nap;Kernel#sleep")
         self.assert_only(stacks, "for_good",
                          "block in Object#waits;Object#blocked_for_good(;Thread::Queue#pop)?")
