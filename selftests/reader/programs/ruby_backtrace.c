@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Preloaded into a Ruby: at SIGUSR1, a copy of the process prints what rb_profile_frames() says. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -62,7 +63,8 @@ static void handle(int number)
 		print_frames();
 		_exit(0);
 	}
-	waitpid((pid_t)child, NULL, 0);
+	/* The signal of Ruby's timer ends a wait, and the frames would come an instant late. */
+	TEMP_FAILURE_RETRY(waitpid((pid_t)child, NULL, 0));
 }
 
 /* Ruby would put its own handler in place of this one. */
