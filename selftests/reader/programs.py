@@ -84,24 +84,12 @@ def python_agrees(stack):
     if not theirs or "<invalid frame>" in stack.theirs or any(
             "???" in file + name for file, _, name in theirs):
         return None
-    # It also shows the frames that Python's other backtraces leave out.
+    # It also shows the interpreter's own frames.
     theirs = [(file, line.replace("???", "0"), name) for file, line, name in theirs
               if file not in ("<shim>", "__init__")]
     ours = [(file, str(line), name.rpartition(".")[2])
             for name, file, line in reversed(stack.frames)]
-    first = next((i for i, frame in enumerate(theirs) if frame not in ours[i:i + 1]), None)
-    if first is not None and may_be_unstarted(theirs[first]):
-        del theirs[first]
     return theirs == ours[:len(theirs)] and (len(theirs) == len(ours) or "..." in stack.theirs)
-
-
-def may_be_unstarted(frame):
-    """A frame that has not begun is at its definition, or its first decorator."""
-    file, line, name = frame
-    if not line.isdigit() or int(line) <= 1 or name == "<genexpr>" or not os.path.exists(file):
-        return True
-    text = Path(file).read_text(errors="replace").splitlines()[int(line) - 1]
-    return re.search(r"\b(def|lambda|for|class) |@|lambda:", text)
 
 
 def ruby_frames_agree(ours, theirs, in_eval):

@@ -7,8 +7,8 @@
 #include "base/cursor.h"
 
 #define MAX_FIELD_TAGS 16
-/* A frame that is there has not begun, and the runtime's own backtraces leave it out. */
-#define LINE_OF_UNSTARTED (~0U)
+/* Marks code that is the interpreter's own. Its frames are left out of stacks. */
+#define LINE_OF_HIDDEN (~0U)
 
 /* By tag. A field that could not be read has no bytes, not even a pointer. */
 struct function_description {

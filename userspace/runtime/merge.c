@@ -253,7 +253,7 @@ static u64 program_word(const struct merging *merging, u32 index)
 	count = count_up_to_address(function->lines.items, function->lines.count,
 				    sizeof(struct line_span), frame->position);
 	line = count ? function->lines.items[count - 1].line : 0;
-	if (line == LINE_OF_UNSTARTED)
+	if (line == LINE_OF_HIDDEN)
 		return MERGED_NO_FRAME;
 	if (index == merging->nr_frames - 1 && merging->merge->lacks_line)
 		line = 0;

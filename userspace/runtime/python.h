@@ -15,7 +15,6 @@ enum python_field {
 	PYTHON_FILE = PYTHON_NAME + 2,
 	PYTHON_LINE_TABLE = PYTHON_FILE + 2,
 	PYTHON_FIRST_LINE,
-	PYTHON_FIRST_TRACEABLE,
 };
 
 /* Fills in the rest of @interpreter. Returns NULL with a refusal. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "runtime/python.h"
 
+#include <string.h>
+
 #include "base/text.h"
 
 /* Bytes of a file's name that were not UTF-8 are kept as these code points plus the byte. */
@@ -89,8 +91,7 @@ static u32 read_delta(struct cursor *table)
 	return value & 1 ? -(value >> 1) : value >> 1;
 }
 
-static void read_entries(struct program_function *function, struct cursor *table, u32 line,
-			 u64 started)
+static void read_entries(struct program_function *function, struct cursor *table, u32 line)
 {
 	for (u64 position = PYTHON_POSITION_BIAS; cursor_left(table);) {
 		u32 first = cursor_integer(table, 1), kind = first >> 3 & 0xf;
@@ -102,8 +103,7 @@ static void read_entries(struct program_function *function, struct cursor *table
 			line += read_delta(table);
 		else if (kind >= ENTRY_ONE_LINE && kind != ENTRY_NO_LINE)
 			line += kind - ENTRY_ONE_LINE;
-		function_add_line(function, MAX(position, started),
-				  kind == ENTRY_NO_LINE ? 0 : line);
+		function_add_line(function, position, kind == ENTRY_NO_LINE ? 0 : line);
 		position += ((first & 7) + 1ULL) * CODE_UNIT;
 	}
 }
@@ -112,20 +112,21 @@ void python_function(struct program_function *function,
 		     const struct function_description *description,
 		     const struct interpreter *interpreter)
 {
-	u64 started = description_number(description, PYTHON_FIRST_TRACEABLE) * CODE_UNIT +
-		      PYTHON_POSITION_BIAS;
 	u32 line = description_number(description, PYTHON_FIRST_LINE);
 	struct cursor table = description->fields[PYTHON_LINE_TABLE];
 
 	function->file = string_field(description, PYTHON_FILE);
 	function->name = function->file ? string_field(description, PYTHON_NAME) : NULL;
-	if (interpreter->minor >= 11) {
-		function_add_line(function, 0, LINE_OF_UNSTARTED);
-		function_add_line(function, started, 0);
-		read_entries(function, &table, line, started);
+	/* From 3.13 on, the interpreter puts a frame of its own under each __init__(). */
+	if (!line && function->name && !strcmp(function->file, "__init__")) {
+		function_add_line(function, 0, LINE_OF_HIDDEN);
 	} else if (table.bytes) {
 		function_add_line(function, 0, line);
-		(interpreter->minor == 9 ? read_pairs_of_3_9 : read_pairs_of_3_10)(function, &table,
-										   line);
+		if (interpreter->minor >= 11)
+			read_entries(function, &table, line);
+		else if (interpreter->minor == 10)
+			read_pairs_of_3_10(function, &table, line);
+		else
+			read_pairs_of_3_9(function, &table, line);
 	}
 }

@@ -13,7 +13,7 @@ struct layout {
 	u16 frame_code, frame_previous, frame_position, frame_copy;
 	u16 frame_is_entry, least_entry; /* a byte, and its least value in an entry to the loop */
 	u16 object_type, object_size, type_size;
-	u16 code_size, code_name, code_file, code_lines, code_first_line, code_first_traceable;
+	u16 code_size, code_name, code_file, code_lines, code_first_line;
 	u16 code_version, code_copies, copies_items;
 	u16 bytes_data;
 	u16 string_length, string_state, string_ascii_data, string_other_data;
@@ -263,10 +263,6 @@ static void describe(const struct layout *layout)
 	describe_string(layout, layout->code_file, PYTHON_FILE);
 	load_part(SCRATCH, CODE, layout->code_first_line, sizeof(u32));
 	put_field(PYTHON_FIRST_LINE, SCRATCH, 0);
-	if (layout->code_first_traceable) {
-		load_part(SCRATCH, CODE, layout->code_first_traceable, sizeof(u32));
-		put_field(PYTHON_FIRST_TRACEABLE, SCRATCH, 0);
-	}
 	load(OBJECT, CODE, layout->code_lines);
 	load(SIZE, OBJECT, layout->object_size);
 	copy_field(PYTHON_LINE_TABLE, OBJECT, layout->bytes_data, SIZE);

@@ -27,6 +27,13 @@ def numbers():
     yield from map(leaf, range(2))
 
 
+def make(generator):
+    """Tracing does not see the call that only makes a generator."""
+    if sys.getprofile():
+        print(f"<module>;work;make;{generator.__name__}")
+    return generator()
+
+
 def fails(depth):
     if not depth:
         raise KeyError
@@ -37,7 +44,7 @@ def work():
     for _ in range(3):
         (Box(1) + Box(2)).twice
         sorted([2, 1], key=leaf)
-        for _ in numbers():
+        for _ in make(numbers):
             leaf(3)
         try:
             fails(2)
