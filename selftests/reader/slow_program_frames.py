@@ -29,10 +29,15 @@ class Steps(unittest.TestCase):
 
 
 class Instants(unittest.TestCase):
-    def assert_agree(self, agrees, command, programs, instants=INSTANTS, **settings):
+    def setUp(self):
+        self.helper = self.enterContext(tempfile.TemporaryDirectory()) + "/backtrace.so"
+        subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", self.helper,
+                        SCRIPTS / "own_backtrace.c"], check=True)
+
+    def assert_agree(self, agrees, command, programs, instants=INSTANTS):
         verdicts = Counter()
         for program in programs:
-            verdicts += judge(watch(instants, *command, program, **settings)[0], agrees)
+            verdicts += judge(watch(instants, *command, program, preload=self.helper)[0], agrees)
         print("#", *command, dict(verdicts))
         self.assertEqual(verdicts["differ"], 0)
         self.assertGreater(verdicts["agree"], 0.99 * (verdicts.total() - verdicts["no reference"]))
@@ -47,13 +52,9 @@ class Instants(unittest.TestCase):
                                                   SCRIPTS / "real.py"], ["imports"], 500)
 
     def test_ruby(self):
-        helper = self.enterContext(tempfile.TemporaryDirectory()) + "/backtrace.so"
-        subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", helper,
-                        SCRIPTS / "ruby_backtrace.c"], check=True)
         self.assert_agree(ruby_agrees, ["/usr/bin/ruby", SCRIPTS / "real.rb"],
-                          ["documents", "server", "requires"], preload=helper)
+                          ["documents", "server", "requires"])
         for specs in RUBIES:
             with self.subTest(specs):
                 self.assert_agree(ruby_agrees, [fetch("conda", *specs) / "bin/ruby",
-                                                SCRIPTS / "real.rb"], ["requires"], 500,
-                                  preload=helper)
+                                                SCRIPTS / "real.rb"], ["requires"], 500)

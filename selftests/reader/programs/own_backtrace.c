@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Preloaded into a Ruby: at SIGUSR1, a copy of the process prints what rb_profile_frames() says. */
+/*
+ * Preloaded into a Ruby or a Python. At SIGUSR1, a copy of the process prints what
+ * rb_profile_frames() or faulthandler says: both can crash on a frame that is half built.
+ */
 #include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
@@ -14,11 +17,13 @@
 
 typedef unsigned long value;
 
-int rb_profile_frames(int start, int limit, value *frames, int *lines);
-value rb_profile_frame_base_label(value frame);
-value rb_profile_frame_method_name(value frame);
-value rb_profile_frame_path(value frame);
-char *rb_string_value_ptr(value *string);
+__attribute__((weak)) int rb_profile_frames(int start, int limit, value *frames, int *lines);
+__attribute__((weak)) value rb_profile_frame_base_label(value frame);
+__attribute__((weak)) value rb_profile_frame_method_name(value frame);
+__attribute__((weak)) value rb_profile_frame_path(value frame);
+__attribute__((weak)) char *rb_string_value_ptr(value *string);
+
+static void (*print_frames)(int signal);
 
 static const char *text_of(value string)
 {
@@ -32,13 +37,14 @@ static void print(const char *text)
 		_exit(1);
 }
 
-static void print_frames(void)
+static void print_ruby_frames(int signal)
 {
 	static value frames[MAX_FRAMES];
 	static int lines[MAX_FRAMES];
 	int count = rb_profile_frames(0, MAX_FRAMES, frames, lines);
 	char line[512];
 
+	(void)signal;
 	for (int i = 0; i < count; i++) {
 		const char *label = text_of(rb_profile_frame_base_label(frames[i]));
 
@@ -50,24 +56,22 @@ static void print_frames(void)
 	print("done\n");
 }
 
-/* That function can crash on a frame that is half built. */
 static void handle(int number)
 {
 	long child = syscall(SYS_fork);
 
-	(void)number;
 	if (!child) {
 		signal(SIGSEGV, _exit);
 		signal(SIGALRM, _exit);
 		alarm(2);
-		print_frames();
+		print_frames(number);
 		_exit(0);
 	}
 	/* The signal of Ruby's timer ends a wait, and the frames would come an instant late. */
 	TEMP_FAILURE_RETRY(waitpid((pid_t)child, NULL, 0));
 }
 
-/* Ruby would put its own handler in place of this one. */
+/* Puts handle() in place of the runtime's handler. */
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int sigaction(int number, const struct sigaction *action, struct sigaction *former)
 {
@@ -75,5 +79,8 @@ int sigaction(int number, const struct sigaction *action, struct sigaction *form
 	int (*real)(int, const struct sigaction *, struct sigaction *) =
 		dlsym(RTLD_NEXT, "sigaction");
 
-	return real(number, action && number == SIGUSR1 ? &ours : action, former);
+	if (!action || number != SIGUSR1 || action->sa_handler == SIG_DFL)
+		return real(number, action, former);
+	print_frames = rb_profile_frames ? print_ruby_frames : action->sa_handler;
+	return real(number, &ours, former);
 }
