@@ -279,19 +279,18 @@ static u64 native_word(const struct merging *merging, u32 index, bool follows_ru
 	return merge_plain_word(merging->runtimes, word);
 }
 
-/* What comes out as it was need not be looked up again. */
-static inline void store(struct merge *merge, u32 index, u64 word)
-{
-	struct user_chain *chain = &merge->chain;
+/* A chain while it is written over. Apart from the chain, these can stay in registers. */
+struct rewriting {
+	u64 *words;
+	u32 unchanged;
+};
 
-	if (index < chain->words.count) {
-		if (chain->words.items[index] == word)
-			return;
-		merge->nr_absent -= chain->words.items[index] == MERGED_NO_FRAME;
-	}
-	merge->nr_absent += word == MERGED_NO_FRAME;
-	chain->unchanged = MIN(chain->unchanged, index);
-	chain->words.items[index] = word;
+/* What comes out as it was need not be looked up again. */
+static inline void store(struct rewriting *to, u32 index, u64 word)
+{
+	if (index < to->unchanged && to->words[index] != word)
+		to->unchanged = index;
+	to->words[index] = word;
 }
 
 static void interleave(const struct merging *merging, struct place at)
@@ -299,23 +298,31 @@ static void interleave(const struct merging *merging, struct place at)
 	u32 count = merging->nr_native + merging->nr_frames;
 	struct merge *merge = merging->merge;
 	struct user_chain *chain = &merge->chain;
+	struct rewriting to;
 
-	for (; chain->words.count > count; chain->words.count--)
-		merge->nr_absent -= chain->words.items[chain->words.count - 1] == MERGED_NO_FRAME;
-	chain->unchanged = MIN(chain->unchanged, count);
+	for (size_t i = at.native + at.frame; merge->nr_absent && i < chain->words.count; i++)
+		merge->nr_absent -= chain->words.items[i] == MERGED_NO_FRAME;
 	vector_reserve(&chain->words, count);
-	while (at.native + at.frame < count) {
-		bool follows_run = at.run && merge->runs.items[at.run - 1].owner == at.native;
+	to = (struct rewriting){ chain->words.items,
+				 MIN(chain->unchanged, MIN(count, chain->words.count)) };
+	for (;; at.run++) {
+		bool is_last = at.run == merge->runs.count;
+		u32 end = is_last ? merging->nr_native : merge->runs.items[at.run].owner;
+		u32 after_run = at.run ? merge->runs.items[at.run - 1].owner : NO_OWNER;
 
-		if (at.run < merge->runs.count && merge->runs.items[at.run].owner == at.native) {
-			for (u32 end = end_of_run(merging, at.run++); at.frame < end; at.frame++)
-				store(merge, at.native + at.frame, program_word(merging, at.frame));
-		} else {
-			store(merge, at.native + at.frame,
-			      native_word(merging, at.native, follows_run));
-			at.native++;
+		for (; at.native < end; at.native++)
+			store(&to, at.native + at.frame,
+			      native_word(merging, at.native, at.native == after_run));
+		if (is_last)
+			break;
+		for (end = end_of_run(merging, at.run); at.frame < end; at.frame++) {
+			u64 word = program_word(merging, at.frame);
+
+			merge->nr_absent += word == MERGED_NO_FRAME;
+			store(&to, at.native + at.frame, word);
 		}
 	}
+	chain->unchanged = to.unchanged;
 	chain->words.count = count;
 }
 

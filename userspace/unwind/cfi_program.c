@@ -6,8 +6,6 @@
 
 #define NO_CIE UINT32_MAX
 
-/* Three instructions have an operand in the low bits of their code. */
-#define PACKED_OPERAND 0x3f
 /* arm64's two ways to say that the return address is signed. The step strips it anyway. */
 #define NEGATE_RA_STATE_WITH_PC 0x2c
 #define NEGATE_RA_STATE 0x2d
@@ -97,8 +95,7 @@ static void set_cfa(struct cfi_row *row, u64 number, s64 offset)
 	row->cfa_offset = offset;
 }
 
-/* Returns false if the instruction makes no sense here. */
-static __attribute__((noinline)) bool execute(struct cfi_program *program, u8 code)
+bool cfi_program_execute(struct cfi_program *program, u8 code)
 {
 	struct cursor *cursor = &program->cursor;
 	struct cfi_row *row = &program->row;
@@ -166,51 +163,6 @@ static __attribute__((noinline)) bool execute(struct cfi_program *program, u8 co
 		set_place(program, number, &place);
 		return true;
 	}
-}
-
-/* Runs those with an @operand of one byte that are most common. Returns whether it was one. */
-static inline bool execute_usual(struct cfi_program *program, u8 code, u8 operand)
-{
-	if (code == DW_CFA_def_cfa_offset && program->row.cfa_kind == CFA_REGISTER) {
-		program->row.cfa_offset = operand;
-		return true;
-	}
-	return (code & ~PACKED_OPERAND) == DW_CFA_offset &&
-	       !(program->followed >> (code & PACKED_OPERAND) & 1);
-}
-
-bool cfi_program_next_row(struct cfi_program *program)
-{
-	struct cursor *cursor = &program->cursor;
-	u64 start = program->end, end = start;
-	const u8 *bytes = cursor->bytes;
-	size_t at = cursor->at;
-
-	program->start = start;
-	while (end == start) {
-		u8 code;
-
-		if (at == cursor->size) {
-			end = program->function_end;
-			break;
-		}
-		code = bytes[at++];
-		if ((code & ~PACKED_OPERAND) == DW_CFA_advance_loc) {
-			end += (code & PACKED_OPERAND) * program->cie.code_alignment;
-		} else if (at < cursor->size && bytes[at] < 0x80 &&
-			   execute_usual(program, code, bytes[at])) {
-			at++;
-		} else if (code != DW_CFA_nop) {
-			cursor->at = at;
-			if (!execute(program, code) || cursor->failed)
-				return false;
-			at = cursor->at;
-			end = program->end;
-		}
-	}
-	cursor->at = at;
-	program->end = MIN(end, program->function_end);
-	return program->end > start;
 }
 
 static struct cursor instructions_cursor(struct frame_section *section,

@@ -3,11 +3,14 @@
 #ifndef UNWIND_CFI_PROGRAM_H
 #define UNWIND_CFI_PROGRAM_H
 
+#include <dwarf.h>
 #include <stackwell/isa.h>
 
 #include "elf/frame_section.h"
 
 #define MAX_REMEMBERED_ROWS 64
+/* Three instructions have an operand in the low bits of their code. */
+#define PACKED_OPERAND 0x3f
 
 /* The registers that are followed. */
 enum cfi_column {
@@ -72,8 +75,54 @@ void cfi_program_init(struct cfi_program *program, const struct isa *isa,
 		      struct frame_section *section);
 /* Goes to before the first row of one of the section's functions. */
 void cfi_program_begin(struct cfi_program *program, const struct fde_range *function);
+/* Runs the instruction @code, whose operands are at the cursor. Returns false for nonsense. */
+bool cfi_program_execute(struct cfi_program *program, u8 code);
+
+/* Runs those with an @operand of one byte that are most common. Returns whether it was one. */
+static inline bool cfi_program_execute_usual(struct cfi_program *program, u8 code, u8 operand)
+{
+	if (code == DW_CFA_def_cfa_offset && program->row.cfa_kind == CFA_REGISTER) {
+		program->row.cfa_offset = operand;
+		return true;
+	}
+	return (code & ~PACKED_OPERAND) == DW_CFA_offset &&
+	       !(program->followed >> (code & PACKED_OPERAND) & 1);
+}
+
 /* Returns false at the function's end, or before it if an instruction is damaged or unknown. */
-bool cfi_program_next_row(struct cfi_program *program);
+static inline bool cfi_program_next_row(struct cfi_program *program)
+{
+	struct cursor *cursor = &program->cursor;
+	u64 start = program->end, end = start;
+	const u8 *bytes = cursor->bytes;
+	size_t at = cursor->at;
+
+	program->start = start;
+	while (end == start) {
+		u8 code;
+
+		if (at == cursor->size) {
+			end = program->function_end;
+			break;
+		}
+		code = bytes[at++];
+		if ((code & ~PACKED_OPERAND) == DW_CFA_advance_loc) {
+			end += (code & PACKED_OPERAND) * program->cie.code_alignment;
+		} else if (at < cursor->size && bytes[at] < 0x80 &&
+			   cfi_program_execute_usual(program, code, bytes[at])) {
+			at++;
+		} else if (code != DW_CFA_nop) {
+			cursor->at = at;
+			if (!cfi_program_execute(program, code) || cursor->failed)
+				return false;
+			at = cursor->at;
+			end = program->end;
+		}
+	}
+	cursor->at = at;
+	program->end = MIN(end, program->function_end);
+	return program->end > start;
+}
 
 /* A step of a DWARF expression: a DW_OP_* code and its operands. */
 struct cfi_operation {
