@@ -308,6 +308,30 @@ TEST_F(recipes, an_object_is_described_once_until_it_changes_or_grows_old)
 	EXPECT_EQ((u32)TOY_FUNCTIONS, descriptions);
 }
 
+TEST_F(recipes, a_name_whose_page_is_missing_is_tried_again_for_a_while)
+{
+	char *untouched = map_memory(page_size(), MAP_PRIVATE);
+	u32 tries = 0;
+
+	toy_build(TOY_FUNCTIONS);
+	toy.functions[0].name = (uintptr_t)untouched;
+	start(self);
+	require_whole(self);
+	EXPECT_FALSE(is_described(&self->sample, 0));
+	*(volatile char *)untouched = 'x';
+	require_whole(self);
+	EXPECT_TRUE(is_described(&self->sample, 0));
+
+	munmap(untouched, page_size());
+	toy.functions[0].stamp++;
+	for (int i = 0; i < 100; i++) {
+		require_whole(self);
+		tries += self->sample.nr_objects;
+	}
+	EXPECT_GT(tries, 16U);
+	EXPECT_LT(tries, 64U);
+}
+
 TEST_F(recipes, an_endless_loop_ends)
 {
 	for (int entry = 0; entry < STACKWELL_ENTRY_CODE; entry++) {

@@ -31,6 +31,7 @@ struct evaluator {
 	u8 *fields; /* where the next goes */
 	u32 room; /* for those */
 	bool lacked_room;
+	bool lacked_page; /* of a field */
 };
 
 static inline u64 recipe_mix(u64 hash, u64 value)
@@ -119,8 +120,10 @@ OUT_OF_LINE void recipe_copy(struct evaluator *evaluator, u8 tag, u64 address, u
 	if (!to)
 		return;
 	for (u32 done = 0; done < STACKWELL_FIELD_BYTES(field); done += CELL_BYTES) {
-		if (--evaluator->ops_left < 0 || !recipe_read(evaluator, address + done, to++))
+		if (--evaluator->ops_left < 0 || !recipe_read(evaluator, address + done, to++)) {
+			evaluator->lacked_page |= address != 0;
 			return;
+		}
 	}
 	recipe_end_field(evaluator, to);
 }

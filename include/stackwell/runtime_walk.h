@@ -11,10 +11,14 @@
 
 #define DESCRIBED_KEYS 2048
 #define CHECKPOINT_PLACES 1024
+/* A page that the kernel is moving or splitting is soon back, but one in swap may never be. */
+#define RETRIES_AT_ONCE 32
+#define WALKS_PER_RETRY 8
 
 /* The objects that one ring's reader has had descriptions of. Changing @salt forgets them all. */
 struct described {
 	u64 salt;
+	u32 walks_owed; /* for descriptions that lacked a page, and were left to be tried again */
 	u64 keys[DESCRIBED_KEYS];
 };
 
@@ -49,7 +53,7 @@ static inline bool described_has(struct described *described, u64 key)
 	return pair[0] == key + described->salt || pair[1] == key + described->salt;
 }
 
-/* Returns false if there was no room. One that cannot be read is not tried again. */
+/* Returns false if a later walk should try again. */
 OUT_OF_LINE bool runtime_describe(struct runtime_walk *run, const struct frame *object, u64 key)
 {
 	struct evaluator *evaluator = &run->runtime->evaluator;
@@ -65,7 +69,7 @@ OUT_OF_LINE bool runtime_describe(struct runtime_walk *run, const struct frame *
 	evaluator->log = NULL;
 	evaluator->fields = run->descriptions + sizeof(segment);
 	evaluator->room = run->room - sizeof(segment);
-	evaluator->lacked_room = false;
+	evaluator->lacked_room = evaluator->lacked_page = false;
 	result = recipe_run(evaluator, STACKWELL_ENTRY_DESCRIBE, r);
 	evaluator->has_tried_in_vain = false;
 	evaluator->log = log;
@@ -78,6 +82,11 @@ OUT_OF_LINE bool runtime_describe(struct runtime_walk *run, const struct frame *
 	*(struct stackwell_segment *)run->descriptions = segment;
 	run->descriptions += sizeof(segment) + segment.size;
 	run->room -= sizeof(segment) + segment.size;
+	if ((evaluator->lacked_page || result == STACKWELL_END_UNREADABLE) &&
+	    run->described->walks_owed < RETRIES_AT_ONCE * WALKS_PER_RETRY) {
+		run->described->walks_owed += WALKS_PER_RETRY;
+		return false;
+	}
 	pair[1] = pair[0];
 	pair[0] = key + run->described->salt;
 	return true;
@@ -256,6 +265,7 @@ OUT_OF_LINE void runtime_walk_run(struct runtime_walk *run, struct walk *walk,
 		run->places[runtime_hash(walk->memo->checkpoints[i].frame.pc, CHECKPOINT_PLACES)] =
 			i;
 	identities_begin_walk(run->identities);
+	run->described->walks_owed -= !!run->described->walks_owed;
 	walk->end = end == WALK_GOES_ON ? runtime_walk_frames(run, walk) : end;
 	if (walk->unwinder.memory.log_overflowed || walk->end != STACKWELL_END_WHOLE)
 		walk->repeatable = false;

@@ -110,7 +110,8 @@ class PythonTest(InterpreterTest):
                                  r"compare \(chain.py:17\);spin \(chain.py:1[012]\)(;.*)?$")
 
     def assert_moves(self):
-        stacks = self.moves("without_gil", "generators", "coroutines", "forked", "remade",
+        # Free-threaded 3.13 frees no code once a second thread has begun.
+        stacks = self.moves("remade", "without_gil", "generators", "coroutines", "forked",
                             "foreign_names")
         local = r"(\w+\.<locals>\.)?"
         self.assert_only(stacks, "compress", rf"(Thread\.)?_bootstrap;.*run;repeat;{local}compress")
