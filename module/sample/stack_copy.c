@@ -11,6 +11,7 @@
 /* Of a stack whose bounds are not known, as a coroutine's are not. */
 #define GUESSED_BYTES SZ_512K
 #define MAX_THREAD_STACK SZ_64M
+#define MAX_GROWTH SZ_256K
 /* A program chooses the bounds of its stack, and what is in it. */
 #define MAX_HOLES 4096
 #define MAX_LOOKUPS 2048
@@ -153,6 +154,8 @@ static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 	/* A C library keeps this word with a thread's other data, at the top of its stack. */
 	u64 thread_top = (unsigned long)current->clear_child_tid;
 	u64 own_top = thread_group_leader(current) ? mm->start_stack : thread_top;
+	/* In the fault that grows the main stack, the stack pointer is below its mapping. */
+	u64 main_size = (READ_ONCE(mm->stack_vm) << PAGE_SHIFT) + MAX_GROWTH;
 	bool is_in_handler = sp - current->sas_ss_sp < current->sas_ss_size;
 
 	/* Seen from a handler's own stack, it may be a frame that had returned before the signal.
@@ -163,7 +166,7 @@ static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 		copier->has_bounds = false;
 		if (own_top > GUESSED_BYTES)
 			copy_range(copier, own_top - GUESSED_BYTES, own_top, true);
-	} else if (mm->start_stack - sp <= READ_ONCE(mm->stack_vm) << PAGE_SHIFT) {
+	} else if (mm->start_stack - sp <= main_size) {
 		copy_range(copier, start, mm->start_stack + 1, true);
 	} else if (thread_top - sp <= MAX_THREAD_STACK) {
 		copy_range(copier, start, thread_top, true);

@@ -82,75 +82,71 @@ static char *qualified_name(const struct function_description *description,
 	return name;
 }
 
-/* The index counts the entries that begin at or before each of the first positions. */
-static u64 early_rank(struct cursor *index, u32 position)
+struct line_entries {
+	struct cursor bytes;
+	u64 entry_size;
+	u64 code;
+};
+
+/* @rank counts from 1. A frame's pc is that of the instruction after the one that it runs. */
+static inline void add_entry(struct program_function *function, struct line_entries *entries,
+			     u64 rank, u64 position)
 {
-	cursor_seek(index, position / RUBY_RANKS_PER_WORD * sizeof(u64));
-	return cursor_integer(index, sizeof(u64)) >> position % RUBY_RANKS_PER_WORD * RANK_BITS &
-	       ((1 << RANK_BITS) - 1);
+	u32 line;
+
+	cursor_seek(&entries->bytes, (rank - 1) * entries->entry_size);
+	line = cursor_integer(&entries->bytes, sizeof(u32));
+	function_add_line(function, entries->code + (position + !!position) * sizeof(u64),
+			  line >> 31 ? 0 : line);
 }
 
-/* For the later ones it has a bit each. Returns those from @position to the end of their word. */
-static u64 late_beginnings(struct cursor *index, u32 position)
+/*
+ * For each of the first positions, @index counts the entries that begin there or before. For the
+ * later ones it has a bit each. Returns the position up to which it could be read.
+ */
+static u64 add_entries(struct program_function *function, struct line_entries *entries,
+		       struct cursor index, u64 words)
 {
-	u32 bit = (position - RUBY_RANKED_POSITIONS) % BLOCK_POSITIONS;
+	u64 position, rank = 0, bits = 0;
 
-	cursor_seek(index, RUBY_RANKS_BYTES +
-				   ((position - RUBY_RANKED_POSITIONS) / BLOCK_POSITIONS + 1) *
-					   RUBY_BLOCK_BYTES -
-				   BLOCK_POSITIONS / 8 + bit / 64 * sizeof(u64));
-	return cursor_integer(index, sizeof(u64)) >> bit % 64;
-}
-
-/* Moves *@position on to where the entry after the first @rank begins. Returns that one's rank. */
-static u64 next_entry(struct cursor *index, u64 *position, u64 rank, u64 words)
-{
-	for (; *position < MIN(words, RUBY_RANKED_POSITIONS); ++*position) {
-		u64 next = early_rank(index, *position);
-
-		if (next != rank)
-			return next;
-	}
-	for (; *position < words; *position += 64 - (*position - RUBY_RANKED_POSITIONS) % 64) {
-		u64 bits = late_beginnings(index, *position);
-
-		if (bits) {
-			*position += __builtin_ctzll(bits);
-			break;
+	for (position = 0; position < MIN(words, RUBY_RANKED_POSITIONS); position++) {
+		bits = position % RUBY_RANKS_PER_WORD ? bits >> RANK_BITS :
+							cursor_integer(&index, sizeof(u64));
+		if (index.failed)
+			return position;
+		if (bits % (1 << RANK_BITS) != rank) {
+			rank = bits % (1 << RANK_BITS);
+			add_entry(function, entries, rank, position);
 		}
 	}
-	return rank + 1;
+	for (; position < words; position += 64) {
+		if ((position - RUBY_RANKED_POSITIONS) % BLOCK_POSITIONS == 0)
+			cursor_seek(&index, index.at + RUBY_BLOCK_BYTES - BLOCK_POSITIONS / 8);
+		bits = cursor_integer(&index, sizeof(u64));
+		if (index.failed)
+			return position;
+		for (; bits && position + __builtin_ctzll(bits) < words; bits &= bits - 1)
+			add_entry(function, entries, ++rank, position + __builtin_ctzll(bits));
+	}
+	return words;
 }
 
-/* A frame's pc is that of the instruction after the one that it runs. */
 static void read_lines(struct program_function *function,
 		       const struct function_description *description)
 {
-	struct cursor index = description->fields[RUBY_LINE_INDEX];
-	struct cursor lines = description->fields[RUBY_LINES];
-	u64 words = description_number(description, RUBY_CODE_WORDS), rank = 0, position;
-	u64 entry_size = description_number(description, RUBY_LINE_BYTES);
-	u64 code = description_number(description, RUBY_CODE);
+	struct line_entries entries = { description->fields[RUBY_LINES],
+					description_number(description, RUBY_LINE_BYTES),
+					description_number(description, RUBY_CODE) };
+	u64 words = description_number(description, RUBY_CODE_WORDS);
 
-	if (words > MAX_CODE_WORDS || code >> 63)
+	if (words > MAX_CODE_WORDS || entries.code >> 63)
 		return;
-	for (position = 0; position < words; position++) {
-		u32 line;
-
-		if (lines.size != entry_size)
-			rank = next_entry(&index, &position, rank, words);
-		else if (rank++)
-			position = words;
-		if (position >= words)
-			break;
-		cursor_seek(&lines, (rank - 1) * entry_size);
-		line = cursor_integer(&lines, sizeof(u32));
-		if (index.failed || lines.failed)
-			break;
-		function_add_line(function, code + (position + !!position) * sizeof(u64),
-				  line >> 31 ? 0 : line);
-	}
-	function_add_line(function, code + (MIN(position, words) + 1) * sizeof(u64), 0);
+	/* A single entry has no index. */
+	if (entries.bytes.size == entries.entry_size)
+		add_entry(function, &entries, 1, 0);
+	else
+		words = add_entries(function, &entries, description->fields[RUBY_LINE_INDEX], words);
+	function_add_line(function, entries.code + (words + 1) * sizeof(u64), 0);
 }
 
 void ruby_function(struct program_function *function,

@@ -74,8 +74,10 @@ static bool find_context(const struct ruby_layout *layout, struct binary *binary
 	GElf_Sym variable;
 
 	if (size && binary_symbol(binary, "ruby_current_ec", &variable)) {
-		set(SLOT, SLOT, (s64)variable.st_value);
-		size = sizeof(u64);
+		try_load(CONTEXT, SLOT, (s64)variable.st_value);
+		jump_if_zero(CONTEXT, ABSENT);
+		load(STACK_WORDS, CONTEXT, layout->context_words);
+		return true;
 	}
 	set(LIMIT, SLOT, (s64)MIN(size, MAX_SEARCHED_THREAD_DATA));
 	again = label_here();
