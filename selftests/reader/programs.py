@@ -96,7 +96,8 @@ def ruby_frames_agree(ours, theirs, in_eval):
     """rb_profile_frames() names a block, and code from eval(), for the method around it."""
     (name, file, line), (label, path, their_line) = ours, theirs
     is_inside_method = " in " in name or name.startswith("<") or (in_eval and file)
-    return line == int(their_line) and (is_inside_method or (bare(name), file) == (bare(label), path))
+    is_same = (bare(name), file) == (bare(label), path)
+    return line == int(their_line) and (is_inside_method or is_same)
 
 
 def ruby_agrees(stack):

@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """Whole stacks without frame pointers. host/slow_coverage.py has the larger programs."""
 
+import os
 import re
 import shutil
+import signal
+import subprocess
 from pathlib import Path
 
-from support import BUILT, LIBC_START, SOURCES, RecordTest, run, summary_count
+from support import (BUILT, LIBC_START, SOURCES, STACKWELL, RecordTest, run, summary_count,
+                     wait_until)
 
 MAIN = f"{LIBC_START};main"
 RAISE = r"raise;[\w;]*__restore_rt"
@@ -65,6 +69,15 @@ class Unwind(RecordTest):
         summary = self.record("--table-memory 1B -e cpu-clock:u -F 99", BUILT / "ladder", 50, 5000)
         self.assertIn("raise --table-memory", summary)
         self.assert_ladder(LIBC_START, 50)
+
+    def test_the_recorder_hurries_only_while_copies_are_large(self):
+        program = self.start(BUILT / "ladder", 2000, 100000000)
+        recorder = self.start(STACKWELL, "record", "-q", "-o", self.file, "--table-memory", "1B",
+                              "-m", "512K", "-F", 19, "-p", program.pid, stderr=subprocess.DEVNULL)
+        wait_until(lambda: os.getpriority(os.PRIO_PROCESS, recorder.pid) == -10)
+        program.send_signal(signal.SIGSTOP)
+        wait_until(lambda: os.getpriority(os.PRIO_PROCESS, recorder.pid) == 0)
+        self.assertIsNone(recorder.poll())
 
     def test_the_summary_names_the_file_that_stacks_break_in(self):
         summary = self.record("--call-graph fp -e cpu-clock:u -F 99", BUILT / "ladder-fp", 5, 5000)

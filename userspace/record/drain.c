@@ -4,11 +4,13 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "record/haste.h"
 #include "record/stacks.h"
 #include "record/unwinder.h"
 #include "record/waiting_sample.h"
 
 #define MAX_WAITING_BYTES (64U << 20)
+#define LARGE_COPIES_PER_RING 32
 /* In frames. A sample counts as several. */
 #define WORK_PER_TURN 16384
 #define WORK_PER_SAMPLE 16
@@ -345,6 +347,9 @@ static int take_records(struct drain *drain, size_t index)
 
 		if (!size)
 			return fail("the ring of CPU %u holds a malformed record", ring->cpu);
+		if (size >= ring_size / LARGE_COPIES_PER_RING && sample.ring.header &&
+		    sample.ring.registers)
+			haste_begin();
 		if (sample.ring.header)
 			take_record(drain, state, &sample);
 		drain->stacks.frames_done += size / 64;

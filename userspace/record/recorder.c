@@ -10,6 +10,7 @@
 #include "events/busy_processes.h"
 #include "events/child.h"
 #include "record/drain.h"
+#include "record/haste.h"
 #include "record/preamble.h"
 #include "record/requests.h"
 
@@ -333,6 +334,7 @@ static int do_chores(u64 drained_from)
 		recorder.sweep_at = now + SWEEP_NS - LIVE_FLUSH_NS / 2;
 		catalog_sweep(&recorder.catalog);
 		sampler_sweep(&recorder.sampler);
+		haste_sweep();
 	}
 	if (now < MIN(recorder.flush_at, recorder.switch_at))
 		return 0;

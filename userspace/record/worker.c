@@ -16,6 +16,7 @@
 #include "base/process.h"
 #include "base/system_file.h"
 #include "elf/variables.h"
+#include "record/haste.h"
 #include "record/vdso.h"
 #include "unwind/compile.h"
 
@@ -154,6 +155,7 @@ static __attribute__((noreturn)) void serve(const struct sampler *sampler, int s
 	u64 busy_ns = 0;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	haste_end();
 	/* A mapped file has shrunk, or its disk has failed. That is worth no core dump. */
 	signal(SIGBUS, _exit);
 	/* One that hangs must not keep the recorder's output open, nor any pipe. */

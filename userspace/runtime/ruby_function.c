@@ -145,7 +145,8 @@ static void read_lines(struct program_function *function,
 	if (entries.bytes.size == entries.entry_size)
 		add_entry(function, &entries, 1, 0);
 	else
-		words = add_entries(function, &entries, description->fields[RUBY_LINE_INDEX], words);
+		words = add_entries(function, &entries, description->fields[RUBY_LINE_INDEX],
+				    words);
 	function_add_line(function, entries.code + (words + 1) * sizeof(u64), 0);
 }
 
