@@ -126,24 +126,30 @@ static bool head(const struct ruby_layout *layout, struct binary *binary)
 	return has_context;
 }
 
-/* Jumps to @found if METHOD is a method's entry. Otherwise it leaves its type in KIND. */
-static void test_method(const struct ruby_layout *layout, struct label found)
+/* Jumps if METHOD is a method's entry, or 0. Otherwise it leaves its type in KIND. */
+static void test_method(const struct ruby_layout *layout, struct label found, struct label is_empty)
 {
-	struct label is_none = label_new();
-
-	set(KIND, ZERO, 0);
-	jump_if_zero(METHOD, is_none);
-	load_part(KIND, METHOD, 0, sizeof(u16));
+	jump_if_zero(METHOD, is_empty);
+	load(KIND, METHOD, 0);
 	mask(KIND, KIND, RUBY_IMEMO_MASK);
 	jump_if_equal(KIND, ZERO, RUBY_IMEMO(layout->imemo_method), found);
-	label_place(is_none);
+}
+
+/* Where $~ has been set, that takes the method's place, and keeps it. Follows test_method(). */
+static void test_kept_method(const struct ruby_layout *layout, struct label found,
+			     struct label otherwise)
+{
+	jump_if_unequal(KIND, ZERO, RUBY_IMEMO(layout->imemo_svar), otherwise);
+	load(METHOD, METHOD, SVAR_METHOD);
+	test_method(layout, found, otherwise);
+	jump(otherwise);
 }
 
 /* Sets METHOD, or clears it. A block's is in the environment that the block was made in. */
 static void find_method(const struct ruby_layout *layout)
 {
 	struct label found = label_new(), none = label_new(), outermost = label_new();
-	struct label again, is_no_eval = label_new();
+	struct label again, is_no_eval = label_new(), is_empty = label_new();
 
 	set(LIMIT, FLAGS, 0);
 	again = label_here();
@@ -153,7 +159,8 @@ static void find_method(const struct ruby_layout *layout)
 	set(ISEQ, ISEQ, RUBY_FROM_EVAL);
 	label_place(is_no_eval);
 	load(METHOD, ENV, ENV_METHOD);
-	test_method(layout, found);
+	test_method(layout, found, is_empty);
+	label_place(is_empty);
 	mask(SCRATCH, LIMIT, FLAG_LOCAL);
 	jump_unless_zero(SCRATCH, outermost);
 	load(ENV, ENV, ENV_PARENT);
@@ -161,30 +168,25 @@ static void find_method(const struct ruby_layout *layout)
 	load(LIMIT, ENV, ENV_FLAGS);
 	jump(again);
 
-	/* Where $~ has been set, that takes the method's place, and keeps it. */
 	label_place(outermost);
-	jump_if_unequal(KIND, ZERO, RUBY_IMEMO(layout->imemo_svar), none);
-	load(METHOD, METHOD, SVAR_METHOD);
-	test_method(layout, found);
+	jump_if_zero(METHOD, found);
+	test_kept_method(layout, found, none);
 	label_place(none);
 	set(METHOD, ZERO, 0);
 	label_place(found);
 }
 
-/* Most frames have their own method's entry at once. Jumps to @otherwise with any other. */
-static void take_own_method(const struct ruby_layout *layout, struct label otherwise)
+/* FRAME has moved on to the caller's by then. */
+static void load_position(const struct ruby_layout *layout)
 {
-	load(METHOD, ENV, ENV_METHOD);
-	jump_if_zero(METHOD, otherwise);
-	load(SCRATCH, METHOD, 0);
-	mask(SCRATCH, SCRATCH, RUBY_IMEMO_MASK);
-	jump_if_unequal(SCRATCH, ZERO, RUBY_IMEMO(layout->imemo_method), otherwise);
+	load(POSITION, FRAME, (s64)layout->frame_pc - layout->frame_size);
 }
 
-static void emit_code_frame(void)
+static void emit_code_frame(const struct ruby_layout *layout)
 {
 	struct label done = label_new();
 
+	load_position(layout);
 	emit_frame(ISEQ, METHOD, POSITION);
 	mask(SCRATCH, FLAGS, FLAG_FINISH);
 	jump_if_zero(SCRATCH, done);
@@ -197,12 +199,11 @@ static void next(const struct ruby_layout *layout)
 {
 	static const u32 with_code[] = { MAGIC_BLOCK, MAGIC_CLASS, MAGIC_EVAL, MAGIC_RESCUE };
 	struct label is_no_method = label_new(), is_not_c = label_new(), has_code = label_new();
-	struct label seek_c_method = label_new(), has_c_method, done = label_new();
+	struct label has_method = label_new(), has_c_method = label_new(), done = label_new();
 	struct label is_past_frames = label_new();
 
 	assemble_entry(STACKWELL_ENTRY_NEXT);
 	jump_if_below(STACK_END, FRAME, layout->frame_size, is_past_frames);
-	load(POSITION, FRAME, layout->frame_pc);
 	load(ISEQ, FRAME, layout->frame_iseq);
 	load(ENV, FRAME, layout->frame_env);
 	set(FRAME, FRAME, layout->frame_size);
@@ -210,22 +211,22 @@ static void next(const struct ruby_layout *layout)
 	mask(KIND, FLAGS, MAGIC_MASK);
 	jump_if_unequal(KIND, ZERO, MAGIC_METHOD, is_no_method);
 	jump_if_zero(ISEQ, CHANGING);
-	take_own_method(layout, has_code);
-	emit_code_frame();
+	load(METHOD, ENV, ENV_METHOD);
+	test_method(layout, has_method, has_code);
+	test_kept_method(layout, has_method, has_code);
+	label_place(has_method);
+	emit_code_frame(layout);
 
 	label_place(is_no_method);
 	jump_if_unequal(KIND, ZERO, MAGIC_C_METHOD, is_not_c);
 	jump_unless_zero(ISEQ, CHANGING);
-	take_own_method(layout, seek_c_method);
-	has_c_method = label_here();
+	load(METHOD, ENV, ENV_METHOD);
+	test_method(layout, has_c_method, CHANGING);
+	test_kept_method(layout, has_c_method, CHANGING);
+	label_place(has_c_method);
 	emit_frame(ZERO, METHOD, ZERO);
 	label_place(done);
 	go_on();
-
-	label_place(seek_c_method);
-	find_method(layout);
-	jump_if_zero(METHOD, CHANGING);
-	jump(has_c_method);
 
 	label_place(is_not_c);
 	for (size_t i = 0; i < ARRAY_SIZE(with_code); i++)
@@ -234,12 +235,13 @@ static void next(const struct ruby_layout *layout)
 	jump_if_equal(KIND, ZERO, MAGIC_DUMMY, done);
 	jump_if_unequal(KIND, ZERO, MAGIC_TOP, CHANGING);
 	/* What calls C outside any method has one that runs nothing. */
+	load_position(layout);
 	jump_if_zero(POSITION, done);
 	label_place(has_code);
 	jump_if_zero(ISEQ, CHANGING);
 	set(ISEQ, ISEQ, RUBY_IS_INNER);
 	find_method(layout);
-	emit_code_frame();
+	emit_code_frame(layout);
 
 	label_place(is_past_frames);
 	jump_if_equal(FRAME, STACK_END, 0, WHOLE);
