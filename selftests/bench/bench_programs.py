@@ -60,8 +60,9 @@ class Program:
         for recorder in ("ours", "theirs")[:1 + with_perf]:
             record = f"{recorder} {self.options} --"
             lines += [f"[ -e {recorder} ] || {record} true >{recorder} 2>&1"]
-            lines += [f"timed {name}-{recorder}-empty {record} true",
-                      f"timed {name}-{recorder} {record} {command}"] * self.repeats
+            timings = [f"timed {name}-{recorder}-empty {record} true",
+                       f"timed {name}-{recorder} {record} {command}"]
+            lines += timings * (self.repeats if recorder == "ours" else 1)
         if with_perf:
             lines += [f"timed {name}-script perf script --no-inline -F tid,ip,sym",
                       f"mv {name}-script.out /share; rm perf.data*"]
@@ -85,11 +86,12 @@ class Program:
 
 
 PROGRAMS = [
-    Program("python3", f"/usr/bin/python3 -S {SOURCES}/busy.py 20", 4.5, target=5),
-    Program("gcc", f"sh -c 'for i in 1 2 3 4 5; do gcc {ONE_C_FILE}; done'", 14.5, target=15),
-    Program("g++", f"g++ {TEMPLATES}", 22.9, target=25),
-    Program("clang++", f"clang++ -w {TEMPLATES}", 75.4),
-    Program("postgres", "pgbench -n -c 4 -t 250", 21.7, "-a", POSTGRES, "server pg_ctl stop"),
+    Program("python3", f"/usr/bin/python3 -S {SOURCES}/busy.py 20", 4.6, target=5, repeats=5),
+    Program("gcc", f"sh -c 'for i in 1 2 3 4 5; do gcc {ONE_C_FILE}; done'", 13.8, target=15,
+            repeats=3),
+    Program("g++", f"g++ {TEMPLATES}", 21.9, target=25),
+    Program("clang++", f"clang++ -w {TEMPLATES}", 68.5),
+    Program("postgres", "pgbench -n -c 4 -t 250", 17.7, "-a", POSTGRES, "server pg_ctl stop"),
 ]
 
 
