@@ -38,9 +38,10 @@ static inline u64 description_number(const struct function_description *descript
 	return cursor_integer(&field, sizeof(u64));
 }
 
-/* From @start on, which is no less than the last. */
+/* From @start on, which is no less than the last. A negative @line is none. */
 static inline void function_add_line(struct program_function *function, u64 start, u32 line)
 {
+	line = line >> 31 ? 0 : line;
 	if (!function->lines.count || function->lines.items[function->lines.count - 1].line != line)
 		*vector_push(&function->lines) = (struct line_span){ start, line };
 }

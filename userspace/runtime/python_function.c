@@ -119,7 +119,7 @@ void python_function(struct program_function *function,
 	function->name = function->file ? string_field(description, PYTHON_NAME) : NULL;
 	/* From 3.13 on, the interpreter puts a frame of its own under each __init__(). */
 	if (!line && function->name && !strcmp(function->file, "__init__")) {
-		function_add_line(function, 0, LINE_OF_HIDDEN);
+		*vector_push(&function->lines) = (struct line_span){ 0, LINE_OF_HIDDEN };
 	} else if (table.bytes) {
 		function_add_line(function, 0, line);
 		if (interpreter->minor >= 11)

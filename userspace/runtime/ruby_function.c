@@ -92,12 +92,9 @@ struct line_entries {
 static inline void add_entry(struct program_function *function, struct line_entries *entries,
 			     u64 rank, u64 position)
 {
-	u32 line;
-
 	cursor_seek(&entries->bytes, (rank - 1) * entries->entry_size);
-	line = cursor_integer(&entries->bytes, sizeof(u32));
 	function_add_line(function, entries->code + (position + !!position) * sizeof(u64),
-			  line >> 31 ? 0 : line);
+			  cursor_integer(&entries->bytes, sizeof(u32)));
 }
 
 /*
