@@ -313,10 +313,10 @@ TEST_F(recipes, a_name_whose_page_is_missing_is_tried_again_for_a_while)
 	char *untouched = map_memory(page_size(), MAP_PRIVATE);
 	u32 tries = 0;
 
-	toy_build(TOY_FUNCTIONS);
 	toy.functions[0].name = (uintptr_t)untouched;
 	start(self);
 	require_whole(self);
+	EXPECT_EQ((u32)TOY_FUNCTIONS, self->sample.nr_objects);
 	EXPECT_FALSE(is_described(&self->sample, 0));
 	*(volatile char *)untouched = 'x';
 	require_whole(self);

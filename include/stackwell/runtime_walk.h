@@ -18,7 +18,8 @@
 /* The objects that one ring's reader has had descriptions of. Changing @salt forgets them all. */
 struct described {
 	u64 salt;
-	u32 walks_owed; /* for descriptions that lacked a page, and were left to be tried again */
+	u32 walks_owed; /* for walks that left a description to be tried again */
+	u64 last_such_walk;
 	u64 keys[DESCRIBED_KEYS];
 };
 
@@ -53,17 +54,32 @@ static inline bool described_has(struct described *described, u64 key)
 	return pair[0] == key + described->salt || pair[1] == key + described->salt;
 }
 
+/* Whether the present @walk may leave what it could not read to a later one. */
+static inline bool described_may_retry(struct described *described, u64 walk)
+{
+	if (described->last_such_walk == walk)
+		return true;
+	if (described->walks_owed >= RETRIES_AT_ONCE * WALKS_PER_RETRY)
+		return false;
+	described->last_such_walk = walk;
+	described->walks_owed += WALKS_PER_RETRY;
+	return true;
+}
+
 /* Returns false if a later walk should try again. */
 OUT_OF_LINE bool runtime_describe(struct runtime_walk *run, const struct frame *object, u64 key)
 {
 	struct evaluator *evaluator = &run->runtime->evaluator;
 	u64 *pair = described_places(run->described, key);
+	u64 walk = run->identities->walk_began_at, tried_in_this_walk = recipe_mix(key, walk);
 	struct stackwell_segment segment = { key, 0, STACKWELL_SEGMENT_OBJECT };
 	u64 r[STACKWELL_RECIPE_REGISTERS];
 	struct memory *log = evaluator->log;
+	bool is_left;
 	int result;
 
-	if (run->room < sizeof(segment))
+	if (run->room < sizeof(segment) || pair[0] == tried_in_this_walk ||
+	    pair[1] == tried_in_this_walk)
 		return false;
 	runtime_set_registers(run->runtime, r, object);
 	evaluator->log = NULL;
@@ -82,14 +98,11 @@ OUT_OF_LINE bool runtime_describe(struct runtime_walk *run, const struct frame *
 	*(struct stackwell_segment *)run->descriptions = segment;
 	run->descriptions += sizeof(segment) + segment.size;
 	run->room -= sizeof(segment) + segment.size;
-	if ((evaluator->lacked_page || result == STACKWELL_END_UNREADABLE) &&
-	    run->described->walks_owed < RETRIES_AT_ONCE * WALKS_PER_RETRY) {
-		run->described->walks_owed += WALKS_PER_RETRY;
-		return false;
-	}
+	is_left = (evaluator->lacked_page || result == STACKWELL_END_UNREADABLE) &&
+		  described_may_retry(run->described, walk);
 	pair[1] = pair[0];
-	pair[0] = key + run->described->salt;
-	return true;
+	pair[0] = is_left ? tried_in_this_walk : key + run->described->salt;
+	return !is_left;
 }
 
 /* Asks the recipe. Where there is room for an identity, that takes the cells from the log. */
