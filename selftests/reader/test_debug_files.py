@@ -64,6 +64,16 @@ class InlineFramesAndLines(DebugCase):
                 self.record(app, [app["mark"]])
                 self.assert_complete()
 
+    def test_compression_with_the_libdw_of_debian_13(self):
+        app = self.build("-gz=zlib")
+        self.record(app, [app["mark"]])
+        tree = run(Path(__file__).parents[1] / "guest/fetch", "debian", "libdw1t64").strip()
+        libraries = Path(tree, "usr/lib/x86_64-linux-gnu")
+        stacks = run(libraries / "ld-linux-x86-64.so.2", "--library-path", libraries,
+                     os.environ["STACKWELL"], "dump", "-i", self.recording, *SOURCE)
+        for _, line in AT_MARK:
+            self.assertIn(line, stacks)
+
     def test_a_return_address_has_the_line_of_its_call(self):
         app = self.build()
         code = run("objdump", "--disassemble=public_work", app.path).splitlines()

@@ -65,11 +65,11 @@ static void *allocate_section(size_t size)
 static void expand(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 {
 	size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
-	Elf_Data *data = elf_getdata(section, NULL);
+	Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
 	GElf_Chdr compression;
 	void *buffer;
 
-	if (!data || !gelf_getchdr(section, &compression) ||
+	if (!raw || !data || !gelf_getchdr(section, &compression) ||
 	    compression.ch_size > MAX_EXPANDED_SIZE)
 		return;
 	buffer = allocate_section(compression.ch_size);
@@ -78,9 +78,10 @@ static void expand(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 		free(buffer);
 		return;
 	}
-	data->d_buf = buffer;
-	data->d_size = compression.ch_size;
-	data->d_type = ELF_T_BYTE;
+	/* Which of the two libdw reads depends on its version. */
+	raw->d_buf = data->d_buf = buffer;
+	raw->d_size = data->d_size = compression.ch_size;
+	raw->d_type = data->d_type = ELF_T_BYTE;
 	header->sh_flags &= ~(u64)SHF_COMPRESSED;
 	gelf_update_shdr(section, header);
 }
