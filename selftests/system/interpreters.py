@@ -47,7 +47,7 @@ class InterpreterTest(RecordTest):
     def assert_chain(self, depth, expected):
         """`expected` is what a view for people shows, as a pattern with RUNGS in it."""
         self.set_parameter("max_stack", min(max(8 * depth, 8192), 655360))
-        if depth > 1000 or IS_DEBUG_KERNEL:
+        if depth > 1000:
             self.lift_brake()
         self.attach(f"-e cpu-clock:u -F {3 if depth > 1000 else 49} --duration {4 * SECONDS}",
                     *self.script("chain"), depth)

@@ -58,6 +58,9 @@ class RecordTest(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
         self.file = self.folder / "stackwell.data"
+        # Under KASAN and emulation, even a short walk can take more than the brake allows.
+        if IS_DEBUG_KERNEL:
+            self.lift_brake()
 
     def lift_brake(self):
         """For rates and depths at which an emulated CPU spends a whole period on one walk."""
