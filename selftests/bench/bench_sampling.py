@@ -8,7 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import builds
 from debian import tree
@@ -18,6 +18,8 @@ from machines import FOREIGN_ROOT, TOOLS_SUITE
 SHARE = builds.BUILD / "bench-sampling"
 # In instructions. The difference between the two runs leaves out what starting costs.
 SHORT_RUN, LONG_RUN = 300_000_000, 1_300_000_000
+# For cheap cases on 6.12. Starting varies by two million, and the reader drains once a second.
+LONGER_RUN = 6_300_000_000
 TIP = r"(;twig_left|;twig_right){1,8};spin"
 
 
@@ -30,6 +32,7 @@ class Case:
     frequency: int = 4000
     round_instructions: int = 12_000
     peers: tuple[str, ...] = ()  # besides perf -g, on 6.12
+    long_run: int = LONG_RUN
 
     def is_true_chain(self, stack: str) -> bool:
         if self.command.startswith("turns"):
@@ -44,13 +47,14 @@ class Case:
 GUESTS = {"6.12": {"6.12": "tables", "deferred": "deferred"}, "6.1": {"6.1": "tables"},
           "arm64": {"arm64": "tables"}}
 CASES = [
-    Case("10", "ladder{}", 10, {"6.12": 1.18, "deferred": 1.60, "6.1": 1.78, "arm64": 1.25}),
-    Case("100", "ladder{}", 100, {"6.12": 0.62, "deferred": 0.72, "6.1": 0.73, "arm64": 0.56},
-         peers=("bpftrace", "dwarf")),
+    Case("10", "ladder{}", 10, {"6.12": 1.57, "deferred": 1.68, "6.1": 1.78, "arm64": 1.25},
+         long_run=LONGER_RUN),
+    Case("100", "ladder{}", 100, {"6.12": 0.72, "deferred": 0.78, "6.1": 0.73, "arm64": 0.56},
+         peers=("bpftrace", "dwarf"), long_run=LONGER_RUN),
     Case("1000", "ladder{}", 1000, {"6.12": 0.21, "deferred": 0.24, "6.1": 0.23, "arm64": 0.15}),
-    Case("7900", "ladder{}", 7900, {"6.12": 0.12}, frequency=1000),
+    Case("7900", "ladder{}", 7900, {"6.12": 0.12}, frequency=1000, long_run=LONGER_RUN // 2),
     Case("threads", "turns{} threads", 1000, {"6.12": 0.23}, round_instructions=240_000),
-    Case("cold", "turns{} cold", 1000, {"6.12": 2.60, "deferred": 2.59, "6.1": 2.48, "arm64": 1.84},
+    Case("cold", "turns{} cold", 1000, {"6.12": 2.86, "deferred": 2.60, "6.1": 2.48, "arm64": 1.84},
          round_instructions=260_000),
 ]
 
@@ -120,15 +124,17 @@ class Run:
 
 def runs(case: Case, recorder: str) -> tuple[Run, Run]:
     # A copy of 64 KB for each sample would fill the guest's memory.
-    share = 5 if recorder == "dwarf" else 1
-    return Run(case, recorder, SHORT_RUN // share), Run(case, recorder, LONG_RUN // share)
+    if recorder == "dwarf":
+        return Run(case, recorder, SHORT_RUN // 5), Run(case, recorder, LONG_RUN // 5)
+    return Run(case, recorder, SHORT_RUN), Run(case, recorder, case.long_run)
 
 
 def cost(case: Case, recorder: str) -> tuple[float, float]:
     """For a sample: the whole cost, and the part that is Stackwell's reader's."""
     short, long = runs(case, recorder)
     alone = runs(case, "alone" if recorder in ("perf", "bpftrace") else "alone-tables")
-    work = (alone[1].elapsed() - alone[0].elapsed()) * long.instructions / LONG_RUN
+    share = (long.instructions - short.instructions) / (case.long_run - SHORT_RUN)
+    work = (alone[1].elapsed() - alone[0].elapsed()) * share
     elapsed = long.elapsed() - short.elapsed()
     short.check()
     long.check()
@@ -161,6 +167,8 @@ def measure(name: str, cases: list[Case]) -> bool:
         guest.root = tree("root", TOOLS_SUITE, name, [*FOREIGN_ROOT, "linux-perf"])
     else:
         guest.kernel = name
+    if name != "6.12":
+        cases = [replace(case, long_run=LONG_RUN) for case in cases]
     columns = [(case, column) for case in cases for column in GUESTS[name] if column in case.stated]
     planned = [(case, recorder) for case in cases if name in case.stated
                for recorder in ("alone", "alone-tables", "perf", *peers(case, name))]
