@@ -62,8 +62,8 @@ class Machine:
         """The folder that the guest sees as its root."""
         if not self.foreign:
             return Path("/")
-        ruby = ["ruby"] if self.name == "arm64" else []
-        return tree("root", self.root_suite, self.debian, [*FOREIGN_ROOT, *ruby])
+        runtimes = ["ruby", "default-jre-headless"] if self.name == "arm64" else []
+        return tree("root", self.root_suite, self.debian, [*FOREIGN_ROOT, *runtimes])
 
     def toolchain(self) -> list[str]:
         """A prefix that runs a command among this architecture's compilers."""

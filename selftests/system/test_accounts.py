@@ -85,7 +85,7 @@ class Summary(LoadTest):
 
     def test_a_file_that_may_not_be_opened_is_named(self):
         summary = run("setpriv", "--bounding-set=-sys_ptrace", STACKWELL, "record", "-o", self.file,
-                      "-F", 99, "--", BUILT / "ladder", 1, 20000).stderr
+                      "-F", 99, "--", BUILT / "ladder", 1, "400ms").stderr
         self.assertRegex(summary, r"(?s)file unreadable.*cannot be read: that needs CAP_SYS_PTRACE")
         self.assertNotIn("no unwind information", summary)
 

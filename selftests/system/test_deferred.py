@@ -27,7 +27,7 @@ class Deferred(PluginTest):
 
     def check_ladder(self, options, program, root, depth):
         self.lift_brake()
-        summary = self.record(f"-e cpu-clock:u -F 199 {options}", BUILT / program, depth, 20000)
+        summary = self.record(f"-e cpu-clock:u -F 199 {options}", BUILT / program, depth, "400ms")
         self.assert_ladder(root, depth)
         self.assert_were_deferred(summary_count(summary, "samples"))
 

@@ -25,7 +25,7 @@ DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=500", "status=none"]
 class PortTest(RecordTest):
     def assert_deep_ladder(self, program, root, options="-e cpu-clock:u -F 49"):
         self.set_parameter("max_stack", 2 * DEPTH)
-        self.record(options, BUILT / program, DEPTH, 20000)
+        self.record(options, BUILT / program, DEPTH, "600ms")
         for stack in self.spinning():
             before, found, after = stack.partition(f";{rungs(DEPTH)}work;")
             self.assertTrue(found, f"{stack[:200]} ... {stack[-200:]}")

@@ -5,7 +5,7 @@ import re
 
 from support import BUILT, LIBC_START, STACKWELL, RecordTest, rungs, run, summary_count
 
-DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=60", "status=none"]
+DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=300", "status=none"]
 
 
 class Record(RecordTest):
@@ -13,14 +13,14 @@ class Record(RecordTest):
         for depth in (1, 127, 128, 8200):
             with self.subTest(depth=depth):
                 self.record("--call-graph fp -e cpu-clock:u -F 199", BUILT / "ladder-bare", depth,
-                            3000)
+                            "200ms")
                 self.assert_ladder("_start", depth)
 
     def test_only_a_chain_past_the_limit_is_marked(self):
         # Besides its rungs, a chain has _start, main, work, spin and from 1 to 8 twigs.
         limit = 200 + 4 + 7
         summary = self.record(f"--max-stack {limit} -e cpu-clock:u", BUILT / "ladder-bare", 200,
-                              20000)
+                              "600ms")
         lengths = set()
         for stack in self.spinning():
             cut = stack.count("twig") == 8
@@ -32,11 +32,11 @@ class Record(RecordTest):
         self.assertIn(f"deepest stack {limit};", summary)
 
     def test_a_limit_of_zero_leaves_the_sampled_address(self):
-        self.record("--max-stack 0 -e cpu-clock:u -F 199", BUILT / "ladder", 10, 5000)
+        self.record("--max-stack 0 -e cpu-clock:u -F 199", BUILT / "ladder", 10, "300ms")
         self.assertEqual(set(self.spinning()), {"[truncated: max_stack];spin"})
 
     def test_frame_pointers_alone_do_not_pass_for_whole_in_libc(self):
-        self.record("--call-graph fp -e cpu-clock:u -F 199", BUILT / "ladder-fp", 3, 5000)
+        self.record("--call-graph fp -e cpu-clock:u -F 199", BUILT / "ladder-fp", 3, "300ms")
         for stack in self.spinning():
             self.assertRegex(stack, rf"^\[broken: [a-z ]+\];__libc_start_call_main;main;{rungs(3)}")
 
@@ -54,10 +54,10 @@ class Record(RecordTest):
 
     def test_dump_prints_stacks_while_the_command_runs(self):
         result = run(STACKWELL, "dump", "-e", "cpu-clock:u", "-F", 99, "--", BUILT / "ladder", 300,
-                     5000)
+                     "400ms")
         samples = [sample.splitlines() for sample in result.stdout.split("\n\n")]
         spinning = [lines for lines in samples if len(lines) > 2 and " spin+" in lines[1]]
-        self.assertTrue(spinning)
+        self.assertTrue(spinning, result.stdout[:2000] + result.stderr)
         for lines in spinning:
             self.assertRegex(lines[0], r"^ladder +\d+/\d+ .* \d+\.\d{6}: +\d+ +cpu-clock:u:")
             names = [re.fullmatch(r"\t *[0-9a-f]+ (\w+)\+0x[0-9a-f]+ \(/.*\)", line).group(1)

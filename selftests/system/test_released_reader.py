@@ -17,7 +17,7 @@ class ReleasedReader(RecordTest):
                    cwd=self.folder)
 
     def test_a_command_has_its_exact_ladder(self):
-        self.record_with_it(f"record {CLOCK}", BUILT / "ladder", 1000, 10000)
+        self.record_with_it(f"record {CLOCK}", BUILT / "ladder", 1000, "300ms")
         self.assert_ladder(LIBC_START, 1000)
 
     def test_a_running_process_has_its_exact_ladder(self):

@@ -66,7 +66,8 @@ class Unwind(RecordTest):
             self.assertEqual(len(re.findall(r"[:~*^]r /", stack)), 5001)
 
     def test_a_full_store_of_tables_costs_no_stack(self):
-        summary = self.record("--table-memory 1B -e cpu-clock:u -F 99", BUILT / "ladder", 50, 5000)
+        summary = self.record("--table-memory 1B -e cpu-clock:u -F 99", BUILT / "ladder", 50,
+                              "400ms")
         self.assertIn("raise --table-memory", summary)
         self.assert_ladder(LIBC_START, 50)
 
@@ -80,7 +81,8 @@ class Unwind(RecordTest):
         self.assertIsNone(recorder.poll())
 
     def test_the_summary_names_the_file_that_stacks_break_in(self):
-        summary = self.record("--call-graph fp -e cpu-clock:u -F 99", BUILT / "ladder-fp", 5, 5000)
+        summary = self.record("--call-graph fp -e cpu-clock:u -F 99", BUILT / "ladder-fp", 5,
+                              "400ms")
         broken = sum(count for stack, count in self.folded() if "];__libc_start_call_main" in stack)
         self.assertGreater(broken, 0)
         libc = re.search(r"(\S*/libc\.so\.6)\n", Path("/proc/self/maps").read_text()).group(1)
