@@ -15,7 +15,7 @@
 #include "targets.h"
 #include "walk/memos.h"
 
-#define JITDUMP_SEARCH_BITS 8
+#define IMAGE_NOTES_BITS 8
 
 enum sampler_state {
 	SAMPLER_NEW,
@@ -42,6 +42,13 @@ struct sampler_cpu {
 	u64 nr_described_apart;
 };
 
+/* Of the programs that have one hash. All of it is guesses, which CPUs may race for. */
+struct image_notes {
+	struct mapping_search for_reader;
+	struct mapping_search for_recipe;
+	u64 runtime_at; /* an address in its runtime, or 0 */
+};
+
 struct sampler {
 	enum sampler_state state; /* only moves on; from CONFIGURED on, @cpus does not change */
 	struct stackwell_config config;
@@ -63,7 +70,7 @@ struct sampler {
 	struct files files;
 	struct spaces spaces;
 	struct held_bodies held_bodies;
-	struct jitdump_search searches[1 << JITDUMP_SEARCH_BITS];
+	struct image_notes image_notes[1 << IMAGE_NOTES_BITS];
 };
 
 extern atomic_t sw_running_samplers;
@@ -82,6 +89,11 @@ int sw_sampler_empty_table(struct sampler *sampler, struct wait_table *table,
 			   void (*send)(struct sampler *, int place));
 /* Whether the reader has to empty this CPU's ring first. */
 bool sw_sampler_must_pause(struct sampler *sampler);
+
+static inline struct image_notes *sw_sampler_image_notes(struct sampler *sampler, u64 image)
+{
+	return &sampler->image_notes[hash_64(image, IMAGE_NOTES_BITS)];
+}
 
 /* These two pair with set_state(). */
 static inline bool sw_sampler_is_configured(const struct sampler *sampler)

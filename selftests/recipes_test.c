@@ -155,8 +155,6 @@ TEST_F(recipes, malformed_ones_are_refused)
 		OP(LOAD, .a = 1, .c = 0),
 		OP(LOAD, .a = 1, .c = 3),
 		OP(TRY_LOAD, .a = 1, .c = 16),
-		OP(SHIFT_RIGHT, .a = 1, .value = 64),
-		OP(SHIFT_RIGHT, .a = 1, .value = -1),
 		OP(JUMP_IF_EQUAL, .target = TOY_OPS),
 		OP(JUMP_IF_UNEQUAL, .target = TOY_OPS),
 		OP(JUMP_IF_BELOW, .target = ~0U),
@@ -172,6 +170,9 @@ TEST_F(recipes, malformed_ones_are_refused)
 		OP(MULTIPLY),
 		OP(AND),
 		OP(SHIFT_RIGHT),
+		OP(SHIFT_LEFT),
+		OP(PEEK),
+		OP(REGISTER),
 		OP(MIX),
 		OP(MIX_BYTES),
 	};
@@ -182,7 +183,7 @@ TEST_F(recipes, malformed_ones_are_refused)
 		EXPECT_REFUSED(EINVAL, head.entries[entry], TOY_OPS);
 	EXPECT_REFUSED(EINVAL, ops[TOY_OPS - 1], OP(JUMP_IF_EQUAL));
 	EXPECT_REFUSED(EINVAL, head.number, STACKWELL_RECIPE_NUMBERS);
-	EXPECT_REFUSED(EINVAL, head.flags, STACKWELL_RECIPE_STEPS_CODE << 1);
+	EXPECT_REFUSED(EINVAL, head.flags, STACKWELL_RECIPE_NAMES_CODE << 1);
 	EXPECT_REFUSED(EINVAL, head.nr_ops, 0);
 	EXPECT_REFUSED(EINVAL, head.nr_ops, STACKWELL_MAX_RECIPE_OPS + 1);
 	EXPECT_REFUSED(EINVAL, head.nr_ops, 1U << 28);

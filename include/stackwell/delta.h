@@ -94,6 +94,7 @@ static inline void memo_append_scattered_cells(struct memo *memo, const struct m
 	for (const struct cell *from = memory->cell, *log = memory->log; from > log;)
 		*to++ = *from--;
 	memo->count.cells = to - memo->cells;
+	memo->nr_runs = 0;
 }
 
 /*
@@ -118,7 +119,8 @@ static inline void memo_update(struct memo *memo, const struct walk *walk, struc
 		return;
 	}
 
-	if (walk->is_scattered)
+	memo->is_scattered = walk->is_scattered || (joined && memo->is_scattered);
+	if (memo->is_scattered)
 		memo_append_scattered_cells(memo, &walk->unwinder.memory,
 					    joined ? joined->cells : 0);
 	else

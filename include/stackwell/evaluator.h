@@ -9,7 +9,7 @@
 #include <stackwell/memory.h>
 #include <stackwell/recipe.h>
 
-#define MAX_EMITTED 2
+#define MAX_EMITTED 128
 #define MAX_OPS_PER_RUN 4096
 #define MAX_MIXED_BYTES 256
 #define MAX_FIELD_BYTES (64U << 10)
@@ -25,13 +25,15 @@ struct evaluator {
 	struct walk_env *env;
 	s64 ops_left; /* a word that is mixed or copied counts as one */
 	struct memory *log; /* of what is read, or NULL */
+	struct cell *forgets_to; /* in the log, or NULL if nothing may be forgotten */
+	const struct stackwell_registers *registers; /* in an interrupted frame; or NULL */
 	bool has_tried_in_vain; /* so the log lacks something that the run depended on */
 	u32 nr_emitted;
-	struct emitted emitted[MAX_EMITTED];
 	u8 *fields; /* where the next goes */
 	u32 room; /* for those */
 	bool lacked_room;
 	bool lacked_page; /* of a field */
+	struct emitted emitted[MAX_EMITTED]; /* last, since it is not cleared */
 };
 
 static inline u64 recipe_mix(u64 hash, u64 value)
@@ -75,6 +77,37 @@ HOT_INLINE bool recipe_load(struct evaluator *evaluator, u64 address, u32 size, 
 		return false;
 	*value = likely(size == CELL_BYTES) ? word : part_of_word(word, address, size);
 	return true;
+}
+
+static inline u64 recipe_peek(struct evaluator *evaluator, u64 address)
+{
+	u64 words[2] = { 0 }, value;
+
+	if (!recipe_read(evaluator, address, &words[0]) ||
+	    (address % CELL_BYTES && !recipe_read(evaluator, address + CELL_BYTES, &words[1])))
+		evaluator->has_tried_in_vain = true;
+	memcpy(&value, (const u8 *)words + address % CELL_BYTES, sizeof(value));
+	return value;
+}
+
+static inline bool recipe_register(const struct evaluator *evaluator, u64 number, u64 *value)
+{
+	const struct stackwell_registers *registers = evaluator->registers;
+
+	if (!registers)
+		return false;
+	*value = number == STACKWELL_RECIPE_LINK ? registers->link & registers->address_mask :
+						   registers->r[number % STACKWELL_NR_REGISTERS];
+	return number == STACKWELL_RECIPE_LINK ||
+	       registers->known >> number % STACKWELL_NR_REGISTERS & 1;
+}
+
+static inline void recipe_forget(struct evaluator *evaluator)
+{
+	if (!evaluator->forgets_to)
+		return;
+	evaluator->log->cell = evaluator->forgets_to;
+	evaluator->has_tried_in_vain = false;
 }
 
 /* Of a long string, the end tells most. */
@@ -150,7 +183,10 @@ OUT_OF_LINE int recipe_run_rare_op(struct evaluator *evaluator, const struct sta
 		r[op->a] = r[op->b] * op->value;
 		break;
 	case STACKWELL_OP_SHIFT_RIGHT:
-		r[op->a] = r[op->b] >> op->value;
+		r[op->a] = r[op->b] >> (op->value + r[op->c]) % 64;
+		break;
+	case STACKWELL_OP_SHIFT_LEFT:
+		r[op->a] = r[op->b] << (op->value + r[op->c]) % 64;
 		break;
 	case STACKWELL_OP_MIX:
 		r[op->a] = recipe_mix(r[op->a], sum);
@@ -164,6 +200,16 @@ OUT_OF_LINE int recipe_run_rare_op(struct evaluator *evaluator, const struct sta
 		break;
 	case STACKWELL_OP_PUT:
 		recipe_put(evaluator, op->target, sum);
+		break;
+	case STACKWELL_OP_PEEK:
+		r[op->a] = recipe_peek(evaluator, sum);
+		break;
+	case STACKWELL_OP_REGISTER:
+		if (!recipe_register(evaluator, sum, &r[op->a]))
+			return STACKWELL_END_UNKNOWN_REGISTER;
+		break;
+	case STACKWELL_OP_FORGET:
+		recipe_forget(evaluator);
 		break;
 	default:
 		return op->value;

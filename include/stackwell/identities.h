@@ -9,20 +9,29 @@
 
 #include <stackwell/memo.h>
 
-#define NR_IDENTITIES 1024
+#define NR_IDENTITIES 8192
 #define IDENTITY_WAYS 4
 #define NR_UNPLACED 16
-#define IDENTITY_CELLS 8192
+#define IDENTITY_CELLS 16384
 #define MAX_CELLS_OF_IDENTITY 128
 /* So that a chain with more objects than fit does not lose them all at every walk. */
 #define WALKS_BETWEEN_CLEARINGS 64
+
+/* What a recipe has said of an object. */
+struct finding {
+	u64 key; /* odd */
+	u64 note;
+	u32 frame_bytes;
+};
 
 struct identity {
 	u64 tag; /* a hash of the object's address and its process */
 	u64 key; /* 0 in a free place */
 	u64 used_at; /* by the clock: when it was last found to hold, or referred to */
-	u32 first_cell;
-	u32 nr_cells;
+	u64 note;
+	u32 frame_bytes;
+	u16 first_cell;
+	u16 nr_cells;
 };
 
 /* All zeros is an empty set. */
@@ -34,8 +43,8 @@ struct identities {
 	/* Objects that found no room. Their cells are in the log, if the clock has not moved. */
 	struct unplaced {
 		u64 tag;
-		u64 key;
 		u64 clock;
+		struct finding finding;
 	} unplaced[NR_UNPLACED];
 	struct identity list[NR_IDENTITIES];
 	struct cell cells[IDENTITY_CELLS];
@@ -105,6 +114,18 @@ static inline bool identity_reference_holds(struct identities *known, const stru
 	return identity->key == cell->value && identity_holds(known, identity, env);
 }
 
+/* As memo_check(), for a memo whose cells are scattered. */
+OUT_OF_LINE u32 identities_check_memo(struct identities *known, const struct memo *memo,
+				      struct walk_env *env, u32 count)
+{
+	const struct cell *cell = memo->cells, *end = cell + count;
+
+	while (cell < end && (cell_is_reference(cell) ? identity_reference_holds(known, cell, env) :
+							scattered_cell_holds(env, cell)))
+		cell++;
+	return cell - memo->cells;
+}
+
 static inline struct identity *identities_places(struct identities *known, u64 tag)
 {
 	return &known->list[(tag >> 32) % (NR_IDENTITIES / IDENTITY_WAYS) * IDENTITY_WAYS];
@@ -124,7 +145,8 @@ static inline struct identity *identities_find(struct identities *known, u64 tag
 }
 
 /* Returns NULL if there is no room. What the present walk refers to is never displaced. */
-static inline struct identity *identities_add(struct identities *known, u64 tag, u64 key,
+static inline struct identity *identities_add(struct identities *known, u64 tag,
+					      const struct finding *finding,
 					      const struct cell *cells, u32 count)
 {
 	struct identity *places = identities_places(known, tag), *oldest = places;
@@ -134,7 +156,9 @@ static inline struct identity *identities_add(struct identities *known, u64 tag,
 	if (oldest->used_at >= known->walk_began_at || count > MAX_CELLS_OF_IDENTITY ||
 	    count > IDENTITY_CELLS - known->nr_cells)
 		return NULL;
-	*oldest = (struct identity){ tag, key, known->walk_began_at, known->nr_cells, count };
+	*oldest = (struct identity){ tag,	    finding->key,	  known->walk_began_at,
+				     finding->note, finding->frame_bytes, known->nr_cells,
+				     count };
 	for (u32 i = 0; i < count; i++)
 		known->cells[known->nr_cells++] = cells[i];
 	return oldest;

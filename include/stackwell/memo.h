@@ -33,6 +33,7 @@ struct memo {
 	struct memo_counts count;
 	struct memo_counts room;
 	u8 end;
+	bool is_scattered; /* its cells are in no runs, and may refer to identities */
 };
 
 static inline size_t memo_size(const struct memo_counts *room)
@@ -50,6 +51,7 @@ static inline void memo_init(struct memo *memo, void *storage, const struct memo
 	memo->checkpoints = (struct checkpoint *)(memo->cells + room->cells);
 	memo->runs = (u32 *)(memo->checkpoints + room->checkpoints);
 	memo->nr_runs = 0;
+	memo->is_scattered = false;
 	memo->count = (struct memo_counts){ 0 };
 	memo->room = *room;
 }

@@ -64,6 +64,7 @@ static inline void memo_copy(struct memo *to, const struct memo *from)
 	to->count.cells = from->count.cells;
 	to->count.checkpoints = from->count.checkpoints;
 	to->nr_runs = from->nr_runs;
+	to->is_scattered = from->is_scattered;
 }
 
 /*

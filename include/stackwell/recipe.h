@@ -11,6 +11,8 @@ struct recipe {
 	u32 flags;
 	u32 ordinal; /* how many its sampler had been given before it */
 	u32 entries[STACKWELL_ENTRY_COUNT];
+	u32 code_offset;
+	u32 code_size;
 	struct stackwell_op ops[];
 };
 
@@ -27,8 +29,6 @@ static inline bool op_is_valid(const struct stackwell_op *op, u32 nr_ops)
 	case STACKWELL_OP_LOAD:
 	case STACKWELL_OP_TRY_LOAD:
 		return op->a && op->c && !(op->c & (op->c - 1));
-	case STACKWELL_OP_SHIFT_RIGHT:
-		return op->a && (u64)op->value < 64;
 	case STACKWELL_OP_JUMP_IF_EQUAL:
 	case STACKWELL_OP_JUMP_IF_UNEQUAL:
 	case STACKWELL_OP_JUMP_IF_BELOW:
@@ -40,6 +40,7 @@ static inline bool op_is_valid(const struct stackwell_op *op, u32 nr_ops)
 		return op->target <= 0xff;
 	case STACKWELL_OP_GO_ON:
 	case STACKWELL_OP_EMIT:
+	case STACKWELL_OP_FORGET:
 		return true;
 	default:
 		return op->a && op->code < STACKWELL_OP_COUNT;
@@ -59,7 +60,13 @@ static inline bool recipe_is_valid(const struct recipe *recipe)
 	}
 	return recipe->ops[recipe->nr_ops - 1].code <= STACKWELL_OP_END &&
 	       recipe->number < STACKWELL_RECIPE_NUMBERS &&
-	       recipe->flags < 2 * STACKWELL_RECIPE_STEPS_CODE;
+	       recipe->flags < 2 * STACKWELL_RECIPE_NAMES_CODE;
+}
+
+/* Whether the code at @offset of the recipe's file counts as generated. */
+static inline bool recipe_has_code_at(const struct recipe *recipe, u64 offset)
+{
+	return offset - recipe->code_offset < recipe->code_size;
 }
 
 #endif

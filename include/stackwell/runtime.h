@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A runtime in the sampled thread: where its frames begin, and the step from its generated code. */
+/* A runtime in the sampled thread: where its frames begin, and what its walks share. */
 #ifndef STACKWELL_RUNTIME_H
 #define STACKWELL_RUNTIME_H
 
 #include <stackwell/evaluator.h>
-#include <stackwell/step.h>
+#include <stackwell/identities.h>
 
 /* Of generated code in a process whose recipe steps from that. No table can have it. */
 #define RULE_BY_RECIPE STACKWELL_RULE_COUNT
@@ -13,21 +13,52 @@
 #define OPS_PER_FRAME 64
 #define SPARE_OPS 16384
 
+#define DESCRIBED_KEYS 16384
+#define MAX_PENDING 512
+
+/* The objects that one ring's reader has had descriptions of. Changing @salt forgets them all. */
+struct described {
+	u64 salt;
+	u32 walks_owed; /* for walks that left a description to be tried again */
+	u64 last_such_walk;
+	u64 keys[DESCRIBED_KEYS];
+};
+
+struct runtime_object {
+	u64 words[2];
+	struct finding finding;
+};
+
 struct thread_runtime {
-	struct evaluator evaluator; /* with no recipe where there is no runtime */
 	u64 base;
 	u64 thread_pointer;
 	bool has_run_head;
 	int head_end;
 	struct frame head; /* what that entry left in its first registers */
+
+	/* Its host sets these before a walk. */
+	u64 image;
+	u64 edition; /* identities that were found under another are not used */
+	struct identities *identities;
+	struct described *described;
+	u8 *descriptions; /* where the next segment goes */
+	u32 room; /* for those */
+
+	/* The objects of native frames that are still to be described. */
+	u32 nr_pending;
+	u32 checkpoints_passed;
+	struct runtime_object pending[MAX_PENDING];
+	struct evaluator evaluator; /* with no recipe where there is no runtime */
 };
 
 static inline void runtime_begin(struct thread_runtime *runtime, struct walk_env *env,
 				 const struct recipe *recipe, u64 base, u32 max_frames)
 {
-	runtime->evaluator =
-		(struct evaluator){ recipe, env,
-				    .ops_left = (s64)max_frames * OPS_PER_FRAME + SPARE_OPS };
+	memset(&runtime->evaluator, 0, offsetof(struct evaluator, emitted));
+	runtime->evaluator.recipe = recipe;
+	runtime->evaluator.env = env;
+	runtime->evaluator.ops_left = (s64)max_frames * OPS_PER_FRAME + SPARE_OPS;
+	runtime->nr_pending = runtime->checkpoints_passed = 0;
 	runtime->base = base;
 	runtime->has_run_head = false;
 }
@@ -42,6 +73,12 @@ static inline bool runtime_steps_code(const struct thread_runtime *runtime)
 {
 	return runtime->evaluator.recipe &&
 	       runtime->evaluator.recipe->flags & STACKWELL_RECIPE_STEPS_CODE;
+}
+
+static inline bool runtime_names_code(const struct thread_runtime *runtime)
+{
+	return runtime->evaluator.recipe &&
+	       runtime->evaluator.recipe->flags & STACKWELL_RECIPE_NAMES_CODE;
 }
 
 static inline void runtime_set_registers(const struct thread_runtime *runtime, u64 *r,
@@ -71,41 +108,6 @@ static inline int runtime_head(struct thread_runtime *runtime, const struct fram
 	runtime->head = (struct frame){ r[1], r[2], r[3], r[4], 0 };
 	runtime->has_run_head = true;
 	return runtime->head_end;
-}
-
-/* As step(), for RULE_BY_RECIPE. Clears *@repeatable if the log does not vouch for the result. */
-OUT_OF_LINE int runtime_step(const struct isa *isa, struct thread_runtime *runtime,
-			     struct unwinder *unwinder, struct frame *frame, bool *repeatable)
-{
-	struct evaluator *evaluator = &runtime->evaluator;
-	int result = runtime_head(runtime, frame);
-	u64 r[STACKWELL_RECIPE_REGISTERS];
-
-	runtime_set_registers(runtime, r, frame);
-	r[7] = runtime->head.pc;
-	r[8] = runtime->head.sp;
-	r[9] = runtime->head.fp;
-	r[10] = runtime->head.aux;
-	r[11] = !!(frame->flags & FRAME_INTERRUPTED);
-	evaluator->log = &unwinder->memory;
-	evaluator->has_tried_in_vain = result != WALK_GOES_ON;
-	if (result == WALK_GOES_ON)
-		result = recipe_run(evaluator, STACKWELL_ENTRY_CODE, r);
-	*repeatable &= !evaluator->has_tried_in_vain;
-	unwinder->memory.block = unwinder->memory.cell_address = NO_ADDRESS;
-	if (result == STACKWELL_END_ABSENT || result == STACKWELL_END_WHOLE)
-		return step_by_frame_pointer(isa, unwinder, frame, false);
-	/* Other ends would mean more to the walk's caller than a recipe can vouch for. */
-	if (result != WALK_GOES_ON)
-		return result == STACKWELL_END_UNREADABLE || result == STACKWELL_END_TIME_LIMIT ?
-			       result :
-			       STACKWELL_END_RUNTIME_CHANGING;
-	if (r[2] <= frame->sp)
-		return STACKWELL_END_BAD_FRAME;
-	*frame = (struct frame){ r[1], r[2], r[3], r[4],
-				 (frame->flags & (FRAME_KNOWS_FP | FRAME_KNOWS_AUX)) |
-					 (r[4] != frame->aux ? FRAME_KNOWS_AUX : 0) };
-	return WALK_GOES_ON;
 }
 
 #endif

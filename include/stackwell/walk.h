@@ -3,9 +3,8 @@
 #ifndef STACKWELL_WALK_H
 #define STACKWELL_WALK_H
 
-#include <stackwell/memo.h>
+#include <stackwell/code_step.h>
 #include <stackwell/fast_steps.h>
-#include <stackwell/runtime.h>
 
 /*
  * Frames near the leaf change most, so the gap between checkpoints grows with the distance from it.
@@ -77,12 +76,17 @@ static inline bool walk_check_candidates(struct walk *walk)
 		u32 cells = checkpoints[walk->candidates - 1].cells;
 
 		if (cells > walk->max_checked_cells ||
+		    (walk->memo->is_scattered && !runtime_names_code(walk->runtime)) ||
 		    !env_memo_code_holds(walk->unwinder.memory.env, &cells)) {
 			walk->candidates = 0;
 			return false;
 		}
 		walk->checked = true;
-		walk->unchanged_cells = memo_check(walk->memo, &walk->unwinder.memory, cells);
+		walk->unchanged_cells =
+			walk->memo->is_scattered ?
+				identities_check_memo(walk->runtime->identities, walk->memo,
+						      walk->unwinder.memory.env, cells) :
+				memo_check(walk->memo, &walk->unwinder.memory, cells);
 	}
 	while (walk->candidates && checkpoints[walk->candidates - 1].cells > walk->unchanged_cells)
 		walk->candidates--;
@@ -195,6 +199,21 @@ HOT_INLINE bool code_is_known(const struct code *code)
 	return code->state == CODE_HAS_RULE || code->state == CODE_LACKS_TABLE;
 }
 
+/* The step for RULE_BY_RECIPE, from the frame whose word is the last of @count. */
+static inline int walk_step_by_recipe(const struct isa *isa, struct walk *walk, struct frame *frame,
+				      u32 count)
+{
+	struct thread_runtime *runtime = walk->runtime;
+
+	if (runtime_names_code(runtime)) {
+		walk->is_scattered = true;
+		runtime->identities->clock += runtime->checkpoints_passed != walk->nr_checkpoints;
+		runtime->checkpoints_passed = walk->nr_checkpoints;
+	}
+	return code_step(isa, runtime, &walk->unwinder, frame, &walk->words[count - 1],
+			 &walk->repeatable);
+}
+
 HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, struct frame frame, u32 *count)
 {
 	struct unwinder *unwinder = &walk->unwinder;
@@ -269,8 +288,7 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, struct fram
 		if (likely(result == WALK_GOES_ON))
 			continue;
 		if (code->rule.kind == RULE_BY_RECIPE && runtime_steps_code(walk->runtime))
-			result = runtime_step(isa, walk->runtime, unwinder, &frame,
-					      &walk->repeatable);
+			result = walk_step_by_recipe(isa, walk, &frame, *count);
 		if (result != WALK_GOES_ON)
 			return result;
 	}
@@ -284,6 +302,7 @@ static inline bool end_is_repeatable(const struct walk *walk)
 	case STACKWELL_END_NO_UNWIND_INFO:
 	case STACKWELL_END_UNSUPPORTED_RULE:
 	case STACKWELL_END_UNKNOWN_REGISTER:
+	case STACKWELL_END_ON_HEAP:
 		return true;
 	case STACKWELL_END_BAD_FRAME:
 		/* Where a circle of signal frames is noticed depends on where the walk began. */

@@ -287,6 +287,8 @@ int sw_files_load_recipe(struct files *files, const struct stackwell_recipe *req
 		return -ENOMEM;
 	*recipe = (struct recipe){ request->nr_ops, request->number, request->flags };
 	memcpy(recipe->entries, request->entries, sizeof(recipe->entries));
+	recipe->code_offset = request->code_offset;
+	recipe->code_size = request->code_size;
 	if (copy_from_user(recipe->ops, u64_to_user_ptr(request->ops),
 			   recipe->nr_ops * sizeof(*recipe->ops))) {
 		error = -EFAULT;

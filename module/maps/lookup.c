@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/sizes.h>
 #include <linux/uaccess.h>
 
 #include "maps/holds.h"
 #include "maps/lookup.h"
 #include "tasks.h"
+
+#define LEAST_RUNTIME_BYTES SZ_2M
 
 /* A copy of what matters of a VMA, of a page, or of the gap between two VMAs. */
 struct area {
@@ -274,6 +277,15 @@ static struct mapped_file *identify(struct lookup *lookup, const struct area *ar
 	return file;
 }
 
+/* A runtime announces its jitdump file by mapping the first page. */
+static bool is_sought(const struct area *area)
+{
+	u64 size = area->end - area->start;
+
+	return area->has_key &&
+	       (size >= LEAST_RUNTIME_BYTES || (!area->page_offset && size == PAGE_SIZE));
+}
+
 static enum proof explain(struct lookup *lookup, struct area *area, const struct mm_struct *mm,
 			  pid_t tgid, struct mapping *mapping)
 {
@@ -285,9 +297,7 @@ static enum proof explain(struct lookup *lookup, struct area *area, const struct
 				  NULL,
 				  NO_CELLS,
 				  NO_CELLS };
-	if (!(area->flags & VM_EXEC) ||
-	    (lookup->purpose == LOOKUP_JITDUMP &&
-	     (!area->has_key || area->page_offset || size != PAGE_SIZE)))
+	if (!(area->flags & VM_EXEC) || (lookup->purpose == LOOKUP_SEARCH && !is_sought(area)))
 		return PROOF_OF_NO_CODE;
 	/* A special mapping's name is not ours to read: it can be freed before the VMA. */
 	if (area->is_special && area->start == ARCH_VDSO(mm)) {

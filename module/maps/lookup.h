@@ -30,7 +30,7 @@ enum proof {
 enum lookup_purpose {
 	LOOKUP_FRAME,
 	LOOKUP_FOR_READER, /* which is going to need the file */
-	LOOKUP_JITDUMP, /* the same, but only one page from a file's start counts as code */
+	LOOKUP_SEARCH, /* the same, but only what could be a jitdump file or a runtime is code */
 };
 
 /* What one sample's lookups share. */

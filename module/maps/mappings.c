@@ -186,7 +186,7 @@ void sw_mappings_add_code_before(struct mappings *mappings, u64 address)
 }
 
 /* From the top, where a runtime's first mappings are. */
-bool sw_mappings_seek_jitdump(struct mappings *mappings, struct jitdump_search *search, u64 image)
+bool sw_mappings_search(struct mappings *mappings, struct mapping_search *search, u64 image)
 {
 	u64 now = mappings->lookup.now, paid_off_at = max(READ_ONCE(search->paid_off_at), now);
 	u64 below = READ_ONCE(search->below);
@@ -199,7 +199,7 @@ bool sw_mappings_seek_jitdump(struct mappings *mappings, struct jitdump_search *
 	if (paid_off_at > now + SEARCH_WINDOW_NS ||
 	    (!below && now < READ_ONCE(search->paid_off_at) + SEARCH_REST_NS))
 		return false;
-	mappings->lookup.purpose = LOOKUP_JITDUMP;
+	mappings->lookup.purpose = LOOKUP_SEARCH;
 	below = below ?: TASK_SIZE_MAX;
 	for (int i = 0; below && i < LOOKUPS_PER_SEARCH_STEP; i++) {
 		/* Without the lock there is no telling where the next VMA is. */

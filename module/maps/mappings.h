@@ -34,8 +34,8 @@ struct memo_mappings {
 	struct mapping list[MAX_MEMO_MAPPINGS];
 };
 
-/* Where the search for one program's jitdump file has got to. CPUs may race for it harmlessly. */
-struct jitdump_search {
+/* Where a search of one program's mappings has got to. CPUs may race for it harmlessly. */
+struct mapping_search {
 	u64 image;
 	u64 below;
 	u64 paid_off_at;
@@ -73,7 +73,7 @@ void sw_mappings_add_word(struct mappings *mappings, u64 word);
 bool sw_mappings_add_all(struct mappings *mappings);
 /* The code of the file whose data is at @address. */
 void sw_mappings_add_code_before(struct mappings *mappings, u64 address);
-/* Now and then, a few that could be a jitdump file. Returns whether there was any. */
-bool sw_mappings_seek_jitdump(struct mappings *mappings, struct jitdump_search *search, u64 image);
+/* Now and then, a few that could be a jitdump file or a runtime. Returns whether there was any. */
+bool sw_mappings_search(struct mappings *mappings, struct mapping_search *search, u64 image);
 
 #endif

@@ -133,8 +133,8 @@ static void add_space(struct walk_env *env, struct sample *sample, bool brief)
 		is_needed = true;
 	}
 	if (!brief && sw_mappings_have_generated_code(mappings))
-		is_needed |= sw_mappings_seek_jitdump(
-			mappings, &sampler->searches[hash_64(env->image, JITDUMP_SEARCH_BITS)],
+		is_needed |= sw_mappings_search(
+			mappings, &sw_sampler_image_notes(sampler, env->image)->for_reader,
 			env->image);
 	record->space = is_needed ? sw_spaces_add(&sampler->spaces, &sample->cpu->spaces, mappings,
 						  env->image) :
@@ -142,14 +142,18 @@ static void add_space(struct walk_env *env, struct sample *sample, bool brief)
 	sample->is_urgent |= mappings->lookup.wake_reader;
 }
 
-/* The frames that have been walked take much less room as words than as a part of the copy. */
+/*
+ * The frames that have been walked take much less room as words than as a part of the copy, and a
+ * copy lacks what it takes to name generated code.
+ */
 static bool may_resume(const struct walk_env *env, const struct stackwell_config *config)
 {
 	const struct walk *walk = &env->walk;
 
-	return config->flags & STACKWELL_READER_RESUMES && walk->nr_words > LEAST_RESUMED_FRAMES &&
-	       !walk->nr_markers && (walk->stuck_at.flags & ~FRAME_KNOWS_AUX) == FRAME_KNOWS_FP &&
-	       !sw_mappings_have_generated_code(&env->mappings);
+	return config->flags & STACKWELL_READER_RESUMES && !walk->nr_markers &&
+	       (walk->stuck_at.flags & ~FRAME_KNOWS_AUX) == FRAME_KNOWS_FP &&
+	       (walk->is_scattered || (walk->nr_words > LEAST_RESUMED_FRAMES &&
+				       !sw_mappings_have_generated_code(&env->mappings)));
 }
 
 /* As sw_encode_walk(). A quarter of the ring is left to other samples. */
@@ -172,7 +176,7 @@ static noinline bool encode_stack_copy(struct walk_env *env, struct sample *samp
 	if (request.room >= MIN_STACK_COPY)
 		size = sw_stack_copy(env, &request, &sample->record);
 	if (env->nr_recipes)
-		sw_runtimes_find(env);
+		sw_runtimes_find(env, sample);
 	add_space(env, sample, brief);
 	sample->is_urgent |= size > 0;
 	if (may_wait && sample->record.copy_end == STACKWELL_END_UNDER_LOCK)

@@ -4,40 +4,31 @@
 #include "arch/arch.h"
 #include "sample/runtime_part.h"
 #include "sampler.h"
+#include "walk/runtimes.h"
 
 #define MAX_DESCRIPTIONS SZ_256K
-/* Of pages. A program chooses how widely its frames are scattered. */
-#define SPARE_FETCHES 4096
-
-/* What a memo or a description is good for. A reader may forget what is older. */
-static u64 edition_of(const struct walk_env *env)
-{
-	u32 period = READ_ONCE(env->mappings.lookup.files->sweeps) / STACKWELL_DESCRIPTION_SWEEPS;
-
-	return recipe_mix(recipe_mix(period, env->runtime.base),
-			  env->runtime.evaluator.recipe->ordinal);
-}
 
 /* A held sample may be dropped, or come after later ones, so it shares nothing with others. */
-static void prepare_memory(struct walk_env *env, struct sample *sample, struct memo *memo)
+static void prepare_memo(struct walk_env *env, struct sample *sample, struct memo *memo)
 {
-	struct described *described = &sample->cpu->described;
-	u64 edition = edition_of(env);
-
-	described->salt =
-		sample->held ? recipe_mix(edition, ++sample->cpu->nr_described_apart) : edition;
-	env->runtime_walk.described = described;
-	env->runtime_walk.identities = &sample->cpu->identities;
-	env->runtime_walk.edition = edition;
 	env->walk.memo = sample->held ? NULL : memo;
-	if (env->slot->runtime_edition == edition)
+	if (env->slot->runtime_edition == env->runtime.edition)
 		return;
-	env->slot->runtime_edition = edition;
+	env->slot->runtime_edition = env->runtime.edition;
 	memo_forget_walk(memo);
 	memo->count.words = 0;
 }
 
-static int walk_runtime(struct walk_env *env, bool brief)
+/* A walk that joins the native memo takes it that the reader knows the objects in that. */
+static void describe_native_frames(struct walk_env *env, struct sample *sample)
+{
+	bool is_done = objects_describe_pending(&env->runtime, &env->walk.unwinder.memory);
+
+	if (!is_done || sample->held || env->pages.late)
+		memo_forget_walk(env->slot->memo);
+}
+
+static int walk_runtime(struct walk_env *env, struct sample *sample, bool brief)
 {
 	struct memory *memory = &env->walk.unwinder.memory;
 	struct walk *walk = &env->walk;
@@ -46,18 +37,18 @@ static int walk_runtime(struct walk_env *env, bool brief)
 	/* A signal frame has replaced them. */
 	sw_arch_user_registers(&env->registers, sw_arch_saved_user_regs(current->stack));
 	native = frame_from_registers(env->isa, &env->registers);
+	sw_runtimes_allow_fetches(env, brief);
+	if (unlikely(walk->is_scattered))
+		describe_native_frames(env, sample);
 	memory_init(memory, env, memory->log, memory->last - memory->log + 1);
 	env->runtime_walk.runtime = &env->runtime;
-	env->runtime_walk.image = env->image;
-	env->pages.scattered.fetches_left =
-		brief ? BRIEF_STEPS : walk->max_frames / 2 + SPARE_FETCHES;
 	runtime_walk_run(&env->runtime_walk, walk, &native);
 	sw_pages_end_scattered(&env->pages);
 	if (walk->end != STACKWELL_END_TIME_LIMIT && !env->pages.late)
 		return walk->end;
 	/* What could not be read for lack of time may have been a description. */
 	if (env->pages.late)
-		memset(env->runtime_walk.described->keys, 0, sizeof(u64) * DESCRIBED_KEYS);
+		memset(env->runtime.described->keys, 0, sizeof(u64) * DESCRIBED_KEYS);
 	walk->repeatable = false;
 	return brief ? STACKWELL_END_UNDER_LOCK : STACKWELL_END_TIME_LIMIT;
 }
@@ -73,11 +64,11 @@ u32 sw_runtime_part(struct walk_env *env, struct sample *sample, bool brief, voi
 	u32 count;
 
 	room -= MIN_RUNTIME_PART;
-	prepare_memory(env, sample, memo);
-	env->runtime_walk.descriptions = to;
-	env->runtime_walk.room = min_t(u64, room / 2, brief ? BRIEF_COPY_BYTES : MAX_DESCRIPTIONS);
-	part.end = walk_runtime(env, brief);
-	segment = (void *)env->runtime_walk.descriptions;
+	prepare_memo(env, sample, memo);
+	env->runtime.descriptions = to;
+	env->runtime.room = min_t(u64, room / 2, brief ? BRIEF_COPY_BYTES : MAX_DESCRIPTIONS);
+	part.end = walk_runtime(env, sample, brief);
+	segment = (void *)env->runtime.descriptions;
 	room -= (void *)segment - to;
 
 	delta = walk_delta(&env->walk);

@@ -30,7 +30,8 @@ static u64 key_of_generated_code(const struct walk_env *env)
 	const u64 *secrets = env->mappings.lookup.files->hash_factors;
 
 	return recipe_mix(recipe_mix(secrets[0], env->image),
-			  secrets[1] + runtime_steps_code(&env->runtime)) >>
+			  secrets[1] + runtime_steps_code(&env->runtime) +
+				  runtime_names_code(&env->runtime)) >>
 	       2;
 }
 
@@ -81,6 +82,17 @@ static bool look_for_trampoline(struct walk_env *env, u64 address, struct stackw
 	return was_read;
 }
 
+/* A runtime that names its code keeps what it has found of that itself. */
+static const struct code *left_to_recipe(struct walk_env *env, u64 word)
+{
+	bool is_its_own = !env->file || env->recipe == env->runtime.evaluator.recipe;
+
+	env->uncached = (struct code){ word, .state = CODE_HAS_RULE,
+				       .rule.kind = is_its_own ? RULE_BY_RECIPE :
+								 STACKWELL_RULE_FRAME_POINTER };
+	return &env->uncached;
+}
+
 static const struct code *compute(struct walk_env *env, u64 address)
 {
 	static const struct stackwell_rule frame_pointer = { .kind = STACKWELL_RULE_FRAME_POINTER };
@@ -93,6 +105,9 @@ static const struct code *compute(struct walk_env *env, u64 address)
 
 	if (env->recipe)
 		word = frame_word_in_runtime(env->recipe->number, STACKWELL_FRAME_OFFSET(key));
+	if (env->recipe ? recipe_has_code_at(env->recipe, STACKWELL_FRAME_OFFSET(key)) :
+			  !file && runtime_names_code(&env->runtime))
+		return left_to_recipe(env, word);
 	if (file && !env->frame_pointers) {
 		u32 index = STACKWELL_FRAME_OFFSET(key) >> STACKWELL_TABLE_SHIFT;
 		const struct table *table;

@@ -93,9 +93,8 @@ static int walk_chain(struct walk_env *env, struct sample *sample, bool brief, u
 		memo_forget_walk(env->slot->memo);
 	}
 	if (unlikely(env->slot->runtime_at)) {
-		env->pages.scattered.fetches_left =
-			BRIEF_STEPS + min(walk->max_frames, walk->max_steps) / 16;
-		sw_runtimes_recall(env);
+		sw_runtimes_allow_fetches(env, brief);
+		sw_runtimes_recall(env, sample);
 	}
 	if (likely(env->isa->id == ARCH_ISA.id))
 		walk_native(walk);
@@ -111,7 +110,7 @@ static int walk_chain(struct walk_env *env, struct sample *sample, bool brief, u
 	sw_pages_end(&env->pages);
 	if (unlikely(env->nr_recipes)) {
 		sw_pages_end_scattered(&env->pages);
-		if (sw_runtimes_want_another_walk(env))
+		if (sw_runtimes_want_another_walk(env, sample, brief))
 			return WALK_GOES_ON;
 	}
 	if (unlikely(env->pages.late && !walk->joined) || walk->end == STACKWELL_END_UNDER_LOCK)

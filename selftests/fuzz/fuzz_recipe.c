@@ -125,15 +125,15 @@ static void walk_once(struct walker *walker, const struct recipe *recipe, struct
 	memory_init(&walk->unwinder.memory, env, log, nr_cells);
 	runtime_begin(&runtime, env, recipe, FIRST_WORD * sizeof(u64), max_frames);
 	walker->run.runtime = &runtime;
-	walker->run.identities = &walker->identities;
-	walker->run.described = &walker->described;
-	walker->run.descriptions = descriptions;
-	walker->run.room = room;
+	runtime.identities = &walker->identities;
+	runtime.described = &walker->described;
+	runtime.descriptions = descriptions;
+	runtime.room = room;
 	runtime_walk_run(&walker->run, walk, &(struct frame){ 0 });
 	walker->run.runtime = NULL;
 
-	assert(walk->end < STACKWELL_END_COUNT && walker->run.descriptions <= descriptions + room);
-	check_descriptions(descriptions, walker->run.descriptions);
+	assert(walk->end < STACKWELL_END_COUNT && runtime.descriptions <= descriptions + room);
+	check_descriptions(descriptions, runtime.descriptions);
 	delta = walk_delta(walk);
 	assert(delta.fresh + delta.keep <= max_words);
 	walker->length = delta_write_words(walker->chain, walk, delta, 0);

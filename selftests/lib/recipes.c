@@ -90,7 +90,7 @@ static struct stackwell_op random_op(u64 *seed)
 	op.value = 8LL * random_below(seed, 8);
 	if (op.code == STACKWELL_OP_END)
 		op.value = random_below(seed, STACKWELL_END_COUNT);
-	else if (op.code != STACKWELL_OP_SHIFT_RIGHT && !random_below(seed, 4))
+	else if (!random_below(seed, 4))
 		op.value = (__s64)random_next(seed) >> random_below(seed, 64);
 	return op;
 }
@@ -98,11 +98,13 @@ static struct stackwell_op random_op(u64 *seed)
 void random_recipe_init(struct simple_recipe *recipe, u32 file, u64 *seed)
 {
 	toy_recipe_init(recipe, file, 0);
-	recipe->head.flags = random_below(seed, 2 * STACKWELL_RECIPE_STEPS_CODE);
+	recipe->head.flags = random_below(seed, 2 * STACKWELL_RECIPE_NAMES_CODE);
 	if (!random_below(seed, 3))
 		return;
 	recipe->head.number = random_below(seed, TOY_NUMBER);
 	recipe->head.entries[STACKWELL_ENTRY_CODE] = random_below(seed, TOY_OPS);
+	/* So that every frame in the test's own file is the recipe's to step from. */
+	recipe->head.code_size = random_below(seed, 2) ? 0 : random_next(seed);
 	if (!random_below(seed, 4))
 		recipe->head.entries[random_below(seed, STACKWELL_ENTRY_COUNT)] = TOY_ENDLESS_LOOP;
 	for (u32 changes = random_below(seed, 2) ? 2 : 2 * TOY_OPS; changes; changes--) {

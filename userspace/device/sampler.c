@@ -317,6 +317,8 @@ int sampler_load_recipe(const struct sampler *sampler, u32 file, const struct re
 		.flags = recipe->flags,
 		.nr_ops = recipe->nr_ops,
 		.ops = (uintptr_t)recipe->ops,
+		.code_offset = recipe->code_offset,
+		.code_size = recipe->code_size,
 	};
 
 	memcpy(request.entries, recipe->entries, sizeof(request.entries));

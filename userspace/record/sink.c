@@ -194,20 +194,31 @@ static u32 named_location(struct sink *sink, const struct object *object, const 
 	return number;
 }
 
+static u32 generated_location(struct sink *sink, const char *name, bool is_interpreter)
+{
+	const struct object code = { OBJECT_FILE, "[generated]", .has_names = true,
+				     .is_interpreter = is_interpreter };
+
+	return named_location(sink, &code, name, 0);
+}
+
 u32 sink_program_location(struct sink *sink, const struct program_function *function, u32 line)
 {
-	const struct object source = { OBJECT_FILE, function->file ?: C_METHODS_PATH,
-				       .has_names = true, .language = function->language };
+	const struct object source = { OBJECT_FILE,
+				       function->file ?: C_METHODS_PATH,
+				       .has_names = true,
+				       .language = function->language,
+				       .is_inlined = line & LINE_INLINED,
+				       .is_guessed = line & LINE_GUESSED };
 
-	return named_location(sink, &source, function->name, line);
+	if (function->role != ROLE_FUNCTION)
+		return generated_location(sink, function->name, function->role == ROLE_OWN_STUB);
+	return named_location(sink, &source, function->name, LINE_NUMBER(line));
 }
 
 u32 sink_stand_in(struct sink *sink, const char *name)
 {
-	static const struct object code = { OBJECT_FILE, "[generated]", .has_names = true,
-					    .is_interpreter = true };
-
-	return named_location(sink, &code, name, 0);
+	return generated_location(sink, name, true);
 }
 
 u32 sink_user_variable(struct sink *sink, const struct code_address *data, u64 code_offset,

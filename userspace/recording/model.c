@@ -32,6 +32,7 @@ const char *end_reason_name(unsigned int end)
 		[STACKWELL_END_RUNTIME_CHANGING] = "broken: runtime frames changing",
 		[STACKWELL_END_RUNTIME_NOT_READY] = "broken: runtime not ready",
 		[STACKWELL_END_RING_FULL] = "truncated: ring full",
+		[STACKWELL_END_ON_HEAP] = "truncated: older frames on the heap",
 	};
 
 	_Static_assert(ARRAY_SIZE(names) == STACKWELL_END_COUNT, "an end reason has no name");
@@ -40,7 +41,15 @@ const char *end_reason_name(unsigned int end)
 
 const char *language_name(enum language language)
 {
-	return language == LANGUAGE_PYTHON ? "Python" : "Ruby";
+	static const char *const names[LANGUAGE_COUNT] = {
+		[LANGUAGE_NONE] = "native",
+		[LANGUAGE_PYTHON] = "Python",
+		[LANGUAGE_RUBY] = "Ruby",
+		[LANGUAGE_JAVA] = "Java",
+		[LANGUAGE_JAVASCRIPT] = "JavaScript",
+	};
+
+	return names[language];
 }
 
 const char *short_file_name(const char *path)

@@ -49,6 +49,8 @@ enum language {
 	LANGUAGE_NONE,
 	LANGUAGE_PYTHON,
 	LANGUAGE_RUBY,
+	LANGUAGE_JAVA, /* or any other that a JVM runs */
+	LANGUAGE_JAVASCRIPT,
 	LANGUAGE_COUNT
 };
 
@@ -64,6 +66,8 @@ struct object {
 	bool has_names; /* a symbol table or a map was found */
 	bool is_interpreter; /* its frames are those that ran a program's */
 	u8 language; /* of a source file. An offset has a function above its 32 bits of line. */
+	bool is_inlined; /* its frames were compiled into their callers */
+	bool is_guessed; /* and that is known only of an instruction nearby */
 };
 
 struct location {

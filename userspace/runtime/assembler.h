@@ -92,6 +92,37 @@ static inline void shift_right(u8 to, u8 from, u32 bits)
 	assemble(STACKWELL_OP_SHIFT_RIGHT, to, from, 0, 0, bits);
 }
 
+static inline void shift_left(u8 to, u8 from, u32 bits)
+{
+	assemble(STACKWELL_OP_SHIFT_LEFT, to, from, 0, 0, bits);
+}
+
+static inline void shift_right_by(u8 to, u8 from, u8 count)
+{
+	assemble(STACKWELL_OP_SHIFT_RIGHT, to, from, count, 0, 0);
+}
+
+static inline void shift_left_by(u8 to, u8 from, u8 count)
+{
+	assemble(STACKWELL_OP_SHIFT_LEFT, to, from, count, 0, 0);
+}
+
+static inline void peek(u8 to, u8 from, s64 offset)
+{
+	assemble(STACKWELL_OP_PEEK, to, from, 0, 0, offset);
+}
+
+/* By its DWARF number, or STACKWELL_RECIPE_LINK. */
+static inline void read_register(u8 to, u32 number)
+{
+	assemble(STACKWELL_OP_REGISTER, to, ZERO, 0, 0, number);
+}
+
+static inline void forget_loads(void)
+{
+	assemble(STACKWELL_OP_FORGET, 0, 0, 0, 0, 0);
+}
+
 /* These three compare @a with @b + @value. */
 static inline void jump_if_equal(u8 a, u8 b, s64 value, struct label to)
 {

@@ -2,6 +2,7 @@
 #include "runtime/binary.h"
 
 #include "base/text.h"
+#include "runtime/languages.h"
 
 bool binary_open(struct binary *binary, Elf *elf, int fd)
 {
@@ -41,23 +42,25 @@ enum language binary_language(const struct binary *binary)
 {
 	struct symbol_section table = binary->tables[!binary->tables[0].count];
 	size_t stride = gelf_fsize(binary->elf, ELF_T_SYM, 1, EV_CURRENT);
+	u8 by_initial[256] = { 0 };
 	GElf_Sym symbol;
 
+	for (int language = LANGUAGE_NONE + 1; language < LANGUAGE_COUNT; language++) {
+		if (languages[language].symbol)
+			by_initial[(u8)languages[language].symbol[0]] = language;
+	}
 	for (int i = 1; i < table.count; i++) {
+		enum language language;
 		const char *name;
 		u32 place;
 
 		/* In either class, a symbol begins with the place of its name. */
 		memcpy(&place, (const u8 *)table.symbols->d_buf + i * stride, sizeof(place));
-		if (place >= table.strings_size ||
-		    (table.strings[place] != 'P' && table.strings[place] != 'r'))
-			continue;
-		name = symbol_section_get(&table, i, &symbol);
-		/* A program may have a copy of a library's variable, but not of a function. */
-		if (name && symbol.st_shndx != SHN_UNDEF && !strcmp(name, "PyEval_EvalCode"))
-			return LANGUAGE_PYTHON;
-		if (name && symbol.st_shndx != SHN_UNDEF && !strcmp(name, "ruby_init_stack"))
-			return LANGUAGE_RUBY;
+		language = place < table.strings_size ? by_initial[(u8)table.strings[place]] : 0;
+		name = language ? symbol_section_get(&table, i, &symbol) : NULL;
+		if (name && symbol.st_shndx != SHN_UNDEF &&
+		    !strcmp(name, languages[language].symbol))
+			return language;
 	}
 	return LANGUAGE_NONE;
 }

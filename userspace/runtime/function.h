@@ -1,18 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A function of a Python or Ruby program, and the description that it is made from. */
+/* A function of a program that a runtime runs, and the description that it is made from. */
 #ifndef RUNTIME_FUNCTION_H
 #define RUNTIME_FUNCTION_H
 
 #include "base/alloc.h"
 #include "base/cursor.h"
+#include "base/sort.h"
 
 #define MAX_FIELD_TAGS 16
 /* Marks code that is the interpreter's own. Its frames are left out of stacks. */
 #define LINE_OF_HIDDEN (~0U)
+/* These go with a frame's line. */
+#define LINE_INLINED (1U << 31)
+#define LINE_GUESSED (1U << 30) /* it is inlined near the sampled instruction, if not at it */
+#define LINE_NUMBER(line) ((line) % LINE_GUESSED)
 
 /* By tag. A field that could not be read has no bytes, not even a pointer. */
 struct function_description {
 	struct cursor fields[MAX_FIELD_TAGS];
+};
+
+enum role {
+	ROLE_FUNCTION,
+	ROLE_STUB, /* code that the runtime has generated, and that does work of its own */
+	ROLE_OWN_STUB, /* one that only leads to the program's frames */
+	/* The rest are places in compiled code, and stand for their parts. */
+	ROLE_SITE,
+	ROLE_GUESSED_SITE, /* only its outermost part is certain, and not the position in that */
+	ROLE_LEAF_CALL, /* a return address from which no function of the program is called */
 };
 
 struct line_span {
@@ -24,10 +39,16 @@ struct program_function {
 	char *name; /* or NULL if it could not be read */
 	char *file; /* or NULL for a method that is written in C */
 	VECTOR(struct line_span) lines; /* sorted */
-	u64 key;
+	VECTOR(u64) parts; /* described frames; of a site, from the leaf */
+	u64 key; /* or 0 if another has the same word */
+	u64 word; /* its described frame at position 0 */
+	/* A frame of the native chain, unlike a part, has this added to its position. */
+	u32 first_position;
+	u32 nr_positions; /* if not 0, no such frame lies beyond */
 	u32 described_at;
 	u32 described_in; /* bytes */
 	u8 language;
+	u8 role;
 };
 
 static inline u64 description_number(const struct function_description *description,
@@ -41,9 +62,17 @@ static inline u64 description_number(const struct function_description *descript
 /* From @start on, which is no less than the last. A negative @line is none. */
 static inline void function_add_line(struct program_function *function, u64 start, u32 line)
 {
-	line = line >> 31 ? 0 : line;
+	line = line >= LINE_GUESSED ? 0 : line;
 	if (!function->lines.count || function->lines.items[function->lines.count - 1].line != line)
 		*vector_push(&function->lines) = (struct line_span){ start, line };
+}
+
+static inline u32 function_line(const struct program_function *function, u64 position)
+{
+	size_t count = count_up_to_address(function->lines.items, function->lines.count,
+					   sizeof(struct line_span), position);
+
+	return count ? function->lines.items[count - 1].line : 0;
 }
 
 #endif

@@ -3,8 +3,7 @@
 
 #include "base/message.h"
 #include "base/text.h"
-#include "runtime/python.h"
-#include "runtime/ruby.h"
+#include "runtime/languages.h"
 
 /* No other C library has been tried, and where a thread keeps its data is that library's affair. */
 static bool needs_musl(const struct binary *binary)
@@ -22,10 +21,8 @@ static struct recipe *make_recipe(struct interpreter *interpreter, struct binary
 		interpreter->refusal = REFUSAL_MACHINE;
 	else if (needs_musl(binary))
 		interpreter->refusal = REFUSAL_C_LIBRARY;
-	else if (interpreter->language == LANGUAGE_PYTHON)
-		return python_recipe(interpreter, binary);
 	else
-		return ruby_recipe(interpreter, binary);
+		return languages[interpreter->language].recipe(interpreter, binary);
 	return NULL;
 }
 
@@ -51,7 +48,12 @@ bool interpreter_is_likely(const char *path)
 	const char *name = basename(path);
 
 	name += starts_with(name, "lib") ? strlen("lib") : 0;
-	return starts_with(name, "python") || starts_with(name, "ruby");
+	for (int language = LANGUAGE_NONE + 1; language < LANGUAGE_COUNT; language++) {
+		if (languages[language].file_name &&
+		    starts_with(name, languages[language].file_name))
+			return true;
+	}
+	return false;
 }
 
 void interpreter_explain(const struct interpreter *interpreter, const char *path)

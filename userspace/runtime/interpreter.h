@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Tells whether a file is a Python or a Ruby, and makes the recipe that reads its frames. */
+/* Tells whether a file is a language's runtime, and makes the recipe that reads its frames. */
 #ifndef RUNTIME_INTERPRETER_H
 #define RUNTIME_INTERPRETER_H
 

@@ -3,7 +3,7 @@
 
 #include <stackwell/words.h>
 
-#include "base/sort.h"
+#include "runtime/expand.h"
 
 #define NO_OWNER (~0U)
 #define SP_BITS STACKWELL_RUNTIME_SP(~0ULL)
@@ -238,26 +238,22 @@ static bool find_runs(struct merging *merging, struct place *changed)
 static u64 program_word(const struct merging *merging, u32 index)
 {
 	const struct runtime_frame *frame = &merging->frames[index];
-	u32 number = frame->key ? map_get(&merging->runtimes->by_key, frame->key, 0) : 0;
-	const struct program_function *function;
-	size_t count;
+	const struct program_function *function =
+		frame->key ? runtimes_function(merging->runtimes, frame->key) : NULL;
 	u32 line;
 
-	if (!number) {
+	if (!function) {
 		/* Its description may come with a later sample. */
 		if (frame->key)
 			merging->merge->runtime = NULL;
 		return frame->key ? MERGED_UNKNOWN : MERGED_NO_FRAME;
 	}
-	function = &merging->runtimes->functions.items[number - 1];
-	count = count_up_to_address(function->lines.items, function->lines.count,
-				    sizeof(struct line_span), frame->position);
-	line = count ? function->lines.items[count - 1].line : 0;
+	line = function_line(function, frame->position);
 	if (line == LINE_OF_HIDDEN)
 		return MERGED_NO_FRAME;
 	if (index == merging->nr_frames - 1 && merging->merge->lacks_line)
 		line = 0;
-	return MERGED_BIT | (u64)number << 32 | line;
+	return merged_word(merging->runtimes, function, line);
 }
 
 static u64 native_word(const struct merging *merging, u32 index, bool follows_run)
@@ -398,10 +394,31 @@ static u8 merge_frames(struct merging *merging, const struct merge_request *requ
 	return end;
 }
 
+static struct merged merge_or_expand(struct merging *merging, const struct merge_request *request)
+{
+	bool names_code = merging->interpreter->recipe->flags & STACKWELL_RECIPE_NAMES_CODE;
+	struct merge *merge = merging->merge;
+	u8 end;
+
+	if (names_code != !!merge->ends.count) {
+		merge->runtime = NULL;
+		merging->same_native = merge->ends.count = merge->runs.count = 0;
+		merge->chain.words.count = merge->chain.unchanged = merge->nr_absent =
+			merge->nr_frames = 0;
+	}
+	if (names_code)
+		return expand_chain(merge, merging->runtimes, request, merging->same_native);
+	end = merge_frames(merging, request);
+	return (struct merged){ &merge->chain,
+				merging->nr_native - request->native->nr_markers +
+					merging->nr_frames - merge->nr_absent,
+				merging->is_native_whole ? end : request->native_end };
+}
+
 static void cut_to(struct merge *merge, u32 max_frames, struct merged *merged)
 {
 	const u64 *words = merge->chain.words.items;
-	u32 first = 0;
+	u32 first = merge->chain.words.count - merged->chain->words.count;
 
 	for (; merged->depth > max_frames; first++)
 		merged->depth -= words[first] != MERGED_NO_FRAME && !word_is_marker(words[first]);
@@ -434,15 +451,10 @@ struct merged merge_chains(struct merge *merge, const struct runtimes *runtimes,
 	scan_native(&merging, request->runtime ? runtimes->interpreters[request->recipe] : NULL);
 	merge->nr_native = merging.nr_native;
 	if (merging.interpreter) {
-		u8 end;
-
 		if (merge->result == native)
 			merging.same_native = 0;
-		end = merge_frames(&merging, request);
+		merged = merge_or_expand(&merging, request);
 		native->unchanged = merging.nr_native;
-		merged.chain = &merge->chain;
-		merged.depth += merging.nr_frames - merge->nr_absent;
-		merged.end = merging.is_native_whole ? end : merged.end;
 		if (merged.depth > request->max_frames)
 			cut_to(merge, request->max_frames, &merged);
 	}

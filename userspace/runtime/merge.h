@@ -12,8 +12,8 @@
 
 /*
  * In a merged chain the bit of runtimes has other meanings. With STACKWELL_FRAME_IN_FILE it marks
- * a frame of the interpreter's own. Alone, it comes with a function's number and a line, or is one
- * of those below.
+ * a frame of the interpreter's own. Alone, it comes with a function's number and a line with its
+ * marks, or is one of those below.
  */
 #define MERGED_BIT STACKWELL_FRAME_IN_RUNTIME
 #define MERGED_NO_FRAME MERGED_BIT
@@ -26,6 +26,12 @@
 static inline bool word_is_programs(u64 word)
 {
 	return word >> 62 == 1;
+}
+
+static inline u64 merged_word(const struct runtimes *runtimes,
+			      const struct program_function *function, u32 line)
+{
+	return MERGED_BIT | (u64)(function - runtimes->functions.items + 1) << 32 | line;
 }
 
 struct run {
@@ -45,6 +51,11 @@ struct merge {
 	u32 nr_frames; /* of the runtime's */
 	u32 nr_absent; /* words in @chain that are MERGED_NO_FRAME */
 	u32 generation;
+	/* These four serve expand_chain(), and count in native words. */
+	VECTOR(u32) ends; /* of what each has become in @chain */
+	VECTOR(u32) doubts; /* frames that cannot be right */
+	u32 first_unknown;
+	u32 program_end; /* after the program's newest frame */
 	bool was_native_whole;
 	bool lacks_line; /* the newest of the runtime's frames */
 	const struct user_chain *runtime; /* that it was last made from, or NULL to begin anew */

@@ -2,8 +2,7 @@
 #include "runtime/runtimes.h"
 
 #include "device/ring_decoder.h"
-#include "runtime/python.h"
-#include "runtime/ruby.h"
+#include "runtime/languages.h"
 
 /* Twice what the module promises, for samples that lie in a ring or wait for a file. */
 #define KEPT_SWEEPS (2 * STACKWELL_DESCRIPTION_SWEEPS)
@@ -46,7 +45,8 @@ void runtimes_remove(struct runtimes *runtimes, u32 file)
 	runtimes->generation++;
 }
 
-static struct function_description read_fields(const struct stackwell_segment *segment)
+static struct function_description read_fields(const struct stackwell_segment *segment,
+					       struct program_function *function)
 {
 	const u8 *next = (const u8 *)(segment + 1), *end = next + segment->size;
 	struct function_description description = { 0 };
@@ -60,6 +60,9 @@ static struct function_description read_fields(const struct stackwell_segment *s
 		if (field.tag < MAX_FIELD_TAGS)
 			description.fields[field.tag] =
 				cursor_over(next + field.skipped, field.size);
+		for (u32 i = 0; field.tag == STACKWELL_TAG_OF_PARTS && i < field.size / sizeof(u64);
+		     i++)
+			*vector_push(&function->parts) = ((const u64 *)next)[i];
 		next += STACKWELL_FIELD_BYTES(field);
 	}
 	return description;
@@ -70,15 +73,44 @@ static void free_function(struct program_function *function)
 	free(function->name);
 	free(function->file);
 	vector_free(&function->lines);
+	vector_free(&function->parts);
+}
+
+static size_t count_known_parts(const struct program_function *function)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < function->parts.count; i++)
+		count += function->parts.items[i] != 0;
+	return count;
+}
+
+static bool lacks_parts(const struct program_function *function)
+{
+	return count_known_parts(function) < function->parts.count;
+}
+
+/* Of two objects whose frames look the same, neither is named until both are forgotten. */
+static void confuse(struct runtimes *runtimes, struct program_function *known)
+{
+	runtimes->generation += known->key != 0;
+	known->key = 0;
+}
+
+static void list_function(struct runtimes *runtimes, size_t index)
+{
+	*map_slot(&runtimes->by_key, runtimes->functions.items[index].word, 0) = index + 1;
 }
 
 /* A page may have been missing from an earlier description, so a longer one takes its place. */
 static void take_description(struct runtimes *runtimes, const struct interpreter *interpreter,
 			     const struct stackwell_segment *segment)
 {
-	u32 number = map_get(&runtimes->by_key, segment->address, 0);
+	u64 word = frame_word_described(segment->address, 0);
+	u32 number = map_get(&runtimes->by_key, word, 0);
 	struct program_function *known = number ? &runtimes->functions.items[number - 1] : NULL;
 	struct program_function function = { .key = segment->address,
+					     .word = word,
 					     .described_at = runtimes->sweeps,
 					     .described_in = segment->size,
 					     .language = interpreter->language };
@@ -86,34 +118,52 @@ static void take_description(struct runtimes *runtimes, const struct interpreter
 
 	if (known)
 		known->described_at = runtimes->sweeps;
-	if (known ? known->described_in >= segment->size :
+	if (known && known->key != function.key) {
+		confuse(runtimes, known);
+		return;
+	}
+	if (known ? known->described_in >= segment->size + lacks_parts(known) :
 		    runtimes->functions.count == MAX_FUNCTIONS)
 		return;
-	description = read_fields(segment);
-	if (function.language == LANGUAGE_PYTHON)
-		python_function(&function, &description, interpreter);
-	else
-		ruby_function(&function, &description, interpreter);
-	if (!function.name) {
+	description = read_fields(segment, &function);
+	languages[function.language].function(&function, &description, interpreter);
+	if (function.role >= ROLE_SITE ? !function.parts.count : !function.name) {
 		free_function(&function);
-	} else if (known) {
+	} else if (!known) {
+		*vector_push(&runtimes->functions) = function;
+		list_function(runtimes, runtimes->functions.count - 1);
+	} else if (known->described_in < segment->size ||
+		   count_known_parts(known) < count_known_parts(&function)) {
 		free_function(known);
 		*known = function;
 		runtimes->generation++;
 	} else {
-		*vector_push(&runtimes->functions) = function;
-		*map_slot(&runtimes->by_key, function.key, 0) = runtimes->functions.count;
+		free_function(&function);
 	}
 }
 
-void runtimes_describe(struct runtimes *runtimes, u32 number, const u8 *next, const u8 *end)
+void runtimes_describe(struct runtimes *runtimes, u32 number, const u8 *first, const u8 *end)
 {
 	const struct known_interpreter *known = runtimes->interpreters[number];
 	const struct stackwell_segment *segment;
+	const struct language_support *support;
 
-	while (known && (segment = ring_next_segment(&next, end))) {
+	if (!known)
+		return;
+	support = &languages[known->facts.language];
+	for (const u8 *next = first; (segment = ring_next_segment(&next, end));) {
 		if (segment->type == STACKWELL_SEGMENT_OBJECT)
 			take_description(runtimes, &known->facts, segment);
+	}
+	for (const u8 *next = first;
+	     support->finish && (segment = ring_next_segment(&next, end));) {
+		struct program_function *function =
+			segment->type == STACKWELL_SEGMENT_OBJECT ?
+				runtimes_function(runtimes, segment->address) :
+				NULL;
+
+		if (function && function->parts.count)
+			support->finish(function, runtimes);
 	}
 }
 
@@ -131,8 +181,8 @@ void runtimes_sweep(struct runtimes *runtimes)
 			free_function(function);
 			continue;
 		}
-		runtimes->functions.items[kept++] = *function;
-		*map_slot(&runtimes->by_key, function->key, 0) = kept;
+		runtimes->functions.items[kept] = *function;
+		list_function(runtimes, kept++);
 	}
 	runtimes->generation += kept != runtimes->functions.count;
 	runtimes->functions.count = kept;

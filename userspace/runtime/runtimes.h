@@ -4,6 +4,7 @@
 #define RUNTIME_RUNTIMES_H
 
 #include <stackwell/recipe.h>
+#include <stackwell/words.h>
 
 #include "base/map.h"
 #include "runtime/function.h"
@@ -20,7 +21,7 @@ struct runtimes {
 	struct known_interpreter *interpreters[STACKWELL_RECIPE_NUMBERS]; /* by recipe number */
 	struct map by_file; /* to one more than that */
 	VECTOR(struct program_function) functions; /* numbered from 1 */
-	struct map by_key;
+	struct map by_key; /* as much of it as a described frame has */
 	u32 generation; /* changes with the interpreters, and with the functions' numbers */
 	u32 sweeps;
 };
@@ -39,8 +40,25 @@ static inline const struct known_interpreter *runtimes_of_file(const struct runt
 	return number ? runtimes->interpreters[number - 1] : NULL;
 }
 
-/* Takes in the objects among the segments from @next to @end, which the recipe @number made. */
-void runtimes_describe(struct runtimes *runtimes, u32 number, const u8 *next, const u8 *end);
+/* The object of a described frame, or NULL. */
+static inline struct program_function *runtimes_described(const struct runtimes *runtimes, u64 word)
+{
+	u32 number = map_get(&runtimes->by_key, word & -DESCRIBED_POSITIONS, 0);
+	struct program_function *function = number ? &runtimes->functions.items[number - 1] : NULL;
+
+	return function && function->key ? function : NULL;
+}
+
+static inline struct program_function *runtimes_function(const struct runtimes *runtimes, u64 key)
+{
+	struct program_function *function =
+		runtimes_described(runtimes, frame_word_described(key, 0));
+
+	return function && function->key == key ? function : NULL;
+}
+
+/* Takes in the objects among the segments from @first to @end, which the recipe @number made. */
+void runtimes_describe(struct runtimes *runtimes, u32 number, const u8 *first, const u8 *end);
 /* Call whenever the module sweeps. Forgets the functions that it no longer refers to. */
 void runtimes_sweep(struct runtimes *runtimes);
 

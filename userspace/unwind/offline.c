@@ -20,7 +20,12 @@ struct offline_walker {
 
 struct offline_walker *offline_walker_create(void)
 {
-	return xcalloc(1, sizeof(struct offline_walker));
+	struct offline_walker *walker = xcalloc(1, sizeof(*walker));
+
+	walker->env.runtime.identities = &walker->identities;
+	walker->env.runtime.described = &walker->described;
+	walker->runtime_walk.runtime = &walker->env.runtime;
+	return walker;
 }
 
 static struct frame frame_at(const struct stackwell_join *join, u64 sp)
@@ -83,26 +88,23 @@ bool offline_walk_runtime(struct offline_walker *walker, const struct offline_st
 {
 	struct frame native = frame_from_registers(isa_by_id(stack->isa), &stack->registers);
 	struct walk walk = { .max_frames = stack->max_frames, .max_steps = stack->max_frames };
-	struct runtime_walk *run = &walker->runtime_walk;
+	struct thread_runtime *runtime = &walker->env.runtime;
 
-	run->runtime = &walker->env.runtime;
-	if (!run->runtime->evaluator.recipe)
+	if (!runtime->evaluator.recipe)
 		return false;
-	run->image = stack->image;
-	run->described = &walker->described;
-	run->identities = &walker->identities;
-	run->edition = run->described->salt += 2;
-	run->descriptions = (u8 *)walker->descriptions;
-	run->room = sizeof(walker->descriptions);
+	runtime->descriptions = (u8 *)walker->descriptions;
+	runtime->room = sizeof(walker->descriptions);
 	vector_reserve(&walker->runtime_words, (size_t)RUNTIME_FRAME_WORDS * stack->max_frames);
 	walk.words = walker->runtime_words.items;
 	memory_init(&walk.unwinder.memory, &walker->env, walker->log, LOG_CELLS);
-	runtime_walk_run(run, &walk, &native);
-	*result = (struct offline_runtime){ { run->runtime->evaluator.recipe->number,
+	objects_describe_pending(runtime, &walk.unwinder.memory);
+	memory_init(&walk.unwinder.memory, &walker->env, walker->log, LOG_CELLS);
+	runtime_walk_run(&walker->runtime_walk, &walk, &native);
+	*result = (struct offline_runtime){ { runtime->evaluator.recipe->number,
 					      .slot = STACKWELL_NO_SLOT, .end = walk.end },
 					    walk.words,
 					    walk.nr_words,
 					    (const u8 *)walker->descriptions,
-					    run->descriptions };
+					    runtime->descriptions };
 	return true;
 }

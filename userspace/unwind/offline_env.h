@@ -19,16 +19,17 @@ struct walk_env {
 	const struct stackwell_mapping *mapping; /* the latest found, or NULL */
 	const struct table *table; /* likewise, with the frame word of its first byte */
 	u64 table_word;
-	struct thread_runtime runtime;
 	bool has_sought_runtime; /* among all the mappings */
 	u64 addresses[CACHED_CODES]; /* an unused place has one that belongs in another */
 	struct code codes[CACHED_CODES];
+	struct thread_runtime runtime; /* its identities and described are the host's to set */
 };
 
 static inline void env_begin(struct walk_env *env, const struct offline_stack *stack,
 			     bool memo_code_holds)
 {
 	memset(env, 0, offsetof(struct walk_env, codes));
+	env->runtime.evaluator.recipe = NULL;
 	env->stack = stack;
 	env->memo_code_holds = memo_code_holds;
 	env->addresses[0] = 1;
@@ -87,6 +88,9 @@ static inline const struct recipe *env_meet_recipe(struct walk_env *env,
 	runtime_begin(&env->runtime, env, recipe, mapping->start - mapping->offset,
 		      stack->max_frames);
 	env->runtime.thread_pointer = stack->thread_pointer;
+	env->runtime.image = stack->image;
+	env->runtime.edition = env->runtime.described->salt += 2;
+	identities_begin_walk(env->runtime.identities);
 	/* A copy lacks what that entry reads, so steps go without its result. */
 	env->runtime.has_run_head = !stack->thread_pointer;
 	env->runtime.head_end = WALK_GOES_ON;
@@ -144,7 +148,11 @@ OUT_OF_LINE void env_find_code(struct walk_env *env, u64 address, struct code *c
 		u64 offset = address - mapping->start + mapping->offset;
 		const struct recipe *recipe = env_meet_recipe(env, mapping);
 
-		if (offset == STACKWELL_FRAME_OFFSET(offset))
+		if (recipe && recipe_has_code_at(recipe, offset))
+			code->rule.kind = recipe == env->runtime.evaluator.recipe ?
+						  RULE_BY_RECIPE :
+						  STACKWELL_RULE_FRAME_POINTER;
+		else if (offset == STACKWELL_FRAME_OFFSET(offset))
 			env_code_in_file(env, mapping->file, offset, code);
 		else
 			code->rule.kind = STACKWELL_RULE_NONE;

@@ -56,6 +56,7 @@ enum stackwell_end {
 	STACKWELL_END_RUNTIME_CHANGING, /* one of its frames was half built, or failed a check */
 	STACKWELL_END_RUNTIME_NOT_READY, /* a reader's own: the recipe came after the sample */
 	STACKWELL_END_RING_FULL, /* the sample fitted, but its runtime's frames did not */
+	STACKWELL_END_ON_HEAP, /* a runtime has moved the older frames off the stack */
 	STACKWELL_END_COUNT
 };
 
@@ -304,15 +305,19 @@ enum stackwell_opcode {
 	STACKWELL_OP_SUBTRACT, /* r[a] = X - r[c] */
 	STACKWELL_OP_MULTIPLY, /* r[a] = r[b] * value */
 	STACKWELL_OP_AND, /* r[a] = r[b] & value */
-	STACKWELL_OP_SHIFT_RIGHT, /* r[a] = r[b] >> value */
+	STACKWELL_OP_SHIFT_RIGHT, /* r[a] = r[b] >> (value + r[c]) % 64 */
+	STACKWELL_OP_SHIFT_LEFT,
 	STACKWELL_OP_JUMP_IF_EQUAL, /* to the operation @target, if r[a] == X */
 	STACKWELL_OP_JUMP_IF_UNEQUAL,
 	STACKWELL_OP_JUMP_IF_BELOW,
 	STACKWELL_OP_MIX, /* r[a] = a hash of itself and X */
 	STACKWELL_OP_MIX_BYTES, /* ... and of the words that hold the r[c] bytes at X, up to 256 */
-	STACKWELL_OP_EMIT, /* a frame of the object r[a], r[b] at the position r[c]; twice a run */
+	STACKWELL_OP_EMIT, /* a frame of the object r[a], r[b] at the position r[c] */
 	STACKWELL_OP_COPY, /* a field with the tag @target: the r[c] bytes at X, up to 64 KiB */
 	STACKWELL_OP_PUT, /* such a field with X itself */
+	STACKWELL_OP_PEEK, /* r[a] = the 8 bytes at X, aligned or not; 0 where unreadable */
+	STACKWELL_OP_REGISTER, /* r[a] = the interrupted frame's register X; or the chain ends */
+	STACKWELL_OP_FORGET, /* the result holds for as long as the loads after this do */
 	STACKWELL_OP_COUNT
 };
 
@@ -326,6 +331,7 @@ struct stackwell_op {
 };
 
 #define STACKWELL_RECIPE_REGISTERS 16
+#define STACKWELL_RECIPE_LINK 32 /* for OP_REGISTER */
 #define STACKWELL_RECIPE_THREAD_POINTER 5
 #define STACKWELL_RECIPE_BASE 6 /* the address of the file's code, less its offset in the file */
 
@@ -333,13 +339,17 @@ struct stackwell_op {
 enum stackwell_entry {
 	STACKWELL_ENTRY_HEAD, /* from a native frame's pc, sp, fp and aux to the first state */
 	STACKWELL_ENTRY_NEXT, /* emits the frame of a state, and leaves the next state */
-	/* Mixes into r3 what tells the object r1, r2 from a later one. Threads share the result. */
-	STACKWELL_ENTRY_IDENTIFY,
-	STACKWELL_ENTRY_DESCRIBE, /* makes the fields of the object r1, r2 */
 	/*
-	 * From a frame in generated code to its caller's. r11 is 1 in an interrupted frame. r7 to
-	 * r10 are the first state, but a step is remembered whatever that becomes. The end ABSENT
-	 * leaves the step to the frame pointer.
+	 * Mixes into r3 what tells the object r1, r2 from a later one, and may leave a note in r4.
+	 * Threads share the result.
+	 */
+	STACKWELL_ENTRY_IDENTIFY,
+	/* Makes the fields of the object r1, r2, whose note is r4. What it emits are its parts. */
+	STACKWELL_ENTRY_DESCRIBE,
+	/*
+	 * From a frame in generated code to its caller's, with an aux of 0 if that is not known.
+	 * r11 is 1 in an interrupted frame. r7 to r10 are the first state, but a step is remembered
+	 * whatever that becomes. The end ABSENT leaves the step to the frame pointer.
 	 */
 	STACKWELL_ENTRY_CODE,
 	STACKWELL_ENTRY_COUNT
@@ -347,7 +357,15 @@ enum stackwell_entry {
 
 #define STACKWELL_RECIPE_WANTS_SP (1U << 0) /* in the file's native frames */
 #define STACKWELL_RECIPE_STEPS_CODE (1U << 1) /* without it, ENTRY_CODE is not run */
-#define STACKWELL_MAX_RECIPE_OPS 1024
+/*
+ * A frame in generated code is the object pc, STACKWELL_SITE_*; ENTRY_CODE has its note in r12, and
+ * may emit another to take its place. If identifying a return address leaves a size in r7, then
+ * its frame has that size and ends with a frame record, and ENTRY_CODE is not run.
+ */
+#define STACKWELL_RECIPE_NAMES_CODE (1U << 2)
+#define STACKWELL_SITE_RETURN 1
+#define STACKWELL_SITE_INTERRUPTED 2
+#define STACKWELL_MAX_RECIPE_OPS 2048
 #define STACKWELL_RECIPE_NUMBERS 1024
 
 /* It serves each thread that has been seen in the file. A file's recipe is loaded once. */
@@ -359,6 +377,8 @@ struct stackwell_recipe {
 	__u32 nr_ops; /* the last is GO_ON or END */
 	__u32 entries[STACKWELL_ENTRY_COUNT]; /* the first operation of each */
 	__u64 ops;
+	__u32 code_offset; /* a part of the file that counts as generated code, with NAMES_CODE */
+	__u32 code_size;
 };
 
 #define STACKWELL_NR_REGISTERS 32
@@ -502,6 +522,8 @@ struct stackwell_field {
 	__u16 reserved;
 };
 
+/* The tag of the field that has a described frame for each of an object's parts, or 0. */
+#define STACKWELL_TAG_OF_PARTS 0xff
 #define STACKWELL_FIELD_BYTES(field) (((__u64)(field).skipped + (field).size + 7) & ~7ULL)
 
 /*
@@ -554,5 +576,12 @@ struct stackwell_segment {
 #define STACKWELL_RUNTIME_NUMBER_SHIFT 52
 #define STACKWELL_RUNTIME_SP_SHIFT 31
 #define STACKWELL_RUNTIME_SP(sp) (((sp) >> 4 & 0x1fffff) << STACKWELL_RUNTIME_SP_SHIFT)
+
+/*
+ * A frame that a recipe has named has the next bit, the top 40 of its object's key, and the low
+ * bits of its position. Its object is described as those of a runtime's own chain are.
+ */
+#define STACKWELL_FRAME_DESCRIBED (1ULL << 61)
+#define STACKWELL_POSITION_BITS 21
 
 #endif

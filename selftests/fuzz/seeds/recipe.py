@@ -6,8 +6,8 @@ import struct
 import sys
 from pathlib import Path
 
-GO_ON, END, LOAD, TRY_LOAD, JUMP_IF_EQUAL = 0, 1, 2, 3, 9
-MIX_BYTES, EMIT, COPY, PUT = 13, 14, 15, 16
+GO_ON, END, LOAD, TRY_LOAD, JUMP_IF_EQUAL = 0, 1, 2, 3, 10
+MIX_BYTES, EMIT, COPY, PUT = 14, 15, 16, 17
 BASE, WHOLE, START, DEPTH = 6, 1, 2048, 40
 
 

@@ -104,7 +104,7 @@ static void describe_stack(struct buffer *text)
 			continue;
 		function = &runtimes.functions.items[MERGED_FUNCTION(word) - 1];
 		text_printf(text, "%s\t%s\t%u\n", function->name, function->file ?: "",
-			    MERGED_LINE(word));
+			    LINE_NUMBER(MERGED_LINE(word)));
 	}
 }
 

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "runtime/expand.h"
+
+#include <stackwell/words.h>
+
+#define NOWHERE (~0U)
+
+struct expansion {
+	struct merge *merge;
+	const struct runtimes *runtimes;
+	const u64 *native;
+	u32 nr_native;
+	u32 count; /* of the words that have been made */
+};
+
+static void add_word(struct expansion *expansion, u64 word)
+{
+	struct user_chain *chain = &expansion->merge->chain;
+	u32 index = expansion->count++;
+
+	if (index == chain->words.count)
+		vector_push(&chain->words);
+	else if (chain->words.items[index] == word)
+		return;
+	chain->words.items[index] = word;
+	chain->unchanged = MIN(chain->unchanged, index);
+}
+
+/* A missing description may come with a later sample. */
+static const struct program_function *described(struct expansion *expansion, u64 word, u32 index)
+{
+	const struct program_function *function = runtimes_described(expansion->runtimes, word);
+
+	if (!function)
+		expansion->merge->first_unknown = MIN(expansion->merge->first_unknown, index);
+	return function;
+}
+
+static void add_function(struct expansion *expansion, const struct program_function *function,
+			 u32 line, u32 marks)
+{
+	if (!function || !function->name)
+		add_word(expansion, MERGED_UNKNOWN);
+	else if (line != LINE_OF_HIDDEN)
+		add_word(expansion, merged_word(expansion->runtimes, function, line | marks));
+}
+
+static void add_parts(struct expansion *expansion, const struct program_function *site, u32 index)
+{
+	u32 guessed = site->role == ROLE_GUESSED_SITE ? LINE_GUESSED : 0;
+
+	for (size_t i = site->parts.count; i--;) {
+		const struct program_function *part =
+			described(expansion, site->parts.items[i], index);
+		u32 line =
+			part ? function_line(part, site->parts.items[i] % DESCRIBED_POSITIONS) : 0;
+
+		if (i == site->parts.count - 1)
+			add_function(expansion, part, guessed ? 0 : line, 0);
+		else if (part || !guessed)
+			add_function(expansion, part, line, LINE_INLINED | guessed);
+	}
+}
+
+static bool is_programs_frame(const struct runtimes *runtimes, u64 word)
+{
+	const struct program_function *function;
+
+	if (!frame_word_is_described(word))
+		return false;
+	function = runtimes_described(runtimes, word);
+	return !function || (function->role != ROLE_STUB && function->role != ROLE_OWN_STUB);
+}
+
+/* Returns false if the frame cannot be one: the walk has then gone astray on its way there. */
+static bool add_described(struct expansion *expansion, u32 index)
+{
+	u64 word = expansion->native[index];
+	const struct program_function *function = described(expansion, word, index);
+	u32 position;
+
+	if (function && function->role >= ROLE_SITE) {
+		add_parts(expansion, function, index);
+		return function->role != ROLE_LEAF_CALL || index + 1 == expansion->nr_native ||
+		       !is_programs_frame(expansion->runtimes, expansion->native[index + 1]);
+	}
+	position = function ? (word - function->first_position) % DESCRIBED_POSITIONS : 0;
+	add_function(expansion, function, function ? function_line(function, position) : 0, 0);
+	return !function || !function->nr_positions || position < function->nr_positions;
+}
+
+/* On the leaf's side of the program's frames, a runtime's native ones tell what it is doing. */
+static u64 native_word(const struct expansion *expansion, u32 index)
+{
+	const struct merge *merge = expansion->merge;
+	u64 word = merge_plain_word(expansion->runtimes, expansion->native[index]);
+	bool is_own =
+		merge->program_end && word >> 62 == 2 &&
+		STACKWELL_FRAME_FILE(word) == merge->interpreter->file &&
+		(index < merge->program_end ||
+		 interpreter_is_loop(&merge->interpreter->facts, STACKWELL_FRAME_OFFSET(word)));
+
+	return is_own ? word | MERGED_BIT : word;
+}
+
+/* Returns the first word that has to be looked at again. */
+static u32 find_change(struct expansion *expansion, u32 same)
+{
+	struct merge *merge = expansion->merge;
+	u32 end = expansion->nr_native;
+
+	while (end && !is_programs_frame(expansion->runtimes, expansion->native[end - 1]))
+		end--;
+	/* Whether a frame is in doubt depends on its callee. */
+	same = MIN(MIN(same - !!same, merge->first_unknown), merge->ends.count);
+	if (end != merge->program_end)
+		same = MIN(same, MIN(end, merge->program_end));
+	merge->program_end = end;
+	merge->first_unknown = NOWHERE;
+	while (merge->doubts.count && merge->doubts.items[merge->doubts.count - 1] >= same)
+		merge->doubts.count--;
+	return same;
+}
+
+static bool has_unnamed_code(const struct expansion *expansion)
+{
+	for (u32 i = 0; i < expansion->nr_native; i++) {
+		if (expansion->native[i] < STACKWELL_FRAME_DESCRIBED)
+			return true;
+	}
+	return false;
+}
+
+struct merged expand_chain(struct merge *merge, const struct runtimes *runtimes,
+			   const struct merge_request *request, u32 same)
+{
+	struct expansion expansion = { merge, runtimes, request->native->words.items,
+				       request->native->words.count, 0 };
+	struct merged merged = { &merge->chain, .end = request->native_end };
+	u32 first = find_change(&expansion, same);
+
+	expansion.count = first ? merge->ends.items[first - 1] : 0;
+	vector_reserve(&merge->ends, expansion.nr_native);
+	for (u32 i = first; i < expansion.nr_native; i++) {
+		if (!frame_word_is_described(expansion.native[i]))
+			add_word(&expansion, native_word(&expansion, i));
+		else if (!add_described(&expansion, i))
+			*vector_push(&merge->doubts) = i;
+		merge->ends.items[i] = expansion.count;
+	}
+	merge->ends.count = expansion.nr_native;
+	merge->chain.words.count = expansion.count;
+	merge->chain.unchanged = MIN(merge->chain.unchanged, expansion.count);
+	merge->chain.nr_markers = request->native->nr_markers;
+	if (merge->doubts.count) {
+		first = merge->ends.items[merge->doubts.items[merge->doubts.count - 1]];
+		user_chain_set(&merge->cut, merge->chain.words.items + first,
+			       expansion.count - first);
+		merged.chain = &merge->cut;
+		merged.end = STACKWELL_END_RUNTIME_CHANGING;
+	} else if (!request->runtime && has_unnamed_code(&expansion)) {
+		merged.end = STACKWELL_END_RUNTIME_NOT_READY;
+	}
+	merged.depth = merged.chain->words.count - merged.chain->nr_markers;
+	return merged;
+}
