@@ -20,6 +20,12 @@ void epoch_frames_free(struct epoch_frames *epoch)
 static u32 add_frame(struct epoch_frames *epoch, const struct location *location,
 		     const struct display_frame *shown)
 {
+	static const u8 kinds[LANGUAGE_COUNT] = {
+		[LANGUAGE_PYTHON] = FRAME_PYTHON,
+		[LANGUAGE_RUBY] = FRAME_RUBY,
+		[LANGUAGE_JAVA] = FRAME_JAVA,
+		[LANGUAGE_JAVASCRIPT] = FRAME_JAVASCRIPT,
+	};
 	struct frame_table *table = epoch->table;
 	u32 number = epoch->objects.items[location->object];
 	const struct view_object *object = frames_object(table, number);
@@ -30,18 +36,20 @@ static u32 add_frame(struct epoch_frames *epoch, const struct location *location
 	};
 
 	if (language)
-		frame.kind = language == LANGUAGE_PYTHON ? FRAME_PYTHON : FRAME_RUBY;
+		frame.kind = kinds[language];
 	if (shown->file) {
 		frame.file = frames_string(table, shown->file);
 		frame.line = shown->line;
 	}
 	if (epoch->detail != DETAIL_NAME) {
 		frame.dso = object->dso;
-		frame.is_inline = shown->is_inline;
+		frame.inlining = shown->is_inline ? INLINED : NOT_INLINED;
 		frame.is_named = shown->is_named;
 		if (object->kind == OBJECT_JIT)
 			frame.kind = FRAME_JIT;
 	}
+	if (shown->is_guessed)
+		frame.inlining = INLINED_NEARBY;
 	if (epoch->detail == DETAIL_ADDRESS) {
 		frame.symbol = frames_string(table, shown->symbol);
 		frame.address = location->offset;
@@ -64,8 +72,8 @@ static void make_key(struct epoch_frames *epoch, const struct location *location
 		*vector_push(&epoch->key) = (uintptr_t)shown->symbol;
 		*vector_push(&epoch->key) = (uintptr_t)shown->file;
 		*vector_push(&epoch->key) = shown->offset;
-		*vector_push(&epoch->key) =
-			4ULL * shown->line + 2ULL * shown->is_inline + shown->is_named;
+		*vector_push(&epoch->key) = 8ULL * shown->line + 4ULL * shown->is_guessed +
+					    2ULL * shown->is_inline + shown->is_named;
 	}
 }
 
@@ -116,6 +124,10 @@ static const struct location_frames *resolve(struct epoch_frames *epoch, u32 num
 	if (object && object->language)
 		known->matches |= selection_match(epoch->selection, shown->symbol);
 	known->is_hidden = is_hidden(epoch->selection, object);
+	if (shown->is_guessed && !epoch->selection->resolver.inlines) {
+		known->is_hidden = true;
+		known->matches = 0;
+	}
 	return known;
 }
 

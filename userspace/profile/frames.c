@@ -23,22 +23,25 @@ const char *frames_string(struct frame_table *table, const char *string)
 	return keep_scratch(table);
 }
 
+static const char *label_with_line(struct frame_table *table, const struct view_frame *frame)
+{
+	struct buffer *text = &table->scratch;
+
+	if (frame_is_programs(frame) && frame->kind != FRAME_JAVA)
+		text_printf(text, "%.*s", (int)strlen(frame->name) - 1, frame->name);
+	else
+		text_printf(text, "%s (%s", frame->name, basename(frame->file));
+	if (frame->line || !frame_is_programs(frame))
+		text_printf(text, ":%u", frame->line);
+	text_add_char(text, ')');
+	return keep_scratch(table);
+}
+
 u32 frames_add(struct frame_table *table, struct view_frame *frame)
 {
-	frame->label = frame->name;
+	frame->label = frame->file ? label_with_line(table, frame) : frame->name;
 	if (!frame->dso)
 		frame->dso = frames_string(table, "");
-	if (frame->file && frame_is_programs(frame)) {
-		if (frame->line) {
-			text_printf(&table->scratch, "%.*s:%u)", (int)strlen(frame->name) - 1,
-				    frame->name, frame->line);
-			frame->label = keep_scratch(table);
-		}
-	} else if (frame->file) {
-		text_printf(&table->scratch, "%s (%s:%u)", frame->name, basename(frame->file),
-			    frame->line);
-		frame->label = keep_scratch(table);
-	}
 	return intern(&table->frames, frame, sizeof(*frame));
 }
 
@@ -100,6 +103,8 @@ static u32 add_recursion(struct frame_table *table, const struct pattern_item *i
 			const struct view_frame *member = frames_get(table, items[i].frame);
 
 			text_add(&table->scratch, member->label);
+			if (member->inlining == INLINED_NEARBY)
+				text_add(&table->scratch, APPROXIMATE_MARK);
 			frame.dso = frame.dso ?: member->dso;
 			frame.kind = MAX(frame.kind, member->kind);
 		} else {

@@ -13,10 +13,20 @@ enum frame_kind {
 	FRAME_JIT,
 	FRAME_PYTHON,
 	FRAME_RUBY,
+	FRAME_JAVA,
+	FRAME_JAVASCRIPT,
 	FRAME_CUT, /* stands where frames are missing */
 	FRAME_STATE, /* at the leaf: how the thread waited, or that it ran a guest */
 	FRAME_GROUP, /* at the root: whose stack it is */
 };
+
+enum inlining {
+	NOT_INLINED,
+	INLINED, /* into its caller */
+	INLINED_NEARBY, /* that is known only of an instruction near the sampled one */
+};
+
+#define APPROXIMATE_MARK " (approximate)"
 
 /* Folded recursion is a series of these. Cycles nest. */
 struct pattern_item {
@@ -36,7 +46,7 @@ struct view_frame {
 	const char *file; /* or NULL */
 	u32 line;
 	u8 kind;
-	bool is_inline; /* into its caller */
+	u8 inlining;
 	bool is_named;
 	bool is_return;
 
@@ -90,10 +100,10 @@ bool pattern_widen(struct pattern_item *items, const struct pattern_item *other,
 /* Adds " x3" or " x3-7", or nothing for once. */
 void pattern_add_count(struct buffer *text, const struct pattern_item *item);
 
-/* Its name ends with its source file, in parentheses, unless it has none. */
+/* Except in Java, its name ends with its source file, in parentheses, unless it has none. */
 static inline bool frame_is_programs(const struct view_frame *frame)
 {
-	return frame->kind == FRAME_PYTHON || frame->kind == FRAME_RUBY;
+	return frame->kind >= FRAME_PYTHON && frame->kind <= FRAME_JAVASCRIPT;
 }
 
 static inline bool pattern_is_frame(const struct pattern_item *item)

@@ -177,7 +177,7 @@ static void copy_tree(struct folder *folder, bool direct_only, u32 *nodes, size_
 	folder->from = folder->to;
 }
 
-bool recursion_fold(struct tree *tree, struct frame_table *frames, u32 *nodes, size_t count)
+static bool fold_cycles(struct tree *tree, struct frame_table *frames, u32 *nodes, size_t count)
 {
 	struct folder folder = { .first_cycle_shape = frames_limit(frames), .from.tree = *tree };
 	struct stage *result = &folder.from;
@@ -209,4 +209,10 @@ bool recursion_fold(struct tree *tree, struct frame_table *frames, u32 *nodes, s
 	vector_free(&folder.body);
 	vector_free(&folder.pending);
 	return folded;
+}
+
+bool recursion_fold(struct tree *tree, struct frame_table *frames, u32 *nodes, size_t count)
+{
+	inlined_calls_merge(tree, frames, nodes, count);
+	return fold_cycles(tree, frames, nodes, count);
 }

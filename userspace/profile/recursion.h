@@ -17,5 +17,10 @@ bool recursion_fold(struct tree *tree, struct frame_table *frames, u32 *nodes, s
  * frame with no address.
  */
 void call_sites_merge(struct tree *tree, struct frame_table *frames);
+/*
+ * A JIT inlines some turns of a recursion and not others, which would break it into pieces. So
+ * recursion_fold() first has this take that mark from a program's recursive functions.
+ */
+void inlined_calls_merge(struct tree *tree, struct frame_table *frames, u32 *nodes, size_t count);
 
 #endif

@@ -36,19 +36,20 @@ static u32 make_key(struct builder *builder, const struct view_frame *frame)
 
 static struct row *find_row(struct builder *builder, u32 frame)
 {
+	const struct view_frame *shown = frames_get(builder->frames, frame);
 	struct row_table *table = builder->table;
 	u32 *number;
 
 	if (!builder->key_of[frame])
-		builder->key_of[frame] = make_key(builder, frames_get(builder->frames, frame));
+		builder->key_of[frame] = make_key(builder, shown);
 	number = &builder->row_of[builder->key_of[frame]];
 	if (!*number || table->rows.items[*number - 1].group != builder->group) {
-		*vector_push(&table->rows) = (struct row){
-			.group = builder->group,
-			.frame = frames_get(builder->frames, frame),
-		};
+		*vector_push(&table->rows) =
+			(struct row){ .group = builder->group, .frame = shown };
 		*number = table->rows.count;
 	}
+	if (shown->inlining == INLINED_NEARBY)
+		table->rows.items[*number - 1].frame = shown;
 	return &table->rows.items[*number - 1];
 }
 

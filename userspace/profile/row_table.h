@@ -14,7 +14,7 @@
 
 struct row {
 	const struct view_frame *group;
-	const struct view_frame *frame; /* one of those that the row stands for */
+	const struct view_frame *frame; /* one that it stands for; an approximate one, if any is */
 	struct tally self;
 	struct tally children; /* each sample once, however often its stack has the row */
 	u32 last_entry; /* a list of the outermost nodes that belong to the row */

@@ -18,6 +18,7 @@ int stream_init(struct stream *stream, const struct selection *selection, struct
 	*stream = (struct stream){
 		.epoch = { .selection = selection, .table = table, .detail = detail },
 		.summary.show = selection->show,
+		.summary.shows_guesses = selection->resolver.inlines,
 	};
 	stream->epoch.resolver = resolver_open(&selection->resolver);
 	return stream->epoch.resolver ? 0 : -1;
@@ -208,6 +209,10 @@ const struct thread *stream_thread(const struct stream *stream, u32 number)
 
 static void take_batch(struct stream *stream, const struct batch *batch)
 {
+	for (size_t i = batch->starts_epoch ? 1 : MAX(stream->epoch.objects.count, 1);
+	     i < batch->nr_objects; i++)
+		stream->summary.guessed_languages |= batch->objects[i].is_guessed
+						     << batch->objects[i].language;
 	epoch_frames_update(&stream->epoch, batch);
 	summary_add_losses(&stream->summary, &batch->losses);
 	if (batch->starts_epoch)

@@ -128,5 +128,11 @@ void summary_describe(const struct summary *summary, const char *prefix, struct 
 		text_printf(text, "\n%sDepth:   ", prefix);
 		add_depths(summary, text);
 	}
+	if (summary->guessed_languages) {
+		text_printf(text, "\n%sInlined: at the leaf, these frames are approximate%s",
+			    prefix, summary->shows_guesses ? "" : ", and only --inline shows them");
+		if (summary->guessed_languages & 1 << LANGUAGE_JAVA)
+			text_add(text, "; " ADVICE_ON_JAVA_GUESSES);
+	}
 	text_add_char(text, '\n');
 }

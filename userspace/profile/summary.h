@@ -20,6 +20,8 @@ struct summary {
 	u64 weight;
 	u64 cut[STACKWELL_END_COUNT + 1]; /* by reason; the last is for unknown ones */
 	struct losses losses; /* of the whole recordings: no filter applies */
+	u8 guessed_languages; /* a bit for each that the recordings have approximate frames of */
+	bool shows_guesses;
 	VECTOR(u64) at_depth; /* samples, by their number of addresses */
 };
 
@@ -29,7 +31,7 @@ void summary_add_sample(struct summary *summary, const struct sample *sample, u3
 void summary_add_losses(struct summary *summary, const struct losses *losses);
 /* "cpu-clock", "off-CPU time", ... */
 const char *summary_subject(const struct summary *summary);
-/* Adds lines on samples, whole and cut stacks, losses and depths, each after @prefix. */
+/* Adds lines on samples, whole and cut stacks, losses, depths and guesses, each after @prefix. */
 void summary_describe(const struct summary *summary, const char *prefix, struct buffer *text);
 
 static inline bool end_is_cut(unsigned int end)

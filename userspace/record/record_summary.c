@@ -235,6 +235,8 @@ void record_summary_print(struct record_summary *summary, const struct sampler *
 	print_causes(summary, sampler, &line);
 	print_gaps(summary, &line);
 	print_culprits(summary, &line);
+	if (summary->has_guessed_java)
+		note("  methods inlined at the leaf are approximate, and only --inline shows them; " ADVICE_ON_JAVA_GUESSES);
 }
 
 void record_summary_print_costs(const struct record_summary *summary, u64 reader_ns)

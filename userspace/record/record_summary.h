@@ -22,6 +22,7 @@ struct record_summary {
 	struct map culprit_of_file;
 	struct stackwell_stats stats; /* as last read */
 	bool tables_are_full;
+	bool has_guessed_java;
 	bool has_split_events; /* so that each part runs only some of the time */
 	bool shows_progress;
 };

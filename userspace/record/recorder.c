@@ -406,6 +406,7 @@ static void print_summary(void)
 	const struct record_file *file = recorder.file;
 	struct record_summary *summary = &recorder.summary;
 
+	summary->has_guessed_java = recorder.sink.has_guessed_java;
 	summary->tables_are_full = recorder.catalog.files.tables_are_full;
 	summary->has_split_events =
 		recorder.options->sampled.count > recorder.options->events.list.count;

@@ -213,6 +213,7 @@ u32 sink_program_location(struct sink *sink, const struct program_function *func
 
 	if (function->role != ROLE_FUNCTION)
 		return generated_location(sink, function->name, function->role == ROLE_OWN_STUB);
+	sink->has_guessed_java |= source.is_guessed && source.language == LANGUAGE_JAVA;
 	return named_location(sink, &source, function->name, LINE_NUMBER(line));
 }
 

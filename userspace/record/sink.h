@@ -20,6 +20,7 @@ struct sink {
 	struct map objects; /* their numbers in this epoch */
 	struct intern_set program_names; /* of functions, in this epoch */
 	u64 names_wait_ns; /* at a flush, for those of generated code */
+	bool has_guessed_java;
 	u64 finished_bytes; /* in earlier recordings */
 };
 

@@ -84,6 +84,8 @@ static void take_object_flags(struct object *object, u64 flags)
 	object->has_names = flags & OBJECT_HAS_NAMES;
 	object->is_interpreter = flags & OBJECT_IS_INTERPRETER;
 	object->language = language < LANGUAGE_COUNT ? language : LANGUAGE_NONE;
+	object->is_inlined = flags & OBJECT_IS_INLINED;
+	object->is_guessed = flags & OBJECT_IS_GUESSED;
 }
 
 static void decode_object(struct epoch *epoch, struct cursor *column)

@@ -100,6 +100,8 @@ enum {
 #define OBJECT_IS_INTERPRETER (1U << 1)
 #define OBJECT_LANGUAGE_SHIFT 2
 #define OBJECT_LANGUAGE_MASK 0xf
+#define OBJECT_IS_INLINED (1U << 6)
+#define OBJECT_IS_GUESSED (1U << 7)
 
 #define FUNCTION_HAS_NAME (1U << 0)
 #define FUNCTION_IS_LOCKING (1U << 1)

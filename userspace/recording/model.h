@@ -70,6 +70,10 @@ struct object {
 	bool is_guessed; /* and that is known only of an instruction nearby */
 };
 
+/* What to do so that a recording of Java needs no guess. */
+#define ADVICE_ON_JAVA_GUESSES \
+	"java -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints makes them exact"
+
 struct location {
 	u32 object;
 	bool is_return; /* then it is named by the byte before @offset */

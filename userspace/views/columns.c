@@ -88,6 +88,8 @@ static void add_symbol(const struct view_frame *frame, struct buffer *text)
 	if (frame->kind < FRAME_CUT)
 		text_add(text, frame->kind == FRAME_KERNEL ? "[k] " : "[.] ");
 	text_add(text, frame->name);
+	if (frame->inlining == INLINED_NEARBY)
+		text_add(text, APPROXIMATE_MARK);
 }
 
 /* Adds a cell of @row, or a heading if that is NULL. Returns its width. */
@@ -141,11 +143,17 @@ void columns_add(const struct columns *columns, const struct row *row, struct bu
 	}
 }
 
+void add_inlining(struct buffer *text, const struct view_frame *frame)
+{
+	if (frame->inlining)
+		text_add(text,
+			 frame->inlining == INLINED ? " (inlined)" : " (inlined, approximate)");
+}
+
 void add_graph_label(struct buffer *text, const struct view_frame *frame, unsigned int keys)
 {
 	text_add(text, frame->label);
-	if (frame->is_inline)
-		text_add(text, " (inlined)");
+	add_inlining(text, frame);
 	if (frame->kind != FRAME_GROUP)
 		return;
 	if (keys & GROUP_PID)

@@ -39,6 +39,8 @@ void columns_fit(struct columns *columns, const struct row *row);
 /* Adds the cells of @row, or the headings where it is NULL, each after two spaces. */
 void columns_add(const struct columns *columns, const struct row *row, struct buffer *text);
 
+/* Adds " (inlined)" or the like, if @frame is. */
+void add_inlining(struct buffer *text, const struct view_frame *frame);
 /* Adds the label of a frame in a call graph of a tree that was grouped by @keys. */
 void add_graph_label(struct buffer *text, const struct view_frame *frame, unsigned int keys);
 /* Adds @share in @width columns, coloured by its heat if @has_colour. */

@@ -64,12 +64,15 @@ static void format_frame(const struct frame_table *frames, const struct view_fra
 	const char *path = frame->object ? frames_object(frames, frame->object)->path : frame->dso;
 	bool has_source = frame_is_programs(frame) && frame->object;
 
+	if (frame->inlining)
+		path = frame->inlining == INLINED ? "inlined" : "inlined,approximate";
 	/* The layout has the file in parentheses anyway. */
-	text_printf(line, "\t%16llx %s", frame->address, has_source ? frame->symbol : frame->name);
+	text_printf(line, "\t%16llx %s", frame->address,
+		    has_source && !frame->inlining ? frame->symbol : frame->name);
 	if (frame->is_named && frame->object && !has_source)
 		text_printf(line, "+0x%llx", frame->offset);
 	text_add(line, " (");
-	add_path(line, frame->is_inline ? "inlined" : (*path ? path : "[unknown]"));
+	add_path(line, *path ? path : "[unknown]");
 	text_add(line, ")\n");
 	if (frame->file)
 		text_printf(line, "  %s:%u\n", frame->file, frame->line);

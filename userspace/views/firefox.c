@@ -13,9 +13,12 @@ static const char *const categories[][2] = {
 	[FRAME_USER] = { "User", "yellow" },	 [FRAME_KERNEL] = { "Kernel", "orange" },
 	[FRAME_JIT] = { "JIT", "green" },	 [FRAME_CUT] = { "Missing frames", "red" },
 	[FRAME_PYTHON] = { "Python", "purple" }, [FRAME_RUBY] = { "Ruby", "magenta" },
+	[FRAME_JAVA] = { "Java", "brown" },	 [FRAME_JAVASCRIPT] = { "JavaScript", "lightblue" },
 	[FRAME_STATE] = { "Waiting", "blue" },	 [FRAME_GROUP] = { "Other", "grey" },
 };
 
+/* By enum inlining. */
+#define SUBCATEGORIES "[\"Other\",\"Inlined\",\"Inlined, approximate\"]"
 #define RESOURCE_IS_LIBRARY "1"
 #define MARKER_IS_INTERVAL "1"
 
@@ -193,7 +196,9 @@ static void add_stacks(struct firefox *firefox, const u32 *nodes, size_t count)
 	}
 	for (size_t i = 0; next_cell(firefox, "category", i); i++)
 		text_add_number(text, node_frame(firefox, nodes[i])->kind);
-	end_table(firefox, "subcategory=0");
+	for (size_t i = 0; next_cell(firefox, "subcategory", i); i++)
+		text_add_number(text, node_frame(firefox, nodes[i])->inlining);
+	text_add_char(text, '}');
 }
 
 /* The object that holds @frame, or 0. */
@@ -213,13 +218,15 @@ static void add_frames(struct firefox *firefox)
 						library_of(firefox, frames[i]), frames[i]));
 	for (size_t i = 0; next_cell(firefox, "category", i); i++)
 		text_add_number(text, frames[i]->kind);
+	for (size_t i = 0; next_cell(firefox, "subcategory", i); i++)
+		text_add_number(text, frames[i]->inlining);
 	for (size_t i = 0; next_cell(firefox, "line", i); i++) {
 		if (frames[i]->line)
 			text_add_number(text, frames[i]->line);
 		else
 			text_add(text, "null");
 	}
-	end_table(firefox, "subcategory=0 address=-1 inlineDepth=0 nativeSymbol=null "
+	end_table(firefox, "address=-1 inlineDepth=0 nativeSymbol=null "
 			   "innerWindowID=null implementation=null column=null");
 }
 
@@ -335,7 +342,8 @@ static void add_meta(struct firefox *firefox)
 	text_add(text, "}]}],\"categories\":[");
 	for (size_t i = 0; i < ARRAY_SIZE(categories); i++)
 		text_printf(text,
-			    "%s{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
+			    "%s{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":" SUBCATEGORIES
+			    "}",
 			    i ? "," : "", categories[i][0], categories[i][1]);
 	text_add(text, "]}");
 }

@@ -11,6 +11,8 @@ void folded_add_frame(struct buffer *line, const struct view_frame *frame)
 	text_add(line, frame->label);
 	if (frame->kind == FRAME_KERNEL)
 		text_add(line, "_[k]");
+	if (frame->inlining == INLINED_NEARBY)
+		text_add(line, APPROXIMATE_MARK);
 	text_string(line);
 	label = (char *)line->items + start;
 	for (char *semicolon = label; (semicolon = strchr(semicolon, ';'));)

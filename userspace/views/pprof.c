@@ -150,6 +150,16 @@ static void put_label(struct pprof *pprof, const char *key, u32 field, u64 value
 	put_message(&pprof->message, SAMPLE_LABEL, &pprof->part);
 }
 
+/* The inlined functions of a runtime's program each have an address of their own. */
+static bool is_inlined_into(const struct view_frame *frame, const struct view_frame *caller)
+{
+	if (!frame->inlining)
+		return false;
+	if (frame_is_programs(frame))
+		return caller->kind == frame->kind && caller->object;
+	return caller->object == frame->object && caller->address == frame->address;
+}
+
 /* Returns the id of the location that begins at *@node, and moves that on to its caller. */
 static u32 take_location(struct pprof *pprof, u32 *node)
 {
@@ -166,10 +176,9 @@ static u32 take_location(struct pprof *pprof, u32 *node)
 		location = tree_child(&pprof->locations, location, nodes[*node].frame);
 		*node = nodes[*node].parent;
 		caller = frames_get(&pprof->profile->frames, nodes[*node].frame);
-	} while (frame->is_inline && caller->object == frame->object &&
-		 caller->address == frame->address);
+	} while (is_inlined_into(frame, caller));
 	tree_add(&pprof->locations, location, &(struct tally){ 0 });
-	if (!frames_get(&pprof->profile->frames, first)->is_inline)
+	if (!frames_get(&pprof->profile->frames, first)->inlining)
 		pprof->plain_locations[first] = location;
 	return location;
 }
@@ -231,7 +240,7 @@ static void put_location(struct pprof *pprof, u32 id, frame_list *frames)
 	while (frames->count) {
 		frame = frames_get(&pprof->profile->frames, frames->items[--frames->count]);
 		mapping->has_lines |= frame->line != 0;
-		mapping->has_inlines |= frame->is_inline;
+		mapping->has_inlines |= frame->inlining != NOT_INLINED;
 		put_number(&pprof->part, LINE_FUNCTION, function_id(pprof, frame));
 		put_number(&pprof->part, LINE_NUMBER, frame->line);
 		put_message(&pprof->message, LOCATION_LINE, &pprof->part);

@@ -9,6 +9,7 @@
  *   property KEY VALUE
  * These come in any order:
  *   object ID file|vdso|kernel|jit|unknown PATH [base=N] [build_id=HEX] [has_names=0]
+ *          [language=Python|Ruby|Java|JavaScript] [inlined=1] [guessed=1] [interpreter=1]
  *   thread PID TID COMM              for the samples that follow; the default is "100 100 app"
  *   sample [user=STACK] [kernel=STACK] [count=N] [time=N] [weight=N] [cpu=N] [detail=N] [flags=N]
  *          [kind=event|sleep|disk|runnable|lock|futex] [address=N] [lock=FRAME]
@@ -21,8 +22,8 @@
  *
  * A STACK is frames from the root, parted by ';'. "a,b,c*100" is a cycle 100 times. A FRAME is
  * [!]NAME[@ID][+N|=N]: '!' marks locking code, the NAME '?' has no name, +N is the distance into
- * the function, and =N the offset itself. The objects "app" and "kernel" are the defaults. Time
- * starts at 1 s, and each sample is 1 ms after the last and weighs 1 ms.
+ * the function or else its line, and =N the offset itself. The objects "app" and "kernel" are the
+ * defaults. Time starts at 1 s, and each sample is 1 ms after the last and weighs 1 ms.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -195,7 +196,11 @@ static u32 frame_location(const char *frame, const char *object_id, bool is_retu
 		(u64)intern(&function_names, function.name, strlen(function.name)) * FUNCTION_SIZE;
 	location.object = writer_object(writer, object);
 	location.offset = function.start + (*frame == '+' ? number(frame + 1) : 0x10);
-	if (*frame == '=') {
+	if (object->language) {
+		function.start <<= 24;
+		location.offset = function.start + (*frame == '+' ? number(frame + 1) : 0);
+		location.is_return = false;
+	} else if (*frame == '=') {
 		location.offset = number(frame + 1);
 		function.start = location.offset - is_return;
 	}
@@ -371,6 +376,14 @@ static void do_object(void)
 
 	object.base = number_option("base", 0);
 	object.has_names = number_option("has_names", 1);
+	object.is_interpreter = number_option("interpreter", 0);
+	object.is_inlined = number_option("inlined", 0);
+	object.is_guessed = number_option("guessed", 0);
+	while (option("language") &&
+	       strcmp(option("language"), language_name(object.language)) != 0) {
+		if (++object.language == LANGUAGE_COUNT)
+			die("no such language:", option("language"));
+	}
 	for (; hex && hex[0] && hex[1] && object.build_id_size < BUILD_ID_MAX; hex += 2)
 		object.build_id[object.build_id_size++] = hex_byte(hex);
 	*vector_push(&objects) = (struct named_object){ name_word(1), object };

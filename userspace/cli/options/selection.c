@@ -200,7 +200,7 @@ const struct cli_option selection_table[] = {
 	{ "user-only", 0, NULL, "only the user part of each stack",
 	  .set = &the_selection.user_only },
 	{ "frames", 0, "WHICH",
-	  "in Python and Ruby: program hides the interpreter's own, native the\n"
+	  "in Python, Java, ...: program hides the runtime's own, native the\n"
 	  "program's; all is the default only of dump, folded and pprof",
 	  .take = take_frames },
 	{ "fold-recursion", 0, NULL, "show a repeated cycle of calls once, with its count",

@@ -246,12 +246,17 @@ static u32 stand_in(struct resolver *resolver, const struct object *object, u64 
 			 object && object->kind == OBJECT_JIT ? "[generated code]" : "[unknown]");
 }
 
-/* "Shop.checkout (shop.py)". Every package has an __init__.py, so that comes with its folder. */
+/*
+ * "Shop.checkout (shop.py)". Every package has an __init__.py, so that comes with its folder. In
+ * Java the name tells the file.
+ */
 static struct display_frame program_frame(struct resolver *resolver, const struct object *source,
 					  u32 line, const char *name)
 {
 	const char *file = short_file_name(source->path);
-	struct display_frame frame = { .is_named = true };
+	struct display_frame frame = { .is_inline = source->is_inlined,
+				       .is_guessed = source->is_guessed,
+				       .is_named = true };
 
 	frame.function = frame.symbol = text_of(resolver, number_of(resolver, name));
 	if (!strcmp(source->path, C_METHODS_PATH))
@@ -260,8 +265,9 @@ static struct display_frame program_frame(struct resolver *resolver, const struc
 		for (file--; file > source->path && file[-1] != '/';)
 			file--;
 	}
-	frame.function =
-		text_of(resolver, number_of_new(resolver, xasprintf("%s (%s)", name, file)));
+	if (source->language != LANGUAGE_JAVA)
+		frame.function = text_of(resolver,
+					 number_of_new(resolver, xasprintf("%s (%s)", name, file)));
 	if (resolver->options.lines) {
 		frame.file = text_of(resolver, number_of(resolver, source->path));
 		frame.line = line;

@@ -30,6 +30,7 @@ struct display_frame {
 	const char *file; /* the source file, with options.lines and where known; or NULL */
 	u32 line; /* or 0 */
 	bool is_inline; /* inlined into the next frame */
+	bool is_guessed; /* and that is known only of an instruction nearby */
 	bool is_named; /* @function is a real name */
 	u64 offset; /* of the location from the start of the function that is not inlined, or 0 */
 };

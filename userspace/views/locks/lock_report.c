@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "views/columns.h"
+
 #define NUMBER_WIDTH 12
 /* A longer name moves the rest of its own line only. */
 #define MAX_NAME_WIDTH 48
@@ -117,8 +119,9 @@ static void add_stack(struct printer *printer, const struct lock_row *row,
 		const struct view_frame *frame =
 			frames_get(&printer->profile->frames, tree->nodes.items[node].frame);
 
-		text_printf(line, "%24s%s%s\n", "", frame->label,
-			    frame->kind == FRAME_KERNEL ? " [k]" : "");
+		text_printf(line, "%24s%s", "", frame->label);
+		add_inlining(line, frame);
+		text_add(line, frame->kind == FRAME_KERNEL ? " [k]\n" : "\n");
 		if (!output_if_full(printer->output))
 			return;
 	}

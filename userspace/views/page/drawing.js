@@ -22,7 +22,8 @@ const view = {
 // Hue, its spread, and saturation. Kinds differ by more than hue: see paintMarks().
 const PALETTE = {
 	user: [32, 16, 88], kernel: [208, 10, 72], jit: [125, 16, 48], cut: [355, 0, 85],
-	python: [58, 6, 78], ruby: [325, 8, 62], state: [178, 0, 35], group: [40, 0, 6],
+	python: [58, 6, 78], ruby: [325, 8, 62], java: [92, 10, 58], javascript: [250, 8, 62],
+	state: [178, 0, 35], group: [40, 0, 6],
 };
 
 function shade(hue, saturation, strength) {
@@ -49,7 +50,7 @@ function legend() {
 	if (profile.differential)
 		return [["grew", changeColour(0.8)], ["same", changeColour(0)], ["shrank", changeColour(-0.8)]];
 	const names = { user: "user", kernel: "kernel", jit: "JIT", python: "Python", ruby: "Ruby",
-		cut: "frames missing", state: "waiting" };
+		java: "Java", javascript: "JavaScript", cut: "frames missing", state: "waiting" };
 
 	return Object.keys(names).filter(kind => profile.frames.some(frame => frame.kind === kind))
 		.map(kind => [names[kind], kindColour(kind)]);

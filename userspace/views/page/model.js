@@ -3,7 +3,7 @@
 /* exported profile, loadTree, TopDown, BottomUp, matchFrames, matchedTally, KINDS */
 "use strict";
 
-const KINDS = ["user", "kernel", "jit", "python", "ruby", "cut", "state", "group"];
+const KINDS = ["user", "kernel", "jit", "python", "ruby", "java", "javascript", "cut", "state", "group"];
 const HAS_CHILD = 1, HAS_SIBLING = 2, HAS_SELF = 4, FLAG_RANGE = 8;
 
 const profile = JSON.parse(document.getElementById("profile").textContent);
