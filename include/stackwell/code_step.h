@@ -18,6 +18,7 @@ static inline int code_step_run(struct thread_runtime *runtime, struct unwinder 
 	u64 r[STACKWELL_RECIPE_REGISTERS];
 
 	evaluator->log = &unwinder->memory;
+	evaluator->nr_emitted = 0;
 	if (result != WALK_GOES_ON) {
 		evaluator->has_tried_in_vain = true;
 		return result;
@@ -54,11 +55,19 @@ static inline bool code_step_name(struct thread_runtime *runtime,
 				  const struct runtime_object *object, bool is_new, u64 position,
 				  u64 *word)
 {
-	*word = frame_word_described(object->finding.key, position);
-	if (!is_new || likely(described_has(runtime->described, object->finding.key)))
+	u64 key = object->finding.key;
+	u16 *place;
+
+	*word = frame_word_described(key, position);
+	if (!is_new || likely(described_has(runtime->described, key)))
+		return true;
+	place = &runtime->pending_places[runtime_hash(key, PENDING_PLACES)];
+	if (*place < runtime->nr_pending &&
+	    runtime->pending[*place % MAX_PENDING].finding.key == key)
 		return true;
 	if (runtime->nr_pending == MAX_PENDING)
 		return false;
+	*place = runtime->nr_pending;
 	runtime->pending[runtime->nr_pending++] = *object;
 	return true;
 }
@@ -92,6 +101,9 @@ static inline int code_step_and_name(struct thread_runtime *runtime, struct unwi
 						  { 0 } };
 		position = emitted->position;
 		found = object_identify(runtime, &object, &is_new);
+		/* These two would leave a step that the recipe has made to the frame pointer. */
+		if (found == STACKWELL_END_ABSENT || found == STACKWELL_END_WHOLE)
+			return STACKWELL_END_RUNTIME_CHANGING;
 		if (found != WALK_GOES_ON)
 			return found;
 	} else {

@@ -100,10 +100,17 @@ HOT_INLINE bool identity_holds(struct identities *known, struct identity *identi
 	return identity->used_at >= known->walk_began_at || identity_compare(known, identity, env);
 }
 
+/* All that a step may have made of it, should another take its place. Only a free one's is even. */
+static inline u64 identity_seal(const struct identity *identity)
+{
+	return identity->key +
+	       2 * (identity->tag + identity->note + ((u64)identity->frame_bytes << 31));
+}
+
 static inline struct cell identity_reference(const struct identities *known,
 					     const struct identity *identity)
 {
-	return (struct cell){ ~(2 * (u64)(identity - known->list)), { identity->key } };
+	return (struct cell){ ~(2 * (u64)(identity - known->list)), { identity_seal(identity) } };
 }
 
 static inline bool identity_reference_holds(struct identities *known, const struct cell *cell,
@@ -111,7 +118,7 @@ static inline bool identity_reference_holds(struct identities *known, const stru
 {
 	struct identity *identity = &known->list[~cell->address / 2 % NR_IDENTITIES];
 
-	return identity->key == cell->value && identity_holds(known, identity, env);
+	return identity_seal(identity) == cell->value && identity_holds(known, identity, env);
 }
 
 /* As memo_check(), for a memo whose cells are scattered. */

@@ -60,6 +60,7 @@ OUT_OF_LINE int object_ask_for_key(struct thread_runtime *runtime, struct runtim
 	bool had_tried_in_vain = evaluator->has_tried_in_vain;
 	struct memory *log = evaluator->log;
 	bool had_overflowed = log->log_overflowed;
+	u32 nr_emitted = evaluator->nr_emitted;
 	struct cell *before = log->cell;
 	int result;
 
@@ -74,6 +75,8 @@ OUT_OF_LINE int object_ask_for_key(struct thread_runtime *runtime, struct runtim
 	evaluator->forgets_to = before;
 	result = recipe_run(evaluator, STACKWELL_ENTRY_IDENTIFY, r);
 	evaluator->forgets_to = NULL;
+	/* The caller may be going through what it has emitted, and has room for no more. */
+	evaluator->nr_emitted = nr_emitted;
 	object->finding = (struct finding){ r[3] | 1, r[4], r[7] };
 	if (result == WALK_GOES_ON && !evaluator->has_tried_in_vain && !log->log_overflowed)
 		*identity = identities_add(known, tag, &object->finding, before + 1,
@@ -117,6 +120,16 @@ HOT_INLINE int object_identify(struct thread_runtime *runtime, struct runtime_ob
 	return WALK_GOES_ON;
 }
 
+/* Parts that were cut short end with the object 0, 0, lest they be taken for all. */
+static inline void object_mark_missing_parts(struct evaluator *evaluator, u32 first, int result)
+{
+	if (evaluator->nr_emitted == first ||
+	    (result != STACKWELL_END_UNREADABLE && result != STACKWELL_END_UNSUPPORTED_RULE))
+		return;
+	evaluator->nr_emitted += evaluator->nr_emitted < MAX_EMITTED;
+	evaluator->emitted[evaluator->nr_emitted - 1] = (struct emitted){ 0 };
+}
+
 /* Writes the object's segment, with room at *@parts for what it has emitted. Returns an end. */
 static inline int object_write_segment(struct thread_runtime *runtime,
 				       const struct runtime_object *object, u64 **parts)
@@ -135,6 +148,7 @@ static inline int object_write_segment(struct thread_runtime *runtime,
 	evaluator->room = runtime->room - sizeof(segment);
 	evaluator->lacked_room = evaluator->lacked_page = false;
 	result = recipe_run(evaluator, STACKWELL_ENTRY_DESCRIBE, r);
+	object_mark_missing_parts(evaluator, first, result);
 	size = (evaluator->nr_emitted - first) * sizeof(u64);
 	*parts = size ? recipe_begin_field(
 				evaluator,
@@ -179,8 +193,9 @@ OUT_OF_LINE bool object_describe(struct thread_runtime *runtime,
 		const struct emitted *emitted = &evaluator->emitted[i];
 		struct runtime_object part = { { emitted->object[0], emitted->object[1] }, { 0 } };
 		bool is_new;
-		int result =
-			levels ? object_identify(runtime, &part, &is_new) : STACKWELL_END_ABSENT;
+		int result = levels && part.words[0] | part.words[1] ?
+				     object_identify(runtime, &part, &is_new) :
+				     STACKWELL_END_ABSENT;
 
 		parts[i - first] =
 			result == WALK_GOES_ON ?

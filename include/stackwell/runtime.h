@@ -15,6 +15,7 @@
 
 #define DESCRIBED_KEYS 16384
 #define MAX_PENDING 512
+#define PENDING_PLACES 2048
 
 /* The objects that one ring's reader has had descriptions of. Changing @salt forgets them all. */
 struct described {
@@ -48,6 +49,7 @@ struct thread_runtime {
 	u32 nr_pending;
 	u32 checkpoints_passed;
 	struct runtime_object pending[MAX_PENDING];
+	u16 pending_places[PENDING_PLACES]; /* guesses, by a hash of the key */
 	struct evaluator evaluator; /* with no recipe where there is no runtime */
 };
 

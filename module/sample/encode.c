@@ -175,8 +175,9 @@ static noinline bool encode_stack_copy(struct walk_env *env, struct sample *samp
 
 	if (request.room >= MIN_STACK_COPY)
 		size = sw_stack_copy(env, &request, &sample->record);
-	if (env->nr_recipes)
-		sw_runtimes_find(env, sample);
+	/* The memo may have steps that the runtime's recipe would have made otherwise. */
+	if (env->nr_recipes && sw_runtimes_find(env, sample))
+		memo_forget_walk(env->slot->memo);
 	add_space(env, sample, brief);
 	sample->is_urgent |= size > 0;
 	if (may_wait && sample->record.copy_end == STACKWELL_END_UNDER_LOCK)

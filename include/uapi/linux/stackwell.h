@@ -522,7 +522,10 @@ struct stackwell_field {
 	__u16 reserved;
 };
 
-/* The tag of the field that has a described frame for each of an object's parts, or 0. */
+/*
+ * The tag of the field that has a described frame for each of an object's parts, or 0. If some
+ * could not be read, or there were too many, the last is 0.
+ */
 #define STACKWELL_TAG_OF_PARTS 0xff
 #define STACKWELL_FIELD_BYTES(field) (((__u64)(field).skipped + (field).size + 7) & ~7ULL)
 
