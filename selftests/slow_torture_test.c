@@ -19,6 +19,7 @@
 #include "lib/recipes.h"
 #include "lib/storms.h"
 #include "lib/test.h"
+#include "lib/toy_jit.h"
 #include "lib/wrong_reader.h"
 
 #define DEFAULT_SECONDS 1200
@@ -42,6 +43,7 @@ enum tally {
 	TABLES_LOADED,
 	RECIPES_LOADED,
 	SAMPLES_OF_RUNTIMES,
+	SAMPLES_OF_NAMED_CODE,
 	WRONG_READERS,
 	PARAMETER_WRITES,
 	SPELLS_OF_DEFERRING,
@@ -69,6 +71,7 @@ static const char *const tally_names[NR_TALLIES] = {
 	"tables loaded",
 	"recipes loaded",
 	"samples of runtimes",
+	"samples of named code",
 	"wrong readers",
 	"parameter writes",
 	"spells of deferring every walk",
@@ -90,6 +93,7 @@ static struct {
 } * shared;
 
 static struct ladder resident, swapped;
+static struct subject toy_jit;
 static struct stackwell_event events[32];
 static u32 nr_events;
 static pid_t storm_pids[3];
@@ -147,7 +151,7 @@ static struct stackwell_config random_config(u64 *seed)
 static void add_random_targets(struct sampler *sampler, u64 *seed)
 {
 	const pid_t pids[] = { resident.process.pid, swapped.process.pid, storm_pids[0],
-			       storm_pids[1], storm_pids[2] };
+			       storm_pids[1],	     storm_pids[2],	  toy_jit.pid };
 	int group;
 
 	if (sampler->config.scope == STACKWELL_SCOPE_COMMAND) {
@@ -234,6 +238,25 @@ static void look_up(struct reader *reader, const struct sample *sample)
 	count(RECIPES_LOADED, !recipe_load(&reader->sampler, &recipe.head));
 }
 
+/* The storms are the same program, so they get this recipe too. */
+static void name_the_toy_jit(struct reader *reader, const struct sample *sample)
+{
+	const struct stackwell_mapping *code;
+	struct jit_recipe recipe;
+	struct space space;
+
+	if (!sample->head.space || space_get(&reader->sampler, sample->head.space, &space) ||
+	    space.head.count > COUNT_OF(space.mappings))
+		return;
+	code = space_find(&space, (uintptr_t)jit_code);
+	if (!code)
+		return;
+	jit_recipe_init(&recipe, code);
+	if (random_below(&reader->seed, 2))
+		jit_recipe_spoil(&recipe, &reader->seed);
+	count(RECIPES_LOADED, !recipe_load(&reader->sampler, &recipe.head));
+}
+
 static void judge(struct reader *reader, const struct sample *sample)
 {
 	const struct stackwell_sample *head = &sample->head;
@@ -254,6 +277,10 @@ static void judge(struct reader *reader, const struct sample *sample)
 		      ladder == &swapped && head->user_end == STACKWELL_END_UNREADABLE);
 	}
 	count(SAMPLES_OF_RUNTIMES, !!sample->runtime);
+	count(SAMPLES_OF_NAMED_CODE,
+	      sample->user_length && word_is_described(user_frame(sample, 0)));
+	if (head->pid == (u32)toy_jit.pid && !sample->runtime && !random_below(&reader->seed, 4))
+		name_the_toy_jit(reader, sample);
 	/* The storms have inherited the toy. */
 	for (size_t i = 0; sample->runtime && i < COUNT_OF(storm_pids); i++) {
 		if (head->pid == (u32)storm_pids[i] && sample->runtime->number == TOY_NUMBER)
@@ -521,6 +548,7 @@ FIXTURE_SETUP(torture)
 	ladder_start_from(&swapped, sibling_path("ladder-bare"), 3000);
 	cgroup_enter(GROUP, resident.process.pid);
 	toy_build(300);
+	subject_fork(&toy_jit, jit_run_for_ever, NULL);
 	list_events();
 }
 
@@ -528,6 +556,7 @@ FIXTURE_TEARDOWN(torture)
 {
 	subject_kill(&resident.process);
 	subject_kill(&swapped.process);
+	subject_kill(&toy_jit);
 	cgroup_remove(GROUP);
 	swap_end();
 }

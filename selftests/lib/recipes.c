@@ -78,15 +78,14 @@ void toy_recipe_init(struct simple_recipe *recipe, u32 file, u64 base)
 	};
 }
 
-/* It favours the registers that hold addresses. */
-static struct stackwell_op random_op(u64 *seed)
+struct stackwell_op random_op(u64 *seed, u32 nr_ops)
 {
 	struct stackwell_op op = { .code = random_below(seed, STACKWELL_OP_COUNT) };
 
 	op.a = 1 + random_below(seed, STACKWELL_RECIPE_REGISTERS - 1);
 	op.b = random_below(seed, 9);
 	op.c = 1 << random_below(seed, 4);
-	op.target = random_below(seed, TOY_OPS);
+	op.target = random_below(seed, nr_ops);
 	op.value = 8LL * random_below(seed, 8);
 	if (op.code == STACKWELL_OP_END)
 		op.value = random_below(seed, STACKWELL_END_COUNT);
@@ -110,7 +109,7 @@ void random_recipe_init(struct simple_recipe *recipe, u32 file, u64 *seed)
 	for (u32 changes = random_below(seed, 2) ? 2 : 2 * TOY_OPS; changes; changes--) {
 		u32 place = random_below(seed, TOY_OPS - 1);
 
-		recipe->ops[place] = random_op(seed);
+		recipe->ops[place] = random_op(seed, TOY_OPS);
 	}
 }
 

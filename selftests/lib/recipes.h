@@ -59,6 +59,8 @@ u32 toy_check(const struct sample *sample);
 
 /* With a @base of 0 the toy's address is a constant, so that the recipe suits any file. */
 void toy_recipe_init(struct simple_recipe *recipe, u32 file, u64 base);
+/* A valid one, in a recipe of up to 256. It favours the registers that hold addresses. */
+struct stackwell_op random_op(u64 *seed, u32 nr_ops);
 /* A valid one: the toy's, or under another number that with a loop or with random operations. */
 void random_recipe_init(struct simple_recipe *recipe, u32 file, u64 *seed);
 int recipe_load(const struct sampler *sampler, const struct stackwell_recipe *recipe);

@@ -88,8 +88,9 @@ class ProgramViews(ViewTest):
             self.assertEqual(dump.count(f" {line}\n"), count, line)
 
     def test_recursion_folds_however_it_was_inlined(self):
-        self.record(OBJECTS + "sample user=Shop.run@shop;Cart.add@cart*5;Cart.add@cart,Cart.add@in*9"
-                    ";Cart.total@in\nsample user=Shop.run@shop;Cart.add@cart*7;Cart.total@in\n")
+        self.record(OBJECTS + "".join(
+            f"sample user=Shop.run@shop;{turns};Cart.total@in\n"
+            for turns in ("Cart.add@cart*5;Cart.add@cart,Cart.add@in*9", "Cart.add@cart*7")))
         self.assertEqual(self.page().stacks(0, "folded"),
                          {("app", "Shop.run", "Cart.add x7-23", "Cart.total (inlined)"): 2})
 
