@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs tools/program_frames on a Python or a Ruby, and compares with what that says of itself."""
+"""Runs tools/program_frames on a program, and compares with what that says of itself."""
 
 import os
 import re
@@ -20,6 +20,7 @@ class Stack:
     end: str
     frames: list  # from the root, each a name, a file and a line
     theirs: str  # what the program printed at the same instant
+    marks: list  # of each frame: "", "inlined", "guessed" or "stub"
 
 
 def fetch(*words):
@@ -40,9 +41,9 @@ def watch(mode, *command, preload=""):
     for part in parts:
         count, end, frames, theirs = re.match(r"(\d+) ([^\n]*)\n((?:[^\t\n]*\t.*\n)*)((?s:.*))",
                                               part).groups()
-        fields = (line.split("\t") for line in frames.splitlines())
-        stacks.append(Stack(int(count), end,
-                            [(name, file, int(line)) for name, file, line in fields], theirs))
+        fields = [(line + "\t").split("\t") for line in frames.splitlines()]
+        stacks.append(Stack(int(count), end, [(f[0], f[1], int(f[2])) for f in fields], theirs,
+                            [f[3] for f in fields]))
     return stacks, before
 
 

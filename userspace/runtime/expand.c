@@ -47,7 +47,7 @@ static void add_function(struct expansion *expansion, const struct program_funct
 
 static void add_parts(struct expansion *expansion, const struct program_function *site, u32 index)
 {
-	u32 guessed = site->role == ROLE_GUESSED_SITE ? LINE_GUESSED : 0;
+	u32 guessed = site->role != ROLE_SITE ? LINE_GUESSED : 0;
 
 	for (size_t i = site->parts.count; i--;) {
 		const struct program_function *part =

@@ -27,7 +27,7 @@ enum role {
 	/* The rest are places in compiled code, and stand for their parts. */
 	ROLE_SITE,
 	ROLE_GUESSED_SITE, /* only its outermost part is certain, and not the position in that */
-	ROLE_LEAF_CALL, /* a return address from which no function of the program is called */
+	ROLE_LEAF_CALL, /* likewise, at a call of something other than the program's functions */
 };
 
 struct line_span {

@@ -67,8 +67,10 @@ void interpreter_explain(const struct interpreter *interpreter, const char *path
 		[REFUSAL_NO_ROOM] = "the module has no room for its recipe; raise --table-memory",
 	};
 	AUTO_FREE char *version =
-		interpreter->major ? xasprintf(" %u.%u", interpreter->major, interpreter->minor) :
-				     xstrdup("");
+		!interpreter->major ? xstrdup("") :
+		interpreter->language == LANGUAGE_JAVA ?
+				      xasprintf(" %u", interpreter->major) :
+				      xasprintf(" %u.%u", interpreter->major, interpreter->minor);
 
 	note("  %s%s (%s) has its native frames, but not the program's: %s",
 	     language_name(interpreter->language), version, path, reasons[interpreter->refusal]);

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "runtime/languages.h"
 
+#include "runtime/hotspot.h"
 #include "runtime/python.h"
 #include "runtime/ruby.h"
 
 const struct language_support languages[LANGUAGE_COUNT] = {
 	[LANGUAGE_PYTHON] = { "python", "PyEval_EvalCode", python_recipe, python_function },
 	[LANGUAGE_RUBY] = { "ruby", "ruby_init_stack", ruby_recipe, ruby_function },
+	[LANGUAGE_JAVA] = { "jvm", "gHotSpotVMStructs", hotspot_recipe, java_function },
 };

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Reads the frames of a Python or Ruby program with the module's walk and the reader's merge.
+ * Reads the frames of a program that a runtime runs, with the module's walk and the reader's merge.
  *
  *   program_frames step COMMAND...      after each instruction between two SIGWINCH
  *   program_frames COUNT COMMAND...     at so many random instants after one. At each, the thread
  *                                       then gets SIGUSR1, whose handler may print its own view.
  *
- * Prints "= COUNT END", and then from the root a line "NAME<tab>FILE<tab>LINE" for each frame.
+ * Prints "= COUNT END", and then from the root a line "NAME<tab>FILE<tab>LINE" for each frame. A
+ * fourth field marks one as "inlined", "guessed" or "stub". With SHOW_CODE set, a last line has the
+ * bytes around the instruction.
  */
 #include <sys/syscall.h>
 
@@ -69,6 +71,24 @@ static struct merged merge_both_ways(const struct merge_request *request)
 	return first;
 }
 
+static const char *mark_of(const struct program_function *function, u32 line)
+{
+	if (function->role != ROLE_FUNCTION)
+		return "\tstub";
+	return line & LINE_GUESSED ? "\tguessed" : line & LINE_INLINED ? "\tinlined" : "";
+}
+
+static void show_code(struct buffer *text, u64 pc)
+{
+	u8 bytes[32] = { 0 };
+
+	tracee_read(&tracee, pc - sizeof(bytes) / 2, bytes, sizeof(bytes));
+	text_printf(text, "code at %llx:", pc);
+	for (size_t i = 0; i < sizeof(bytes); i++)
+		text_printf(text, i == sizeof(bytes) / 2 ? " > %02x" : " %02x", bytes[i]);
+	text_add_char(text, '\n');
+}
+
 static void describe_stack(struct buffer *text)
 {
 	static struct user_chain native, runtime;
@@ -103,19 +123,23 @@ static void describe_stack(struct buffer *text)
 		if (!word_is_programs(word) || !MERGED_FUNCTION(word))
 			continue;
 		function = &runtimes.functions.items[MERGED_FUNCTION(word) - 1];
-		text_printf(text, "%s\t%s\t%u\n", function->name, function->file ?: "",
-			    LINE_NUMBER(MERGED_LINE(word)));
+		text_printf(text, "%s\t%s\t%u%s\n", function->name, function->file ?: "",
+			    LINE_NUMBER(MERGED_LINE(word)), mark_of(function, MERGED_LINE(word)));
 	}
+	if (getenv("SHOW_CODE"))
+		show_code(text, registers.rip);
 }
 
 /* Returns the signal that has stopped the thread again. */
 static int step(void)
 {
+	static long fault; /* which a JVM uses for null pointers and safepoints */
 	int status;
 
-	if (ptrace(PTRACE_SINGLESTEP, tracee.stopped, NULL, NULL) ||
+	if (ptrace(PTRACE_SINGLESTEP, tracee.stopped, NULL, fault) ||
 	    waitpid(tracee.stopped, &status, __WALL) < 0 || !WIFSTOPPED(status))
 		errx(2, "the program has ended");
+	fault = WSTOPSIG(status) == SIGSEGV ? SIGSEGV : 0;
 	return WSTOPSIG(status);
 }
 

@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Judges Java stacks by the JVM's own, and by the bytecode of each caller."""
+
+import re
+import subprocess
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from programs import SCRIPTS, fetch
+
+DEBIANS = Path("/usr/lib/jvm/default-java")
+# The JVM calls these for a bytecode that does not name them.
+CALLED_BY_JVM = re.compile(r"\.(<clinit>|loadClass|findNative|checkPackageAccess|addClass)$|"
+                           r"^java\.lang\.invoke\.MethodHandleNatives\.|Finalizer\.register$|"
+                           r"(Exception|Error)\.<init>$|Throwable\.initCause$")
+# And these lead to whatever a handle holds.
+THROUGH_HANDLE = re.compile(r"InvokeDynamic|java/lang/invoke/(Method|Var)Handle\.|^invokeBasic|^linkTo")
+
+
+def jdk(version):
+    if version is None:
+        return DEBIANS
+    return (fetch("conda", f"openjdk={version}") / "bin/java").resolve().parents[1]
+
+
+def build(folder, home):
+    """The agent, and the programs' classes."""
+    subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{DEBIANS}/include",
+                    f"-I{DEBIANS}/include/linux", "-o", f"{folder}/agent.so",
+                    SCRIPTS / "java_agent.c"], check=True)
+    subprocess.run([home / "bin/javac", "-d", folder, *SCRIPTS.glob("*.java")], check=True)
+
+
+def java_frames(stack, *without):
+    return [(name, line) for (name, _, line), mark in zip(stack.frames, stack.marks)
+            if mark not in ("stub", *without)]
+
+
+def calls_in(listing):
+    """From javap's text: for each method and line, what is invoked there."""
+    calls = defaultdict(set)
+    for body in re.split(r"^}$", listing, flags=re.M):
+        header = re.search(r"^\S.*?(?:class|interface) ([\w.$]+)|^(?:class|interface) ([\w.$]+)",
+                           body, re.M)
+        owner = header and (header[1] or header[2])
+        for member in re.split(r"^(?=  \S)", body, flags=re.M)[1:]:
+            name = re.match(r"[^(\n]*?([\w.$]+)\(|  static \{", member)
+            starts = sorted((int(at), int(line))
+                            for line, at in re.findall(r"^ +line (\d+): (\d+)$", member, re.M))
+            if not name or not starts:
+                continue
+            method = "<init>" if name[1] == owner else name[1] or "<clinit>"
+            for _, line in starts:
+                calls[f"{owner}.{method}", line] |= set()
+            for at, target in re.findall(r"^ +(\d+): invoke.*// (.*)", member, re.M):
+                start = max(start for start, _ in starts if start <= int(at))
+                for line in (line for each, line in starts if each == start):
+                    calls[f"{owner}.{method}", line].add(target)
+    return calls
+
+
+class Bytecode:
+    def __init__(self, home, class_path, stacks):
+        classes = {name.rpartition(".")[0] for stack in stacks for name, _ in java_frames(stack)}
+        self.calls = calls_in(subprocess.run(
+            [home / "bin/javap", "-p", "-c", "-l", "-cp", class_path, *sorted(classes)],
+            capture_output=True, text=True, errors="replace").stdout)
+        self.methods = {method for method, _ in self.calls}
+        self.nr_checked = 0
+
+    def contradiction(self, stack):
+        """A caller, its line and a callee that the line does not call; or None."""
+        frames = java_frames(stack, "guessed")
+        for (caller, line), (callee, _) in zip(frames, frames[1:]):
+            targets = self.calls.get((caller, line), ())
+            if not line or caller not in self.methods or CALLED_BY_JVM.search(callee):
+                continue
+            self.nr_checked += 1
+            wanted = re.compile(rf'[ .]"?{re.escape(callee.rpartition(".")[2])}"?:')
+            if not any(wanted.search(each) or THROUGH_HANDLE.search(each) for each in targets):
+                return caller, line, callee
+        return None
+
+
+def plain(name):
+    """Without the number or address that a JVM gives to a class that it has made."""
+    return re.sub(r"([./+]0x[0-9a-f]+|[./]\d+)(?=[.;])", "", name)
+
+
+def compare_with_own(stack):
+    """
+    The JVM's walk leaves out a newest frame that it cannot tell, and takes the line of the one that
+    it ends with from a descriptor nearby.
+    """
+    theirs = [(plain(name)[1:].replace("/", ".").replace(";", "."), int(line))
+              for name, line in reversed(re.findall(r"^frame (\S+) (\d+)$", stack.theirs, re.M))]
+    ours = [(plain(name), line) for name, line in java_frames(stack, "guessed")]
+    if "done" not in stack.theirs or theirs[0][0] != "Watched.main":
+        return "no reference"
+    common = min(len(ours), len(theirs))
+    if not common or ours[:common - 1] != theirs[:common - 1]:
+        return "differ"
+    return "agree" if ours[common - 1][0] == theirs[common - 1][0] else "differ"
+
+
+def judge_java(stacks, bytecode, compare=compare_with_own):
+    verdicts, shown = Counter(), Counter()
+    for stack in stacks:
+        wrong = bytecode.contradiction(stack)
+        if wrong:
+            verdict = "contradicts bytecode"
+        elif stack.end != "whole":
+            verdict = "refused"
+        elif any(name == "[unknown]" for name, _, _ in stack.frames):
+            verdict = "unnamed"
+        else:
+            verdict = compare(stack)
+        verdicts[verdict] += stack.count
+        shown[verdict] += 1
+        if verdict not in ("agree", "no reference") and shown[verdict] <= SHOWN:
+            print("#", verdict, stack.end, wrong or "", len(stack.frames),
+                  [f"{name}:{line}{mark[:1]}" for (name, _, line), mark
+                   in zip(stack.frames, stack.marks)][:-5:-1],
+                  " | ".join(stack.theirs.splitlines()[:5]))
+    return verdicts
+
+
+SHOWN = 3
