@@ -2,7 +2,7 @@
 /*
  * A recipe that passes validation stays within its buffers, and ends. The input is a header,
  * changes to memory, operations, and the memory's words. After each change, a walk with a memo must
- * equal a fresh one.
+ * equal a fresh one: that of the second chain, and that of native frames which the recipe names.
  */
 #include <assert.h>
 #include <stackwell/delta.h>
@@ -37,6 +37,7 @@ struct input {
 struct walk_env {
 	u64 words[2 * BLOCK_BYTES / sizeof(u64)];
 	u64 size;
+	struct code code;
 };
 
 #define FIRST_WORD (BLOCK_BYTES / sizeof(u64) - NR_WORDS / 2)
@@ -57,21 +58,22 @@ static inline const void *env_scattered_block(struct walk_env *env, u64 block)
 	return block < env->size ? (const u8 *)env->words + block : NULL;
 }
 
-/* The rest is for native walks. */
-static const void *env_block(struct walk_env *env UNUSED, u64 block UNUSED, u32 wanted UNUSED)
+static const void *env_block(struct walk_env *env, u64 block, u32 wanted UNUSED)
 {
-	abort();
+	return env_scattered_block(env, block);
 }
 
-static inline const struct code *env_code(struct walk_env *env UNUSED, u64 address UNUSED)
+/* All code is generated. */
+static inline const struct code *env_code(struct walk_env *env, u64 address)
 {
-	abort();
+	env->code = (struct code){ frame_word_of_address(address), .rule.kind = RULE_BY_RECIPE };
+	return &env->code;
 }
 
 static inline bool env_knows_code(struct walk_env *env UNUSED, u64 address UNUSED,
 				  const struct code **code UNUSED)
 {
-	abort();
+	return false;
 }
 
 static u64 env_displaced_return(struct walk_env *env UNUSED, u64 cfa UNUSED)
@@ -81,7 +83,7 @@ static u64 env_displaced_return(struct walk_env *env UNUSED, u64 cfa UNUSED)
 
 static bool env_memo_code_holds(struct walk_env *env UNUSED, u32 *cells UNUSED)
 {
-	abort();
+	return true;
 }
 
 static void check_descriptions(const u8 *next, const u8 *end)
@@ -99,9 +101,25 @@ static void check_descriptions(const u8 *next, const u8 *end)
 	assert(next == end);
 }
 
+static void walk_native(struct walk *walk, struct thread_runtime *runtime)
+{
+	static struct stackwell_registers registers = { .pc = 8, .known = 0xffff };
+
+	for (size_t i = 0; i < STACKWELL_NR_REGISTERS; i++)
+		registers.r[i] = (FIRST_WORD + i) * sizeof(u64);
+	walk->unwinder.registers = &registers;
+	walk->runtime = runtime;
+	/* A step is remembered whatever the first state becomes. */
+	runtime->has_run_head = true;
+	runtime->head_end = WALK_GOES_ON;
+	identities_begin_walk(runtime->identities);
+	walk_run(&isa_x86_64, walk);
+	walk->runtime = NULL;
+}
+
 /* Each buffer is allocated by itself, so that the sanitizer guards it. */
 static void walk_once(struct walker *walker, const struct recipe *recipe, struct walk_env *env,
-		      const struct input *input, struct memo *memo)
+		      const struct input *input, struct memo *memo, bool is_native)
 {
 	u32 max_frames = 1 + input->max_frames % MAX_FRAMES,
 	    max_words = max_frames * RUNTIME_FRAME_WORDS;
@@ -129,16 +147,20 @@ static void walk_once(struct walker *walker, const struct recipe *recipe, struct
 	runtime.described = &walker->described;
 	runtime.descriptions = descriptions;
 	runtime.room = room;
-	runtime_walk_run(&walker->run, walk, &(struct frame){ 0 });
+	if (is_native)
+		walk_native(walk, &runtime);
+	else
+		runtime_walk_run(&walker->run, walk, &(struct frame){ 0 });
 	walker->run.runtime = NULL;
 
-	assert(walk->end < STACKWELL_END_COUNT && runtime.descriptions <= descriptions + room);
-	check_descriptions(descriptions, runtime.descriptions);
 	delta = walk_delta(walk);
 	assert(delta.fresh + delta.keep <= max_words);
 	walker->length = delta_write_words(walker->chain, walk, delta, 0);
 	if (memo)
 		memo_update(memo, walk, delta);
+	objects_describe_pending(&runtime, &walk->unwinder.memory);
+	assert(walk->end < STACKWELL_END_COUNT && runtime.descriptions <= descriptions + room);
+	check_descriptions(descriptions, runtime.descriptions);
 }
 
 /* A run may rely on no register that the one before has left, so none gets the chance. */
@@ -155,7 +177,18 @@ static void add_prologue(struct recipe *recipe)
 	recipe->nr_ops += ADDED_OPS;
 }
 
-static void walk_through_changes(const struct recipe *recipe, const struct input *input)
+/* Such a recipe takes it upon itself that a result holds. */
+static bool forgets(const struct recipe *recipe)
+{
+	for (u32 i = 0; i < recipe->nr_ops; i++) {
+		if (recipe->ops[i].code == STACKWELL_OP_FORGET)
+			return true;
+	}
+	return false;
+}
+
+static void walk_through_changes(const struct recipe *recipe, const struct input *input,
+				 bool is_native)
 {
 	const struct memo_counts room = { MAX_FRAMES * RUNTIME_FRAME_WORDS, MAX_CELLS, 32 };
 	AUTO_FREE void *storage = xmalloc(memo_size(&room));
@@ -174,11 +207,11 @@ static void walk_through_changes(const struct recipe *recipe, const struct input
 		else
 			env.size ^= 3ULL * BLOCK_BYTES;
 		memset(&fresh, 0, sizeof(fresh));
-		walk_once(&fresh, recipe, &env, input, NULL);
-		walk_once(&following, recipe, &env, input, &memo);
+		walk_once(&fresh, recipe, &env, input, NULL, is_native);
+		walk_once(&following, recipe, &env, input, &memo, is_native);
 		/* The two spend their operations differently. */
 		if (fresh.walk.end == STACKWELL_END_TIME_LIMIT ||
-		    following.walk.end == STACKWELL_END_TIME_LIMIT)
+		    following.walk.end == STACKWELL_END_TIME_LIMIT || forgets(recipe))
 			continue;
 		assert(following.walk.end == fresh.walk.end && following.length == fresh.length);
 		assert(!memcmp(following.chain, fresh.chain, fresh.length * sizeof(u64)));
@@ -191,13 +224,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct input input = { 0 };
 
 	memcpy(&input, bytes, MIN(size, sizeof(input)));
-	*recipe = (struct recipe){ .nr_ops = NR_OPS };
+	*recipe = (struct recipe){
+		.nr_ops = NR_OPS, .flags = STACKWELL_RECIPE_STEPS_CODE | STACKWELL_RECIPE_NAMES_CODE
+	};
 	memcpy(recipe->ops, input.ops, sizeof(input.ops));
 	for (int i = 0; i < STACKWELL_ENTRY_COUNT; i++)
 		recipe->entries[i] = input.entries[i];
 	if (!recipe_is_valid(recipe))
 		return 0;
 	add_prologue(recipe);
-	walk_through_changes(recipe, &input);
+	walk_through_changes(recipe, &input, false);
+	walk_through_changes(recipe, &input, true);
 	return 0;
 }
