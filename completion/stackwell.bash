@@ -28,7 +28,7 @@ _stackwell_value() {
 	*:MODE) _stackwell_choices auto fp ;;
 	*:TYPE*) _stackwell_choices tree graph fractal flat folded none caller callee ;;
 	lock*:KEY) _stackwell_choices contended acquired total avg max type caller ;;
-	*:KEY*) _stackwell_choices comm pid tid cpu dso symbol srcline ;;
+	*:KEY*) _stackwell_choices comm thread pid tid cpu dso symbol srcline ;;
 	*:EVENT*) _stackwell_offer < <("$program" list --raw-dump 2>/dev/null) ;;
 	*:PID*) _stackwell_offer < <(compgen -G '/proc/[0-9]*' | cut -d/ -f3) ;;
 	*:--user:*) _stackwell_offer < <(compgen -u) ;;

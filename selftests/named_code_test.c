@@ -272,7 +272,8 @@ TEST_F(named_code, shifts_and_peeks)
 	};
 	u64 result;
 
-	memcpy(end - 16, "0123456789abcdef", 16);
+	for (int i = 0; i < 16; i++)
+		end[i - 16] = "0123456789abcdef"[i];
 	memcpy(&cases[0].result, "89abcdef", 8);
 	memcpy(&cases[1].result, "56789abc", 8);
 	memcpy(&cases[2].result, "def", 3);

@@ -77,7 +77,7 @@ void jit_run_for_ever(void *unused __attribute__((unused)))
 		u64 height = random_below(&seed, 2000), end = now() + 10 * MILLISECOND;
 
 		*method = (struct jit_method){ seed, (uintptr_t)jit.methods,
-					       random_below(&seed, JIT_METHODS) };
+					       random_below(&seed, JIT_METHODS), 0 };
 		jit.code = jit.methods[random_below(&seed, 16)];
 		jit.frame_bytes = random_below(&seed, 2) ? JIT_FRAME_BYTES : 0;
 		jit.emitted = jit.thread = (uintptr_t)method;

@@ -26,6 +26,20 @@ sample kind=lock detail={WRITE} kernel=map+6;!down_write address=0x2000 flags={U
     weight=1000
 """
 LIBC = "object libc file /lib/libc.so.6\n"
+JVM = LIBC + """
+object vm file /jdk/libjvm.so
+object stub file [generated]
+object j file Shop.java language=Java
+"""
+AQS = "java.util.concurrent.locks.AbstractQueuedSynchronizer"
+
+
+def java_wait(methods, native="Unsafe_Park@vm;Parker::park@vm"):
+    """The methods are from the root, and LOCKS stands for their package."""
+    methods = methods.replace("LOCKS", "java.util.concurrent.locks").split()
+    return (f"sample kind=futex detail={FUTEX_WAIT_BITSET} user=Shop.buy@j+12;"
+            + "".join(f"{method}@j;" for method in methods)
+            + f"{native};pthread_cond_wait@libc;?@libc\n")
 
 
 def report(description, *options):
@@ -55,6 +69,32 @@ class LockReport(unittest.TestCase):
                          ["7 1950 2 second", "3 300 1 first"])
         self.assertEqual(self.rows(KERNEL, "contended type lock caller", "-l"),
                          ["4 mutex files_mutex open+0x1c", "6 rwsem  (several)"])
+
+    def test_java_waits_are_told_apart_by_their_callers(self):
+        park, event = " LOCKS.LockSupport.park sun.misc.Unsafe.park", ";os::PlatformEvent::park@vm"
+        for expected, wait in (
+            ("java-monitor", java_wait("", "Runtime1::x@vm;ObjectMonitor::EnterI@vm" + event)),
+            ("java-monitor", java_wait("", "monitorenter@stub;?@vm;?@vm")),
+            ("java-monitor", java_wait("java.lang.Object.wait", "ObjectMonitor::wait@vm;"
+                                       "ObjectMonitor::ReenterI@vm" + event)),
+            ("java-lock", java_wait(f"LOCKS.ReentrantLock.lock {AQS}.acquire" + park)),
+            ("java-lock", java_wait(f"{AQS}$ConditionObject.await {AQS}.acquireQueued" + park)),
+            ("java-rwlock:R", java_wait("LOCKS.ReentrantReadWriteLock$ReadLock.lock "
+                                        f"{AQS}.acquireShared {AQS}.acquire" + park)),
+            ("java-rwlock:W", java_wait("LOCKS.StampedLock.writeLock" + park)),
+            ("park", java_wait(f"{AQS}$ConditionObject.await" + park)),
+            ("park", java_wait(f"{AQS}.acquireSharedInterruptibly {AQS}.acquire" + park)),
+            ("park", java_wait("java.lang.Object.wait", "ObjectMonitor::wait@vm" + event)),
+            ("park", java_wait("", "ObjectMonitor::enter@vm;Monitor::IWait@vm" + event)),
+        ):
+            with self.subTest(wait):
+                self.assertEqual(self.rows(JVM + wait, "type caller", "--idle", "--lines"),
+                                 [f"{expected} Shop.buy (Shop.java:12)"])
+                self.assertEqual(len(self.rows(JVM + wait, "type")), expected != "park")
+
+    def test_threads_have_their_full_names(self):
+        self.assertEqual(self.rows(KERNEL.replace("2 second", "2 second second%2cone"),
+                                   "tid comm thread", "-t"), ["2 second second,one", "1 first "])
 
     def test_every_column_sorts(self):
         orders = {"contended": "fom", "acquired": "fom", "total": "omf", "wait_total": "omf",

@@ -130,3 +130,48 @@ class ProgramViews(ViewTest):
         self.assertEqual(read_firefox(self.text("export --format firefox")),
                          Counter(("app", "main", shown) for shown in HOSTILE.values()))
         self.assertNotRegex(self.text("report --lines"), "[\0-\t\v-\x1f\x9b\u202e]")
+
+
+class ThreadNames(ViewTest):
+    def setUp(self):
+        super().setUp()
+        self.record("""
+            thread 1 1 java
+            sample user=main
+            thread 1 2 pool-1-thread-1 pool-1-thread-1
+            sample user=main count=2
+            thread 1 3 pool-1-thread-1 pool-1-thread-10
+            sample user=main count=3
+            epoch
+            sample user=main
+            thread 1 3 pool-1-thread-1 renamed%0a%1b
+            sample user=main count=3
+            """)
+
+    def shares(self, options):
+        return {key: row[0] for key, row in read_table(self.text("report " + options)).items()}
+
+    def test_tables(self):
+        comm, renamed = "pool-1-thread-1", r"renamed\x0a\x1b"
+        self.assertEqual(self.shares("--sort comm"), {("java",): 10, (comm,): 90})
+        self.assertEqual(self.shares("--sort thread"),
+                         {("java",): 10, (comm,): 20, (comm + "0",): 40, (renamed,): 30})
+        self.assertEqual(set(self.shares("--sort comm,tid")), {
+            ("java", "1"), (comm, "2"), (f"{comm} ({comm}0)", "3"), (f"{comm} ({renamed})", "3")})
+        self.assertIn((comm, renamed), self.shares("--sort comm,thread"))
+
+    def test_comm_selects_by_either_name(self):
+        for name, count in ("pool-1-thread-1", 9), ("pool-1-thread-10", 4), ("java", 1):
+            self.assertEqual(read_folded(self.text("export --format folded --comm", name)).total(),
+                             count)
+
+    def test_exports(self):
+        names = {"pool-1-thread-1", "pool-1-thread-10", r"renamed\x0a\x1b"}
+        pprof = Pprof(self.output("export --format pprof -o -"))
+        self.assertEqual({pprof.labels(sample).get("thread") for sample in pprof.samples},
+                         names | {None})
+        self.assertEqual({stack[0] for stack in read_firefox(self.text("export --format firefox"))},
+                         names | {"java"})
+        self.assertEqual([line for line in self.text("dump").split("\n") if "#" in line],
+                         ["# thread 1/2: pool-1-thread-1", "# thread 1/3: pool-1-thread-10",
+                          r"# thread 1/3: renamed\x0a\x1b"])

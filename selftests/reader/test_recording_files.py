@@ -3,6 +3,7 @@
 
 import gzip
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -70,7 +71,8 @@ class Files(unittest.TestCase):
 
     def test_damage_costs_its_epoch(self):
         data = bytearray(make_recording("\nepoch\n".join(f"sample user=f{n}" for n in range(3))))
-        data[data.index(b"f1")] = ord("g")
+        # An epoch has two chunks.
+        data[[found.end() for found in re.finditer(b"\xf7SWc", data)][3] + 40] ^= 1
         status, output, messages = self.export(data)
         self.assertEqual((status, output), (0, "app;f0 1\napp;f2 1\n"))
         self.assertRegex(messages, r"\Astackwell: warning: .* is damaged near byte \d+.*\n\Z")

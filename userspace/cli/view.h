@@ -24,7 +24,7 @@ extern struct view view;
 
 #define INPUT_HELP "the recording (" DEFAULT_RECORDING "); repeat to merge several"
 #define OUTPUT_HELP "write there, not to standard output"
-#define SORT_HELP "what makes a row: comm, pid, tid, cpu, dso, symbol, srcline"
+#define SORT_HELP "what makes a row: comm, thread, pid, tid, cpu, dso, symbol, srcline"
 #define WATCH_HELP                                                                        \
 	"\nWith -i, --pid, --tid, --cpu, --event and --max-stack filter the recording.\n" \
 	"Without it, they say what to sample.\n"

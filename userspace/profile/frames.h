@@ -53,7 +53,7 @@ struct view_frame {
 	/* With DETAIL_ADDRESS: */
 	u64 address; /* as location.offset */
 	u64 offset; /* into the function */
-	const char *symbol;
+	const char *symbol; /* in a group, its threads' full name, or NULL */
 	u32 object; /* or 0 */
 
 	/* In a group, those of these that tell groups apart: */
@@ -104,6 +104,11 @@ void pattern_add_count(struct buffer *text, const struct pattern_item *item);
 static inline bool frame_is_programs(const struct view_frame *frame)
 {
 	return frame->kind >= FRAME_PYTHON && frame->kind <= FRAME_JAVASCRIPT;
+}
+
+static inline const char *group_thread_name(const struct view_frame *group)
+{
+	return group->symbol ?: group->name;
 }
 
 static inline bool pattern_is_frame(const struct pattern_item *item)

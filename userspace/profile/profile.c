@@ -41,9 +41,14 @@ static u32 group_node(struct profile *profile, const struct sample *sample)
 	if (!*node) {
 		const struct thread *thread = stream_thread(&profile->stream, sample->thread);
 		const char *comm = *thread->comm ? thread->comm : "[unnamed]";
+		const char *name = by & GROUP_THREAD ? thread->name ?: comm : "all";
+		bool has_full_name =
+			thread->name && by & GROUP_COMM && by & (GROUP_THREAD | GROUP_TID);
 		struct view_frame frame = {
 			.kind = FRAME_GROUP,
-			.name = frames_string(&profile->frames, by & GROUP_COMM ? comm : "all"),
+			.name = frames_string(&profile->frames, by & GROUP_COMM ? comm : name),
+			.symbol = has_full_name ? frames_string(&profile->frames, thread->name) :
+						  NULL,
 			.pid = by & GROUP_PID ? thread->pid : 0,
 			.tid = by & GROUP_TID ? thread->tid : 0,
 			.cpu = cpu,

@@ -15,6 +15,7 @@
 #define GROUP_PID (1U << 1)
 #define GROUP_TID (1U << 2)
 #define GROUP_CPU (1U << 3)
+#define GROUP_THREAD (1U << 4) /* its runtime's name for it, or else its comm */
 
 /* Where a node of the epoch went in the tree, when it was put under @base. */
 struct placement {

@@ -6,11 +6,11 @@
 #include "profile/profile.h"
 
 /* A key is one of these, or a GROUP_ bit that the tree was grouped by. */
-#define KEY_DSO (1U << 4)
-#define KEY_SYMBOL (1U << 5)
-#define KEY_SRCLINE (1U << 6)
+#define KEY_DSO (1U << 5)
+#define KEY_SYMBOL (1U << 6)
+#define KEY_SRCLINE (1U << 7)
 #define FRAME_KEYS (KEY_DSO | KEY_SYMBOL | KEY_SRCLINE)
-#define NR_KEYS 7
+#define NR_KEYS 8
 
 struct row {
 	const struct view_frame *group;

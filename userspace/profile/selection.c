@@ -24,17 +24,23 @@ bool id_ranges_allow(const id_ranges *ids, u32 id)
 	return !ids->count;
 }
 
+static bool is_called(const struct thread *thread, const char *name)
+{
+	size_t length = strlen(thread->comm);
+
+	if (thread->name)
+		return !strcmp(name, thread->name) || !strcmp(name, thread->comm);
+	/* The kernel keeps 15 bytes of a name; people give all of it. */
+	return !strncmp(name, thread->comm, length < 15 ? length + 1 : length);
+}
+
 bool selection_has_thread(const struct selection *selection, const struct thread *thread)
 {
 	if (!id_ranges_allow(&selection->pids, thread->pid) ||
 	    !id_ranges_allow(&selection->tids, thread->tid))
 		return false;
 	for (size_t i = 0; i < selection->comms.count; i++) {
-		const char *comm = selection->comms.items[i];
-		size_t length = strlen(thread->comm);
-
-		/* The kernel keeps 15 bytes of a name; people give all of it. */
-		if (!strncmp(comm, thread->comm, length < 15 ? length + 1 : length))
+		if (is_called(thread, selection->comms.items[i]))
 			return true;
 	}
 	return !selection->comms.count;

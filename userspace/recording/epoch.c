@@ -160,9 +160,10 @@ static void decode_node(struct epoch *epoch, struct cursor *columns)
 	*vector_push(&epoch->nodes) = node;
 }
 
-static void decode_thread(struct epoch *epoch, struct cursor *column)
+static void decode_thread(struct epoch *epoch, struct cursor *columns)
 {
 	struct thread *thread = vector_push(&epoch->threads);
+	struct cursor *column = &columns[THREAD_IDENTITY];
 	struct cursor comm;
 
 	*thread = (struct thread){ .pid = get_u32(column) };
@@ -171,6 +172,12 @@ static void decode_thread(struct epoch *epoch, struct cursor *column)
 	if (cursor_left(&comm))
 		memcpy(thread->comm, comm.bytes,
 		       strnlen((const char *)comm.bytes, cursor_left(&comm)));
+	/* The first recordings lack this column. */
+	if (cursor_left(&columns[THREAD_NAME])) {
+		const char *name = get_text(&columns[THREAD_NAME], &epoch->text);
+
+		thread->name = *name ? name : NULL;
+	}
 }
 
 static void decode_loss(struct epoch *epoch, struct cursor *column)

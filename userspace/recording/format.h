@@ -70,6 +70,10 @@ enum {
 	NODE_LOCATION
 };
 enum {
+	THREAD_IDENTITY,
+	THREAD_NAME
+};
+enum {
 	JIT_IMAGE,
 	JIT_START,
 	JIT_SIZE,

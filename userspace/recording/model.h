@@ -97,6 +97,7 @@ struct thread {
 	u32 pid;
 	u32 tid;
 	char comm[17];
+	const char *name; /* that its runtime knows it by, or NULL */
 };
 
 /* The time comes first, for sort_by_address(). */

@@ -26,7 +26,7 @@ struct numbering {
 	VECTOR(struct node) nodes;
 	/* The nodes that do not directly follow their parent: about one for each new stack. */
 	struct map branches;
-	struct thread last_thread;
+	struct thread last_thread; /* its name is in @threads */
 	u32 last_thread_number;
 	u32 last_named;
 	VECTOR(u64) last_offsets; /* of each object */
@@ -169,22 +169,44 @@ u32 writer_object(struct writer *writer, const struct object *object)
 	return number;
 }
 
+static bool threads_are_equal(const struct thread *a, const struct thread *b)
+{
+	return a->tid == b->tid && a->pid == b->pid &&
+	       !memcmp(a->comm, b->comm, sizeof(a->comm) - 1) &&
+	       (a->name ? b->name && !strcmp(a->name, b->name) : !b->name);
+}
+
 u32 writer_thread(struct writer *writer, const struct thread *thread)
 {
 	struct numbering *epoch = &writer->epoch;
+	size_t known = epoch->threads.strings.count, identity_size;
 	struct buffer *key = &writer->key;
+	const struct interned *kept;
+	u32 number;
 
-	if (epoch->last_thread_number && thread->tid == epoch->last_thread.tid &&
-	    thread->pid == epoch->last_thread.pid &&
-	    !memcmp(thread->comm, epoch->last_thread.comm, sizeof(thread->comm) - 1))
+	if (epoch->last_thread_number && threads_are_equal(thread, &epoch->last_thread))
 		return epoch->last_thread_number;
 	key->count = 0;
 	put_varint(key, thread->pid);
 	put_varint(key, thread->tid);
 	put_blob(key, thread->comm, strnlen(thread->comm, sizeof(thread->comm) - 1));
+	identity_size = key->count;
+	put_string(key, thread->name);
+	number = intern(&epoch->threads, key->items, key->count);
+	if (number > known) {
+		struct buffer *columns = add_row(writer, SECTION_THREADS);
+
+		put_bytes(&columns[THREAD_IDENTITY], key->items, identity_size);
+		put_bytes(&columns[THREAD_NAME], key->items + identity_size,
+			  key->count - identity_size);
+	}
+	kept = &epoch->threads.strings.items[number - 1];
 	epoch->last_thread = *thread;
-	epoch->last_thread_number = intern_row(writer, &epoch->threads, SECTION_THREADS);
-	return epoch->last_thread_number;
+	if (thread->name)
+		epoch->last_thread.name =
+			kept->bytes + kept->size - strnlen(thread->name, LIMIT_STRING_BYTES);
+	epoch->last_thread_number = number;
+	return number;
 }
 
 u32 writer_location(struct writer *writer, const struct location *location)
@@ -353,7 +375,8 @@ void writer_losses(struct writer *writer, const struct losses *losses)
 
 static size_t text_bytes(const struct numbering *epoch)
 {
-	return epoch->objects.total_bytes + epoch->functions.total_bytes;
+	return epoch->objects.total_bytes + epoch->functions.total_bytes +
+	       epoch->threads.total_bytes;
 }
 
 static const char *passed_limit(const struct writer *writer)

@@ -15,13 +15,10 @@ static const struct {
 	const char *heading;
 	unsigned int key;
 } known_keys[] = {
-	{ "comm", "Command", GROUP_COMM },
-	{ "pid", "Pid", GROUP_PID },
-	{ "tid", "Tid", GROUP_TID },
-	{ "cpu", "CPU", GROUP_CPU },
-	{ "dso", "Shared Object", KEY_DSO },
-	{ "symbol", "Symbol", KEY_SYMBOL },
-	{ "srcline", "Source:Line", KEY_SRCLINE },
+	{ "comm", "Command", GROUP_COMM },    { "pid", "Pid", GROUP_PID },
+	{ "tid", "Tid", GROUP_TID },	      { "cpu", "CPU", GROUP_CPU },
+	{ "thread", "Thread", GROUP_THREAD }, { "dso", "Shared Object", KEY_DSO },
+	{ "symbol", "Symbol", KEY_SYMBOL },   { "srcline", "Source:Line", KEY_SRCLINE },
 	{ "sym", NULL, KEY_SYMBOL },
 };
 
@@ -35,7 +32,8 @@ static int add_key(struct columns *columns, const char *name)
 		columns->keys |= known_keys[i].key;
 		return 0;
 	}
-	return fail("--sort takes comm, pid, tid, cpu, dso, symbol and srcline, not '%s'", name);
+	return fail("--sort takes comm, thread, pid, tid, cpu, dso, symbol and srcline, not '%s'",
+		    name);
 }
 
 int columns_parse(struct columns *columns, const char *text)
@@ -92,6 +90,19 @@ static void add_symbol(const struct view_frame *frame, struct buffer *text)
 		text_add(text, APPROXIMATE_MARK);
 }
 
+static void add_full_name(const struct view_frame *group, struct buffer *text)
+{
+	if (group_thread_name(group) != group->name)
+		text_printf(text, " (%s)", group_thread_name(group));
+}
+
+static void add_comm(const struct view_frame *group, unsigned int keys, struct buffer *text)
+{
+	text_add(text, group->name);
+	if (!(keys & GROUP_THREAD))
+		add_full_name(group, text);
+}
+
 /* Adds a cell of @row, or a heading if that is NULL. Returns its width. */
 static size_t add_cell(const struct columns *columns, size_t index, const struct row *row,
 		       struct buffer *text)
@@ -102,7 +113,9 @@ static size_t add_cell(const struct columns *columns, size_t index, const struct
 	if (!row)
 		text_add(text, known_keys[__builtin_ctz(key)].heading);
 	else if (key == GROUP_COMM)
-		text_add(text, row->group->name);
+		add_comm(row->group, columns->keys, text);
+	else if (key == GROUP_THREAD)
+		text_add(text, group_thread_name(row->group));
 	else if (key == GROUP_PID)
 		text_add_number(text, row->group->pid);
 	else if (key == GROUP_TID)
@@ -156,6 +169,7 @@ void add_graph_label(struct buffer *text, const struct view_frame *frame, unsign
 	add_inlining(text, frame);
 	if (frame->kind != FRAME_GROUP)
 		return;
+	add_full_name(frame, text);
 	if (keys & GROUP_PID)
 		text_printf(text, ", pid %u", frame->pid);
 	if (keys & GROUP_TID)

@@ -11,6 +11,8 @@ struct dump {
 	struct buffer *text;
 	frame_list stack;
 	VECTOR(struct buffer) lines; /* of each frame that has been printed */
+	struct map names; /* from a pid and a tid to the number of the name that was printed last */
+	struct intern_set known_names;
 };
 
 /* Readers of this layout take the first number after a space for the pid, and '#' for a comment. */
@@ -36,10 +38,26 @@ static const char *event_name(const struct stream *stream, const struct sample *
 	return stream->event_names.items[sample->detail];
 }
 
+/* The heading has no room for it that readers of this layout would pass over. */
+static void add_full_name(struct dump *dump, const struct thread *thread)
+{
+	u32 name = intern(&dump->known_names, thread->name, strlen(thread->name));
+	u32 *printed = map_slot(&dump->names, thread->pid, thread->tid);
+
+	if (*printed == name)
+		return;
+	*printed = name;
+	text_printf(dump->text, "# thread %u/%u: ", thread->pid, thread->tid);
+	text_add_clean(dump->text, thread->name);
+	text_add_char(dump->text, '\n');
+}
+
 static void add_heading(struct dump *dump, const struct sample *sample)
 {
 	const struct thread *thread = stream_thread(dump->stream, sample->thread);
 
+	if (thread->name)
+		add_full_name(dump, thread);
 	add_comm(dump->text, thread->comm);
 	text_printf(dump->text, " %7u/%-7u [%03u] %5llu.%06llu: %10llu %s: \n", thread->pid,
 		    thread->tid, sample->cpu, sample->time / NSEC_PER_SEC,

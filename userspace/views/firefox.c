@@ -288,7 +288,7 @@ static void add_thread(struct firefox *firefox, u32 group, moment_list *samples)
 		*vector_push(&nodes) = walk.node;
 	}
 	text_add(text, "\n{\"name\":");
-	text_add_json(text, thread->name);
+	text_add_json(text, group_thread_name(thread));
 	text_add(text, ",\"processName\":");
 	text_add_json(text,
 		      node_frame(firefox, map_get(&firefox->processes, thread->pid, 0))->name);

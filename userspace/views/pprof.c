@@ -197,6 +197,8 @@ static void put_sample(struct pprof *pprof, const struct stack *stack)
 	put_message(&pprof->message, SAMPLE_VALUES, &pprof->part);
 	group = frames_get(&pprof->profile->frames, nodes[node].frame);
 	put_label(pprof, "comm", LABEL_STRING, string_index(pprof, group->name));
+	if (group->symbol)
+		put_label(pprof, "thread", LABEL_STRING, string_index(pprof, group->symbol));
 	put_label(pprof, "pid", LABEL_NUMBER, group->pid);
 	put_label(pprof, "tid", LABEL_NUMBER, group->tid);
 	put_message(pprof->out, PROFILE_SAMPLE, &pprof->message);

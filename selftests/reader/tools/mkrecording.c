@@ -10,7 +10,7 @@
  * These come in any order:
  *   object ID file|vdso|kernel|jit|unknown PATH [base=N] [build_id=HEX] [has_names=0]
  *          [language=Python|Ruby|Java|JavaScript] [inlined=1] [guessed=1] [interpreter=1]
- *   thread PID TID COMM              for the samples that follow; the default is "100 100 app"
+ *   thread PID TID COMM [NAME]       for the samples that follow; the default is "100 100 app"
  *   sample [user=STACK] [kernel=STACK] [count=N] [time=N] [weight=N] [cpu=N] [detail=N] [flags=N]
  *          [kind=event|sleep|disk|runnable|lock|futex] [address=N] [lock=FRAME]
  *          [user_end=N] [kernel_end=N]
@@ -51,7 +51,7 @@ static enum purpose purpose;
 static VECTOR(struct recording_event) events;
 static VECTOR(struct recording_property) properties;
 static VECTOR(struct named_object) objects;
-static struct thread thread = { 100, 100, "app" };
+static struct thread thread = { 100, 100, "app", NULL };
 static struct intern_set text, function_names;
 static u32 nr_named; /* locations in this epoch */
 static u64 now = NSEC_PER_SEC, end_time;
@@ -424,6 +424,7 @@ static bool run_setting(void)
 	} else if (is("thread")) {
 		thread = (struct thread){ .pid = number(word(1)), .tid = number(word(2)) };
 		snprintf(thread.comm, sizeof(thread.comm), "%s", name_word(3));
+		thread.name = nr_words > 4 ? name_word(4) : NULL;
 	} else {
 		return false;
 	}

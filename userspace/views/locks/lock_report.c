@@ -17,18 +17,21 @@ static const enum lock_column names_shown[][MAX_NAMES + 1] = {
 	[LOCKS_BY_LOCK] = { LOCK_TYPE, LOCK_ADDRESS, LOCK_SYMBOL, LOCK_CALLER },
 };
 
+static const enum lock_column names_of_named_threads[] = { LOCK_TID, LOCK_COMM, LOCK_THREAD, 0 };
+
 /* In the order of enum lock_column. */
 static const char *const titles[] = { "contended", "acquired", "total wait", "avg wait",
 				      "max wait",  "type",     "caller",     "lock",
-				      "address",   "tid",      "comm" };
+				      "address",   "tid",      "comm",	     "thread" };
 static const char *const titles_for_programs[] = { "contended", "acquired", "total_ns", "avg_ns",
 						   "max_ns",	"type",	    "caller",	"lock",
-						   "address",	"tid",	    "comm" };
+						   "address",	"tid",	    "comm",	"thread" };
 
 struct printer {
 	const struct lock_table *table;
 	const struct profile *profile;
 	struct output *output;
+	const enum lock_column *names;
 	struct buffer cell;
 	int widths[MAX_NAMES];
 };
@@ -46,6 +49,8 @@ static const char *cell_text(struct printer *printer, const struct lock_row *row
 		return column == LOCK_TYPE ? row->type : row->caller;
 	if (column == LOCK_COMM)
 		return row->comm;
+	if (column == LOCK_THREAD)
+		return row->thread ?: unknown;
 	if (column == LOCK_SYMBOL)
 		return row->symbol && !row->has_several_locks ? row->symbol : unknown;
 	if (column == LOCK_ADDRESS && row->has_several_locks)
@@ -81,7 +86,7 @@ static void add_cell(struct printer *printer, const char *cell, int width, bool 
 
 static void add_row(struct printer *printer, const struct lock_row *row)
 {
-	const enum lock_column *names = names_shown[printer->table->grouping];
+	const enum lock_column *names = printer->names;
 
 	for (enum lock_column column = 0; column < LOCK_NUMBER_COLUMNS; column++)
 		add_cell(printer, cell_text(printer, row, column),
@@ -94,7 +99,7 @@ static void add_row(struct printer *printer, const struct lock_row *row)
 
 static void widen_for(struct printer *printer, const struct lock_row *row)
 {
-	const enum lock_column *names = names_shown[printer->table->grouping];
+	const enum lock_column *names = printer->names;
 
 	for (size_t i = 0; names[i]; i++) {
 		int width = strnlen(cell_text(printer, row, names[i]), MAX_NAME_WIDTH);
@@ -176,7 +181,10 @@ static void add_header(struct printer *printer)
 void lock_report_write(const struct lock_table *table, const struct profile *profile,
 		       struct output *output)
 {
-	struct printer printer = { table, profile, .output = output };
+	struct printer printer = { table, profile, output,
+				   .names = table->has_thread_names ?
+						    names_of_named_threads :
+						    names_shown[table->grouping] };
 	size_t shown = limited(table->rows.count, table->max_rows);
 
 	widen_for(&printer, NULL);

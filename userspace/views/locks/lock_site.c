@@ -98,8 +98,7 @@ static const char *kernel_lock_type(u32 flags)
 	return reads ? "rwsem:R" : "rwsem:W";
 }
 
-/* The function that holds @location, whatever was inlined into it. */
-static struct display_frame function_at(struct epoch_frames *epoch, u32 number)
+struct display_frame lock_function_at(struct epoch_frames *epoch, u32 number)
 {
 	const struct batch *batch = &epoch->batch;
 	const struct location *location = &batch->locations[number];
@@ -120,7 +119,7 @@ static const char *with_offset(struct epoch_frames *epoch, const struct display_
 	return frames_string(epoch->table, text);
 }
 
-static bool is_in_file(const struct epoch_frames *epoch, u32 location, const char *pattern)
+bool lock_is_in_file(const struct epoch_frames *epoch, u32 location, const char *pattern)
 {
 	const struct batch *batch = &epoch->batch;
 
@@ -134,7 +133,7 @@ static bool is_kernel_locking(const struct epoch_frames *epoch, u32 location, co
 			return true;
 	}
 	return epoch->batch.names[location].is_locking ||
-	       is_in_file(epoch, location, "\\[stackwell]");
+	       lock_is_in_file(epoch, location, "\\[stackwell]");
 }
 
 /* The innermost frame that says what the futex is for decides the type. */
@@ -142,9 +141,9 @@ static bool is_user_locking(const struct epoch_frames *epoch, u32 location,
 			    const struct display_frame *frame, struct lock_site *site)
 {
 	if (!frame->is_named)
-		return is_in_file(epoch, location, "*/libc[.-]*") ||
-		       is_in_file(epoch, location, "*/libpthread[.-]*") ||
-		       is_in_file(epoch, location, "*/ld-musl-*");
+		return lock_is_in_file(epoch, location, "*/libc[.-]*") ||
+		       lock_is_in_file(epoch, location, "*/libpthread[.-]*") ||
+		       lock_is_in_file(epoch, location, "*/ld-musl-*");
 	for (const struct futex_user *user = futex_users; user->pattern; user++) {
 		if (fnmatch(user->pattern, frame->function, 0))
 			continue;
@@ -165,7 +164,8 @@ static bool retakes_mutex(struct epoch_frames *epoch, const struct sample *sampl
 	u32 leaf = epoch->batch.nodes[sample->user_stack].location;
 
 	return !strcmp(site->type, "condvar") && (sample->detail & FUTEX_CMD_MASK) == FUTEX_WAIT &&
-	       is_in_file(epoch, leaf, "*/libc.so.6") && !function_at(epoch, leaf).is_named;
+	       lock_is_in_file(epoch, leaf, "*/libc.so.6") &&
+	       !lock_function_at(epoch, leaf).is_named;
 }
 
 struct lock_site lock_site_of(struct epoch_frames *epoch, const struct sample *sample)
@@ -183,11 +183,14 @@ struct lock_site lock_site_of(struct epoch_frames *epoch, const struct sample *s
 
 		if (!epoch_frames_at(epoch, location, &shown))
 			continue;
-		frame = function_at(epoch, location);
+		frame = lock_function_at(epoch, location);
 		i++;
-		if (is_futex ? !is_user_locking(epoch, location, &frame, &site) :
-			       !is_kernel_locking(epoch, location, frame.function))
-			site.caller = with_offset(epoch, &frame);
+		if (is_futex ? is_user_locking(epoch, location, &frame, &site) :
+			       is_kernel_locking(epoch, location, frame.function))
+			continue;
+		if (is_futex && java_site_of(epoch, node, &site))
+			break;
+		site.caller = with_offset(epoch, &frame);
 	}
 	if (!site.caller && epoch_frames_cut(epoch, end))
 		site.caller = frames_get(epoch->table, epoch_frames_cut(epoch, end))->name;
@@ -210,6 +213,6 @@ const char *lock_symbol_of(struct epoch_frames *epoch, const struct sample *samp
 
 	if (!sample->lock_location)
 		return NULL;
-	symbol = function_at(epoch, sample->lock_location);
+	symbol = lock_function_at(epoch, sample->lock_location);
 	return symbol.is_named ? with_offset(epoch, &symbol) : NULL;
 }

@@ -89,8 +89,11 @@ static struct lock_row *find_row(struct loader *loader, const struct sample *sam
 		};
 	row = &loader->table->rows.items[number - 1];
 	/* A thread is known by the name that it took last. */
-	if (loader->table->grouping == LOCKS_BY_THREAD)
+	if (loader->table->grouping == LOCKS_BY_THREAD) {
 		row->comm = frames_string(&profile->frames, thread->comm);
+		row->thread = thread->name ? frames_string(&profile->frames, thread->name) : NULL;
+		loader->table->has_thread_names |= thread->name != NULL;
+	}
 	if (row->type != site->type)
 		row->type = common_type(&profile->frames, row->type, site->type);
 	if (row->caller != site->caller)

@@ -14,6 +14,15 @@ struct lock_site {
 };
 
 struct lock_site lock_site_of(struct epoch_frames *epoch, const struct sample *sample);
+/*
+ * Sets @site if @node, the first frame outside the threading library, is where a JVM parks a thread
+ * of the program's. Its caller is NULL if the stack ends too soon, and its type not yet the
+ * table's.
+ */
+bool java_site_of(struct epoch_frames *epoch, u32 node, struct lock_site *site);
+/* The function that holds the location @number, whatever native code was inlined into it. */
+struct display_frame lock_function_at(struct epoch_frames *epoch, u32 number);
+bool lock_is_in_file(const struct epoch_frames *epoch, u32 location, const char *pattern);
 /* The symbol of a global lock, or NULL. */
 const char *lock_symbol_of(struct epoch_frames *epoch, const struct sample *sample);
 
@@ -36,6 +45,7 @@ enum lock_column {
 	LOCK_ADDRESS,
 	LOCK_TID,
 	LOCK_COMM,
+	LOCK_THREAD,
 };
 
 /* A string is "(several)" where the row's waits differ in it. */
@@ -49,6 +59,7 @@ struct lock_row {
 	bool has_several_locks;
 	u32 tid;
 	const char *comm;
+	const char *thread; /* its full name, or NULL */
 	u32 first_seen; /* settles ties */
 	VECTOR(struct stack) stacks; /* in the profile's tree, the longest waiting first */
 };
@@ -67,6 +78,7 @@ struct lock_table {
 	u64 nr_idle; /* left out */
 	u64 idle_ns;
 	u64 nr_unfinished;
+	bool has_thread_names;
 };
 
 /* Reads all of @profile, and sorts the rows. Returns 0 or -1. */
