@@ -89,18 +89,18 @@ def plain(name):
 
 def compare_with_own(stack):
     """
-    The JVM's walk leaves out a newest frame that it cannot tell, and takes the line of the one that
-    it ends with from a descriptor nearby.
+    The JVM's walk may leave out the newest physical frame, and it takes the line and the inlined
+    methods of the one that it ends with from the next descriptor.
     """
     theirs = [(plain(name)[1:].replace("/", ".").replace(";", "."), int(line))
               for name, line in reversed(re.findall(r"^frame (\S+) (\d+)$", stack.theirs, re.M))]
     ours = [(plain(name), line) for name, line in java_frames(stack, "guessed")]
     if "done" not in stack.theirs or theirs[0][0] != "Watched.main":
         return "no reference"
-    common = min(len(ours), len(theirs))
-    if not common or ours[:common - 1] != theirs[:common - 1]:
-        return "differ"
-    return "agree" if ours[common - 1][0] == theirs[common - 1][0] else "differ"
+    marks = [mark for mark in stack.marks if mark in ("", "inlined")]
+    physical = [i for i, mark in enumerate(marks) if not mark and i < len(theirs)]
+    return "agree" if any(ours[:i] == theirs[:i] and ours[i][0] == theirs[i][0]
+                          for i in physical[-2:]) else "differ"
 
 
 def judge_java(stacks, bytecode, compare=compare_with_own):

@@ -4,6 +4,8 @@
 #include <stackwell/words.h>
 
 #define NOWHERE (~0U)
+/* A walk that has misjudged the newest generated frame finds at most so many more on its stack. */
+#define MAX_STALE_FRAMES 4
 
 struct expansion {
 	struct merge *merge;
@@ -131,6 +133,21 @@ static bool has_unnamed_code(const struct expansion *expansion)
 	return false;
 }
 
+/* How many native words, from the root, are not to be believed. */
+static u32 count_doubtful(const struct expansion *expansion, u8 end)
+{
+	const struct merge *merge = expansion->merge;
+	u32 count = merge->doubts.count ? merge->doubts.items[merge->doubts.count - 1] + 1 : 0;
+	u32 newest = expansion->nr_native;
+
+	if (end != STACKWELL_END_BAD_FRAME && end != STACKWELL_END_BAD_ADDRESS &&
+	    end != STACKWELL_END_UNREADABLE && end != STACKWELL_END_RUNTIME_CHANGING)
+		return count;
+	while (newest && !frame_word_is_described(expansion->native[newest - 1]))
+		newest--;
+	return newest && newest - 1 <= MAX_STALE_FRAMES ? MAX(count, newest - 1) : count;
+}
+
 struct merged expand_chain(struct merge *merge, const struct runtimes *runtimes,
 			   const struct merge_request *request, u32 same)
 {
@@ -152,8 +169,9 @@ struct merged expand_chain(struct merge *merge, const struct runtimes *runtimes,
 	merge->chain.words.count = expansion.count;
 	merge->chain.unchanged = MIN(merge->chain.unchanged, expansion.count);
 	merge->chain.nr_markers = request->native->nr_markers;
-	if (merge->doubts.count) {
-		first = merge->ends.items[merge->doubts.items[merge->doubts.count - 1]];
+	first = count_doubtful(&expansion, merged.end);
+	if (first) {
+		first = merge->ends.items[first - 1];
 		user_chain_set(&merge->cut, merge->chain.words.items + first,
 			       expansion.count - first);
 		merged.chain = &merge->cut;

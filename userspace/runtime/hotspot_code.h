@@ -85,6 +85,11 @@ struct hotspot_machine {
 	void (*stub)(struct hotspot *vm);
 	/* In CODE: jumps if the instruction before RETURN calls into BLOB, which ends at VALUE. */
 	void (*jump_if_calls_blob)(struct label to);
+	/*
+	 * In CODE: jumps if a stub that no call leads to seems to have no frame. It then has set
+	 * RETURN, and CURSOR to the word below the caller's stack pointer.
+	 */
+	void (*try_frameless)(struct label found);
 	/* In CODE: jumps if an interrupted interpreter has yet to finish a method's frame, ... */
 	void (*interpreter_state)(struct hotspot *vm, struct label entering,
 				  struct label half_built);

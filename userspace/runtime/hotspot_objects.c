@@ -317,6 +317,8 @@ static void describe_in_method(struct hotspot *vm)
 	set(ROLE, ZERO, ROLE_GUESSED_SITE);
 	mask(SCRATCH, NOTE, NOTE_HAS_RECORD);
 	jump_if_zero(SCRATCH, alone);
+	mask(SCRATCH, NOTE, NOTE_SIZES - 1);
+	jump_if_equal(SCRATCH, ZERO, RECORD_BYTES, alone);
 	find_debug_data(vm);
 	load_blob_address(vm, VALUE, "CodeBlob::_code_offset", "CodeBlob::_code_begin");
 	subtract(VALUE, PC, VALUE, 0);

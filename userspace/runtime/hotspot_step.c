@@ -173,20 +173,29 @@ static void jump_unless_fp_is_near(struct label to)
 	jump_unless_zero(SCRATCH, to);
 }
 
-/* The stub through which the JVM calls Java code has a frame pointer, and a native caller. */
-static void try_call_stub(struct hotspot *vm, struct label found)
+/* Jumps if the frame pointer is that of a frame that the JVM's own code has called. */
+static void try_native_caller(struct hotspot *vm, struct label found)
 {
 	const struct code_segment *text = vm->binary->code.list.items;
+	struct label other = label_new();
+
+	jump_unless_fp_is_near(other);
+	load(SCRATCH, FP, WORD_BYTES);
+	subtract(SCRATCH, SCRATCH, BASE, -(s64)text->offset);
+	jump_if_below(SCRATCH, ZERO, (s64)text->size, found);
+	label_place(other);
+}
+
+/* The stub through which the JVM calls Java code. */
+static void try_call_stub(struct hotspot *vm, struct label found)
+{
 	struct label other = label_new();
 
 	load(SCRATCH, BASE, hotspot_static(vm, "StubRoutines::_call_stub_return_address"));
 	jump_if_equal(PC, SCRATCH, 0, found);
 	subtract(SCRATCH, PC, SCRATCH, CALL_STUB_REACH);
 	jump_unless_below(SCRATCH, ZERO, 2L * CALL_STUB_REACH, other);
-	jump_unless_fp_is_near(other);
-	load(SCRATCH, FP, WORD_BYTES);
-	subtract(SCRATCH, SCRATCH, BASE, -(s64)text->offset);
-	jump_if_below(SCRATCH, ZERO, (s64)text->size, found);
+	try_native_caller(vm, found);
 	label_place(other);
 }
 
@@ -229,6 +238,9 @@ static void from_stub(struct hotspot *vm, const struct hotspot_machine *machine)
 	jump_unless_fp_is_near(no_fp);
 	set(CURSOR, FP, WORD_BYTES);
 	try_slot(machine, with_record);
+	/* The barrier at a method's entry keeps a word between the two. */
+	set(CURSOR, FP, RECORD_BYTES);
+	try_slot(machine, without_record);
 	label_place(no_fp);
 	jump_if_zero(FRAME_SIZE, unsized);
 	assemble(STACKWELL_OP_ADD, CURSOR, SP, FRAME_SIZE, 0, -WORD_BYTES);
@@ -240,6 +252,9 @@ static void from_stub(struct hotspot *vm, const struct hotspot_machine *machine)
 	try_slot(machine, without_record);
 	set(CURSOR, CURSOR, WORD_BYTES);
 	jump_if_below(CURSOR, SP, SEARCHED_BYTES, again);
+	jump_unless_zero(FRAME_SIZE, CHANGING);
+	machine->try_frameless(without_record);
+	try_native_caller(vm, by_fp);
 	jump(CHANGING);
 
 	label_place(by_fp);

@@ -343,6 +343,28 @@ static void jump_if_calls_blob(struct label to)
 	label_place(done);
 }
 
+/* Exceptions jump to such stubs, which may align the stack for a call. Native code calls others. */
+static void try_frameless(struct label found)
+{
+	struct label native = label_new(), aligned = label_new(), done = label_new();
+
+	set(CURSOR, SP, 0);
+	jump_unless_zero(IS_INTERRUPTED, aligned);
+	jump_if_bytes(PC, -10, "e9 05 00 00 00 e8", aligned);
+	set(CURSOR, SP, WORD_BYTES);
+	label_place(aligned);
+	load(RETURN, CURSOR, 0);
+	jump_unless_in_cache(RETURN, native);
+	jump(found);
+	label_place(native);
+	jump_if_zero(IS_INTERRUPTED, done);
+	jump_if_bytes(RETURN, -2, "ff d?", found);
+	jump_if_bytes(RETURN, -5, "e8", found);
+	jump_if_bytes(RETURN, -6, "ff 15", found);
+	jump_if_bytes(RETURN, -6, "ff 9?", found);
+	label_place(done);
+}
+
 /* r13 has the caller's stack pointer from before a call until the callee's frame is half built. */
 static void interpreter_state(struct hotspot *vm, struct label entering, struct label half_built)
 {
@@ -393,6 +415,7 @@ struct hotspot_machine hotspot_x86_64(const struct hotspot *vm)
 		.adapter = adapter,
 		.stub = stub,
 		.jump_if_calls_blob = jump_if_calls_blob,
+		.try_frameless = try_frameless,
 		.interpreter_state = interpreter_state,
 		.jump_if_frame_is_gone = jump_if_frame_is_gone,
 		.entering_return = entering_return,
