@@ -95,7 +95,8 @@ def compare_with_own(stack):
     theirs = [(plain(name)[1:].replace("/", ".").replace(";", "."), int(line))
               for name, line in reversed(re.findall(r"^frame (\S+) (\d+)$", stack.theirs, re.M))]
     ours = [(plain(name), line) for name, line in java_frames(stack, "guessed")]
-    if "done" not in stack.theirs or theirs[0][0] != "Watched.main":
+    # At an epilogue's "pop rbp" it takes the frame to be whole, and goes on from a stale word.
+    if "done" not in stack.theirs or theirs[0][0] != "Watched.main" or "> 5d" in stack.theirs:
         return "no reference"
     marks = [mark for mark in stack.marks if mark in ("", "inlined")]
     physical = [i for i, mark in enumerate(marks) if not mark and i < len(theirs)]

@@ -26,7 +26,29 @@ void catalog_end_workers(struct catalog *catalog)
 	files_end_workers(&catalog->files);
 }
 
-/* A runtime announces its jitdump file by mapping it as code. */
+static bool seek_interpreter(struct catalog *catalog, const struct origin *origin)
+{
+	const struct space *space = origin->space;
+	bool has_one = false;
+
+	for (u32 i = 0; space && i < space->count; i++) {
+		struct code_file *file =
+			space->mappings[i].type == STACKWELL_MAPPING_FILE ?
+				files_get(&catalog->files, space->mappings[i].file) :
+				NULL;
+
+		if (file && interpreter_is_likely(file->path)) {
+			files_names(&catalog->files, file, origin);
+			has_one |= file->interpreter.language;
+		}
+	}
+	return has_one;
+}
+
+/*
+ * A runtime announces its jitdump file by mapping it as code. Its own file may be in no stack until
+ * it has a recipe.
+ */
 static struct image *find_image(struct catalog *catalog, const struct origin *origin)
 {
 	struct image *image = images_get(&catalog->images, origin);
@@ -35,6 +57,8 @@ static struct image *find_image(struct catalog *catalog, const struct origin *or
 	if (!space || image->searched_space == space->id)
 		return image;
 	image->searched_space = space->id;
+	if (catalog->files.sampler->config.flags & STACKWELL_RUNTIMES)
+		seek_interpreter(catalog, origin);
 	for (u32 i = 0; i < space->count && !image->job.search.jitdump.file; i++) {
 		const struct stackwell_mapping *mapping = &space->mappings[i];
 		const struct code_file *file;
@@ -66,6 +90,30 @@ void catalog_explain_interpreters(const struct catalog *catalog)
 				    catalog->refused.items[i].path);
 }
 
+void catalog_explain_refusals_so_far(struct catalog *catalog)
+{
+	size_t known = catalog->refused.count;
+
+	for (size_t i = 0; i < catalog->files.list.count; i++) {
+		if (catalog->files.list.items[i]->interpreter.refusal)
+			note_refusal(catalog, catalog->files.list.items[i]);
+	}
+	for (; known < catalog->refused.count; known++)
+		interpreter_explain(&catalog->refused.items[known].interpreter,
+				    catalog->refused.items[known].path);
+}
+
+static void note_interpreter(struct catalog *catalog, const struct code_file *file)
+{
+	struct hints *hints = &catalog->images.hints;
+	bool *kinds = file->interpreter.refusal ? hints->lacks_recipe : hints->has_recipe;
+
+	kinds[RUNTIME_JVM] |= file->interpreter.language == LANGUAGE_JAVA;
+	kinds[RUNTIME_NODE] |= file->interpreter.language == LANGUAGE_JAVASCRIPT;
+	if (file->interpreter.refusal)
+		note_refusal(catalog, file);
+}
+
 static struct code_address in_file(struct catalog *catalog, u32 id, u64 offset,
 				   const struct origin *origin)
 {
@@ -73,8 +121,8 @@ static struct code_address in_file(struct catalog *catalog, u32 id, u64 offset,
 
 	if (!file)
 		return (struct code_address){ .offset = offset };
-	if (file->interpreter.refusal)
-		note_refusal(catalog, file);
+	if (file->interpreter.language)
+		note_interpreter(catalog, file);
 	if (!file->shared)
 		hints_add_file(&catalog->images.hints, file->path, origin->pid);
 	return (struct code_address){ file, files_names(&catalog->files, file, origin),
@@ -171,21 +219,9 @@ void catalog_queue_thread(struct catalog *catalog, u32 tid)
 
 bool catalog_seek_interpreter(struct catalog *catalog, u32 pid)
 {
-	const struct space *space = spaces_snapshot(&catalog->spaces, pid);
-	bool has_one = false;
+	const struct origin origin = { .pid = pid, .space = spaces_snapshot(&catalog->spaces, pid) };
 
-	for (u32 i = 0; space && i < space->count; i++) {
-		struct code_file *file =
-			space->mappings[i].type == STACKWELL_MAPPING_FILE ?
-				files_get(&catalog->files, space->mappings[i].file) :
-				NULL;
-
-		if (file && interpreter_is_likely(file->path)) {
-			files_names(&catalog->files, file, &(struct origin){ .pid = pid });
-			has_one |= file->interpreter.language;
-		}
-	}
-	return has_one;
+	return seek_interpreter(catalog, &origin);
 }
 
 void catalog_queue_c_library(struct catalog *catalog)

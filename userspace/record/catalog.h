@@ -56,6 +56,8 @@ void catalog_queue_c_library(struct catalog *catalog);
 bool catalog_seek_interpreter(struct catalog *catalog, u32 pid);
 /* Names those that were sampled and have no recipe, and why. */
 void catalog_explain_interpreters(const struct catalog *catalog);
+/* The same at once, for those that have been read and not yet named. */
+void catalog_explain_refusals_so_far(struct catalog *catalog);
 /* Call about once a second, after a drain. */
 void catalog_sweep(struct catalog *catalog);
 

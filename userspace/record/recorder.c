@@ -155,6 +155,8 @@ static int start(void)
 		drain_create(sampler, &recorder.catalog, &recorder.sink, &recorder.summary);
 	preamble_init(&recorder.preamble, options, sampler);
 	preload_tables();
+	if (!options->quiet)
+		catalog_explain_refusals_so_far(&recorder.catalog);
 	if (begin_piece() || sampler_start(sampler) ||
 	    (target->command && child_release(&recorder.child)))
 		return -1;
@@ -319,6 +321,8 @@ static void look_for_interpreter(u64 now)
 		       age >= LAST_LOOK_NS;
 
 	recorder.look_at = is_over ? NEVER : now + MAX(age, FIRST_LOOK_NS);
+	if (!recorder.options->quiet)
+		catalog_explain_refusals_so_far(&recorder.catalog);
 }
 
 static int do_chores(u64 drained_from)

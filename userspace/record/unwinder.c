@@ -304,6 +304,10 @@ static struct offline_chain walk_copy(struct unwinder *unwinder)
 	else if (chain.end == STACKWELL_END_UNREADABLE && nearest &&
 		 unwinder->missed_block - nearest->address < SAME_STACK_BYTES)
 		chain.end = header->copy_end;
+	/* A recipe reads more than a stack, so the module has to get that far by itself. */
+	else if (chain.end == STACKWELL_END_UNREADABLE && chain.nr_words &&
+		 chain.words[chain.nr_words - 1] < STACKWELL_FRAME_DESCRIBED)
+		chain.end = STACKWELL_END_TABLE_NOT_READY;
 	return chain;
 }
 

@@ -102,12 +102,19 @@ static void print_unnamed(enum runtime_kind kind, int pid)
 	}
 }
 
+static bool needs_flags(const struct hints *hints, enum runtime_kind kind)
+{
+	return !hints->has_recipe[kind] || hints->lacks_recipe[kind];
+}
+
 void hints_print(const struct hints *hints)
 {
 	for (enum runtime_kind kind = 0; kind < RUNTIME_COUNT; kind++) {
-		if (hints->unnamed[kind].pid)
+		if (hints->unnamed[kind].pid && needs_flags(hints, kind))
 			print_unnamed(kind, hints->unnamed[kind].pid);
 	}
+	if (!needs_flags(hints, RUNTIME_JVM))
+		return;
 	if (hints->stale_map.pid)
 		note("hint: the map of process %d lacks much of its code: run 'jcmd %d Compiler.perfmap' just before the recording ends",
 		     hints->stale_map.pid, hints->stale_map.pid);

@@ -25,6 +25,9 @@ struct hints {
 	struct runtime unnamed[RUNTIME_COUNT];
 	struct runtime stale_map;
 	struct runtime no_frame_pointers;
+	/* A runtime that has a recipe needs no flags. */
+	bool has_recipe[RUNTIME_COUNT];
+	bool lacks_recipe[RUNTIME_COUNT];
 	enum runtime_kind last_library; /* of the files sampled so far */
 	int sampled_in[RUNTIME_COUNT]; /* a process that has had a file of each kind */
 };
