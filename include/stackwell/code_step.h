@@ -81,9 +81,12 @@ static inline int code_step_and_name(struct thread_runtime *runtime, struct unwi
 		{ frame->pc, is_return ? STACKWELL_SITE_RETURN : STACKWELL_SITE_INTERRUPTED }, { 0 }
 	};
 	struct evaluator *evaluator = &runtime->evaluator;
-	int result = object_identify(runtime, &object, &is_new);
 	u64 position = 0;
+	int result;
 
+	if (*word & STACKWELL_FRAME_IN_RUNTIME)
+		object.words[1] |= *word % RUNTIME_OFFSETS << STACKWELL_SITE_OFFSET_SHIFT;
+	result = object_identify(runtime, &object, &is_new);
 	if (result != WALK_GOES_ON)
 		return result;
 	evaluator->nr_emitted = 0;

@@ -360,11 +360,13 @@ enum stackwell_entry {
 /*
  * A frame in generated code is the object pc, STACKWELL_SITE_*; ENTRY_CODE has its note in r12, and
  * may emit another to take its place. If identifying a return address leaves a size in r7, then
- * its frame has that size and ends with a frame record, and ENTRY_CODE is not run.
+ * its frame has that size and ends with a frame record, and ENTRY_CODE is not run. In the recipe's
+ * own file, which may be mapped twice, the second word also has the offset of the pc, shifted.
  */
 #define STACKWELL_RECIPE_NAMES_CODE (1U << 2)
 #define STACKWELL_SITE_RETURN 1
 #define STACKWELL_SITE_INTERRUPTED 2
+#define STACKWELL_SITE_OFFSET_SHIFT 8
 #define STACKWELL_MAX_RECIPE_OPS 2048
 #define STACKWELL_RECIPE_NUMBERS 1024
 
