@@ -6,6 +6,7 @@
 #define NOWHERE (~0U)
 /* A walk that has misjudged the newest generated frame finds at most so many more on its stack. */
 #define MAX_STALE_FRAMES 4
+#define MAX_INLINING_DEPTH 128
 
 struct expansion {
 	struct merge *merge;
@@ -64,6 +65,27 @@ static void add_parts(struct expansion *expansion, const struct program_function
 	}
 }
 
+static void add_places(struct expansion *expansion, const struct program_function *code, u32 index)
+{
+	u32 number = function_line(code, expansion->native[index] % DESCRIBED_POSITIONS), depth = 0;
+	const struct code_place *places[MAX_INLINING_DEPTH];
+
+	for (; number && depth < MAX_INLINING_DEPTH; number = places[depth++]->caller)
+		places[depth] = &code->places.items[number - 1];
+	if (!depth || number) {
+		add_function(expansion, described(expansion, code->parts.items[0], index), 0, 0);
+		return;
+	}
+	while (depth--) {
+		const struct code_place *place = places[depth];
+		const struct program_function *part =
+			described(expansion, code->parts.items[place->part], index);
+
+		add_function(expansion, part, part ? function_line(part, place->position) : 0,
+			     place->caller ? LINE_INLINED : 0);
+	}
+}
+
 static bool is_programs_frame(const struct runtimes *runtimes, u64 word)
 {
 	const struct program_function *function;
@@ -81,6 +103,10 @@ static bool add_described(struct expansion *expansion, u32 index)
 	const struct program_function *function = described(expansion, word, index);
 	u32 position;
 
+	if (function && function->role == ROLE_COMPILED) {
+		add_places(expansion, function, index);
+		return true;
+	}
 	if (function && function->role >= ROLE_SITE) {
 		add_parts(expansion, function, index);
 		return function->role != ROLE_LEAF_CALL || index + 1 == expansion->nr_native ||

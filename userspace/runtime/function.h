@@ -3,6 +3,8 @@
 #ifndef RUNTIME_FUNCTION_H
 #define RUNTIME_FUNCTION_H
 
+#include <stackwell/portable.h>
+
 #include "base/alloc.h"
 #include "base/cursor.h"
 #include "base/sort.h"
@@ -18,6 +20,7 @@
 /* By tag. A field that could not be read has no bytes, not even a pointer. */
 struct function_description {
 	struct cursor fields[MAX_FIELD_TAGS];
+	struct cursor all; /* for description_next(), where a tag comes more than once */
 };
 
 enum role {
@@ -28,6 +31,14 @@ enum role {
 	ROLE_SITE,
 	ROLE_GUESSED_SITE, /* only its outermost part is certain, and not the position in that */
 	ROLE_LEAF_CALL, /* likewise, at a call of something other than the program's functions */
+	ROLE_COMPILED, /* all of a function's code, whose lines are the numbers of its places */
+};
+
+/* Where compiled code is in one of its parts. The first part is the function that was compiled. */
+struct code_place {
+	u32 part;
+	u32 position;
+	u32 caller; /* the number of an earlier place, from 1; or 0 unless the part is inlined */
 };
 
 struct line_span {
@@ -40,6 +51,8 @@ struct program_function {
 	char *file; /* or NULL for a method that is written in C */
 	VECTOR(struct line_span) lines; /* sorted */
 	VECTOR(u64) parts; /* described frames; of a site, from the leaf */
+	VECTOR(struct code_place) places;
+	VECTOR(u8) unfinished; /* what its language keeps until all of its parts are known */
 	u64 key; /* or 0 if another has the same word */
 	u64 word; /* its described frame at position 0 */
 	/* A frame of the native chain, unlike a part, has this added to its position. */
@@ -49,6 +62,7 @@ struct program_function {
 	u32 described_in; /* bytes */
 	u8 language;
 	u8 role;
+	bool has_waited; /* it was left unfinished by an earlier sample */
 };
 
 static inline u64 description_number(const struct function_description *description,
@@ -57,6 +71,22 @@ static inline u64 description_number(const struct function_description *descript
 	struct cursor field = description->fields[tag];
 
 	return cursor_integer(&field, sizeof(u64));
+}
+
+/* Takes the first field off @all. Returns false if there is none. */
+static inline bool description_next(struct cursor *all, u8 *tag, struct cursor *bytes)
+{
+	struct stackwell_field field;
+
+	if (cursor_left(all) < sizeof(field))
+		return false;
+	memcpy(&field, cursor_here(all), sizeof(field));
+	if (STACKWELL_FIELD_BYTES(field) > cursor_left(all) - sizeof(field))
+		return false;
+	*tag = field.tag;
+	*bytes = cursor_over(cursor_here(all) + sizeof(field) + field.skipped, field.size);
+	all->at += sizeof(field) + STACKWELL_FIELD_BYTES(field);
+	return true;
 }
 
 /* From @start on, which is no less than the last. A negative @line is none. */

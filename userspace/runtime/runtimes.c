@@ -48,22 +48,16 @@ void runtimes_remove(struct runtimes *runtimes, u32 file)
 static struct function_description read_fields(const struct stackwell_segment *segment,
 					       struct program_function *function)
 {
-	const u8 *next = (const u8 *)(segment + 1), *end = next + segment->size;
-	struct function_description description = { 0 };
+	struct cursor all = cursor_over((const u8 *)(segment + 1), segment->size), field;
+	struct function_description description = { .all = all };
 
-	while (next < end) {
-		struct stackwell_field field = *(const struct stackwell_field *)next;
-
-		next += sizeof(field);
-		if (STACKWELL_FIELD_BYTES(field) > (size_t)(end - next))
-			break;
-		if (field.tag < MAX_FIELD_TAGS)
-			description.fields[field.tag] =
-				cursor_over(next + field.skipped, field.size);
-		for (u32 i = 0; field.tag == STACKWELL_TAG_OF_PARTS && i < field.size / sizeof(u64);
-		     i++)
-			*vector_push(&function->parts) = ((const u64 *)next)[i];
-		next += STACKWELL_FIELD_BYTES(field);
+	for (u8 tag; description_next(&all, &tag, &field);) {
+		if (tag < MAX_FIELD_TAGS)
+			description.fields[tag] = field;
+		while (tag == STACKWELL_TAG_OF_PARTS && cursor_left(&field) >= sizeof(u64)) {
+			memcpy(vector_push(&function->parts), cursor_here(&field), sizeof(u64));
+			field.at += sizeof(u64);
+		}
 	}
 	return description;
 }
@@ -74,6 +68,8 @@ static void free_function(struct program_function *function)
 	free(function->file);
 	vector_free(&function->lines);
 	vector_free(&function->parts);
+	vector_free(&function->places);
+	vector_free(&function->unfinished);
 }
 
 static size_t count_known_parts(const struct program_function *function)
@@ -162,8 +158,11 @@ void runtimes_describe(struct runtimes *runtimes, u32 number, const u8 *first, c
 				runtimes_function(runtimes, segment->address) :
 				NULL;
 
-		if (function && function->parts.count)
-			support->finish(function, runtimes);
+		if (!function || !function->parts.count)
+			continue;
+		support->finish(function, runtimes);
+		runtimes->generation += function->has_waited && !function->unfinished.count;
+		function->has_waited = function->unfinished.count;
 	}
 }
 
