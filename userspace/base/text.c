@@ -111,6 +111,15 @@ void text_add_field(struct buffer *text, const char *string, const char *separat
 	text_add(text, quote);
 }
 
+void text_add_utf8(struct buffer *text, u32 point)
+{
+	int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+
+	text_add_char(text, (char)(more ? 0xff80 >> more | point >> 6 * more : point));
+	while (more--)
+		text_add_char(text, (char)(0x80 | (point >> 6 * more & 0x3f)));
+}
+
 void text_add_number(struct buffer *text, u64 value)
 {
 	char digits[20];

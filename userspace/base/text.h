@@ -17,6 +17,7 @@ void text_add_clean(struct buffer *text, const char *string);
 void text_add_json(struct buffer *text, const char *string);
 /* Adds @string as in CSV: quoted if it holds the separator or a quote. */
 void text_add_field(struct buffer *text, const char *string, const char *separator);
+void text_add_utf8(struct buffer *text, u32 point);
 void text_add_number(struct buffer *text, u64 value);
 /* Adds @number, which may have decimals, as "1,234,567.89". */
 void text_add_grouped(struct buffer *text, const char *number);

@@ -6,6 +6,7 @@
 #include "base/message.h"
 #include "record/haste.h"
 #include "record/stacks.h"
+#include "record/thread_names.h"
 #include "record/unwinder.h"
 #include "record/waiting_sample.h"
 
@@ -56,6 +57,7 @@ struct drain {
 	struct user_chain waited_runtime;
 	struct slot_state waited_slot;
 
+	struct thread_names thread_names;
 	struct stacks stacks;
 };
 
@@ -241,6 +243,19 @@ static u32 take_kernel_part(struct drain *drain, const struct ring_sample *from,
 	return count_kernel_frames(from);
 }
 
+static const struct program_function *described_thread(const struct drain *drain,
+						       const struct raw_sample *sample,
+						       const struct user_chain *chain)
+{
+	const struct runtimes *runtimes = &drain->catalog->files.runtimes;
+	const struct known_interpreter *known =
+		sample->has_runtime ? runtimes->interpreters[sample->runtime.number] : NULL;
+
+	if (!known || !(known->recipe->flags & STACKWELL_RECIPE_NAMES_CODE) || !chain->words.count)
+		return NULL;
+	return runtimes_function(runtimes, chain->words.items[0]);
+}
+
 static const struct job_queue *take_sample(struct drain *drain, struct raw_sample *from,
 					   const struct user_part *part)
 {
@@ -269,6 +284,8 @@ static const struct job_queue *take_sample(struct drain *drain, struct raw_sampl
 		sample.weight += header->runnable_ns;
 	depth += take_kernel_part(drain, &from->ring, &sample);
 	memcpy(thread.comm, header->comm, sizeof(header->comm));
+	thread_names_apply(&drain->thread_names, &thread, header->image,
+			   described_thread(drain, from, part->runtime));
 	sink_sample(drain->sink, &sample, &thread);
 	record_summary_add(drain->summary, &sample, depth);
 

@@ -27,6 +27,8 @@ enum role {
 	ROLE_FUNCTION,
 	ROLE_STUB, /* code that the runtime has generated, and that does work of its own */
 	ROLE_OWN_STUB, /* one that only leads to the program's frames */
+	ROLE_THREAD, /* no frame, but the second chain of a recipe that names code */
+	ROLE_DOUBTFUL_THREAD, /* its name may have been read from another object */
 	/* The rest are places in compiled code, and stand for their parts. */
 	ROLE_SITE,
 	ROLE_GUESSED_SITE, /* only its outermost part is certain, and not the position in that */

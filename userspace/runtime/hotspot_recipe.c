@@ -10,13 +10,14 @@ static bool is_known_version(const struct hotspot *vm)
 	       vm->version == 25;
 }
 
-static void by_kind(struct hotspot *vm, enum stackwell_entry entry,
+static void by_kind(struct hotspot *vm, enum stackwell_entry entry, struct label thread,
 		    void (*site)(struct hotspot *vm), void (*method)(struct hotspot *vm))
 {
 	struct label is_method = label_new();
 
 	assemble_entry(entry);
 	jump_if_equal(ARGUMENT_2, ZERO, HOTSPOT_METHOD, is_method);
+	jump_if_equal(ARGUMENT_2, ZERO, HOTSPOT_THREAD, thread);
 	site(vm);
 	label_place(is_method);
 	method(vm);
@@ -24,12 +25,14 @@ static void by_kind(struct hotspot *vm, enum stackwell_entry entry,
 
 static struct recipe *assemble_recipe(struct hotspot *vm)
 {
+	struct label thread = hotspot_thread(vm);
+
 	assemble_entry(STACKWELL_ENTRY_HEAD);
 	go_on();
-	assemble_entry(STACKWELL_ENTRY_NEXT);
-	jump(label_of_end(STACKWELL_END_WHOLE));
-	by_kind(vm, STACKWELL_ENTRY_IDENTIFY, hotspot_identify_site, hotspot_identify_method);
-	by_kind(vm, STACKWELL_ENTRY_DESCRIBE, hotspot_describe_site, hotspot_describe_method);
+	by_kind(vm, STACKWELL_ENTRY_IDENTIFY, thread, hotspot_identify_site,
+		hotspot_identify_method);
+	by_kind(vm, STACKWELL_ENTRY_DESCRIBE, thread, hotspot_describe_site,
+		hotspot_describe_method);
 	hotspot_step(vm);
 	return assembler_finish(STACKWELL_RECIPE_STEPS_CODE | STACKWELL_RECIPE_NAMES_CODE);
 }

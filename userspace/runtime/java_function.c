@@ -112,6 +112,8 @@ void java_function(struct program_function *function,
 	function->role = role <= ROLE_LEAF_CALL ? role : ROLE_FUNCTION;
 	if (function->role == ROLE_STUB || function->role == ROLE_OWN_STUB)
 		take_stub(function, description->fields[JAVA_NAME]);
+	else if (function->role == ROLE_THREAD || function->role == ROLE_DOUBTFUL_THREAD)
+		function->name = java_thread_name(description);
 	else if (!function->role && description->fields[JAVA_CLASS].size &&
 		 description->fields[JAVA_NAME].size)
 		take_method(function, description, interpreter->major);

@@ -21,15 +21,10 @@ enum entry_kind {
 
 static void add_utf8(struct buffer *text, u32 point)
 {
-	int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-
-	if (!more || (point & ~0xffU) == ESCAPED_BYTES) {
+	if ((point & ~0xffU) == ESCAPED_BYTES)
 		text_add_char(text, (char)point);
-		return;
-	}
-	text_add_char(text, (char)(0xff80 >> more | point >> 6 * more));
-	while (more--)
-		text_add_char(text, (char)(0x80 | (point >> 6 * more & 0x3f)));
+	else
+		text_add_utf8(text, point);
 }
 
 static bool is_ascii(struct cursor characters)

@@ -24,15 +24,6 @@ static const struct layout layouts[] = {
 #include "runtime/python_layouts.inc"
 };
 
-/* In glibc's struct pthread: the first 32 keys' slots, and after them a pointer to the first. */
-#define X86_64_KEY_SLOTS 0x310
-#define ARM64_KEY_SLOTS 0x110
-#define KEY_SLOTS_BYTES 0x200
-#define KEY_SLOT_BYTES 16
-/* On arm64 that structure ends at the thread pointer, and its size depends on the version. */
-#define ARM64_FARTHEST_SLOTS 0x700
-#define ARM64_NEAREST_SLOTS 0x500
-
 #define RELEASE_CANDIDATE 0xc
 #define STACK_REFERENCE_TAGS 7
 #define MIXED_LINE_TABLE_BYTES 32
@@ -56,25 +47,6 @@ enum {
 #define WHOLE label_of_end(STACKWELL_END_WHOLE)
 #define CHANGING label_of_end(STACKWELL_END_RUNTIME_CHANGING)
 
-/* Sets PTHREAD, and SLOT to the first of its keys. */
-static void find_key_slots(unsigned int machine)
-{
-	bool is_arm = machine == EM_AARCH64;
-	struct label found = label_new(), again;
-
-	set(SLOT, THREAD_POINTER, is_arm ? -ARM64_FARTHEST_SLOTS : X86_64_KEY_SLOTS);
-	again = label_here();
-	try_load(SCRATCH, SLOT, KEY_SLOTS_BYTES);
-	jump_if_equal(SCRATCH, SLOT, 0, found);
-	if (is_arm) {
-		set(SLOT, SLOT, KEY_SLOT_BYTES);
-		jump_if_unequal(SLOT, THREAD_POINTER, -ARM64_NEAREST_SLOTS, again);
-	}
-	jump(ABSENT);
-	label_place(found);
-	set(PTHREAD, SLOT, is_arm ? -ARM64_KEY_SLOTS : -X86_64_KEY_SLOTS);
-}
-
 /*
  * While a thread lacks the GIL its state stays under a pthread key, or from 3.15 on in a variable
  * of the thread's. It is told from the others there by naming that thread.
@@ -85,7 +57,7 @@ static void head(const struct layout *layout, struct binary *binary)
 	u64 size = KEY_SLOTS_BYTES, stride = layout->minor < 15 ? KEY_SLOT_BYTES : sizeof(u64);
 
 	assemble_entry(STACKWELL_ENTRY_HEAD);
-	find_key_slots(binary->machine);
+	assemble_key_slots(binary->machine, SLOT, PTHREAD, SCRATCH);
 	if (layout->minor >= 15)
 		size = assemble_thread_data(binary, SLOT, SCRATCH);
 	set(LIMIT, SLOT, (s64)MIN(size, KEY_SLOTS_BYTES));

@@ -7,6 +7,13 @@
 #define VECTOR_ENTRY_BYTES 16
 #define ARM64_CONTROL_BYTES 16
 
+/* In glibc's struct pthread: the first 32 keys' slots, and after them a pointer to the first. */
+#define X86_64_KEY_SLOTS 0x310
+#define ARM64_KEY_SLOTS 0x110
+/* On arm64 that structure ends at the thread pointer, and its size depends on the version. */
+#define ARM64_FARTHEST_SLOTS 0x700
+#define ARM64_NEAREST_SLOTS 0x500
+
 /* Returns whether the dynamic linker's result for @relocation tells where the variables are. */
 static bool use_relocation(struct binary *binary, const GElf_Rela *relocation, u8 to, u8 scratch)
 {
@@ -74,4 +81,22 @@ u64 assemble_thread_data(struct binary *binary, u8 to, u8 scratch)
 	    (s64)(binary->machine == EM_AARCH64 ? (ARM64_CONTROL_BYTES + slack) & ~slack :
 						  -((data.p_memsz + slack) & ~slack)));
 	return data.p_memsz;
+}
+
+void assemble_key_slots(unsigned int machine, u8 slot, u8 pthread, u8 scratch)
+{
+	bool is_arm = machine == EM_AARCH64;
+	struct label found = label_new(), again;
+
+	set(slot, THREAD_POINTER, is_arm ? -ARM64_FARTHEST_SLOTS : X86_64_KEY_SLOTS);
+	again = label_here();
+	try_load(scratch, slot, KEY_SLOTS_BYTES);
+	jump_if_equal(scratch, slot, 0, found);
+	if (is_arm) {
+		set(slot, slot, KEY_SLOT_BYTES);
+		jump_if_unequal(slot, THREAD_POINTER, -ARM64_NEAREST_SLOTS, again);
+	}
+	jump(label_of_end(STACKWELL_END_ABSENT));
+	label_place(found);
+	set(pthread, slot, is_arm ? -ARM64_KEY_SLOTS : -X86_64_KEY_SLOTS);
 }

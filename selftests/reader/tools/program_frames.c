@@ -13,40 +13,13 @@
 #include <sys/syscall.h>
 
 #include "base/text.h"
-#include "elf/file.h"
-#include "reader/unwind/tracee.h"
+#include "reader/unwind/tracee_runtimes.h"
 #include "runtime/merge.h"
 
 #define MAX_FRAMES 4096
 #define MAX_PAUSE_US 3000
 
 static struct tracee tracee;
-static struct runtimes runtimes;
-
-static const struct recipe *find_recipe(void *context, u32 file)
-{
-	static u32 nr_examined;
-	const struct known_interpreter *known;
-
-	(void)context;
-	while (nr_examined < tracee.files.count) {
-		const char *path = tracee.files.items[nr_examined++].path;
-		AUTO_CLOSE int fd = open(path, O_RDONLY);
-		struct interpreter facts;
-		Elf *elf = elf_file_begin(fd);
-		struct recipe *recipe = interpreter_find(&facts, elf, fd, path);
-
-		elf_end(elf);
-		if (facts.refusal)
-			interpreter_explain(&facts, path);
-		if (recipe &&
-		    !(recipe_is_valid(recipe) && recipe->nr_ops <= STACKWELL_MAX_RECIPE_OPS &&
-		      runtimes_add(&runtimes, nr_examined, &facts, recipe)))
-			errx(2, "the module would refuse the recipe of %s", path);
-	}
-	known = runtimes_of_file(&runtimes, file);
-	return known ? known->recipe : NULL;
-}
 
 /* Fails unless a merge that has followed the changes gives what a new one does. */
 static struct merged merge_both_ways(const struct merge_request *request)
@@ -209,7 +182,7 @@ int main(int argc, char **argv)
 
 	if (argc < 3)
 		errx(2, "usage: program_frames step|COUNT COMMAND...");
-	tracee.recipe = find_recipe;
+	tracee.recipe = tracee_recipe;
 	tracee_start(&tracee, argv + 2);
 	if (!tracee_continue_to_signal(&tracee, &status))
 		errx(2, "the program gave no signal");

@@ -125,7 +125,7 @@ static struct user_regs_struct tracee_registers(const struct tracee *tracee)
 }
 
 /* Leaves the command stopped at its first instruction, with its output on standard error. */
-static void tracee_start(struct tracee *tracee, char **command)
+static inline void tracee_start(struct tracee *tracee, char **command)
 {
 	int status;
 
@@ -145,7 +145,7 @@ static void tracee_start(struct tracee *tracee, char **command)
 }
 
 /* Lets it run until a thread gets SIGNAL_FOR_TRACER. Returns false, with *@status, at its end. */
-static bool tracee_continue_to_signal(struct tracee *tracee, int *status)
+static inline bool tracee_continue_to_signal(struct tracee *tracee, int *status)
 {
 	long signal = 0;
 
