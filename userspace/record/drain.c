@@ -284,7 +284,7 @@ static const struct job_queue *take_sample(struct drain *drain, struct raw_sampl
 		sample.weight += header->runnable_ns;
 	depth += take_kernel_part(drain, &from->ring, &sample);
 	memcpy(thread.comm, header->comm, sizeof(header->comm));
-	thread_names_apply(&drain->thread_names, &thread, header->image,
+	thread_names_apply(&drain->thread_names, &thread,
 			   described_thread(drain, from, part->runtime));
 	sink_sample(drain->sink, &sample, &thread);
 	record_summary_add(drain->summary, &sample, depth);

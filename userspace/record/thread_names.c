@@ -11,7 +11,7 @@ static bool is_name_of(const struct program_function *found, const struct thread
 					      !strncmp(found->name, thread->comm, LONGEST_COMM));
 }
 
-void thread_names_apply(struct thread_names *names, struct thread *thread, u64 image,
+void thread_names_apply(struct thread_names *names, struct thread *thread,
 			const struct program_function *found)
 {
 	const char *name = found && is_name_of(found, thread) ? found->name : NULL;
@@ -26,11 +26,11 @@ void thread_names_apply(struct thread_names *names, struct thread *thread, u64 i
 			free(known->name);
 			known->name = xstrdup(name);
 		}
-		known->image = image;
+		known->pid = thread->pid;
 		known->tid = thread->tid;
 		memcpy(known->comm, thread->comm, sizeof(known->comm));
 	}
-	if (known->image == image && known->tid == thread->tid &&
+	if (known->pid == thread->pid && known->tid == thread->tid &&
 	    !strcmp(known->comm, thread->comm))
 		thread->name = known->name;
 }

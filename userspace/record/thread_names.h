@@ -11,7 +11,7 @@
 /* All zeros is an empty set. */
 struct thread_names {
 	struct named_thread {
-		u64 image;
+		u32 pid;
 		u32 tid;
 		char comm[17];
 		char *name;
@@ -22,7 +22,7 @@ struct thread_names {
  * Sets the name of @thread, until the next call. @found is what its sample has in the second chain
  * of a recipe that names code, or NULL.
  */
-void thread_names_apply(struct thread_names *names, struct thread *thread, u64 image,
+void thread_names_apply(struct thread_names *names, struct thread *thread,
 			const struct program_function *found);
 
 #endif

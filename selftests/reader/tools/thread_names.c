@@ -26,8 +26,9 @@ static const struct program_function *describe_thread(void)
 static void print_name(pid_t tid)
 {
 	static struct thread_names names;
-	static u64 image;
-	struct thread thread = { .tid = tid };
+	static u32 nr_samples;
+	/* As of another process each time, so that no earlier name stands in. */
+	struct thread thread = { .pid = ++nr_samples, .tid = tid };
 	FILE *comm;
 	int status;
 
@@ -39,7 +40,7 @@ static void print_name(pid_t tid)
 	if (fgets(thread.comm, sizeof(thread.comm), comm))
 		thread.comm[strcspn(thread.comm, "\n")] = '\0';
 	fclose(comm);
-	thread_names_apply(&names, &thread, ++image, describe_thread());
+	thread_names_apply(&names, &thread, describe_thread());
 	printf("%d %s\n", tid, thread.name ?: "");
 	ptrace(PTRACE_DETACH, tid, NULL, status >> 16 ? 0L : (long)WSTOPSIG(status));
 }

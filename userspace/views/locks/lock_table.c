@@ -91,7 +91,8 @@ static struct lock_row *find_row(struct loader *loader, const struct sample *sam
 	/* A thread is known by the name that it took last. */
 	if (loader->table->grouping == LOCKS_BY_THREAD) {
 		row->comm = frames_string(&profile->frames, thread->comm);
-		row->thread = thread->name ? frames_string(&profile->frames, thread->name) : NULL;
+		if (thread->name)
+			row->thread = frames_string(&profile->frames, thread->name);
 		loader->table->has_thread_names |= thread->name != NULL;
 	}
 	if (row->type != site->type)
