@@ -287,6 +287,13 @@ static struct offline_chain walk_blocked(struct unwinder *unwinder, struct origi
 	return chain;
 }
 
+/* A recipe that names code reads more than a stack, so the module has to get that far by itself. */
+static bool needs_process(const struct unwinder *unwinder, const struct offline_chain *chain)
+{
+	return offline_names_code(unwinder->walker) && chain->nr_words &&
+	       chain->words[chain->nr_words - 1] < STACKWELL_FRAME_DESCRIBED;
+}
+
 static struct offline_chain walk_copy(struct unwinder *unwinder)
 {
 	const struct space *space = unwinder->origin->space;
@@ -301,13 +308,11 @@ static struct offline_chain walk_copy(struct unwinder *unwinder)
 	nearest = block_before(unwinder, unwinder->missed_block);
 	if (chain.end == STACKWELL_END_BAD_ADDRESS)
 		chain.end = header->space_end;
+	else if (chain.end == STACKWELL_END_UNREADABLE && needs_process(unwinder, &chain))
+		chain.end = STACKWELL_END_RUNTIME_NOT_READY;
 	else if (chain.end == STACKWELL_END_UNREADABLE && nearest &&
 		 unwinder->missed_block - nearest->address < SAME_STACK_BYTES)
 		chain.end = header->copy_end;
-	/* A recipe reads more than a stack, so the module has to get that far by itself. */
-	else if (chain.end == STACKWELL_END_UNREADABLE && chain.nr_words &&
-		 chain.words[chain.nr_words - 1] < STACKWELL_FRAME_DESCRIBED)
-		chain.end = STACKWELL_END_TABLE_NOT_READY;
 	return chain;
 }
 

@@ -83,6 +83,11 @@ struct offline_chain offline_walk(struct offline_walker *walker, const struct of
 	return (struct offline_chain){ walk.words, walk.nr_words, walk.end, walk.joined };
 }
 
+bool offline_names_code(const struct offline_walker *walker)
+{
+	return runtime_names_code(&walker->env.runtime);
+}
+
 bool offline_walk_runtime(struct offline_walker *walker, const struct offline_stack *stack,
 			  struct offline_runtime *result)
 {
