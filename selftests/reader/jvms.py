@@ -3,12 +3,15 @@
 
 import re
 import subprocess
+import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from programs import SCRIPTS, fetch
+from programs import SCRIPTS, fetch, watch
 
+SHOWN = 3
 DEBIANS = Path("/usr/lib/jvm/default-java")
+QUIET = "agree", "no reference", "refused"
 # The JVM calls these for a bytecode that does not name them.
 CALLED_BY_JVM = re.compile(r"\.(<clinit>|loadClass|findNative|checkPackageAccess|addClass)$|"
                            r"^java\.lang\.invoke\.MethodHandleNatives\.|Finalizer\.register$|"
@@ -118,7 +121,7 @@ def judge_java(stacks, bytecode, compare=compare_with_own):
             verdict = compare(stack)
         verdicts[verdict] += stack.count
         shown[verdict] += 1
-        if verdict not in ("agree", "no reference") and shown[verdict] <= SHOWN:
+        if verdict not in QUIET and shown[verdict] <= SHOWN:
             print("#", verdict, stack.end, wrong or "", len(stack.frames),
                   [f"{name}:{line}{mark[:1]}" for (name, _, line), mark
                    in zip(stack.frames, stack.marks)][:-5:-1],
@@ -126,4 +129,27 @@ def judge_java(stacks, bytecode, compare=compare_with_own):
     return verdicts
 
 
-SHOWN = 3
+def watch_java(mode, home, folder, class_path, *words):
+    return watch(mode, home / "bin/java", f"-agentpath:{folder}/agent.so", "-cp",
+                 f"{folder}:{class_path}", *words, shows_code=mode != "step")[0]
+
+
+def reaches_main(stack):
+    return "agree" if [name for name, _ in java_frames(stack)[:1]] == ["Steps.main"] else "differ"
+
+
+def assert_java_steps(test, version, rounds, *flags):
+    """No collection or periodic safepoint is meant to come between the steps."""
+    home, folder = jdk(version), test.enterContext(tempfile.TemporaryDirectory())
+    build(folder, home)
+    stacks = watch_java("step", home, folder, "", "-Xbatch", "-Xms512m", "-XX:CompileCommand=quiet",
+                        "-XX:CompileCommand=exclude,Steps::slow*", "-XX:+UnlockDiagnosticVMOptions",
+                        "-XX:GuaranteedSafepointInterval=0", *flags, "Steps", str(rounds))
+    bytecode = Bytecode(home, folder, stacks)
+    verdicts = judge_java(stacks, bytecode, reaches_main)
+    print("#", version or "Debian", rounds, *flags, dict(verdicts))
+    test.assertLessEqual(set(verdicts), {"agree", "refused"})
+    test.assertGreater(verdicts["agree"], max(5000, 50 * verdicts["refused"]))
+    test.assertGreater(bytecode.nr_checked, 100)
+    test.assertLessEqual({"Steps.fromNative", "Steps.slowMany", "Steps$Circle.area"},
+                         {name for stack in stacks for name, _ in java_frames(stack)})

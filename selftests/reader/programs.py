@@ -27,12 +27,13 @@ def fetch(*words):
     return Path(subprocess.check_output([HERE.parent / "guest/fetch", *words], text=True).strip())
 
 
-def watch(mode, *command, preload=""):
+def watch(mode, *command, preload="", shows_code=False):
     """The stacks, and what the program printed before the first."""
     with tempfile.TemporaryFile("a+", errors="replace") as output:
         done = subprocess.run([TOOL, str(mode), "env", f"LD_PRELOAD={preload}", *command],
                               stdout=output, stderr=output, stdin=subprocess.DEVNULL, timeout=1800,
-                              env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
+                              env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"} |
+                              ({"SHOW_CODE": "1"} if shows_code else {}))
         output.seek(0)
         text = output.read()
     assert done.returncode == 0, text[-2000:]

@@ -53,6 +53,7 @@ enum way {
 
 /* These stand for a register's number. */
 #define FROM_SP 63 /* the caller's stack pointer is the frame's, plus its size */
+#define FROM_FP 62 /* or its frame pointer, plus that */
 #define FROM_FRAME_END 63 /* the return address lies just below the caller's stack pointer */
 #define FROM_SLOT(index) (48 + (index)) /* or so many words above the frame's own */
 
@@ -73,7 +74,7 @@ enum way {
 
 /*
  * What depends on the instruction set. The first five see PC, KIND, BLOB, CODE_AT_PC and
- * FRAME_SIZE. They jump to a conclusion(), or else go on.
+ * FRAME_SIZE. They jump to a conclusion(), or else go on. Some of the others may be NULL.
  */
 struct hotspot_machine {
 	/* For an interrupted method whose entry is at CURSOR, and whose prologue ends by LIMIT. */
@@ -90,6 +91,8 @@ struct hotspot_machine {
 	 * RETURN, and CURSOR to the word below the caller's stack pointer.
 	 */
 	void (*try_frameless)(struct label found);
+	/* The same for one that has been called, and has its return address in a register. */
+	void (*try_link)(struct label found);
 	/* In CODE: jumps if an interrupted interpreter has yet to finish a method's frame, ... */
 	void (*interpreter_state)(struct hotspot *vm, struct label entering,
 				  struct label half_built);
@@ -109,7 +112,7 @@ struct hotspot_machine hotspot_arm64(const struct hotspot *vm);
 
 static inline struct hotspot_machine hotspot_machine(const struct hotspot *vm)
 {
-	return hotspot_x86_64(vm);
+	return vm->binary->machine == EM_X86_64 ? hotspot_x86_64(vm) : hotspot_arm64(vm);
 }
 
 /* A label at which the site gets @note, ... */

@@ -5,7 +5,7 @@
 static bool is_known_version(const struct hotspot *vm)
 {
 	if (vm->binary->machine == EM_AARCH64)
-		return false;
+		return vm->version == 17 || vm->version == 21;
 	return vm->version == 8 || vm->version == 11 || vm->version == 17 || vm->version == 21 ||
 	       vm->version == 25;
 }

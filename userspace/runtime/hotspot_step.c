@@ -41,7 +41,7 @@ static void load_cache_bounds(struct hotspot *vm)
 /* The frame has the place of the bytecode only as of its last call. A register has the present. */
 static void from_interpreted(const struct hotspot_machine *machine, struct label has_position)
 {
-	jump_if_below(FP, SP, -machine->bytecode_slot, CHANGING);
+	jump_if_below(FP, SP, 0, CHANGING);
 	load(VALUE, FP, machine->bytecode_slot);
 	label_place(has_position);
 	load(CURSOR, FP, METHOD_SLOT);
@@ -75,7 +75,8 @@ static void in_interpreter(struct hotspot *vm, const struct hotspot_machine *mac
 {
 	struct label half_built = label_new(), elsewhere = label_new();
 
-	machine->interpreter_state(vm, entering, half_built);
+	if (machine->interpreter_state)
+		machine->interpreter_state(vm, entering, half_built);
 	read_register(VALUE, machine->bytecode_register);
 	try_load(CURSOR, FP, METHOD_SLOT);
 	try_load(CURSOR, CURSOR, hotspot_offset(vm, "Method::_constMethod"));
@@ -85,7 +86,8 @@ static void in_interpreter(struct hotspot *vm, const struct hotspot_machine *mac
 	jump_unless_below(CURSOR, SCRATCH, 0, elsewhere);
 	jump(has_position);
 	label_place(elsewhere);
-	machine->jump_if_frame_is_gone(CHANGING);
+	if (machine->jump_if_frame_is_gone)
+		machine->jump_if_frame_is_gone(CHANGING);
 	jump(interpreted);
 	label_place(half_built);
 	from_half_built(vm, machine);
@@ -114,6 +116,8 @@ static void as_given(void)
 	set(CURSOR, SP, -WORD_BYTES * FROM_SLOT(0));
 	note_field(SCRATCH, NOTE_SP_SHIFT, 6);
 	jump_if_equal(SCRATCH, ZERO, FROM_SP, has_base);
+	set(SP, FP, 0);
+	jump_if_equal(SCRATCH, ZERO, FROM_FP, has_base);
 	assemble(STACKWELL_OP_REGISTER, SP, SCRATCH, 0, 0, 0);
 	label_place(has_base);
 	add(SP, SP, FRAME_SIZE);
@@ -247,13 +251,16 @@ static void from_stub(struct hotspot *vm, const struct hotspot_machine *machine)
 	try_slot(machine, with_record);
 	label_place(unsized);
 	try_frame_size(vm, with_record);
+	if (machine->try_link)
+		machine->try_link(without_record);
 	set(CURSOR, SP, 0);
 	again = label_here();
 	try_slot(machine, without_record);
 	set(CURSOR, CURSOR, WORD_BYTES);
 	jump_if_below(CURSOR, SP, SEARCHED_BYTES, again);
 	jump_unless_zero(FRAME_SIZE, CHANGING);
-	machine->try_frameless(without_record);
+	if (machine->try_frameless)
+		machine->try_frameless(without_record);
 	try_native_caller(vm, by_fp);
 	jump(CHANGING);
 
