@@ -58,6 +58,9 @@ class RuntimeCase(NamesCase):
 class Jvm(RuntimeCase):
     CALLS = r"int Work\.outer\(int\);int Work\.inner\(int\)$"
 
+    def record(self, *arguments):
+        return super().record("--no-runtimes", *arguments)
+
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
