@@ -12,6 +12,8 @@ from programs import SCRIPTS, fetch, watch
 SHOWN = 3
 DEBIANS = Path("/usr/lib/jvm/default-java")
 QUIET = "agree", "no reference", "refused"
+# From "pop rbp" to "ret" the JVM's walk takes the frame to be whole, and goes on from a stale word.
+EPILOGUE = re.compile(r"^code.*( > (5d|c3)| 5d >| 5d (49 3b|4d 8b|85 05).* > )")
 # The JVM calls these for a bytecode that does not name them.
 CALLED_BY_JVM = re.compile(r"\.(<clinit>|loadClass|findNative|checkPackageAccess|addClass)$|"
                            r"^java\.lang\.invoke\.MethodHandleNatives\.|Finalizer\.register$|"
@@ -98,8 +100,7 @@ def compare_with_own(stack):
     theirs = [(plain(name)[1:].replace("/", ".").replace(";", "."), int(line))
               for name, line in reversed(re.findall(r"^frame (\S+) (\d+)$", stack.theirs, re.M))]
     ours = [(plain(name), line) for name, line in java_frames(stack, "guessed")]
-    # At an epilogue's "pop rbp" it takes the frame to be whole, and goes on from a stale word.
-    if "done" not in stack.theirs or theirs[0][0] != "Watched.main" or "> 5d" in stack.theirs:
+    if "done" not in stack.theirs or theirs[0][0] != "Watched.main" or EPILOGUE.search(stack.theirs):
         return "no reference"
     marks = [mark for mark in stack.marks if mark in ("", "inlined")]
     physical = [i for i, mark in enumerate(marks) if not mark and i < len(theirs)]

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# fetch: java
 """What every architecture has to get right, and what only some have."""
 
 import platform
@@ -6,6 +7,7 @@ import re
 from pathlib import Path
 
 from interpreters import PythonTest, RubyTest
+from java_runs import RUNGS, JavaTest
 from support import BUILT, TWIGS_AND_SPIN, RecordTest, rungs
 
 DEPTH = 10000
@@ -127,6 +129,19 @@ if MACHINE == "aarch64":
 
     class Ruby(Interpreter, RubyTest):
         COMMAND = ["ruby", "--disable-gems"]
+
+    class Java(JavaTest):
+        COMMAND = ["/usr/lib/jvm/default-java/bin/java"]
+
+        def test_chains(self):
+            self.lift_brake()
+            for warm_depth in 0, RUNGS // 2, 2 * RUNGS:
+                self.assert_chain(3000, warm_depth, "-F 19 --duration 1")
+
+        def test_a_server(self):
+            self.lift_brake()
+            self.attach("-F 99 --duration 20", *self.workload("Server"))
+            self.assert_whole_and_named("server")
 
     class Arm64(PortTest):
         def test_the_other_tests_have_signed_return_addresses(self):

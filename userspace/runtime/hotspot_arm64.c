@@ -175,11 +175,11 @@ static void leaving_interpreter(struct label not_leaving)
 	jump_if_below(PC, CURSOR, UNWINDING_BYTES, again);
 	jump(not_leaving);
 	label_place(left);
-	jump_if_return(UNKNOWN);
-	jump_if_is(PC, 0, align_sp, aligns);
-	jump_if_is(PC, 0, set_sp, aligns);
-	jump(UNKNOWN);
+	jump_if_is(CURSOR, STEP, align_sp, aligns);
+	jump_if_is(CURSOR, STEP, set_sp, aligns);
+	jump(not_leaving);
 	label_place(aligns);
+	jump_if_unequal(PC, CURSOR, STEP, UNKNOWN);
 	load_int(FRAME_SIZE, PC, 0);
 	mask(FRAME_SIZE, FRAME_SIZE, 0x3e0);
 	shift_left(FRAME_SIZE, FRAME_SIZE, NOTE_SP_SHIFT - 5);
@@ -199,11 +199,11 @@ static void interpreter(struct hotspot *vm)
 	leaving_interpreter(not_leaving);
 	label_place(not_leaving);
 	jump_if_return(done);
-	jump_if_is(PC, 0, store_sender, UNKNOWN);
 	set(CURSOR, PC, -STEP);
 	again = label_here();
 	next_instruction(CURSOR, STEP);
 	jump_if_current(point_into_frame, conclusion(NOTE_OF(WAY_ENTERING)));
+	jump_if_current(store_sender, conclusion(NOTE_OF(WAY_HALF_BUILT)));
 	jump_if_current(dispatch, done);
 	jump_if_current(no_code, done);
 	jump_if_below(CURSOR, PC, MAX_ENTRY_BYTES, again);

@@ -44,6 +44,7 @@ enum way {
 	WAY_INTERPRETED, /* a return address in the interpreter */
 	WAY_IN_INTERPRETER, /* an interrupted one, where the registers tell how far it has got */
 	WAY_ENTERING, /* the caller's stack pointer is in the sender's register */
+	WAY_HALF_BUILT, /* and the frame record has been made */
 	WAY_GIVEN, /* by the rest of the note */
 	WAY_SEARCH, /* a stub's caller is found by its call */
 	WAY_DEOPTIMIZED,

@@ -51,32 +51,24 @@ static void from_interpreted(const struct hotspot_machine *machine, struct label
 	finish();
 }
 
-/* The frame record is made, and the rest of the frame is being pushed. */
+/* The frame record is made, and the rest is being pushed. The caller's stack pointer is in SP. */
 static void from_half_built(struct hotspot *vm, const struct hotspot_machine *machine)
 {
-	struct label has_sender = label_new();
-
 	read_register(CURSOR, machine->method_register);
 	load(VALUE, CURSOR, hotspot_offset(vm, "Method::_constMethod"));
 	set(VALUE, VALUE, hotspot_size(vm, "ConstMethod"));
 	emit_frame(CURSOR, ZERO, VALUE);
-	read_register(VALUE, machine->sender_register);
-	jump_if_equal(SP, FP, 0, has_sender);
-	load(VALUE, FP, SENDER_SP_SLOT);
-	label_place(has_sender);
-	set(SP, VALUE, 0);
 	take_record();
 	finish();
 }
 
 static void in_interpreter(struct hotspot *vm, const struct hotspot_machine *machine,
-			   struct label interpreted, struct label has_position,
-			   struct label entering)
+			   const struct label *ways, struct label has_position)
 {
-	struct label half_built = label_new(), elsewhere = label_new();
+	struct label half_built = label_new(), elsewhere = label_new(), has_sender = label_new();
 
 	if (machine->interpreter_state)
-		machine->interpreter_state(vm, entering, half_built);
+		machine->interpreter_state(vm, ways[WAY_ENTERING], half_built);
 	read_register(VALUE, machine->bytecode_register);
 	try_load(CURSOR, FP, METHOD_SLOT);
 	try_load(CURSOR, CURSOR, hotspot_offset(vm, "Method::_constMethod"));
@@ -88,8 +80,14 @@ static void in_interpreter(struct hotspot *vm, const struct hotspot_machine *mac
 	label_place(elsewhere);
 	if (machine->jump_if_frame_is_gone)
 		machine->jump_if_frame_is_gone(CHANGING);
-	jump(interpreted);
+	jump(ways[WAY_INTERPRETED]);
 	label_place(half_built);
+	jump_if_equal(SP, FP, 0, ways[WAY_HALF_BUILT]);
+	load(SP, FP, SENDER_SP_SLOT);
+	jump(has_sender);
+	label_place(ways[WAY_HALF_BUILT]);
+	read_register(SP, machine->sender_register);
+	label_place(has_sender);
 	from_half_built(vm, machine);
 }
 
@@ -296,7 +294,7 @@ void hotspot_step(struct hotspot *vm)
 	label_place(ways[WAY_INTERPRETED]);
 	from_interpreted(&machine, has_position);
 	label_place(ways[WAY_IN_INTERPRETER]);
-	in_interpreter(vm, &machine, ways[WAY_INTERPRETED], has_position, ways[WAY_ENTERING]);
+	in_interpreter(vm, &machine, ways, has_position);
 	label_place(ways[WAY_ENTERING]);
 	from_entering(vm, &machine);
 	label_place(ways[WAY_GIVEN]);
