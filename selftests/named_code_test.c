@@ -287,14 +287,16 @@ TEST_F(named_code, shifts_and_peeks)
 
 #ifdef HAS_TOY_JIT
 
-static bool is_site(u64 word, jit_function *code, u32 height)
+static bool is_site(const FIXTURE_DATA(named_code) * self, u64 word, u32 height)
 {
 	const u64 *fields = described(word)->fields;
 	uintptr_t offset = (uintptr_t)(height ? jit_return : jit_leaf) - (uintptr_t)jit_code;
+	u64 site = height ? STACKWELL_SITE_RETURN : STACKWELL_SITE_INTERRUPTED;
 
-	return !(word % POSITIONS) && fields[JIT_ADDRESS] == (uintptr_t)code + offset &&
-	       fields[JIT_SITE] == (height ? STACKWELL_SITE_RETURN : STACKWELL_SITE_INTERRUPTED) &&
-	       fields[JIT_STAMP] == jit.code.stamp;
+	if (self->code == jit_code)
+		site |= (self->recipe.head.code_offset + offset) << STACKWELL_SITE_OFFSET_SHIFT;
+	return !(word % POSITIONS) && fields[JIT_ADDRESS] == (uintptr_t)self->code + offset &&
+	       fields[JIT_SITE] == site && fields[JIT_STAMP] == jit.code.stamp;
 }
 
 /* Takes a sample, and requires each generated frame to be what the toy says that it is. */
@@ -309,7 +311,7 @@ static void require_exact(FIXTURE_DATA(named_code) * self, u32 height)
 			require(is_method(user_frame(sample, i), (void *)(uintptr_t)jit.emitted,
 					  i + jit.note));
 		else
-			require(is_site(user_frame(sample, i), self->code, i));
+			require(is_site(self, user_frame(sample, i), i));
 	}
 	/* The second is reached only if the frame pointer has been restored. */
 	for (u32 i = height + 1; i <= height + 2; i++)
