@@ -13,6 +13,7 @@
 #include "unwind/cfi.h"
 #include "unwind/go.h"
 #include "unwind/idioms.h"
+#include "unwind/v8_builtins.h"
 
 /* How far before and after a table its code is looked at, for functions that cross its edges. */
 #define CODE_MARGIN (16ULL << 10)
@@ -51,6 +52,7 @@ struct compiler {
 	u64 entry;
 	VECTOR(struct region) regions; /* sorted; none empty, none overlapping */
 	struct go_table go; /* with a count of 0 in other programs */
+	struct v8_builtins builtins;
 	struct spans functions; /* in the last table */
 	bool has_found_sections;
 	bool may_have_idioms;
@@ -202,6 +204,7 @@ void compiler_close(struct compiler *compiler)
 	close_file(&compiler->file);
 	close_file(&compiler->debug);
 	vector_free(&compiler->regions);
+	vector_free(&compiler->builtins.list);
 	vector_free(&compiler->functions.list);
 	free(compiler->path);
 	free(compiler);
@@ -271,6 +274,19 @@ static void find_sections(struct compiler *compiler)
 	add_sections(compiler, &compiler->debug);
 }
 
+/* They are megabytes in a row, so most files' symbols need not be looked at. */
+static void paint_builtins(struct job *job, const struct code_bytes *gap)
+{
+	struct compiler *compiler = job->compiler;
+	const struct region *region = job->region;
+	struct code_bytes whole = { region->address, region->address + region->size,
+				    compiler->file.bytes.bytes + region->offset };
+
+	if (compiler->machine == &machine_x86_64 && gap->end - gap->start >= CODE_MARGIN)
+		v8_builtins_paint(&compiler->builtins, compiler->file.elf, &whole, gap,
+				  job->canvas);
+}
+
 static void paint_undescribed(struct job *job, u64 start, u64 end)
 {
 	const struct machine *machine = job->compiler->machine;
@@ -284,6 +300,7 @@ static void paint_undescribed(struct job *job, u64 start, u64 end)
 				     job->canvas);
 	else if (machine->paint_gap)
 		machine->paint_gap(machine->isa, &gap, job->canvas);
+	paint_builtins(job, &gap);
 	if (entry >= gap.start && entry < gap.end && machine->entry_size) {
 		gap = code_bytes_between(&gap, entry, gap.end);
 		canvas_paint_kind(job->canvas, entry, entry + machine->entry_size(machine, &gap),
