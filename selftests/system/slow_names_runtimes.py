@@ -36,6 +36,9 @@ JAVASCRIPT = """
 function inner(x) { for (let i = 0; i < 20000; i++) x = (x << 1) ^ i; return x; }
 function outer(x) { return inner(x) + 1; }
 for (let i = 0; i < 10000; i++) outer(i);"""
+REGULAR_EXPRESSION = """
+function matches(text) { return /(a|b)*c/.test(text); }
+for (const end = Date.now() + 15000; Date.now() < end;) matches("ab".repeat(300));"""
 PYTHON = """
 def inner(x): return sum(range(x))
 def outer(x): return inner(x) + 1
@@ -101,7 +104,7 @@ class Jvm(RuntimeCase):
 class Node(RuntimeCase):
     def node(self, *flags):
         Path("work.js").write_text(JAVASCRIPT)
-        return self.record("node", "--no-turbo-inlining", *flags, "work.js")
+        return self.record("--no-runtimes", "node", "--no-turbo-inlining", *flags, "work.js")
 
     def test_a_map_and_a_jitdump(self):
         for flag in "--perf-basic-prof", "--perf-prof":
@@ -113,6 +116,12 @@ class Node(RuntimeCase):
 
     def test_without_flags_they_are_hinted_at(self):
         self.assertIn("start node with --perf-basic-prof", self.node().messages)
+
+    def test_a_map_names_what_the_recipe_does_not(self):
+        Path("match.js").write_text(REGULAR_EXPRESSION)
+        recording = self.record("node", "--perf-basic-prof", "match.js")
+        self.assert_stack(recording, r";matches( [^;]*)?;([^;]*;)*RegExp\W[^;]*\(a\|b\)\*c[^;]*$")
+        self.assertNotRegex(recording.messages, "hint|warning")
 
 
 class Python(RuntimeCase):

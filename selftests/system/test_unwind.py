@@ -57,7 +57,7 @@ class Unwind(RecordTest):
             self.assertRegex(stack, r"^echo;echo\+0x\w+;__libc_start_main;.*;write(;|$)")
 
     def test_node_shows_its_five_thousand_frames(self):
-        self.record("-e cpu-clock:u -F 19", "node", "--perf-basic-prof",
+        self.record("--no-runtimes -e cpu-clock:u -F 19", "node", "--perf-basic-prof",
                     "--interpreted-frames-native-stack", SOURCES / "recurse.js", cwd=self.folder)
         burning = [stack for stack, _ in self.folded() if re.search(r"[:~*^]burn ", stack)]
         self.assertTrue(burning)

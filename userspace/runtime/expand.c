@@ -96,12 +96,21 @@ static bool is_programs_frame(const struct runtimes *runtimes, u64 word)
 	return !function || (function->role != ROLE_STUB && function->role != ROLE_OWN_STUB);
 }
 
+static bool is_in_loop(const struct expansion *expansion, u32 index)
+{
+	const struct known_interpreter *known = expansion->merge->interpreter;
+	u64 word = merge_plain_word(expansion->runtimes, expansion->native[index]);
+
+	return word >> 62 == 2 && STACKWELL_FRAME_FILE(word) == known->file &&
+	       interpreter_is_loop(&known->facts, STACKWELL_FRAME_OFFSET(word));
+}
+
 /* Returns false if the frame cannot be one: the walk has then gone astray on its way there. */
 static bool add_described(struct expansion *expansion, u32 index)
 {
 	u64 word = expansion->native[index];
 	const struct program_function *function = described(expansion, word, index);
-	u32 position;
+	u32 position, line;
 
 	if (function && function->role == ROLE_COMPILED) {
 		add_places(expansion, function, index);
@@ -113,7 +122,11 @@ static bool add_described(struct expansion *expansion, u32 index)
 		       !is_programs_frame(expansion->runtimes, expansion->native[index + 1]);
 	}
 	position = function ? (word - function->first_position) % DESCRIBED_POSITIONS : 0;
-	add_function(expansion, function, function ? function_line(function, position) : 0, 0);
+	line = function ? function_line(function, position) : 0;
+	/* The handler of a bytecode stores its position in the frame only before it calls out. */
+	if (index + 2 == expansion->nr_native && is_in_loop(expansion, index + 1))
+		line = 0;
+	add_function(expansion, function, line, 0);
 	return !function || !function->nr_positions || position < function->nr_positions;
 }
 
@@ -122,11 +135,9 @@ static u64 native_word(const struct expansion *expansion, u32 index)
 {
 	const struct merge *merge = expansion->merge;
 	u64 word = merge_plain_word(expansion->runtimes, expansion->native[index]);
-	bool is_own =
-		merge->program_end && word >> 62 == 2 &&
-		STACKWELL_FRAME_FILE(word) == merge->interpreter->file &&
-		(index < merge->program_end ||
-		 interpreter_is_loop(&merge->interpreter->facts, STACKWELL_FRAME_OFFSET(word)));
+	bool is_own = merge->program_end && word >> 62 == 2 &&
+		      STACKWELL_FRAME_FILE(word) == merge->interpreter->file &&
+		      (index < merge->program_end || is_in_loop(expansion, index));
 
 	return is_own ? word | MERGED_BIT : word;
 }
@@ -139,8 +150,8 @@ static u32 find_change(struct expansion *expansion, u32 same)
 
 	while (end && !is_programs_frame(expansion->runtimes, expansion->native[end - 1]))
 		end--;
-	/* Whether a frame is in doubt depends on its callee. */
-	same = MIN(MIN(same - !!same, merge->first_unknown), merge->ends.count);
+	/* What a frame becomes depends on its callee, and on whether that is the leaf. */
+	same = MIN(MIN(same - MIN(same, 2), merge->first_unknown), merge->ends.count);
 	if (end != merge->program_end)
 		same = MIN(same, MIN(end, merge->program_end));
 	merge->program_end = end;
@@ -153,7 +164,7 @@ static u32 find_change(struct expansion *expansion, u32 same)
 static bool has_unnamed_code(const struct expansion *expansion)
 {
 	for (u32 i = 0; i < expansion->nr_native; i++) {
-		if (expansion->native[i] < STACKWELL_FRAME_DESCRIBED)
+		if (expansion->native[i] < STACKWELL_FRAME_DESCRIBED || is_in_loop(expansion, i))
 			return true;
 	}
 	return false;

@@ -39,6 +39,11 @@ struct interpreter {
 		u32 from_base;
 		u32 which; /* from 1 */
 	} literals[MAX_LITERALS];
+	/* The size of each of V8's, by opcode: so many bytes, and operands whose width varies. */
+	struct {
+		u8 fixed : 4;
+		u8 scaled : 4;
+	} bytecodes[256];
 };
 
 /*
