@@ -41,11 +41,18 @@ class Programs(JavaTest):
         self.assert_whole_and_named("javac")
 
     def test_groovy(self):
-        self.attach("--duration 2", "groovy", SOURCES / "deep.groovy")
-        self.assert_whole_and_named("Groovy")
+        self.assert_groovy(100)
+
+    def test_groovy_past_what_the_brake_allows(self):
+        self.lift_brake()
+        self.assert_groovy(300)
+
+    def assert_groovy(self, calls):
+        self.attach("--duration 2", "groovy", SOURCES / "deep.groovy", calls)
+        self.assert_whole_and_named(f"Groovy, {calls} calls")
         working = [stack for stack in self.stacks() if "deep.work" in stack]
         self.assertGreater(min(map(len, working)), 1024)
-        self.assertEqual({stack.count("deep.descend") for stack in working}, {301})
+        self.assertEqual({stack.count("deep.descend") for stack in working}, {calls + 1})
         leaves = Counter()
         for stack, count in self.stacks().items():
             own = [frame for frame in stack if frame in ("deep.planted", "deep.price")]

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Works without end below 300 dynamic calls, each of which takes several frames.
+// deep.groovy CALLS: works without end below so many dynamic calls, of some 25 frames each.
 def price(item) { item % 7 == 0 ? [1, 2, 3].collect { it * item }.sum() : "item ${item}".size() }
 def planted(total) { 20000.times { total = (total * 31 + it) % 1000003 }; total }
 def work() {
@@ -8,4 +8,4 @@ def work() {
     while (true) total = planted(total + (1..1000).sum { price(it) })
 }
 def descend(left) { left == 0 ? work() : [left].collect { descend(it - 1) }[0] }
-new Thread(null, { descend(300) }, "deep", 64 << 20).start()
+new Thread(null, { descend(args[0] as int) }, "deep", 64 << 20).start()

@@ -90,17 +90,21 @@ void catalog_explain_interpreters(const struct catalog *catalog)
 				    catalog->refused.items[i].path);
 }
 
-void catalog_explain_refusals_so_far(struct catalog *catalog)
+void catalog_note_refusals(struct catalog *catalog)
 {
-	size_t known = catalog->refused.count;
-
 	for (size_t i = 0; i < catalog->files.list.count; i++) {
 		if (catalog->files.list.items[i]->interpreter.refusal)
 			note_refusal(catalog, catalog->files.list.items[i]);
 	}
-	for (; known < catalog->refused.count; known++)
-		interpreter_explain(&catalog->refused.items[known].interpreter,
-				    catalog->refused.items[known].path);
+}
+
+void catalog_explain_new_refusals(struct catalog *catalog)
+{
+	while (catalog->nr_explained < catalog->refused.count) {
+		const struct refused_file *file = &catalog->refused.items[catalog->nr_explained++];
+
+		interpreter_explain(&file->interpreter, file->path);
+	}
 }
 
 static void note_interpreter(struct catalog *catalog, const struct code_file *file)

@@ -16,6 +16,7 @@ struct catalog {
 	struct files files;
 	struct images images;
 	VECTOR(struct refused_file) refused; /* each path once */
+	size_t nr_explained; /* of those, during the recording */
 };
 
 /* What a frame or a lock lies in: a file, an image's generated code, or neither. */
@@ -56,8 +57,10 @@ void catalog_queue_c_library(struct catalog *catalog);
 bool catalog_seek_interpreter(struct catalog *catalog, u32 pid);
 /* Names those that were sampled and have no recipe, and why. */
 void catalog_explain_interpreters(const struct catalog *catalog);
-/* The same at once, for those that have been read and not yet named. */
-void catalog_explain_refusals_so_far(struct catalog *catalog);
+/* Counts all that have been read as sampled. */
+void catalog_note_refusals(struct catalog *catalog);
+/* As catalog_explain_interpreters(), for those that are new since the last call. */
+void catalog_explain_new_refusals(struct catalog *catalog);
 /* Call about once a second, after a drain. */
 void catalog_sweep(struct catalog *catalog);
 

@@ -136,6 +136,15 @@ static bool expects_kernel_frames(void)
 	return expects && !(flags & STACKWELL_NO_KERNEL_FRAMES);
 }
 
+/* At once, so that nobody records for an hour before learning that names are missing. */
+static void explain_refusals(void)
+{
+	if (recorder.catalog.nr_explained == recorder.catalog.refused.count || recorder.options->quiet)
+		return;
+	record_summary_hide_progress(&recorder.summary);
+	catalog_explain_new_refusals(&recorder.catalog);
+}
+
 static int start(void)
 {
 	const struct sampling_options *options = recorder.options;
@@ -155,8 +164,8 @@ static int start(void)
 		drain_create(sampler, &recorder.catalog, &recorder.sink, &recorder.summary);
 	preamble_init(&recorder.preamble, options, sampler);
 	preload_tables();
-	if (!options->quiet)
-		catalog_explain_refusals_so_far(&recorder.catalog);
+	catalog_note_refusals(&recorder.catalog);
+	explain_refusals();
 	if (begin_piece() || sampler_start(sampler) ||
 	    (target->command && child_release(&recorder.child)))
 		return -1;
@@ -321,8 +330,6 @@ static void look_for_interpreter(u64 now)
 		       age >= LAST_LOOK_NS;
 
 	recorder.look_at = is_over ? NEVER : now + MAX(age, FIRST_LOOK_NS);
-	if (!recorder.options->quiet)
-		catalog_explain_refusals_so_far(&recorder.catalog);
 }
 
 static int do_chores(u64 drained_from)
@@ -332,6 +339,7 @@ static int do_chores(u64 drained_from)
 
 	if (now >= recorder.look_at)
 		look_for_interpreter(now);
+	explain_refusals();
 	if (now >= MIN(recorder.release_at, recorder.flush_at))
 		release_files(drained_from);
 	if (now >= recorder.sweep_at && !drain_is_full(recorder.drain)) {

@@ -3,16 +3,15 @@ package shop;
 
 /** Planted caller|leaf: is busy in a method that the compiler inlines, or in one that that calls. */
 public class Planted {
-    static final byte[] BYTES = new byte[4096];
-    static final java.util.zip.Adler32 SUM = new java.util.zip.Adler32();
     static volatile long result;
 
     static void plantedCaller() {
-        SUM.update(BYTES, 0, BYTES.length);
+        Thread.yield();
     }
 
+    /* A loop that the compiler can count may lose its safepoint, and so all trace of its method. */
     static long plantedLeaf(long value) {
-        for (long i = 0; i < 2000; i++) value = value * value + i;
+        do value = value * 6364136223846793005L + 1; while (value >>> 53 != 0);
         return value;
     }
 
