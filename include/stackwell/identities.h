@@ -133,6 +133,35 @@ OUT_OF_LINE u32 identities_check_memo(struct identities *known, const struct mem
 	return cell - memo->cells;
 }
 
+/* The same where most cells lie on a stack, and so in the block of the one before. */
+OUT_OF_LINE u32 identities_check_stack_memo(struct identities *known, const struct memo *memo,
+					    struct walk_env *env, u32 count)
+{
+	const struct cell *cell = memo->cells, *end = cell + count;
+
+	while (cell < end) {
+		u64 block = BLOCK_OF(cell->address), offset;
+		const u8 *bytes;
+
+		if (cell_is_reference(cell)) {
+			if (!identity_reference_holds(known, cell, env))
+				break;
+			cell++;
+			continue;
+		}
+		bytes = env_scattered_block(env, block);
+		if (unlikely(!bytes))
+			break;
+		/* A reference lies in no block of a program's. */
+		for (; cell < end && (offset = cell->address - block) < BLOCK_BYTES; cell++) {
+			if (unlikely(load_program_word((const u64 *)(bytes + offset)) !=
+				     cell->value))
+				return cell - memo->cells;
+		}
+	}
+	return cell - memo->cells;
+}
+
 static inline struct identity *identities_places(struct identities *known, u64 tag)
 {
 	return &known->list[(tag >> 32) % (NR_IDENTITIES / IDENTITY_WAYS) * IDENTITY_WAYS];

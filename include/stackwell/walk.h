@@ -84,8 +84,8 @@ static inline bool walk_check_candidates(struct walk *walk)
 		walk->checked = true;
 		walk->unchanged_cells =
 			walk->memo->is_scattered ?
-				identities_check_memo(walk->runtime->identities, walk->memo,
-						      walk->unwinder.memory.env, cells) :
+				identities_check_stack_memo(walk->runtime->identities, walk->memo,
+							    walk->unwinder.memory.env, cells) :
 				memo_check(walk->memo, &walk->unwinder.memory, cells);
 	}
 	while (walk->candidates && checkpoints[walk->candidates - 1].cells > walk->unchanged_cells)
