@@ -71,18 +71,24 @@ class Frames:
         if self.VERSION >= 24:
             self.assertIn("recursive", self.step("OptimizeMaglevOnNextCall"))
 
-    def test_chains(self):
+    def assert_chain(self, flags, cold, hot, *more):
         rungs = [(f"rung{letter}", "chain.js", line) for letter, line in zip("ABC", (14, 17, 20))]
-        for cold, hot, *more in (300, 0), (300, 2700), (0, 3000), (0, 3000, "given_up"):
-            expected = [("main", "chain.js", 54),
-                        *((f"cold{i}", "cold.js", i) for i in range(1, cold + 1)),
-                        *rungs * (hot // 3), *[("floor", "chain.js", 23)] * bool(hot)]
-            stacks = watch(20, self.node, WORKLOADS / "chain.js", str(cold), str(hot), *more)[0]
-            for stack in [stack for stack in stacks if stack.end == "whole"] or stacks:
-                frames = own(stack, "chain.js", "cold.js")[not hot:]
-                self.assertEqual(frames[-1][0], "spin")
-                self.assertTrue(frames[:-1] == expected, (cold, hot, frames[:5], frames[-5:]))
-                self.assertEqual("inlined" in stack.marks, bool(hot))
+        expected = [("main", "chain.js", 54),
+                    *((f"cold{i}", "cold.js", i) for i in range(1, cold + 1)),
+                    *rungs * (hot // 3), *[("floor", "chain.js", 23)] * bool(hot)]
+        stacks = watch(10, self.node, *flags, WORKLOADS / "chain.js", str(cold), str(hot), *more)[0]
+        for stack in [stack for stack in stacks if stack.end == "whole"] or stacks:
+            frames = own(stack, "chain.js", "cold.js")[not hot:]
+            self.assertEqual(frames[-1][0], "spin")
+            self.assertTrue(frames[:-1] == expected, (flags, cold, hot, more, frames[-5:]))
+            self.assertEqual("inlined" in stack.marks, bool(hot))
+
+    def test_chains(self):
+        self.assert_chain([], 300, 0)
+        self.assert_chain([], 300, 2700)
+        for flags in [[]] + [["--no-turbofan"]] * (self.VERSION >= 24):
+            self.assert_chain(flags, 0, 3000)
+            self.assert_chain(flags, 0, 3000, "given_up")
 
     def test_beside_v8s_own_stacks(self):
         verdicts, theirs = Counter(), None
@@ -115,9 +121,9 @@ class Frames:
             if node["callFrame"]["url"].endswith("hot.js"):
                 theirs[node["callFrame"]["functionName"]] += node["hitCount"]
         stacks = self.whole(5000, WORKLOADS / "hot.js")
-        # It gives the time of what is inlined at the leaf to the function that was compiled.
-        ours = Counter([frame[0] for frame, mark in zip(stack.frames, stack.marks) if not mark][-1]
-                       for stack in stacks)
+        # Before node 26, it gives the time of what is inlined at the leaf to what was compiled.
+        ours = Counter([name for (name, _, _), mark in zip(stack.frames, stack.marks)
+                        if not mark or self.VERSION >= 26][-1] for stack in stacks)
         print("#", [(name, f"{count / ours.total():.1%}", f"{theirs[name] / theirs.total():.1%}")
                     for name, count in ours.most_common(12)])
         self.assertEqual(dict(ours.most_common(10)).keys(), dict(theirs.most_common(10)).keys())

@@ -70,14 +70,15 @@ function minor(count) {
 }
 
 const end = Date.now() + 1000 * (process.argv[2] || 1e6);
-const all = Object.values(kernels);
+// One call serves all, so that none is inlined in it.
+const all = [innocent, innocent, ...Object.values(kernels)];
 
 process.on('SIGUSR1', () => {});
 for (let round = 0; Date.now() < end; round++) {
-  innocent(40000);
   all.forEach((kernel) => kernel(20000));
   minor(200);
-  if (round === 50) {
+  // A signal to itself would end node's own profile.
+  if (round === 50 && !process.argv[2]) {
     require('fs').writeSync(1, 'ready\n');
     process.kill(process.pid, 'SIGWINCH');
   }

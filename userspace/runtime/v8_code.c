@@ -101,10 +101,11 @@ static void read_exits(struct placing *placing, const struct cursor *relocations
 		value = (s32)cursor_integer(&next, datum == EXIT_REASON ? 1 : sizeof(s32));
 		if (datum == EXIT_IN_SOURCE)
 			in_source = value;
-		else if (datum == EXIT_INLINING)
-			*vector_push(&placing->exits) = (struct line_span){
-				offset, place_position(placing, v8_position(in_source, value))
-			};
+		else if (datum == EXIT_INLINING && offset >= placing->version->exit_relocations_at)
+			*vector_push(&placing->exits) =
+				(struct line_span){ offset - placing->version->exit_relocations_at,
+						    place_position(placing,
+								   v8_position(in_source, value)) };
 	}
 }
 

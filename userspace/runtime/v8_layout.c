@@ -63,6 +63,7 @@ static const struct v8_version versions[] = {
 	  .module_scope = 5,
 	  .wraps_function = true,
 	  .positions_have_two_flags = true,
+	  .exit_relocations_at = 4,
 	  .first_exit_relocation = 17,
 	  .jump_relocation = 22 },
 };

@@ -22,6 +22,7 @@ struct v8_version {
 	bool maglev_lacks_positions;
 	bool positions_have_two_flags;
 	u8 first_exit_relocation;
+	u8 exit_relocations_at; /* bytes from the start of their exit */
 	u8 jump_relocation;
 };
 
