@@ -17,9 +17,10 @@ JAVASCRIPT := $(filter %.js,$(FILES))
 
 TOP := $(CURDIR)
 include selftests/harness.mk
+JDK := /usr/lib/jvm/default-java
 USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DSTACKWELL_VERSION='"0"' -I$(TOP)/userspace \
 	-I$(TOP)/include -I$(TOP)/include/uapi -I$(TOP)/selftests -Wa,-I$(TOP)/userspace \
-	$(HARNESS_FLAGS)
+	$(HARNESS_FLAGS) -isystem $(JDK)/include -isystem $(JDK)/include/linux
 TIDY := clang-tidy --quiet $(addprefix --extra-arg=,-w -fno-caret-diagnostics \
 	-Xclang -analyzer-config -Xclang max-nodes=10000)
 

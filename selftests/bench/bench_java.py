@@ -56,7 +56,7 @@ def report_cost() -> bool:
     start = took("empty") - account("empty")[1]
     interrupt = (took("steady") - took("steady-alone") - start - spent) / samples
     theirs = 100 * ((took("perf") - took("perf-empty")) / took("steady-alone") - 1)
-    print(f"A sample costs {interrupt:.0f} outside Stackwell. perf -g adds {theirs:.1f}% to a loop.")
+    print(f"An interrupt costs {interrupt:.0f} besides. perf -g adds {theirs:.1f}% to a loop.")
     print(f"{'javac':8}{'alone':>7}{'adds':>10}{'whole':>9}")
     holds = True
     for run, most in ("large", MOST_ADDED), ("small", MOST_ADDED_TO_SMALL):

@@ -12,6 +12,7 @@
 #define MAX_SIZE 4096
 #define LOOP_OFFSET 0x100
 #define SP_STEP 64ULL
+#define IS_JAVA 0x80
 
 enum command {
 	DESCRIBE,
@@ -28,6 +29,7 @@ struct state {
 	struct user_chain native;
 	struct user_chain runtime;
 	struct merge merge;
+	bool is_java;
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -37,9 +39,16 @@ static u32 next_byte(struct state *state)
 	return cursor_integer(&state->input, 1);
 }
 
+/* Those that differ only in the highest bit have the same described frames. */
+static u64 key_of(u32 byte)
+{
+	return (u64)(byte % 128) << 32 | byte / 128;
+}
+
 static void describe(struct state *state)
 {
-	struct stackwell_segment segment = { next_byte(state), 0, STACKWELL_SEGMENT_OBJECT };
+	struct stackwell_segment segment = { key_of(next_byte(state)), 0,
+					     STACKWELL_SEGMENT_OBJECT };
 	size_t size = next_byte(state) * sizeof(u64);
 	AUTO_FREE u8 *bytes = NULL;
 
@@ -80,9 +89,11 @@ static void change(struct state *state, struct user_chain *chain, u32 frame_word
 
 	user_chain_change(chain, chain->words.count - MIN(dropped, chain->words.count), NULL, 0);
 	for (u32 count = next_byte(state) % 16; count; count--) {
-		u64 first = next_byte(state), words[RUNTIME_FRAME_WORDS] = { 0, first };
+		u64 first = next_byte(state), words[RUNTIME_FRAME_WORDS] = { 0, key_of(first) };
 
-		if (frame_words == 1)
+		if (frame_words == 1 && state->is_java && first % 8 == 6)
+			words[0] = frame_word_described(key_of(first / 8), next_byte(state));
+		else if (frame_words == 1)
 			words[0] = native_word(first, chain->words.count);
 		else
 			words[0] = first ? next_byte(state) : stack_pointer_at(next_byte(state));
@@ -96,6 +107,8 @@ static void free_merge(struct merge *merge)
 	vector_free(&merge->cut.words);
 	vector_free(&merge->runs);
 	vector_free(&merge->loops);
+	vector_free(&merge->ends);
+	vector_free(&merge->doubts);
 }
 
 static void merge_both_ways(struct state *state)
@@ -170,16 +183,22 @@ static void run_commands(struct state *state)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct state state = { .input = cursor_over(data, MIN(size, MAX_SIZE)) };
+	struct recipe *recipe = xcalloc(1, sizeof(*recipe));
 	u32 kind = next_byte(&state);
 	const struct interpreter facts = {
-		.language = kind & 1 ? LANGUAGE_RUBY : LANGUAGE_PYTHON,
+		.language = kind & IS_JAVA ? LANGUAGE_JAVA :
+			    kind & 1	   ? LANGUAGE_RUBY :
+					     LANGUAGE_PYTHON,
+		.major = kind & 1 ? 21 : 17,
 		.has_anchors = kind & 2,
 		.fills_file = kind & 4,
 		.minor = 9 + kind / 8 % 4,
 		.loop = { { LOOP_OFFSET, 1 } },
 	};
 
-	runtimes_add(&state.runtimes, 1, &facts, xmalloc(sizeof(struct recipe)));
+	state.is_java = kind & IS_JAVA;
+	recipe->flags = state.is_java ? STACKWELL_RECIPE_NAMES_CODE : 0;
+	runtimes_add(&state.runtimes, 1, &facts, recipe);
 	run_commands(&state);
 
 	while (state.runtimes.functions.count)

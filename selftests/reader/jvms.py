@@ -19,7 +19,7 @@ CALLED_BY_JVM = re.compile(r"\.(<clinit>|loadClass|findNative|checkPackageAccess
                            r"^java\.lang\.invoke\.MethodHandleNatives\.|Finalizer\.register$|"
                            r"(Exception|Error)\.<init>$|Throwable\.initCause$")
 # And these lead to whatever a handle holds.
-THROUGH_HANDLE = re.compile(r"InvokeDynamic|java/lang/invoke/(Method|Var)Handle\.|^invokeBasic|^linkTo")
+THROUGH_HANDLE = re.compile(r"InvokeDynamic|java/lang/invoke/(Method|Var)Handle\.")
 
 
 def jdk(version):
@@ -100,7 +100,7 @@ def compare_with_own(stack):
     theirs = [(plain(name)[1:].replace("/", ".").replace(";", "."), int(line))
               for name, line in reversed(re.findall(r"^frame (\S+) (\d+)$", stack.theirs, re.M))]
     ours = [(plain(name), line) for name, line in java_frames(stack, "guessed")]
-    if "done" not in stack.theirs or theirs[0][0] != "Watched.main" or EPILOGUE.search(stack.theirs):
+    if not theirs or theirs[0][0] != "Watched.main" or EPILOGUE.search(stack.theirs):
         return "no reference"
     marks = [mark for mark in stack.marks if mark in ("", "inlined")]
     physical = [i for i, mark in enumerate(marks) if not mark and i < len(theirs)]

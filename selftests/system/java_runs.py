@@ -44,7 +44,8 @@ class JavaTest(RecordTest):
         """Each stack's frames, without the thread's name and the kernel's, and how often."""
         found = Counter()
         for stack, count in self.folded(*options):
-            found[tuple(each for each in stack.split(";")[1:] if not each.endswith("_[k]"))] += count
+            frames = stack.split(";")[1:]
+            found[tuple(frame for frame in frames if not frame.endswith("_[k]"))] += count
         return found
 
     def assert_whole_and_named(self, name, least_samples=500):

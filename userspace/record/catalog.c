@@ -223,7 +223,8 @@ void catalog_queue_thread(struct catalog *catalog, u32 tid)
 
 bool catalog_seek_interpreter(struct catalog *catalog, u32 pid)
 {
-	const struct origin origin = { .pid = pid, .space = spaces_snapshot(&catalog->spaces, pid) };
+	const struct origin origin = { .pid = pid,
+				       .space = spaces_snapshot(&catalog->spaces, pid) };
 
 	return seek_interpreter(catalog, &origin);
 }

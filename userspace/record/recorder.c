@@ -139,7 +139,8 @@ static bool expects_kernel_frames(void)
 /* At once, so that nobody records for an hour before learning that names are missing. */
 static void explain_refusals(void)
 {
-	if (recorder.catalog.nr_explained == recorder.catalog.refused.count || recorder.options->quiet)
+	if (recorder.catalog.nr_explained == recorder.catalog.refused.count ||
+	    recorder.options->quiet)
 		return;
 	record_summary_hide_progress(&recorder.summary);
 	catalog_explain_new_refusals(&recorder.catalog);

@@ -8,8 +8,9 @@
 #define LINK STACKWELL_RECIPE_LINK
 
 #define FRAMELESS NOTE_GIVEN(FROM_SP, LINK)
-#define ONLY_RECORD (NOTE_WHOLE_FRAME + RECORD_BYTES)
-#define BY_FRAME_POINTER (NOTE_GIVEN(FROM_FP, FROM_FRAME_END) + NOTE_HAS_RECORD + RECORD_BYTES)
+#define ONLY_RECORD (NOTE_WHOLE_FRAME + FRAME_RECORD_BYTES)
+#define BY_FRAME_POINTER \
+	(NOTE_GIVEN(FROM_FP, FROM_FRAME_END) + NOTE_HAS_RECORD + FRAME_RECORD_BYTES)
 #define UNKNOWN conclusion(NOTE_OF(WAY_UNKNOWN))
 
 #define STEP 4L
@@ -87,9 +88,10 @@ static void prologue(void)
 
 static void epilogue(struct hotspot *vm)
 {
-	/* "str x8, [x28, saved_exception_pc]" is on the way to a safepoint after the frame is gone. */
+	/* "str x8, [x28, saved_exception_pc]" leads to a safepoint once the frame is gone. */
 	const struct instruction poll = {
-		0xf9000388 | (u32)hotspot_offset(vm, "JavaThread::_saved_exception_pc") / 8 << 10, ~0U
+		0xf9000388 | (u32)hotspot_offset(vm, "JavaThread::_saved_exception_pc") / 8 << 10,
+		~0U
 	};
 	struct label again, done = label_new(), loaded = label_new();
 

@@ -9,7 +9,7 @@
 #include "runtime/hotspot.h"
 
 #define WORD_BYTES 8L
-#define RECORD_BYTES 16L
+#define FRAME_RECORD_BYTES 16L
 
 /* The registers of IDENTIFY and DESCRIBE, ... */
 enum {

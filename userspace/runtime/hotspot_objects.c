@@ -178,7 +178,7 @@ static void find_routine(struct hotspot *vm)
 	if (!binary_symbol(vm->binary, "_ZN12StubCodeDesc5_listE", &list))
 		return;
 	mask(SCRATCH, NOTE, NOTE_SIZES - 1);
-	jump_unless_below(SCRATCH, ZERO, RECORD_BYTES + 1, done);
+	jump_unless_below(SCRATCH, ZERO, FRAME_RECORD_BYTES + 1, done);
 	jump_if_named(vm, "Interpreter", done);
 	jump_if_named(vm, "I2C/C2I adapters", done);
 	jump_if_named(vm, "vtable chunks", done);
@@ -318,7 +318,7 @@ static void describe_in_method(struct hotspot *vm)
 	mask(SCRATCH, NOTE, NOTE_HAS_RECORD);
 	jump_if_zero(SCRATCH, alone);
 	mask(SCRATCH, NOTE, NOTE_SIZES - 1);
-	jump_if_equal(SCRATCH, ZERO, RECORD_BYTES, alone);
+	jump_if_equal(SCRATCH, ZERO, FRAME_RECORD_BYTES, alone);
 	find_debug_data(vm);
 	load_blob_address(vm, VALUE, "CodeBlob::_code_offset", "CodeBlob::_code_begin");
 	subtract(VALUE, PC, VALUE, 0);

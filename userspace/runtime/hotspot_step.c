@@ -134,7 +134,7 @@ static void as_given(void)
 	label_place(has_return);
 	mask(SCRATCH, GIVEN_NOTE, NOTE_HAS_RECORD);
 	jump_if_zero(SCRATCH, done);
-	load(FP, SP, -RECORD_BYTES);
+	load(FP, SP, -FRAME_RECORD_BYTES);
 	label_place(done);
 	finish();
 }
@@ -152,7 +152,7 @@ static void from_deoptimized(struct hotspot *vm)
 	emit_frame(VALUE, SCRATCH, ZERO);
 	add(SP, SP, FRAME_SIZE);
 	load(PC, SP, -WORD_BYTES);
-	load(FP, SP, -RECORD_BYTES);
+	load(FP, SP, -FRAME_RECORD_BYTES);
 	finish();
 }
 
@@ -241,7 +241,7 @@ static void from_stub(struct hotspot *vm, const struct hotspot_machine *machine)
 	set(CURSOR, FP, WORD_BYTES);
 	try_slot(machine, with_record);
 	/* The barrier at a method's entry keeps a word between the two. */
-	set(CURSOR, FP, RECORD_BYTES);
+	set(CURSOR, FP, FRAME_RECORD_BYTES);
 	try_slot(machine, without_record);
 	label_place(no_fp);
 	jump_if_zero(FRAME_SIZE, unsized);

@@ -11,6 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
+/* The JVM dictates these functions' parameters. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 #define MAX_FRAMES 4096
 #define MAX_METHODS (1 << 20)
 
@@ -55,7 +58,7 @@ static void JNICALL note_class(jvmtiEnv *ti, JNIEnv *env, jthread thread, jclass
 	    (*ti)->GetClassSignature(ti, class, &signature, NULL))
 		return;
 	while (count--) {
-		struct method method = { ids[count], signature };
+		struct method method = { .id = ids[count], .class = signature };
 
 		(*ti)->GetMethodName(ti, method.id, &method.name, NULL, NULL);
 		(*ti)->GetLineNumberTable(ti, method.id, &method.nr_lines, &method.lines);
