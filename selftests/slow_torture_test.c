@@ -151,7 +151,7 @@ static struct stackwell_config random_config(u64 *seed)
 static void add_random_targets(struct sampler *sampler, u64 *seed)
 {
 	const pid_t pids[] = { resident.process.pid, swapped.process.pid, storm_pids[0],
-			       storm_pids[1],	     storm_pids[2],	  toy_jit.pid };
+			       storm_pids[1], storm_pids[2] };
 	int group;
 
 	if (sampler->config.scope == STACKWELL_SCOPE_COMMAND) {
@@ -187,6 +187,27 @@ static int add_event(struct sampler *sampler, struct stackwell_event event)
 	return error;
 }
 
+/* The storms are the same program, so they get this recipe too. */
+static void name_the_toy_jit(struct reader *reader)
+{
+	struct sampler *sampler = &reader->sampler;
+	const struct stackwell_mapping *code;
+	struct jit_recipe recipe;
+	struct space space;
+
+	if (sampler->config.scope == STACKWELL_SCOPE_TASKS)
+		must(sampler_add_target(sampler, STACKWELL_TARGET_PROCESS, toy_jit.pid));
+	if (space_make(sampler, toy_jit.pid, &space) || space.head.count > COUNT_OF(space.mappings))
+		return;
+	code = space_find(&space, (uintptr_t)jit_code);
+	if (!code)
+		return;
+	jit_recipe_init(&recipe, code);
+	if (random_below(&reader->seed, 2))
+		jit_recipe_spoil(&recipe, &reader->seed);
+	count(RECIPES_LOADED, !recipe_load(sampler, &recipe.head));
+}
+
 static void start_random_sampler(struct reader *reader)
 {
 	u64 *seed = &reader->seed;
@@ -196,6 +217,8 @@ static void start_random_sampler(struct reader *reader)
 	while ((error = error_of(sampler_try_open(&reader->sampler, random_config(seed)))))
 		require(error == E2BIG);
 	add_random_targets(&reader->sampler, seed);
+	if (reader->sampler.config.flags & STACKWELL_RUNTIMES && random_below(seed, 3))
+		name_the_toy_jit(reader);
 	while (added < 4 && random_below(seed, 3)) {
 		struct stackwell_event event = events[random_below(seed, nr_events)];
 
@@ -238,25 +261,6 @@ static void look_up(struct reader *reader, const struct sample *sample)
 	count(RECIPES_LOADED, !recipe_load(&reader->sampler, &recipe.head));
 }
 
-/* The storms are the same program, so they get this recipe too. */
-static void name_the_toy_jit(struct reader *reader, const struct sample *sample)
-{
-	const struct stackwell_mapping *code;
-	struct jit_recipe recipe;
-	struct space space;
-
-	if (!sample->head.space || space_get(&reader->sampler, sample->head.space, &space) ||
-	    space.head.count > COUNT_OF(space.mappings))
-		return;
-	code = space_find(&space, (uintptr_t)jit_code);
-	if (!code)
-		return;
-	jit_recipe_init(&recipe, code);
-	if (random_below(&reader->seed, 2))
-		jit_recipe_spoil(&recipe, &reader->seed);
-	count(RECIPES_LOADED, !recipe_load(&reader->sampler, &recipe.head));
-}
-
 static void judge(struct reader *reader, const struct sample *sample)
 {
 	const struct stackwell_sample *head = &sample->head;
@@ -279,8 +283,6 @@ static void judge(struct reader *reader, const struct sample *sample)
 	count(SAMPLES_OF_RUNTIMES, !!sample->runtime);
 	count(SAMPLES_OF_NAMED_CODE,
 	      sample->user_length && word_is_described(user_frame(sample, 0)));
-	if (head->pid == (u32)toy_jit.pid && !sample->runtime && !random_below(&reader->seed, 4))
-		name_the_toy_jit(reader, sample);
 	/* The storms have inherited the toy. */
 	for (size_t i = 0; sample->runtime && i < COUNT_OF(storm_pids); i++) {
 		if (head->pid == (u32)storm_pids[i] && sample->runtime->number == TOY_NUMBER)
