@@ -141,7 +141,7 @@ class Speedscope(ViewTest):
 
     def test_dump(self):
         """It weighs samples by the times between them, so only the stacks are compared."""
-        self.record(SERVER)
+        self.record(SERVER.replace("101 worker", "101 worker worker%207%201.5:%20x:"))
         self.assertEqual(set(self.load(self.output("dump"))),
                          {stack[1:] for stack in read_folded(self.text("export -f folded"))})
         self.record(hostile_recording().replace("sample", "sample count=2"))
