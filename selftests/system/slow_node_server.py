@@ -19,11 +19,13 @@ class Server(RecordTest):
             library.read_bytes()
         node = self.start(prefix / "bin/node", SOURCES / "shop.js", stdout=subprocess.PIPE)
         self.assertEqual(node.stdout.readline(), "ready\n")
-        summary = self.record(f"-e cpu-clock -F 999 --duration 4 -p {node.pid}")
+        summary = self.record(f"-e cpu-clock -F 999 --duration 16 -p {node.pid}")
         node.kill()
-        whole = named = unnamed = 0
-        for stack, count in self.folded("--frames", "program"):
-            whole += count * ("[broken" not in stack and "[truncated" not in stack)
+        whole = sum(count for stack, count in self.folded()
+                    if "[broken" not in stack and "[truncated" not in stack)
+        named = unnamed = 0
+        # Stacks are copied until node's tables are loaded, which takes this one busy CPU seconds.
+        for stack, count in self.folded("--frames", "program", "--time", "50%-100%"):
             named += count * len(re.findall(r"[^;] \([^;()]+\)(?:;|$)", stack))
             unnamed += count * len(re.findall(r"\[(?:unknown|generated code)]", stack))
         print("#", version, summary.replace("\n", "\n# "), named, "named,", unnamed, "not")

@@ -113,7 +113,10 @@ static void read_function(struct program_function *function,
 		function->name = xstrdup(head.is_anonymous ? ANONYMOUS : "<module>");
 	}
 	if (has_script)
-		function->file = read_name(description, V8_FILE) ?: xstrdup("<eval>");
+		function->file =
+			read_name(description, V8_FILE) ?:
+				xstrdup(description_number(description, V8_FILE) ? "[unknown]" :
+										   "<eval>");
 	if (has_script && starts_with(function->file, FILE_URL))
 		memmove(function->file, function->file + strlen(FILE_URL),
 			strlen(function->file) + 1 - strlen(FILE_URL));

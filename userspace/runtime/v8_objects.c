@@ -44,7 +44,7 @@ enum string_shape {
 #define PAGE 4096
 /* How many of a string's nodes may be visited. All of a description must fit in a run. */
 #define STEPS_IN_FLAT_STRING 12
-#define STEPS_IN_JOINED_STRING 64
+#define STEPS_IN_JOINED_STRING 40
 
 enum {
 	OBJECT = ARGUMENT_1,
@@ -64,9 +64,26 @@ enum {
 	FLAGS = END + 1,
 };
 
+/* As v8_load_type(), but a missing page ends the run, lest it pass for a missing name. */
+static void load_type(const struct v8_layout *layout, u8 object)
+{
+	struct label has_map = label_new(), done = label_new();
+
+	set(TYPE, ZERO, -1);
+	mask(V8_SCRATCH, object, V8_TAG);
+	jump_if_zero(V8_SCRATCH, done);
+	v8_load(TYPE, object, 0);
+	mask(V8_SCRATCH, TYPE, V8_TAG);
+	jump_unless_zero(V8_SCRATCH, has_map);
+	load(TYPE, TYPE, 0);
+	label_place(has_map);
+	load_part(TYPE, TYPE, layout->map_type - V8_TAG, sizeof(u16));
+	label_place(done);
+}
+
 static void expect_type(const struct v8_layout *layout, u8 object, s32 type, struct label otherwise)
 {
-	v8_load_type(layout, TYPE, object);
+	load_type(layout, object);
 	jump_if_unequal(TYPE, ZERO, type, otherwise);
 }
 
@@ -127,7 +144,7 @@ static void find_piece(const struct v8_layout *layout, struct label gives_up)
 
 	jump_if_zero(STEPS, gives_up);
 	set(STEPS, STEPS, -1);
-	v8_load_type(layout, TYPE, NODE);
+	load_type(layout, NODE);
 	set(WORD, ZERO, layout->first_other_type - 1);
 	jump_if_below(WORD, TYPE, 0, gives_up);
 	mask(WORD, TYPE, STRING_JOINED);
@@ -181,7 +198,7 @@ static void describe_characters(const struct v8_layout *layout, enum v8_field ta
 	struct label done = label_new(), is_within = label_new(), is_short = label_new();
 	struct label has_data = label_new(), is_narrow = label_new(), is_wide = label_new(), next;
 
-	v8_load_type(layout, TYPE, STRING);
+	load_type(layout, STRING);
 	set(WORD, ZERO, layout->first_other_type - 1);
 	jump_if_below(WORD, TYPE, 0, done);
 	v8_load_u32(WORD, STRING, STRING_LENGTH);
@@ -336,10 +353,10 @@ static void describe_script(const struct v8_layout *layout)
 	v8_load(MEMBER, MEMBER, DEBUG_INFO_SCRIPT);
 	label_place(has_script);
 	expect_type(layout, MEMBER, layout->script_type, done);
-	v8_load_integer(WORD, MEMBER, SCRIPT_LINES_BEFORE);
-	put_field(V8_LINES_BEFORE, WORD, 0);
 	v8_load(STRING, MEMBER, layout->script_name);
 	describe_name(layout, V8_FILE, STEPS_IN_JOINED_STRING);
+	v8_load_integer(WORD, MEMBER, SCRIPT_LINES_BEFORE);
+	put_field(V8_LINES_BEFORE, WORD, 0);
 	jump_if_zero(END, done);
 	set(END, END, -1);
 	shift_right(END, END, V8_TEXT_BITS);
@@ -359,10 +376,6 @@ static void describe_function(const struct v8_layout *layout)
 	struct label has_name = label_new(), lacks_bytecode = label_new();
 
 	v8_load(NODE, OBJECT, layout->function_name);
-	/* Without its page, the function would pass for one that has no name. */
-	try_load(WORD, NODE, -V8_TAG);
-	mask(TYPE, NODE, V8_TAG);
-	jump_if_below(WORD, TYPE, 0, label_of_end(STACKWELL_END_UNREADABLE));
 	set(STRING, NODE, 0);
 	expect_type(layout, NODE, layout->scope_type, has_name);
 	describe_scope(layout);
