@@ -149,12 +149,14 @@ class Frames:
         self.assertTrue(any(("render", "shop.js", 32) in shape(stack) for stack in stacks))
 
     def test_other_generated_code_keeps_its_callers(self):
-        leaves = Counter()
+        leaves, patterns = Counter(), 0
         for stack in self.whole(1500, SCRIPTS / "foreign.js"):
             path = ";".join(name for name, _, _ in own(stack, "foreign.js", "<eval>"))
             self.assertRegex(path, r"^<module>(;<anonymous:33>"
                                    r"(;inWasm|;inRegExp|;inLong(;<anonymous:1>(;afterLong)?)?)?)?$")
             leaves[path.rpartition(";")[2]] += 1
+            patterns += path.endswith("inRegExp") and stack.frames[-1][0] == "RegExp /(a|b)*c/"
+        self.assertGreater(patterns, 0.9 * leaves["inRegExp"])
         for name in "inWasm", "inRegExp", "afterLong":
             self.assertGreater(leaves[name], 5 * leaves["<anonymous:33>"], leaves)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from named_runs import UNNAMED, USER_ONLY, NamesCase, Recording, run
 
 FETCH = Path(__file__).resolve().parents[1] / "guest" / "fetch"
+FOREIGN = Path(__file__).resolve().parents[1] / "reader" / "programs" / "foreign.js"
 WHOLE_STACKS = "-XX:+PreserveFramePointer"
 MAP_AT_EXIT = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
 # Each method is compiled once, soon, and apart from the others.
@@ -36,9 +37,6 @@ JAVASCRIPT = """
 function inner(x) { for (let i = 0; i < 20000; i++) x = (x << 1) ^ i; return x; }
 function outer(x) { return inner(x) + 1; }
 for (let i = 0; i < 10000; i++) outer(i);"""
-REGULAR_EXPRESSION = """
-function matches(text) { return /(a|b)*c/.test(text); }
-for (const end = Date.now() + 15000; Date.now() < end;) matches("ab".repeat(300));"""
 PYTHON = """
 def inner(x): return sum(range(x))
 def outer(x): return inner(x) + 1
@@ -118,9 +116,8 @@ class Node(RuntimeCase):
         self.assertIn("start node with --perf-basic-prof", self.node().messages)
 
     def test_a_map_names_what_the_recipe_does_not(self):
-        Path("match.js").write_text(REGULAR_EXPRESSION)
-        recording = self.record("node", "--perf-basic-prof", "match.js")
-        self.assert_stack(recording, r";matches( [^;]*)?;([^;]*;)*RegExp\W[^;]*\(a\|b\)\*c[^;]*$")
+        recording = self.record("node", "--perf-basic-prof", FOREIGN, 15)
+        self.assert_stack(recording, r";inWasm( [^;]*)?;([^;]*;)*JS:wasm-function[^;]*$")
         self.assertNotRegex(recording.messages, "hint|warning")
 
 

@@ -14,6 +14,7 @@ enum v8_object {
 	V8_OPTIMIZED, /* a Code. Its parts are its function, and those inlined in it. */
 	V8_BASELINE, /* a Code, with its function in the rest of the word */
 	V8_TEXT, /* a Script, with the number of a stretch of its source. A part of functions. */
+	V8_PATTERN, /* the string that a regular expression was compiled from */
 };
 
 #define V8_OBJECT_BITS STACKWELL_SITE_OFFSET_SHIFT

@@ -16,6 +16,8 @@
 #define LONGEST_ENTRY 96
 /* Baseline code sets two registers, and calls a builtin to build its frame. */
 #define BASELINE_ENTRY 16
+/* From its frame pointer to the last argument of its code. */
+#define FRAME_REGEXP 32
 #define PROLOGUE 0xe5894855 /* push %rbp; mov %rsp,%rbp */
 
 /* By their DWARF numbers. */
@@ -310,17 +312,31 @@ static void load_frames_function(const struct v8_layout *layout, struct label ha
 	jump_if_zero(OBJECT, is_unreadable);
 }
 
+/* For a frame that has a type. The collector does not update the argument, so it is checked. */
+static void name_regexp(const struct v8_layout *layout, const struct exits *exits)
+{
+	load(WORD, FP, layout->frame_context);
+	jump_if_unequal(WORD, ZERO, 2LL * layout->regexp_frame_type, exits->keep_address);
+	load(OBJECT, FP, FRAME_REGEXP);
+	v8_load_type(layout, WORD, OBJECT);
+	jump_if_unequal(WORD, ZERO, layout->regexp_type, exits->keep_address);
+	v8_load(OBJECT, OBJECT, layout->regexp_pattern);
+	set(KIND, ZERO, V8_PATTERN);
+	emit_frame(OBJECT, KIND, ZERO);
+	jump(exits->step);
+}
+
 /* An interpreted frame has the offset of its bytecode from the tagged array. */
 static void name_glue(const struct v8_layout *layout, const struct exits *exits)
 {
-	struct label is_whole = label_new(), emit = label_new();
+	struct label is_whole = label_new(), emit = label_new(), has_type = label_new();
 
 	jump_unless_zero(PLACE, exits->keep_address);
 	jump_if_zero(IS_INTERRUPTED, is_whole);
 	set(WORD, FP, layout->frame_position);
 	jump_if_below(WORD, SP, 0, exits->keep_address);
 	label_place(is_whole);
-	load_frames_function(layout, exits->keep_address, exits->step);
+	load_frames_function(layout, has_type, exits->step);
 	jump_if_zero(IS_INTERRUPTED, is_whole = label_new());
 	/* Optimized code has called a builtin that has no frame, and is on a seldom taken path. */
 	load(STREAM, FP, layout->frame_bytecode);
@@ -337,6 +353,8 @@ static void name_glue(const struct v8_layout *layout, const struct exits *exits)
 	set(KIND, ZERO, V8_FUNCTION);
 	emit_frame(OBJECT, KIND, OFFSET);
 	jump(exits->step);
+	label_place(has_type);
+	name_regexp(layout, exits);
 }
 
 /* WebAssembly may have no frame. If JavaScript has called it, that left a return address. */

@@ -124,6 +124,15 @@ static void read_function(struct program_function *function,
 		keep_for_lines(function, &head, &description->fields[V8_POSITIONS]);
 }
 
+static void read_pattern(struct program_function *code,
+			 const struct function_description *description)
+{
+	AUTO_FREE char *pattern = read_name(description, V8_NAME);
+
+	code->role = ROLE_STUB;
+	code->name = pattern ? xasprintf("RegExp /%s/", pattern) : NULL;
+}
+
 void v8_function(struct program_function *function, const struct function_description *description,
 		 const struct interpreter *interpreter)
 {
@@ -141,6 +150,9 @@ void v8_function(struct program_function *function, const struct function_descri
 		break;
 	case V8_TEXT:
 		read_text(function, description);
+		break;
+	case V8_PATTERN:
+		read_pattern(function, description);
 		break;
 	default:
 		break;

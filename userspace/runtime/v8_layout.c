@@ -112,6 +112,9 @@ static const struct constant {
 	CONSTANT(frame_closure, "off_fp_function"),
 	CONSTANT(frame_bytecode, "off_fp_bytecode_array"),
 	CONSTANT(frame_position, "off_fp_bytecode_offset"),
+	CONSTANT(regexp_frame_type, "frametype_IrregexpFrame"),
+	CONSTANT(regexp_type, "type_JSRegExp__"),
+	CONSTANT(regexp_pattern, "class_JSRegExp__source__"),
 	CONSTANT(inlined_count_index, "DeoptimizationDataInlinedFunctionCountIndex"),
 	CONSTANT(literals_index, "DeoptimizationDataLiteralArrayIndex"),
 	CONSTANT(function_index, "DeoptimizationDataSharedFunctionInfoIndex"),
@@ -151,7 +154,11 @@ static bool read_constants(struct v8_layout *layout, struct binary *binary)
 		if (!*(const s32 *)((const u8 *)layout + constants[i].member))
 			return false;
 	}
-	return true;
+	/* Where V8 has this type, it takes the place of the JSRegExp. */
+	return !binary_constant(binary, CONSTANT_PREFIX "type_IrRegExpData__IR_REG_EXP_DATA_TYPE",
+				&layout->regexp_type, sizeof(s32)) ||
+	       binary_constant(binary, CONSTANT_PREFIX "class_RegExpData__source__Tagged_String_",
+			       &layout->regexp_pattern, sizeof(s32));
 }
 
 enum builtin {

@@ -70,6 +70,9 @@ struct v8_layout {
 	s32 frame_closure;
 	s32 frame_bytecode;
 	s32 frame_position;
+	s32 regexp_frame_type;
+	s32 regexp_type; /* of what its code is passed */
+	s32 regexp_pattern;
 	s32 inlined_count_index;
 	s32 literals_index;
 	s32 function_index;

@@ -39,6 +39,7 @@ enum string_shape {
 };
 
 #define LONGEST_NAME 1024
+#define LONGEST_PATTERN 100
 #define LONGEST_PIECE (32 << 10)
 #define MAX_PARTS 120
 #define PAGE 4096
@@ -109,9 +110,11 @@ static void identify_function(const struct v8_layout *layout)
 void v8_identify_object(const struct v8_layout *layout, u8 kind)
 {
 	struct label is_function = label_new(), is_text = label_new(), is_optimized = label_new();
+	struct label is_pattern = label_new();
 
 	jump_if_equal(kind, ZERO, V8_FUNCTION, is_function);
 	jump_if_equal(kind, ZERO, V8_TEXT, is_text);
+	jump_if_equal(kind, ZERO, V8_PATTERN, is_pattern);
 	mix_member(OBJECT, layout->version->code_positions);
 	mix_member(OBJECT, layout->version->code_data);
 	jump_if_equal(kind, ZERO, V8_OPTIMIZED, is_optimized);
@@ -130,6 +133,12 @@ void v8_identify_object(const struct v8_layout *layout, u8 kind)
 
 	label_place(is_text);
 	mix_member(OBJECT, SCRIPT_ID);
+	go_on();
+
+	/* Its hash, its length and its first characters. */
+	label_place(is_pattern);
+	mix_member(OBJECT, STRING_FIRST - V8_WORD);
+	mix_member(OBJECT, STRING_FIRST);
 	go_on();
 
 	label_place(is_function);
@@ -399,6 +408,14 @@ static void describe_text(const struct v8_layout *layout)
 	describe_characters(layout, V8_SOURCE, STEPS_IN_FLAT_STRING);
 }
 
+static void describe_pattern(const struct v8_layout *layout)
+{
+	set(STRING, OBJECT, 0);
+	set(FROM, ZERO, 0);
+	set(TO, ZERO, LONGEST_PATTERN);
+	describe_characters(layout, V8_NAME, STEPS_IN_JOINED_STRING);
+}
+
 static void describe_baseline(const struct v8_layout *layout)
 {
 	struct label done = label_new();
@@ -476,10 +493,9 @@ static void describe_optimized(const struct v8_layout *layout)
 void v8_describe(const struct v8_layout *layout)
 {
 	static void (*const describers[])(const struct v8_layout *layout) = {
-		[V8_FUNCTION] = describe_function,
-		[V8_OPTIMIZED] = describe_optimized,
-		[V8_BASELINE] = describe_baseline,
-		[V8_TEXT] = describe_text,
+		[V8_FUNCTION] = describe_function, [V8_OPTIMIZED] = describe_optimized,
+		[V8_BASELINE] = describe_baseline, [V8_TEXT] = describe_text,
+		[V8_PATTERN] = describe_pattern,
 	};
 
 	assemble_entry(STACKWELL_ENTRY_DESCRIBE);

@@ -28,6 +28,6 @@ function afterLong() {
 }
 
 process.on('SIGUSR1', () => {});
-process.kill(process.pid, 'SIGWINCH');
-for (;;)
+process._kill(process.pid, 28);
+for (const end = Date.now() + 1000 * (process.argv[2] || 1e6); Date.now() < end;)
   [inWasm, inRegExp, inLong].forEach((work) => work());
