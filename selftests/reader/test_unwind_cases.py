@@ -110,6 +110,34 @@ class Cases(TestInFolder):
                 if flags != M32:  # its main() is realigned
                     self.assert_exact(program, "prologues", "large_frame")
 
+    def test_hand_written_code_without_call_frame_information(self):
+        program = self.folder / "hand_written"
+        output("gcc", "-O2", SOURCES / "hand_written.c", SOURCES / "hand_written.S", "-o", program)
+        self.assert_exact(program)
+
+    def test_musl(self):
+        """What is left is a comparison's wrapper, and the last instructions of a thread."""
+        for flags in [], ["-static"], ["-static", "-s"]:
+            with self.subTest(flags):
+                program = self.folder / "musl"
+                output("musl-gcc", "-O2", *flags, SOURCES / "musl.c", "-o", program)
+                counts, text = shadow(program)
+                self.assertEqual((counts["differing"], counts["signals"], counts["threads"]),
+                                 (0, 2, 2), text)
+                self.assertLess(counts["shorter"], counts["steps"] / 100, text)
+
+    def test_retpolines(self):
+        """A thunk's call of itself is no frame, though the shadow stack takes it for one."""
+        for compiler, *flags in (["clang", "-mretpoline"],
+                                 ["gcc", "-mindirect-branch=thunk", "-mfunction-return=thunk"]):
+            with self.subTest(compiler):
+                program = self.folder / "musl"
+                output(compiler, "-O2", *flags, SOURCES / "musl.c", "-o", program)
+                self.assertRegex(output("nm", program), "retpoline|thunk")
+                _, text = shadow(program)
+                ends = set(re.findall(r"^(?:differs|shorter): (\S+)", text, re.MULTILINE))
+                self.assertEqual(ends, {"whole"}, text)
+
     def test_a_coroutine_is_whole_at_its_first_function(self):
         for flags in [], M32:
             with self.subTest(flags):

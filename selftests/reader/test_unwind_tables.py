@@ -49,7 +49,7 @@ class Tables(TestInFolder):
             hidden.write_bytes(path.read_bytes().replace(b".eh_frame\0", b".no_frame\0"))
             counts, text = counted("tables", "compare", path, hidden)
             print(f"# {path.name}: {text.splitlines()[-1]}")
-            self.assertGreater(counts["found"], counts["described"] * 0.6, text)
+            self.assertGreater(counts["found"], counts["described"] * 0.8, text)
             self.assertLess(counts["found"], counts["described"], text)
             self.assertLess(counts["wrong"], counts["found"] / 50_000, text)
 

@@ -10,6 +10,7 @@
 #include "elf/debug_file.h"
 #include "elf/fde_ranges.h"
 #include "elf/file.h"
+#include "elf/symbol_section.h"
 #include "unwind/cfi.h"
 #include "unwind/go.h"
 #include "unwind/idioms.h"
@@ -19,6 +20,7 @@
 #define CODE_MARGIN (16ULL << 10)
 /* For cfi_paint(), per table: about a second, which only a crafted file comes near. */
 #define CFI_BUDGET (256ULL << 20)
+#define MAX_TRACED_FUNCTION (512U << 10)
 #define MAX_FILE_OFFSET (1ULL << STACKWELL_FRAME_OFFSET_BITS)
 
 /* An executable section, or a segment if the file has no sections. */
@@ -54,6 +56,8 @@ struct compiler {
 	struct go_table go; /* with a count of 0 in other programs */
 	struct v8_builtins builtins;
 	struct spans functions; /* in the last table */
+	struct spans long_functions;
+	bool has_found_long_functions;
 	bool has_found_sections;
 	bool may_have_idioms;
 };
@@ -206,6 +210,7 @@ void compiler_close(struct compiler *compiler)
 	vector_free(&compiler->regions);
 	vector_free(&compiler->builtins.list);
 	vector_free(&compiler->functions.list);
+	vector_free(&compiler->long_functions.list);
 	free(compiler->path);
 	free(compiler);
 }
@@ -274,17 +279,59 @@ static void find_sections(struct compiler *compiler)
 	add_sections(compiler, &compiler->debug);
 }
 
+static struct code_bytes code_of_region(const struct job *job)
+{
+	const struct region *region = job->region;
+
+	return (struct code_bytes){ region->address, region->address + region->size,
+				    job->compiler->file.bytes.bytes + region->offset };
+}
+
 /* They are megabytes in a row, so most files' symbols need not be looked at. */
 static void paint_builtins(struct job *job, const struct code_bytes *gap)
 {
 	struct compiler *compiler = job->compiler;
-	const struct region *region = job->region;
-	struct code_bytes whole = { region->address, region->address + region->size,
-				    compiler->file.bytes.bytes + region->offset };
+	struct code_bytes whole = code_of_region(job);
 
 	if (compiler->machine == &machine_x86_64 && gap->end - gap->start >= CODE_MARGIN)
 		v8_builtins_paint(&compiler->builtins, compiler->file.elf, &whole, gap,
 				  job->canvas);
+}
+
+static void find_long_functions(struct compiler *compiler)
+{
+	static const u32 types[] = { SHT_DYNSYM, SHT_SYMTAB };
+
+	compiler->has_found_long_functions = true;
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		struct symbol_section table = symbol_section_open(compiler->file.elf, types[i]);
+		GElf_Sym symbol;
+
+		for (int at = 1; at < table.count && symbol_section_get(&table, at, &symbol);
+		     at++) {
+			if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
+			    symbol.st_size > CODE_MARGIN && symbol.st_size <= MAX_TRACED_FUNCTION)
+				spans_add(&compiler->long_functions, symbol.st_value,
+					  symbol.st_size, 0);
+		}
+	}
+	spans_flatten(&compiler->long_functions);
+}
+
+/* A function that reaches past the margin has to be followed from its symbol, to its end. */
+static void paint_long_function(struct job *job, u64 edge)
+{
+	struct compiler *compiler = job->compiler;
+	struct code_bytes whole = code_of_region(job), function;
+	const struct span *span;
+
+	if (!compiler->has_found_long_functions)
+		find_long_functions(compiler);
+	span = spans_find(&compiler->long_functions, edge);
+	if (!span)
+		return;
+	function = code_bytes_between(&whole, span->start, span_end(span));
+	compiler->machine->correct_entry(compiler->machine->isa, &function, job->canvas);
 }
 
 static void paint_undescribed(struct job *job, u64 start, u64 end)
@@ -300,6 +347,10 @@ static void paint_undescribed(struct job *job, u64 start, u64 end)
 				     job->canvas);
 	else if (machine->paint_gap)
 		machine->paint_gap(machine->isa, &gap, job->canvas);
+	if (machine->correct_entry && gap.start + CODE_MARGIN <= job->canvas->start)
+		paint_long_function(job, gap.start);
+	if (machine->correct_entry && gap.end >= job->canvas->end + CODE_MARGIN)
+		paint_long_function(job, gap.end - 1);
 	paint_builtins(job, &gap);
 	if (entry >= gap.start && entry < gap.end && machine->entry_size) {
 		gap = code_bytes_between(&gap, entry, gap.end);
@@ -318,7 +369,8 @@ static void paint_function(struct job *job, struct cfi_section *cfi,
 		return;
 	spans_add(&job->compiler->functions, function->start, function->end - function->start, 0);
 	/* Hand-written code has empty entries (glibc's 32-bit memcpy) and wrong ones (strchr). */
-	if (cfi_paint(&cfi->painter, machine, function, start, end, job->canvas, &job->budget) &&
+	if ((cfi_paint(&cfi->painter, machine, function, start, end, job->canvas, &job->budget) ||
+	     (machine->is_suspect && machine->is_suspect(&code))) &&
 	    machine->correct_entry)
 		machine->correct_entry(machine->isa, &code, job->canvas);
 }

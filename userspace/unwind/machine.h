@@ -32,6 +32,7 @@ struct machine {
 	/* Paints over a function whose entry is suspect, as far as its code can be followed. */
 	void (*correct_entry)(const struct isa *isa, const struct code_bytes *function,
 			      struct canvas *canvas);
+	bool (*is_suspect)(const struct code_bytes *function); /* whatever its entry says */
 	/* @header: the stubs begin with the first of their section. */
 	void (*paint_stubs)(const struct isa *isa, const struct code_bytes *stubs, bool header,
 			    struct canvas *canvas);

@@ -22,6 +22,7 @@
 	PUSHED_RULE(name, DWARF_I386_SP, 4, pushed, STACKWELL_SAVED_AT_CFA, -8)
 #define POPPED_32(name) PUSHED_RULE(name, DWARF_I386_SP, 4, 0, STACKWELL_SAVED_UNCHANGED, 0)
 
+#define MUSL_CLONE "0f 05 85 c0 75 ?? 31 ed 5f 41 ff d1"
 #define I386_CLONE "cd 80 5f 5e 5b 85 c0 0f 8c ?? ?? ?? ?? 74 01 c3"
 #define I386_CLONE3 "cd 80 85 c0 74 09 5e 5b 0f 8c ?? ?? ?? ?? c3"
 
@@ -29,6 +30,11 @@ static const struct idiom x86_64_idioms[] = {
 	/* glibc's clone and clone3, where parent and child run the same instructions */
 	{ "0f 05 48 85 c0 7c ?? 74 01 c3", 0, 10, CLONE_64 },
 	{ "0f 05 48 85 c0 0f 8c ?? ?? ?? ?? 74 01 c3", 0, 14, CLONE_64 },
+	/* musl's, whose child calls its function at once */
+	{ MUSL_CLONE, -35, 22,
+	  PUSHED_RULE(OFFSET, DWARF_X86_64_SP, 8, 0, STACKWELL_SAVED_UNCHANGED, 0) },
+	{ MUSL_CLONE, 0, 6, CLONE_64 },
+	{ MUSL_CLONE, 6, 21, { .kind = STACKWELL_RULE_OUTERMOST } },
 	/* glibc's __start_context, which makecontext() has a function return to */
 	{ "48 89 dc 48 8b 3c 24 48 85 ff", -1, 26, { .kind = STACKWELL_RULE_COROUTINE } },
 	/* swapcontext, once it has the other stack */
@@ -127,6 +133,7 @@ const struct machine machine_x86_64 = {
 	.idioms = x86_64_idioms,
 	.paint_gap = x86_trace_paint,
 	.correct_entry = x86_trace_correct_entry,
+	.is_suspect = x86_is_retpoline,
 	.paint_stubs = paint_stubs,
 	.entry_size = entry_size,
 };

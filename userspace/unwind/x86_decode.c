@@ -8,6 +8,8 @@
 #define REX_X 2
 #define REX_R 4
 #define REX_W 8
+/* ax, cx, dx, si, di and r11 */
+#define IMPLICIT_REGISTERS 0x8c7
 
 /* clang-format off */
 /*
@@ -206,6 +208,21 @@ static char destination_of(const struct parts *parts)
 	return destinations[parts->map][opcode];
 }
 
+static bool may_write_unnamed_registers(const struct parts *parts)
+{
+	u8 opcode = parts->opcode;
+
+	if (parts->map > 1)
+		return parts->map == 3 && opcode >> 2 == 0x60 >> 2;
+	if (parts->map)
+		return opcode < 0x10 || opcode >> 4 == 3 || opcode == 0xa2 ||
+		       (opcode | 1) == 0xb1 || opcode == 0xc7;
+	if (opcode < 0x40)
+		return (opcode & 6) == 4 && opcode < 0x38;
+	return (opcode >= 0x90 && opcode < 0xb0) || opcode == 0xcd || opcode == 0xdf ||
+	       ((opcode | 1) == 0xf7 && (parts->reg & 7) >= 4);
+}
+
 static u32 registers_written(const struct parts *parts)
 {
 	char destination = destination_of(parts), letter = destination | 0x20;
@@ -224,17 +241,26 @@ static u32 registers_written(const struct parts *parts)
 		written |= 1U << parts->vector_register;
 	if (parts->map == 1 && parts->opcode == 0xa2) /* cpuid */
 		written |= 1U << X86_BX;
-	return written;
+	return may_write_unnamed_registers(parts) ? written | IMPLICIT_REGISTERS : written;
 }
 
-/* The instructions that set one register to another plus a constant. */
-static u8 classify_move(const struct parts *parts, s64 *value)
+/* The instructions that set one register to another plus a constant, or move one to or from memory.
+ */
+static u8 classify_move(const struct parts *parts, struct x86_instruction *instruction)
 {
 	u8 to = parts->reg, from = parts->rm, group = parts->reg & 7;
+	s64 *value = &instruction->value;
 
 	*value = 0;
 	if (parts->word == 8 ? !(parts->rex & REX_W) : parts->short_operand)
 		return X86_OTHER;
+	if ((parts->opcode | 2) == 0x8b && parts->base != X86_NO_REGISTER) {
+		instruction->move = parts->opcode == 0x8b ? X86_LOAD : X86_STORE;
+		instruction->reg = parts->reg;
+		instruction->base = parts->base;
+		*value = parts->displacement;
+		return X86_OTHER;
+	}
 	if (parts->opcode == 0x89) {
 		to = parts->rm;
 		from = parts->reg;
@@ -246,6 +272,11 @@ static u8 classify_move(const struct parts *parts, s64 *value)
 		*value = group ? -parts->immediate : parts->immediate;
 	} else if (parts->opcode != 0x8b) {
 		return X86_OTHER;
+	}
+	if (to != X86_NO_REGISTER && from != X86_NO_REGISTER) {
+		instruction->move = X86_COPY;
+		instruction->reg = to;
+		instruction->base = from;
 	}
 	if (to == X86_SP && from == X86_SP)
 		return X86_ADD_TO_SP;
@@ -264,6 +295,14 @@ static u8 classify_group_ff(const struct parts *parts, struct x86_instruction *i
 
 	instruction->reg = parts->rm;
 	return actions[parts->reg & 7];
+}
+
+static bool pop_follows(const struct parts *parts)
+{
+	struct cursor ahead = parts->cursor;
+	u8 byte = cursor_integer(&ahead, 1);
+
+	return (byte == 0x41 ? cursor_integer(&ahead, 1) : byte) >> 3 == 0x58 >> 3;
 }
 
 static u8 classify_one_byte(const struct parts *parts, struct x86_instruction *instruction)
@@ -295,15 +334,16 @@ static u8 classify_one_byte(const struct parts *parts, struct x86_instruction *i
 	case 0xf4:
 		return X86_TRAP;
 	case 0xe8:
-		/* Calling the next instruction is how 32-bit code learns its address. */
-		return parts->immediate ? X86_CALL : X86_PUSH;
+		/* Calling the next instruction, which pops, is how code may learn its address. */
+		return parts->immediate || (parts->word == 8 && !pop_follows(parts)) ? X86_CALL :
+										       X86_PUSH;
 	case 0xe9:
 	case 0xeb:
 		return X86_JUMP;
 	case 0xff:
 		return classify_group_ff(parts, instruction);
 	default:
-		return classify_move(parts, &instruction->value);
+		return classify_move(parts, instruction);
 	}
 }
 
@@ -318,7 +358,9 @@ static u8 classify_two_bytes(u8 opcode)
 
 struct x86_instruction x86_decode(const u8 *bytes, size_t size, unsigned int word)
 {
-	struct x86_instruction instruction = { 1, X86_INVALID, X86_NO_REGISTER, 0, 0 };
+	struct x86_instruction instruction = { .length = 1,
+					       .action = X86_INVALID,
+					       .reg = X86_NO_REGISTER };
 	struct parts parts = {
 		.cursor = { .bytes = bytes, .size = MIN(size, MAX_LENGTH) },
 		.word = word,

@@ -10,6 +10,7 @@ enum {
 	X86_BX = 3,
 	X86_SP = 4,
 	X86_BP = 5,
+	X86_REGISTERS = 16,
 	X86_NO_REGISTER = 0xff
 };
 
@@ -31,11 +32,21 @@ enum x86_action {
 	X86_TRAP,
 };
 
+/* What an X86_OTHER does with a whole register. */
+enum x86_move {
+	X86_NO_MOVE,
+	X86_COPY, /* reg = base + value */
+	X86_LOAD, /* reg = *(base + value) */
+	X86_STORE, /* *(base + value) = reg */
+};
+
 struct x86_instruction {
 	u8 length; /* at least 1 */
 	u8 action;
 	u8 reg;
-	u32 written; /* X86_OTHER: a bit for each of bx, sp and bp that may change, and others */
+	u8 move;
+	u8 base;
+	u32 written; /* X86_OTHER: a bit for each register that may change */
 	s64 value;
 };
 

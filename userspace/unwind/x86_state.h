@@ -14,14 +14,28 @@ enum {
 
 /* At a function's first instruction, all is 0 but the depth. */
 struct x86_state {
-	s32 depth; /* CFA - sp; 0 if unknown */
-	s32 frame; /* CFA - bp; 0 if bp does not point into the frame */
+	/* How far below the CFA each register points; 0 if that is unknown, or it does not. */
+	union {
+		s32 points[X86_REGISTERS];
+		struct {
+			s32 before_sp[X86_SP];
+			s32 depth;
+			s32 frame;
+		};
+	};
+	/* Code that aligns its stack may keep such a pointer in it, at sp + @kept_at. */
+	s32 kept;
+	s32 kept_at;
 	s32 slot[NR_SLOTS]; /* how far below the CFA the caller's register is */
+	u32 changed; /* a bit for each of those that may have another value now */
 	/* Whether every path to here has a call that may well not return, and one with no frame. */
 	u16 doubtful;
 	u16 proves_nothing;
 };
 
+bool x86_state_finds_frame(const struct x86_state *state);
+/* Whether some way to find the frame holds in both. */
+bool x86_states_agree(const struct x86_state *state, const struct x86_state *other);
 /* For an instruction that goes on to the next. */
 void x86_state_apply(struct x86_state *state, const struct x86_instruction *instruction, int word);
 /* Leaves in @state what holds in @other too. Returns whether that changed it. */

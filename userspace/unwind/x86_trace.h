@@ -9,4 +9,7 @@ void x86_trace_paint(const struct isa *isa, const struct code_bytes *gap, struct
 void x86_trace_correct_entry(const struct isa *isa, const struct code_bytes *function,
 			     struct canvas *canvas);
 
+/* GCC describes those wrongly. */
+bool x86_is_retpoline(const struct code_bytes *function);
+
 #endif
