@@ -246,6 +246,23 @@ class SharedByDwz(DebugCase):
         return server, {"DEBUGINFOD_URLS": url, "no_proxy": "127.0.0.1",
                         "DEBUGINFOD_CACHE_PATH": str(self.dir / "cache")}
 
+    def test_a_terminal_is_told_of_a_slow_server(self):
+        silent = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        ours, theirs = os.openpty()
+        self.addCleanup(os.close, ours)
+        environment = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{silent.getsockname()[1]}",
+                       "no_proxy": "127.0.0.1", "DEBUGINFOD_CACHE_PATH": str(self.dir / "cache")}
+        view = subprocess.Popen([os.environ["STACKWELL"], "dump", "-i", self.recording],
+                                stdout=subprocess.DEVNULL, stderr=theirs,
+                                env=os.environ | environment)
+        os.close(theirs)
+        self.addCleanup(view.wait)
+        self.addCleanup(view.kill)
+        shown = b""
+        while b"\r" not in shown:
+            shown += os.read(ours, 100)
+        self.assertRegex(shown, rb"waiting for DEBUGINFOD_URLS: \d+ s")
+
     def test_both_from_debuginfod(self):
         server, environment = self.serve()
         self.assertEqual(dump(self.recording, **environment).names, ["private_work"])

@@ -10,7 +10,7 @@ from unwind.support import SOURCES, TOOLS, TestInFolder, output, shadow
 
 M32 = ["-m32", "-idirafter", "/usr/include/x86_64-linux-gnu"]
 NO_EH_FRAME = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
-UNSUPPORTED_RULE = "9"  # of enum stackwell_end
+BAD_FRAME, UNSUPPORTED_RULE = "6", "9"  # of enum stackwell_end
 COMPILED = ["prologues", "lazy_binding", "large_frame", "never_returns"]
 
 
@@ -80,7 +80,7 @@ class Cases(TestInFolder):
             with self.subTest(flags):
                 self.assert_exact(self.build("-fuse-ld=lld", *flags, compiler="clang"), *COMPILED)
 
-    # Tracing instructions cannot follow a realigned frame, so these four need the section.
+    # Tracing instructions cannot follow a frame that GCC has realigned, so these need the section.
     def test_no_eh_frame_header(self):
         self.assert_realigned(self.build("-Wl,--no-eh-frame-hdr"))
 
@@ -94,6 +94,12 @@ class Cases(TestInFolder):
 
     def test_debug_frame(self):
         self.assert_realigned(self.build("-g", "-gz", *NO_EH_FRAME))
+
+    def test_debug_frame_compressed_by_zstd(self):
+        program = self.build("-g", *NO_EH_FRAME)
+        output("objcopy", "--compress-debug-sections=zstd", program)
+        self.assertRegex(output("readelf", "-t", program), r"debug_frame\n(.*\n){3} +ZSTD")
+        self.assert_realigned(program)
 
     def test_debug_frame_in_a_split_file(self):
         program = self.build("-g", *NO_EH_FRAME)
@@ -125,6 +131,18 @@ class Cases(TestInFolder):
                 self.assertEqual((counts["differing"], counts["signals"], counts["threads"]),
                                  (0, 2, 2), text)
                 self.assertLess(counts["shorter"], counts["steps"] / 100, text)
+
+    def test_fibers_of_boost(self):
+        """The shadow stack does not follow a switch, so in the fiber only the root is judged."""
+        program, library = self.folder / "fibers", "libboost_context.so.1.74.0"
+        output("g++", "-O2", SOURCES / "fibers.cc", f"-l:{library}", "-Wl,-z,now", "-o", program)
+        counts, text = shadow(program, steps=3000)
+        self.assertGreater(counts["steps"] - counts["differing"] - counts["shorter"], 1000, text)
+        roots = re.findall(r"^differs: whole .*?([^/]+)\+\w+$", text, re.M)
+        self.assertEqual(roots, [library] * 3, text)
+        self.assertRegex(text, r"differs: whole \S*/fibers\+")
+        # Once it is on the other stack, a frame on the first may seem to lie the wrong way.
+        self.assertLessEqual(set(re.findall(r"^shorter: (\S+)", text, re.M)), {BAD_FRAME}, text)
 
     def test_retpolines(self):
         """A thunk's call of itself is no frame, though the shadow stack takes it for one."""

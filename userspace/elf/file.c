@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #define MAX_PROGRAM_HEADERS 1024
 
@@ -79,6 +80,29 @@ Elf_Data *elf_file_data(Elf_Scn *section)
 	}
 	data = elf_getdata(section, NULL);
 	return data && data->d_buf ? data : NULL;
+}
+
+u8 *elf_file_expand_zstd(Elf *elf, Elf_Scn *section, size_t *size)
+{
+	size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+	GElf_Chdr compression;
+	GElf_Shdr header;
+	Elf_Data *raw;
+	u8 *bytes;
+
+	if (!section || !gelf_getshdr(section, &header) || header.sh_size > MAX_SECTION_SIZE ||
+	    !gelf_getchdr(section, &compression) || compression.ch_type != COMPRESSED_BY_ZSTD ||
+	    compression.ch_size > MAX_SECTION_SIZE)
+		return NULL;
+	raw = elf_rawdata(section, NULL);
+	bytes = raw && raw->d_size > skipped ? malloc(compression.ch_size) : NULL;
+	if (bytes && ZSTD_decompress(bytes, compression.ch_size, (u8 *)raw->d_buf + skipped,
+				     raw->d_size - skipped) == compression.ch_size) {
+		*size = compression.ch_size;
+		return bytes;
+	}
+	free(bytes);
+	return NULL;
 }
 
 static bool program_header_at(Elf *elf, int index, GElf_Phdr *header)

@@ -348,7 +348,11 @@ static void open_debug_frame(struct frame_section *section, Elf *elf)
 		if (found)
 			elf_compress_gnu(found, 0, 0);
 	}
-	set_bytes(&section->entries, elf_file_data(found));
+	section->expanded = elf_file_expand_zstd(elf, found, &section->entries.size);
+	if (section->expanded)
+		section->entries.bytes = section->expanded;
+	else
+		set_bytes(&section->entries, elf_file_data(found));
 }
 
 void frame_section_init(struct frame_section *section, enum frame_section_kind kind, Elf *elf,
@@ -370,6 +374,7 @@ void frame_section_init(struct frame_section *section, enum frame_section_kind k
 void frame_section_deinit(struct frame_section *section)
 {
 	vector_free(&section->code.list);
+	free(section->expanded);
 	vector_free(&section->cies);
 	map_free(&section->cie_numbers);
 }

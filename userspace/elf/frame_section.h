@@ -44,6 +44,7 @@ struct frame_section {
 	u8 address_size;
 	u64 address;
 	struct cursor entries;
+	u8 *expanded; /* those, if they are its own */
 	struct cursor index; /* the sorted table of .eh_frame_hdr; may be empty */
 	u64 index_base; /* what its addresses are relative to */
 	struct code_segments code;

@@ -191,6 +191,12 @@ bool x86_state_merge(struct x86_state *state, const struct x86_state *other)
 	return memcmp(state, &before, sizeof(before)) != 0;
 }
 
+bool x86_state_has_switched_stacks(const struct x86_state *state)
+{
+	return !state->depth && !state->frame && !state->points[X86_BX] && !state->kept &&
+	       state->slot[SLOT_BP] > 0 && state->slot[SLOT_BX] > 0;
+}
+
 bool x86_state_is_in_frame(const struct x86_state *state, int word)
 {
 	return state->frame == 2 * word && state->slot[SLOT_BP] == state->frame;

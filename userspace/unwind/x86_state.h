@@ -40,6 +40,8 @@ bool x86_states_agree(const struct x86_state *state, const struct x86_state *oth
 void x86_state_apply(struct x86_state *state, const struct x86_instruction *instruction, int word);
 /* Leaves in @state what holds in @other too. Returns whether that changed it. */
 bool x86_state_merge(struct x86_state *state, const struct x86_state *other);
+/* Whether it has saved its caller's registers, and has gone on to a stack that it was given. */
+bool x86_state_has_switched_stacks(const struct x86_state *state);
 /* Whether the frame pointer points to a frame record. */
 bool x86_state_is_in_frame(const struct x86_state *state, int word);
 struct stackwell_rule x86_state_rule(const struct x86_state *state, const struct isa *isa);

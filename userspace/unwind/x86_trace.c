@@ -244,7 +244,8 @@ bool x86_is_retpoline(const struct code_bytes *function)
 
 static void note_tail_call(struct tracer *tracer, const struct x86_state *state)
 {
-	tracer->gives_up_frame |= state->depth == tracer->isa->word && tracer->has_used_stack;
+	tracer->gives_up_frame |= (state->depth == tracer->isa->word && tracer->has_used_stack) ||
+				  (tracer->is_from_entry && x86_state_has_switched_stacks(state));
 }
 
 static void visit(struct tracer *tracer, struct node *node)
@@ -256,7 +257,8 @@ static void visit(struct tracer *tracer, struct node *node)
 
 	node->length = instruction.length;
 	node->is_call = instruction.action == X86_CALL;
-	node->is_dispatch = instruction.action == X86_JUMP_INDIRECT && state.depth != word;
+	node->is_dispatch = instruction.action == X86_JUMP_INDIRECT && state.depth != word &&
+			    !x86_state_has_switched_stacks(&state);
 	tracer->suspects = node->suspects;
 	tracer->has_used_stack |= state.depth != word;
 	switch (instruction.action) {
@@ -599,6 +601,18 @@ static bool is_only_padding(const struct tracer *tracer)
 	return offset == tracer->size;
 }
 
+/* Boost.Context's "push rbp; jmp rbx" makes a fiber's function return to a call of _exit(). */
+static void paint_root_of_fibers(const struct code_bytes *gap, struct canvas *canvas)
+{
+	static const u8 root[] = { 0x55, 0xff, 0xe3, 0x48, 0x31, 0xff, DIRECT_CALL };
+	const u8 *found = memmem(gap->bytes, gap->end - gap->start, root, sizeof(root));
+	u64 start = found ? gap->start + (found - gap->bytes) : 0;
+
+	if (found)
+		canvas_paint_kind(canvas, start, start + sizeof(root) + sizeof(u32),
+				  STACKWELL_RULE_COROUTINE);
+}
+
 void x86_trace_paint(const struct isa *isa, const struct code_bytes *gap, struct canvas *canvas)
 {
 	struct tracer tracer = tracer_over(isa, gap);
@@ -613,6 +627,7 @@ void x86_trace_paint(const struct isa *isa, const struct code_bytes *gap, struct
 		canvas_paint_kind(canvas, gap->start, gap->end,
 				  STACKWELL_RULE_CALLER_FRAME_POINTER);
 	paint_and_free(&tracer, canvas);
+	paint_root_of_fibers(gap, canvas);
 }
 
 /* True of nearly all that have an empty entry, and told in half the time that a trace takes. */

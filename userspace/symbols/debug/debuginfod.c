@@ -4,14 +4,20 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/message.h"
 
 #define LIBRARY "libdebuginfod.so.1"
+#define PATIENCE_NS (NSEC_PER_SEC / 2)
 
 static void *client;
 static int (*find)(void *client, const unsigned char *id, int size, char **path);
+static u64 asked_at;
+static bool shows_progress;
 static bool has_failed; /* and is not asked again */
 
 bool debuginfod_is_wanted(void)
@@ -19,6 +25,31 @@ bool debuginfod_is_wanted(void)
 	const char *urls = getenv("DEBUGINFOD_URLS");
 
 	return urls && urls[strspn(urls, " ")];
+}
+
+/* A server that has not said how much will come gives a @total of 0 or less. */
+static int show_progress(void *asker, long done, long total)
+{
+	u64 waited = now_ns() - asked_at;
+
+	(void)asker;
+	if (waited < PATIENCE_NS)
+		return 0;
+	fprintf(stderr, "\033[Kwaiting for DEBUGINFOD_URLS: %llu s", waited / NSEC_PER_SEC);
+	if (total > 0)
+		fprintf(stderr, ", %ld of %ld KiB", done / 1024, total / 1024);
+	fputc('\r', stderr);
+	shows_progress = true;
+	return 0;
+}
+
+static void ask_for_progress(void *library)
+{
+	void (*set)(void *client, int (*show)(void *, long, long)) =
+		dlsym(library, "debuginfod_set_progressfn");
+
+	if (set && isatty(STDERR_FILENO))
+		set(client, show_progress);
 }
 
 static bool begin(void)
@@ -34,6 +65,8 @@ static bool begin(void)
 	if (has_failed)
 		warning("DEBUGINFOD_URLS is set, but %s cannot be loaded: install libdebuginfod1",
 			LIBRARY);
+	else
+		ask_for_progress(library);
 	return client;
 }
 
@@ -43,7 +76,11 @@ int debuginfod_fetch(const struct build_id *id)
 
 	if (!id->size || has_failed || !debuginfod_is_wanted() || (!client && !begin()))
 		return -1;
+	asked_at = now_ns();
 	result = find(client, id->bytes, (int)id->size, NULL);
+	if (shows_progress)
+		fputs("\033[K", stderr);
+	shows_progress = false;
 	/* A server that is down would cost its timeout for every file. */
 	if (result == -ECONNREFUSED || result == -EHOSTUNREACH || result == -ETIME) {
 		warning("no debug files from DEBUGINFOD_URLS: %s", strerror(-result));

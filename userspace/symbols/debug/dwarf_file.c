@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "elf/file.h"
 
-#define COMPRESSED_BY_ZSTD 2
 #define HUGE_PAGE (2UL << 20)
 #define MAX_EXPANDED_SIZE (4ULL << 30)
 
