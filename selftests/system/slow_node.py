@@ -6,6 +6,7 @@
 # fetch: conda nodejs=26
 """JavaScript's frames in each node, attached to one that was started without flags."""
 
+import os
 import re
 import subprocess
 from collections import Counter
@@ -46,12 +47,12 @@ class Attached:
         verdicts = Counter()
         for stack, count in self.stacks("--lines").items():
             self.assertRegex(stack, "^[^;]*;_start;")
-            # A sample has room to describe 512 new functions.
+            # A sample has room to describe 512 functions that are new to its CPU.
             verdict = "unnamed" if "[unknown]" in stack else expected in stack or stack[-300:]
             verdicts[verdict] += count
         print("#", self.VERSION, cold, hot, *more, dict(verdicts))
         self.assertLessEqual(verdicts.keys(), {True, "unnamed"})
-        self.assertLessEqual(verdicts["unnamed"], cold // 500)
+        self.assertLessEqual(verdicts["unnamed"], os.cpu_count() * (cold // 500))
         self.assertGreater(verdicts[True], 10)
 
         self.record(f"--no-runtimes -e cpu-clock:u -F 19 --duration 2 -p {node.pid}")
