@@ -17,17 +17,14 @@ class Server(RecordTest):
         # The guest's clock jumps while it waits for the host's files.
         for library in prefix.glob("lib/libnode.so.*"):
             library.read_bytes()
-        # The recorder has no CPU of its own here, and waits only a second for node's file.
-        node = self.start("nice", "-n19", prefix / "bin/node", SOURCES / "shop.js",
-                          stdout=subprocess.PIPE)
+        node = self.start(prefix / "bin/node", SOURCES / "shop.js", stdout=subprocess.PIPE)
         self.assertEqual(node.stdout.readline(), "ready\n")
-        summary = self.record(f"-e cpu-clock -F 999 --duration 6 -p {node.pid}")
+        summary = self.record(f"--duration 3 -p {node.pid}")
         node.kill()
         whole = sum(count for stack, count in self.folded()
                     if "[broken" not in stack and "[truncated" not in stack)
         named = unnamed = 0
-        # Stacks are copied until node's tables are loaded, and a copy has no names.
-        for stack, count in self.folded("--frames", "program", "--time", "50%-100%"):
+        for stack, count in self.folded("--frames", "program"):
             named += count * len(re.findall(r"[^;] \([^;()]+\)(?=;|$)|;RegExp /", stack))
             unnamed += count * len(re.findall(r"\[(?:unknown|generated code)]", stack))
         print("#", version, summary.replace("\n", "\n# "), named, "named,", unnamed, "not")

@@ -229,6 +229,20 @@ bool catalog_seek_interpreter(struct catalog *catalog, u32 pid)
 	return seek_interpreter(catalog, &origin);
 }
 
+bool catalog_may_name_code(const struct catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->files.list.count; i++) {
+		const struct code_file *file = catalog->files.list.items[i];
+		const struct known_interpreter *known =
+			runtimes_of_file(&catalog->files.runtimes, file->id);
+
+		if (known ? known->recipe->flags & STACKWELL_RECIPE_NAMES_CODE :
+			    if_awaited(&file->for_names) && interpreter_is_likely(file->path))
+			return true;
+	}
+	return false;
+}
+
 void catalog_queue_c_library(struct catalog *catalog)
 {
 	const u64 addresses[] = { (uintptr_t)gnu_get_libc_version, getauxval(AT_BASE),

@@ -55,6 +55,8 @@ void catalog_queue_c_library(struct catalog *catalog);
 /* Asks for the recipe of what looks like an interpreter in a process. Returns whether it has one.
  */
 bool catalog_seek_interpreter(struct catalog *catalog, u32 pid);
+/* Whether some file has a recipe that names generated code, or is being read and may have one. */
+bool catalog_may_name_code(const struct catalog *catalog);
 /* Names those that were sampled and have no recipe, and why. */
 void catalog_explain_interpreters(const struct catalog *catalog);
 /* Counts all that have been read as sampled. */

@@ -20,6 +20,8 @@
 #define SWEEP_NS NSEC_PER_SEC
 /* For compiling tables before the start. */
 #define PRELOAD_NS NSEC_PER_SEC
+/* For a target whose generated code has no names in a copied stack. */
+#define RUNTIME_PRELOAD_NS (10 * NSEC_PER_SEC)
 /* From the last work on a file until it is let go, and its mount is free. */
 #define RELEASE_NS (100 * NSEC_PER_MSEC)
 #define SWITCH_RETRY_NS (20 * NSEC_PER_MSEC)
@@ -80,12 +82,20 @@ static int end_piece(u64 end_time)
 		       record_file_close(recorder.file, recorder.options->quiet);
 }
 
+static u64 patience_for_tables(void)
+{
+	bool is_attached = recorder.sampler.config.scope != STACKWELL_SCOPE_CPUS;
+
+	return is_attached && catalog_may_name_code(&recorder.catalog) ? RUNTIME_PRELOAD_NS :
+									 PRELOAD_NS;
+}
+
 static void preload_tables(void)
 {
 	const struct target *target = &recorder.options->target;
 	struct catalog *catalog = &recorder.catalog;
 	AUTO_FREE id_list tasks = { 0 };
-	u64 deadline;
+	u64 began;
 
 	for (size_t i = 0; i < target->pids.count; i++)
 		*vector_push(&tasks) = target->pids.items[i];
@@ -97,8 +107,8 @@ static void preload_tables(void)
 	catalog_queue_c_library(catalog);
 	for (size_t i = 0; i < tasks.count; i++)
 		catalog_queue_thread(catalog, tasks.items[i]);
-	deadline = now_ns() + PRELOAD_NS;
-	while (files_are_loading(&catalog->files) && now_ns() < deadline) {
+	began = now_ns();
+	while (files_are_loading(&catalog->files) && now_ns() - began < patience_for_tables()) {
 		files_wait(&catalog->files);
 		files_collect(&catalog->files, false);
 	}

@@ -54,7 +54,9 @@ const char *language_name(enum language language)
 
 const char *short_file_name(const char *path)
 {
-	return *path == '(' || *path == '<' ? path : basename(path);
+	return *path == '(' || *path == '<' || !strncmp(path, "node:", strlen("node:")) ?
+		       path :
+		       basename(path);
 }
 
 const char *loss_name(unsigned int loss)

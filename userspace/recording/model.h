@@ -134,7 +134,7 @@ struct losses {
 const char *end_reason_name(unsigned int end);
 const char *loss_name(unsigned int loss);
 const char *language_name(enum language language);
-/* Without its folder. "(eval at /srv/shop.rb:3)" and "<string>" are no paths, and stay whole. */
+/* Without its folder. "(eval at /srv/shop.rb:3)", "<string>" and "node:fs/promises" stay whole. */
 const char *short_file_name(const char *path);
 
 #endif
