@@ -77,7 +77,7 @@ HOT_INLINE bool scattered_cell_holds(struct walk_env *env, const struct cell *ce
 		      cell->value);
 }
 
-/* Whether the object is still the same. If not, the identity's place is freed. */
+/* Whether the object is still the same. If not, the identity's place is freed, with its cells. */
 HOT_INLINE bool identity_compare(struct identities *known, struct identity *identity,
 				 struct walk_env *env)
 {
@@ -86,7 +86,7 @@ HOT_INLINE bool identity_compare(struct identities *known, struct identity *iden
 
 	for (; cell < end; cell++) {
 		if (unlikely(!scattered_cell_holds(env, cell))) {
-			*identity = (struct identity){ 0 };
+			identity->key = identity->used_at = 0;
 			return false;
 		}
 	}
@@ -186,17 +186,21 @@ static inline struct identity *identities_add(struct identities *known, u64 tag,
 					      const struct cell *cells, u32 count)
 {
 	struct identity *places = identities_places(known, tag), *oldest = places;
+	u32 first;
 
 	for (u32 i = 1; i < IDENTITY_WAYS; i++)
 		oldest = places[i].used_at < oldest->used_at ? &places[i] : oldest;
+	first = count <= oldest->nr_cells ? oldest->first_cell : known->nr_cells;
 	if (oldest->used_at >= known->walk_began_at || count > MAX_CELLS_OF_IDENTITY ||
-	    count > IDENTITY_CELLS - known->nr_cells)
+	    count > IDENTITY_CELLS - first)
 		return NULL;
+	if (count > oldest->nr_cells)
+		known->nr_cells += count;
 	*oldest = (struct identity){ tag,	    finding->key,	  known->walk_began_at,
-				     finding->note, finding->frame_bytes, known->nr_cells,
+				     finding->note, finding->frame_bytes, first,
 				     count };
 	for (u32 i = 0; i < count; i++)
-		known->cells[known->nr_cells++] = cells[i];
+		known->cells[first + i] = cells[i];
 	return oldest;
 }
 

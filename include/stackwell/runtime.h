@@ -97,19 +97,22 @@ static inline void runtime_set_registers(const struct thread_runtime *runtime, u
 		r[i] = 0;
 }
 
-/* Runs that entry, unless it has been run. @frame is any of the thread's native ones. */
-static inline int runtime_head(struct thread_runtime *runtime, const struct frame *frame)
+OUT_OF_LINE int runtime_run_head(struct thread_runtime *runtime, const struct frame *frame)
 {
 	u64 r[STACKWELL_RECIPE_REGISTERS];
 
-	if (runtime->has_run_head)
-		return runtime->head_end;
 	runtime_set_registers(runtime, r, frame);
 	runtime->evaluator.log = NULL;
 	runtime->head_end = recipe_run(&runtime->evaluator, STACKWELL_ENTRY_HEAD, r);
 	runtime->head = (struct frame){ r[1], r[2], r[3], r[4], 0 };
 	runtime->has_run_head = true;
 	return runtime->head_end;
+}
+
+/* Runs that entry, unless it has been run. @frame is any of the thread's native ones. */
+HOT_INLINE int runtime_head(struct thread_runtime *runtime, const struct frame *frame)
+{
+	return runtime->has_run_head ? runtime->head_end : runtime_run_head(runtime, frame);
 }
 
 #endif

@@ -199,9 +199,12 @@ HOT_INLINE bool code_is_known(const struct code *code)
 	return code->state == CODE_HAS_RULE || code->state == CODE_LACKS_TABLE;
 }
 
-/* The step for RULE_BY_RECIPE, from the frame whose word is the last of @count. */
-static inline int walk_step_by_recipe(const struct isa *isa, struct walk *walk, struct frame *frame,
-				      u32 count)
+/*
+ * The step for RULE_BY_RECIPE, from the frame whose word is the last of walk->nr_words. It goes on
+ * through further such frames, while there are fewer words than @stop and no join is due.
+ */
+OUT_OF_LINE int walk_by_recipe(const struct isa *isa, struct walk *walk, struct frame *frame,
+			       u32 stop, u64 next_join)
 {
 	struct thread_runtime *runtime = walk->runtime;
 
@@ -210,8 +213,20 @@ static inline int walk_step_by_recipe(const struct isa *isa, struct walk *walk, 
 		runtime->identities->clock += runtime->checkpoints_passed != walk->nr_checkpoints;
 		runtime->checkpoints_passed = walk->nr_checkpoints;
 	}
-	return code_step(isa, runtime, &walk->unwinder, frame, &walk->words[count - 1],
-			 &walk->repeatable);
+	for (;;) {
+		int result = code_step(isa, runtime, &walk->unwinder, frame,
+				       &walk->words[walk->nr_words - 1], &walk->repeatable);
+		const struct code *code;
+
+		if (result != WALK_GOES_ON || walk->nr_words >= stop || frame->sp >= next_join ||
+		    frame->flags & FRAME_INTERRUPTED)
+			return result;
+		code = env_code(walk->unwinder.memory.env, frame->pc - 1);
+		if (code->state != CODE_HAS_RULE || code->rule.kind != RULE_BY_RECIPE ||
+		    code->wants_sp)
+			return result;
+		walk->words[walk->nr_words++] = code->word + 1;
+	}
 }
 
 HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, struct frame frame, u32 *count)
@@ -287,8 +302,13 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, struct fram
 		result = step(isa, unwinder, &frame, &code->rule, code->in_file);
 		if (likely(result == WALK_GOES_ON))
 			continue;
-		if (code->rule.kind == RULE_BY_RECIPE && runtime_steps_code(walk->runtime))
-			result = walk_step_by_recipe(isa, walk, &frame, *count);
+		if (code->rule.kind == RULE_BY_RECIPE && runtime_steps_code(walk->runtime)) {
+			walk->nr_words = *count;
+			result = walk_by_recipe(isa, walk, &frame,
+						next_checkpoint < limit ? next_checkpoint : limit,
+						next_join);
+			*count = walk->nr_words;
+		}
 		if (result != WALK_GOES_ON)
 			return result;
 	}

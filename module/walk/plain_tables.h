@@ -8,7 +8,8 @@
 
 #include <linux/mm.h>
 
-/* A program's objects are mostly in its heap and among its mappings, which this bit tells apart. */
+/* A program's objects are mostly in its heap and among its mappings, which this bit tells apart.
+ * A JVM's lie in several neighbouring gigabytes on each side. */
 #define PLAIN_SIDE_SHIFT 45
 
 /* The last tables of middle level that were found. All zeros is none. */
@@ -16,7 +17,7 @@ struct plain_tables {
 	struct plain_side {
 		unsigned long last_address;
 		const unsigned long *table;
-	} sides[2];
+	} sides[4];
 };
 
 struct plain_entry {
@@ -73,7 +74,7 @@ static __always_inline pmd_t *plain_tables_find_pmd(unsigned long address)
 static inline struct plain_side *plain_tables_side(struct plain_tables *tables,
 						   unsigned long address)
 {
-	return &tables->sides[(address >> PLAIN_SIDE_SHIFT) % ARRAY_SIZE(tables->sides)];
+	return &tables->sides[(address >> (PLAIN_SIDE_SHIFT - 1) & 2) | (address >> PUD_SHIFT & 1)];
 }
 
 static inline bool plain_tables_are_near(struct plain_tables *tables, unsigned long address)

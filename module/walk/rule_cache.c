@@ -93,7 +93,7 @@ static const struct code *left_to_recipe(struct walk_env *env, u64 word)
 	return &env->uncached;
 }
 
-static const struct code *compute(struct walk_env *env, u64 address)
+static noinline const struct code *compute(struct walk_env *env, u64 address)
 {
 	static const struct stackwell_rule frame_pointer = { .kind = STACKWELL_RULE_FRAME_POINTER };
 	static const struct stackwell_rule none = { .kind = STACKWELL_RULE_NONE };
@@ -105,8 +105,7 @@ static const struct code *compute(struct walk_env *env, u64 address)
 
 	if (env->recipe)
 		word = frame_word_in_runtime(env->recipe->number, STACKWELL_FRAME_OFFSET(key));
-	if (env->recipe ? recipe_has_code_at(env->recipe, STACKWELL_FRAME_OFFSET(key)) :
-			  !file && runtime_names_code(&env->runtime))
+	if (env->recipe && recipe_has_code_at(env->recipe, STACKWELL_FRAME_OFFSET(key)))
 		return left_to_recipe(env, word);
 	if (file && !env->frame_pointers) {
 		u32 index = STACKWELL_FRAME_OFFSET(key) >> STACKWELL_TABLE_SHIFT;
@@ -147,5 +146,7 @@ const struct code *sw_rule_cache_find(struct walk_env *env, u64 address)
 		if (env_knows_code(env, address, &code))
 			return code;
 	}
+	if (!env->file && runtime_names_code(&env->runtime))
+		return left_to_recipe(env, frame_word_of_address(address));
 	return compute(env, address);
 }

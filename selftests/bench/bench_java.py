@@ -18,15 +18,17 @@ MOST_ADDED_TO_SMALL = 7.5
 MOST_GROWTH = 1.15
 CLASSES, SOURCES = (capture(TOP / "selftests/guest/fetch", what).strip()
                     for what in ("java", "java-sources"))
-STEADY = "awk 'BEGIN { while (i++ < 10000000) x += i }'"
+# At this rate, what an interrupt costs stands out of the noise.
+FAST = 20000
+STEADY = "awk 'BEGIN { while (i++ < 4000000) x += i }'"
 COST = f"""
 javac -version; {STEADY}; ours -- true 2>/dev/null
 timed empty ours -- true
 timed steady-alone {STEADY}
-timed steady ours -- {STEADY}
+timed steady ours -F {FAST} -- {STEADY}
 timed small ours -- javac -nowarn -d classes {SOURCES}/*.java
 timed large ours -- javac -nowarn -d classes $(find {SOURCES} -name '*.java')
-theirs() {{ perf record -q -B -N -F 999 -g "$@"; }}
+theirs() {{ perf record -q -B -N -F {FAST} -g "$@"; }}
 theirs -- true
 timed perf-empty theirs -- true
 timed perf theirs -- {STEADY}
@@ -55,9 +57,9 @@ def report_cost() -> bool:
     samples, spent = account("steady")
     start = took("empty") - account("empty")[1]
     interrupt = (took("steady") - took("steady-alone") - start - spent) / samples
-    theirs = 100 * ((took("perf") - took("perf-empty")) / took("steady-alone") - 1)
-    print(f"An interrupt costs {interrupt:.0f} besides. perf -g adds {theirs:.1f}% to a loop.")
-    print(f"{'javac':8}{'alone':>7}{'adds':>10}{'whole':>9}")
+    theirs = (took("perf") - took("perf-empty") - took("steady-alone")) / samples
+    print(f"An interrupt costs {interrupt:.0f} besides. A sample of perf -g costs {theirs:.0f}.")
+    print(f"{'javac':8}{'alone':>7}{'adds':>10}{'whole':>9}{'to perf':>9}")
     holds = True
     for run, most in ("large", MOST_ADDED), ("small", MOST_ADDED_TO_SMALL):
         samples, spent = account(run)
@@ -65,8 +67,8 @@ def report_cost() -> bool:
         alone = took(run) - took("empty") - cost
         whole = float(re.findall(r"([\d.]+)% whole, 0 lost", (SHARE / f"{run}.log").read_text())[0])
         met = 100 * cost / alone <= most and whole >= 99
-        print(f"{run:8}{alone / 1e9:7.2f}{100 * cost / alone:9.2f}%{whole:8.2f}%",
-              "" if met else " MISSED")
+        print(f"{run:8}{alone / 1e9:7.2f}{100 * cost / alone:9.2f}%{whole:8.2f}%"
+              f"{cost / samples / theirs:9.1f}", "" if met else " MISSED")
         holds &= met
     return holds
 

@@ -188,11 +188,12 @@ static bool get_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
 }
 
 static void name_stubs(struct stubs *stubs, struct symbol_table *table, Elf_Data *relocations,
-		       struct symbol_section *symbols, const struct symbol_table *indirect)
+		       int first, struct symbol_section *symbols,
+		       const struct symbol_table *indirect)
 {
 	GElf_Rela relocation;
 
-	for (int i = 0; get_relocation(relocations, i, &relocation); i++) {
+	for (int i = first; get_relocation(relocations, i, &relocation); i++) {
 		u64 slot = relocation.r_offset, index = GELF_R_SYM(relocation.r_info);
 		struct symbol target = { 0 };
 		GElf_Sym symbol;
@@ -213,6 +214,21 @@ static void name_stubs(struct stubs *stubs, struct symbol_table *table, Elf_Data
 	}
 }
 
+/* A large library's relocations begin with a hundred thousand that name nothing. */
+static int count_relative(Elf *elf, u64 section_address)
+{
+	GElf_Shdr header;
+	Elf_Data *dynamic = elf_file_data(elf_file_section_of_type(elf, SHT_DYNAMIC, &header));
+	u64 address = 0, count = 0;
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
+		address = entry.d_tag == DT_RELA ? entry.d_un.d_ptr : address;
+		count = entry.d_tag == DT_RELACOUNT ? entry.d_un.d_val : count;
+	}
+	return address == section_address && count <= INT32_MAX ? (int)count : 0;
+}
+
 void plt_add_stubs(struct symbol_table *table, Elf *elf, const struct symbol_table *indirect)
 {
 	struct symbol_section symbols = symbol_section_open(elf, SHT_DYNSYM);
@@ -231,7 +247,8 @@ void plt_add_stubs(struct symbol_table *table, Elf *elf, const struct symbol_tab
 		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_ALLOC) &&
 		    (header.sh_type == SHT_RELA || header.sh_type == SHT_REL) &&
 		    (data = elf_file_data(section)))
-			name_stubs(&stubs, table, data, &symbols, indirect);
+			name_stubs(&stubs, table, data, count_relative(elf, header.sh_addr),
+				   &symbols, indirect);
 	}
 	/* Each stub ends where the next begins, if that is sooner. */
 	spans_flatten(&stubs.spans);

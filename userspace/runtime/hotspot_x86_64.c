@@ -12,6 +12,8 @@
 #define ONLY_RECORD (NOTE_WHOLE_FRAME + FRAME_RECORD_BYTES)
 #define UNKNOWN conclusion(NOTE_OF(WAY_UNKNOWN))
 
+/* These bits of its first byte tell what an instruction could be. */
+#define OPCODE_GROUP 0xf8
 #define MAX_PROLOGUE_BYTES 160
 #define MAX_DECODED_BYTES 512
 #define MAX_ADAPTER_BYTES 320
@@ -79,31 +81,46 @@ static void prologue(void)
 	label_place(done);
 }
 
+/* Jumps if @pattern is at @offset from PC. It looks only if SCRATCH is @hint, which is cheaper. */
+static void jump_if_hinted(s64 hint, s64 offset, const char *pattern, struct label to)
+{
+	struct label other = label_new();
+
+	jump_if_unequal(SCRATCH, ZERO, hint, other);
+	jump_if_bytes(offset ? PC : CODE_AT_PC, offset, pattern, to);
+	label_place(other);
+}
+
 /* A thread that stops for a safepoint as it returns has such a return address too. */
 static void epilogue(struct hotspot *vm)
 {
-	/* "mov [r15 + saved_exception_pc], r10; jmp" ends the way to that safepoint. */
-	u64 poll = 0xe90000000097894dULL |
-		   (u64)hotspot_offset(vm, "JavaThread::_saved_exception_pc") << 24;
+	u32 saved_pc = hotspot_offset(vm, "JavaThread::_saved_exception_pc");
+	/* "mov [r15 + saved_pc], r10; jmp" ends the way to that safepoint. */
+	AUTO_FREE char *poll =
+		xasprintf("4d 89 97 %02x %02x 00 00 e9", saved_pc % 256, saved_pc / 256 % 256);
 	struct label done = label_new(), frameless = conclusion(FRAMELESS);
 
-	jump_if_bytes(PC, -5, "48 83 c4 ?? 5d", frameless);
-	jump_if_bytes(PC, -8, "48 81 c4 ?? ?? 00 00 5d", frameless);
-	jump_if_at_pc("41 85 02 c3", frameless);
+	load_part(SCRATCH, PC, -1, 1);
+	jump_if_hinted(0x5d, -5, "48 83 c4 ?? 5d", frameless);
+	jump_if_hinted(0x5d, -8, "48 81 c4 ?? ?? 00 00 5d", frameless);
+	if (vm->version < 17)
+		jump_if_at_pc("41 85 02 c3", frameless);
 	jump_if_return(done);
-	jump_if_at_pc("5d", conclusion(ONLY_RECORD));
-	jump_if_at_pc("c3", frameless);
-	jump_if_at_pc("0f 8? ?? ?? ?? ?? c3", frameless);
-	jump_if_at_pc("75 ?? c3", frameless);
 	/* A native method's wrapper looks for a safepoint and an exception after its "leave". */
-	jump_if_bytes(PC, -1, "c9 49 8? 7f 08", frameless);
-	jump_if_bytes(PC, -1, "c9 41 f6 47", frameless);
-	jump_if_bytes(PC, -6, "c9 41 f6 47", frameless);
-	jump_if_bytes(PC, 5, "0f 85 01 00 00 00 c3 e9", frameless);
-	jump_if_code(CODE_AT_PC, 0, poll, ~0ULL, frameless);
-	jump_if_code(PC, -7, poll, ~0ULL, frameless);
-	jump_if_code(PC, 7, poll, ~0ULL, frameless);
-	jump_if_code(PC, 10, poll, ~0ULL, frameless);
+	jump_if_hinted(0xc9, 0, "49 8? 7f 08", frameless);
+	jump_if_hinted(0xc9, 0, "41 f6 47", frameless);
+	mask(SCRATCH, CODE_AT_PC, 0xff);
+	jump_if_equal(SCRATCH, ZERO, 0x5d, conclusion(ONLY_RECORD));
+	jump_if_equal(SCRATCH, ZERO, 0xc3, frameless);
+	jump_if_hinted(0x0f, 0, "0f 8? ?? ?? ?? ?? c3", frameless);
+	jump_if_hinted(0x75, 0, "75 ?? c3", frameless);
+	jump_if_hinted(0x74, -6, "c9 41 f6 47", frameless);
+	jump_if_hinted(0xe9, -7, poll, frameless);
+	mask(SCRATCH, CODE_AT_PC, 0xffff);
+	jump_if_hinted(0x8349, 5, "0f 85 01 00 00 00 c3 e9", frameless);
+	jump_if_hinted(0x894d, 0, poll, frameless);
+	jump_if_hinted(0x8d4c, 7, poll, frameless);
+	jump_if_hinted(0xba49, 10, poll, frameless);
 	label_place(done);
 }
 
@@ -138,13 +155,15 @@ static void add_saved_registers(void)
 {
 	static const struct {
 		u64 value, bits;
-		u8 length; /* or with @has_operand, up to the ModRM byte */
+		u8 length; /* or with @has_operand, up to the ModRM byte; 0 to stop */
 		int freed;
 		bool has_operand;
 		u8 amount_bytes; /* of an immediate that @freed is the sign of */
 	} known[] = {
 		{ 0x8948, 0xfdf8, 2, .has_operand = true }, /* mov */
 		{ 0x8d48, 0xfff8, 2, .has_operand = true }, /* lea */
+		{ 0x5d00c48348, 0xff00ffffff, .length = 0 }, /* the epilogue */
+		{ 0x5d00000000c48148, 0xff00000000ffffff, .length = 0 },
 		{ 0x58, 0xf8, 1, .freed = 8 },
 		{ 0x5841, 0xf8ff, 2, .freed = 8 },
 		{ 0x50, 0xf8, 1, .freed = -8 },
@@ -164,6 +183,7 @@ static void add_saved_registers(void)
 		{ 0x2404000000c4, 0xff07000000ff, 4, .has_operand = true },
 		{ 0x24040000000062, 0xff0700000000ff, 5, .has_operand = true },
 	};
+	static const u8 groups[] = { 0x48, 0x40, 0xe8, 0x58, 0x50, 0xc0, 0xf8, 0x60 };
 	struct label again, done = label_new(), operand = label_new(), cases[ARRAY_SIZE(known)];
 	struct label nothing = label_new();
 
@@ -172,12 +192,25 @@ static void add_saved_registers(void)
 	again = label_here();
 	jump_unless_below(CURSOR, PC, MAX_DECODED_BYTES, done);
 	peek(CODE_AT_PC, CURSOR, 0);
-	jump_if_at_pc("48 83 c4 ?? 5d", done);
-	jump_if_at_pc("48 81 c4 ?? ?? ?? ?? 5d", done);
+	mask(SCRATCH, CODE_AT_PC, OPCODE_GROUP);
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
-		jump_if_code(CODE_AT_PC, 0, known[i].value, known[i].bits, cases[i] = label_new());
+		cases[i] = known[i].length ? label_new() : done;
+	for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
+		struct label other = label_new();
+
+		jump_if_unequal(SCRATCH, ZERO, groups[i], other);
+		for (size_t k = 0; k < ARRAY_SIZE(known); k++) {
+			if ((known[k].value & OPCODE_GROUP) == groups[i])
+				jump_if_code(CODE_AT_PC, 0, known[k].value, known[k].bits,
+					     cases[k]);
+		}
+		jump(done);
+		label_place(other);
+	}
 	jump(done);
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		if (!known[i].length)
+			continue;
 		label_place(cases[i]);
 		set(CURSOR, CURSOR, known[i].length);
 		if (known[i].has_operand)
