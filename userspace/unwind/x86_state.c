@@ -188,6 +188,7 @@ bool x86_state_merge(struct x86_state *state, const struct x86_state *other)
 		if (state->slot[i] != other->slot[i])
 			lose_slot(state, i);
 	}
+	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): its union has no padding */
 	return memcmp(state, &before, sizeof(before)) != 0;
 }
 
