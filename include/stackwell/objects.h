@@ -54,7 +54,7 @@ OUT_OF_LINE int object_ask_for_key(struct thread_runtime *runtime, struct runtim
 				   u64 hash, struct identity **identity)
 {
 	struct evaluator *evaluator = &runtime->evaluator;
-	u64 r[STACKWELL_RECIPE_REGISTERS], tag = hash + runtime->edition;
+	u64 r[STACKWELL_RECIPE_REGISTERS], tag = hash + runtime->scope;
 	struct identities *known = runtime->identities;
 	struct unplaced *unplaced = &known->unplaced[runtime_hash(tag, NR_UNPLACED)];
 	bool had_tried_in_vain = evaluator->has_tried_in_vain;
@@ -100,7 +100,7 @@ HOT_INLINE int object_identify(struct thread_runtime *runtime, struct runtime_ob
 	u64 hash = recipe_mix(recipe_mix(runtime->image, object->words[0]), object->words[1]);
 	struct memory *log = runtime->evaluator.log;
 	struct identities *known = runtime->identities;
-	struct identity *identity = identities_find(known, hash + runtime->edition, log->env);
+	struct identity *identity = identities_find(known, hash + runtime->scope, log->env);
 
 	*is_new = true;
 	if (likely(identity)) {

@@ -39,7 +39,8 @@ struct thread_runtime {
 
 	/* Its host sets these before a walk. */
 	u64 image;
-	u64 edition; /* identities that were found under another are not used */
+	u64 scope; /* identities that were found in another are not used */
+	u64 edition; /* nor are memos or descriptions of another */
 	struct identities *identities;
 	struct described *described;
 	u8 *descriptions; /* where the next segment goes */

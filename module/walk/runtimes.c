@@ -20,8 +20,7 @@ static u64 edition_of(const struct walk_env *env)
 {
 	u32 period = READ_ONCE(env->mappings.lookup.files->sweeps) / STACKWELL_DESCRIPTION_SWEEPS;
 
-	return recipe_mix(recipe_mix(period, env->runtime.base),
-			  env->runtime.evaluator.recipe->ordinal);
+	return recipe_mix(period, env->runtime.scope);
 }
 
 static bool adopt(struct walk_env *env, struct sample *sample, const struct mapping *mapping)
@@ -36,6 +35,7 @@ static bool adopt(struct walk_env *env, struct sample *sample, const struct mapp
 		      min(env->walk.max_frames, env->walk.max_steps));
 	runtime->thread_pointer = sw_arch_thread_pointer(current);
 	runtime->image = env->image;
+	runtime->scope = recipe_mix(runtime->base, recipe->ordinal);
 	runtime->edition = edition_of(env);
 	runtime->identities = &cpu->identities;
 	runtime->described = &cpu->described;

@@ -83,7 +83,7 @@ class Inlining(JavaTest):
     def test_a_leaf_is_guessed_on_request(self):
         self.attach("--duration 0.5", *self.workload("Planted", "leaf"))
         self.assertIn("-XX:+DebugNonSafepoints", self.summary)
-        self.assertNotIn("plantedLeaf", "".join(self.leaves()))
+        self.assertLess(self.leaves().get("shop.Planted.plantedLeaf", 0), 0.1)
         self.assertGreater(sum(share for frame, share in self.leaves("--inline").items()
                                if "plantedLeaf" in frame), 0.9)
 

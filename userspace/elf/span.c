@@ -2,6 +2,7 @@
 #include "elf/span.h"
 
 #include <stdint.h>
+#include <string.h>
 
 #include "base/sort.h"
 
@@ -69,34 +70,40 @@ void spans_flatten(struct spans *spans)
 	*spans = flat;
 }
 
+/* Adds to @pieces what @spans leave of @span. */
+static void add_uncovered(struct spans *pieces, const struct spans *spans, const struct span *span)
+{
+	const struct span *all = spans->list.items;
+	size_t next = count_up_to_address(all, spans->list.count, sizeof(*all), span->start);
+	u64 from = next ? span_end(&all[next - 1]) : 0;
+
+	for (; next < spans->list.count && all[next].start < span_end(span); next++) {
+		add_piece(pieces, span, from, all[next].start);
+		from = span_end(&all[next]);
+	}
+	add_piece(pieces, span, from, UINT64_MAX);
+}
+
+/* As a rule few are added to very many, so those are moved in runs, from the last on. */
 void spans_fill_gaps(struct spans *spans, struct spans *lower)
 {
-	struct spans merged = { 0 };
-	size_t below = 0;
-	u64 from = 0;
+	size_t unmoved = spans->list.count;
+	struct spans pieces = { 0 };
 
-	if (!lower->list.count) {
-		vector_free(&lower->list);
-		return;
-	}
-	vector_reserve(&merged.list, spans->list.count + lower->list.count);
-	for (size_t i = 0; i <= spans->list.count; i++) {
-		const struct span *upper = i < spans->list.count ? &spans->list.items[i] : NULL;
-		u64 to = upper ? upper->start : UINT64_MAX;
+	for (size_t i = 0; i < lower->list.count; i++)
+		add_uncovered(&pieces, spans, &lower->list.items[i]);
+	vector_reserve(&spans->list, unmoved + pieces.list.count);
+	spans->list.count += pieces.list.count;
+	for (size_t left = pieces.list.count; left; left--) {
+		struct span *all = spans->list.items, piece = pieces.list.items[left - 1];
+		size_t before = count_up_to_address(all, unmoved, sizeof(*all), piece.start);
 
-		for (; below < lower->list.count; below++) {
-			add_piece(&merged, &lower->list.items[below], from, to);
-			if (span_end(&lower->list.items[below]) > to)
-				break;
-		}
-		if (upper) {
-			*vector_push(&merged.list) = *upper;
-			from = span_end(upper);
-		}
+		memmove(all + before + left, all + before, (unmoved - before) * sizeof(*all));
+		all[before + left - 1] = piece;
+		unmoved = before;
 	}
 	vector_free(&lower->list);
-	vector_free(&spans->list);
-	*spans = merged;
+	vector_free(&pieces.list);
 }
 
 const struct span *spans_find(const struct spans *spans, u64 address)

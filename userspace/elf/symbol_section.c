@@ -12,7 +12,8 @@ static void set_contents(struct symbol_section *section, Elf *elf, Elf_Data *sym
 	if (section->damaged)
 		return;
 	section->symbols = symbols;
-	section->count = (int)(symbols->d_size / gelf_fsize(elf, ELF_T_SYM, 1, EV_CURRENT));
+	section->symbol_size = gelf_fsize(elf, ELF_T_SYM, 1, EV_CURRENT);
+	section->count = (int)(symbols->d_size / section->symbol_size);
 	section->strings = strings->d_buf;
 	section->strings_size = last + 1 - section->strings;
 }

@@ -10,6 +10,7 @@ struct symbol_section {
 	Elf_Data *versions; /* or NULL */
 	const char *strings;
 	size_t strings_size; /* up to the last terminator */
+	size_t symbol_size;
 	int count;
 	bool damaged;
 };

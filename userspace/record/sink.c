@@ -184,12 +184,17 @@ u32 sink_kernel_location(struct sink *sink, u64 address, bool is_return, u64 tim
 }
 
 static u32 named_location(struct sink *sink, const struct object *object, const char *name,
-			  u32 line)
+			  u32 line, struct numbered_function *known)
 {
-	u64 start = (u64)intern(&sink->program_names, name, strlen(name)) << 32;
 	u32 number;
+	u64 start;
 
-	if (add_location(sink, writer_object(sink->writer, object), start | line, false, &number))
+	if (!known->object)
+		*known = (struct numbered_function){ writer_object(sink->writer, object),
+						     intern(&sink->program_names, name,
+							    strlen(name)) };
+	start = (u64)known->name << 32;
+	if (add_location(sink, known->object, start | line, false, &number))
 		writer_name(sink->writer, number, &(struct function_name){ name, start, false });
 	return number;
 }
@@ -199,10 +204,11 @@ static u32 generated_location(struct sink *sink, const char *name, bool is_inter
 	const struct object code = { OBJECT_FILE, "[generated]", .has_names = true,
 				     .is_interpreter = is_interpreter };
 
-	return named_location(sink, &code, name, 0);
+	return named_location(sink, &code, name, 0, &(struct numbered_function){ 0 });
 }
 
-u32 sink_program_location(struct sink *sink, const struct program_function *function, u32 line)
+u32 sink_program_location(struct sink *sink, const struct program_function *function, u32 line,
+			  struct numbered_function *known)
 {
 	const struct object source = { OBJECT_FILE,
 				       function->file ?: C_METHODS_PATH,
@@ -214,7 +220,7 @@ u32 sink_program_location(struct sink *sink, const struct program_function *func
 	if (function->role != ROLE_FUNCTION)
 		return generated_location(sink, function->name, function->role == ROLE_OWN_STUB);
 	sink->has_guessed_java |= source.is_guessed && source.language == LANGUAGE_JAVA;
-	return named_location(sink, &source, function->name, LINE_NUMBER(line));
+	return named_location(sink, &source, function->name, LINE_NUMBER(line), known);
 }
 
 u32 sink_stand_in(struct sink *sink, const char *name)

@@ -10,6 +10,11 @@
 #include "recording/writer.h"
 #include "symbols/kernel/names.h"
 
+struct numbered_function {
+	u32 object;
+	u32 name;
+};
+
 struct sink {
 	struct writer *writer; /* NULL between recordings */
 	struct kernel_names *kernel;
@@ -40,7 +45,9 @@ u64 sink_bytes_written(const struct sink *sink);
 /* These return a location. @time is the sample's. */
 u32 sink_user_location(struct sink *sink, const struct code_address *code, bool is_return);
 u32 sink_kernel_location(struct sink *sink, u64 address, bool is_return, u64 time);
-u32 sink_program_location(struct sink *sink, const struct program_function *function, u32 line);
+/* @known is all zeros, or as a call for the same function and marks in this epoch has left it. */
+u32 sink_program_location(struct sink *sink, const struct program_function *function, u32 line,
+			  struct numbered_function *known);
 /* For code that an interpreter has generated. */
 u32 sink_stand_in(struct sink *sink, const char *name);
 /* For a lock: a location named for the variable that it is in, or 0. */

@@ -11,8 +11,10 @@ void stacks_refresh(struct stacks *stacks)
 	if (stacks->generation == generation)
 		return;
 	stacks->generation = generation;
-	if (stacks->frames_done)
+	if (stacks->frames_done) {
 		memset(stacks->user, 0, sizeof(stacks->user));
+		memset(stacks->functions, 0, sizeof(stacks->functions));
+	}
 	memset(stacks->kernel, 0, sizeof(stacks->kernel));
 }
 
@@ -67,9 +69,16 @@ static u32 program_location(struct stacks *stacks, u64 word)
 	const struct runtimes *runtimes = &stacks->catalog->files.runtimes;
 	size_t index = MERGED_FUNCTION(word) - 1;
 
-	if (index < runtimes->functions.count)
+	if (index < runtimes->functions.count) {
+		u32 tag = MERGED_FUNCTION(word) << 2 | MERGED_LINE(word) / LINE_GUESSED;
+		struct cached_function *entry =
+			&stacks->functions[(tag * 0x9e3779b1U >> 16) % CACHED_FUNCTIONS];
+
+		if (entry->tag != tag)
+			*entry = (struct cached_function){ .tag = tag };
 		return sink_program_location(stacks->sink, &runtimes->functions.items[index],
-					     MERGED_LINE(word));
+					     MERGED_LINE(word), &entry->numbers);
+	}
 	if (word == MERGED_TRAMPOLINE || word == MERGED_YJIT_CODE)
 		return sink_stand_in(stacks->sink, word == MERGED_YJIT_CODE ? "[YJIT code]" :
 									      "[perf trampoline]");

@@ -7,6 +7,7 @@
 #include "runtime/merge.h"
 
 #define CACHED_LOCATIONS 8192
+#define CACHED_FUNCTIONS 4096
 #define CACHED_KERNEL_LOCATIONS 512
 
 struct cached_location {
@@ -14,6 +15,11 @@ struct cached_location {
 	u64 scope; /* of a plain address */
 	u32 is_return;
 	u32 location; /* 0 in an unused one */
+};
+
+struct cached_function {
+	u32 tag; /* its number and marks; 0 in an unused one */
+	struct numbered_function numbers;
 };
 
 /* Goes with one struct user_chain. All zeros is a new one. */
@@ -32,6 +38,7 @@ struct stacks {
 	u32 generation; /* changes when the locations and nodes that were found no longer hold */
 	u64 frames_done;
 	struct cached_location user[CACHED_LOCATIONS];
+	struct cached_function functions[CACHED_FUNCTIONS];
 	struct cached_location kernel[CACHED_KERNEL_LOCATIONS];
 };
 

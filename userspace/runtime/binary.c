@@ -24,13 +24,31 @@ void binary_close(struct binary *binary)
 	vector_free(&binary->code.list);
 }
 
+/* In either class, a symbol begins with the place of its name. */
+static u32 name_place(const struct symbol_section *table, int index)
+{
+	u32 place;
+
+	memcpy(&place, (const u8 *)table->symbols->d_buf + index * table->symbol_size,
+	       sizeof(place));
+	return place;
+}
+
 /* Returns the name of the next defined symbol that begins with @prefix, or NULL. */
 static const char *next_symbol(struct symbol_section *table, int *index, const char *prefix,
 			       GElf_Sym *symbol)
 {
-	while (++*index < table->count) {
-		const char *name = symbol_section_get(table, *index, symbol);
+	size_t length = strlen(prefix);
 
+	while (++*index < table->count) {
+		size_t place = name_place(table, *index);
+		const char *name;
+
+		/* Mangled names begin alike, so the last letter tells most. */
+		if (place + length > table->strings_size ||
+		    table->strings[place + length - 1] != prefix[length - 1])
+			continue;
+		name = symbol_section_get(table, *index, symbol);
 		if (name && symbol->st_shndx != SHN_UNDEF && starts_with(name, prefix))
 			return name;
 	}
@@ -41,7 +59,6 @@ static const char *next_symbol(struct symbol_section *table, int *index, const c
 enum language binary_language(const struct binary *binary)
 {
 	struct symbol_section table = binary->tables[!binary->tables[0].count];
-	size_t stride = gelf_fsize(binary->elf, ELF_T_SYM, 1, EV_CURRENT);
 	u8 by_initial[256] = { 0 };
 	GElf_Sym symbol;
 
@@ -52,10 +69,8 @@ enum language binary_language(const struct binary *binary)
 	for (int i = 1; i < table.count; i++) {
 		enum language language;
 		const char *name;
-		u32 place;
+		u32 place = name_place(&table, i);
 
-		/* In either class, a symbol begins with the place of its name. */
-		memcpy(&place, (const u8 *)table.symbols->d_buf + i * stride, sizeof(place));
 		language = place < table.strings_size ? by_initial[(u8)table.strings[place]] : 0;
 		name = language ? symbol_section_get(&table, i, &symbol) : NULL;
 		if (name && symbol.st_shndx != SHN_UNDEF &&

@@ -89,7 +89,7 @@ static inline const struct recipe *env_meet_recipe(struct walk_env *env,
 		      stack->max_frames);
 	env->runtime.thread_pointer = stack->thread_pointer;
 	env->runtime.image = stack->image;
-	env->runtime.edition = env->runtime.described->salt += 2;
+	env->runtime.scope = env->runtime.described->salt += 2;
 	identities_begin_walk(env->runtime.identities);
 	/* A copy lacks what that entry reads, so steps go without its result. */
 	env->runtime.has_run_head = !stack->thread_pointer;

@@ -20,9 +20,11 @@ public class Planted {
     }
 
     public static void main(String[] words) {
-        for (int round = 0; ; round += round < 30000 ? 1 : 0) {
-            outer(words[0].equals("leaf"));
-            if (round == 29999) System.out.println("ready");
-        }
+        boolean isLeaf = words[0].equals("leaf");
+        /* A branch that the loop had never taken would have its code given up. */
+        new java.util.Timer().schedule(new java.util.TimerTask() {
+            public void run() { System.out.println("ready"); }
+        }, 2000);
+        while (true) outer(isLeaf);
     }
 }
