@@ -3,10 +3,14 @@
 
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
+#include <linux/stackwell.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
+#define MAX_MAPPED_SIZE (1ULL << STACKWELL_FRAME_OFFSET_BITS)
 #define MAX_PROGRAM_HEADERS 1024
 
 static Elf *begin(int fd, Elf_Cmd command)
@@ -80,6 +84,21 @@ Elf_Data *elf_file_data(Elf_Scn *section)
 	}
 	data = elf_getdata(section, NULL);
 	return data && data->d_buf ? data : NULL;
+}
+
+struct cursor elf_file_map_bytes(int fd)
+{
+	struct stat status;
+	size_t size = fstat(fd, &status) ? 0 : MIN((u64)status.st_size, MAX_MAPPED_SIZE);
+	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	return bytes == MAP_FAILED ? cursor_over(NULL, 0) : cursor_over(bytes, size);
+}
+
+void elf_file_unmap_bytes(struct cursor bytes)
+{
+	if (bytes.size)
+		munmap((void *)bytes.bytes, bytes.size);
 }
 
 u8 *elf_file_expand_zstd(Elf *elf, Elf_Scn *section, size_t *size)

@@ -6,6 +6,7 @@
 #include <gelf.h>
 
 #include "base/alloc.h"
+#include "base/cursor.h"
 
 /* A sparse or compressed file can claim any size at no cost to its author. */
 #define MAX_SECTION_SIZE (1ULL << 30)
@@ -31,6 +32,12 @@ struct code_segments {
 
 /* Reads, and does not map: a file may shrink at any time. NULL if @fd is -1, or not ELF. */
 Elf *elf_file_begin(int fd);
+/*
+ * All of a file's bytes, or none. Its owner can change those at any moment, so only cursors read
+ * them, and never libelf; and only in a process that may die of SIGBUS.
+ */
+struct cursor elf_file_map_bytes(int fd);
+void elf_file_unmap_bytes(struct cursor bytes);
 /* For debug information, of which little is read. Closes @fd, which may be -1. */
 Elf *elf_file_map(int fd);
 /* The section, if it has contents; its header goes to @header. */

@@ -188,12 +188,11 @@ static bool get_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
 }
 
 static void name_stubs(struct stubs *stubs, struct symbol_table *table, Elf_Data *relocations,
-		       int first, struct symbol_section *symbols,
-		       const struct symbol_table *indirect)
+		       struct symbol_section *symbols, const struct symbol_table *indirect)
 {
 	GElf_Rela relocation;
 
-	for (int i = first; get_relocation(relocations, i, &relocation); i++) {
+	for (int i = 0; get_relocation(relocations, i, &relocation); i++) {
 		u64 slot = relocation.r_offset, index = GELF_R_SYM(relocation.r_info);
 		struct symbol target = { 0 };
 		GElf_Sym symbol;
@@ -215,7 +214,7 @@ static void name_stubs(struct stubs *stubs, struct symbol_table *table, Elf_Data
 }
 
 /* A large library's relocations begin with a hundred thousand that name nothing. */
-static int count_relative(Elf *elf, u64 section_address)
+static Elf_Data *naming_relocations(Elf *elf, Elf_Scn *section, const GElf_Shdr *its)
 {
 	GElf_Shdr header;
 	Elf_Data *dynamic = elf_file_data(elf_file_section_of_type(elf, SHT_DYNAMIC, &header));
@@ -226,7 +225,12 @@ static int count_relative(Elf *elf, u64 section_address)
 		address = entry.d_tag == DT_RELA ? entry.d_un.d_ptr : address;
 		count = entry.d_tag == DT_RELACOUNT ? entry.d_un.d_val : count;
 	}
-	return address == section_address && count <= INT32_MAX ? (int)count : 0;
+	count *= gelf_fsize(elf, ELF_T_RELA, 1, EV_CURRENT);
+	if (its->sh_type != SHT_RELA || address != its->sh_addr || count > its->sh_size ||
+	    its->sh_size > MAX_SECTION_SIZE)
+		return elf_file_data(section);
+	return elf_getdata_rawchunk(elf, (s64)(its->sh_offset + count), its->sh_size - count,
+				    ELF_T_RELA);
 }
 
 void plt_add_stubs(struct symbol_table *table, Elf *elf, const struct symbol_table *indirect)
@@ -246,9 +250,8 @@ void plt_add_stubs(struct symbol_table *table, Elf *elf, const struct symbol_tab
 
 		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_ALLOC) &&
 		    (header.sh_type == SHT_RELA || header.sh_type == SHT_REL) &&
-		    (data = elf_file_data(section)))
-			name_stubs(&stubs, table, data, count_relative(elf, header.sh_addr),
-				   &symbols, indirect);
+		    (data = naming_relocations(elf, section, &header)))
+			name_stubs(&stubs, table, data, &symbols, indirect);
 	}
 	/* Each stub ends where the next begins, if that is sooner. */
 	spans_flatten(&stubs.spans);

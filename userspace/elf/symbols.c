@@ -30,6 +30,7 @@ struct candidate {
 struct gathering {
 	struct symbol_table *table;
 	struct code_segments code;
+	struct cursor bytes; /* of the next, or none */
 	Elf *with_frames; /* until the next two have been set up from it */
 	struct frame_section eh_frame;
 	struct fde_ranges frames;
@@ -186,7 +187,7 @@ static const struct fde_range *frame_after(struct gathering *gathering, u64 addr
 		    elf_file_section(elf, ".zdebug_frame", &header)))
 		fde_ranges_read(frames, elf);
 	else if (elf)
-		frame_section_init(&gathering->eh_frame, EH_FRAME, elf, cursor_over(NULL, 0));
+		frame_section_init(&gathering->eh_frame, EH_FRAME, elf, gathering->bytes);
 	if (gathering->eh_frame.entries.size)
 		fde_ranges_cover(frames, &gathering->eh_frame, address, address + 1);
 	index = fde_ranges_search(frames, address);
@@ -284,9 +285,12 @@ static const char *gather_file(struct gathering *gathering, Elf *elf)
 	return sound ? NULL : "symbol table";
 }
 
-struct elf_damage elf_symbols_read(struct symbol_table *table, Elf *program, Elf *debug)
+struct elf_damage elf_symbols_read_mapped(struct symbol_table *table, Elf *program,
+					  struct cursor bytes, Elf *debug)
 {
-	struct gathering gathering = { .table = table, .with_frames = program ?: debug };
+	struct gathering gathering = { .table = table,
+				       .with_frames = program ?: debug,
+				       .bytes = bytes };
 	struct elf_damage damage = { 0 };
 	struct mini_debug mini = { 0 };
 

@@ -13,7 +13,16 @@ struct elf_damage {
 };
 
 /* Fills the empty @table, by virtual address. One of @program and @debug may be NULL. */
-struct elf_damage elf_symbols_read(struct symbol_table *table, Elf *program, Elf *debug);
+struct elf_damage elf_symbols_read_mapped(struct symbol_table *table, Elf *program,
+					  struct cursor bytes, Elf *debug);
+
+/* The same without @program's mapped bytes, which only spare it some reading. */
+static inline struct elf_damage elf_symbols_read(struct symbol_table *table, Elf *program,
+						 Elf *debug)
+{
+	return elf_symbols_read_mapped(table, program, cursor_over(NULL, 0), debug);
+}
+
 /* Fills the gaps with the bounds of the functions that call frame information describes. */
 void elf_symbols_add_nameless(struct symbol_table *table, Elf *elf);
 /* Gives one warning about the file at @path, if there is damage. */

@@ -261,24 +261,44 @@ static void find_descriptor(struct hotspot *vm, struct label none)
 	label_place(found);
 	load_int(BYTES, LIMIT, 0);
 	load_int(SENDER, LIMIT, hotspot_offset(vm, "PcDesc::_scope_decode_offset"));
-	jump_if_zero(SENDER, none);
+}
+
+/* After that: takes the scope of the descriptor before, if that is nearer. */
+static void prefer_nearer(struct hotspot *vm)
+{
+	struct label done = label_new();
+
+	load_int(SCRATCH, CURSOR, 0);
+	subtract(SCRATCH, VALUE, SCRATCH, 0);
+	subtract(BYTES, BYTES, VALUE, 0);
+	jump_if_below(BYTES, SCRATCH, 0, done);
+	load_int(SCRATCH, CURSOR, hotspot_offset(vm, "PcDesc::_scope_decode_offset"));
+	jump_if_zero(SCRATCH, done);
+	set(SENDER, SCRATCH, 0);
+	label_place(done);
 }
 
 /* From JDK 20 on no byte is zero. */
 static void read_number(struct hotspot *vm, u8 to)
 {
-	struct label again;
+	struct label again, done = label_new();
+	s64 bias = vm->version >= 20;
 
-	set(to, ZERO, 0);
-	set(LIMIT, ZERO, 0);
+	load_part(to, CURSOR, 0, 1);
+	set(CURSOR, CURSOR, 1);
+	if (bias)
+		set(to, to, -bias);
+	jump_if_below(to, ZERO, FIRST_CONTINUING_BYTE - bias, done);
+	set(LIMIT, ZERO, BITS_PER_BYTE);
 	again = label_here();
 	load_part(SCRATCH, CURSOR, 0, 1);
 	set(CURSOR, CURSOR, 1);
-	set(BYTES, SCRATCH, vm->version >= 20 ? -1 : 0);
+	set(BYTES, SCRATCH, -bias);
 	shift_left_by(BYTES, BYTES, LIMIT);
 	add(to, to, BYTES);
 	set(LIMIT, LIMIT, BITS_PER_BYTE);
 	jump_unless_below(SCRATCH, ZERO, FIRST_CONTINUING_BYTE, again);
+	label_place(done);
 }
 
 static void emit_scopes(struct hotspot *vm)
@@ -300,11 +320,12 @@ static void emit_scopes(struct hotspot *vm)
 	jump_unless_zero(SENDER, again);
 }
 
-/* A call has a descriptor at its return address. Any other place is guessed from the next one. */
+/* A call has a descriptor at its return address. Any other place is guessed from the nearest. */
 static void describe_in_method(struct hotspot *vm)
 {
 	struct label alone = label_new(), inexact = label_new(), scopes = label_new();
 	struct label done = label_new(), interrupted = label_new();
+	struct label exact = label_new(), guessed = label_new();
 	s64 has_all_descriptors = hotspot_option(vm, "DebugNonSafepoints");
 
 	load(INDEX, BLOB,
@@ -329,15 +350,20 @@ static void describe_in_method(struct hotspot *vm)
 	set(VALUE, VALUE, 1);
 	find_descriptor(vm, alone);
 	jump_if_equal(KIND, ZERO, STACKWELL_SITE_INTERRUPTED, inexact);
-	jump_if_unequal(BYTES, VALUE, 0, scopes);
-	set(ROLE, ZERO, ROLE_SITE);
-	jump(scopes);
+	jump_if_unequal(BYTES, VALUE, 0, guessed);
+	jump(exact);
 	label_place(inexact);
 	if (has_all_descriptors) {
 		load_part(SCRATCH, BASE, has_all_descriptors, 1);
-		jump_if_zero(SCRATCH, scopes);
-		set(ROLE, ZERO, ROLE_SITE);
+		jump_unless_zero(SCRATCH, exact);
 	}
+	label_place(guessed);
+	prefer_nearer(vm);
+	jump_if_zero(SENDER, alone);
+	jump(scopes);
+	label_place(exact);
+	jump_if_zero(SENDER, alone);
+	set(ROLE, ZERO, ROLE_SITE);
 	label_place(scopes);
 	emit_scopes(vm);
 	jump(done);

@@ -127,14 +127,18 @@ static void scan_constructors(struct static_data *data, struct binary *binary)
 void static_data_open(struct static_data *data, struct binary *binary)
 {
 	u32 relative = binary->machine == EM_X86_64 ? R_X86_64_RELATIVE : R_AARCH64_RELATIVE;
-	struct cursor relocations = load_section(binary->elf, ".rela.dyn").bytes;
+	struct cursor relocations = { 0 };
+	GElf_Shdr header;
 
 	*data = (struct static_data){ .constants = load_section(binary->elf, ".rodata"),
 				      .variables = load_section(binary->elf, ".data") };
-	if (!((size_t)relocations.bytes % sizeof(u64))) {
-		data->relocations = (const void *)relocations.bytes;
-		data->nr_relocations = relocations.size / sizeof(Elf64_Rela);
-	}
+	data->file = elf_file_map_bytes(binary->fd);
+	if (elf_file_section(binary->elf, ".rela.dyn", &header) &&
+	    !(header.sh_offset % sizeof(u64)))
+		relocations = cursor_part(&data->file, header.sh_offset,
+					  MIN(header.sh_size, MAX_SECTION_BYTES));
+	data->relocations = (const void *)cursor_here(&relocations);
+	data->nr_relocations = cursor_left(&relocations) / sizeof(Elf64_Rela);
 	while (data->nr_relocations &&
 	       ELF64_R_TYPE(data->relocations[data->nr_relocations - 1].r_info) != relative)
 		data->nr_relocations--;
@@ -144,6 +148,7 @@ void static_data_open(struct static_data *data, struct binary *binary)
 void static_data_close(struct static_data *data)
 {
 	map_free(&data->stores);
+	elf_file_unmap_bytes(data->file);
 }
 
 u64 static_data_word(const struct static_data *data, u64 address)
@@ -167,14 +172,23 @@ const char *static_data_string(const struct static_data *data, u64 address)
 		       "";
 }
 
+/* memchr() for a rare letter takes a fraction of the instructions that memmem() does. */
 u64 static_data_find(const struct static_data *data, const char *bytes, size_t size, u64 after)
 {
 	const struct loaded_section *section = &data->constants;
-	struct cursor rest =
-		cursor_part(&section->bytes, after ? after + 1 - section->address : 0, ~0ULL);
-	const u8 *found = cursor_left(&rest) ?
-				  memmem(cursor_here(&rest), cursor_left(&rest), bytes, size) :
-				  NULL;
+	const u8 *all = section->bytes.bytes;
+	size_t rare = strcspn(bytes, "/(HUBk") % strlen(bytes);
 
-	return found ? section->address + (found - rest.bytes) : 0;
+	for (size_t at = after ? after + 1 - section->address : 0; at + size <= section->bytes.size;
+	     at++) {
+		const u8 *found =
+			memchr(all + at + rare, bytes[rare], section->bytes.size - size + 1 - at);
+
+		if (!found)
+			break;
+		at = found - all - rare;
+		if (all[at] == (u8)bytes[0] && !memcmp(all + at, bytes, size))
+			return section->address + at;
+	}
+	return 0;
 }

@@ -18,7 +18,8 @@ struct loaded_section {
 struct static_data {
 	struct loaded_section constants;
 	struct loaded_section variables;
-	const Elf64_Rela *relocations; /* the relative ones, sorted */
+	struct cursor file;
+	const Elf64_Rela *relocations; /* the relative ones, sorted; in that, so they may change */
 	size_t nr_relocations;
 	struct map stores; /* of small numbers by constructors, plus one */
 };
@@ -30,7 +31,7 @@ void static_data_close(struct static_data *data);
 u64 static_data_word(const struct static_data *data, u64 address);
 /* Returns "" unless there is a constant string at @address. */
 const char *static_data_string(const struct static_data *data, u64 address);
-/* The next address after @after at which those bytes lie among the constants, or 0. */
+/* The next address after @after at which the first @size bytes of a string are constants, or 0. */
 u64 static_data_find(const struct static_data *data, const char *bytes, size_t size, u64 after);
 
 #endif

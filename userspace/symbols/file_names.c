@@ -29,7 +29,8 @@ static int open_debug_file(struct debug_search *search, Elf *elf, const char *pa
 	return fd >= 0 ? fd : debug_file_open(search, elf, path);
 }
 
-static void read_symbols(struct symbol_table *symbols, Elf *elf, const char *path, int pid)
+static void read_symbols(struct symbol_table *symbols, Elf *elf, struct cursor bytes,
+			 const char *path, int pid)
 {
 	struct debug_search search = { .dir = SYSTEM_DEBUG_DIR };
 	struct elf_damage damage;
@@ -40,7 +41,7 @@ static void read_symbols(struct symbol_table *symbols, Elf *elf, const char *pat
 	if (!elf_file_section_of_type(elf, SHT_SYMTAB, &header))
 		fd = open_debug_file(&search, elf, path, pid);
 	debug = elf_file_begin(fd);
-	damage = elf_symbols_read(symbols, elf, debug);
+	damage = elf_symbols_read_mapped(symbols, elf, bytes, debug);
 	if (damage.program || damage.debug)
 		elf_damage_warn(&damage, path);
 	else if (fd < 0 && search.refused)
@@ -52,6 +53,7 @@ static void read_symbols(struct symbol_table *symbols, Elf *elf, const char *pat
 Elf *file_names_read(struct file_names *names, int fd, const char *path, int pid)
 {
 	char magic[SELFMAG];
+	struct cursor bytes;
 	struct stat status;
 	Elf *elf;
 
@@ -66,7 +68,9 @@ Elf *file_names_read(struct file_names *names, int fd, const char *path, int pid
 	}
 	names->id = elf_file_build_id(elf);
 	elf_file_code_segments(elf, &names->code);
-	read_symbols(&names->symbols, elf, path, pid);
+	bytes = elf_file_map_bytes(fd);
+	read_symbols(&names->symbols, elf, bytes, path, pid);
+	elf_file_unmap_bytes(bytes);
 	return elf;
 }
 

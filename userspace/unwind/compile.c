@@ -2,8 +2,6 @@
 #include "unwind/compile.h"
 
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/sort.h"
@@ -21,7 +19,6 @@
 /* For cfi_paint(), per table: about a second, which only a crafted file comes near. */
 #define CFI_BUDGET (256ULL << 20)
 #define MAX_TRACED_FUNCTION (512U << 10)
-#define MAX_FILE_OFFSET (1ULL << STACKWELL_FRAME_OFFSET_BITS)
 
 /* An executable section, or a segment if the file has no sections. */
 struct region {
@@ -148,23 +145,13 @@ static void keep_sound_regions(struct compiler *compiler, u64 file_size)
 	compiler->regions.count = kept;
 }
 
-/*
- * Copying what a table needs would take a quarter of the time. The file's owner can change what is
- * mapped at any moment, so only cursors read that, and never libelf.
- */
+/* Copying what a table needs would take a quarter of the time. */
 static struct open_file open_file(int fd)
 {
 	struct open_file file = { .fd = fd, .elf = elf_file_begin(fd) };
-	struct stat status;
-	size_t size;
-	void *bytes;
 
-	if (!file.elf || fstat(fd, &status))
-		return file;
-	size = MIN((u64)status.st_size, MAX_FILE_OFFSET);
-	bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-	if (bytes != MAP_FAILED)
-		file.bytes = cursor_over(bytes, size);
+	if (file.elf)
+		file.bytes = elf_file_map_bytes(fd);
 	return file;
 }
 
@@ -190,8 +177,7 @@ struct compiler *compiler_open(int fd, const char *path)
 static void close_file(const struct open_file *file)
 {
 	elf_end(file->elf);
-	if (file->bytes.size)
-		munmap((void *)file->bytes.bytes, file->bytes.size);
+	elf_file_unmap_bytes(file->bytes);
 	if (file->fd >= 0)
 		close(file->fd);
 }

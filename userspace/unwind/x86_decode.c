@@ -405,6 +405,8 @@ static inline size_t harmless_length(const u8 *bytes)
 	    (map ? opcode >> 4 == 8 :
 		   opcode >> 4 == 7 || opcode == 0xc3 || opcode == 0xeb || opcode == 0xe9))
 		return next - bytes + (form == 'z' ? 4 : form == 'b');
+	if (!map && opcode >> 3 == 0xb8 >> 3 && *bytes != 0x66 && !is_tracked(opcode, rex & REX_B))
+		return next - bytes + (rex & REX_W ? 8 : 4);
 	if ((form != 'm' && form != 'B') || (!map && opcode > 0xd3) || opcode == 0x8f ||
 	    (destination != '.' &&
 	     (destination == 'r' ?
@@ -420,9 +422,19 @@ static inline size_t harmless_length(const u8 *bytes)
 
 size_t x86_skip_harmless(const u8 *bytes, size_t size)
 {
-	size_t done = 0, length;
+	u8 tail[2 * MAX_LENGTH] = { 0 };
+	size_t done = 0, length, before;
 
 	while (size - done >= MAX_LENGTH && (length = harmless_length(bytes + done)))
 		done += length;
+	if (size - done >= MAX_LENGTH)
+		return done;
+	/* Most functions that have no frame are no longer than this. */
+	memcpy(tail, bytes + done, size - done);
+	for (before = done; done < size; done += length) {
+		length = harmless_length(tail + done - before);
+		if (!length || length > size - done)
+			break;
+	}
 	return done;
 }

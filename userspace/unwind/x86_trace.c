@@ -588,17 +588,17 @@ static void paint_and_free(struct tracer *tracer, struct canvas *canvas)
 }
 
 /* Most gaps have only the bytes that nops are made of, and no function is made of those. */
-static bool is_only_padding(const struct tracer *tracer)
+static bool is_only_padding(const struct code_bytes *gap)
 {
 	static const bool in_nops[256] = {
 		[0x00] = 1, [0x0f] = 1, [0x1f] = 1, [0x2e] = 1, [0x40] = 1,
 		[0x44] = 1, [0x66] = 1, [0x80] = 1, [0x84] = 1, [0x90] = 1
 	};
-	u32 offset = 0;
+	u64 size = gap->end - gap->start, offset = 0;
 
-	while (offset < tracer->size && in_nops[tracer->bytes[offset]])
+	while (offset < size && in_nops[gap->bytes[offset]])
 		offset++;
-	return offset == tracer->size;
+	return offset == size;
 }
 
 /* Boost.Context's "push rbp; jmp rbx" makes a fiber's function return to a call of _exit(). */
@@ -615,9 +615,13 @@ static void paint_root_of_fibers(const struct code_bytes *gap, struct canvas *ca
 
 void x86_trace_paint(const struct isa *isa, const struct code_bytes *gap, struct canvas *canvas)
 {
-	struct tracer tracer = tracer_over(isa, gap);
-	u32 first = is_only_padding(&tracer) ? tracer.size : skip_padding(&tracer, 0);
+	struct tracer tracer;
+	u32 first;
 
+	if (is_only_padding(gap))
+		return;
+	tracer = tracer_over(isa, gap);
+	first = skip_padding(&tracer, 0);
 	if (first == tracer.size)
 		return;
 	begin_tracing(&tracer);
@@ -631,18 +635,21 @@ void x86_trace_paint(const struct isa *isa, const struct code_bytes *gap, struct
 }
 
 /* True of nearly all that have an empty entry, and told in half the time that a trace takes. */
-static bool leaves_stack_alone(const struct tracer *tracer)
+static bool leaves_stack_alone(const struct isa *isa, const struct code_bytes *function)
 {
-	for (u32 offset = 0; offset < tracer->size;) {
-		struct x86_instruction instruction = decode_at(tracer, offset);
+	for (size_t offset = 0, size = function->end - function->start; offset < size;) {
+		struct x86_instruction instruction;
 
+		if (isa->word == 8)
+			offset += x86_skip_harmless(function->bytes + offset, size - offset);
+		if (offset == size)
+			break;
+		instruction = x86_decode(function->bytes + offset, size - offset, isa->word);
 		if (instruction.written & (1 << X86_BX | 1 << X86_SP | 1 << X86_BP) ||
 		    instruction.action == X86_INVALID ||
 		    (instruction.action >= X86_PUSH && instruction.action <= X86_LEAVE))
 			return false;
 		offset += instruction.length;
-		if (tracer->isa->word == 8)
-			offset += x86_skip_harmless(tracer->bytes + offset, tracer->size - offset);
 	}
 	return true;
 }
@@ -650,10 +657,11 @@ static bool leaves_stack_alone(const struct tracer *tracer)
 void x86_trace_correct_entry(const struct isa *isa, const struct code_bytes *function,
 			     struct canvas *canvas)
 {
-	struct tracer tracer = tracer_over(isa, function);
+	struct tracer tracer;
 
-	if (!x86_is_retpoline(function) && leaves_stack_alone(&tracer))
+	if (!x86_is_retpoline(function) && leaves_stack_alone(isa, function))
 		return;
+	tracer = tracer_over(isa, function);
 	begin_tracing(&tracer);
 	if (suppose(&tracer, 0, (struct x86_state){ .depth = isa->word }, false) &&
 	    tracer.has_dispatch)

@@ -11,7 +11,12 @@ public class Planted {
 
     /* A loop that the compiler can count may lose its safepoint, and so all trace of its method. */
     static long plantedLeaf(long value) {
-        do value = value * 6364136223846793005L + 1; while (value >>> 53 != 0);
+        do {
+            value = value * 6364136223846793005L + 1;
+            value = (value ^ value >>> 30) * 0xbf58476d1ce4e5b9L;
+            value = (value ^ value >>> 27) * 0x94d049bb133111ebL;
+            value = (value ^ value >>> 31) * 0xd6e8feb86659fd93L;
+        } while (value >>> 53 != 0);
         return value;
     }
 
