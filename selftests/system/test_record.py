@@ -53,8 +53,9 @@ class Record(RecordTest):
         self.assertEqual(sum(count for _, count in stacks), summary_count(summary, "samples"))
 
     def test_dump_prints_stacks_while_the_command_runs(self):
-        result = run(STACKWELL, "dump", "-e", "cpu-clock:u", "-F", 99, "--", BUILT / "ladder", 300,
-                     "400ms")
+        # The ladder's own output would land in the middle of a line.
+        result = run(STACKWELL, "dump", "-e", "cpu-clock:u", "-F", 99, "--", "sh", "-c",
+                     f"exec {BUILT}/ladder 300 400ms >/dev/null")
         samples = [sample.splitlines() for sample in result.stdout.split("\n\n")]
         spinning = [lines for lines in samples if len(lines) > 2 and " spin+" in lines[1]]
         self.assertTrue(spinning, result.stdout[:2000] + result.stderr)
