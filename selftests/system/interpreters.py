@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What holds for every version of Python and of Ruby. A test class names one in COMMAND."""
 
+import ctypes
 import os
 import re
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 from support import IS_DEBUG_KERNEL, SOURCES, STACKWELL, RecordTest, run, summary_count
 
 FETCH = Path(__file__).resolve().parents[1] / "guest" / "fetch"
+PR_SET_THP_DISABLE = 41
 SAMPLING = "-e cpu-clock:u -F 199"
 SECONDS = 3 if IS_DEBUG_KERNEL else 0.5
 PROGRAM_FRAME = re.compile(r".*\.(py|rb)(:\d+)?\)|[A-Z][\w:]*[#.][^.+]+|.* \((<string>|\(eval.*)\)")
@@ -29,6 +31,11 @@ def cycle(items, count):
     return ";".join((items * (count // len(items) + 1))[:count])
 
 
+def keep_small_pages():
+    """While the kernel gathers pages into a huge one they cannot be read, and a stack says so."""
+    assert ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, *map(ctypes.c_ulong, (1, 0, 0, 0))) == 0
+
+
 class InterpreterTest(RecordTest):
     COMMAND = []
     SUFFIX = ""
@@ -37,7 +44,7 @@ class InterpreterTest(RecordTest):
         return [*self.COMMAND, SOURCES / f"{name}{self.SUFFIX}"]
 
     def attach(self, options, *command):
-        program = self.start(*command, stdout=subprocess.PIPE,
+        program = self.start(*command, stdout=subprocess.PIPE, preexec_fn=keep_small_pages,
                              env=os.environ | {"RUBY_THREAD_VM_STACK_SIZE": str(4 << 20)})
         self.assertEqual(program.stdout.readline(), "ready\n")
         summary = self.record(f"{options} -p {program.pid}")
