@@ -29,7 +29,7 @@ public class Planted {
         /* A branch that the loop had never taken would have its code given up. */
         new java.util.Timer().schedule(new java.util.TimerTask() {
             public void run() { System.out.println("ready"); }
-        }, 2000);
+        }, 4000);
         while (true) outer(isLeaf);
     }
 }
