@@ -19,6 +19,8 @@ _stackwell_choices() {
 
 # Completes the value of the option before the cursor, which --help spells as $1.
 _stackwell_value() {
+	local keys=(comm thread pid tid cpu dso symbol srcline)
+
 	case $command:$prev:$1 in
 	diff:*:FORMAT) _stackwell_choices table flamegraph ;;
 	*:FORMAT) _stackwell_choices folded flamegraph pprof firefox ;;
@@ -27,8 +29,9 @@ _stackwell_value() {
 	*:WHEN) _stackwell_choices always never auto ;;
 	*:MODE) _stackwell_choices auto fp ;;
 	*:TYPE*) _stackwell_choices tree graph fractal flat folded none caller callee ;;
-	lock*:KEY) _stackwell_choices contended acquired total avg max type caller ;;
-	*:KEY*) _stackwell_choices comm thread pid tid cpu dso symbol srcline ;;
+	lock*:KEY) _stackwell_choices contended acquired total avg median p99 max type caller ;;
+	report:*:KEY*) _stackwell_choices "${keys[@]}" count median p99 max ;;
+	*:KEY*) _stackwell_choices "${keys[@]}" ;;
 	*:EVENT*) _stackwell_offer < <("$program" list --raw-dump 2>/dev/null) ;;
 	*:PID*) _stackwell_offer < <(compgen -G '/proc/[0-9]*' | cut -d/ -f3) ;;
 	*:--user:*) _stackwell_offer < <(compgen -u) ;;

@@ -59,10 +59,10 @@ class LockReport(unittest.TestCase):
 
     def test_rows_by_caller(self):
         self.assertEqual(self.text(KERNEL, "-x,").splitlines(), [
-            "contended,acquired,total_ns,avg_ns,max_ns,type,caller,lock,address",
-            "4,3,1200,300,900,mutex,open+0x1c,files_mutex,0x1000",
-            "1,0,1000,1000,1000,rwsem:W,map+0x6,,0x2000",
-            "5,5,50,10,10,rwsem:R,fault+0x5,,0x2000"])
+            "contended,acquired,total_ns,avg_ns,max_ns,type,caller,lock,address,median_ns,p99_ns",
+            "4,3,1200,300,900,mutex,open+0x1c,files_mutex,0x1000,100,900",
+            "1,0,1000,1000,1000,rwsem:W,map+0x6,,0x2000,1000,1000",
+            "5,5,50,10,10,rwsem:R,fault+0x5,,0x2000,10,10"])
 
     def test_rows_by_thread_and_by_lock(self):
         self.assertEqual(self.rows(KERNEL, "contended total_ns tid comm", "-t"),
@@ -98,7 +98,8 @@ class LockReport(unittest.TestCase):
 
     def test_every_column_sorts(self):
         orders = {"contended": "fom", "acquired": "fom", "total": "omf", "wait_total": "omf",
-                  "avg": "mof", "max": "mof", "type": "ofm", "caller": "fmo"}
+                  "avg": "mof", "max": "mof", "type": "ofm", "caller": "fmo",
+                  "count": "fom", "median": "mof", "p99": "mof"}
         for key, order in orders.items():
             self.assertEqual("".join(row[0] for row in self.rows(KERNEL, "caller", "-k", key)),
                              order, key)

@@ -15,6 +15,7 @@ STATES = {"sleep": "[sleeping]", "disk": "[disk wait]", "runnable": "[waiting fo
 SHOWN = {"cpu": ["event"], "off-cpu": [*STATES], "wall": ["event", *STATES],
          "lock": ["lock", "futex"]}
 CUTS = {2: "[truncated: max_stack]", 4: "[truncated: budget]", 6: "[broken: bad frame]"}
+KERNEL = ["entry", "vfs", "copy"]
 MS = 1_000_000
 
 
@@ -63,7 +64,7 @@ def make_samples(seed, count):
     users = [part(["main", "eval", "call", "sort", "hash"], 0.9) for _ in range(25)]
     for n in range(count):
         user, user_end = generator.choice(users)
-        kernel, kernel_end = part(["entry", "vfs", "copy"], 0.3 if user else 1)
+        kernel, kernel_end = part(KERNEL, 0.3 if user else 1)
         yield Sample(generator.choice(THREADS), generator.randrange(4), 1000 * MS + n * 10 * MS,
                      generator.randint(1, 5000) * 1000,
                      generator.choice(["event"] * 6 + [*STATES, "lock"]),
@@ -78,13 +79,21 @@ def description(samples):
                    for n, sample in enumerate(samples))
 
 
+def own_function(stack):
+    """The last, or for a wait the last of the user part, if there is one."""
+    if stack[-1] not in STATES.values():
+        return stack[-1]
+    functions = [name for name in stack[1:] if not name.startswith("[")]
+    return ([name for name in functions if name not in KERNEL] or functions)[-1]
+
+
 class Agreement(ViewTest):
     def assert_table(self, options, counts, weights):
         total = weights.total()
         expected = {}
         for key in {(stack[0], name) for stack in counts for name in stack[1:]}:
             under = [stack for stack in counts if stack[0] == key[0] and key[1] in stack[1:]]
-            own = [stack for stack in under if stack[-1] == key[1]]
+            own = [stack for stack in under if own_function(stack) == key[1]]
             expected[key] = (*(round(100 * sum(weights[stack] for stack in stacks) / total, 2)
                                for stacks in (under, own)), sum(counts[stack] for stack in own))
         report = self.text(f"report -n --sort comm,symbol {options}")

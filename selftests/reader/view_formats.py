@@ -58,8 +58,10 @@ def read_dump(text: str) -> list[Sample]:
 def read_table(text: str) -> dict[tuple[str, ...], tuple[float, ...]]:
     """The rows of report or diff: from the cells that name each, to its numbers."""
     rows = {}
-    for numbers, cells in re.findall(r"^((?: +(?:[-+]?[\d.]+%|-)){1,3}(?: {4,}\d+)?)  (.*)",
-                                     re.sub(r"(?s)# Call tree.*?(\n\n|\Z)", "", text), re.M):
+    text = re.sub(r"(?s)# Call tree.*?(\n\n|\Z)", "", text)
+    text = re.sub(r" +\d+(?: +[\d.]+ [um]?s| {11}-){3}", "", text)  # the figures of waits
+    for numbers, cells in re.findall(r"^((?: +(?:[-+]?[\d.]+%|-)){1,3}(?: {4,}\d+)?)  (.*)", text,
+                                     re.M):
         key = tuple(re.sub(r"^\[[.k]] ", "", cell) for cell in re.split("  +", cells))
         assert key not in rows, key
         rows[key] = tuple(0 if n == "-" else float(n.rstrip("%")) for n in numbers.split())

@@ -7,6 +7,7 @@
  *   waiter kernel MS NAME...  waits in these scenarios of stackwell_test.ko
  *   waiter disk MS            sleeps uninterruptibly, in vfork()
  *   waiter crowd MS           shares one CPU with a second thread
+ *   waiter requests MS        serves requests that wait 100 us, but one in a hundred for MS
  *   waiter stuck              reads standard input
  */
 #include <err.h>
@@ -220,6 +221,33 @@ static KEEP void wait_for_cpu(void)
 	printf("%s %lld\n", __func__, run_delay_ns() - before);
 }
 
+static KEEP void ask_cache(void)
+{
+	MEASURED(usleep(100));
+}
+
+static KEEP void ask_database(void)
+{
+	MEASURED(usleep(milliseconds * 1000));
+}
+
+/* It waits longer in all than the slow requests do, so that totals do not give those away. */
+static KEEP void await_request(void)
+{
+	MEASURED(usleep(milliseconds * 20));
+}
+
+static void serve_requests(void)
+{
+	for (int i = 0; i < 300; i++) {
+		await_request();
+		if (i % 100 == 50)
+			ask_database();
+		else
+			ask_cache();
+	}
+}
+
 static KEEP void stay_stuck(void)
 {
 	MEASURED(getchar());
@@ -242,10 +270,12 @@ int main(int argc, char **argv)
 		wait_uninterruptibly();
 	} else if (!strcmp(mode, "crowd")) {
 		wait_for_cpu();
+	} else if (!strcmp(mode, "requests")) {
+		serve_requests();
 	} else if (!strcmp(mode, "stuck")) {
 		stay_stuck();
 	} else {
-		errx(2, "usage: waiter sleep|pthread|kernel|disk|crowd|stuck [MILLISECONDS] ...");
+		errx(2, "usage: waiter sleep|pthread|kernel|disk|crowd|requests|stuck [MS] ...");
 	}
 	return 0;
 }

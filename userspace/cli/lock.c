@@ -24,9 +24,9 @@ static int take_key(const char *text)
 {
 	/* For each column that sorts, our name and the one that `perf lock` has. */
 	static const char *const keys[][2] = {
-		{ "contended", "contended" }, { "acquired", "acquired" }, { "total", "wait_total" },
-		{ "avg", "avg_wait" },	      { "max", "wait_max" },	  { "type", "type" },
-		{ "caller", "caller" },
+		{ "count", "contended" }, { "acquired", "acquired" }, { "total", "wait_total" },
+		{ "avg", "avg_wait" },	  { "median", "p50" },	      { "p99", "p99" },
+		{ "max", "wait_max" },	  { "type", "type" },	      { "caller", "caller" },
 	};
 
 	for (table.sort_key = 0; table.sort_key < ARRAY_SIZE(keys); table.sort_key++) {
@@ -34,7 +34,8 @@ static int take_key(const char *text)
 		    !strcmp(text, keys[table.sort_key][1]))
 			return 0;
 	}
-	return fail("-k takes contended, acquired, total, avg, max, type or caller, not '%s'",
+	return fail("-k takes contended, acquired, total, avg, median, p99, max, type or caller, "
+		    "not '%s'",
 		    text);
 }
 
@@ -48,7 +49,7 @@ static const struct cli_option options[] = {
 	{ "input", 'i', "FILE", INPUT_HELP, .take = take_input },
 	{ "output", 'o', "FILE", "instead of standard output", .text = &view.output.path },
 	{ "key", 'k', "KEY",
-	  "sort by contended, acquired, total (the default), avg, max,\ntype or caller",
+	  "sort by contended, acquired, total (the default), avg, median,\np99, max, type or caller",
 	  .take = take_key },
 	{ "threads", 't', NULL, "a row for each thread", .set = &by_thread },
 	{ "lock-addr", 'l', NULL, "a row for each lock", .set = &by_lock },
@@ -56,6 +57,7 @@ static const struct cli_option options[] = {
 	  .max = UINT32_MAX },
 	{ "stacks", 0, "[=N]", "the stacks under each row, or the N that waited longest",
 	  .take = take_stacks },
+	{ "longest", 0, "N", LONGEST_HELP, .number = &table.waits.nr_longest, .max = UINT32_MAX },
 	{ "idle", 0, NULL, "waits on condition variables, joins and the like too",
 	  .set = &table.with_idle },
 	{ "field-separator", 'x', "SEPARATOR",
@@ -85,8 +87,9 @@ static int prepare(char **rest)
 	if (the_selection.show != SHOW_LOCK)
 		return fail("lock report shows only locks; use `stackwell report --show %s`",
 			    show_names[the_selection.show]);
-	if (table.separator && table.with_stacks)
-		return fail("-x has no room for --stacks; use `stackwell export --format folded`");
+	if (table.separator && (table.with_stacks || table.waits.nr_longest))
+		return fail("-x has no room for stacks; use `stackwell export --format folded`");
+	table.with_stacks &= !table.waits.nr_longest;
 	return selection_finish("lock report", rest);
 }
 

@@ -14,9 +14,27 @@ static int take_graph(const char *text)
 	return graph_options_parse(&graph, text ?: "graph");
 }
 
+/* As in perf, a figure among the keys gives the order of the rows. */
+static int take_keys_and_order(const char *text)
+{
+	static const char *const figures[] = { "count", "median", "p99", "max" };
+	AUTO_FREE char *copy = xstrdup(text);
+
+	for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+		if (is_choice(word, figures, ARRAY_SIZE(figures), &view.table.wait_order))
+			view.table.is_by_waits = true;
+		else if (take_sort(word))
+			return -1;
+	}
+	return 0;
+}
+
 static const struct cli_option options[] = {
 	{ "input", 'i', "FILE", INPUT_HELP, .take = take_input },
-	{ "sort", 's', "KEY[,KEY]", SORT_HELP, .take = take_sort },
+	{ "sort", 's', "KEY[,KEY]",
+	  SORT_HELP "\nand for waits, their order: count, median, p99 or max",
+	  .take = take_keys_and_order },
+	{ "longest", 0, "N", LONGEST_HELP, .number = &view.waits.nr_longest, .max = ~0U },
 	{ "call-graph", 'g', "TYPE,THRESHOLD[,LIMIT],ORDER,VALUE",
 	  "any may be left out\n"
 	  "TYPE   tree (one, after the table), or under each row\n"
@@ -62,7 +80,8 @@ static const struct syntax syntax = {
 		    "  stackwell report\n"
 		    "  stackwell report --no-children -g graph,0.5,callee\n"
 		    "  stackwell report --sort comm,dso -g none\n"
-		    "  stackwell report --show off-cpu --focus '^pthread_'\n",
+		    "  stackwell report --show off-cpu --focus '^pthread_'\n"
+		    "  stackwell report --show off-cpu --no-children --sort max\n",
 	.options_come_first = true,
 };
 
@@ -81,6 +100,16 @@ static int prepare(char **rest)
 	return selection_finish("report", rest);
 }
 
+static void add_batch(void)
+{
+	const struct stream *stream = &view.profile.stream;
+	const u32 *nodes = profile_add_batch(&view.profile);
+
+	for (size_t i = 0; stream->summary.show != SHOW_CPU && i < stream->samples.count; i++)
+		waits_add(&view.waits, &view.profile, &stream->samples.items[i], nodes[i],
+			  nodes[i]);
+}
+
 /* Reads the recordings, and puts their header in the output's text if that is wanted. */
 static int load(void)
 {
@@ -91,8 +120,9 @@ static int load(void)
 		if (heading != NO_HEADER)
 			header_add_batch(&header, &view.profile.stream, &view.output.text);
 		if (heading != HEADER_ONLY)
-			profile_add_batch(&view.profile);
+			add_batch();
 	}
+	waits_finish(&view.waits);
 	return result;
 }
 
@@ -115,7 +145,12 @@ static int report(void)
 
 	if (profile_init(&view.profile, &the_selection, DETAIL_FUNCTION,
 			 view.table.columns.keys & ~FRAME_KEYS) ||
-	    load())
+	    stream_open(&view.profile.stream))
+		return -1;
+	if (stream->summary.show == SHOW_CPU && (view.table.is_by_waits || view.waits.nr_longest))
+		return fail("%s is for waits, and samples on a CPU are being shown; see --show",
+			    view.waits.nr_longest ? "--longest" : "that order of --sort");
+	if (load())
 		return -1;
 	if (heading == HEADER_ONLY)
 		return output_open(output, &the_selection);
@@ -124,7 +159,7 @@ static int report(void)
 	if (output_open(output, &the_selection))
 		return -1;
 	text_add(&output->text, heading == WITH_HEADER ? "#\n" : "");
-	report_write(&view.table, &graph, &view.profile, output);
+	report_write(&view.table, &graph, &view.profile, &view.waits, output);
 
 	heading = NO_HEADER;
 	for (size_t i = 1; goes_on && i < stream->event_names.count && output_flush(output); i++) {
@@ -133,7 +168,7 @@ static int report(void)
 		profile_rewind(&view.profile);
 		if (load())
 			return -1;
-		report_write(&view.table, &graph, &view.profile, output);
+		report_write(&view.table, &graph, &view.profile, &view.waits, output);
 	}
 	return 0;
 }

@@ -13,6 +13,7 @@ struct view {
 	struct table_options table;
 	struct output output;
 	struct profile profile;
+	struct waits waits;
 	const char *separator; /* of -x, for programs; NULL for people */
 
 	/* For the commands that watch either a recording or a running target: */
@@ -25,9 +26,10 @@ extern struct view view;
 #define INPUT_HELP "the recording (" DEFAULT_RECORDING "); repeat to merge several"
 #define OUTPUT_HELP "write there, not to standard output"
 #define SORT_HELP "what makes a row: comm, thread, pid, tid, cpu, dso, symbol, srcline"
-#define WATCH_HELP                                                                        \
-	"\nWith -i, --pid, --tid, --cpu, --event and --max-stack filter the recording.\n" \
-	"Without it, they say what to sample.\n"
+#define LONGEST_HELP "in place of the table, the N longest waits with their stacks"
+#define WATCH_HELP                                                                         \
+	"\nWith -i, --pid, --tid, --cpu, --event, --max-stack and --min-wait filter the\n" \
+	"recording. Without it, they say what to sample.\n"
 
 int take_sort(const char *text);
 int take_colour(const char *text);

@@ -62,7 +62,8 @@ int watch_finish(const char *command, char **rest, bool is_live_by_default)
 	for (size_t i = 0; i < deferred.count; i++) {
 		const char *name = deferred.items[i].option->name;
 
-		view.is_live |= strcmp(name, "event") != 0 && strcmp(name, "max-stack") != 0;
+		view.is_live |=
+			!option_find(sampling_table, name) || !option_find(selection_table, name);
 	}
 	if (the_selection.inputs.count)
 		view.is_live = false;

@@ -103,6 +103,31 @@ static bool is_hidden(const struct selection *selection, const struct object *ob
 	return selection->frames == FRAMES_NATIVE ? object->language : object->is_interpreter;
 }
 
+bool is_c_library(const char *path)
+{
+	static const char *const prefixes[] = { "libc.",       "libc-",	   "libpthread.",
+						"libpthread-", "ld-musl-", "ld-linux" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (starts_with(basename(path), prefixes[i]))
+			return true;
+	}
+	return false;
+}
+
+static bool is_means_of_waiting(const struct object *object, const struct function_name *name)
+{
+	return name->is_locking ||
+	       (object && (object->kind == OBJECT_VDSO || is_c_library(object->path) ||
+			   starts_with(basename(object->path), "libstdc++.") ||
+			   !strcmp(object->path, "[stackwell]")));
+}
+
+static const u32 *frames_of(const struct epoch_frames *epoch, const struct location_frames *known)
+{
+	return known->plain ? &known->plain : &epoch->sourced_pool.items[known->first];
+}
+
 static const struct location_frames *resolve(struct epoch_frames *epoch, u32 number)
 {
 	struct location_frames *known = &epoch->locations.items[number];
@@ -119,8 +144,11 @@ static const struct location_frames *resolve(struct epoch_frames *epoch, u32 num
 		known->first = sourced_frames(epoch, location, shown, known->count);
 	else
 		known->plain = add_frame(epoch, location, shown);
-	for (u32 i = 0; i < known->count; i++)
+	for (u32 i = 0; i < known->count; i++) {
 		known->matches |= selection_match(epoch->selection, shown[i].function);
+		if (is_means_of_waiting(object, &batch->names[number]))
+			frames_set_role(epoch->table, frames_of(epoch, known)[i], ROLE_MEANS);
+	}
 	if (object && object->language)
 		known->matches |= selection_match(epoch->selection, shown->symbol);
 	known->is_hidden = is_hidden(epoch->selection, object);
@@ -135,7 +163,7 @@ u32 epoch_frames_at(struct epoch_frames *epoch, u32 location, const u32 **frames
 {
 	const struct location_frames *known = resolve(epoch, location);
 
-	*frames = known->plain ? &known->plain : &epoch->sourced_pool.items[known->first];
+	*frames = frames_of(epoch, known);
 	return known->is_hidden ? 0 : known->count;
 }
 
@@ -191,14 +219,17 @@ u32 epoch_frames_state(struct epoch_frames *epoch, const struct sample *sample, 
 		[STACKWELL_KIND_RUNNABLE] = "waiting for a CPU",
 		[STACKWELL_KIND_FUTEX] = "sleeping",
 	};
+	u32 *frame = &epoch->state_frames[sample->kind];
 
 	if (show == SHOW_LOCK ||
 	    (sample->kind == STACKWELL_KIND_EVENT && !(sample->flags & STACKWELL_SAMPLE_GUEST)))
 		return 0;
-	if (!epoch->state_frames[sample->kind])
-		epoch->state_frames[sample->kind] =
-			frames_add_marker(epoch->table, FRAME_STATE, states[sample->kind]);
-	return epoch->state_frames[sample->kind];
+	if (!*frame) {
+		*frame = frames_add_marker(epoch->table, FRAME_STATE, states[sample->kind]);
+		if (sample->kind != STACKWELL_KIND_EVENT)
+			frames_set_role(epoch->table, *frame, ROLE_STATE);
+	}
+	return *frame;
 }
 
 u32 epoch_frames_depth(const struct epoch_frames *epoch, const struct sample *sample)

@@ -56,6 +56,8 @@ u32 epoch_frames_at(struct epoch_frames *epoch, u32 location, const u32 **frames
 u32 epoch_frames_cut(struct epoch_frames *epoch, u8 end);
 /* The frame that @sample has beyond its leaf, or 0. */
 u32 epoch_frames_state(struct epoch_frames *epoch, const struct sample *sample, enum show show);
+/* Whether the file @path is the C library, or a part of that. */
+bool is_c_library(const char *path);
 /* How many addresses @sample has. */
 u32 epoch_frames_depth(const struct epoch_frames *epoch, const struct sample *sample);
 /* Sets @list to the frames of @sample from the leaf, with the marks of cuts, within --max-stack. */

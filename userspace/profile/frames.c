@@ -54,6 +54,13 @@ u32 frames_add_marker(struct frame_table *table, enum frame_kind kind, const cha
 	return frames_add(table, &frame);
 }
 
+void frames_set_role(struct frame_table *table, u32 number, enum wait_role role)
+{
+	while (table->roles.count <= number)
+		*vector_push(&table->roles) = ROLE_WAITER;
+	table->roles.items[number] = role;
+}
+
 u32 frames_add_object(struct frame_table *table, const struct object *object)
 {
 	struct view_object shown = { .kind = object->kind };

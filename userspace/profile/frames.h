@@ -26,6 +26,13 @@ enum inlining {
 	INLINED_NEARBY, /* that is known only of an instruction near the sampled one */
 };
 
+/* What a frame is to a wait. */
+enum wait_role {
+	ROLE_WAITER,
+	ROLE_MEANS, /* the C library or the scheduler, through which others wait */
+	ROLE_STATE, /* how the thread waited */
+};
+
 #define APPROXIMATE_MARK " (approximate)"
 
 /* Folded recursion is a series of these. Cycles nest. */
@@ -80,6 +87,7 @@ struct frame_table {
 	struct intern_set frames;
 	struct intern_set objects;
 	struct intern_set strings; /* and patterns */
+	VECTOR(u8) roles; /* of each frame, as far as one was set */
 	struct buffer scratch;
 };
 
@@ -93,6 +101,8 @@ u32 frames_add_marker(struct frame_table *table, enum frame_kind kind, const cha
 u32 frames_add_pattern(struct frame_table *table, const struct pattern_item *items, u32 count);
 /* Of two frames of one shape, the frame whose ranges of counts take in both. */
 u32 frames_widen(struct frame_table *table, u32 first, u32 second);
+/* A role does not tell frames apart. */
+void frames_set_role(struct frame_table *table, u32 number, enum wait_role role);
 u32 frames_add_object(struct frame_table *table, const struct object *object);
 
 /* Widens the counts of @items to take in those of @other. Returns whether any changed. */
@@ -130,6 +140,11 @@ static inline const struct view_frame *frames_get(const struct frame_table *tabl
 static inline u32 frames_shape(const struct frame_table *table, u32 number)
 {
 	return frames_get(table, number)->shape ?: number;
+}
+
+static inline enum wait_role frames_role(const struct frame_table *table, u32 number)
+{
+	return number < table->roles.count ? table->roles.items[number] : ROLE_WAITER;
 }
 
 static inline const struct view_object *frames_object(const struct frame_table *table, u32 number)

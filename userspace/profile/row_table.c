@@ -3,6 +3,14 @@
 
 #include <string.h>
 
+/* What the walk knows at one node of its path. */
+struct step {
+	struct tally total; /* so far */
+	u32 waiter; /* the index plus one of the row of the function that would have waited; or 0 */
+	bool waiter_is_user;
+	bool has_waited;
+};
+
 struct builder {
 	struct row_table *table;
 	const struct frame_table *frames;
@@ -61,11 +69,28 @@ static void link_node(struct builder *builder, u32 *last, u32 node)
 	*last = builder->table->links.count - 1;
 }
 
+static void follow_waiter(struct builder *builder, struct step *step, u32 number, struct row *row)
+{
+	enum wait_role role = frames_role(builder->frames, number);
+	bool is_user = frames_get(builder->frames, number)->kind != FRAME_KERNEL;
+
+	if (role == ROLE_STATE) {
+		step->has_waited = true;
+		row->is_wait_state = builder->keys & FRAME_KEYS;
+	}
+	if (step->has_waited || role != ROLE_WAITER || (step->waiter_is_user && !is_user) ||
+	    frames_get(builder->frames, number)->kind >= FRAME_CUT)
+		return;
+	step->waiter = row - builder->table->rows.items + 1;
+	step->waiter_is_user = is_user;
+}
+
 /*
- * Enters @node, whose frame is @number; or leaves it, if there is the @total of all under it. That
- * goes to each of its rows that no caller is in. Returns the row of the node's last function.
+ * Enters the node of @walk, whose frame is @number, or leaves it. Then the total of @step goes to
+ * each of its rows that no caller is in. Returns the row of the node's last function.
  */
-static struct row *visit(struct builder *builder, u32 node, u32 number, const struct tally *total)
+static struct row *visit(struct builder *builder, const struct tree_walk *walk, u32 number,
+			 struct step *step)
 {
 	const struct view_frame *frame = frames_get(builder->frames, number);
 	const struct pattern_item *items = frame->pattern ?: &(struct pattern_item){ number, 1, 1 };
@@ -75,11 +100,12 @@ static struct row *visit(struct builder *builder, u32 node, u32 number, const st
 		if (!pattern_is_frame(&items[i]))
 			continue;
 		row = find_row(builder, items[i].frame);
-		if (!total) {
+		if (!walk->leaving) {
 			row->nesting++;
+			follow_waiter(builder, step, items[i].frame, row);
 		} else if (!--row->nesting) {
-			tally_add(&row->children, total);
-			link_node(builder, &row->last_entry, node);
+			tally_add(&row->children, &step->total);
+			link_node(builder, &row->last_entry, walk->node);
 		}
 	}
 	return row;
@@ -91,15 +117,15 @@ void row_table_build(struct row_table *table, const struct tree *tree,
 	AUTO_FREE u32 *key_of = xcalloc(frames_limit(frames), sizeof(u32));
 	AUTO_FREE u32 *row_of = xcalloc(frames_limit(frames), sizeof(u32));
 	struct builder builder = { table, frames, keys, with_nodes, .key_of = key_of, row_of };
-	AUTO_FREE VECTOR(struct tally) totals = { 0 }; /* so far, of the nodes on the path */
+	AUTO_FREE VECTOR(struct step) path = { 0 };
 
 	*table = (struct row_table){ 0 };
 	*vector_push(&table->links) = (struct node_link){ 0 };
-	*vector_push(&totals) = (struct tally){ 0 };
+	*vector_push(&path) = (struct step){ 0 };
 	for (struct tree_walk walk = { 0 }; tree_step(tree, &walk);) {
 		u32 frame = tree->nodes.items[walk.node].frame;
 		const struct tally *self;
-		struct tally *total;
+		struct step *step;
 		struct row *row;
 
 		if (walk.depth == 1) {
@@ -107,16 +133,20 @@ void row_table_build(struct row_table *table, const struct tree *tree,
 			continue;
 		}
 		if (!walk.leaving) {
-			*vector_push(&totals) = (struct tally){ 0 };
-			visit(&builder, walk.node, frame, NULL);
+			step = vector_push(&path);
+			*step = step[-1];
+			step->total = (struct tally){ 0 };
+			visit(&builder, &walk, frame, step);
 			continue;
 		}
-		total = &totals.items[--totals.count];
+		step = &path.items[--path.count];
 		self = tree_self(tree, walk.node);
 		if (self)
-			tally_add(total, self);
-		tally_add(total - 1, total);
-		row = visit(&builder, walk.node, frame, total);
+			tally_add(&step->total, self);
+		tally_add(&step[-1].total, &step->total);
+		row = visit(&builder, &walk, frame, step);
+		if (step->has_waited && step->waiter)
+			row = &table->rows.items[step->waiter - 1];
 		if (self && row) {
 			tally_add(&row->self, self);
 			link_node(&builder, &row->last_leaf, walk.node);
@@ -163,4 +193,20 @@ void row_table_sort(struct row_table *table, enum row_order order)
 	if (table->rows.count)
 		qsort_r(table->rows.items, table->rows.count, sizeof(struct row), compare_rows,
 			&order);
+}
+
+static int compare_wait_figures(const void *first, const void *second, void *context)
+{
+	const struct row *a = first, *b = second;
+	enum wait_figure figure = *(enum wait_figure *)context;
+	int order = compare_numbers(b->waits[figure], a->waits[figure]);
+
+	return order ?: compare_rows(a, b, &(enum row_order){ ORDER_BY_SELF });
+}
+
+void row_table_sort_by_waits(struct row_table *table, enum wait_figure figure)
+{
+	if (table->rows.count)
+		qsort_r(table->rows.items, table->rows.count, sizeof(struct row),
+			compare_wait_figures, &figure);
 }

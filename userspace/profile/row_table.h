@@ -12,6 +12,18 @@
 #define FRAME_KEYS (KEY_DSO | KEY_SYMBOL | KEY_SRCLINE)
 #define NR_KEYS 8
 
+enum wait_figure {
+	WAITS_COUNT,
+	WAITS_MEDIAN,
+	WAITS_P99,
+	WAITS_MAX,
+	NR_WAIT_FIGURES
+};
+
+/*
+ * A sample is the Self of its last function. A wait is that of the function that waited: the last
+ * of the user part outside the C library, or else the last of the kernel outside its scheduler.
+ */
 struct row {
 	const struct view_frame *group;
 	const struct view_frame *frame; /* one that it stands for; an approximate one, if any is */
@@ -20,6 +32,8 @@ struct row {
 	u32 last_entry; /* a list of the outermost nodes that belong to the row */
 	u32 last_leaf; /* a list of those that count as its self */
 	u32 nesting;
+	bool is_wait_state;
+	u64 waits[NR_WAIT_FIGURES]; /* see waits_measure_rows() */
 };
 
 struct node_link {
@@ -43,6 +57,8 @@ void row_table_build(struct row_table *table, const struct tree *tree,
 		     const struct frame_table *frames, unsigned int keys, bool with_nodes);
 void row_table_free(struct row_table *table);
 void row_table_sort(struct row_table *table, enum row_order order);
+/* The largest figure first. */
+void row_table_sort_by_waits(struct row_table *table, enum wait_figure figure);
 /* An order of rows that does not depend on their weights. */
 int row_compare_names(const struct row *a, const struct row *b);
 

@@ -69,6 +69,7 @@ struct selection {
 	VECTOR(struct time_range) times;
 	regex_list focus, ignore;
 	u64 max_stack; /* or 0 */
+	u64 min_wait_ns;
 	bool kernel_only;
 	bool user_only;
 	enum folding folding;

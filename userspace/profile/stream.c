@@ -84,10 +84,14 @@ static int choose_event(struct stream *stream, const char *name)
 	else
 		stream->event = info->nr_events ? 0 : NO_EVENT;
 
-	if (summary->show == SHOW_OFF_CPU || summary->show == SHOW_LOCK)
-		return 0;
 	if (stream->event == NO_EVENT && wanted)
 		return fail_for_event(stream, name, wanted);
+	if (summary->show == SHOW_OFF_CPU || summary->show == SHOW_LOCK) {
+		if (wanted && !stream->has_begun)
+			warning("--event has no effect on %s; --show cpu shows its samples",
+				summary_subject(summary));
+		return 0;
+	}
 	if (summary->show == SHOW_WALL && info->nr_events &&
 	    (stream->event == NO_EVENT || !info->events[stream->event].in_nanoseconds))
 		return fail(
@@ -104,15 +108,19 @@ static int begin_recording(struct stream *stream, const char *path)
 {
 	const struct recording_info *info = reader_info(stream->reader);
 	struct frame_table *table = stream->epoch.table;
+	const struct selection *selection = stream->epoch.selection;
 	struct summary *summary = &stream->summary;
 
 	stream->event_names.count = 0;
 	for (u32 i = 0; i < info->nr_events; i++)
 		*vector_push(&stream->event_names) = frames_string(table, info->events[i].name);
 	if (summary->show == SHOW_DEFAULT)
-		summary->show = default_shows[info->purpose];
+		summary->show = selection->event ? SHOW_CPU : default_shows[info->purpose];
+	if (summary->show == SHOW_CPU && selection->min_wait_ns)
+		return fail("--min-wait is for waits, and samples on a CPU are being shown; "
+			    "see --show");
 	if (choose_event(stream, path ?: "the recording") ||
-	    time_spans_choose(&stream->times, stream->epoch.selection, info->start_time, path))
+	    time_spans_choose(&stream->times, selection, info->start_time, path))
 		return -1;
 	if (stream->has_begun)
 		return 0;
@@ -182,6 +190,7 @@ static bool select_sample(struct stream *stream, struct sample *sample)
 
 	if (!stream->threads.items[sample->thread] ||
 	    !id_ranges_allow(&selection->cpus, sample->cpu) ||
+	    (sample->kind != STACKWELL_KIND_EVENT && sample->weight < selection->min_wait_ns) ||
 	    !time_spans_select(&stream->times, sample))
 		return false;
 	if ((selection->focus.count || selection->ignore.count) &&

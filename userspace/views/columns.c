@@ -188,6 +188,14 @@ void add_share(struct buffer *text, int width, double share, bool has_colour)
 		text_add(text, COLOUR_END);
 }
 
+void add_duration(struct buffer *text, int width, u64 ns)
+{
+	AUTO_FREE struct buffer cell = { 0 };
+
+	text_add_duration(&cell, ns);
+	text_printf(text, "%*s", width, text_string(&cell));
+}
+
 int parse_percent(const char *what, const char *text, double *value)
 {
 	char *end;

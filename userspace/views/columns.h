@@ -28,6 +28,8 @@ struct table_options {
 	double percent_limit; /* of a row's share; in diff, of its change */
 	bool with_children; /* rows count with what they call, not by themselves */
 	bool with_counts; /* report adds a column for the number of samples */
+	bool is_by_waits; /* report sorts by @wait_order */
+	enum wait_figure wait_order;
 };
 
 /* Adds the keys in @text. Returns 0 or -1. */
@@ -45,6 +47,7 @@ void add_inlining(struct buffer *text, const struct view_frame *frame);
 void add_graph_label(struct buffer *text, const struct view_frame *frame, unsigned int keys);
 /* Adds @share in @width columns, coloured by its heat if @has_colour. */
 void add_share(struct buffer *text, int width, double share, bool has_colour);
+void add_duration(struct buffer *text, int width, u64 ns);
 int parse_percent(const char *what, const char *text, double *value);
 
 #endif

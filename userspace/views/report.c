@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/views.h"
 
-#include "profile/recursion.h"
+#define WAIT_WIDTH 12
 
 struct report {
 	const struct table_options *options;
 	struct profile *profile;
+	struct waits *waits; /* NULL where the samples are no waits */
 	struct row_table table;
 	struct graph graph;
 	struct graph_printer printer;
@@ -76,6 +77,17 @@ static void print_row_graph(struct report *report, const struct row *row)
 	text_add_char(report->text, '\n');
 }
 
+static void add_wait_figures(struct buffer *text, const struct row *row)
+{
+	text_printf(text, " %9llu", row->waits[WAITS_COUNT]);
+	for (int figure = WAITS_MEDIAN; figure < NR_WAIT_FIGURES; figure++) {
+		if (row->waits[WAITS_COUNT])
+			add_duration(text, WAIT_WIDTH, row->waits[figure]);
+		else
+			text_printf(text, "%*s", WAIT_WIDTH, "-");
+	}
+}
+
 static void print_row(struct report *report, const struct columns *columns, const struct row *row)
 {
 	u64 total = report->profile->tree.total.weight;
@@ -86,6 +98,8 @@ static void print_row(struct report *report, const struct columns *columns, cons
 	add_share(report->text, 10, percent(row->self.weight, total), has_colour);
 	if (report->options->with_counts)
 		text_printf(report->text, " %11llu", row->self.count);
+	if (report->waits)
+		add_wait_figures(report->text, row);
 	columns_add(columns, row, report->text);
 	text_add_char(report->text, '\n');
 }
@@ -97,13 +111,20 @@ static void build_table(struct report *report)
 	size_t count = 0;
 
 	row_table_build(table, &report->profile->tree, &report->profile->frames,
-			options->columns.keys, report->printer.options->style > STYLE_TREE);
+			options->columns.keys,
+			report->waits || report->printer.options->style > STYLE_TREE);
 	for (size_t i = 0; i < table->rows.count; i++) {
 		if (is_listed(report, &table->rows.items[i]))
 			table->rows.items[count++] = table->rows.items[i];
 	}
 	table->rows.count = count;
-	row_table_sort(table, options->with_children ? ORDER_BY_CHILDREN : ORDER_BY_SELF);
+	if (report->waits)
+		waits_measure_rows(report->waits, &report->profile->tree, table,
+				   options->with_children);
+	if (options->is_by_waits)
+		row_table_sort_by_waits(table, options->wait_order);
+	else
+		row_table_sort(table, options->with_children ? ORDER_BY_CHILDREN : ORDER_BY_SELF);
 }
 
 static void print_rows(struct report *report, size_t first, size_t end)
@@ -117,6 +138,8 @@ static void print_rows(struct report *report, size_t first, size_t end)
 		columns_fit(&columns, &rows[i]);
 	text_add(report->text, options->with_children ? "# Children      Self" : "# Overhead");
 	text_add(report->text, options->with_counts ? "     Samples" : "");
+	text_add(report->text,
+		 report->waits ? "     Waits      Median         99%         Max" : "");
 	columns_add(&columns, NULL, report->text);
 	text_add_char(report->text, '\n');
 	for (size_t i = first; i < end && output_if_full(report->printer.output); i++) {
@@ -161,7 +184,7 @@ static void print_body(struct report *report)
 }
 
 void report_write(const struct table_options *options, const struct graph_options *graph,
-		  struct profile *profile, struct output *output)
+		  struct profile *profile, struct waits *waits, struct output *output)
 {
 	struct report report = { options, profile, .text = &output->text };
 	bool by_count = graph->value == VALUE_COUNT;
@@ -171,9 +194,16 @@ void report_write(const struct table_options *options, const struct graph_option
 	summary_describe(&profile->stream.summary, "# ", report.text);
 	if (!profile->tree.total.count)
 		return;
+	if (waits->nr_longest) {
+		text_add(report.text, "#\n");
+		longest_write(waits, profile, output);
+		return;
+	}
+	if (profile->stream.summary.show != SHOW_CPU)
+		report.waits = waits;
 	if (graph->style != STYLE_NONE) {
 		if (selection_folds(profile->stream.epoch.selection, true))
-			recursion_fold(&profile->tree, &profile->frames, NULL, 0);
+			waits_fold(waits, profile);
 		graph_init(&report.graph, &profile->tree, &profile->frames, by_count);
 	}
 	build_table(&report);

@@ -5,17 +5,24 @@
 
 #include "profile/feed.h"
 #include "profile/timeline.h"
+#include "profile/waits.h"
 #include "views/callgraph.h"
 #include "views/columns.h"
 
 /*
  * The table of Children and Self, with its call graphs. @profile is grouped by the keys of the
- * columns. Folds its tree, if there are graphs and the selection allows it.
+ * columns. Folds its tree, if there are graphs and the selection allows it. The owners of @waits
+ * are its nodes.
  */
 void report_write(const struct table_options *options, const struct graph_options *graph,
-		  struct profile *profile, struct output *output);
+		  struct profile *profile, struct waits *waits, struct output *output);
+/* The longest of @waits, each with its time, its thread and its stack. */
+void longest_write(const struct waits *waits, struct profile *profile, struct output *output);
+/* The stack that ends at @node, from its leaf, a frame to a line after @margin spaces. */
+void stack_write(const struct tree *tree, const struct frame_table *frames, u32 node, int margin,
+		 struct output *output);
 /*
- * That table on the whole screen, while the profile grows. Runs until the user quits, or, with
+ * report's table on the whole screen, while the profile grows. Runs until the user quits, or, with
  * @ends_with_feed, until the feed ends. Returns 0 or -1.
  */
 int top_run(struct feed *feed, const struct table_options *options, u64 delay_ns,

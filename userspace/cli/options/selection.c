@@ -155,6 +155,11 @@ static int take_times(const char *text)
 	return 0;
 }
 
+static int take_min_wait_filter(const char *text)
+{
+	return parse_duration("--min-wait", text, NSEC_PER_USEC, &the_selection.min_wait_ns);
+}
+
 static int check_path(const char *option, const char *path, bool wants_directory)
 {
 	struct stat status;
@@ -183,7 +188,7 @@ const struct cli_option selection_table[] = {
 	{ .help = "\nWhich samples and frames:" },
 	{ "show", 0, "WHAT", "cpu, off-cpu, wall or lock (what the recording was made for)",
 	  .take = take_show },
-	{ "event", 0, "NAME", "one of several recorded events", .text = &the_selection.event },
+	{ "event", 0, "NAME", "the samples of this recorded event", .text = &the_selection.event },
 	{ "comm", 0, "NAME[,NAME]", "only threads of these names", .alias = "comms",
 	  .take = take_comms },
 	{ "pid", 0, "PID[,PID]", "only these processes", .take = take_pid_filter },
@@ -191,6 +196,8 @@ const struct cli_option selection_table[] = {
 	{ "cpu", 0, "LIST", "only these CPUs: 0,2-5", .take = take_cpu_filter },
 	{ "time", 0, "START,END", "seconds as dump prints them; +1,+2.5 from the start; 10%-20%",
 	  .take = take_times },
+	{ "min-wait", 0, "TIME", "only waits this long: microseconds, or with ns, ms or s",
+	  .take = take_min_wait_filter },
 	{ "focus", 0, "REGEX", "only stacks with a function that matches", .take = take_focus },
 	{ "ignore", 0, "REGEX", "no stacks with a function that matches", .take = take_ignore },
 	{ "max-stack", 0, "N", "only the N frames nearest to the leaf",

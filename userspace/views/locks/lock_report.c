@@ -3,9 +3,10 @@
 
 #include <string.h>
 
-#include "views/columns.h"
+#include "views/views.h"
 
-#define NUMBER_WIDTH 12
+#define NUMBER_WIDTH 10
+#define STACK_MARGIN 24
 /* A longer name moves the rest of its own line only. */
 #define MAX_NAME_WIDTH 48
 #define MAX_NAMES 4
@@ -20,12 +21,13 @@ static const enum lock_column names_shown[][MAX_NAMES + 1] = {
 static const enum lock_column names_of_named_threads[] = { LOCK_TID, LOCK_COMM, LOCK_THREAD, 0 };
 
 /* In the order of enum lock_column. */
-static const char *const titles[] = { "contended", "acquired", "total wait", "avg wait",
-				      "max wait",  "type",     "caller",     "lock",
+static const char *const titles[] = { "contended", "acquired", "total wait", "avg wait", "median",
+				      "99%",	   "max wait", "type",	     "caller",	 "lock",
 				      "address",   "tid",      "comm",	     "thread" };
 static const char *const titles_for_programs[] = { "contended", "acquired", "total_ns", "avg_ns",
-						   "max_ns",	"type",	    "caller",	"lock",
-						   "address",	"tid",	    "comm",	"thread" };
+						   "median_ns", "p99_ns",   "max_ns",	"type",
+						   "caller",	"lock",	    "address",	"tid",
+						   "comm",	"thread" };
 
 struct printer {
 	const struct lock_table *table;
@@ -84,16 +86,27 @@ static void add_cell(struct printer *printer, const char *cell, int width, bool 
 	text_add_field(&printer->output->text, cell, separator);
 }
 
+/* For programs, the columns that release 0.1.0 had keep their places. */
+static bool comes_last(const struct printer *printer, enum lock_column column)
+{
+	return printer->table->separator && (column == LOCK_MEDIAN || column == LOCK_P99);
+}
+
 static void add_row(struct printer *printer, const struct lock_row *row)
 {
 	const enum lock_column *names = printer->names;
 
-	for (enum lock_column column = 0; column < LOCK_NUMBER_COLUMNS; column++)
-		add_cell(printer, cell_text(printer, row, column),
-			 column < LOCK_TOTAL ? NUMBER_WIDTH - 2 : NUMBER_WIDTH, !column);
+	for (enum lock_column column = 0; column < LOCK_NUMBER_COLUMNS; column++) {
+		if (!comes_last(printer, column))
+			add_cell(printer, cell_text(printer, row, column), NUMBER_WIDTH, !column);
+	}
 	for (size_t i = 0; names[i]; i++)
 		add_cell(printer, cell_text(printer, row, names[i]),
 			 names[i + 1] ? -printer->widths[i] : 0, false);
+	for (enum lock_column column = 0; column < LOCK_NUMBER_COLUMNS; column++) {
+		if (comes_last(printer, column))
+			add_cell(printer, cell_text(printer, row, column), 0, false);
+	}
 	text_add_char(&printer->output->text, '\n');
 }
 
@@ -119,17 +132,7 @@ static void add_stack(struct printer *printer, const struct lock_row *row,
 	text_add(line, " in ");
 	text_add_count(line, stack->tally.count);
 	text_add(line, stack->tally.count == 1 ? " wait\n" : " waits\n");
-	for (u32 node = stack->node; tree->nodes.items[node].parent;
-	     node = tree->nodes.items[node].parent) {
-		const struct view_frame *frame =
-			frames_get(&printer->profile->frames, tree->nodes.items[node].frame);
-
-		text_printf(line, "%24s%s", "", frame->label);
-		add_inlining(line, frame);
-		text_add(line, frame->kind == FRAME_KERNEL ? " [k]\n" : "\n");
-		if (!output_if_full(printer->output))
-			return;
-	}
+	stack_write(tree, &printer->profile->frames, stack->node, STACK_MARGIN, printer->output);
 }
 
 static size_t limited(size_t count, u64 limit)
@@ -178,7 +181,7 @@ static void add_header(struct printer *printer)
 	text_add_char(line, '\n');
 }
 
-void lock_report_write(const struct lock_table *table, const struct profile *profile,
+void lock_report_write(const struct lock_table *table, struct profile *profile,
 		       struct output *output)
 {
 	struct printer printer = { table, profile, output,
@@ -192,7 +195,12 @@ void lock_report_write(const struct lock_table *table, const struct profile *pro
 		widen_for(&printer, &table->rows.items[i]);
 	if (!table->separator)
 		add_header(&printer);
-	add_row(&printer, NULL);
+	if (table->waits.nr_longest) {
+		longest_write(&table->waits, profile, output);
+		shown = 0;
+	} else {
+		add_row(&printer, NULL);
+	}
 	for (size_t i = 0; i < shown && output_if_full(output); i++) {
 		add_row(&printer, &table->rows.items[i]);
 		add_stacks(&printer, &table->rows.items[i]);

@@ -119,11 +119,14 @@ static const char *with_offset(struct epoch_frames *epoch, const struct display_
 	return frames_string(epoch->table, text);
 }
 
+static const char *path_of(const struct epoch_frames *epoch, u32 location)
+{
+	return epoch->batch.objects[epoch->batch.locations[location].object].path;
+}
+
 bool lock_is_in_file(const struct epoch_frames *epoch, u32 location, const char *pattern)
 {
-	const struct batch *batch = &epoch->batch;
-
-	return !fnmatch(pattern, batch->objects[batch->locations[location].object].path, 0);
+	return !fnmatch(pattern, path_of(epoch, location), 0);
 }
 
 static bool is_kernel_locking(const struct epoch_frames *epoch, u32 location, const char *name)
@@ -141,9 +144,7 @@ static bool is_user_locking(const struct epoch_frames *epoch, u32 location,
 			    const struct display_frame *frame, struct lock_site *site)
 {
 	if (!frame->is_named)
-		return lock_is_in_file(epoch, location, "*/libc[.-]*") ||
-		       lock_is_in_file(epoch, location, "*/libpthread[.-]*") ||
-		       lock_is_in_file(epoch, location, "*/ld-musl-*");
+		return is_c_library(path_of(epoch, location));
 	for (const struct futex_user *user = futex_users; user->pattern; user++) {
 		if (fnmatch(user->pattern, frame->function, 0))
 			continue;

@@ -108,6 +108,7 @@ static void add_wait(struct loader *loader, const struct sample *sample)
 	const struct lock_site *site = find_site(loader, sample);
 	struct lock_table *table = loader->table;
 	struct lock_row *row;
+	u32 node = 0;
 
 	if (site->is_idle && !table->with_idle) {
 		table->nr_idle++;
@@ -121,10 +122,26 @@ static void add_wait(struct loader *loader, const struct sample *sample)
 	row->numbers[LOCK_ACQUIRED] += !!(sample->flags & STACKWELL_SAMPLE_ACQUIRED);
 	row->numbers[LOCK_TOTAL] += sample->weight;
 	row->numbers[LOCK_AVERAGE] = row->numbers[LOCK_TOTAL] / row->numbers[LOCK_CONTENDED];
-	row->numbers[LOCK_MAX] = MAX(row->numbers[LOCK_MAX], sample->weight);
+	if (table->with_stacks || table->waits.nr_longest)
+		node = profile_add(loader->profile, sample);
 	if (table->with_stacks)
-		add_stack(loader, row, profile_add(loader->profile, sample),
+		add_stack(loader, row, node,
 			  (struct tally){ .count = 1, .weight = sample->weight });
+	waits_add(&table->waits, loader->profile, sample, node, row->first_seen);
+}
+
+static void measure_rows(struct lock_table *table)
+{
+	waits_finish(&table->waits);
+	for (size_t i = 0; i < table->rows.count; i++) {
+		struct lock_row *row = &table->rows.items[i];
+		u64 figures[NR_WAIT_FIGURES];
+
+		waits_measure_owner(&table->waits, row->first_seen, figures);
+		row->numbers[LOCK_MEDIAN] = figures[WAITS_MEDIAN];
+		row->numbers[LOCK_P99] = figures[WAITS_P99];
+		row->numbers[LOCK_MAX] = figures[WAITS_MAX];
+	}
 }
 
 /* Folds the tree, and merges those of each row's stacks that differed only in their depth. */
@@ -202,6 +219,7 @@ int lock_table_load(struct lock_table *table, struct profile *profile)
 	}
 	if (table->with_stacks && selection_folds(stream->epoch.selection, true))
 		fold_stacks(&loader);
+	measure_rows(table);
 	sort_table(table);
 	return result;
 }

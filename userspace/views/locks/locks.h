@@ -3,7 +3,7 @@
 #ifndef VIEWS_LOCKS_LOCKS_H
 #define VIEWS_LOCKS_LOCKS_H
 
-#include "profile/profile.h"
+#include "profile/waits.h"
 #include "views/output.h"
 
 /* What a wait is called. The strings are the frame table's, so equal ones are the same pointer. */
@@ -37,6 +37,8 @@ enum lock_column {
 	LOCK_ACQUIRED,
 	LOCK_TOTAL,
 	LOCK_AVERAGE,
+	LOCK_MEDIAN,
+	LOCK_P99,
 	LOCK_MAX,
 	LOCK_NUMBER_COLUMNS,
 	LOCK_TYPE = LOCK_NUMBER_COLUMNS,
@@ -73,6 +75,7 @@ struct lock_table {
 	const char *separator; /* for programs; NULL for people */
 	u64 max_rows; /* to write, or 0 */
 	u64 max_stacks; /* to write under each row, or 0 */
+	struct waits waits; /* with its nr_longest */
 
 	VECTOR(struct lock_row) rows;
 	u64 nr_idle; /* left out */
@@ -83,7 +86,7 @@ struct lock_table {
 
 /* Reads all of @profile, and sorts the rows. Returns 0 or -1. */
 int lock_table_load(struct lock_table *table, struct profile *profile);
-void lock_report_write(const struct lock_table *table, const struct profile *profile,
+void lock_report_write(const struct lock_table *table, struct profile *profile,
 		       struct output *output);
 
 #endif
