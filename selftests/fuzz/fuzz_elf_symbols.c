@@ -8,9 +8,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "elf/symbols.h"
+#include "symbols/file_symbols.h"
 #include "runtime/interpreter.h"
-#include "symbols/debug/demangle.h"
+#include "symbols/folding.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -25,13 +25,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	assert(!recipe || recipe_is_valid(recipe));
 	free(recipe);
 	if (elf)
-		elf_symbols_read(&table, elf, NULL);
+		elf_symbols_read(&table, elf, cursor_over(data, size), NULL);
 	for (size_t i = 0; i < table.spans.list.count; i++) {
 		const struct span *span = &table.spans.list.items[i];
 
 		assert(span->size && (!i || span->start >= span_end(span - 1)));
 		if (span->value)
-			free(demangle(table.names.items + span->value));
+			free(demangle_folded(table.names.items + span->value));
 	}
 	symbol_table_free(&table);
 	elf_end(elf);

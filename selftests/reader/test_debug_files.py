@@ -1,18 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
 """Names, lines and inline frames from debug information, wherever it is kept."""
 
+import http.server
 import os
 import shutil
 import socket
 import subprocess
+import threading
 import time
 import urllib.request
 from pathlib import Path
 
-from naming import AT_MARK, C_PROGRAM, LIBC, NamingCase, Program, dump, run
+from naming import AT_MARK, C_PROGRAM, LIBC, NamingCase, Program, dump, run, samples
 
 OTHER_BUILD = C_PROGRAM.replace("private_work", "stale_work").replace("sink++", "sink--")
 SOURCE = ["--inline", "--lines"]
+ONE_ID = "-Wl,--build-id=0x" + "5a" * 20
 
 
 class DebugCase(NamingCase):
@@ -199,6 +202,79 @@ class ArrivingLater(DebugCase):
         for option in "--debug-dir", "--symfs", "--vmlinux", "--kallsyms":
             with self.assertRaisesRegex(AssertionError, f"{option} .*absent: No such file"):
                 dump(self.recording, option, self.dir / "absent")
+
+
+class OneBuildId(DebugCase):
+    """The twin has other names, and the stranger other code too."""
+
+    def setUp(self):
+        super().setUp()
+        self.app = self.build(ONE_ID)
+        self.twin = self.build(ONE_ID, name="twin",
+                               source=C_PROGRAM.replace("private_work", "private_twin"))
+
+    def test_each_file_has_its_own_names(self):
+        recorder = self.recorder()
+        offset = self.app.offset(self.app["mark"])
+        recorder.tell(f"file 0 {self.app.path}", f"file 0 {self.twin.path}",
+                      *samples(0, [offset]), *samples(1, [offset]))
+        recorder.finish()
+        self.assertEqual(dump(self.recording, "--lines").places(1), [("private_twin", "twin.c:5")])
+        self.assertEqual(dump(self.recording).names, ["private_work", "private_twin"])
+
+    def test_a_debug_file_that_contradicts_a_recorded_name(self):
+        self.record(self.app, [self.app["mark"]])
+        self.app.path.unlink()
+        self.split(self.twin, f"late/{self.by_id(self.twin)}")
+        result = dump(self.recording, *SOURCE, "--debug-dir", self.dir / "late")
+        self.assertEqual(result.places(), [("private_work", "")])
+        self.assert_one_warning(result.messages, "not where they were recorded")
+
+    def test_a_debug_file_for_other_code(self):
+        self.split(self.app, "app.debug", link=True)
+        self.split(self.build(ONE_ID, name="stranger", source=OTHER_BUILD +
+                              "void more(void) { sink = 1; }"), "app.debug")
+        self.record(self.app, [self.app["mark"]])
+        self.assert_one_warning(self.messages, "ignoring .*app.debug")
+        self.assert_unnamed(self.app, dump(self.recording, *SOURCE))
+
+    def test_of_two_debug_files_only_one_that_is_named_for_it(self):
+        own = self.split(self.app, "late/one")
+        self.split(self.twin, "late/two")
+        self.record(self.app, [self.app["mark"]])
+        result = dump(self.recording, "--debug-dir", own.parent)
+        self.assert_unnamed(self.app, result)
+        self.assert_one_warning(result.messages, "both have the build-id of .*app")
+        own.rename(own.with_name("app.debug"))
+        self.assert_complete("--debug-dir", own.parent)
+
+
+class FailingServer(DebugCase):
+    def test_each_kind_of_failure_is_reported_once(self):
+        programs = [self.build("-s", name=name, source=f"{C_PROGRAM} int {name} = {len(name)};")
+                    for name in ("first", "second")]
+        recorder = self.recorder()
+        for number, program in enumerate(programs):
+            recorder.tell(f"file 0 {program.path}", *samples(number, program.section(".text")[:1]))
+        recorder.finish()
+
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.wfile.write(answer)
+
+        server = self.enterContext(http.server.HTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        self.addCleanup(server.shutdown)
+        for number, (answer, reason) in enumerate([
+                (b"HTTP/1.0 500 Oops\r\n\r\n", "has answered with an error"),
+                (b"HTTP/1.0 200 OK\r\n\r\nno ELF file", "what came is damaged"),
+                (b"", "DEBUGINFOD_URLS: ")]):
+            with self.subTest(answer=answer):
+                result = dump(self.recording, no_proxy="127.0.0.1", DEBUGINFOD_RETRY_LIMIT="0",
+                              DEBUGINFOD_URLS=f"http://127.0.0.1:{server.server_port}",
+                              DEBUGINFOD_CACHE_PATH=str(self.dir / f"cache{number}"))
+                self.assertEqual(len(result.names), 2)
+                self.assert_one_warning(result.messages, reason)
 
 
 class SharedByDwz(DebugCase):

@@ -151,6 +151,30 @@ class Bounds(NamingCase):
         self.assertEqual(self.names(self.app, [start + i for i in (7, 9, 23, 25)]),
                          ["unsized", f"app+{start + 8:#x}", "bare", f"app+{start + 24:#x}"])
 
+    def test_a_symbol_without_a_size_claims_only_the_code_that_it_leads_to(self):
+        for target, branch, jump, call, back in (
+                ("x86_64", "jz", "jmp", "call", "ret"), ("aarch64", "b.eq", "b", "bl", "ret")):
+            with self.subTest(target=target):
+                app = self.build(
+                    f"--target={target}-linux-gnu", "-fuse-ld=lld", "-shared", "-nostdlib", "-g0",
+                    compiler="clang", suffix=".s", source=f"""
+                    forks: {branch} 1f; {back}; 1: {jump} forks; past_forks: nop; {back}
+                    calls: {call} 2f; nop; 2: past_calls: nop; {back}
+                    last: {back}
+                    .type past_forks, @object; .type past_calls, @object""")
+                ends = [app["past_forks"], app["past_calls"]]
+                self.assertEqual(self.names(app, [end - 1 for end in ends] + ends),
+                                 ["forks", "calls", *(f"app+{end:#x}" for end in ends)])
+
+    def test_code_without_symbols_is_not_named_for_the_start_up_files(self):
+        app = self.build(suffix=".s", source="""
+            hidden: nop; ret
+            .globl main; main: jmp hidden
+            .section .note.GNU-stack""")
+        run("objcopy", "-N", "hidden", app.path)
+        self.assertEqual(self.names(app, [app["frame_dummy"], app["hidden"]]),
+                         ["frame_dummy", f"app+{app['hidden']:#x}"])
+
     def test_the_signal_trampoline_is_returned_into(self):
         app = self.build("-static", source="#include <signal.h>\n"
                          "int main(void) { return signal(1, SIG_IGN) == SIG_ERR; }")
@@ -181,6 +205,51 @@ class Aliases(NamingCase):
         self.assertEqual(self.names(app, [app["work"]]), ["new_name"])
         run("strip", app.path)
         self.assertEqual(self.names(app, [app["work"]]), ["new_name"])
+
+
+class Folding(NamingCase):
+    BODY = "{ for (int i = 0; i < 100; i++) sink += %d * i; }"
+    FOLD = ["-ffunction-sections", "-Wl,--icf=all"]
+
+    def source(self, *groups, kind=""):
+        """The functions of each group have the same code."""
+        return "volatile int sink;\n" + "".join(
+            f"{kind} __attribute__((noinline)) void {name}(void) {self.BODY % number}\n"
+            for number, group in enumerate(groups, 3) for name in group) + "int main(void) {" + \
+            "".join(f"{name}(); sink++;" for group in groups for name in group) + "}"
+
+    def test_by_each_linker_that_can(self):
+        source = self.source(["apples", "pears"], ["fig", "lime", "plum"], ["alone"]) + """
+            void __own_alone(void) __attribute__((alias("alone")));
+            void lonely(void) __attribute__((weak, alias("alone")));"""
+        run("gcc", "-O2", "-fno-ipa-icf", "-fPIE", self.FOLD[0], "-c", "-o", self.dir / "app.o",
+            self.write("app.c", source))
+        for linker in "gold", "lld", "mold":
+            with self.subTest(linker=linker):
+                run("gcc", f"-fuse-ld={linker}", self.FOLD[1], "-o", self.dir / "app",
+                    self.dir / "app.o")
+                app = Program(self.dir / "app")
+                names = self.names(app, [app["apples"], app["plum"], app["alone"]])
+                self.assertEqual(names[0], "pears [or apples]")
+                # mold does not keep it in a program's table that a symbol was weak.
+                self.assertEqual(names[2], "alone [or lonely]" if linker == "mold" else "alone")
+                self.assertRegex(names[1], r"^fig \[or (lime|plum) and others\]$")
+
+    def test_by_the_compiler(self):
+        app = self.build(source=self.source(["apples", "pears"], kind="static"))
+        self.assertEqual(app["apples"], app["pears"])
+        self.assertEqual(self.names(app, [app["apples"]]), ["pears [or apples]"])
+        self.assertEqual(dump(self.recording, "--lines").messages, [])
+
+    def test_cpp_names_are_demangled_and_the_forms_of_a_constructor_are_one(self):
+        app = self.build("-fuse-ld=lld", *self.FOLD, compiler="g++", suffix=".cc",
+                         source=self.source(["apples", "pears"]) +
+                         "struct Box { Box(); }; Box::Box() { sink = 1; }")
+        self.assertEqual(app["_ZN3BoxC1Ev"], app["_ZN3BoxC2Ev"])
+        self.assertEqual(self.names(app, [app["_Z6applesv"], app["_ZN3BoxC1Ev"]]),
+                         ["pears [or apples]", "Box::Box"])
+        self.assertEqual(dump(self.recording, "--no-demangle").names[0],
+                         "_Z5pearsv [or _Z6applesv]")
 
 
 class Stubs(NamingCase):

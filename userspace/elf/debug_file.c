@@ -33,14 +33,17 @@ static bool has_checksum(int fd, u32 expected)
 	return checksum == expected;
 }
 
-/* Equal build-ids settle it, and outlast dwz and compression. Otherwise any @checksum does. */
+/* Build-ids outlast dwz and compression. Only without them does any @checksum decide. */
 static int open_checked(struct debug_search *search, const char *path, const struct build_id *id,
 			const u32 *checksum)
 {
 	int fd = safe_open(search->root, path, true);
-	struct build_id found = build_id_of_file(fd);
+	Elf *elf = elf_file_begin(fd);
+	struct build_id found = elf ? elf_file_build_id(elf) : (struct build_id){ 0 };
+	bool fits = elf_files_have_same_text(elf, search->program);
 
-	if (fd < 0 || (id->size && found.size ? build_id_equal(&found, id) :
+	elf_end(elf);
+	if (fd < 0 || (id->size && found.size ? build_id_equal(&found, id) && fits :
 						checksum && has_checksum(fd, *checksum)))
 		return fd;
 	if (!search->refused)
@@ -96,9 +99,11 @@ static int open_by_link(struct debug_search *search, Elf *elf, const char *path,
 int debug_file_open(struct debug_search *search, Elf *elf, const char *path)
 {
 	struct build_id id = elf_file_build_id(elf);
-	int fd = debug_file_open_by_id(search, &id, ".debug");
+	int fd;
 
-	return fd >= 0 || !path ? fd : open_by_link(search, elf, path, &id);
+	search->program = elf;
+	fd = path ? open_by_link(search, elf, path, &id) : -1;
+	return fd >= 0 ? fd : debug_file_open_by_id(search, &id, ".debug");
 }
 
 int debug_file_open_local(Elf *elf, const char *path)

@@ -2,6 +2,7 @@
 #include "elf/file.h"
 
 #include <elfutils/libdwelf.h>
+#include <libdeflate.h>
 #include <stdio.h>
 #include <linux/stackwell.h>
 #include <string.h>
@@ -12,6 +13,8 @@
 
 #define MAX_MAPPED_SIZE (1ULL << STACKWELL_FRAME_OFFSET_BITS)
 #define MAX_PROGRAM_HEADERS 1024
+#define COMPRESSED_BY_ZSTD 2
+#define HUGE_PAGE (2UL << 20)
 
 static Elf *begin(int fd, Elf_Cmd command)
 {
@@ -42,7 +45,7 @@ Elf *elf_file_map(int fd)
 	return elf;
 }
 
-Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header)
+static Elf_Scn *find_section(Elf *elf, const char *name, bool may_be_empty, GElf_Shdr *header)
 {
 	size_t names;
 
@@ -51,13 +54,19 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header)
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		const char *found;
 
-		if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
+		if (!gelf_getshdr(section, header) ||
+		    (header->sh_type == SHT_NOBITS && !may_be_empty))
 			continue;
 		found = elf_strptr(elf, names, header->sh_name);
 		if (found && !strcmp(found, name))
 			return section;
 	}
 	return NULL;
+}
+
+Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	return find_section(elf, name, false, header);
 }
 
 Elf_Scn *elf_file_section_of_type(Elf *elf, u32 type, GElf_Shdr *header)
@@ -101,7 +110,34 @@ void elf_file_unmap_bytes(struct cursor bytes)
 		munmap((void *)bytes.bytes, bytes.size);
 }
 
-u8 *elf_file_expand_zstd(Elf *elf, Elf_Scn *section, size_t *size)
+/* Returns whether the @size bytes came to exactly @wanted. */
+static bool decompress(u32 type, const void *from, size_t size, void *to, size_t wanted)
+{
+	struct libdeflate_decompressor *inflater;
+	bool is_done;
+
+	if (type == COMPRESSED_BY_ZSTD)
+		return ZSTD_decompress(to, wanted, from, size) == wanted;
+	inflater = type == ELFCOMPRESS_ZLIB ? libdeflate_alloc_decompressor() : NULL;
+	is_done = inflater && !libdeflate_zlib_decompress(inflater, from, size, to, wanted, NULL);
+	libdeflate_free_decompressor(inflater);
+	return is_done;
+}
+
+/* Faulting in hundreds of megabytes by small pages would take as long as expanding them. */
+static void *allocate_section(size_t size)
+{
+	void *buffer;
+
+	if (size < 2 * HUGE_PAGE)
+		return malloc(size);
+	if (posix_memalign(&buffer, HUGE_PAGE, size))
+		return NULL;
+	madvise(buffer, size, MADV_HUGEPAGE);
+	return buffer;
+}
+
+u8 *elf_file_expand(Elf *elf, Elf_Scn *section, u64 limit, size_t *size)
 {
 	size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
 	GElf_Chdr compression;
@@ -109,19 +145,38 @@ u8 *elf_file_expand_zstd(Elf *elf, Elf_Scn *section, size_t *size)
 	Elf_Data *raw;
 	u8 *bytes;
 
-	if (!section || !gelf_getshdr(section, &header) || header.sh_size > MAX_SECTION_SIZE ||
-	    !gelf_getchdr(section, &compression) || compression.ch_type != COMPRESSED_BY_ZSTD ||
-	    compression.ch_size > MAX_SECTION_SIZE)
+	if (!section || !gelf_getshdr(section, &header) || header.sh_size > limit ||
+	    !gelf_getchdr(section, &compression) || compression.ch_size > limit)
 		return NULL;
 	raw = elf_rawdata(section, NULL);
-	bytes = raw && raw->d_size > skipped ? malloc(compression.ch_size) : NULL;
-	if (bytes && ZSTD_decompress(bytes, compression.ch_size, (u8 *)raw->d_buf + skipped,
-				     raw->d_size - skipped) == compression.ch_size) {
+	bytes = raw && raw->d_size > skipped ? allocate_section(compression.ch_size) : NULL;
+	if (bytes && decompress(compression.ch_type, (u8 *)raw->d_buf + skipped,
+				raw->d_size - skipped, bytes, compression.ch_size)) {
 		*size = compression.ch_size;
 		return bytes;
 	}
 	free(bytes);
 	return NULL;
+}
+
+u64 elf_dynamic_value(Elf_Data *dynamic, s64 tag)
+{
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
+		if (entry.d_tag == tag)
+			return entry.d_un.d_val;
+	}
+	return 0;
+}
+
+bool elf_files_have_same_text(Elf *a, Elf *b)
+{
+	GElf_Shdr first, second;
+
+	return !find_section(a, ".text", true, &first) ||
+	       !find_section(b, ".text", true, &second) ||
+	       (first.sh_addr == second.sh_addr && first.sh_size == second.sh_size);
 }
 
 static bool program_header_at(Elf *elf, int index, GElf_Phdr *header)

@@ -11,8 +11,6 @@
 /* A sparse or compressed file can claim any size at no cost to its author. */
 #define MAX_SECTION_SIZE (1ULL << 30)
 
-#define COMPRESSED_BY_ZSTD 2
-
 struct build_id {
 	u8 bytes[BUILD_ID_MAX];
 	u32 size; /* 0: there is none */
@@ -45,8 +43,15 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_file_section_of_type(Elf *elf, u32 type, GElf_Shdr *header);
 /* The contents of a section, decompressed; or NULL. */
 Elf_Data *elf_file_data(Elf_Scn *section);
-/* The same, to be freed, if zstd has compressed them: libelf knows that only in some builds. */
-u8 *elf_file_expand_zstd(Elf *elf, Elf_Scn *section, size_t *size);
+/*
+ * The same, to be freed, if they are compressed and come to at most @limit bytes. libelf takes
+ * three times as long over zlib, and knows zstd only in some builds.
+ */
+u8 *elf_file_expand(Elf *elf, Elf_Scn *section, u64 limit, size_t *size);
+/* The value of an entry of the @dynamic section, which may be NULL; or 0. */
+u64 elf_dynamic_value(Elf_Data *dynamic, s64 tag);
+/* Whether their code has the same place and size, as that of a program and its debug file has. */
+bool elf_files_have_same_text(Elf *a, Elf *b);
 /* The loaded bytes from @address on: @size of them, or fewer where the segment ends. Or NULL. */
 Elf_Data *elf_file_bytes_at(Elf *elf, u64 address, u64 size, Elf_Type type);
 bool elf_file_program_header(Elf *elf, u32 type, GElf_Phdr *header);

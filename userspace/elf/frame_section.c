@@ -348,7 +348,7 @@ static void open_debug_frame(struct frame_section *section, Elf *elf)
 		if (found)
 			elf_compress_gnu(found, 0, 0);
 	}
-	section->expanded = elf_file_expand_zstd(elf, found, &section->entries.size);
+	section->expanded = elf_file_expand(elf, found, MAX_SECTION_SIZE, &section->entries.size);
 	if (section->expanded)
 		section->entries.bytes = section->expanded;
 	else

@@ -218,14 +218,10 @@ static Elf_Data *naming_relocations(Elf *elf, Elf_Scn *section, const GElf_Shdr 
 {
 	GElf_Shdr header;
 	Elf_Data *dynamic = elf_file_data(elf_file_section_of_type(elf, SHT_DYNAMIC, &header));
-	u64 address = 0, count = 0;
-	GElf_Dyn entry;
+	u64 address = elf_dynamic_value(dynamic, DT_RELA);
+	u64 count = elf_dynamic_value(dynamic, DT_RELACOUNT) *
+		    gelf_fsize(elf, ELF_T_RELA, 1, EV_CURRENT);
 
-	for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
-		address = entry.d_tag == DT_RELA ? entry.d_un.d_ptr : address;
-		count = entry.d_tag == DT_RELACOUNT ? entry.d_un.d_val : count;
-	}
-	count *= gelf_fsize(elf, ELF_T_RELA, 1, EV_CURRENT);
 	if (its->sh_type != SHT_RELA || address != its->sh_addr || count > its->sh_size ||
 	    its->sh_size > MAX_SECTION_SIZE)
 		return elf_file_data(section);

@@ -18,18 +18,6 @@ static void set_contents(struct symbol_section *section, Elf *elf, Elf_Data *sym
 	section->strings_size = last + 1 - section->strings;
 }
 
-/* The value of an entry of the dynamic segment, or 0. */
-static u64 dynamic_value(Elf_Data *dynamic, s64 tag)
-{
-	GElf_Dyn entry;
-
-	for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
-		if (entry.d_tag == tag)
-			return entry.d_un.d_val;
-	}
-	return 0;
-}
-
 /* Nothing states the size of the dynamic symbols, but another table always follows them. */
 static u64 room_at(Elf_Data *dynamic, u64 address)
 {
@@ -38,7 +26,7 @@ static u64 room_at(Elf_Data *dynamic, u64 address)
 	u64 room = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
-		u64 other = dynamic_value(dynamic, tables[i]);
+		u64 other = elf_dynamic_value(dynamic, tables[i]);
 
 		if (other > address && (!room || other - address < room))
 			room = other - address;
@@ -55,12 +43,12 @@ static void open_by_program_header(struct symbol_section *section, Elf *elf)
 	if (!elf_file_program_header(elf, PT_DYNAMIC, &header))
 		return;
 	dynamic = elf_file_bytes_at(elf, header.p_vaddr, header.p_filesz, ELF_T_DYN);
-	symbols = dynamic ? dynamic_value(dynamic, DT_SYMTAB) : 0;
+	symbols = elf_dynamic_value(dynamic, DT_SYMTAB);
 	if (symbols)
 		set_contents(section, elf,
 			     elf_file_bytes_at(elf, symbols, room_at(dynamic, symbols), ELF_T_SYM),
-			     elf_file_bytes_at(elf, dynamic_value(dynamic, DT_STRTAB),
-					       dynamic_value(dynamic, DT_STRSZ), ELF_T_BYTE));
+			     elf_file_bytes_at(elf, elf_dynamic_value(dynamic, DT_STRTAB),
+					       elf_dynamic_value(dynamic, DT_STRSZ), ELF_T_BYTE));
 }
 
 struct symbol_section symbol_section_open(Elf *elf, u32 type)

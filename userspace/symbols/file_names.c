@@ -11,7 +11,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "elf/debug_file.h"
-#include "elf/symbols.h"
+#include "symbols/file_symbols.h"
 
 #define DELETED " (deleted)"
 
@@ -41,7 +41,7 @@ static void read_symbols(struct symbol_table *symbols, Elf *elf, struct cursor b
 	if (!elf_file_section_of_type(elf, SHT_SYMTAB, &header))
 		fd = open_debug_file(&search, elf, path, pid);
 	debug = elf_file_begin(fd);
-	damage = elf_symbols_read_mapped(symbols, elf, bytes, debug);
+	damage = elf_symbols_read(symbols, elf, bytes, debug);
 	if (damage.program || damage.debug)
 		elf_damage_warn(&damage, path);
 	else if (fd < 0 && search.refused)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/message.h"
-#include "elf/symbols.h"
+#include "symbols/file_symbols.h"
 #include "symbols/kernel/kallsyms.h"
 
 static bool find_stext(struct debug_object *debug, Elf *elf)
@@ -34,8 +34,11 @@ static bool is_first_warning(struct debug_object *debug)
 const struct symbol_table *debug_object_symbols(struct debug_object *debug)
 {
 	if (!debug->has_read_symbols && (debug->files.program || debug->files.debug)) {
+		size_t size = 0;
+		const u8 *bytes = (const u8 *)elf_rawfile(debug->files.program, &size);
 		struct elf_damage damage =
-			elf_symbols_read(&debug->symbols, debug->files.program, debug->files.debug);
+			elf_symbols_read(&debug->symbols, debug->files.program,
+					 cursor_over(bytes, size), debug->files.debug);
 
 		elf_symbols_add_nameless(&debug->symbols,
 					 debug->files.program ?: debug->files.debug);
@@ -51,20 +54,47 @@ bool debug_object_has_names(struct debug_object *debug)
 	return !debug->is_refused && symbol_table_has_names(debug_object_symbols(debug));
 }
 
+static void refuse(struct debug_object *debug)
+{
+	debug->is_refused = true;
+	if (is_first_warning(debug))
+		warning("ignoring the file at hand for %s: its functions are not where they were recorded",
+			debug->path);
+}
+
+/* A recording by an earlier version does not say that a function is folded. */
+static bool have_same_name(const struct symbol *a, const struct symbol *b)
+{
+	size_t length = strcspn(a->name, " ");
+
+	return b->name && strcspn(b->name, " ") == length && !memcmp(a->name, b->name, length);
+}
+
 bool debug_object_confirm(struct debug_object *debug, u64 address, const struct symbol *recorded)
 {
 	struct symbol found;
 
 	if (!debug_object_has_names(debug))
 		return false;
-	debug->is_refused =
-		!symbol_table_find(&debug->symbols, address, &found) ||
-		found.start != recorded->start ||
-		(recorded->name && (!found.name || strcmp(found.name, recorded->name) != 0));
-	if (debug->is_refused && is_first_warning(debug))
-		warning("ignoring the file at hand for %s: its functions are not where they were recorded",
-			debug->path);
+	if (!symbol_table_find(&debug->symbols, address, &found) ||
+	    found.start != recorded->start || (recorded->name && !have_same_name(recorded, &found)))
+		refuse(debug);
 	return !debug->is_refused;
+}
+
+bool debug_object_contradicts(struct debug_object *debug, u64 address,
+			      const struct symbol *recorded)
+{
+	Elf *source = debug->files.debug ?: debug->files.program;
+	struct symbol found;
+
+	/* The names of stubs and of Go's own table are not spelled as in a symbol table. */
+	if (!debug->is_refused && recorded->name && !strpbrk(recorded->name, "@.") &&
+	    symbol_table_find(debug_object_symbols(debug), address, &found) && found.name &&
+	    !have_same_name(recorded, &found) &&
+	    !elf_symbols_have(source, recorded->name, recorded->start))
+		refuse(debug);
+	return debug->is_refused;
 }
 
 /* Left to itself, libdw would open whatever the file names, and not check what it got. */

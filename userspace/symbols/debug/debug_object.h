@@ -40,5 +40,8 @@ void debug_object_source(struct debug_object *debug, u64 address, struct source_
  * another build, and says nothing from now on.
  */
 bool debug_object_confirm(struct debug_object *debug, u64 address, const struct symbol *recorded);
+/* For a file with the right build-id: whether it has another function there, with that effect. */
+bool debug_object_contradicts(struct debug_object *debug, u64 address,
+			      const struct symbol *recorded);
 
 #endif

@@ -19,6 +19,7 @@ static int (*find)(void *client, const unsigned char *id, int size, char **path)
 static u64 asked_at;
 static bool shows_progress;
 static bool has_failed; /* and is not asked again */
+static bool has_warned;
 
 bool debuginfod_is_wanted(void)
 {
@@ -61,7 +62,7 @@ static bool begin(void)
 		find = dlsym(library, "debuginfod_find_debuginfo");
 		client = find ? create() : NULL;
 	}
-	has_failed = !client;
+	has_warned = has_failed = !client;
 	if (has_failed)
 		warning("DEBUGINFOD_URLS is set, but %s cannot be loaded: install libdebuginfod1",
 			LIBRARY);
@@ -82,9 +83,20 @@ int debuginfod_fetch(const struct build_id *id)
 		fputs("\033[K", stderr);
 	shows_progress = false;
 	/* A server that is down would cost its timeout for every file. */
-	if (result == -ECONNREFUSED || result == -EHOSTUNREACH || result == -ETIME) {
+	has_failed = result == -ECONNREFUSED || result == -EHOSTUNREACH || result == -ETIME;
+	if (result < 0 && result != -ENOENT && !has_warned) {
 		warning("no debug files from DEBUGINFOD_URLS: %s", strerror(-result));
-		has_failed = true;
+		has_warned = true;
 	}
 	return MAX(result, -1);
+}
+
+void debuginfod_report_miss(const char *path, bool was_answered)
+{
+	if (has_warned || !debuginfod_is_wanted())
+		return;
+	warning("no debug file for %s from DEBUGINFOD_URLS: %s", path,
+		was_answered ? "what came is damaged, or of another build" :
+			       "the server has none, or has answered with an error");
+	has_warned = true;
 }

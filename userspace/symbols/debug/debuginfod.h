@@ -8,5 +8,10 @@
 bool debuginfod_is_wanted(void);
 /* Returns a descriptor of what the server sent, which is yet to be checked; or -1. */
 int debuginfod_fetch(const struct build_id *id);
+/*
+ * Says that the file at @path got nothing of use, unless some failure has been reported. The
+ * library takes a server's refusal, and its errors, for a file that it does not have.
+ */
+void debuginfod_report_miss(const char *path, bool was_answered);
 
 #endif

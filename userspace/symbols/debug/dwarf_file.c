@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/debug/dwarf_file.h"
 
-#include <libdeflate.h>
-#include <sys/mman.h>
-#include <zstd.h>
-
 #include "base/text.h"
 #include "elf/file.h"
 
-#define HUGE_PAGE (2UL << 20)
 #define MAX_EXPANDED_SIZE (4ULL << 30)
 
 bool elf_has_dwarf(Elf *elf)
@@ -33,53 +28,17 @@ static bool is_needless(const char *name)
 	return false;
 }
 
-/* Returns whether the @size bytes came to exactly @wanted. */
-static bool decompress(u32 type, const void *from, size_t size, void *to, size_t wanted)
-{
-	struct libdeflate_decompressor *inflater;
-	bool is_done;
-
-	if (type == COMPRESSED_BY_ZSTD)
-		return ZSTD_decompress(to, wanted, from, size) == wanted;
-	inflater = type == ELFCOMPRESS_ZLIB ? libdeflate_alloc_decompressor() : NULL;
-	is_done = inflater && !libdeflate_zlib_decompress(inflater, from, size, to, wanted, NULL);
-	libdeflate_free_decompressor(inflater);
-	return is_done;
-}
-
-/* Faulting in hundreds of megabytes by small pages would take as long as expanding them. */
-static void *allocate_section(size_t size)
-{
-	void *buffer;
-
-	if (size < 2 * HUGE_PAGE)
-		return malloc(size);
-	if (posix_memalign(&buffer, HUGE_PAGE, size))
-		return NULL;
-	madvise(buffer, size, MADV_HUGEPAGE);
-	return buffer;
-}
-
-/* libelf takes three times as long over zlib, and knows zstd only in some builds. */
 static void expand(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 {
-	size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
 	Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
-	GElf_Chdr compression;
-	void *buffer;
+	size_t size;
+	void *buffer = raw && data ? elf_file_expand(elf, section, MAX_EXPANDED_SIZE, &size) : NULL;
 
-	if (!raw || !data || !gelf_getchdr(section, &compression) ||
-	    compression.ch_size > MAX_EXPANDED_SIZE)
+	if (!buffer)
 		return;
-	buffer = allocate_section(compression.ch_size);
-	if (!buffer || !decompress(compression.ch_type, (char *)data->d_buf + skipped,
-				   data->d_size - skipped, buffer, compression.ch_size)) {
-		free(buffer);
-		return;
-	}
 	/* Which of the two libdw reads depends on its version. */
 	raw->d_buf = data->d_buf = buffer;
-	raw->d_size = data->d_size = compression.ch_size;
+	raw->d_size = data->d_size = size;
 	raw->d_type = data->d_type = ELF_T_BYTE;
 	header->sh_flags &= ~(u64)SHF_COMPRESSED;
 	gelf_update_shdr(section, header);

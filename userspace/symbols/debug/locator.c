@@ -9,6 +9,7 @@
 #include "base/safe_open.h"
 #include "elf/debug_file.h"
 #include "symbols/debug/dwarf_file.h"
+#include "symbols/file_symbols.h"
 #include "symbols/kernel/kallsyms.h"
 
 #define MAX_INDEXED_ENTRIES 100000
@@ -16,6 +17,7 @@
 /* The search for the files of one object. */
 struct hunt {
 	struct locator *locator;
+	const char *name; /* of the object, for messages; or NULL */
 	struct build_id id;
 	struct debug_search search;
 	struct located found;
@@ -56,11 +58,13 @@ static void consider(struct hunt *hunt, int fd)
 	struct build_id id = elf ? elf_file_build_id(elf) : hunt->id;
 	Elf **place = elf && has_code(elf) ? &hunt->found.program : &hunt->found.debug;
 
-	if (build_id_equal(&id, &hunt->id) && worth(elf) > worth(*place)) {
+	if (build_id_equal(&id, &hunt->id) && worth(elf) > worth(*place) &&
+	    elf_files_have_same_text(elf, hunt->found.program)) {
 		Elf *worse = *place;
 
 		*place = elf;
 		elf = worse;
+		hunt->search.program = hunt->found.program;
 		if (elf_has_dwarf(*place)) {
 			free(hunt->found.debug_path);
 			hunt->found.debug_path = path;
@@ -83,12 +87,12 @@ static void try_path(struct hunt *hunt, char *path)
 static void try_directory(struct hunt *hunt, const char *dir, const char *path)
 {
 	hunt->search.dir = dir;
+	if (!is_done(hunt) && path && hunt->found.program)
+		consider(hunt, debug_file_open(&hunt->search, hunt->found.program, path));
 	if (!is_done(hunt))
 		consider(hunt, debug_file_open_by_id(&hunt->search, &hunt->id, ".debug"));
 	if (!is_done(hunt))
 		consider(hunt, debug_file_open_by_id(&hunt->search, &hunt->id, ""));
-	if (!is_done(hunt) && path && hunt->found.program)
-		consider(hunt, debug_file_open(&hunt->search, hunt->found.program, path));
 }
 
 static void index_file(struct locator *locator, const char *path)
@@ -122,6 +126,38 @@ static void index_directories(struct locator *locator)
 	fts_close(walk);
 }
 
+/* Whether the indexed files that would do for the hunt disagree on its functions. */
+static bool is_ambiguous(const struct hunt *hunt)
+{
+	const struct locator *locator = hunt->locator;
+	const char *first = NULL;
+	u64 first_digest = 0;
+
+	for (size_t i = 0; hunt->name && i < locator->index.count; i++) {
+		const struct indexed_file *file = &locator->index.items[i];
+		Elf *elf;
+		u64 digest;
+
+		if (!build_id_equal(&file->id, &hunt->id))
+			continue;
+		elf = elf_file_map(safe_open(AT_FDCWD, file->path, true));
+		digest = elf && elf_files_have_same_text(elf, hunt->found.program) ?
+				 elf_symbols_digest(elf) :
+				 0;
+		elf_end(elf);
+		if (digest && first && digest != first_digest) {
+			warning("ignoring %s and %s: both have the build-id of %s, but their functions differ; name the right one %s.debug",
+				first, file->path, hunt->name, basename(hunt->name));
+			return true;
+		}
+		if (digest) {
+			first = file->path;
+			first_digest = digest;
+		}
+	}
+	return false;
+}
+
 static void try_index(struct hunt *hunt)
 {
 	struct locator *locator = hunt->locator;
@@ -130,6 +166,8 @@ static void try_index(struct hunt *hunt)
 		return;
 	if (!locator->is_indexed)
 		index_directories(locator);
+	if (is_ambiguous(hunt))
+		return;
 	for (size_t i = 0; i < locator->index.count; i++) {
 		if (build_id_equal(&locator->index.items[i].id, &hunt->id))
 			try_path(hunt, xstrdup(locator->index.items[i].path));
@@ -149,6 +187,15 @@ static void try_symfs(struct hunt *hunt, const char *path)
 		close(hunt->search.root);
 	}
 	hunt->search.root = AT_FDCWD;
+}
+
+static void try_servers(struct hunt *hunt, const char *path)
+{
+	int fd = debuginfod_fetch(&hunt->id);
+
+	consider(hunt, fd);
+	if (path && hunt->id.size && !is_done(hunt) && !has_symbols(hunt->found.debug))
+		debuginfod_report_miss(path, fd >= 0);
 }
 
 /* @path is NULL for what was not mapped from a file. */
@@ -171,7 +218,7 @@ static void try_everywhere(struct hunt *hunt, const char *path)
 	try_directory(hunt, SYSTEM_DEBUG_DIR, path);
 	try_index(hunt);
 	if (!is_done(hunt))
-		consider(hunt, debuginfod_fetch(&hunt->id));
+		try_servers(hunt, path);
 }
 
 struct located locator_find(struct locator *locator, const struct object *object)
@@ -179,6 +226,7 @@ struct located locator_find(struct locator *locator, const struct object *object
 	const struct resolver_options *options = locator->options;
 	struct hunt hunt = {
 		.locator = locator,
+		.name = object->path,
 		.id = build_id_from(object->build_id, object->build_id_size),
 		.search.root = AT_FDCWD,
 	};

@@ -6,7 +6,7 @@
 #include "base/intern.h"
 #include "base/message.h"
 #include "symbols/debug/debug_object.h"
-#include "symbols/debug/demangle.h"
+#include "symbols/folding.h"
 #include "symbols/kernel/kallsyms.h"
 
 struct resolver {
@@ -79,12 +79,13 @@ static void set_name(struct resolver *resolver, struct display_frame *frame, u32
 {
 	frame->is_named = true;
 	frame->function = frame->symbol = text_of(resolver, symbol);
-	if (resolver->options.no_demangle || frame->symbol[0] != '_')
+	if (resolver->options.no_demangle ||
+	    (frame->symbol[0] != '_' && !strstr(frame->symbol, FOLDED_WITH)))
 		return;
 	while (resolver->demangled.count <= symbol)
 		*vector_push(&resolver->demangled) = NULL;
 	if (!resolver->demangled.items[symbol]) {
-		char *name = demangle(frame->symbol);
+		char *name = demangle_folded(frame->symbol);
 
 		resolver->demangled.items[symbol] =
 			name ? text_of(resolver, number_of_new(resolver, name)) : frame->symbol;
@@ -204,17 +205,22 @@ static void add_source_frames(struct resolver *resolver, struct debug_object *de
 	*vector_push(&resolver->frames) = *frame;
 }
 
-/* With no build-id to go by, a file must at least have the recorded function in its place. */
+/*
+ * With no build-id to go by, a file must have the recorded function in its place. With one, it must
+ * not have another there: files can share a build-id.
+ */
 static bool is_trusted(const struct resolver *resolver, struct debug_object *debug,
 		       const struct object *object, u64 address, const struct symbol *function)
 {
-	if (object->build_id_size || !is_user_file(object))
+	struct symbol recorded = { function->name, function->start + object->base };
+
+	if (!is_user_file(object))
 		return true;
+	if (object->build_id_size)
+		return !debug_object_contradicts(debug, address + object->base, &recorded);
 	if (!function->name && !function->start)
 		return resolver->options.symfs && debug_object_has_names(debug);
-	return debug_object_confirm(
-		debug, address + object->base,
-		&(struct symbol){ function->name, function->start + object->base });
+	return debug_object_confirm(debug, address + object->base, &recorded);
 }
 
 static void ask_files(struct resolver *resolver, const struct object *object, u64 offset,

@@ -16,7 +16,7 @@
 #include "base/safe_open.h"
 #include "base/system_file.h"
 #include "base/text.h"
-#include "elf/symbols.h"
+#include "symbols/file_symbols.h"
 #include "symbols/kernel/code.h"
 #include "symbols/kernel/history.h"
 #include "symbols/kernel/kallsyms.h"
@@ -132,7 +132,7 @@ static void use_vmlinux(struct kernel_names *names)
 	} else if (id = elf_file_build_id(elf), !build_id_equal(&id, &running)) {
 		warning("ignoring %s: its build-id is not the running kernel's", path);
 	} else if (image->base) {
-		elf_symbols_read(&names->vmlinux, NULL, elf);
+		elf_symbols_read(&names->vmlinux, NULL, cursor_over(NULL, 0), elf);
 		symbol_table_trim(&names->vmlinux);
 		names->vmlinux_slide = image->base - text.st_value;
 	}

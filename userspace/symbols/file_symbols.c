@@ -3,17 +3,20 @@
  * The table is built in layers, each of which only fills the gaps of those before: symbols with
  * sizes, PLT stubs, Go's function table, and symbols without sizes.
  */
-#include "elf/symbols.h"
+#include "symbols/file_symbols.h"
 
 #include <string.h>
 
 #include "base/message.h"
 #include "base/sort.h"
+#include "base/text.h"
 #include "elf/fde_ranges.h"
 #include "elf/go_table.h"
 #include "elf/mini_debug.h"
 #include "elf/plt.h"
 #include "elf/symbol_section.h"
+#include "symbols/folding.h"
+#include "symbols/reach.h"
 
 #define VERSION_IS_HIDDEN 0x8000
 
@@ -25,6 +28,7 @@ struct candidate {
 	bool sized;
 	bool is_dynamic;
 	bool is_indirect;
+	u32 suffix; /* of a folded function: its number, from 1 */
 };
 
 struct gathering {
@@ -36,7 +40,10 @@ struct gathering {
 	struct fde_ranges frames;
 	VECTOR(struct candidate) candidates;
 	struct symbol_table indirect; /* the functions that choose an implementation at load time */
+	VECTOR(char *) suffixes;
+	unsigned int machine;
 	bool has_full_table;
+	bool linker_can_fold;
 };
 
 static enum standing standing_of(const struct symbol_section *section, int index,
@@ -141,13 +148,41 @@ static bool is_better(const struct candidate *candidate, const struct candidate 
 }
 
 static void add(struct symbol_table *table, struct spans *layer, const char *name, u64 start,
-		u64 size)
+		u64 size, const char *suffix)
 {
 	size_t length = strchrnul(name, '@') - name;
 	const char *stub = plt_target_in_name(name, &length);
 
 	spans_add(layer, start, size,
-		  symbol_table_add_name(table, stub ?: name, length, stub ? "@plt" : ""));
+		  symbol_table_add_name(table, stub ?: name, length, stub ? "@plt" : suffix));
+}
+
+static bool is_function(const struct candidate *candidate)
+{
+	return candidate->sized && !candidate->is_indirect && candidate->standing != STANDING_LABEL;
+}
+
+/* Returns the suffix for @best, which is one of the candidates from @first up to @end; or 0. */
+static u32 note_folding(struct gathering *gathering, const struct candidate *best,
+			const struct candidate *first, const struct candidate *end)
+{
+	struct folded_symbol symbols[MAX_COMPARED_SYMBOLS];
+	size_t count = 1;
+	char *suffix;
+
+	for (; first < end && count < ARRAY_SIZE(symbols); first++) {
+		if (first != best && is_function(first) && first->size == best->size &&
+		    strcmp(first->name, best->name) != 0)
+			symbols[count++] =
+				(struct folded_symbol){ first->name, final_standing(first) };
+	}
+	if (count == 1 || !is_function(best))
+		return 0;
+	symbols[0] = (struct folded_symbol){ best->name, final_standing(best) };
+	suffix = folded_suffix(symbols, count, gathering->linker_can_fold);
+	if (suffix)
+		*vector_push(&gathering->suffixes) = suffix;
+	return suffix ? gathering->suffixes.count : 0;
 }
 
 /* Leaves one candidate for each address. */
@@ -158,7 +193,8 @@ static void choose_aliases(struct gathering *gathering)
 
 	sort_by_address(all, count, sizeof(*all));
 	for (size_t i = 0; i < count;) {
-		const struct candidate *best = NULL, *indirect = NULL;
+		const struct candidate *best = NULL, *indirect = NULL, *first = &all[i];
+		u32 suffix;
 
 		for (u64 start = all[i].start; i < count && all[i].start == start; i++) {
 			if (is_better(&all[i], best))
@@ -168,8 +204,10 @@ static void choose_aliases(struct gathering *gathering)
 		}
 		if (indirect)
 			add(&gathering->indirect, &gathering->indirect.spans, indirect->name,
-			    indirect->start, 1);
-		all[kept++] = *best;
+			    indirect->start, 1, "");
+		suffix = note_folding(gathering, best, first, &all[i]);
+		all[kept] = *best;
+		all[kept++].suffix = suffix;
 	}
 	gathering->candidates.count = kept;
 }
@@ -194,7 +232,20 @@ static const struct fde_range *frame_after(struct gathering *gathering, u64 addr
 	return index < frames->list.count ? &frames->list.items[index] : NULL;
 }
 
-/* How far a symbol with no size reaches, given where the next one starts. */
+/* The program's bytes from @start up to @end, or none. */
+static struct cursor code_between(const struct gathering *gathering, u64 start, u64 end)
+{
+	for (size_t i = 0; i < gathering->code.list.count; i++) {
+		const struct code_segment *segment = &gathering->code.list.items[i];
+
+		if (start - segment->address < segment->size)
+			return cursor_part(&gathering->bytes,
+					   segment->offset + start - segment->address, end - start);
+	}
+	return cursor_over(NULL, 0);
+}
+
+/* How far a symbol with no size reaches. Code that has no symbol may come before the next. */
 static u64 inferred_size(struct gathering *gathering, const struct candidate *candidate,
 			 u64 next_symbol)
 {
@@ -206,10 +257,8 @@ static u64 inferred_size(struct gathering *gathering, const struct candidate *ca
 	frame = frame_after(gathering, candidate->start);
 	if (frame && frame->start <= candidate->start)
 		return MIN(end, frame->end) - candidate->start;
-	/* The next symbol is only the next function where no function has lost its symbol. */
-	if (candidate->is_dynamic)
-		return 0;
-	return (frame ? MIN(end, frame->start) : end) - candidate->start;
+	end = frame ? MIN(end, frame->start) : end;
+	return code_reach(gathering->machine, code_between(gathering, candidate->start, end));
 }
 
 /* No call comes before these: their first byte is put on a stack as if it were returned to. */
@@ -238,7 +287,9 @@ static void add_sized(struct gathering *gathering)
 
 		if (candidate->sized)
 			add(gathering->table, &gathering->table->spans, candidate->name,
-			    candidate->start, candidate->size);
+			    candidate->start, candidate->size,
+			    candidate->suffix ? gathering->suffixes.items[candidate->suffix - 1] :
+						"");
 	}
 	spans_flatten(&gathering->table->spans);
 }
@@ -254,9 +305,9 @@ static void add_unsized(struct gathering *gathering)
 		u64 size = all[i].sized ? 0 : inferred_size(gathering, &all[i], next);
 
 		if (is_returned_into(all[i].name))
-			add(gathering->table, &layer, all[i].name, all[i].start - 1, 1);
+			add(gathering->table, &layer, all[i].name, all[i].start - 1, 1, "");
 		if (size)
-			add(gathering->table, &layer, all[i].name, all[i].start, size);
+			add(gathering->table, &layer, all[i].name, all[i].start, size, "");
 	}
 	spans_flatten(&layer);
 	spans_fill_gaps(&gathering->table->spans, &layer);
@@ -285,12 +336,15 @@ static const char *gather_file(struct gathering *gathering, Elf *elf)
 	return sound ? NULL : "symbol table";
 }
 
-struct elf_damage elf_symbols_read_mapped(struct symbol_table *table, Elf *program,
-					  struct cursor bytes, Elf *debug)
+struct elf_damage elf_symbols_read(struct symbol_table *table, Elf *program, struct cursor bytes,
+				   Elf *debug)
 {
 	struct gathering gathering = { .table = table,
 				       .with_frames = program ?: debug,
-				       .bytes = bytes };
+				       .bytes = bytes,
+				       .machine = elf_file_machine(program ?: debug),
+				       .linker_can_fold =
+					       linker_can_fold(program) || linker_can_fold(debug) };
 	struct elf_damage damage = { 0 };
 	struct mini_debug mini = { 0 };
 
@@ -312,6 +366,9 @@ struct elf_damage elf_symbols_read_mapped(struct symbol_table *table, Elf *progr
 		damage.program = "Go function table";
 	add_unsized(&gathering);
 	vector_free(&gathering.candidates);
+	for (size_t i = 0; i < gathering.suffixes.count; i++)
+		free(gathering.suffixes.items[i]);
+	vector_free(&gathering.suffixes);
 
 	mini_debug_close(&mini);
 	symbol_table_free(&gathering.indirect);
@@ -328,6 +385,42 @@ void elf_damage_warn(const struct elf_damage *damage, const char *path)
 	else if (damage->debug)
 		warning("the debug file of %s has a damaged %s, so names are missing", path,
 			damage->debug);
+}
+
+bool elf_symbols_have(Elf *elf, const char *name, u64 address)
+{
+	static const u32 types[] = { SHT_SYMTAB, SHT_DYNSYM };
+	size_t length = strcspn(name, " ");
+
+	for (size_t i = 0; elf && i < ARRAY_SIZE(types); i++) {
+		struct symbol_section section = symbol_section_open(elf, types[i]);
+		const char *found;
+		GElf_Sym symbol;
+
+		for (int at = 1;
+		     at < section.count && (found = symbol_section_get(&section, at, &symbol));
+		     at++) {
+			if ((symbol.st_value | 1) == (address | 1) &&
+			    strcspn(found, "@") == length && !memcmp(found, name, length))
+				return true;
+		}
+	}
+	return false;
+}
+
+u64 elf_symbols_digest(Elf *elf)
+{
+	struct symbol_section section = symbol_section_open(elf, SHT_SYMTAB);
+	u64 digest = 0;
+
+	for (int i = 1; i < section.count; i++) {
+		GElf_Sym symbol;
+		const char *name = symbol_section_get(&section, i, &symbol);
+
+		if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size)
+			digest += hash_text(name, symbol.st_value);
+	}
+	return digest;
 }
 
 bool elf_symbols_lookup(Elf *elf, const char *name, GElf_Sym *symbol)

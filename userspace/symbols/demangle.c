@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "symbols/debug/demangle.h"
-
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
 #undef ARRAY_SIZE /* libiberty has its own */
-#include "base/text.h"
 #include "elf/symbol_table.h"
+#include "symbols/demangle.h"
 
 /*
  * Unless told otherwise, libiberty refuses names of more than 1,024 bytes, which templates easily
@@ -49,8 +47,7 @@ char *demangle(const char *symbol)
 	AUTO_FREE char *mangled = NULL;
 	struct output output;
 
-	if ((!starts_with(symbol, "_Z") && !starts_with(symbol, "_R")) ||
-	    length > MAX_MANGLED_LENGTH)
+	if (!is_mangled(symbol) || length > MAX_MANGLED_LENGTH)
 		return NULL;
 	mangled = xstrndup(symbol, length);
 	/* Rust's older names are well-formed C++ ones too. */

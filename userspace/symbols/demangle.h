@@ -1,6 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef SYMBOLS_DEBUG_DEMANGLE_H
-#define SYMBOLS_DEBUG_DEMANGLE_H
+#ifndef SYMBOLS_DEMANGLE_H
+#define SYMBOLS_DEMANGLE_H
+
+#include "base/text.h"
+
+static inline bool is_mangled(const char *symbol)
+{
+	return starts_with(symbol, "_Z") || starts_with(symbol, "_R");
+}
 
 /*
  * The C++ or Rust name that @symbol stands for, to be freed: as in perf, without parameters or
