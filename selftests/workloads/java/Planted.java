@@ -3,6 +3,10 @@ package shop;
 
 /** Planted caller|leaf: is busy in a method that the compiler inlines, or in one that that calls. */
 public class Planted {
+    /* From these seeds the leaf's loop runs 60 times, and 1,989. */
+    static final long BRIEF = 263, LONG = 54;
+    /* Until the last compiler has main(), some 100,000 rounds in, an earlier one's calls the leaf. */
+    static volatile long seed = BRIEF;
     static volatile long result;
 
     static void plantedCaller() {
@@ -21,15 +25,15 @@ public class Planted {
     }
 
     static void outer(boolean isLeaf) {
-        if (isLeaf) result = plantedLeaf(result); else plantedCaller();
+        if (isLeaf) result = plantedLeaf(seed); else plantedCaller();
     }
 
     public static void main(String[] words) {
         boolean isLeaf = words[0].equals("leaf");
         /* A branch that the loop had never taken would have its code given up. */
         new java.util.Timer().schedule(new java.util.TimerTask() {
-            public void run() { System.out.println("ready"); }
-        }, 4000);
+            public void run() { seed = LONG; System.out.println("ready"); }
+        }, 2000);
         while (true) outer(isLeaf);
     }
 }
