@@ -3,8 +3,8 @@ package shop;
 
 /** Planted caller|leaf: is busy in a method that the compiler inlines, or in one that that calls. */
 public class Planted {
-    /* From these seeds the leaf's loop runs 60 times, and 1,989. */
-    static final long BRIEF = 263, LONG = 54;
+    /* From these seeds the leaf's loop runs 50 times, and 2,002. */
+    static final long BRIEF = 217, LONG = 1;
     /* Until the last compiler has main(), some 100,000 rounds in, an earlier one's calls the leaf. */
     static volatile long seed = BRIEF;
     static volatile long result;
@@ -13,10 +13,16 @@ public class Planted {
         Thread.yield();
     }
 
-    /* A loop that the compiler can count may lose its safepoint, and so all trace of its method. */
+    /*
+     * A loop that the compiler can count may lose its safepoint, and so all trace of its method. And the
+     * JVM gives the two instructions after a safepoint to the code that follows, so the loop is long.
+     */
     static long plantedLeaf(long value) {
         do {
             value = value * 6364136223846793005L + 1;
+            value = (value ^ value >>> 29) * 0x9e3779b97f4a7c15L;
+            value = (value ^ value >>> 32) * 0x9e3779b97f4a7c15L;
+            value = (value ^ value >>> 28) * 0x9e3779b97f4a7c15L;
             value = (value ^ value >>> 30) * 0xbf58476d1ce4e5b9L;
             value = (value ^ value >>> 27) * 0x94d049bb133111ebL;
             value = (value ^ value >>> 31) * 0xd6e8feb86659fd93L;
