@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The kernels that guests boot: Debian's, and a debug kernel built from Debian's source."""
+"""The kernels that guests boot: Debian's, and two built from Debian's source."""
 
 import re
 import shutil
@@ -16,6 +16,13 @@ DEBUG_CONFIG = TOP / "selftests/guest/debug.config"
 # would take most of a guest's time.
 UNCHECKED = ("lockdep", "unwind_orc", "stacktrace", "extable", "kmemleak", "debugobjects",
              "smp_processor_id", "trace_preemptirq")
+# The fp kernel is the debug kernel without its checkers, and with Ubuntu's unwinder and prologues.
+AS_UBUNTU = """CONFIG_UNWINDER_FRAME_POINTER=y
+CONFIG_FUNCTION_TRACER=y
+CONFIG_DYNAMIC_FTRACE=y
+CONFIG_CPU_MITIGATIONS=y
+CONFIG_MITIGATION_RETPOLINE=y
+CONFIG_MITIGATION_RETHUNK=y"""
 
 # Name: suite, and a pattern for the release less its architecture.
 DEBIAN_KERNELS = {
@@ -25,7 +32,7 @@ DEBIAN_KERNELS = {
     "newest": ("trixie-backports", r"\d+\.\d+(\.\d+)?\+deb\d+"),
     "rt": ("bookworm", r"6\.12\.\d+\+deb\d+-rt"),
 }
-NAMES = [*DEBIAN_KERNELS, "debug"]
+NAMES = [*DEBIAN_KERNELS, "debug", "fp"]
 
 
 @dataclass(frozen=True)
@@ -110,36 +117,41 @@ def kselftest_headers() -> Path:
     return cached("kselftest", extract)
 
 
-def build_debug_kernel(root: Path) -> None:
+def build_kernel(name: str, config: str, root: Path) -> None:
     """Builds in a source folder that is kept, so a changed or interrupted build carries on."""
-    say("building the debug kernel, once; this takes about 25 minutes on two cores")
-    source = debug_source()
+    say(f"building the {name} kernel, once; this takes up to 25 minutes on two cores")
+    source = source_of(name)
     make = ["make", "-s", "-C", str(source), f"-j{JOBS}",
-            *(f"{tool}_SANITIZE_{name}.o=n" for tool in ("KASAN", "UBSAN") for name in UNCHECKED)]
-    capture(*make, f"KCONFIG_ALLCONFIG={DEBUG_CONFIG}", "allnoconfig")
-    wanted = {line for line in DEBUG_CONFIG.read_text().splitlines() if line.startswith("CONFIG")}
+            *(f"{tool}_SANITIZE_{file}.o=n" for tool in ("KASAN", "UBSAN") for file in UNCHECKED)]
+    (source / "wanted.config").write_text(config)
+    capture(*make, "KCONFIG_ALLCONFIG=wanted.config", "allnoconfig")
+    wanted = {line for line in config.splitlines() if line.startswith("CONFIG")}
     if missing := wanted.difference((source / ".config").read_text().splitlines()):
-        raise Failure(f"the debug kernel's configuration lacks {', '.join(sorted(missing))}")
+        raise Failure(f"the {name} kernel's configuration lacks {', '.join(sorted(missing))}")
     capture(*make, "bzImage", "modules")
     capture(*make, f"INSTALL_MOD_PATH={root}", "modules_install")
 
 
-def debug_source() -> Path:
+def source_of(name: str) -> Path:
     def extract(folder: Path) -> None:
         capture("tar", "-C", folder, "-xf", source_tarball(), "--strip-components=1")
-    return cached("linux-debug-source", extract)
+    return cached(f"linux-{name}-source", extract)
 
 
-def debug_kernel(machine: Machine) -> Kernel:
+def built_kernel(name: str, machine: Machine) -> Kernel:
     if machine.foreign:
-        raise Failure("the debug kernel is built for x86_64 only")
-    root = cached("linux-debug", build_debug_kernel,
-                  version=digest(DEBUG_CONFIG.read_text() + " ".join(UNCHECKED)))
-    source = debug_source()
+        raise Failure(f"the {name} kernel is built for x86_64 only")
+    config = DEBUG_CONFIG.read_text()
+    if name == "fp":
+        config = config.partition("# What catches bugs")[0].replace("CONFIG_UNWINDER_ORC=y",
+                                                                    AS_UBUNTU)
+    root = cached(f"linux-{name}", lambda folder: build_kernel(name, config, folder),
+                  version=digest(config + " ".join(UNCHECKED)))
+    source = source_of(name)
     release = next((root / "lib/modules").iterdir()).name
-    return Kernel("debug", release, source / "arch/x86/boot/bzImage", source, root,
+    return Kernel(name, release, source / "arch/x86/boot/bzImage", source, root,
                   needs_toolchain=False)
 
 
 def find(name: str, machine: Machine) -> Kernel:
-    return debug_kernel(machine) if name == "debug" else debian_kernel(name, machine)
+    return (debian_kernel if name in DEBIAN_KERNELS else built_kernel)(name, machine)
