@@ -6,6 +6,7 @@
 #ifndef STACKWELL_ENV_H
 #define STACKWELL_ENV_H
 
+#include <stackwell/isa.h>
 #include <stackwell/words.h>
 
 struct walk_env;
@@ -33,9 +34,18 @@ struct code {
 	struct shortcut shortcut;
 	struct stackwell_rule rule;
 	u8 state; /* enum code_state */
-	bool in_file; /* the rule is from a table */
+	bool null_is_root; /* see null_frame_is_root() */
 	bool wants_sp; /* in its word */
 };
+
+/*
+ * Whether a null frame pointer ends a chain at a call in a file. With a link register, a table has
+ * found that the code saves none, so it cannot return. Without tables, the reader has to judge.
+ */
+static inline bool null_frame_is_root(const struct isa *isa, bool uses_no_tables)
+{
+	return uses_no_tables || isa->link != NO_REGISTER;
+}
 
 /*
  * Returns the BLOCK_BYTES at @block, valid until the next call, or NULL. About @wanted blocks in

@@ -14,27 +14,10 @@ struct record_layout {
 	bool floats;
 };
 
-/*
- * At a function's first and last instructions the frame pointer is still, or again, the caller's,
- * and following it would skip that caller. There this returns how many words of stack the
- * function holds, its return address included; elsewhere 0.
- */
-OUT_OF_LINE unsigned int x86_words_outside_frame(struct memory *memory, u64 pc, unsigned int word)
+OUT_OF_LINE unsigned int x86_user_words_outside_frame(struct memory *memory, u64 pc,
+						      unsigned int word)
 {
-	u32 code = memory_read_code(memory, pc);
-	u8 first = code;
-
-	/* push %rbp; ret; ret $n; endbr64 or endbr32 */
-	if (first == 0x55 || first == 0xc3 || first == 0xc2 || (code | 1 << 24) == 0xfb1e0ff3)
-		return 1;
-	if (word == 8) {
-		if (first != 0x48)
-			return 0;
-		code >>= 8;
-	}
-	/* mov %rsp,%rbp, in either encoding */
-	code &= 0xffff;
-	return code == 0xe589 || code == 0xec8b ? 2 : 0;
+	return x86_words_outside_frame(memory_read_code(memory, pc), word);
 }
 
 static inline u64 read_user_code(void *memory, u64 address)
@@ -72,9 +55,9 @@ OUT_OF_LINE struct record_layout arm_record_layout(struct memory *memory, u64 re
 	return (struct record_layout){ -4, 0, 4, false };
 }
 
-HOT_INLINE int step_to_null_record(bool zero_is_outermost)
+HOT_INLINE int step_to_null_record(bool null_is_root)
 {
-	return zero_is_outermost ? STACKWELL_END_WHOLE : STACKWELL_END_BAD_FRAME;
+	return null_is_root ? STACKWELL_END_WHOLE : STACKWELL_END_BAD_FRAME;
 }
 
 /* For an interrupted function whose return address is in the link register. */
@@ -102,7 +85,7 @@ HOT_INLINE int step_by_link(const struct isa *isa, struct unwinder *unwinder, st
 }
 
 HOT_INLINE int step_by_record(const struct isa *isa, struct unwinder *unwinder, struct frame *frame,
-			      bool zero_is_outermost)
+			      bool null_is_root)
 {
 	struct record_layout layout = { isa->record_fp, isa->record_ra, isa->record_cfa,
 					isa->record_floats };
@@ -115,7 +98,7 @@ HOT_INLINE int step_by_record(const struct isa *isa, struct unwinder *unwinder, 
 	if (isa->id == STACKWELL_ISA_ARM && frame->pc & 1)
 		return STACKWELL_END_NO_UNWIND_INFO; /* Thumb code */
 	if (unlikely(frame->flags & FRAME_INTERRUPTED) && isa->link == NO_REGISTER) {
-		held = x86_words_outside_frame(&unwinder->memory, frame->pc, isa->word);
+		held = x86_user_words_outside_frame(&unwinder->memory, frame->pc, isa->word);
 	} else if (unlikely(frame->flags & FRAME_INTERRUPTED)) {
 		struct frame_progress progress = user_frame_progress(isa, unwinder, frame->pc);
 
@@ -129,7 +112,7 @@ HOT_INLINE int step_by_record(const struct isa *isa, struct unwinder *unwinder, 
 	if (unlikely(held))
 		record = frame->sp + (u64)held * isa->word - layout.cfa;
 	else if (unlikely(!record))
-		return step_to_null_record(zero_is_outermost);
+		return step_to_null_record(null_is_root);
 	else if (unlikely(record + layout.fp + slack < frame->sp || record & (isa->word - 1)))
 		return STACKWELL_END_BAD_FRAME;
 
@@ -153,7 +136,7 @@ HOT_INLINE int step_by_record(const struct isa *isa, struct unwinder *unwinder, 
 }
 
 HOT_INLINE int step_by_back_chain(const struct isa *isa, struct unwinder *unwinder,
-				  struct frame *frame, bool zero_is_outermost)
+				  struct frame *frame, bool null_is_root)
 {
 	struct frame_progress progress = { .has_frame = true, .link_is_saved = true };
 	u64 sp = frame->sp, pc = unwinder->registers->link;
@@ -169,7 +152,7 @@ HOT_INLINE int step_by_back_chain(const struct isa *isa, struct unwinder *unwind
 		if (unlikely(!memory_read(&unwinder->memory, frame->sp, isa->word, &sp)))
 			return STACKWELL_END_UNREADABLE;
 		if (unlikely(!sp))
-			return step_to_null_record(zero_is_outermost);
+			return step_to_null_record(null_is_root);
 		if (unlikely(sp <= frame->sp || sp & (isa->word - 1)))
 			return STACKWELL_END_BAD_FRAME;
 	}
@@ -181,11 +164,11 @@ HOT_INLINE int step_by_back_chain(const struct isa *isa, struct unwinder *unwind
 }
 
 HOT_INLINE int step_by_frame_pointer(const struct isa *isa, struct unwinder *unwinder,
-				     struct frame *frame, bool zero_is_outermost)
+				     struct frame *frame, bool null_is_root)
 {
 	if (isa->back_chain)
-		return step_by_back_chain(isa, unwinder, frame, zero_is_outermost);
-	return step_by_record(isa, unwinder, frame, zero_is_outermost);
+		return step_by_back_chain(isa, unwinder, frame, null_is_root);
+	return step_by_record(isa, unwinder, frame, null_is_root);
 }
 
 #endif

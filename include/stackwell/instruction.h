@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What one instruction means for a function's frame, where calls go through a link register. */
+/* What one instruction means for a function's frame. */
 #ifndef STACKWELL_INSTRUCTION_H
 #define STACKWELL_INSTRUCTION_H
 
@@ -11,11 +11,13 @@
 #define MAKES_FRAME (1U << 3)
 #define STORES_CHAIN (1U << 4) /* completes a frame that the stack pointer has entered */
 #define CALLS (1U << 5)
-#define RETURNS (1U << 6) /* or leaves for another function */
+#define RETURNS (1U << 6) /* with LEADS_ANYWHERE: leaves for another function */
 #define JUMPS (1U << 7)
 #define BRANCHES (1U << 8)
 #define LEADS_ANYWHERE (1U << 9)
 #define COPIES_LINK (1U << 10) /* to save it, which on ppc64 may come long after the frame */
+#define STORES_R0 (1U << 11) /* ppc64: on the stack. It may hold that copy. */
+#define SAVES_FP (1U << 12) /* riscv64; on s390x, the stack pointer */
 
 struct instruction {
 	u16 effects;
@@ -42,13 +44,15 @@ static inline struct instruction arm64_instruction(u32 code)
 
 	if ((pair || single) && (code % 32 == 30 || (pair && code_field(code, 10, 5) == 30))) {
 		found.effects = code & 1 << 22 ? RELOADS_LINK | DROPS_FRAME : SAVES_LINK;
+	} else if ((code & 0xffe0ffff) == 0xaa0003fe) { /* mov x30, xn */
+		found.effects = RELOADS_LINK;
 	} else if ((code & 0xffc003ff) == 0x910003fd) { /* add x29, sp, #n */
 		found.effects = MAKES_FRAME;
 	} else if (code >> 26 == 0x25 || (code & 0xfeff0000) == 0xd63f0000) { /* bl, blr */
 		found.effects = CALLS;
 		found.distance = code >> 26 == 0x25 ? 4 * code_signed(code, 26) : 0;
 	} else if (code >> 16 == 0xd65f || (code | 0x20) == 0xd61f0220) { /* ret; br x16 or x17 */
-		found.effects = RETURNS;
+		found.effects = RETURNS | (code >> 16 == 0xd65f ? 0 : LEADS_ANYWHERE);
 	} else if (code >> 16 == 0xd61f || code >> 21 == 0x6a1 || !code) { /* br, brk */
 		found.effects = LEADS_ANYWHERE;
 	} else if (code >> 26 == 0x05) {
@@ -90,6 +94,17 @@ static inline struct instruction arm_instruction(u32 code)
 	return found;
 }
 
+/* Tail calls go through t1, and stubs through t3. */
+static inline u16 riscv_jump(u32 reg)
+{
+	return reg == 1 ? RETURNS : LEADS_ANYWHERE | (reg == 6 || reg == 28 ? RETURNS : 0);
+}
+
+static inline u16 riscv_save(u32 reg)
+{
+	return reg == 1 ? SAVES_LINK : reg == 8 ? SAVES_FP : 0;
+}
+
 static inline struct instruction riscv_short_instruction(u16 code)
 {
 	struct instruction found = { .length = 2 };
@@ -98,15 +113,15 @@ static inline struct instruction riscv_short_instruction(u16 code)
 
 	if (form == 0x6002) { /* c.ldsp */
 		found.effects = reg == 1 ? RELOADS_LINK : reg == 8 ? DROPS_FRAME : 0;
-	} else if (form == 0xe002 && code_field(code, 2, 5) == 1) { /* c.sdsp ra */
-		found.effects = SAVES_LINK;
+	} else if (form == 0xe002) { /* c.sdsp */
+		found.effects = riscv_save(code_field(code, 2, 5));
 	} else if (!form && !code_field(code, 2, 3)) { /* c.addi4spn s0 */
 		found.effects = code ? MAKES_FRAME : LEADS_ANYWHERE;
 	} else if (form == 0x8002 && !code_field(code, 2, 5)) { /* c.jr, c.jalr, c.ebreak */
 		if (code & 0x1000 && reg)
 			found.effects = CALLS;
 		else
-			found.effects = reg == 1 || reg == 6 ? RETURNS : LEADS_ANYWHERE;
+			found.effects = riscv_jump(reg);
 	} else if (form == 0xa001) {
 		found.effects = JUMPS;
 		found.distance = code_signed((code >> 1 & 0xb40) | (code >> 7 & 0x10) |
@@ -132,14 +147,14 @@ static inline struct instruction riscv_instruction(u32 code)
 		return riscv_short_instruction(code);
 	if ((code & 0xff07f) == 0x13003) { /* ld, at sp */
 		found.effects = reg == 1 ? RELOADS_LINK : reg == 8 ? DROPS_FRAME : 0;
-	} else if ((code & 0x1fff07f) == 0x113023) { /* sd ra, at sp */
-		found.effects = SAVES_LINK;
+	} else if ((code & 0xff07f) == 0x13023) { /* sd, at sp */
+		found.effects = riscv_save(code_field(code, 20, 5));
 	} else if ((code & 0xfffff) == 0x10413) { /* addi s0, sp, n */
 		found.effects = MAKES_FRAME;
 	} else if (opcode == 0x67 && reg == 1) {
 		found.effects = CALLS;
-	} else if (opcode == 0x67) { /* Tail calls go through t1, and stubs through t3. */
-		found.effects = base == 1 || base == 6 || base == 28 ? RETURNS : LEADS_ANYWHERE;
+	} else if (opcode == 0x67) {
+		found.effects = riscv_jump(base);
 	} else if (opcode == 0x6f) {
 		found.effects = reg == 1 ? CALLS : JUMPS;
 		found.distance = code_signed((code >> 11 & 0x100000) | (code >> 20 & 0x7fe) |
@@ -169,8 +184,10 @@ static inline struct instruction ppc64_instruction(u32 code)
 	} else if ((opcode == 18 && code & 1) || code == 0x4e800421) {
 		found.effects = CALLS;
 		found.distance = opcode == 18 ? code_signed(code & ~3U, 26) : 0;
-	} else if (code == 0x7c0802a6 || (code & 0xffff8003) == 0xf8010000) { /* mflr, std r0 */
+	} else if ((code & 0xfc1fffff) == 0x7c0802a6) { /* mflr */
 		found.effects = COPIES_LINK;
+	} else if ((code & 0xffff8003) == 0xf8010000) {
+		found.effects = STORES_R0;
 	} else if (code == 0x4e800020) {
 		found.effects = RETURNS;
 	} else if (code == 0x4e800420 || code == 0x7fe00008 || !code) { /* bctr, trap */
@@ -190,13 +207,15 @@ static inline u16 s390_effects(u32 head, u16 tail)
 		return DROPS_FRAME | RELOADS_LINK;
 	if ((head & 0xff0f0000) == 0xeb0f0000 && last == 0x24) /* stmg ..., %r15 */
 		return SAVES_LINK;
+	if ((head & 0xffffff0f) == 0xb3c1000f) /* ldgr ..., %r15 */
+		return SAVES_FP;
 	if (head >> 16 == 0xa7fb) /* aghi %r15 */
 		return head & 0x8000 ? MAKES_FRAME : DROPS_FRAME;
 	if (head >> 16 == 0xe3f0 && last == 0x71) /* lay %r15 */
 		return tail & 0x8000 ? MAKES_FRAME : DROPS_FRAME;
 	if (head >> 4 == 0xb3cd00f || head >> 16 == 0x41f0) /* lgdr, la %r15 */
 		return DROPS_FRAME;
-	if (head >> 16 == 0xe3e0 && last == 0x04) /* lg %r14 */
+	if ((head >> 16 == 0xe3e0 || head >> 20 == 0xebe) && last == 0x04) /* lg, lmg %r14 */
 		return RELOADS_LINK;
 	/* stg at the chain's place, which is 152 in the kernel's packed frames */
 	if (((head & 0xff0fffff) == 0xe300f000 || head == 0xe3e0f098) && tail == 0x24)
@@ -230,6 +249,33 @@ static inline struct instruction s390_instruction(u64 bytes)
 		found.distance = (s32)(2 * (head << 16 | tail));
 	}
 	return found;
+}
+
+/*
+ * At a function's first and last instructions the frame pointer is still, or again, the caller's,
+ * and following it would skip that caller. There this returns how many words of stack the
+ * function holds, its return address included; elsewhere 0. @code has the instruction's first
+ * bytes.
+ */
+static inline unsigned int x86_words_outside_frame(u32 code, unsigned int word)
+{
+	u8 first = code;
+
+	/* A probe has taken the place of the first byte. What follows tells a prologue's. */
+	if (first == 0xcc)
+		return code >> 8 == 0xe58948 || (word == 4 && (u16)(code >> 8) == 0xe589) ||
+		       (code >> 8 | 1 << 16) == 0xfb1e0f;
+	/* push %rbp; ret; ret $n; endbr64 or endbr32 */
+	if (first == 0x55 || first == 0xc3 || first == 0xc2 || (code | 1 << 24) == 0xfb1e0ff3)
+		return 1;
+	if (word == 8) {
+		if (first != 0x48)
+			return 0;
+		code >>= 8;
+	}
+	/* mov %rsp,%rbp, in either encoding */
+	code &= 0xffff;
+	return code == 0xe589 || code == 0xec8b ? 2 : 0;
 }
 
 /* @bytes: those at the instruction, the first of them lowest. Zeros lead anywhere. */

@@ -10,13 +10,17 @@
 
 #include <stackwell/instruction.h>
 
-#define MAX_LOOKAHEAD 96 /* instructions */
+#define MAX_LOOKAHEAD 384 /* instructions */
+#define MAX_JUMPS 16
+#define MAX_UNTRIED 12 /* branches */
+#define MAX_PROLOGUE_BYTES 96
 #define MAX_LEAF_BYTES 2048
 
 struct frame_progress {
 	bool has_frame;
 	bool link_is_saved; /* and the register is not to be trusted */
 	bool chain_is_unset;
+	bool is_guess; /* if it is wrong, the function's caller is skipped */
 };
 
 /* The bytes at @address, the first of them lowest; 0 where they cannot be read. */
@@ -40,37 +44,109 @@ HOT_INLINE bool link_leads_here(const struct isa *isa, u64 pc, u64 link, code_re
 	return true;
 }
 
+/* A path through the code, and the effects of the instructions on it so far. */
+struct code_path {
+	s32 distance; /* from where it began */
+	u32 seen;
+};
+
+/* Returns whether @seen tells how far the frame had got where the path began. */
+HOT_INLINE bool path_is_telling(u32 seen, struct frame_progress *progress)
+{
+	bool link_is_saved = !(seen & COPIES_LINK);
+
+	/* Once the frame has been dropped, a prologue is that of a function jumped to. */
+	if (seen & (RETURNS | MAKES_FRAME | SAVES_LINK))
+		*progress = (struct frame_progress){ seen & DROPS_FRAME,
+						     link_is_saved && seen & RELOADS_LINK,
+						     .is_guess = false };
+	else if (seen & (CALLS | STORES_CHAIN) || (seen & DROPS_FRAME && seen & RELOADS_LINK))
+		*progress =
+			(struct frame_progress){ true, link_is_saved, seen & STORES_CHAIN, false };
+	else
+		return false;
+	return true;
+}
+
+/* Whether an instruction with these effects lies shortly before @address, and no call after it. */
+HOT_INLINE bool comes_after(const struct isa *isa, u64 address, u16 effects, code_reader *read,
+			    void *context)
+{
+	u32 stride = isa->id == STACKWELL_ISA_PPC64 ? 4 : 2;
+
+	for (u32 back = stride; back <= MAX_PROLOGUE_BYTES; back += stride) {
+		u16 found = instruction_from(isa, read(context, address - back)).effects;
+
+		if (found & (effects | CALLS))
+			return !(found & CALLS);
+	}
+	return false;
+}
+
+/* Instructions like a prologue's serve other ends in the middle of a function, such as alloca(). */
+HOT_INLINE u16 effects_in_context(const struct isa *isa, u16 effects, u64 address,
+				  code_reader *read, void *context)
+{
+	if (isa->id == STACKWELL_ISA_RISCV64 && effects & MAKES_FRAME &&
+	    !comes_after(isa, address, SAVES_FP, read, context))
+		return 0;
+	if (isa->id == STACKWELL_ISA_S390X && effects & MAKES_FRAME &&
+	    !comes_after(isa, address, SAVES_LINK | SAVES_FP, read, context))
+		return 0;
+	if (isa->id == STACKWELL_ISA_PPC64 && effects & STORES_R0)
+		return comes_after(isa, address, COPIES_LINK, read, context) ? COPIES_LINK : 0;
+	return effects;
+}
+
+/* Returns false if @address has been jumped to before, or too many others have. */
+HOT_INLINE bool is_first_jump(u32 *targets, u32 *count, u64 address)
+{
+	for (u32 i = 0; i < *count; i++) {
+		if (targets[i] == (u32)address)
+			return false;
+	}
+	if (*count == MAX_JUMPS)
+		return false;
+	targets[(*count)++] = address;
+	return true;
+}
+
 HOT_INLINE struct frame_progress look_ahead(const struct isa *isa, u64 pc, u64 link,
 					    code_reader *read, void *context)
 {
-	u64 address = pc, way_out = 0; /* of a loop that a jump closes */
-	u32 seen = 0;
+	struct code_path path = { 0 }, untried[MAX_UNTRIED];
+	u32 targets[MAX_JUMPS], nr_targets = 0, nr_untried = 0;
+	struct frame_progress progress;
 
-	for (int i = 0; i < MAX_LOOKAHEAD && !(seen & LEADS_ANYWHERE); i++) {
+	for (int i = 0; i < MAX_LOOKAHEAD; i++) {
+		u64 address = pc + path.distance;
 		struct instruction next = instruction_from(isa, read(context, address));
-		u64 target = address + next.distance;
-		bool link_is_saved;
+		struct code_path other = { (u32)path.distance + next.distance, path.seen };
 
-		seen |= next.effects & ~(seen & RELOADS_LINK ? COPIES_LINK : 0);
-		link_is_saved = !(seen & COPIES_LINK);
-		/* Once the frame has been dropped, a prologue is that of a function jumped to. */
-		if (seen & (RETURNS | MAKES_FRAME | SAVES_LINK))
-			return (struct frame_progress){ seen & DROPS_FRAME,
-							link_is_saved && seen & RELOADS_LINK,
-							false };
-		if (seen & (CALLS | STORES_CHAIN) || (seen & DROPS_FRAME && seen & RELOADS_LINK))
-			return (struct frame_progress){ true, link_is_saved, seen & STORES_CHAIN };
-		if (next.effects & BRANCHES && next.distance > 0 && target > way_out)
-			way_out = target;
-		if (!(next.effects & JUMPS))
-			address += next.length;
-		else
-			address = next.distance <= 0 && way_out > address ? way_out : target;
+		path.seen |= effects_in_context(isa, next.effects, address, read, context) &
+			     ~(path.seen & RELOADS_LINK ? COPIES_LINK : 0);
+		if (path_is_telling(path.seen, &progress))
+			return progress;
+		if (next.effects & BRANCHES && nr_untried < MAX_UNTRIED)
+			untried[nr_untried++] = other;
+		if (!(next.effects & (JUMPS | LEADS_ANYWHERE))) {
+			path.distance += next.length;
+		} else if (next.effects & JUMPS &&
+			   is_first_jump(targets, &nr_targets, other.distance)) {
+			path = other;
+		} else {
+			while (nr_untried && !is_first_jump(targets, &nr_targets,
+							    untried[nr_untried - 1].distance))
+				nr_untried--;
+			if (!nr_untried)
+				break;
+			path = untried[--nr_untried];
+		}
 	}
 	/* An endless loop, a jump table or a long calculation. Most such code has a frame. */
 	if (link_leads_here(isa, pc, link, read, context))
-		return (struct frame_progress){ false, false, false };
-	return (struct frame_progress){ true, true, false };
+		return (struct frame_progress){ 0 };
+	return (struct frame_progress){ true, true, .is_guess = true };
 }
 
 #endif

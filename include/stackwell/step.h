@@ -9,6 +9,8 @@
 
 #include <stackwell/frame_pointer.h>
 
+#define START_UP_BYTES 256 /* of the stack, at most */
+
 /* Finds the caller's value of a tracked register that this frame has changed. */
 HOT_INLINE int step_restore(const struct isa *isa, struct unwinder *unwinder,
 			    const struct frame *frame, const struct stackwell_rule *rule,
@@ -140,9 +142,10 @@ HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, s
 	}
 	if (isa->link != NO_REGISTER)
 		caller.pc &= unwinder->registers->address_mask;
-	/* Coroutine libraries end their stacks with a null return address. */
+	/* A wrong rule finds null words too. But start-up code may jump to a function with one. */
 	if (unlikely(!caller.pc))
-		return STACKWELL_END_WHOLE;
+		return unwinder->stack_start - cfa <= START_UP_BYTES ? STACKWELL_END_WHOLE :
+								       STACKWELL_END_BAD_ADDRESS;
 	if (unlikely(!step_follow(isa, unwinder, frame, rule, STACKWELL_TRACKED_FP, &caller) ||
 		     !step_follow(isa, unwinder, frame, rule, STACKWELL_TRACKED_AUX, &caller)))
 		return STACKWELL_END_UNREADABLE;
@@ -197,11 +200,10 @@ HOT_INLINE bool step_admit_record(struct frame *frame, const struct stackwell_ru
 }
 
 /*
- * Moves @frame to its caller, or returns why there is none. @in_file: the rule is from a table,
- * so a frame-pointer rule is about code that is known to keep one.
+ * Moves @frame to its caller, or returns why there is none. @null_is_root is struct code's.
  */
 HOT_INLINE int step(const struct isa *isa, struct unwinder *unwinder, struct frame *frame,
-		    const struct stackwell_rule *rule, bool in_file)
+		    const struct stackwell_rule *rule, bool null_is_root)
 {
 	int result = STACKWELL_END_NO_UNWIND_INFO;
 
@@ -222,7 +224,8 @@ HOT_INLINE int step(const struct isa *isa, struct unwinder *unwinder, struct fra
 	case STACKWELL_RULE_STACK_SWITCH:
 		if (!step_admit_record(frame, rule))
 			break;
-		result = step_by_frame_pointer(isa, unwinder, frame, in_file);
+		result = step_by_frame_pointer(isa, unwinder, frame,
+					       null_is_root && !(frame->flags & FRAME_INTERRUPTED));
 		if (likely(result == WALK_GOES_ON))
 			return result;
 		break;

@@ -299,7 +299,7 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, struct fram
 			     STACKWELL_SAVED_IN_REGISTER) &&
 		    is_return)
 			walk->repeatable = false;
-		result = step(isa, unwinder, &frame, &code->rule, code->in_file);
+		result = step(isa, unwinder, &frame, &code->rule, code->null_is_root);
 		if (likely(result == WALK_GOES_ON))
 			continue;
 		if (code->rule.kind == RULE_BY_RECIPE && runtime_steps_code(walk->runtime)) {

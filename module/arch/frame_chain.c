@@ -58,9 +58,25 @@ static u64 read_code(void *unused, u64 address)
 	return le64_to_cpu(bytes);
 }
 
-struct frame_progress sw_kernel_walk_progress(const struct kernel_walk *walk)
+struct frame_progress sw_kernel_walk_progress(struct kernel_walk *walk)
 {
-	return look_ahead(&ARCH_ISA, walk->pc, walk->link, read_code, NULL);
+	struct frame_progress progress =
+		look_ahead(&ARCH_ISA, walk->pc, walk->link, read_code, NULL);
+
+	/* Hand-written code may keep its return address in another register. */
+	walk->has_guessed = progress.is_guess ||
+			    (!ARCH_ISA.back_chain && progress.link_is_saved && !progress.has_frame);
+	return progress;
+}
+
+/* A guess was right if the link register agrees with it. That may have a signature above. */
+static bool add_gap_after_guess(struct kernel_chain *chain, struct kernel_walk *walk)
+{
+	bool is_sure =
+		!walk->has_guessed || (!walk->interrupted && (u32)walk->pc == (u32)walk->link);
+
+	walk->has_guessed = false;
+	return is_sure || sw_kernel_chain_add(chain, STACKWELL_FRAME_GAP);
 }
 
 static void follow(struct kernel_chain *chain, struct kernel_walk *walk)
@@ -74,7 +90,8 @@ static void follow(struct kernel_chain *chain, struct kernel_walk *walk)
 			result = STACKWELL_END_BAD_ADDRESS;
 			break;
 		}
-		if ((walk->interrupted && !sw_kernel_chain_add_interrupt(chain)) ||
+		if (!add_gap_after_guess(chain, walk) ||
+		    (walk->interrupted && !sw_kernel_chain_add_interrupt(chain)) ||
 		    !sw_kernel_chain_add(chain, walk->pc))
 			return;
 	}

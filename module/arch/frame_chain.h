@@ -16,6 +16,7 @@ struct kernel_walk {
 	unsigned long base; /* the frame pointer; with a back chain, the stack pointer */
 	unsigned long link;
 	bool interrupted; /* so pc is no return address, and link holds */
+	bool has_guessed; /* in the last step, which may have passed a caller */
 	bool in_entry_code; /* for a port that learns this one step early */
 
 	const struct task_struct *task;
@@ -38,7 +39,7 @@ bool sw_kernel_walk_read(const struct kernel_walk *walk, const void *address, un
 bool sw_kernel_walk_rise(struct kernel_walk *walk, unsigned long address);
 /* The same, but to any stack: @sp has to be known to have been a stack pointer. */
 bool sw_kernel_walk_switch(struct kernel_walk *walk, unsigned long sp);
-struct frame_progress sw_kernel_walk_progress(const struct kernel_walk *walk);
+struct frame_progress sw_kernel_walk_progress(struct kernel_walk *walk);
 
 static inline void sw_kernel_walk_interrupted(struct kernel_walk *walk, unsigned long pc,
 					      unsigned long base, unsigned long link)

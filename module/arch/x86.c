@@ -4,6 +4,16 @@
 #include <asm/unwind.h>
 
 #include "arch/arch.h"
+#include "arch/x86_frameless.h"
+
+/* @regs is NULL unless @address was interrupted. */
+static bool add_frame(struct kernel_chain *chain, unsigned long address, const struct pt_regs *regs)
+{
+	if (!sw_kernel_chain_add(chain, address))
+		return false;
+	address = IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER) && regs ? frameless_caller(regs) : 0;
+	return !address || sw_kernel_chain_add(chain, address);
+}
 
 static void follow(struct kernel_chain *chain, struct unwind_state *state)
 {
@@ -21,7 +31,7 @@ static void follow(struct kernel_chain *chain, struct unwind_state *state)
 			return;
 		}
 		if ((entry && !sw_kernel_chain_add_interrupt(chain)) ||
-		    !sw_kernel_chain_add(chain, address))
+		    !add_frame(chain, address, entry))
 			return;
 	}
 	chain->end = unwind_error(state) ? STACKWELL_END_NO_UNWIND_INFO : STACKWELL_END_WHOLE;
@@ -33,7 +43,7 @@ void sw_arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs)
 
 	/* This flag is set in any real register; perf leaves it clear in those that it makes up. */
 	if (regs->flags & X86_EFLAGS_FIXED) {
-		if (!sw_kernel_chain_add(chain, regs->ip))
+		if (!add_frame(chain, regs->ip, regs))
 			return;
 		unwind_start(&state, current, regs, NULL);
 	} else {

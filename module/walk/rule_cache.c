@@ -130,7 +130,7 @@ static noinline const struct code *compute(struct walk_env *env, u64 address)
 	entry->code.wants_sp = wants_sp(env);
 	entry->code.shortcut = shortcut_for(&entry->code);
 	entry->code.state = CODE_HAS_RULE;
-	entry->code.in_file = file;
+	entry->code.null_is_root = file && null_frame_is_root(env->isa, env->frame_pointers);
 	return &entry->code;
 }
 

@@ -11,9 +11,10 @@ from unwind.support import TOOLS, TestInFolder, counted, output
 ISAS = {"aarch64": 3, "riscv64": 5, "powerpc64le": 6, "s390x": 7}
 # Rows of longjmp() and setcontext() whose frame address is a buffer of registers.
 STACK_SWITCHES = {"aarch64": 2, "riscv64": 1}
-# The shares of instructions at which reading ahead may skip a caller, and give a stale one.
-LOOKAHEAD_ERRORS = {"aarch64": (0.007, 0.00005), "riscv64": (0.004, 0.0008),
-                    "powerpc64le": (0.025, 0.001), "s390x": (0.005, 0.002)}
+# The shares of instructions at which reading ahead, by itself, may skip a caller or give a stale
+# one, and not know it. Most are in hand-written code.
+LOOKAHEAD_ERRORS = {"aarch64": (0.0002, 0.00002), "riscv64": (0, 0),
+                    "powerpc64le": (0.0005, 0.00005), "s390x": (0.0003, 0.0007)}
 RULE_OFFSET, RULE_CLONE, RULE_OUTERMOST = "1", "5", "9"
 
 
@@ -40,8 +41,11 @@ class Machines(TestInFolder):
                 print(f"# {machine}: {text.splitlines()[-1]}")
                 skipped, stale = LOOKAHEAD_ERRORS[machine]
                 self.assertGreater(counts["compared"], 50_000)
-                self.assertLess(counts["skipped"], counts["compared"] * skipped, text)
-                self.assertLess(counts["stale"], counts["compared"] * stale, text)
+                self.assertEqual(counts["unmarked"], 0, text)
+                self.assertLess(counts["guessed"], counts["compared"] * 0.015, text)
+                self.assertLess(counts["doubted"], counts["compared"] * 0.025, text)
+                self.assertLessEqual(counts["skipped"], counts["compared"] * skipped, text)
+                self.assertLessEqual(counts["stale"], counts["compared"] * stale, text)
 
     def test_tracing_riscv64_code_finds_what_the_compiler_says(self):
         """The compiler describes a third of this libc. The rest is traced on both sides."""

@@ -140,7 +140,10 @@ static const struct location_frames *resolve(struct epoch_frames *epoch, u32 num
 		return known;
 	known->count =
 		resolver_frames(epoch->resolver, object, location, &batch->names[number], &shown);
-	if (known->count > 1 || shown->file)
+	if (object && object->is_gap)
+		known->plain = frames_add_marker(epoch->table, FRAME_CUT,
+						 end_reason_name(STACKWELL_END_FRAMES_MISSING));
+	else if (known->count > 1 || shown->file)
 		known->first = sourced_frames(epoch, location, shown, known->count);
 	else
 		known->plain = add_frame(epoch, location, shown);
@@ -204,7 +207,8 @@ void epoch_frames_update(struct epoch_frames *epoch, const struct batch *batch)
 
 u32 epoch_frames_cut(struct epoch_frames *epoch, u8 end)
 {
-	if (end_is_cut(end) && !epoch->cut_frames[end])
+	/* That one's frame is where the gap is. */
+	if (end_is_cut(end) && end != STACKWELL_END_FRAMES_MISSING && !epoch->cut_frames[end])
 		epoch->cut_frames[end] =
 			frames_add_marker(epoch->table, FRAME_CUT, end_reason_name(end));
 	return epoch->cut_frames[end];

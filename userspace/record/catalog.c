@@ -175,6 +175,24 @@ const struct job_queue *catalog_find_function(struct catalog *catalog, struct co
 	return NULL;
 }
 
+const struct stackwell_rule *catalog_find_rule(struct catalog *catalog, u64 word,
+					       const struct origin *origin,
+					       const struct job_queue **awaited)
+{
+	struct files *files = &catalog->files;
+	const struct file_part *part;
+	struct code_file *file;
+
+	file = word & STACKWELL_FRAME_IN_FILE ? files_get(files, STACKWELL_FRAME_FILE(word)) : NULL;
+	if (!file)
+		return NULL;
+	part = files_part(files, file, STACKWELL_FRAME_OFFSET(word) >> STACKWELL_TABLE_SHIFT,
+			  origin);
+	if (!part)
+		*awaited = *awaited ?: if_awaited(&file->for_tables);
+	return part ? table_lookup(part->table, word) : NULL;
+}
+
 /* A file's data follows its code. */
 struct code_address catalog_find_data(struct catalog *catalog, u64 address,
 				      const struct origin *origin, u64 *code_offset)

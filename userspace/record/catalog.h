@@ -39,6 +39,10 @@ struct code_address catalog_find_frame(struct catalog *catalog, u64 word, bool i
 /* For @code in a file: sets its function and returns NULL, or returns jobs to be done first. */
 const struct job_queue *catalog_find_function(struct catalog *catalog, struct code_address *code,
 					      bool is_return, const struct origin *origin);
+/* Returns NULL if @word is in no file, or its table is not to be had; or not yet, by *@awaited. */
+const struct stackwell_rule *catalog_find_rule(struct catalog *catalog, u64 word,
+					       const struct origin *origin,
+					       const struct job_queue **awaited);
 /* The file whose data may hold @address, if any, with the offset of its code in *@code_offset. */
 struct code_address catalog_find_data(struct catalog *catalog, u64 address,
 				      const struct origin *origin, u64 *code_offset);

@@ -67,7 +67,7 @@ struct drain *drain_create(const struct sampler *sampler, struct catalog *catalo
 	struct drain *drain = xcalloc(1, sizeof(*drain));
 
 	drain->sampler = sampler;
-	drain->catalog = drain->stacks.catalog = catalog;
+	drain->catalog = drain->stacks.catalog = drain->stacks.edges.catalog = catalog;
 	drain->sink = drain->stacks.sink = sink;
 	drain->summary = summary;
 	drain->unwinder = unwinder_create(sampler, catalog);
@@ -199,6 +199,7 @@ static const struct job_queue *take_user_part(struct drain *drain, struct raw_sa
 		from->ring.registers ? walk_user_part(drain, from, part) : NULL;
 	const struct job_queue *awaited_for_lock = NULL;
 	struct chain_nodes *nodes = &part->slot->nodes;
+	const struct known_interpreter *known;
 	struct merged merged;
 
 	/* The module sends a space once it has come upon what could be a jitdump file. */
@@ -209,16 +210,14 @@ static const struct job_queue *take_user_part(struct drain *drain, struct raw_sa
 	if (awaited)
 		return awaited;
 	merged = merge_user_part(drain, from, part);
+	known = part->slot->merge.interpreter;
+	nodes->has_code_recipe = known && known->recipe->flags & STACKWELL_RECIPE_STEPS_CODE;
 	awaited = stacks_user(&drain->stacks, merged.chain, nodes, &from->origin, &to->user_stack);
 	if (awaited || awaited_for_lock)
 		return awaited ?: awaited_for_lock;
 
 	*depth = merged.depth;
-	to->user_end = merged.end;
-	/* A frame pointer of 0 proves nothing in code that keeps none. */
-	if (drain->sampler->config.flags & STACKWELL_FRAME_POINTERS &&
-	    to->user_end == STACKWELL_END_WHOLE && nodes->root_has_caller)
-		to->user_end = STACKWELL_END_BAD_FRAME;
+	to->user_end = stacks_user_end(&drain->stacks, nodes, merged.end);
 	if (to->user_end > STACKWELL_END_WHOLE && from->user_end == merged.end)
 		to->user_end = note_broken_chain(drain, part->native, to->user_end, from);
 	return NULL;
@@ -235,11 +234,13 @@ static u32 take_kernel_part(struct drain *drain, const struct ring_sample *from,
 		to->lock_location = sink_kernel_variable(drain->sink, header->address);
 	if (!frames) {
 		frames = header->ip && !(header->flags & STACKWELL_SAMPLE_USER);
-		to->kernel_stack =
-			frames ? stacks_kernel(&drain->stacks, &header->ip, 1, header->time) : 0;
+		to->kernel_stack = frames ? stacks_kernel(&drain->stacks, &header->ip, 1,
+							  header->time, &to->kernel_end) :
+					    0;
 		return frames;
 	}
-	to->kernel_stack = stacks_kernel(&drain->stacks, from->kernel, frames, header->time);
+	to->kernel_stack =
+		stacks_kernel(&drain->stacks, from->kernel, frames, header->time, &to->kernel_end);
 	return count_kernel_frames(from);
 }
 

@@ -140,6 +140,22 @@ const struct file_part *files_part(struct files *files, struct code_file *file, 
 	return NULL;
 }
 
+const u8 *files_code(struct files *files, struct code_file *file, u32 index,
+		     const struct origin *origin)
+{
+	if (index < file->parts.count && file->parts.items[index].code)
+		return file->parts.items[index].code;
+	ask(files, &file->for_tables, JOB_CODE, index, origin);
+	return NULL;
+}
+
+static struct file_part *add_part(struct code_file *file, u32 index)
+{
+	while (file->parts.count <= index)
+		*vector_push(&file->parts) = (struct file_part){ 0 };
+	return &file->parts.items[index];
+}
+
 static bool module_wants_tables(const struct files *files)
 {
 	return !(files->sampler->config.flags & STACKWELL_FRAME_POINTERS);
@@ -187,9 +203,8 @@ static void take_table(struct files *files, struct code_file *file, struct job_r
 
 	if (!result->bytes.count || has_part(file, result->index))
 		return;
-	while (file->parts.count <= result->index)
-		*vector_push(&file->parts) = (struct file_part){ 0 };
-	file->parts.items[result->index] = (struct file_part){ table, result->names.symbols };
+	add_part(file, result->index)->table = table;
+	file->parts.items[result->index].functions = result->names.symbols;
 	result->bytes.items = NULL;
 	result->names.symbols = (struct symbol_table){ 0 };
 	files->nr_tables++;
@@ -285,7 +300,10 @@ static void take_result(struct files *files, struct job_queue *queue, struct job
 		take_recipe(files, file, result);
 		return;
 	}
-	if (kind == JOB_VARIABLES) {
+	if (kind == JOB_CODE) {
+		add_part(file, result->index)->code = result->bytes.items;
+		result->bytes = (struct buffer){ 0 };
+	} else if (kind == JOB_VARIABLES) {
 		file->variables = result->names.symbols;
 		file->has_variables = true;
 		result->names.symbols = (struct symbol_table){ 0 };
@@ -410,6 +428,7 @@ static void destroy_file(struct code_file *file)
 	symbol_table_free(&file->variables);
 	for (size_t i = 0; i < file->parts.count; i++) {
 		free(file->parts.items[i].table);
+		free(file->parts.items[i].code);
 		symbol_table_free(&file->parts.items[i].functions);
 	}
 	vector_free(&file->parts);

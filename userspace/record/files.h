@@ -34,6 +34,7 @@ struct job_queue {
 struct file_part {
 	struct table *table; /* or NULL until it is compiled */
 	struct symbol_table functions; /* their bounds, which tell apart code that has no names */
+	u8 *code; /* or NULL until it is wanted */
 };
 
 struct code_file {
@@ -89,6 +90,9 @@ const struct symbol_table *files_variables(struct files *files, struct code_file
 					   const struct origin *origin);
 const struct file_part *files_part(struct files *files, struct code_file *file, u32 index,
 				   const struct origin *origin);
+/* The TABLE_SPAN bytes of that part. */
+const u8 *files_code(struct files *files, struct code_file *file, u32 index,
+		     const struct origin *origin);
 /* Returns @queue if it has a job that samples should wait for, or else NULL. */
 const struct job_queue *if_awaited(const struct job_queue *queue);
 

@@ -228,6 +228,14 @@ u32 sink_stand_in(struct sink *sink, const char *name)
 	return generated_location(sink, name, true);
 }
 
+u32 sink_gap(struct sink *sink)
+{
+	const struct object gap = { OBJECT_FILE, "[gap]", .has_names = true, .is_gap = true };
+
+	return named_location(sink, &gap, "[broken: frames missing]", 0,
+			      &(struct numbered_function){ 0 });
+}
+
 u32 sink_user_variable(struct sink *sink, const struct code_address *data, u64 code_offset,
 		       const struct symbol_table *variables)
 {

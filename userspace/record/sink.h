@@ -50,6 +50,8 @@ u32 sink_program_location(struct sink *sink, const struct program_function *func
 			  struct numbered_function *known);
 /* For code that an interpreter has generated. */
 u32 sink_stand_in(struct sink *sink, const char *name);
+/* For where frames are missing. */
+u32 sink_gap(struct sink *sink);
 /* For a lock: a location named for the variable that it is in, or 0. */
 u32 sink_user_variable(struct sink *sink, const struct code_address *data, u64 code_offset,
 		       const struct symbol_table *variables);

@@ -3,6 +3,7 @@
 #ifndef RECORD_STACKS_H
 #define RECORD_STACKS_H
 
+#include "record/edges.h"
 #include "record/sink.h"
 #include "runtime/merge.h"
 
@@ -13,7 +14,8 @@
 struct cached_location {
 	u64 word;
 	u64 scope; /* of a plain address */
-	u32 is_return;
+	bool is_return;
+	bool is_guess; /* the step from it */
 	u32 location; /* 0 in an unused one */
 };
 
@@ -28,10 +30,13 @@ struct chain_nodes {
 	u32 generation;
 	u64 scope;
 	u32 first_address; /* the first word that means something only in that scope */
-	bool root_has_caller; /* by its table */
+	u32 first_gap; /* the first word before which frames are missing */
+	u32 first_cut; /* the first whose callers were dropped */
+	bool root_is_proved; /* by its table, to have no caller */
+	bool has_code_recipe; /* so steps from generated code are no guesses. The user sets this. */
 };
 
-/* All zeros but for the first two is a new one. */
+/* All zeros but for the two catalogs and the sink is a new one. */
 struct stacks {
 	struct catalog *catalog;
 	struct sink *sink;
@@ -40,15 +45,18 @@ struct stacks {
 	struct cached_location user[CACHED_LOCATIONS];
 	struct cached_function functions[CACHED_FUNCTIONS];
 	struct cached_location kernel[CACHED_KERNEL_LOCATIONS];
+	struct edges edges;
 };
 
 /* Call before the two below whenever the sink may have begun an epoch, or the files changed. */
 void stacks_refresh(struct stacks *stacks);
-/* Returns a node, or 0 for an empty chain. @words are from the leaf. */
-u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count, u64 time);
+/* Returns a node, or 0 for an empty chain. @words are from the leaf. A gap can change *@end. */
+u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count, u64 time, u8 *end);
 /* Sets *@stack likewise and returns NULL, or returns jobs that have to be done first. */
 const struct job_queue *stacks_user(struct stacks *stacks, struct user_chain *chain,
 				    struct chain_nodes *nodes, const struct origin *origin,
 				    u32 *stack);
+/* After that: the end that the chain has, if the walk's was @end. */
+u8 stacks_user_end(const struct stacks *stacks, const struct chain_nodes *nodes, u8 end);
 
 #endif

@@ -5,25 +5,15 @@
 
 #include <stackwell/isa.h>
 
-#include "base/clock.h"
 #include "base/sort.h"
+#include "record/generated_code.h"
 #include "record/process_memory.h"
 
 /* A frame's data this near to a copied block is taken to lie in the same stack. */
 #define SAME_STACK_BYTES (64ULL << 20)
 
-#define CACHED_CELLS 1024
 #define LIVE_BLOCKS 61
-#define GENERATED_CODE_BYTES 128
-/* Reading a process waits for its mmap_lock, and the rings fill meanwhile. */
 #define SHARE_OF_READS 3
-#define READ_CREDIT_NS (3 * NSEC_PER_SEC)
-
-struct code_cell {
-	u64 address;
-	u64 image; /* 0 in an unused one */
-	u8 bytes[GENERATED_CODE_BYTES];
-};
 
 struct unwinder {
 	const struct sampler *sampler;
@@ -39,8 +29,7 @@ struct unwinder {
 	struct offline_runtime runtime;
 	bool has_runtime;
 	u64 only_word;
-	struct code_cell code[CACHED_CELLS];
-	struct pacer reads;
+	struct generated_code generated;
 	struct origin last_blocked;
 };
 
@@ -89,40 +78,21 @@ static const void *live_block(void *context, u64 address)
 	return unwinder->live_blocks[place];
 }
 
-/* A copy has only the interrupted code. The rest is read from the process, if that is still there.
- */
-static const u8 *generated_cell(struct unwinder *unwinder, u64 address)
-{
-	struct code_cell *cell = &unwinder->code[address / GENERATED_CODE_BYTES % CACHED_CELLS];
-	const struct stack_block *copied = block_before(unwinder, address);
-	const struct origin *origin = unwinder->origin;
-	u64 began;
-
-	if (copied && copied->address == BLOCK_OF(address))
-		return (const u8 *)copied->bytes + address % BLOCK_BYTES;
-	if (cell->address == address && cell->image == origin->image)
-		return cell->bytes;
-	if (!pacer_allows(&unwinder->reads, READ_CREDIT_NS))
-		return NULL;
-	began = now_ns();
-	*cell = (struct code_cell){ .address = address, .image = origin->image };
-	if (process_memory_exists(origin->pid, address))
-		process_memory_read(origin->pid, address, cell->bytes, GENERATED_CODE_BYTES);
-	if (unwinder->sample->header->space)
-		pacer_charge(&unwinder->reads, now_ns() - began, SHARE_OF_READS);
-	return cell->bytes;
-}
-
+/* A copy has only the interrupted code. The rest is read from the process. */
 static bool generated_code(void *context, u64 address, u8 *to, size_t size)
 {
-	for (size_t part; size; address += part, to += part, size -= part) {
-		size_t skipped = address % GENERATED_CODE_BYTES;
-		const u8 *cell = generated_cell(context, address - skipped);
+	struct unwinder *unwinder = context;
+	unsigned int share = unwinder->sample->header->space ? SHARE_OF_READS : 0;
 
-		if (!cell)
+	for (size_t part; size; address += part, to += part, size -= part) {
+		const struct stack_block *copied = block_before(unwinder, address);
+
+		part = MIN(size, BLOCK_BYTES - address % BLOCK_BYTES);
+		if (copied && copied->address == BLOCK_OF(address))
+			memcpy(to, (const u8 *)copied->bytes + address % BLOCK_BYTES, part);
+		else if (!generated_code_read(&unwinder->generated, unwinder->origin, share,
+					      address, to, part))
 			return false;
-		part = MIN(size, GENERATED_CODE_BYTES - skipped);
-		memcpy(to, cell + skipped, part);
 	}
 	return true;
 }

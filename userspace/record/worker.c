@@ -76,6 +76,15 @@ static void compile(struct worked_file *file, enum job_kind kind, struct job_res
 	result->names.symbols.spans = compiler_take_functions(file->compiler);
 }
 
+/* What cannot be read is zeros. */
+static void read_code(const struct worked_file *file, struct job_result *result)
+{
+	result->bytes.items = xcalloc(1, TABLE_SPAN);
+	result->bytes.count = TABLE_SPAN;
+	if (pread(file->fd, result->bytes.items, TABLE_SPAN, (u64)result->index * TABLE_SPAN) < 0)
+		result->error = result->error ?: errno;
+}
+
 static void read_names(const struct worked_file *file, const struct sampler *sampler,
 		       const struct job *job, struct job_result *result)
 {
@@ -103,6 +112,8 @@ static void do_job(struct worked_file *file, const struct sampler *sampler, cons
 		read_names(file, sampler, job, result);
 	else if (job->kind == JOB_VARIABLES)
 		variables_read(&result->names.symbols, file->fd);
+	else if (job->kind == JOB_CODE)
+		read_code(file, result);
 	else if (job->kind != JOB_CLOSE)
 		compile(file, job->kind, result);
 	if (!job_leaves_file_open(job->kind) || result->error)

@@ -22,6 +22,7 @@ enum job_kind {
 	JOB_VARIABLES,
 	JOB_TABLE,
 	JOB_NEXT_TABLE, /* the first from @index on that has code, if any has */
+	JOB_CODE, /* the bytes that a table is for */
 	JOB_CLOSE,
 	JOB_GENERATED_CODE,
 };
@@ -29,7 +30,7 @@ enum job_kind {
 /* While a worker has a file open, it takes no job for another. */
 static inline bool job_leaves_file_open(enum job_kind kind)
 {
-	return kind == JOB_TABLE || kind == JOB_NEXT_TABLE;
+	return kind == JOB_TABLE || kind == JOB_NEXT_TABLE || kind == JOB_CODE;
 }
 
 struct job {
@@ -47,7 +48,7 @@ struct job_result {
 	u64 busy_ns;
 	struct file_names
 		names; /* or just symbols: of variables, or a table's nameless functions */
-	struct buffer bytes; /* a table, a recipe, or names of generated code; may be empty */
+	struct buffer bytes; /* a table, code, a recipe, or names of generated code; may be empty */
 	struct interpreter interpreter;
 	struct code_findings code;
 	struct buffer messages; /* for standard error */

@@ -86,6 +86,7 @@ static void take_object_flags(struct object *object, u64 flags)
 	object->language = language < LANGUAGE_COUNT ? language : LANGUAGE_NONE;
 	object->is_inlined = flags & OBJECT_IS_INLINED;
 	object->is_guessed = flags & OBJECT_IS_GUESSED;
+	object->is_gap = flags & OBJECT_IS_GAP;
 }
 
 static void decode_object(struct epoch *epoch, struct cursor *column)

@@ -106,6 +106,7 @@ enum {
 #define OBJECT_LANGUAGE_MASK 0xf
 #define OBJECT_IS_INLINED (1U << 6)
 #define OBJECT_IS_GUESSED (1U << 7)
+#define OBJECT_IS_GAP (1U << 8)
 
 #define FUNCTION_HAS_NAME (1U << 0)
 #define FUNCTION_IS_LOCKING (1U << 1)

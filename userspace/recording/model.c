@@ -33,6 +33,7 @@ const char *end_reason_name(unsigned int end)
 		[STACKWELL_END_RUNTIME_NOT_READY] = "broken: runtime not ready",
 		[STACKWELL_END_RING_FULL] = "truncated: ring full",
 		[STACKWELL_END_ON_HEAP] = "truncated: older frames on the heap",
+		[STACKWELL_END_FRAMES_MISSING] = "broken: frames missing",
 	};
 
 	_Static_assert(ARRAY_SIZE(names) == STACKWELL_END_COUNT, "an end reason has no name");

@@ -68,6 +68,7 @@ struct object {
 	u8 language; /* of a source file. An offset has a function above its 32 bits of line. */
 	bool is_inlined; /* its frames were compiled into their callers */
 	bool is_guessed; /* and that is known only of an instruction nearby */
+	bool is_gap; /* its one location stands where frames are missing */
 };
 
 /* What to do so that a recording of Java needs no guess. */

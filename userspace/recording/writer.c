@@ -162,7 +162,8 @@ u32 writer_object(struct writer *writer, const struct object *object)
 				(object->is_interpreter ? OBJECT_IS_INTERPRETER : 0) |
 				object->language << OBJECT_LANGUAGE_SHIFT |
 				(object->is_inlined ? OBJECT_IS_INLINED : 0) |
-				(object->is_guessed ? OBJECT_IS_GUESSED : 0));
+				(object->is_guessed ? OBJECT_IS_GUESSED : 0) |
+				(object->is_gap ? OBJECT_IS_GAP : 0));
 	number = intern_row(writer, &writer->epoch.objects, SECTION_OBJECTS);
 	if (number == writer->epoch.last_offsets.count)
 		*vector_push(&writer->epoch.last_offsets) = 0;

@@ -6,8 +6,6 @@
 #include "unwind/riscv_trace.h"
 
 #define MAX_START_UP_BYTES 256
-/* How many bytes after saving the link register a prologue has made its frame record. */
-#define MAX_PROLOGUE_BYTES 96
 
 #define CLONE_RULE(sp, result)                                                                 \
 	{                                                                                      \

@@ -102,7 +102,7 @@ static inline void env_code_in_file(struct walk_env *env, u32 file, u64 offset, 
 	const struct offline_stack *stack = env->stack;
 
 	code->word = frame_word_in_file(file, offset);
-	code->in_file = true;
+	code->null_is_root = null_frame_is_root(isa_by_id(stack->isa), stack->frame_pointers);
 	if (stack->frame_pointers)
 		return;
 	if (!env->table || code->word - env->table_word >= TABLE_SPAN) {
@@ -141,7 +141,7 @@ OUT_OF_LINE void env_find_code(struct walk_env *env, u64 address, struct code *c
 	const struct stackwell_mapping *mapping = env_mapping(env, address);
 
 	code->word = frame_word_of_address(address);
-	code->in_file = code->wants_sp = false;
+	code->null_is_root = code->wants_sp = false;
 	code->state = CODE_HAS_RULE;
 	code->rule = (struct stackwell_rule){ .kind = STACKWELL_RULE_FRAME_POINTER };
 	if (mapping && mapping->type == STACKWELL_MAPPING_FILE) {

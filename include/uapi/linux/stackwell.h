@@ -57,6 +57,7 @@ enum stackwell_end {
 	STACKWELL_END_RUNTIME_NOT_READY, /* a reader's own: the recipe came after the sample */
 	STACKWELL_END_RING_FULL, /* the sample fitted, but its runtime's frames did not */
 	STACKWELL_END_ON_HEAP, /* a runtime has moved the older frames off the stack */
+	STACKWELL_END_FRAMES_MISSING, /* a reader's own: it reaches the root, but has a gap */
 	STACKWELL_END_COUNT
 };
 
@@ -564,6 +565,9 @@ struct stackwell_segment {
 #define STACKWELL_MARKER_MIN ((__u64)-4095)
 #define STACKWELL_MARKER_INTERRUPT ((__u64)-1)
 #define STACKWELL_MARKER_SIGNAL ((__u64)-2)
+
+/* A kernel frame that stands where the caller of an interrupted function may be missing. */
+#define STACKWELL_FRAME_GAP 1
 
 /* A user frame is a plain address in anonymous memory, or this bit, a file id and an offset. */
 #define STACKWELL_FRAME_IN_FILE (1ULL << 63)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * lookahead ISA FILE: at every instruction that call frame information describes, compares it with
- * what look_ahead() makes of the code. Prints the first differences, and then the counts.
+ * what look_ahead() makes of the code. Prints the first differences, and then the counts: of its
+ * guesses, of its other errors, and of the errors that the reader's check would let pass.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -12,24 +13,25 @@
 #include <stackwell/lookahead.h>
 
 #include "unwind/compile.h"
+#include "unwind/doubt.h"
 
 #define MAX_SHOWN 40
+#define MAX_CASE_DISTANCE 32768
 
 static const struct isa *isa;
 static u8 *image;
 static u64 image_size;
-static u64 compared, skipped, stale;
+static u64 compared, guessed, skipped, stale, doubted, unmarked;
 static bool has_stored_link; /* compilers describe that only once they have to */
 
-static u64 read_image(void *unused, u64 offset)
+static void read_bytes(void *unused, u64 offset, u8 *to, size_t size)
 {
-	u64 bytes = 0;
-
 	(void)unused;
-	for (u64 i = 0; i < sizeof(bytes) && offset < image_size; i++)
-		bytes |= (u64)image[offset++] << 8 * i;
-	return bytes;
+	for (; size--; offset++)
+		*to++ = offset < image_size ? image[offset] : 0;
 }
+
+static struct code_source source = { .read = read_bytes };
 
 /* It never runs, and has the rule of the code before it. */
 static bool is_padding(u32 code)
@@ -38,12 +40,22 @@ static bool is_padding(u32 code)
 	       (u16)code == 0x0707;
 }
 
+/* On ppc64, one follows its bctr. */
+static bool is_in_jump_table(u64 offset)
+{
+	u64 at = offset;
+
+	while (at && abs((s32)code_source_word(&source, at) / 2) < MAX_CASE_DISTANCE)
+		at -= 4;
+	return isa == &isa_ppc64 && at < offset && (u32)code_source_word(&source, at) == 0x4e800420;
+}
+
 static void count(u64 *counter, const char *fault, u64 offset)
 {
 	static u64 last, shown;
 
 	(*counter)++;
-	if (offset - last > 256 && shown++ < MAX_SHOWN)
+	if (counter == &unmarked || (offset - last > 256 && shown++ < MAX_SHOWN))
 		printf("%s at %#llx\n", fault, offset);
 	last = offset;
 }
@@ -51,16 +63,25 @@ static void count(u64 *counter, const char *fault, u64 offset)
 /* @has_called: since the return address was saved, in the order of addresses. */
 static void compare(u64 offset, const struct stackwell_rule *rule, bool has_called)
 {
-	struct frame_progress progress = look_ahead(isa, offset, 0, read_image, NULL);
+	struct frame_progress progress = look_ahead(isa, offset, 0, code_source_word, &source);
 	bool has_frame = rule->cfa_register != isa->sp || rule->cfa_offset;
 	bool in_link = rule->saved[STACKWELL_TRACKED_RA] == STACKWELL_SAVED_UNCHANGED;
+	bool skips = (in_link && !has_stored_link && progress.link_is_saved) ||
+		     (isa->back_chain && progress.has_frame && !has_frame);
+	bool invents = (has_called && !progress.link_is_saved) ||
+		       (isa->back_chain && !progress.has_frame && has_frame);
+	const struct guessed_step step = { rule, offset, 0, true };
+	enum doubt doubt = doubt_of_step(&source, &step).doubt;
 
 	compared++;
-	if ((in_link && !has_stored_link && progress.link_is_saved) ||
-	    (isa->back_chain && progress.has_frame && !has_frame))
+	doubted += !!doubt;
+	if ((skips && !doubt) || (invents && !skips && doubt != DOUBT_INVENTS))
+		count(&unmarked, "leaves a wrong caller unmarked", offset);
+	if (progress.is_guess)
+		guessed++;
+	else if (skips)
 		count(&skipped, "skips the caller", offset);
-	else if ((has_called && !progress.link_is_saved) ||
-		 (isa->back_chain && !progress.has_frame && has_frame))
+	else if (invents)
 		count(&stale, "invents a caller", offset);
 }
 
@@ -76,16 +97,17 @@ static void compare_table(const struct table *table, u64 start)
 
 		for (u64 at = start + rows[i].offset;
 		     rule->kind == STACKWELL_RULE_OFFSET && at < end;) {
-			struct instruction next = instruction_from(isa, read_image(NULL, at));
+			struct instruction next =
+				instruction_from(isa, code_source_word(&source, at));
 
 			/* On ppc64 a zero begins the data that follows a function. */
-			if (!(u32)read_image(NULL, at))
+			if (!(u32)code_source_word(&source, at))
 				break;
-			if (!is_padding(read_image(NULL, at)))
+			if (!is_padding(code_source_word(&source, at)) && !is_in_jump_table(at))
 				compare(at, rule, has_called);
 			has_called |= next.effects & CALLS;
 			has_called &= !(next.effects & (RELOADS_LINK | JUMPS | RETURNS));
-			has_stored_link |= next.effects & (SAVES_LINK | COPIES_LINK);
+			has_stored_link |= next.effects & (SAVES_LINK | COPIES_LINK | STORES_R0);
 			has_stored_link &= !(next.effects & (CALLS | JUMPS | RETURNS));
 			at += next.length;
 		}
@@ -99,7 +121,7 @@ int main(int argc, char **argv)
 
 	if (argc != 3)
 		errx(2, "usage: lookahead ISA FILE");
-	isa = isa_by_id(strtoul(argv[1], NULL, 0));
+	source.isa = isa = isa_by_id(strtoul(argv[1], NULL, 0));
 	fd = open(argv[2], O_RDONLY);
 	image_size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
 	image = malloc(image_size + 1);
@@ -113,6 +135,7 @@ int main(int argc, char **argv)
 		free(table);
 	}
 	compiler_close(compiler);
-	printf("compared=%llu skipped=%llu stale=%llu\n", compared, skipped, stale);
+	printf("compared=%llu guessed=%llu skipped=%llu stale=%llu doubted=%llu unmarked=%llu\n",
+	       compared, guessed, skipped, stale, doubted, unmarked);
 	return 0;
 }

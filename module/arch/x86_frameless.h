@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The kernel's frame-pointer unwinder passes the caller of an interrupted function that has no
+ * frame, or not yet, or no longer. That caller's address is then on top of the stack. May run in
+ * NMI.
+ */
+#ifndef STACKWELL_X86_FRAMELESS_H
+#define STACKWELL_X86_FRAMELESS_H
+
+#include <linux/uaccess.h>
+#include <stackwell/instruction.h>
+
+#include "sample/kernel_chain.h"
+
+#define ANY_CALLEE 1
+#define MAX_FRAMELESS_BYTES 1024
+#define MAX_FUNCTION_BYTES 16384
+#define MAX_CLEARED_REGISTERS 9
+#define PUSH_RBP 0x55
+#define POP_RBP 0x5d
+#define MOV_RSP_RBP 0xe58948
+
+/* The first byte is the lowest. Only the kernel's image and its modules are read. */
+static u64 kernel_code(unsigned long address)
+{
+	u64 code;
+
+	if (address < __START_KERNEL_map || address > MODULES_END - sizeof(code) ||
+	    copy_from_kernel_nofault(&code, (void *)address, sizeof(code)))
+		return 0;
+	return code;
+}
+
+static unsigned long stack_word(unsigned long address)
+{
+	unsigned long word;
+
+	return copy_from_kernel_nofault(&word, (void *)address, sizeof(word)) ? 0 : word;
+}
+
+/* Where the call before @address goes, or ANY_CALLEE; 0 if there is none. */
+static unsigned long callee_before(unsigned long address)
+{
+	u64 code = kernel_code(address - 8);
+
+	if ((u8)(code >> 24) == 0xe8)
+		return address + (s32)(code >> 32);
+	/* Through a register, or memory at a short or a long distance from one. */
+	return (code >> 48 & 0xf8ff) == 0xd0ff || (code >> 40 & 0xf8ff) == 0x50ff ||
+	       (code >> 16 & 0xf8ff) == 0x90ff;
+}
+
+/* An endbr64 and the tracer's five bytes may come first, each as itself or as a nop. */
+static bool begins_with_frame(unsigned long function)
+{
+	u32 first = kernel_code(function);
+	u64 code = kernel_code(function + (first == 0xfa1e0ff3 || first == 0x001f0f66 ? 4 : 0));
+
+	return (u8)code == PUSH_RBP ||
+	       (((u8)code == 0xe8 || (u32)code == 0x00441f0f) && (u8)(code >> 40) == PUSH_RBP);
+}
+
+/* Between a pop of the frame pointer and the return, some kernels clear registers. */
+static bool has_dropped_frame(unsigned long pc)
+{
+	for (int i = 0; i <= MAX_CLEARED_REGISTERS; i++) {
+		u32 before = kernel_code(pc - 4);
+
+		if (before >> 24 == POP_RBP)
+			return true;
+		if ((before & 0xc0ff0000) != 0xc0310000)
+			break;
+		pc -= (u8)(before >> 8) == 0x45 ? 3 : 2;
+	}
+	return false;
+}
+
+static bool is_before_any_frame(unsigned long function, unsigned long pc)
+{
+	if (pc - function > MAX_FRAMELESS_BYTES)
+		return false;
+	for (unsigned long at = function; at < pc; at += 6) {
+		u64 code = kernel_code(at);
+
+		for (unsigned int i = 0; i < 6 && at + i < pc; i++) {
+			if ((code >> 8 * i & 0xffffff) == MOV_RSP_RBP)
+				return false;
+		}
+	}
+	return true;
+}
+
+/* Returns the caller that the frame pointer misses, STACKWELL_FRAME_GAP if one may be, or 0. */
+static unsigned long frameless_caller(const struct pt_regs *regs)
+{
+	unsigned long top = stack_word(regs->sp), pc = regs->ip, by_frame, callee, owner;
+
+	/* It has been pushed, and is still the caller's. */
+	if (top == regs->bp && regs->sp != regs->bp)
+		top = stack_word(regs->sp + sizeof(top));
+	callee = callee_before(top);
+	if (callee &&
+	    (x86_words_outside_frame(kernel_code(pc), sizeof(top)) || begins_with_frame(pc) ||
+	     has_dropped_frame(pc) || is_before_any_frame(callee, pc)))
+		return top;
+	by_frame = regs->bp - regs->sp < THREAD_SIZE ? stack_word(regs->bp + sizeof(top)) : 0;
+	owner = callee_before(by_frame);
+	if (top == by_frame || pc - owner < MAX_FUNCTION_BYTES)
+		return 0;
+	return callee || begins_with_frame(owner) ? STACKWELL_FRAME_GAP : 0;
+}
+
+#endif
