@@ -78,6 +78,14 @@ static int read_stats(struct sampler *sampler, struct stackwell_stats *stats, vo
 	return put_argument(user, stats, clamp_t(size_t, stats->size, least, sizeof(*stats)));
 }
 
+static int add_event(struct sampler *sampler, struct stackwell_event *event, void __user *user)
+{
+	const size_t least = offsetofend(struct stackwell_event, period);
+
+	return get_argument(event, least, sizeof(*event), user) ?:
+		       sw_sampler_add_event(sampler, event);
+}
+
 static int describe_space(struct sampler *sampler, struct stackwell_space *space)
 {
 	if (!space->id) {
@@ -180,7 +188,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	case STACKWELL_IOC_ADD_TARGET:
 		return GET(arg.target, user) ?: sw_sampler_add_target(sampler, &arg.target);
 	case STACKWELL_IOC_ADD_EVENT:
-		return GET(arg.event, user) ?: sw_sampler_add_event(sampler, &arg.event);
+		return add_event(sampler, &arg.event, user);
 	case STACKWELL_IOC_START:
 		return address ? -EINVAL : sw_sampler_start(sampler);
 	case STACKWELL_IOC_STOP:

@@ -6,7 +6,7 @@
 #include "alloc.h"
 #include "sampler.h"
 
-#define CONFIG_FLAGS (2 * STACKWELL_RUNTIMES - 1)
+#define CONFIG_FLAGS (2 * STACKWELL_THROTTLING - 1)
 #define WAIT_FLAGS (STACKWELL_OFF_CPU | STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES)
 
 atomic_t sw_running_samplers __read_mostly;
@@ -183,15 +183,24 @@ static bool lacks_target(const struct sampler *sampler)
 	return sampler->config.scope != STACKWELL_SCOPE_CPUS && !sampler->targets.has_tasks;
 }
 
+/*
+ * Whether a breakpoint fires tells what is at its address. So does a kprobe, whose PMU has no fixed
+ * number. A tracepoint's data is full of pointers, which a filter can compare.
+ */
+static bool reveals_kernel_addresses(const struct stackwell_event *event)
+{
+	return (event->type == PERF_TYPE_BREAKPOINT && event->config1 >= TASK_SIZE_MAX) ||
+	       (event->type >= PERF_TYPE_MAX && event->config2) || event->data_size ||
+	       event->flags & STACKWELL_EVENT_FILTERED;
+}
+
 int sw_sampler_add_event(struct sampler *sampler, const struct stackwell_event *event)
 {
 	int error = lock_in_state(sampler, SAMPLER_CONFIGURED);
 
 	if (error)
 		return error;
-	/* Whether a breakpoint fires tells what is at its address. */
-	if (event->type == PERF_TYPE_BREAKPOINT && event->config1 >= TASK_SIZE_MAX &&
-	    !may_see_kernel_addresses())
+	if (reveals_kernel_addresses(event) && !may_see_kernel_addresses())
 		error = -EPERM;
 	else
 		error = lacks_target(sampler) ? -EBADFD : sw_perf_events_add(sampler, event);
@@ -204,10 +213,12 @@ static void quiesce(struct sampler *sampler)
 {
 	sw_perf_events_stop(&sampler->events);
 	if (sw_hooks_detach(sampler->off_cpu.hooks, ARRAY_SIZE(sampler->off_cpu.hooks)) +
-	    sw_hooks_detach(sampler->locks.hooks, ARRAY_SIZE(sampler->locks.hooks)))
+	    sw_hooks_detach(sampler->locks.hooks, ARRAY_SIZE(sampler->locks.hooks)) +
+	    sw_hooks_detach(&sampler->waker_hook, 1))
 		sw_hooks_synchronize();
 	/* Handlers and probes have interrupts off. Only they defer samples. */
 	synchronize_rcu();
+	sw_perf_events_deinit(&sampler->events);
 	sw_buffers_finish_deferred();
 }
 
@@ -222,7 +233,7 @@ int sw_sampler_start(struct sampler *sampler)
 		error = -EBADFD;
 		goto out;
 	}
-	error = sw_locks_start(sampler) ?: sw_off_cpu_start(sampler);
+	error = sw_locks_start(sampler) ?: sw_off_cpu_start(sampler) ?: sw_wakers_start(sampler);
 	if (error) {
 		set_state(sampler, SAMPLER_STOPPED);
 		quiesce(sampler);
@@ -318,7 +329,6 @@ void sw_sampler_destroy(struct sampler *sampler)
 		irq_work_sync(&sampler->wake_reader);
 		sw_off_cpu_deinit(sampler);
 		sw_locks_deinit(sampler);
-		sw_perf_events_deinit(&sampler->events);
 		unconfigure(sampler);
 	}
 	put_pid_ns(sampler->pid_ns);

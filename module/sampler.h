@@ -12,6 +12,8 @@
 #include "sources/locks.h"
 #include "sources/off_cpu.h"
 #include "sources/perf_events.h"
+#include "sources/throttling.h"
+#include "sources/wakers.h"
 #include "targets.h"
 #include "walk/memos.h"
 
@@ -40,6 +42,7 @@ struct sampler_cpu {
 	struct identities identities;
 	struct described described;
 	u64 nr_described_apart;
+	struct throttlings throttlings;
 };
 
 /* Of the programs that have one hash. All of it is guesses, which CPUs may race for. */
@@ -67,6 +70,7 @@ struct sampler {
 	struct perf_events events;
 	struct off_cpu off_cpu;
 	struct locks locks;
+	struct hook waker_hook;
 	struct files files;
 	struct spaces spaces;
 	struct held_bodies held_bodies;

@@ -77,6 +77,40 @@ struct task_struct *sw_targets_get_task(const struct targets *targets, s32 id)
 	return task;
 }
 
+/* Returns how many there are, and takes the first @room of them. */
+static int take_threads(const struct targets *targets, struct task_struct **threads, int room)
+{
+	struct task_struct *process, *thread;
+	int count = 0;
+
+	if (targets->command) {
+		threads[0] = get_task_struct(targets->command);
+		return 1;
+	}
+	rcu_read_lock();
+	for_each_process_thread(process, thread) {
+		if (sw_targets_follow(targets, thread) && count++ < room)
+			threads[count - 1] = get_task_struct(thread);
+	}
+	rcu_read_unlock();
+	return count;
+}
+
+int sw_targets_get_threads(const struct targets *targets, struct task_struct ***threads)
+{
+	for (int room = 64, count;; room = 2 * count) {
+		*threads = kvmalloc_array(room, sizeof(**threads), GFP_SAMPLER);
+		if (!*threads)
+			return -ENOMEM;
+		count = take_threads(targets, *threads, room);
+		if (count <= room)
+			return count;
+		while (room)
+			put_task_struct((*threads)[--room]);
+		kvfree(*threads);
+	}
+}
+
 static int add_task(struct targets *targets, const struct stackwell_target *target)
 {
 	bool is_process = target->type == STACKWELL_TARGET_PROCESS;

@@ -32,6 +32,11 @@ void sw_targets_deinit(struct targets *targets);
 int sw_targets_add(struct targets *targets, const struct stackwell_target *target);
 /* Returns the task that has this id for the opener, with a reference; or NULL. */
 struct task_struct *sw_targets_get_task(const struct targets *targets, s32 id);
+/*
+ * Returns how many threads are followed now, or the command if there is one; or an error. Each has
+ * a reference, and *@threads is for kvfree().
+ */
+int sw_targets_get_threads(const struct targets *targets, struct task_struct ***threads);
 
 /* These need interrupts off or RCU, and may run in NMI. */
 static inline bool sw_targets_include_cpu(const struct targets *targets, int cpu)
@@ -44,6 +49,12 @@ static inline bool sw_targets_follow(const struct targets *targets, const struct
 	return test_bit(task->tgid, targets->processes) || test_bit(task->pid, targets->threads);
 }
 
+static inline bool sw_targets_can_see(const struct targets *targets, struct task_struct *task)
+{
+	return targets->pid_ns == &init_pid_ns || !task->pid ||
+	       task_pid_nr_ns(task, targets->pid_ns);
+}
+
 static inline bool sw_targets_include_task(const struct targets *targets, struct task_struct *task)
 {
 	if (targets->scope != STACKWELL_SCOPE_CPUS && !sw_targets_follow(targets, task))
@@ -52,8 +63,7 @@ static inline bool sw_targets_include_task(const struct targets *targets, struct
 	if (targets->cgroup && !task_under_cgroup_hierarchy(task, targets->cgroup))
 		return false;
 #endif
-	return targets->pid_ns == &init_pid_ns || !task->pid ||
-	       task_pid_nr_ns(task, targets->pid_ns);
+	return sw_targets_can_see(targets, task);
 }
 
 #endif

@@ -72,7 +72,12 @@ static int add_target(struct life *life)
 
 static int add_event(struct life *life)
 {
-	return sampler_add_event(&life->sampler, life->tick);
+	struct stackwell_event event = life->tick;
+
+	event.data_size = STACKWELL_MAX_EVENT_DATA;
+	if (life->sampler.config.scope == STACKWELL_SCOPE_TASKS)
+		event.flags |= STACKWELL_EVENT_PER_THREAD;
+	return sampler_add_event(&life->sampler, event);
 }
 
 static int make_space(struct life *life)

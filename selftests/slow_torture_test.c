@@ -16,6 +16,7 @@
 #include "lib/kernel_symbols.h"
 #include "lib/ladder.h"
 #include "lib/mappings.h"
+#include "lib/probes.h"
 #include "lib/recipes.h"
 #include "lib/storms.h"
 #include "lib/test.h"
@@ -35,6 +36,9 @@ enum tally {
 	SAMPLES_TAKEN,
 	SAMPLES_LOST,
 	SAMPLES_OF_WAITS,
+	SAMPLES_OF_WAKERS,
+	SAMPLES_OF_PROBES,
+	SAMPLES_WITH_DATA,
 	SAMPLES_IN_INTERRUPTS,
 	SAMPLES_OF_BREAKPOINTS,
 	STACK_COPIES,
@@ -63,6 +67,9 @@ static const char *const tally_names[NR_TALLIES] = {
 	"samples taken",
 	"samples lost",
 	"samples of waits",
+	"samples of wakers",
+	"samples of probes",
+	"samples with data",
 	"samples in interrupts",
 	"samples of breakpoints",
 	"stack copies",
@@ -119,6 +126,8 @@ static void list_events(void)
 		"tlb/tlb_flush", /* fires in the middle of a change of address space */
 	};
 
+	probes_define(events);
+	nr_events = NR_PROBES;
 	for (size_t i = 0; i < COUNT_OF(tracepoints); i++)
 		events[nr_events++] = tracepoint_event(tracepoints[i]);
 	events[nr_events++] = software_event(PERF_COUNT_SW_PAGE_FAULTS, 3);
@@ -140,6 +149,7 @@ static struct stackwell_config random_config(u64 *seed)
 		config.flags &= ~STACKWELL_NO_KERNEL_FRAMES;
 	config.flags |= random_below(seed, 2) ? STACKWELL_FRAME_POINTERS : 0;
 	config.flags |= random_below(seed, 3) ? 0 : STACKWELL_RUNTIMES;
+	config.flags |= random_below(seed, 3) ? 0 : STACKWELL_WAKERS;
 	config.max_stack >>= random_below(seed, 2) * random_below(seed, 16);
 	config.ring_size = page_size() << random_below(seed, 9);
 	config.max_stack_copy = random_below(seed, 2) * random_below(seed, 256 * KIB);
@@ -173,6 +183,7 @@ static void add_random_targets(struct sampler *sampler, u64 *seed)
 struct reader {
 	struct sampler sampler;
 	u32 breakpoints; /* a bit for each event that is one */
+	u32 probes; /* likewise */
 	u64 seed;
 };
 
@@ -220,15 +231,21 @@ static void start_random_sampler(struct reader *reader)
 	if (reader->sampler.config.flags & STACKWELL_RUNTIMES && random_below(seed, 3))
 		name_the_toy_jit(reader);
 	while (added < 4 && random_below(seed, 3)) {
-		struct stackwell_event event = events[random_below(seed, nr_events)];
+		u32 choice = random_below(seed, nr_events);
+		struct stackwell_event event = events[choice];
 
+		event_vary(&event, reader->sampler.config.scope, seed);
 		error = add_event(&reader->sampler, event);
+		if (event.filter_fd)
+			close((int)event.filter_fd);
 		/* A CPU has only four breakpoints. */
 		if (error && (error != ENOSPC || event.type != PERF_TYPE_BREAKPOINT))
 			fail("event %u:%llu was refused: %s", event.type, event.config,
 			     strerror(error));
-		if (!error)
-			reader->breakpoints |= (u32)(event.type == PERF_TYPE_BREAKPOINT) << added++;
+		if (error)
+			continue;
+		reader->probes |= (u32)(choice < NR_PROBES) << added;
+		reader->breakpoints |= (u32)(event.type == PERF_TYPE_BREAKPOINT) << added++;
 	}
 	error = add_event(&reader->sampler,
 			  clock_event((2 + random_below(seed, 20)) * MILLISECOND));
@@ -267,6 +284,10 @@ static void judge(struct reader *reader, const struct sample *sample)
 	const struct ladder *ladder = head->pid == (u32)swapped.process.pid ? &swapped : &resident;
 
 	count(SAMPLES_OF_WAITS, head->kind != STACKWELL_KIND_EVENT);
+	count(SAMPLES_OF_WAKERS, head->kind == STACKWELL_KIND_WAKER);
+	count(SAMPLES_OF_PROBES,
+	      head->kind == STACKWELL_KIND_EVENT && reader->probes >> head->detail & 1);
+	count(SAMPLES_WITH_DATA, !!sample->data);
 	count(SAMPLES_OF_BREAKPOINTS,
 	      head->kind == STACKWELL_KIND_EVENT && reader->breakpoints >> head->detail & 1);
 	count(STACK_COPIES, !!(head->flags & STACKWELL_SAMPLE_STACK_COPY));
@@ -561,6 +582,7 @@ FIXTURE_TEARDOWN(torture)
 	subject_kill(&toy_jit);
 	cgroup_remove(GROUP);
 	swap_end();
+	probes_remove();
 }
 
 TEST_F_TIMEOUT(torture, everything_at_once, 24 * 3600)

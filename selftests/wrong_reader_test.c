@@ -18,6 +18,7 @@ static void attach_to_self(struct sampler *sampler)
 }
 
 #define FIRST_STATS_SIZE 128
+#define FIRST_EVENT_SIZE 48
 
 /* Starts the sampler, which must have come to no harm. */
 static void require_it_works(struct sampler *sampler)
@@ -62,6 +63,8 @@ MODULE_TEST(sizes_and_pointers)
 		memset(argument, 0, page_size());
 		EXPECT_ERROR(EINVAL, ioctl(fd, request, argument));
 		*argument = (request == STACKWELL_IOC_STATS ? FIRST_STATS_SIZE : size) - 1;
+		if (request == STACKWELL_IOC_ADD_EVENT)
+			*argument = FIRST_EVENT_SIZE - 1;
 		EXPECT_ERROR(EINVAL, ioctl(fd, request, argument));
 		*argument = ~0U;
 		EXPECT_ERROR(E2BIG, ioctl(fd, request, argument));
@@ -195,7 +198,7 @@ MODULE_TEST(bad_events)
 	attach_to_self(&sampler);
 	EXPECT_ERROR(EINVAL, sampler_add_event(&sampler, clock_event(0)));
 	EXPECT_ERROR(EINVAL, sampler_add_event(&sampler, clock_event(1ULL << 63)));
-	event.flags = STACKWELL_EVENT_EXCLUDE_GUEST << 1;
+	event.flags = STACKWELL_EVENT_PER_THREAD << 1;
 	EXPECT_ERROR(EINVAL, sampler_add_event(&sampler, event));
 	event.flags = STACKWELL_EVENT_FREQUENCY;
 	for (size_t i = 0; i < COUNT_OF(rates); i++) {

@@ -55,6 +55,16 @@ static inline bool compat_file_get_unless_freed(struct file *file)
 #endif
 }
 
+/* From 6.18 a cgroup's quota stops each thread by itself, on its way back to user mode. */
+static inline bool compat_task_is_throttled(const struct task_struct *task)
+{
+#ifdef HAVE_TASK_THROTTLED
+	return task->throttled;
+#else
+	return false;
+#endif
+}
+
 /* Where powerpc marks an interrupt's frame, in bytes from its start. */
 #ifdef STACK_INT_FRAME_MARKER
 #define COMPAT_INTERRUPT_MARKER STACK_INT_FRAME_MARKER

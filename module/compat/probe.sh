@@ -18,6 +18,7 @@ VMA_DETACHED (void)((struct vm_area_struct *)0)->detached
 VMA_REFCNT (void)((struct vm_area_struct *)0)->vm_refcnt
 FILE_REF (void)((struct file *)0)->f_ref
 ANON_PAGE_INDEX (void)linear_anon_page_index
+TASK_THROTTLED (void)((struct task_struct *)0)->throttled
 '
 headers='
 #include <linux/fs.h>

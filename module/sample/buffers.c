@@ -41,6 +41,7 @@ static size_t lay_out(struct cpu_buffers *buffers, const struct chain_limits *li
 	void *cell_log = carve(&carver, cells, sizeof(struct cell));
 	u64 *levels = carve(&carver, NESTING_LEVELS * kernel_words, sizeof(u64));
 	u64 *deferred = carve(&carver, MAX_DEFERRED * (kernel_words + brief_words), sizeof(u64));
+	void *trailers = carve(&carver, MAX_DEFERRED, STACKWELL_MAX_EVENT_DATA);
 
 	if (!buffers)
 		return carver.used;
@@ -56,6 +57,7 @@ static size_t lay_out(struct cpu_buffers *buffers, const struct chain_limits *li
 	for (int i = 0; i < MAX_DEFERRED; i++) {
 		buffers->deferred[i].kernel.words = deferred + i * (kernel_words + brief_words);
 		buffers->deferred[i].brief_words = buffers->deferred[i].kernel.words + kernel_words;
+		buffers->deferred[i].kept_trailer_bytes = trailers + i * STACKWELL_MAX_EVENT_DATA;
 	}
 	return carver.used;
 }

@@ -21,12 +21,32 @@ static u32 size_before_user_part(const struct sample *sample)
 	return sizeof(sample->record) + sample->kernel.count * sizeof(u64);
 }
 
+static u32 trailer_size(const struct sample *sample)
+{
+	return sample->trailer.type ? sizeof(sample->trailer) + ALIGN(sample->trailer.size, 8) : 0;
+}
+
+static u32 size_without_user_part(const struct sample *sample)
+{
+	return size_before_user_part(sample) + trailer_size(sample);
+}
+
+static void write_trailer(const struct sample *sample, struct stackwell_segment *to)
+{
+	u32 size = sample->trailer.size;
+
+	*to = sample->trailer;
+	to->size = ALIGN(size, 8);
+	if (size)
+		memcpy_and_pad(to + 1, ALIGN(size, 8), sample->trailer_bytes, size, 0);
+}
+
 /* Returns where the user part goes, or NULL once the sample is counted as lost. */
 static void *reserve(struct sample *sample, u64 user_bytes)
 {
 	struct ring *ring = &sample->cpu->ring;
 
-	if (likely(sw_ring_room(ring) >= size_before_user_part(sample) + user_bytes))
+	if (likely(sw_ring_room(ring) >= size_without_user_part(sample) + user_bytes))
 		return sw_ring_next_record(ring) + size_before_user_part(sample);
 	sw_encode_nothing(sample, STACKWELL_LOST_RING_FULL);
 	return NULL;
@@ -38,7 +58,9 @@ static void publish(struct sample *sample, u32 user_bytes)
 	struct stackwell_sample *to = sw_ring_next_record(&sample->cpu->ring);
 	u64 *words = (u64 *)(to + 1);
 
-	sample->record.header.size = size_before_user_part(sample) + user_bytes;
+	sample->record.header.size = size_without_user_part(sample) + user_bytes;
+	if (sample->trailer.type)
+		write_trailer(sample, (void *)to + size_before_user_part(sample) + user_bytes);
 	for (u32 i = 0; i < sample->kernel.count; i++)
 		words[i] = sample->kernel.words[i];
 	if (sample->held) {
@@ -96,12 +118,13 @@ static void publish_with_runtime(struct walk_env *env, struct sample *sample, bo
 				 u32 user_bytes)
 {
 	struct ring *ring = &sample->cpu->ring;
-	u32 size = size_before_user_part(sample) + user_bytes;
+	void *to = sw_ring_next_record(ring) + size_before_user_part(sample) + user_bytes;
+	u32 size = size_without_user_part(sample) + user_bytes;
 
 	/* The reader may have moved the tail back since the room was reserved. */
 	if (unlikely(env->runtime.evaluator.recipe))
 		user_bytes += sw_runtime_part(
-			env, sample, brief, sw_ring_next_record(ring) + size,
+			env, sample, brief, to,
 			max(sw_ring_room(ring), size + MIN_RUNTIME_PART + 0ULL) - size);
 	publish(sample, user_bytes);
 }
@@ -166,7 +189,7 @@ static noinline bool encode_stack_copy(struct walk_env *env, struct sample *samp
 	u32 walked_size = nr_walked * sizeof(u64);
 	void *to = sw_ring_next_record(ring) + size_before_user_part(sample);
 	s64 room =
-		sw_ring_room(ring) - ring->size / 4 - size_before_user_part(sample) - walked_size;
+		sw_ring_room(ring) - ring->size / 4 - size_without_user_part(sample) - walked_size;
 	struct copy_request request = { to + walked_size,
 					clamp_t(s64, room, 0, config->max_stack_copy), brief,
 					sample->cpu->memos.latest,

@@ -80,6 +80,7 @@ struct sample *sw_sample_claim(struct sampler *sampler, struct task_struct *task
 	sample->account = BRAKE_WALKS;
 	sample->user_registers_unsaved = false;
 	sample->is_urgent = false;
+	sample->trailer = (struct stackwell_segment){};
 	return sample;
 }
 
@@ -165,6 +166,9 @@ static void defer(struct cpu_buffers *buffers, struct sample *sample, const u64 
 	copy->record.nr_user = count;
 	if (count)
 		memcpy(copy->brief_words, words, count * sizeof(u64));
+	if (sample->trailer.size)
+		copy->trailer_bytes = memcpy(copy->kept_trailer_bytes, sample->trailer_bytes,
+					     sample->trailer.size);
 	copy->user_pc = instruction_pointer(user);
 	copy->user_sp = user_stack_pointer(user);
 	barrier();
@@ -177,12 +181,18 @@ bool sw_sample_has_user_part(const struct sampler *sampler, const struct task_st
 	return sw_task_runs_user_code(task) && !(sampler->config.flags & STACKWELL_NO_USER_FRAMES);
 }
 
+static bool is_of_thread(const struct sample *sample)
+{
+	return !(sample->record.flags & STACKWELL_SAMPLE_INTERRUPT);
+}
+
 /* A sample that gets no chain is still walked as far as its own address, where that is cheap. */
 static enum walk_time decide(struct cpu_buffers *buffers, const struct sample *sample,
 			     enum sample_place place, bool wants_chain)
 {
-	bool can_walk = sample->task == current && sw_task_runs_user_code(current) &&
-			!sample->user_registers_unsaved && sw_pages_are_reachable();
+	bool can_walk = sample->task == current && is_of_thread(sample) &&
+			sw_task_runs_user_code(current) && !sample->user_registers_unsaved &&
+			sw_pages_are_reachable();
 
 	if (unlikely(READ_ONCE(buffers->owned)))
 		return WALK_LATER;
@@ -207,7 +217,8 @@ static u64 charge_and_free(struct sample *sample)
 void sw_sample_finish(struct sample *sample, enum sample_place place)
 {
 	struct cpu_buffers *buffers = __this_cpu_read(sw_cpu_buffers);
-	bool has_user_part = sw_sample_has_user_part(sample->sampler, sample->task);
+	bool has_user_part =
+		is_of_thread(sample) && sw_sample_has_user_part(sample->sampler, sample->task);
 	bool may_walk = sample->account == BRAKE_WALKS;
 	u8 unless_walked = may_walk ? STACKWELL_END_TASK_MOVED : STACKWELL_END_BUDGET;
 	enum walk_time when = decide(buffers, sample, place, has_user_part && may_walk);
@@ -249,7 +260,7 @@ static bool can_still_walk(struct sample *sample)
 {
 	struct pt_regs *user = sw_arch_saved_user_regs(current->stack);
 
-	if (sample->task != current || !sw_task_runs_user_code(current) ||
+	if (sample->task != current || !is_of_thread(sample) || !sw_task_runs_user_code(current) ||
 	    !sw_pages_are_reachable())
 		return false;
 	if (sample->user_registers_unsaved || (instruction_pointer(user) == sample->user_pc &&

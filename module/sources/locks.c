@@ -48,10 +48,11 @@ static struct lock_wait *claim_wait(struct sampler *sampler, const void *lock, u
 		return NULL;
 	}
 	wait = wait_at(sampler, place);
-	wait->lock = lock;
 	wait->held.owner = &sampler->locks.table.owners[place];
 	wait->held.address = (unsigned long)lock;
-	wait->held.start = now;
+	WRITE_ONCE(wait->held.start, now);
+	/* Pairs with sw_locks_find_sleep(). */
+	smp_store_release(&wait->lock, lock);
 	return wait;
 }
 
@@ -69,7 +70,7 @@ static void begin_wait(struct sampler *sampler, const void *lock, u32 flags, uns
 		wait = claim_wait(sampler, lock, now);
 	if (!wait)
 		return;
-	wait->held.detail = flags;
+	WRITE_ONCE(wait->held.detail, flags);
 	if (!is_new && !sw_held_was_braked(&wait->held))
 		return;
 	sample = sw_held_begin(sampler, &wait->held, now, sleeps ? U64_MAX : 0, caller);
@@ -81,6 +82,23 @@ static void begin_wait(struct sampler *sampler, const void *lock, u32 flags, uns
 		sw_sample_finish(sample, PLACE_LIKE_AN_INTERRUPT);
 	else
 		sw_sample_finish(sample, sleeps ? PLACE_BEFORE_AN_INTERRUPT : PLACE_ANYWHERE);
+}
+
+bool sw_locks_find_sleep(struct sampler *sampler, struct task_struct *task, u64 *start)
+{
+	const struct wait_table *table = &sampler->locks.table;
+	int place = -1;
+
+	while (table->owners &&
+	       (place = sw_wait_table_find(table, (unsigned long)task, place)) >= 0) {
+		struct lock_wait *wait = wait_at(sampler, place);
+
+		if (smp_load_acquire(&wait->lock) && !(READ_ONCE(wait->held.detail) & LCB_F_SPIN)) {
+			*start = READ_ONCE(wait->held.start);
+			return true;
+		}
+	}
+	return false;
 }
 
 static bool is_wanted(struct sampler *sampler)
@@ -102,7 +120,7 @@ static void on_begin(void *data, void *lock, unsigned int flags)
 
 static void end_wait(struct sampler *sampler, struct lock_wait *wait, u64 now, u16 flags)
 {
-	wait->lock = NULL;
+	WRITE_ONCE(wait->lock, NULL);
 	sw_held_end(sampler, &wait->held, now, flags);
 }
 

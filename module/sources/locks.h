@@ -15,6 +15,8 @@ struct locks {
 };
 
 int sw_locks_start(struct sampler *sampler);
+/* For a waker. Sets *@start if @task waits for a lock that sleeps. */
+bool sw_locks_find_sleep(struct sampler *sampler, struct task_struct *task, u64 *start);
 /* Once no sample is in progress: sends the waits that are still going on. May give EAGAIN. */
 int sw_locks_stop(struct sampler *sampler);
 void sw_locks_deinit(struct sampler *sampler);

@@ -24,12 +24,13 @@
 struct wait {
 	u64 start;
 	u64 woken; /* or 0 */
+	u64 throttled; /* since when, or 0 */
 	u64 futex;
 	u64 cpu_time; /* the thread's, at the start */
-	unsigned long switches; /* the thread's count of them, which stays while it waits */
 	u32 operation;
 	u8 kind;
 	bool was_there; /* before START: the thread may have run, or blocked, unseen */
+	unsigned long switches; /* the thread's count of them, which stays while it waits */
 };
 
 static unsigned long switches_of(const struct task_struct *task)
@@ -102,23 +103,52 @@ static bool classify(const struct sampler *sampler, struct task_struct *task, un
 	return wait->kind == STACKWELL_KIND_FUTEX || sampler->config.flags & STACKWELL_OFF_CPU;
 }
 
+/* Under the run queue's lock, for a thread that is runnable. Returns @now if it is, or else 0. */
+static u64 check_throttling(struct sampler *sampler, struct task_struct *task, u64 now)
+{
+	struct sampler_cpu *cpu = sampler->cpus[task_cpu(task)];
+
+	if (!(sampler->config.flags & STACKWELL_THROTTLING))
+		return 0;
+	return sw_is_throttled(task, cpu ? &cpu->throttlings : NULL, now) ? now : 0;
+}
+
 static void begin_wait(struct sampler *sampler, struct task_struct *task, unsigned int state,
 		       u64 now, bool was_there)
 {
 	struct wait wait = { .start = now, .was_there = was_there };
 	int place;
 
+	/* Any thread's may be the only sign that its group's others are throttled. */
+	if (state == TASK_RUNNING && !was_there)
+		wait.throttled = check_throttling(sampler, task, now);
 	if (!task->pid || !sw_targets_include_cpu(&sampler->targets, task_cpu(task)) ||
 	    !sw_targets_include_task(&sampler->targets, task) ||
 	    !classify(sampler, task, state, &wait))
 		return;
-	wait.switches = switches_of(task);
 	wait.cpu_time = READ_ONCE(task->se.sum_exec_runtime);
 	place = sw_wait_table_claim(&sampler->off_cpu.table, (unsigned long)task);
-	if (place < 0)
+	if (place < 0) {
 		sw_sample_lose(sampler, STACKWELL_LOST_WAIT_TABLE);
-	else
-		*wait_at(sampler, place) = wait;
+		return;
+	}
+	memcpy(wait_at(sampler, place), &wait, offsetof(struct wait, switches));
+	/* Pairs with sw_off_cpu_find_sleep(), to which the place's former wait is not this one. */
+	smp_store_release(&wait_at(sampler, place)->switches, switches_of(task));
+}
+
+bool sw_off_cpu_find_sleep(struct sampler *sampler, struct task_struct *task, u64 *start)
+{
+	int place = sampler->off_cpu.table.owners ? find_wait(sampler, task) : -1;
+	const struct wait *wait;
+
+	if (place < 0)
+		return false;
+	wait = wait_at(sampler, place);
+	if (smp_load_acquire(&wait->switches) != switches_of(task))
+		return false;
+	*start = READ_ONCE(wait->start);
+	return READ_ONCE(wait->kind) != STACKWELL_KIND_RUNNABLE;
 }
 
 /* Returns NULL if the wait is too short, or the sample is lost. */
@@ -142,9 +172,23 @@ static struct sample *sample_wait(struct sampler *sampler, struct task_struct *t
 	sample->record.runnable_ns = end - woken;
 	sample->record.address = wait->futex;
 	sample->record.detail = wait->operation;
+	if (wait->throttled)
+		sample->trailer = (struct stackwell_segment){ wait->throttled, 0,
+							      STACKWELL_SEGMENT_THROTTLED };
 	if (sw_sample_wants_kernel_walk(sample))
 		sw_arch_walk_blocked(&sample->kernel, task);
 	return sample;
+}
+
+/* As @task comes back: its group may have been throttled while it was in the queue. */
+static void recall_throttling(struct sampler *sampler, struct task_struct *task, struct wait *wait)
+{
+	struct sampler_cpu *cpu = sampler->cpus[task_cpu(task)];
+	u64 runnable_since = wait->kind == STACKWELL_KIND_RUNNABLE ? wait->start : wait->woken;
+	u64 time = cpu && runnable_since ? sw_last_throttling(task, &cpu->throttlings) : 0;
+
+	if (!wait->throttled && time > runnable_since)
+		wait->throttled = time;
 }
 
 /* Under the run queue's lock. */
@@ -170,6 +214,7 @@ static void on_switch(void *data, bool preempted, struct task_struct *previous,
 	place = next->pid ? find_wait(sampler, next) : -1;
 	if (place < 0)
 		return;
+	recall_throttling(sampler, next, wait_at(sampler, place));
 	sample = sample_wait(sampler, next, wait_at(sampler, place), now);
 	sw_wait_table_release(&sampler->off_cpu.table, place);
 	if (sample)
@@ -189,8 +234,10 @@ static void on_wakeup(void *data, struct task_struct *task)
 	wait = wait_at(sampler, place);
 	if (wait->was_there && wait->kind == STACKWELL_KIND_RUNNABLE)
 		wait->kind = STACKWELL_KIND_SLEEP;
-	if (wait->kind != STACKWELL_KIND_RUNNABLE && !wait->woken)
-		wait->woken = ktime_get_mono_fast_ns();
+	if (wait->kind == STACKWELL_KIND_RUNNABLE || wait->woken)
+		return;
+	wait->woken = ktime_get_mono_fast_ns();
+	wait->throttled = check_throttling(sampler, task, wait->woken);
 }
 
 /* Under the run queue's lock. */

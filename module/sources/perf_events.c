@@ -7,7 +7,8 @@
 #include "sampler.h"
 
 #define MAX_FREQUENCY 100000
-#define EVENT_FLAGS (2 * STACKWELL_EVENT_EXCLUDE_GUEST - 1)
+#define EVENT_FLAGS (2 * STACKWELL_EVENT_PER_THREAD - 1)
+#define TRACEPOINT_FLAGS (STACKWELL_EVENT_FILTERED | STACKWELL_EVENT_PER_THREAD)
 /* What perf sets hw.interrupts to when it pauses an event. */
 #define THROTTLED (~0ULL)
 
@@ -28,16 +29,42 @@ static enum sample_place place_of(const struct sampled_event *sampled, struct pt
 									   PLACE_ANYWHERE;
 }
 
-static void take_sample(const struct sampled_event *sampled, u64 period, struct pt_regs *regs,
-			enum sample_place place)
+/* NULL unless the event has asked for it. A tracepoint's is in one piece. */
+static const struct perf_raw_frag *data_of(const struct sampled_event *sampled,
+					   const struct perf_sample_data *data)
+{
+	return sampled->attr.sample_type & data->sample_flags & PERF_SAMPLE_RAW ? &data->raw->frag :
+										  NULL;
+}
+
+static bool is_wanted(const struct sampled_event *sampled, const struct perf_sample_data *data)
+{
+	const struct perf_raw_frag *raw = data_of(sampled, data);
+
+	/* A command's event stays on while one of its threads is switched for another. */
+	return (sampled->attr.enable_on_exec ||
+		sw_targets_include_task(&sampled->sampler->targets, current)) &&
+	       (!raw || sw_event_filter_passes(&sampled->filter, raw->data));
+}
+
+static void take_sample(const struct sampled_event *sampled, const struct perf_sample_data *data,
+			struct pt_regs *regs, enum sample_place place)
 {
 	struct sample *sample =
 		sw_sample_begin(sampled->sampler, current, ktime_get_mono_fast_ns(), 0);
+	const struct perf_raw_frag *raw = data_of(sampled, data);
 
 	if (!sample)
 		return;
-	sample->record.weight = period;
+	sample->record.weight = data->period;
 	sample->record.detail = sampled->number;
+	if (raw && sampled->data_size) {
+		u32 size = min(raw->size, sampled->data_size);
+
+		sample->trailer =
+			(struct stackwell_segment){ size, size, STACKWELL_SEGMENT_EVENT_DATA };
+		sample->trailer_bytes = raw->data;
+	}
 	if (!user_mode(regs)) {
 		sample->user_registers_unsaved =
 			in_nmi() && !sw_arch_user_registers_are_saved(regs);
@@ -65,12 +92,34 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 		/* Only a tick resets perf's count, so an idle CPU is throttled at any rate. */
 		if (unlikely(event->hw.interrupts == THROTTLED) && !is_idle_task(current))
 			atomic64_inc(&sampler->throttled);
-		/* A command's event stays on while one of its threads is switched for another. */
-		if (sampled->attr.inherit || sw_targets_include_task(&sampler->targets, current))
-			take_sample(sampled, data->period, regs,
+		if (is_wanted(sampled, data))
+			take_sample(sampled, data, regs,
 				    place_of(sampled, regs, !irqs_disabled_flags(flags)));
 	}
 	local_irq_restore(flags);
+}
+
+/* What only a tracepoint's event can have. */
+static int add_tracepoint_attr(struct perf_event_attr *attr, const struct stackwell_event *event,
+			       enum stackwell_scope scope)
+{
+	bool is_filtered = event->flags & STACKWELL_EVENT_FILTERED;
+
+	if (event->data_size > STACKWELL_MAX_EVENT_DATA || (event->filter_fd && !is_filtered))
+		return -EINVAL;
+	if (event->type != PERF_TYPE_TRACEPOINT)
+		return event->flags & TRACEPOINT_FLAGS || event->data_size ? -EINVAL : 0;
+	if (is_filtered || event->data_size)
+		attr->sample_type |= PERF_SAMPLE_RAW;
+	/* Some count nanoseconds, and would otherwise overflow once for each of those. */
+	if (!attr->freq && attr->sample_period == 1)
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	if (!(event->flags & STACKWELL_EVENT_PER_THREAD))
+		return 0;
+	/* Enabling it later would not reach the threads that have inherited it by then. */
+	attr->disabled = false;
+	attr->inherit = true;
+	return scope == STACKWELL_SCOPE_TASKS ? 0 : -EINVAL;
 }
 
 /* Kernel counters skip the system call's checks, so only these fields are taken from the user. */
@@ -101,17 +150,25 @@ static int make_attr(struct perf_event_attr *attr, const struct stackwell_event 
 		.exclude_host = !!(event->flags & STACKWELL_EVENT_EXCLUDE_HOST),
 		.exclude_guest = !!(event->flags & STACKWELL_EVENT_EXCLUDE_GUEST),
 	};
-	return sw_arch_event_is_supported(attr) ? 0 : -EOPNOTSUPP;
+	return sw_arch_event_is_supported(attr) ? add_tracepoint_attr(attr, event, scope) :
+						  -EOPNOTSUPP;
+}
+
+static bool is_of_pmu(const struct perf_event *event, const char *prefix)
+{
+	return event->pmu->name && strstarts(event->pmu->name, prefix);
 }
 
 /*
  * Some events never overflow, and some write a trace instead. AMD's IBS calls the handler with one
- * instruction's address among another's registers, which would unwind into false frames.
+ * instruction's address among another's registers, which would unwind into false frames. A probe's
+ * PMU reads the name at config1 from whichever process forks or brings a CPU online.
  */
 static bool can_be_sampled(struct perf_event *event)
 {
 	return !(event->pmu->capabilities & PERF_PMU_CAP_NO_INTERRUPT) && !has_aux(event) &&
-	       !(event->pmu->name && strstarts(event->pmu->name, "ibs_"));
+	       !is_of_pmu(event, "ibs_") && !is_of_pmu(event, "uprobe") &&
+	       !(is_of_pmu(event, "kprobe") && event->attr.config1);
 }
 
 static struct perf_event *create(struct sampled_event *sampled, int cpu, struct task_struct *task)
@@ -144,7 +201,8 @@ static void release(struct sampled_event *sampled, struct perf_event **event)
 
 static void release_all(struct sampled_event *sampled)
 {
-	release(sampled, &sampled->inherited);
+	for (u32 i = 0; i < sampled->nr_inherited; i++)
+		release(sampled, &sampled->inherited[i]);
 	for (int cpu = 0; sampled->cpus && cpu < nr_cpu_ids; cpu++)
 		release(sampled, &sampled->cpus[cpu].event);
 }
@@ -191,24 +249,51 @@ static int cover_cpus(struct sampled_event *sampled, bool enable)
 	return failure ?: lack;
 }
 
+/* All threads are listed before any has the event, so none of them can inherit it as well. */
+static int cover_threads(struct sampled_event *sampled)
+{
+	struct task_struct **threads;
+	int count = sw_targets_get_threads(&sampled->sampler->targets, &threads), error;
+
+	if (count < 0)
+		return count;
+	sampled->inherited = kvcalloc(count, sizeof(*sampled->inherited), GFP_SAMPLER);
+	error = sampled->inherited ? 0 : -ENOMEM;
+	for (int i = 0; i < count; i++) {
+		struct perf_event *event = error ? ERR_PTR(error) : create(sampled, -1, threads[i]);
+
+		if (!IS_ERR(event))
+			sampled->inherited[sampled->nr_inherited++] = event;
+		else if (PTR_ERR(event) != -ESRCH)
+			error = PTR_ERR(event);
+		put_task_struct(threads[i]);
+		cond_resched();
+	}
+	kvfree(threads);
+	return error ?: sampled->nr_inherited ? 0 : -ESRCH;
+}
+
 static int open_all(struct sampled_event *sampled)
 {
-	struct task_struct *command = sampled->sampler->targets.command;
-	struct perf_event *event;
+	if (sampled->attr.inherit) {
+		int error = cover_threads(sampled);
 
-	if (!command) {
-		sampled->cpus = kcalloc(nr_cpu_ids, sizeof(*sampled->cpus), GFP_SAMPLER);
-		return sampled->cpus ? cover_cpus(sampled, false) : -ENOMEM;
+		if (error || !is_of_pmu(sampled->inherited[0], "kprobe"))
+			return error;
+		/* To inherit a kprobe takes a privilege, without which the fork would fail. */
+		release_all(sampled);
+		sampled->attr.inherit = sampled->attr.enable_on_exec = false;
 	}
-	event = create(sampled, -1, command);
-	if (IS_ERR(event))
-		return PTR_ERR(event);
-	sampled->inherited = event;
-	return 0;
+	sampled->cpus = kcalloc(nr_cpu_ids, sizeof(*sampled->cpus), GFP_SAMPLER);
+	return sampled->cpus ? cover_cpus(sampled, false) : -ENOMEM;
 }
 
 static void free_sampled(struct sampled_event *sampled)
 {
+	if (!sampled)
+		return;
+	sw_event_filter_return(&sampled->filter);
+	kvfree(sampled->inherited);
 	kfree(sampled->cpus);
 	kfree(sampled);
 }
@@ -231,6 +316,7 @@ int sw_perf_events_add(struct sampler *sampler, const struct stackwell_event *ev
 		return -ENOMEM;
 	sampled->sampler = sampler;
 	sampled->number = counters->count;
+	sampled->data_size = event->data_size;
 	sampled->is_clock =
 		event->type == PERF_TYPE_SOFTWARE && (event->config == PERF_COUNT_SW_CPU_CLOCK ||
 						      event->config == PERF_COUNT_SW_TASK_CLOCK);
@@ -238,11 +324,17 @@ int sw_perf_events_add(struct sampler *sampler, const struct stackwell_event *ev
 			       event->type != PERF_TYPE_TRACEPOINT &&
 			       event->type != PERF_TYPE_BREAKPOINT;
 
+	error = make_attr(&sampled->attr, event, sampler->targets.scope);
+	if (!error && event->flags & STACKWELL_EVENT_FILTERED)
+		error = sw_event_filter_borrow(&sampled->filter, event->filter_fd, event->config);
+
 	mutex_lock(&counters_lock);
-	error = make_attr(&sampled->attr, event, sampler->targets.scope) ?: open_all(sampled);
+	error = error ?: open_all(sampled);
 	if (error) {
-		/* None of its events has been enabled, so no handler can be running. */
 		release_all(sampled);
+		/* A handler can be running if an event has been enabled. */
+		if (sampled->nr_inherited)
+			synchronize_rcu();
 		free_sampled(sampled);
 	} else {
 		counters->list[counters->count++] = sampled;
@@ -272,14 +364,16 @@ void sw_perf_events_stop(struct perf_events *counters)
 	mutex_lock(&counters_lock);
 	list_del_init(&counters->link);
 	mutex_unlock(&counters_lock);
-	for (u32 i = 0; i < counters->count; i++)
+	for (u32 i = 0; i < counters->count && counters->list[i]; i++)
 		release_all(counters->list[i]);
 }
 
 void sw_perf_events_deinit(struct perf_events *counters)
 {
-	for (u32 i = 0; i < counters->count; i++)
+	for (u32 i = 0; i < counters->count; i++) {
 		free_sampled(counters->list[i]);
+		counters->list[i] = NULL;
+	}
 }
 
 /* Making an event takes the hotplug lock, so it cannot be done in the callback. */

@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A sampler's perf events. A command has one that its descendants inherit. Any other target has
- * one on each CPU, which misses no thread that is born while we attach.
+ * one on each CPU, which misses no thread that is born while we attach. But a uprobe that has an
+ * event on a CPU traps every process, so it can ask for an inherited one on each thread instead.
  */
 #ifndef STACKWELL_PERF_EVENTS_H
 #define STACKWELL_PERF_EVENTS_H
 
 #include <linux/perf_event.h>
 #include <linux/stackwell.h>
+
+#include "sources/event_filter.h"
 
 struct sampler;
 
@@ -22,14 +25,17 @@ struct sampled_event {
 	bool is_clock;
 	bool is_hardware;
 	struct perf_event_attr attr;
-	struct perf_event *inherited;
+	u32 data_size;
+	struct borrowed_filter filter;
+	struct perf_event **inherited; /* some may be NULL */
+	u32 nr_inherited;
 	struct cpu_counter *cpus;
 };
 
 struct perf_events {
 	struct list_head link; /* among those that follow CPU hotplug */
 	bool enabled;
-	u32 count;
+	u32 count; /* of those that were added */
 	u64 uncovered_cpus;
 	u64 enabled_ns; /* of the hardware events that have been released */
 	u64 running_ns;
@@ -44,7 +50,7 @@ int sw_perf_events_add(struct sampler *sampler, const struct stackwell_event *ev
 void sw_perf_events_start(struct perf_events *counters);
 /* Handlers may still run, until a grace period has passed. */
 void sw_perf_events_stop(struct perf_events *counters);
-/* After that. */
+/* After that. It may be called again. */
 void sw_perf_events_deinit(struct perf_events *counters);
 
 #endif

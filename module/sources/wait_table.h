@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Places for waits in progress, found by their owner. It takes no lock: only an owner, or whoever
- * holds its run queue, claims, reads or releases its places. May run in NMI.
+ * holds its run queue, claims, writes or releases its places. A waker may read one that is changing
+ * hands, so entries begin as zeros. May run in NMI.
  */
 #ifndef STACKWELL_WAIT_TABLE_H
 #define STACKWELL_WAIT_TABLE_H
@@ -24,7 +25,7 @@ static inline int sw_wait_table_init(struct wait_table *table, u32 size, size_t 
 		return -ENOMEM;
 	table->size = size;
 	table->owners = kvcalloc(size + WAIT_TABLE_WAYS, sizeof(*table->owners), GFP_SAMPLER);
-	table->entries = kvmalloc_array(size + WAIT_TABLE_WAYS, entry_size, GFP_SAMPLER);
+	table->entries = kvcalloc(size + WAIT_TABLE_WAYS, entry_size, GFP_SAMPLER);
 	return table->owners && table->entries ? 0 : -ENOMEM;
 }
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#define KNOWN_FLAGS (STACKWELL_SAMPLE_UNFINISHED * 2 - 1)
+#define KNOWN_FLAGS (STACKWELL_SAMPLE_INTERRUPT * 2 - 1)
 
 int ring_map(struct ring *ring, int fd, int cpu, u64 size)
 {
@@ -75,6 +75,11 @@ static void check_header(const struct stackwell_sample *head)
 	if (head->kind == STACKWELL_KIND_EVENT)
 		require(head->detail < STACKWELL_MAX_EVENTS && !head->address &&
 			!head->runnable_ns);
+	if (head->kind == STACKWELL_KIND_WAKER)
+		require(!head->weight && !head->runnable_ns);
+	if (head->flags & STACKWELL_SAMPLE_INTERRUPT)
+		require(head->kind == STACKWELL_KIND_WAKER && !head->tid && !*head->comm &&
+			head->user_end == STACKWELL_END_ABSENT);
 }
 
 /* Returns the one of @chains that it has changed. */
@@ -160,6 +165,26 @@ static void read_copy_segment(struct ring *ring, struct sample *sample,
 	}
 }
 
+static void read_event_data(struct sample *sample, const struct stackwell_segment *segment)
+{
+	require(sample->head.kind == STACKWELL_KIND_EVENT && !sample->data);
+	require(segment->address <= STACKWELL_MAX_EVENT_DATA &&
+		segment->size - segment->address < 8);
+	sample->data = (const u8 *)(segment + 1);
+	sample->data_size = segment->address;
+	require(is_zero(sample->data + sample->data_size, segment->size - sample->data_size));
+}
+
+static void read_throttling(struct sample *sample, const struct stackwell_segment *segment)
+{
+	require(sample->head.kind == STACKWELL_KIND_RUNNABLE ||
+		sample->head.kind == STACKWELL_KIND_SLEEP ||
+		sample->head.kind == STACKWELL_KIND_DISK ||
+		sample->head.kind == STACKWELL_KIND_FUTEX);
+	require(!segment->size && segment->address && !sample->throttled_at);
+	sample->throttled_at = segment->address;
+}
+
 /* All that follows the user frames. */
 static void read_rest(struct ring *ring, struct sample *sample, const u8 *place, const u8 *end)
 {
@@ -180,6 +205,10 @@ static void read_rest(struct ring *ring, struct sample *sample, const u8 *place,
 			read_object(sample, segment);
 		else if (segment->type == STACKWELL_SEGMENT_RUNTIME)
 			read_runtime(ring, sample, segment);
+		else if (segment->type == STACKWELL_SEGMENT_EVENT_DATA)
+			read_event_data(sample, segment);
+		else if (segment->type == STACKWELL_SEGMENT_THROTTLED)
+			read_throttling(sample, segment);
 		else
 			read_copy_segment(ring, sample, segment);
 		place += segment->size;

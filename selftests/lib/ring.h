@@ -53,6 +53,9 @@ struct sample {
 	u32 nr_objects;
 	const struct stackwell_segment *objects; /* the first of so many in a row */
 	bool has_thread_pointer;
+	const u8 *data; /* of its event, or NULL */
+	u32 data_size;
+	u64 throttled_at;
 };
 
 /* Returns 0, or -1 with errno set. */

@@ -6,7 +6,7 @@
 #include "lib/system.h"
 
 #define NR_IOCTLS 13
-#define NR_CONFIG_FLAGS 12
+#define NR_CONFIG_FLAGS 14
 
 struct call_counts {
 	u64 accepted[NR_IOCTLS];

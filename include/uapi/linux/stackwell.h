@@ -112,6 +112,8 @@ enum stackwell_scope {
 #define STACKWELL_READER_JOINS (1U << 9) /* SEGMENT_JOIN may come */
 #define STACKWELL_READER_RESUMES (1U << 10) /* SEGMENT_RESUME may come */
 #define STACKWELL_RUNTIMES (1U << 11) /* allows LOAD_RECIPE, and the segments that serve it */
+#define STACKWELL_WAKERS (1U << 12) /* a KIND_WAKER for each wait that something ends */
+#define STACKWELL_THROTTLING (1U << 13) /* SEGMENT_THROTTLED may come */
 
 struct stackwell_config {
 	__u32 size;
@@ -147,6 +149,11 @@ struct stackwell_target {
 #define STACKWELL_EVENT_EXCLUDE_IDLE (1U << 4)
 #define STACKWELL_EVENT_EXCLUDE_HOST (1U << 5)
 #define STACKWELL_EVENT_EXCLUDE_GUEST (1U << 6)
+/* The next two, and data_size, are for tracepoints. */
+#define STACKWELL_EVENT_FILTERED (1U << 7)
+#define STACKWELL_EVENT_PER_THREAD (1U << 8) /* with SCOPE_TASKS: a uprobe then traps no others */
+
+#define STACKWELL_MAX_EVENT_DATA 2048
 
 /* The fields mean what they mean in perf_event_attr. Events are numbered from 0 as added. */
 struct stackwell_event {
@@ -158,6 +165,10 @@ struct stackwell_event {
 	__u64 config1; /* bp_addr */
 	__u64 config2; /* bp_len */
 	__u64 period;
+	/* The structure may end here. */
+	__u32 data_size; /* so much of each hit's data comes as SEGMENT_EVENT_DATA */
+	__u32 filter_fd; /* FILTERED: a perf event of the same tracepoint, whose filter is to hold
+			  */
 };
 
 struct stackwell_stats {
@@ -437,6 +448,8 @@ enum stackwell_kind {
 	STACKWELL_KIND_RUNNABLE, /* waiting for a CPU */
 	STACKWELL_KIND_LOCK, /* detail: the LCB_F_ flags of contention_begin */
 	STACKWELL_KIND_FUTEX, /* detail: the futex operation */
+	STACKWELL_KIND_WAKER, /* no weight: ends the wait of the thread @detail whose time is
+				 @address */
 	STACKWELL_KIND_COUNT
 };
 
@@ -445,6 +458,8 @@ enum stackwell_kind {
 #define STACKWELL_SAMPLE_STACK_COPY (1U << 2) /* the reader is to walk the user part */
 #define STACKWELL_SAMPLE_ACQUIRED (1U << 3) /* the wait ended holding the lock */
 #define STACKWELL_SAMPLE_UNFINISHED (1U << 4) /* still waiting at STOP */
+#define STACKWELL_SAMPLE_INTERRUPT (1U << 5) /* a waker that has nothing to do with its thread */
+#define STACKWELL_SAMPLE_THROTTLED (1U << 6) /* a reader's own, for the part of a wait that was */
 
 #define STACKWELL_NR_SLOTS 32
 #define STACKWELL_NO_SLOT 0xff
@@ -458,7 +473,7 @@ enum stackwell_kind {
  * are followed by a struct stackwell_registers, and then by segments up to the end. An unfinished
  * wait may have no segments: its thread is still blocked, so the reader can read its stack.
  * Such a record has no slot, and changes no chain. With STACKWELL_RUNTIMES, segments may follow
- * the user frames of any other sample too.
+ * the user frames of any other sample too, and so may those that an event or a flag asks for.
  */
 struct stackwell_sample {
 	struct stackwell_record header;
@@ -499,6 +514,8 @@ enum stackwell_segment_type {
 	STACKWELL_SEGMENT_RUNTIME, /* a struct stackwell_runtime, and its new words */
 	STACKWELL_SEGMENT_THREAD_POINTER, /* of a blocked thread: @address, and no bytes */
 	STACKWELL_SEGMENT_RESUME, /* as JOIN, but only its registers: where the copy begins */
+	STACKWELL_SEGMENT_EVENT_DATA, /* @address bytes, as the tracepoint's format file says */
+	STACKWELL_SEGMENT_THROTTLED, /* from the time @address on, it waited for a cgroup's quota */
 };
 
 /*
