@@ -19,7 +19,7 @@ _stackwell_choices() {
 
 # Completes the value of the option before the cursor, which --help spells as $1.
 _stackwell_value() {
-	local keys=(comm thread pid tid cpu dso symbol srcline)
+	local keys=(comm thread pid tid cpu dso symbol srcline state caller field:)
 
 	case $command:$prev:$1 in
 	diff:*:FORMAT) _stackwell_choices table flamegraph ;;

@@ -63,12 +63,14 @@ static void sleep_holding(struct round *round)
 	wait_for_completion_timeout(&released, msecs_to_jiffies(round->milliseconds));
 }
 
+/* The barrier keeps the release from being a tail call. */
 #define HOLDER(name, lock, unlock)                   \
 	static void hold_##name(struct round *round) \
 	{                                            \
 		lock;                                \
 		sleep_holding(round);                \
 		unlock;                              \
+		barrier();                           \
 	}
 
 /* The clock is read after the call, so that is never a tail call and this frame stays. */

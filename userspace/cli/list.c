@@ -5,9 +5,15 @@
 
 #include "base/message.h"
 #include "base/system_file.h"
+#include "base/intern.h"
+#include "base/text.h"
 #include "cli/command.h"
+#include "elf/probe_sites.h"
 #include "events/event_names.h"
 #include "events/pmu.h"
+#include "events/probe_files.h"
+
+#define USDT_PREFIX "usdt:"
 
 static char **filters; /* ends with NULL */
 static bool names_only;
@@ -21,15 +27,17 @@ static const struct cli_option options[] = {
 static const struct syntax syntax = {
 	.command = "list",
 	.usage =
-		"usage: stackwell list [--raw-dump] [KIND | PATTERN]...\n"
+		"usage: stackwell list [--raw-dump] [KIND | PATTERN | usdt:FILE]...\n"
 		"\n"
 		"Lists the events of this machine, as -e takes them. KIND is hw, sw, cache, pmu or\n"
-		"tracepoint. A PATTERN is a part of a name, and may hold * and ?.\n"
+		"tracepoint. A PATTERN is a part of a name, and may hold * and ?. usdt:FILE lists\n"
+		"the USDT probes of a program or a library.\n"
 		"\n",
 	.tables = { options },
 	.examples = "\nExamples:\n"
 		    "  stackwell list sw\n"
-		    "  sudo stackwell list 'sched:*'\n",
+		    "  sudo stackwell list 'sched:*'\n"
+		    "  stackwell list usdt:libc\n",
 };
 
 struct kind {
@@ -118,7 +126,8 @@ static void list_tracepoints(void)
 	AUTO_GLOB glob_t found = { 0 };
 
 	for (char **filter = filters; *filter; filter++)
-		are_wanted |= !is_keyword(*filter) || !strcmp(*filter, tracepoint.keyword);
+		are_wanted |= is_keyword(*filter) ? !strcmp(*filter, tracepoint.keyword) :
+						    !starts_with(*filter, USDT_PREFIX);
 	if (are_wanted && !tracefs)
 		note("tracepoints are left out: %s", problem);
 	if (!are_wanted || !tracefs)
@@ -129,6 +138,37 @@ static void list_tracepoints(void)
 
 		show(&tracepoint, name, NULL, NULL);
 	}
+}
+
+/* @filter is usdt:FILE, and may go on with a pattern. Returns 0 or -1. */
+static int list_usdt(const char *filter)
+{
+	const char *rest = filter + strlen(USDT_PREFIX);
+	AUTO_FREE char *file = xstrndup(rest, strcspn(rest, ":"));
+	AUTO_FREE usdt_sites sites = { 0 };
+	struct intern_set names = { 0 };
+	probe_files files = { 0 };
+	int result = probe_files_find(&files, file, &(struct target){ 0 });
+
+	for (size_t i = 0; i < files.count; i++)
+		usdt_sites_read(files.items[i].elf, &sites);
+	if (!result && !sites.count)
+		result = fail("%s has no USDT probes", files.items[0].path);
+	for (size_t i = 0; i < sites.count; i++) {
+		const struct usdt_site *site = &sites.items[i];
+		AUTO_FREE char *raw =
+			xasprintf(USDT_PREFIX "%s:%s:%s", file, site->provider, site->name);
+		AUTO_FREE struct buffer name = { 0 };
+		size_t known = names.strings.count;
+
+		text_add_clean(&name, raw);
+		if (intern(&names, name.items, name.count) > known)
+			show(&(struct kind){ "usdt", "USDT probe" }, text_string(&name), NULL,
+			     NULL);
+	}
+	intern_set_free(&names);
+	probe_files_close(&files);
+	return result;
 }
 
 static int prepare(char **rest)
@@ -146,8 +186,15 @@ static int list(void)
 		show(&pmu, "PMU/TERM=VALUE,.../", NULL, NULL);
 		show(&(struct kind){ .label = "Hardware breakpoint" },
 		     "mem:ADDRESS[/LENGTH][:r|w|rw|x]", NULL, NULL);
+		show(&(struct kind){ .label = "Kernel probe" }, "k[ret]probe:FUNCTION", NULL, NULL);
+		show(&(struct kind){ .label = "User probe" }, "u[ret]probe:FILE:FUNCTION", NULL,
+		     NULL);
 	}
 	list_tracepoints();
+	for (char **filter = filters; *filter; filter++) {
+		if (starts_with(*filter, USDT_PREFIX) && list_usdt(*filter))
+			return EXIT_FAILURE;
+	}
 	if (!nr_shown)
 		return -fail("no event of this machine matches '%s'", filters[0]);
 	return fflush(stdout) ? -fail("cannot write the list: %m") : 0;

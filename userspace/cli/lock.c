@@ -53,6 +53,8 @@ static const struct cli_option options[] = {
 	  .take = take_key },
 	{ "threads", 't', NULL, "a row for each thread", .set = &by_thread },
 	{ "lock-addr", 'l', NULL, "a row for each lock", .set = &by_lock },
+	{ "holders", 0, NULL, "who released the locks, from `lock record --holders`",
+	  .set = &table.of_holders },
 	{ "entries", 'E', "N", "only the first N rows", .number = &table.max_rows,
 	  .max = UINT32_MAX },
 	{ "stacks", 0, "[=N]", "the stacks under each row, or the N that waited longest",
@@ -96,7 +98,12 @@ static int prepare(char **rest)
 static int report(void)
 {
 	if (profile_init(&view.profile, &the_selection, DETAIL_FUNCTION, 0) ||
-	    lock_table_load(&table, &view.profile))
+	    stream_open(&view.profile.stream))
+		return -1;
+	if (table.of_holders && !view.profile.stream.summary.has_wakers)
+		return fail(
+			"this recording has no holders; make one with `stackwell lock record --holders`");
+	if (lock_table_load(&table, &view.profile))
 		return -1;
 	stream_explain_emptiness(&view.profile.stream);
 	if (output_open(&view.output, &the_selection))

@@ -27,6 +27,7 @@ static u64 elapsed_ns;
 static const struct cli_option options[] = {
 	{ "event", 'e', "EVENT", "what to count; `stackwell list` shows the choice",
 	  .take = take_events },
+	{ "filter", 0, "EXPRESSION", FILTER_HELP, .take = take_filter },
 	{ "field-separator", 'x', "SEPARATOR",
 	  "for programs: count, unit, event, nanoseconds counted, their\n"
 	  "percentage, metric, metric's unit",
@@ -73,7 +74,9 @@ static int prepare(char **rest)
 {
 	if (target_finish(target, rest))
 		return -1;
-	return events->list.count ? 0 : add_default_events();
+	if (!events->list.count && add_default_events())
+		return -1;
+	return event_list_define(events, target);
 }
 
 /* Raises the limit of open files first: each event takes one on each thread or CPU. */
@@ -190,6 +193,9 @@ static int count_and_print(void)
 	status = child_finish(&child);
 	if (!result)
 		print_results(out);
+	/* A probe that is in use cannot be removed. */
+	for (size_t i = 0; i < counters.count; i++)
+		counter_close(&counters.items[i]);
 	if (out && fclose(out))
 		result = fail("cannot write %s: %m", name);
 	return result && !status ? EXIT_FAILURE : status;

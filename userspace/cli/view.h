@@ -25,7 +25,9 @@ extern struct view view;
 
 #define INPUT_HELP "the recording (" DEFAULT_RECORDING "); repeat to merge several"
 #define OUTPUT_HELP "write there, not to standard output"
-#define SORT_HELP "what makes a row: comm, thread, pid, tid, cpu, dso, symbol, srcline"
+#define SORT_HELP                                                                \
+	"what makes a row: comm, thread, pid, tid, cpu, dso, symbol, srcline,\n" \
+	"state, caller (the last outside the C library), field:NAME"
 #define LONGEST_HELP "in place of the table, the N longest waits with their stacks"
 #define WATCH_HELP                                                                         \
 	"\nWith -i, --pid, --tid, --cpu, --event, --max-stack and --min-wait filter the\n" \

@@ -181,3 +181,14 @@ const struct stackwell_segment *ring_next_segment(const u8 **next, const u8 *end
 	*next += sizeof(*segment) + segment->size;
 	return segment;
 }
+
+const struct stackwell_segment *ring_find_segment(const struct ring_sample *sample, u32 type)
+{
+	const struct stackwell_segment *segment;
+	const u8 *next = sample->segments;
+
+	do {
+		segment = ring_next_segment(&next, sample->end);
+	} while (segment && segment->type != type);
+	return segment;
+}

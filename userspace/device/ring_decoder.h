@@ -64,6 +64,8 @@ void user_chain_change(struct user_chain *chain, u32 keep, const u64 *words, u32
 void user_chain_replace(struct user_chain *chain, u32 keep, const u64 *words, u32 count);
 /* Likewise for a whole chain, in order from the root. */
 void user_chain_set(struct user_chain *chain, const u64 *words, u32 count);
+/* Returns the sample's first of that type, or NULL. */
+const struct stackwell_segment *ring_find_segment(const struct ring_sample *sample, u32 type);
 /* Returns the next segment, which its bytes follow; NULL at the end. */
 const struct stackwell_segment *ring_next_segment(const u8 **next, const u8 *end);
 

@@ -2,6 +2,7 @@
 #include "device/sampler.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #include "base/message.h"
 #include "base/system_file.h"
 #include "device/diagnosis.h"
+#include "events/fields.h"
 
 #define USUAL_RING_SIZE (8ULL << 20)
 #define LEAST_RING_SIZE (2ULL << 20)
@@ -23,7 +25,7 @@
 #define FEW_THREADS 2048
 #define OWN_FLAGS                                                                   \
 	(STACKWELL_READER_JOINS | STACKWELL_READER_RESUMES | STACKWELL_FEW_SPACES | \
-	 STACKWELL_STOP_IN_STEPS)
+	 STACKWELL_STOP_IN_STEPS | STACKWELL_THROTTLING)
 
 static int ask_module(const struct sampler *sampler, unsigned long command, void *argument)
 {
@@ -169,6 +171,8 @@ static const char *why_refused(const struct event *event, int error)
 	case ENODEV:
 		return "this machine does not have it, or no chosen CPU is online; see `stackwell list`";
 	case EOPNOTSUPP:
+		if (event->pmu && strstr(event->pmu, "probe"))
+			return "name the function, as in kprobe:FUNCTION or uprobe:FILE:FUNCTION";
 		return "it can be counted at most, not sampled; try `stackwell stat`";
 	case ENOSPC:
 		return "no debug register or counter is free";
@@ -183,20 +187,46 @@ static const char *why_refused(const struct event *event, int error)
 	}
 }
 
-static int add_events(struct sampler *sampler, const struct sampling_options *options)
+/*
+ * Returns an event that never runs and has the filter, or -1. It is on the target, since a uprobe
+ * traps whatever it has an event on.
+ */
+static int open_filter(const struct event *event, const struct target *target, pid_t command)
 {
+	const id_list *tasks = target->pids.count ? &target->pids : &target->tids;
+	int pid = tasks->count ? tasks->items[0] : target_is_command(target) ? command : -1;
+	struct perf_event_attr attr = event_attributes(&event->spec);
+	int fd = event_open(&attr, pid, pid < 0 ? sched_getcpu() : -1, 0);
+
+	if (fd < 0)
+		return fail("cannot filter %s: %m", event->name);
+	if (!fields_set_filter(event, fd))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static int add_events(struct sampler *sampler, const struct sampling_options *options,
+		      pid_t command)
+{
+	sampler->events = options->events.list.items;
 	for (size_t i = 0; i < options->sampled.count; i++) {
-		const struct event *event =
-			&options->events.list.items[options->sampled.items[i].event];
+		const struct event *event = &sampler->events[options->sampled.items[i].event];
 		struct stackwell_event spec = options->sampled.items[i].spec;
+		AUTO_CLOSE int filter =
+			event->filter ? open_filter(event, &options->target, command) : -1;
 		int error;
 
+		if (event->filter && filter < 0)
+			return -1;
 		spec.size = sizeof(spec);
+		spec.flags |= event->filter ? STACKWELL_EVENT_FILTERED : 0;
+		spec.filter_fd = MAX(filter, 0);
 		sampler->event_of[i] = options->sampled.items[i].event;
 		if (!sampler->request(sampler, STACKWELL_IOC_ADD_EVENT, &spec))
 			continue;
 		error = errno;
-		if (error == EPERM && spec.type == PERF_TYPE_BREAKPOINT && what_hides_the_kernel())
+		if (error == EPERM && what_hides_the_kernel())
 			return fail("cannot sample %s: %s forbids it", event->name, who_forbids());
 		return fail("cannot sample %s: %s", event->name, why_refused(event, error));
 	}
@@ -232,7 +262,8 @@ int sampler_set_up(struct sampler *sampler, const struct sampling_options *optio
 
 	cpus_in_state("present", &cpus);
 	if (configure(sampler, options, cpus.count) ||
-	    add_targets(sampler, &options->target, command) || add_events(sampler, options))
+	    add_targets(sampler, &options->target, command) ||
+	    add_events(sampler, options, command))
 		return -1;
 	return map_rings(sampler, &cpus);
 }

@@ -26,6 +26,7 @@ struct sampler {
 	struct stackwell_info info;
 	struct stackwell_config config;
 	u32 event_of[STACKWELL_MAX_EVENTS]; /* in the options, by the module's number */
+	const struct event *events; /* of the options */
 	VECTOR(struct ring) rings;
 };
 

@@ -9,6 +9,7 @@
 
 #include "base/message.h"
 #include "base/system_file.h"
+#include "events/fields.h"
 #include "events/pmu.h"
 
 struct opening {
@@ -103,8 +104,8 @@ static int open_all(struct counter *counter, const struct target *target, pid_t 
 		if (!counter->follows_tasks)
 			open_for_cpus(&opening, target);
 	}
-	while (opening.error && counter->fds.count)
-		close(counter->fds.items[--counter->fds.count]);
+	if (opening.error)
+		counter_close(counter);
 	return opening.error;
 }
 
@@ -155,6 +156,10 @@ int counter_open(struct counter *counter, struct event *event, const struct targ
 	if (error == ENOENT && target->cgroup && event_is_supported(&event->spec))
 		return target_explain_cgroup(target);
 	counter->is_supported = !error;
+	for (size_t i = 0; event->filter && i < counter->fds.count; i++) {
+		if (fields_set_filter(event, counter->fds.items[i]))
+			return -1;
+	}
 	if (!error || error == ENOENT || error == EOPNOTSUPP || error == EINVAL ||
 	    error == ENODEV || error == ENXIO)
 		return 0;
@@ -171,6 +176,12 @@ void counter_control(struct counter *counter, unsigned long request)
 {
 	for (size_t i = 0; i < counter->fds.count; i++)
 		ioctl(counter->fds.items[i], request, 0);
+}
+
+void counter_close(struct counter *counter)
+{
+	while (counter->fds.count)
+		close(counter->fds.items[--counter->fds.count]);
 }
 
 int counter_read(struct counter *counter)

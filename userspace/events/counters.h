@@ -30,5 +30,6 @@ int counter_open(struct counter *counter, struct event *event, const struct targ
 void counter_control(struct counter *counter, unsigned long request);
 /* Call it once. Returns 0 or -1. */
 int counter_read(struct counter *counter);
+void counter_close(struct counter *counter);
 
 #endif

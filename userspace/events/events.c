@@ -10,8 +10,11 @@
 #include "base/message.h"
 #include "base/system_file.h"
 #include "base/text.h"
+#include "events/dynamic_events.h"
 #include "events/event_names.h"
+#include "events/fields.h"
 #include "events/pmu.h"
+#include "events/probes.h"
 
 #define EXCLUDE_LEVELS \
 	(STACKWELL_EVENT_EXCLUDE_USER | STACKWELL_EVENT_EXCLUDE_KERNEL | STACKWELL_EVENT_EXCLUDE_HV)
@@ -116,6 +119,8 @@ static int add_tracepoints(struct event_list *events, const struct spelling *spe
 		struct event *event = add_event(events, strpbrk(whole, "*?[") ? name : whole);
 
 		event->spec.type = PERF_TYPE_TRACEPOINT;
+		event->tracepoint = xstrdup(name);
+		*strchr(event->tracepoint, ':') = '/';
 		if (!system_file_number(&event->spec.config, "%s", found.gl_pathv[i]))
 			return fail("event '%s': cannot read %s: %m", whole, found.gl_pathv[i]);
 		if (apply_suffixes(event, spelling))
@@ -179,6 +184,12 @@ static int add_one(struct event_list *events, const char *whole)
 	AUTO_FREE char *copy = xstrdup(whole);
 	char *text = copy;
 
+	if (is_probe(text)) {
+		add_event(events, whole)->spec.type = PERF_TYPE_TRACEPOINT;
+		return 0;
+	}
+	if (strpbrk(text, "{}"))
+		return fail("event groups are not supported; list the events without the braces");
 	if (starts_with(text, BREAKPOINT_PREFIX))
 		return parse_breakpoint(add_event(events, whole), text + strlen(BREAKPOINT_PREFIX));
 	spelling.name = strsep(&text, "/");
@@ -191,14 +202,20 @@ static int add_one(struct event_list *events, const char *whole)
 	return add_spelled(events, &spelling);
 }
 
-/* A comma between slashes parts terms, not events. */
+/* A comma between slashes parts terms, not events; and in a probe's name, a template's arguments.
+ */
 static size_t event_length(const char *text)
 {
-	bool in_terms = false;
+	bool is_function = is_probe(text);
 	size_t length;
+	int depth = 0;
 
-	for (length = 0; text[length] && (in_terms || text[length] != ','); length++)
-		in_terms ^= text[length] == '/' && !starts_with(text, BREAKPOINT_PREFIX);
+	for (length = 0; text[length] && (depth > 0 || text[length] != ','); length++) {
+		if (is_function)
+			depth += (text[length] == '<') - (text[length] == '>');
+		else
+			depth ^= text[length] == '/' && !starts_with(text, BREAKPOINT_PREFIX);
+	}
 	return length;
 }
 
@@ -206,8 +223,7 @@ int event_list_parse(struct event_list *events, const char *text)
 {
 	const char *next = text;
 
-	if (strpbrk(text, "{}"))
-		return fail("event groups are not supported; list '%s' without the braces", text);
+	events->latest = events->list.count;
 	do {
 		size_t length = event_length(next);
 		AUTO_FREE char *whole = xstrndup(next, length);
@@ -218,6 +234,26 @@ int event_list_parse(struct event_list *events, const char *text)
 			return -1;
 		next += length;
 	} while (*next++);
+	return 0;
+}
+
+int event_list_define(struct event_list *events, const struct target *target)
+{
+	const char *problem, *tracefs = tracefs_path(&problem);
+
+	dynamic_events_sweep();
+	for (size_t i = 0; i < events->list.count; i++) {
+		struct event *event = &events->list.items[i];
+
+		if (is_probe(event->name) && probe_define(event, target))
+			return -1;
+		if (is_probe(event->name) &&
+		    !system_file_number(&event->spec.config, "%s/events/%s/id", tracefs,
+					event->tracepoint))
+			return fail("cannot read the number of %s in %s: %m", event->name, tracefs);
+		if (event->fields.count && fields_locate(event, tracefs))
+			return -1;
+	}
 	return 0;
 }
 

@@ -6,7 +6,7 @@
 #include <linux/perf_event.h>
 #include <linux/stackwell.h>
 
-#include "base/parse.h"
+#include "events/target.h"
 
 /* What the kernel is asked for: a whole event, or its share on one kind of core. */
 struct event_part {
@@ -14,11 +14,38 @@ struct event_part {
 	id_list cpus; /* of that kind; empty for a whole event */
 };
 
+enum field_form {
+	FIELD_UNSIGNED,
+	FIELD_SIGNED,
+	FIELD_HEX,
+	FIELD_TEXT, /* no number from here on */
+	FIELD_BYTES,
+};
+
+/* One that an option names. */
+struct event_field {
+	char *name;
+	char *type; /* of a probe's, as tracefs spells it; or NULL */
+	bool is_kept;
+	bool is_only_compared;
+
+	/* Set by fields_locate(). */
+	enum field_form form;
+	u32 offset;
+	u32 size;
+	bool is_elsewhere; /* there it has only its length, and its distance from @base */
+	u32 base;
+};
+
 struct event {
 	char *name; /* as the user wrote it */
 	struct stackwell_event spec; /* period is 0 unless a term (period=, freq=) gave one */
 	char *pmu; /* if it was found in sysfs, or NULL */
 	char *alias; /* its file among that PMU's events, or NULL */
+	char *tracepoint; /* its folder among tracefs's events, or NULL */
+	VECTOR(struct event_field) fields;
+	char *filter; /* or NULL */
+	const char *weight; /* the very name of one of @fields, or NULL */
 
 	/* Set by event_split(). */
 	VECTOR(struct event_part) parts;
@@ -27,10 +54,13 @@ struct event {
 
 struct event_list {
 	VECTOR(struct event) list;
+	size_t latest; /* the first of those that the last -e added */
 };
 
 /* Adds the events of one -e argument. Returns 0 or -1. */
 int event_list_parse(struct event_list *events, const char *text);
+/* Sets the probes among them, and finds the fields that options have named. Returns 0 or -1. */
+int event_list_define(struct event_list *events, const struct target *target);
 /* Adds cycles where all cores are alike and their PMU can sample them, else cpu-clock. */
 void event_list_add_default(struct event_list *events);
 bool event_is_clock(const struct event *event);

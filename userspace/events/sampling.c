@@ -3,6 +3,7 @@
 
 #include "base/message.h"
 #include "base/system_file.h"
+#include "base/text.h"
 
 #define DEFAULT_FREQUENCY 999
 #define DEFAULT_TABLE_MEMORY (1ULL << 30)
@@ -75,6 +76,11 @@ static int list_sampled_events(struct sampling_options *options)
 	}
 	if (options->sampled.count <= STACKWELL_MAX_EVENTS)
 		return 0;
+	if (options->events.list.count > STACKWELL_MAX_EVENTS &&
+	    starts_with(options->events.list.items[STACKWELL_MAX_EVENTS].name, "syscalls:"))
+		return fail(
+			"at most %d events can be sampled at once; for all system calls use -e raw_syscalls:sys_enter --keep-fields id, or raw_syscalls:sys_exit",
+			STACKWELL_MAX_EVENTS);
 	return fail("at most %d events can be sampled at once%s", STACKWELL_MAX_EVENTS,
 		    options->sampled.count > options->events.list.count ?
 			    ", and a hardware event counts once for each kind of core" :
@@ -87,9 +93,12 @@ int sampling_options_finish(struct sampling_options *options, char **rest)
 		return fail("-F and -c do not go together; choose a frequency or a period");
 	if (options->min_wait_ns && !(options->flags & (STACKWELL_OFF_CPU | LOCK_FLAGS)))
 		return fail("--min-wait goes with --off-cpu or `stackwell lock record`");
+	if (options->flags & STACKWELL_WAKERS &&
+	    !(options->flags & (STACKWELL_OFF_CPU | LOCK_FLAGS)))
+		return fail("--wakers and --holders go with --off-cpu or `stackwell lock record`");
 	if (target_finish(&options->target, rest) ||
 	    (!options->events.list.count && add_default_event(options)) ||
-	    list_sampled_events(options))
+	    event_list_define(&options->events, &options->target) || list_sampled_events(options))
 		return -1;
 	options->table_memory = options->table_memory ?: DEFAULT_TABLE_MEMORY;
 	return 0;

@@ -12,6 +12,7 @@ void epoch_frames_free(struct epoch_frames *epoch)
 	vector_free(&epoch->depths);
 	vector_free(&epoch->matches);
 	vector_free(&epoch->key);
+	map_free(&epoch->waker_frames);
 	intern_set_free(&epoch->sourced);
 	vector_free(&epoch->sourced_first);
 	vector_free(&epoch->sourced_pool);
@@ -174,6 +175,7 @@ static void start_epoch(struct epoch_frames *epoch)
 {
 	static const struct object unknown = { .kind = OBJECT_UNKNOWN, .path = "" };
 
+	map_clear(&epoch->waker_frames);
 	epoch->objects.count = epoch->locations.count = 0;
 	epoch->depths.count = epoch->matches.count = 0;
 	*vector_push(&epoch->objects) = frames_add_object(epoch->table, &unknown);
@@ -216,24 +218,49 @@ u32 epoch_frames_cut(struct epoch_frames *epoch, u8 end)
 
 u32 epoch_frames_state(struct epoch_frames *epoch, const struct sample *sample, enum show show)
 {
-	static const char *const states[STACKWELL_KIND_COUNT] = {
+	static const char *const states[] = {
 		[STACKWELL_KIND_EVENT] = "guest",
 		[STACKWELL_KIND_SLEEP] = "sleeping",
 		[STACKWELL_KIND_DISK] = "disk wait",
 		[STACKWELL_KIND_RUNNABLE] = "waiting for a CPU",
 		[STACKWELL_KIND_FUTEX] = "sleeping",
+		[STATE_THROTTLED] = "throttled",
 	};
-	u32 *frame = &epoch->state_frames[sample->kind];
+	u8 state = sample->flags & STACKWELL_SAMPLE_THROTTLED ? STATE_THROTTLED : sample->kind;
+	u32 *frame = &epoch->state_frames[state];
 
 	if (show == SHOW_LOCK ||
 	    (sample->kind == STACKWELL_KIND_EVENT && !(sample->flags & STACKWELL_SAMPLE_GUEST)))
 		return 0;
 	if (!*frame) {
-		*frame = frames_add_marker(epoch->table, FRAME_STATE, states[sample->kind]);
+		*frame = frames_add_marker(epoch->table, FRAME_STATE, states[state]);
 		if (sample->kind != STACKWELL_KIND_EVENT)
 			frames_set_role(epoch->table, *frame, ROLE_STATE);
 	}
 	return *frame;
+}
+
+void epoch_frames_waker(struct epoch_frames *epoch, const struct waker *waker, u32 frames[2])
+{
+	u32 *name = map_slot(&epoch->waker_frames, waker->thread, waker->kind);
+
+	if (!epoch->woken_by_frame) {
+		epoch->woken_by_frame = frames_add_marker(epoch->table, FRAME_STATE, WOKEN_BY);
+		frames_set_role(epoch->table, epoch->woken_by_frame, ROLE_STATE);
+	}
+	if (!*name && waker->kind == WAKER_THREAD && waker->thread) {
+		const struct thread *thread = &epoch->batch.threads[waker->thread];
+		AUTO_FREE char *text = xasprintf(
+			"thread %s", frames_string(epoch->table, thread->name ?: thread->comm));
+
+		*name = frames_add_marker(epoch->table, FRAME_STATE, text);
+	} else if (!*name) {
+		*name = frames_add_marker(epoch->table, FRAME_STATE,
+					  waker->kind == WAKER_INTERRUPT ? "interrupt" :
+									   "not seen");
+	}
+	frames[0] = epoch->woken_by_frame;
+	frames[1] = *name;
 }
 
 u32 epoch_frames_depth(const struct epoch_frames *epoch, const struct sample *sample)

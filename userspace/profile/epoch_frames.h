@@ -16,6 +16,10 @@ enum frame_detail {
 
 typedef VECTOR(u32) frame_list;
 
+/* The other states are the kinds of samples. */
+#define STATE_THROTTLED STACKWELL_KIND_COUNT
+#define WOKEN_BY "woken by"
+
 struct location_frames {
 	u32 plain; /* its only frame, unless it has lines or inline frames; or 0 */
 	u32 first; /* otherwise, of its frames in epoch_frames.sourced_pool */
@@ -37,7 +41,9 @@ struct epoch_frames {
 	VECTOR(u32) depths; /* of each node */
 	VECTOR(u8) matches; /* of each node and its callers, if the selection has patterns */
 	u32 cut_frames[256];
-	u32 state_frames[STACKWELL_KIND_COUNT];
+	u32 state_frames[STATE_THROTTLED + 1];
+	u32 woken_by_frame;
+	struct map waker_frames; /* by this epoch's thread */
 
 	/* The locations with lines or inline frames, of every epoch so far. */
 	struct intern_set sourced;
@@ -58,6 +64,8 @@ u32 epoch_frames_cut(struct epoch_frames *epoch, u8 end);
 u32 epoch_frames_state(struct epoch_frames *epoch, const struct sample *sample, enum show show);
 /* Whether the file @path is the C library, or a part of that. */
 bool is_c_library(const char *path);
+/* The two frames between a wait and the stack of its @waker: "[woken by]", and whose that is. */
+void epoch_frames_waker(struct epoch_frames *epoch, const struct waker *waker, u32 frames[2]);
 /* How many addresses @sample has. */
 u32 epoch_frames_depth(const struct epoch_frames *epoch, const struct sample *sample);
 /* Sets @list to the frames of @sample from the leaf, with the marks of cuts, within --max-stack. */

@@ -67,6 +67,7 @@ struct view_frame {
 	u32 pid;
 	u32 tid;
 	u32 cpu;
+	const char *traits; /* the values, with spaces between; or NULL */
 
 	/* In folded recursion: */
 	const struct pattern_item *pattern;

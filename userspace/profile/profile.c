@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/profile.h"
 
+#include "profile/traits.h"
+
 int profile_init(struct profile *profile, const struct selection *selection,
 		 enum frame_detail detail, unsigned int grouping)
 {
@@ -14,6 +16,7 @@ void profile_forget_nodes(struct profile *profile)
 	vector_free(&profile->placements);
 	map_free(&profile->other_placements);
 	map_free(&profile->groups);
+	intern_set_free(&profile->traits);
 	map_free(&profile->limited_stacks);
 }
 
@@ -32,11 +35,20 @@ void profile_rewind(struct profile *profile)
 	profile->stream.has_begun = false;
 }
 
+/* Returns their number in the epoch, and leaves them in the scratch buffer. */
+static u32 number_traits(struct profile *profile, const struct sample *sample)
+{
+	profile->scratch.count = 0;
+	traits_add(&profile->stream, sample, &profile->scratch);
+	return intern(&profile->traits, text_string(&profile->scratch), profile->scratch.count);
+}
+
 static u32 group_node(struct profile *profile, const struct sample *sample)
 {
 	unsigned int by = profile->grouping;
 	u32 cpu = by & GROUP_CPU ? sample->cpu : 0;
-	u32 *node = map_slot(&profile->groups, sample->thread, cpu);
+	u64 traits = by & GROUP_TRAITS ? number_traits(profile, sample) : 0;
+	u32 *node = map_slot(&profile->groups, traits << 32 | sample->thread, cpu);
 
 	if (!*node) {
 		const struct thread *thread = stream_thread(&profile->stream, sample->thread);
@@ -52,6 +64,9 @@ static u32 group_node(struct profile *profile, const struct sample *sample)
 			.pid = by & GROUP_PID ? thread->pid : 0,
 			.tid = by & GROUP_TID ? thread->tid : 0,
 			.cpu = cpu,
+			.traits = traits ? frames_string(&profile->frames,
+							 text_string(&profile->scratch)) :
+					   NULL,
 		};
 
 		*node = tree_child(&profile->tree, 0, frames_add(&profile->frames, &frame));
@@ -137,23 +152,42 @@ static u32 place_limited(struct profile *profile, u32 group, const struct sample
 	return *node;
 }
 
+static u32 place_stack(struct profile *profile, u32 base, const struct sample *sample)
+{
+	struct epoch_frames *epoch = &profile->stream.epoch;
+	u32 limit = epoch->selection->max_stack;
+
+	if (limit && epoch_frames_depth(epoch, sample) > limit)
+		return place_limited(profile, base, sample);
+	base = place_part(profile, base, sample->user_stack, sample->user_end);
+	return place_part(profile, base, sample->kernel_stack, sample->kernel_end);
+}
+
+static u32 place_waker(struct profile *profile, u32 node, const struct sample *wait)
+{
+	struct sample waker = sample_of_waker(*wait);
+	u32 frames[2];
+
+	epoch_frames_waker(&profile->stream.epoch, &wait->waker, frames);
+	for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
+		node = tree_child(&profile->tree, node, frames[i]);
+	return place_stack(profile, node, &waker);
+}
+
 static u32 place_sample(struct profile *profile, const struct sample *sample)
 {
 	struct epoch_frames *epoch = &profile->stream.epoch;
-	u32 limit = epoch->selection->max_stack, group = group_node(profile, sample), node;
 	u32 state = epoch_frames_state(epoch, sample, profile->stream.summary.show);
+	u32 group = group_node(profile, sample), node;
 
 	while (profile->placements.count < epoch->batch.nr_nodes)
 		*vector_push(&profile->placements) = (struct placement){ 0 };
-	if (limit && epoch_frames_depth(epoch, sample) > limit) {
-		node = place_limited(profile, group, sample);
-	} else {
-		node = place_part(profile, group, sample->user_stack, sample->user_end);
-		node = place_part(profile, node, sample->kernel_stack, sample->kernel_end);
-	}
+	node = place_stack(profile, group, sample);
 	if (!state && node == group)
 		state = frames_add_marker(&profile->frames, FRAME_STATE, "no stack");
-	return state ? tree_child(&profile->tree, node, state) : node;
+	if (state)
+		node = tree_child(&profile->tree, node, state);
+	return sample->waker.kind ? place_waker(profile, node, sample) : node;
 }
 
 u32 profile_add(struct profile *profile, const struct sample *sample)

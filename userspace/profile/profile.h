@@ -2,7 +2,7 @@
 /*
  * The stack tree that every view is made from. Each stack begins with a group frame, which says
  * whose it is. Then come the user part and the kernel part, each after the mark of its cut if it
- * has one, and last the thread's state where it waited.
+ * has one, and the thread's state where it waited. Last come the two parts of its waker.
  */
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
@@ -16,6 +16,7 @@
 #define GROUP_TID (1U << 2)
 #define GROUP_CPU (1U << 3)
 #define GROUP_THREAD (1U << 4) /* its runtime's name for it, or else its comm */
+#define GROUP_TRAITS (1U << 8) /* those of the selection */
 
 /* Where a node of the epoch went in the tree, when it was put under @base. */
 struct placement {
@@ -34,6 +35,8 @@ struct profile {
 	VECTOR(struct placement) placements; /* of each node, under the first base that it met */
 	struct map other_placements;
 	struct map groups;
+	struct intern_set traits;
+	struct buffer scratch;
 	struct map limited_stacks;
 	frame_list pending;
 	VECTOR(u32) leaves;

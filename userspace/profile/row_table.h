@@ -10,7 +10,7 @@
 #define KEY_SYMBOL (1U << 6)
 #define KEY_SRCLINE (1U << 7)
 #define FRAME_KEYS (KEY_DSO | KEY_SYMBOL | KEY_SRCLINE)
-#define NR_KEYS 8
+#define NR_KEYS 9
 
 enum wait_figure {
 	WAITS_COUNT,

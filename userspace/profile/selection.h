@@ -70,6 +70,8 @@ struct selection {
 	regex_list focus, ignore;
 	u64 max_stack; /* or 0 */
 	u64 min_wait_ns;
+	bool no_wakers;
+	VECTOR(char *) traits; /* --sort's field:NAME, state and caller */
 	bool kernel_only;
 	bool user_only;
 	enum folding folding;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "profile/traits.h"
 
 #define NO_EVENT UINT32_MAX
 
@@ -119,7 +120,9 @@ static int begin_recording(struct stream *stream, const char *path)
 	if (summary->show == SHOW_CPU && selection->min_wait_ns)
 		return fail("--min-wait is for waits, and samples on a CPU are being shown; "
 			    "see --show");
+	summary->has_wakers = *recording_property(info, "wakers");
 	if (choose_event(stream, path ?: "the recording") ||
+	    traits_check(selection, recording_property(info, "fields"), path ?: "the recording") ||
 	    time_spans_choose(&stream->times, selection, info->start_time, path))
 		return -1;
 	if (stream->has_begun)
@@ -131,7 +134,12 @@ static int begin_recording(struct stream *stream, const char *path)
 	summary->start_realtime = info->start_realtime;
 	summary->event = "cpu-clock";
 	summary->in_nanoseconds = true;
+	summary->weight_field = NULL;
 	if (stream->event != NO_EVENT) {
+		AUTO_FREE char *key = xasprintf("weight.%u", stream->event);
+
+		if (summary->show == SHOW_CPU && *recording_property(info, key))
+			summary->weight_field = frames_string(table, recording_property(info, key));
 		summary->event = stream->event_names.items[stream->event];
 		summary->in_nanoseconds =
 			summary->show != SHOW_CPU || info->events[stream->event].in_nanoseconds;
@@ -175,8 +183,13 @@ static u8 match_marker(const struct epoch_frames *epoch, u32 frame)
 static u8 match_frames(struct stream *stream, const struct sample *sample)
 {
 	struct epoch_frames *epoch = &stream->epoch;
+	u32 names[2] = { 0 };
 
-	return epoch->matches.items[sample->kernel_stack] |
+	if (sample->waker.kind)
+		epoch_frames_waker(epoch, &sample->waker, names);
+	return epoch->matches.items[sample->waker.kernel_stack] |
+	       epoch->matches.items[sample->waker.user_stack] | match_marker(epoch, names[0]) |
+	       match_marker(epoch, names[1]) | epoch->matches.items[sample->kernel_stack] |
 	       epoch->matches.items[sample->user_stack] |
 	       match_marker(epoch, epoch_frames_cut(epoch, sample->kernel_end)) |
 	       match_marker(epoch, epoch_frames_cut(epoch, sample->user_end)) |
@@ -193,17 +206,19 @@ static bool select_sample(struct stream *stream, struct sample *sample)
 	    (sample->kind != STACKWELL_KIND_EVENT && sample->weight < selection->min_wait_ns) ||
 	    !time_spans_select(&stream->times, sample))
 		return false;
+	if (selection->no_wakers)
+		sample->waker = (struct waker){ 0 };
 	if ((selection->focus.count || selection->ignore.count) &&
 	    match_frames(stream, sample) != (selection->focus.count ? MATCHES_FOCUS : 0))
 		return false;
 	if (selection->kernel_only) {
-		sample->user_stack = 0;
-		sample->user_end = STACKWELL_END_ABSENT;
+		sample->user_stack = sample->waker.user_stack = 0;
+		sample->user_end = sample->waker.user_end = STACKWELL_END_ABSENT;
 		return sample->kernel_stack || end_is_cut(sample->kernel_end);
 	}
 	if (selection->user_only) {
-		sample->kernel_stack = 0;
-		sample->kernel_end = STACKWELL_END_ABSENT;
+		sample->kernel_stack = sample->waker.kernel_stack = 0;
+		sample->kernel_end = sample->waker.kernel_end = STACKWELL_END_ABSENT;
 		return sample->user_stack || end_is_cut(sample->user_end);
 	}
 	return true;

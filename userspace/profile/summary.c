@@ -105,7 +105,10 @@ void summary_describe(const struct summary *summary, const char *prefix, struct 
 		text_add_duration(text, summary->weight);
 	else
 		text_add_count(text, summary->weight);
-	text_add(text, summary->in_nanoseconds ? " in all" : " events in all");
+	if (summary->weight_field)
+		text_printf(text, " of %s in all", summary->weight_field);
+	else
+		text_add(text, summary->in_nanoseconds ? " in all" : " events in all");
 	if (summary->unselected) {
 		text_add(text, "; the filters left out ");
 		text_add_count(text, summary->unselected);

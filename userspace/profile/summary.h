@@ -10,6 +10,8 @@ struct summary {
 	enum show show;
 	const char *event; /* whose samples count as time on a CPU; clean */
 	bool in_nanoseconds; /* the unit of weights */
+	const char *weight_field; /* that the event's samples are weighed by, or NULL; clean */
+	bool has_wakers; /* the latest recording was made with them */
 	const char *command; /* of the first recording; clean, and may be empty */
 	u64 start_time; /* of the first recording */
 	u64 start_realtime;

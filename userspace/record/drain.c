@@ -4,10 +4,13 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "base/text.h"
+#include "events/fields.h"
 #include "record/haste.h"
 #include "record/stacks.h"
 #include "record/thread_names.h"
 #include "record/unwinder.h"
+#include "record/wait_writer.h"
 #include "record/waiting_sample.h"
 
 #define MAX_WAITING_BYTES (64U << 20)
@@ -15,8 +18,9 @@
 /* In frames. A sample counts as several. */
 #define WORK_PER_TURN 16384
 #define WORK_PER_SAMPLE 16
-#define RECORDED_FLAGS \
-	(STACKWELL_SAMPLE_GUEST | STACKWELL_SAMPLE_ACQUIRED | STACKWELL_SAMPLE_UNFINISHED)
+#define RECORDED_FLAGS                                                                      \
+	(STACKWELL_SAMPLE_GUEST | STACKWELL_SAMPLE_ACQUIRED | STACKWELL_SAMPLE_UNFINISHED | \
+	 STACKWELL_SAMPLE_INTERRUPT)
 
 /* What goes with the chain of a slot. */
 struct slot_state {
@@ -57,6 +61,8 @@ struct drain {
 	struct user_chain waited_runtime;
 	struct slot_state waited_slot;
 
+	struct wait_writer waits;
+	struct buffer fields;
 	struct thread_names thread_names;
 	struct stacks stacks;
 };
@@ -70,6 +76,7 @@ struct drain *drain_create(const struct sampler *sampler, struct catalog *catalo
 	drain->catalog = drain->stacks.catalog = drain->stacks.edges.catalog = catalog;
 	drain->sink = drain->stacks.sink = sink;
 	drain->summary = summary;
+	drain->waits = (struct wait_writer){ sink, summary, .flags = sampler->config.flags };
 	drain->unwinder = unwinder_create(sampler, catalog);
 	drain->rings = xcalloc(sampler->rings.count, sizeof(*drain->rings));
 	drain->waiting_end = &drain->waiting;
@@ -257,6 +264,27 @@ static const struct program_function *described_thread(const struct drain *drain
 	return runtimes_function(runtimes, chain->words.items[0]);
 }
 
+static void write_event(struct drain *drain, const struct ring_sample *from, struct sample *sample,
+			u32 depth)
+{
+	const struct stackwell_segment *data =
+		ring_find_segment(from, STACKWELL_SEGMENT_EVENT_DATA);
+
+	sample->detail = drain->sampler->event_of[sample->detail];
+	if (data && drain->sampler->events) {
+		const struct event *event = &drain->sampler->events[sample->detail];
+		struct cursor bytes =
+			cursor_over((const u8 *)(data + 1), MIN(data->address, data->size));
+
+		drain->fields.count = 0;
+		fields_print(event, bytes, &drain->fields);
+		sample->fields = drain->fields.count ? text_string(&drain->fields) : NULL;
+		sample->weight *= fields_weight(event, bytes);
+	}
+	writer_sample(drain->sink->writer, sample);
+	record_summary_add(drain->summary, sample, depth);
+}
+
 static const struct job_queue *take_sample(struct drain *drain, struct raw_sample *from,
 					   const struct user_part *part)
 {
@@ -271,35 +299,21 @@ static const struct job_queue *take_sample(struct drain *drain, struct raw_sampl
 		.flags = header->flags & RECORDED_FLAGS,
 		.kind = header->kind,
 	};
-	bool keeps_runnable_apart = drain->sampler->config.flags & STACKWELL_OFF_CPU;
 	u32 depth = 0;
 	const struct job_queue *awaited = take_user_part(drain, from, part, &sample, &depth);
 
 	drain->stacks.frames_done += WORK_PER_SAMPLE;
 	if (awaited)
 		return awaited;
-	if (header->kind == STACKWELL_KIND_EVENT)
-		sample.detail = drain->sampler->event_of[header->detail];
-	/* As for a kernel lock, the wait lasts until the thread runs. */
-	if (!keeps_runnable_apart)
-		sample.weight += header->runnable_ns;
 	depth += take_kernel_part(drain, &from->ring, &sample);
 	memcpy(thread.comm, header->comm, sizeof(header->comm));
 	thread_names_apply(&drain->thread_names, &thread,
 			   described_thread(drain, from, part->runtime));
-	sink_sample(drain->sink, &sample, &thread);
-	record_summary_add(drain->summary, &sample, depth);
-
-	if (header->runnable_ns && keeps_runnable_apart) {
-		sample.kind = STACKWELL_KIND_RUNNABLE;
-		sample.time += sample.weight;
-		sample.weight = header->runnable_ns;
-		sample.address = 0;
-		sample.lock_location = 0;
-		sample.detail = 0;
-		sink_sample(drain->sink, &sample, &thread);
-		record_summary_add(drain->summary, &sample, depth);
-	}
+	sample.thread = writer_thread(drain->sink->writer, &thread);
+	if (header->kind == STACKWELL_KIND_EVENT)
+		write_event(drain, &from->ring, &sample, depth);
+	else
+		wait_writer_add(&drain->waits, &from->ring, &sample, depth);
 	return NULL;
 }
 
@@ -425,8 +439,14 @@ bool drain_is_full(const struct drain *drain)
 	return drain->waiting_bytes >= MAX_WAITING_BYTES;
 }
 
+void drain_end_epoch(struct drain *drain)
+{
+	wait_writer_flush(&drain->waits);
+}
+
 void drain_begin(struct drain *drain)
 {
+	wait_writer_next_round(&drain->waits, drain->waiting);
 	for (size_t i = 0; i < drain->sampler->rings.count; i++)
 		drain->rings[i].head = ring_head(&drain->sampler->rings.items[i]);
 	drain->next_ring = 0;

@@ -28,4 +28,7 @@ bool drain_has_passed(const struct drain *drain, u64 mark);
 /* Whether so many samples wait that records are left in the rings. */
 bool drain_is_full(const struct drain *drain);
 
+/* Writes the waits whose wakers have not come. Call before an epoch or a recording ends. */
+void drain_end_epoch(struct drain *drain);
+
 #endif

@@ -25,6 +25,14 @@ __attribute__((format(printf, 3, 4))) static void add(struct preamble *preamble,
 	va_end(args);
 }
 
+/* @value may be NULL. */
+static void add_for_event(struct preamble *preamble, const char *key, size_t event,
+			  const char *value)
+{
+	if (value)
+		add(preamble, xasprintf("%s.%zu", key, event), "%s", value);
+}
+
 static void describe_target(struct preamble *preamble, const struct target *target)
 {
 	AUTO_FREE struct buffer command = { 0 }, options = { 0 };
@@ -58,7 +66,7 @@ static void describe_settings(struct preamble *preamble, const struct event_list
 			      const struct sampler *sampler)
 {
 	const struct stackwell_config *config = &sampler->config;
-	AUTO_FREE struct buffer rates = { 0 };
+	AUTO_FREE struct buffer rates = { 0 }, fields = { 0 };
 
 	for (size_t i = 0; i < events->list.count; i++) {
 		const struct event *event = &events->list.items[i];
@@ -68,7 +76,15 @@ static void describe_settings(struct preamble *preamble, const struct event_list
 		text_printf(&rates, "%s%s %llu", i ? ", " : "",
 			    event->spec.flags & STACKWELL_EVENT_FREQUENCY ? "-F" : "-c",
 			    event->spec.period);
+		for (size_t j = 0; j < event->fields.count; j++) {
+			if (event->fields.items[j].is_kept)
+				text_printf(&fields, " %s", event->fields.items[j].name);
+		}
+		add_for_event(preamble, "filter", i, event->filter);
+		add_for_event(preamble, "weight", i, event->weight);
 	}
+	add(preamble, "fields", "%s", text_string(&fields) + !!fields.count);
+	add(preamble, "wakers", "%s", config->flags & STACKWELL_WAKERS ? "yes" : "");
 	add(preamble, "sampling", "%s", text_string(&rates));
 	add(preamble, "call_graph", config->flags & STACKWELL_FRAME_POINTERS ? "fp" : "auto");
 	add(preamble, "max_stack", "%u", config->max_stack);

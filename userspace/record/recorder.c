@@ -78,6 +78,7 @@ static int begin_piece(void)
 static int end_piece(u64 end_time)
 {
 	record_summary_hide_progress(&recorder.summary);
+	drain_end_epoch(recorder.drain);
 	return sink_close(&recorder.sink, end_time) ?:
 		       record_file_close(recorder.file, recorder.options->quiet);
 }
@@ -233,7 +234,10 @@ static int flush(void)
 	if ((now >= recorder.switch_at || (limit && sink_bytes_written(sink) >= limit)) &&
 	    may_switch(now))
 		return end_piece(now) ?: begin_piece();
-	return writer_epoch_is_full(sink->writer, now) ? sink_next_epoch(sink, now) : 0;
+	if (!writer_epoch_is_full(sink->writer, now))
+		return 0;
+	drain_end_epoch(recorder.drain);
+	return sink_next_epoch(sink, now);
 }
 
 /* Left alone, the module would let go after a second, however far behind the recorder is. */

@@ -201,6 +201,7 @@ static void decode_samples(struct epoch *epoch, struct section *section, u32 nr_
 		.locations = epoch->location_numbers.count,
 		.nodes = epoch->node_numbers.count,
 		.threads = epoch->threads.count,
+		.text = &epoch->text,
 	};
 
 	vector_reserve(&epoch->samples, epoch->samples.count + section->rows);
@@ -211,6 +212,8 @@ static void decode_samples(struct epoch *epoch, struct section *section, u32 nr_
 		*sample = epoch->coder.last;
 		sample->user_stack = epoch->node_numbers.items[sample->user_stack];
 		sample->kernel_stack = epoch->node_numbers.items[sample->kernel_stack];
+		sample->waker.user_stack = epoch->node_numbers.items[sample->waker.user_stack];
+		sample->waker.kernel_stack = epoch->node_numbers.items[sample->waker.kernel_stack];
 		sample->lock_location = epoch->location_numbers.items[sample->lock_location];
 	}
 }

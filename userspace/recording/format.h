@@ -88,6 +88,8 @@ enum {
 	SAMPLE_CONTEXT,
 	SAMPLE_WEIGHT,
 	SAMPLE_LOCK,
+	SAMPLE_WAKER,
+	SAMPLE_FIELDS,
 	MAX_COLUMNS
 };
 
@@ -99,6 +101,9 @@ enum {
 #define CHANGED_KERNEL_STACK (1U << 4)
 #define CHANGED_WEIGHT (1U << 5)
 #define CHANGED_LOCK (1U << 6)
+/* These are not repeated from it. */
+#define HAS_WAKER (1U << 7)
+#define HAS_FIELDS (1U << 8)
 
 #define OBJECT_HAS_NAMES (1U << 0)
 #define OBJECT_IS_INTERPRETER (1U << 1)

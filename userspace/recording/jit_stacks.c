@@ -125,6 +125,8 @@ bool jit_stacks_apply(struct jit_stacks *stacks, struct epoch *epoch, struct jit
 
 		naming.time = sample->time;
 		sample->user_stack = resolve_stack(&naming, sample->user_stack);
+		naming.time += sample->weight;
+		sample->waker.user_stack = resolve_stack(&naming, sample->waker.user_stack);
 		if (stacks->location_copies.count + stacks->node_copies.count > LIMIT_JIT_COPIES)
 			return false;
 	}

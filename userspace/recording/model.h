@@ -7,6 +7,7 @@
 #define RECORDING_MODEL_H
 
 #include <linux/stackwell.h>
+#include <string.h>
 
 #include "base/types.h"
 
@@ -101,6 +102,31 @@ struct thread {
 	const char *name; /* that its runtime knows it by, or NULL */
 };
 
+/* A LOCK's detail: the flags of the contention_begin tracepoint. */
+#define CONTENTION_SPIN (1U << 0)
+#define CONTENTION_READ (1U << 1)
+#define CONTENTION_WRITE (1U << 2)
+#define CONTENTION_RT (1U << 3)
+#define CONTENTION_PERCPU (1U << 4)
+#define CONTENTION_MUTEX (1U << 5)
+
+enum waker_kind {
+	WAKER_NONE, /* none was asked for, or the wait has none */
+	WAKER_THREAD,
+	WAKER_INTERRUPT,
+	WAKER_UNSEEN,
+};
+
+/* What ended a wait. */
+struct waker {
+	u32 thread;
+	u32 kernel_stack;
+	u32 user_stack;
+	u8 kernel_end;
+	u8 user_end;
+	u8 kind;
+};
+
 /* The time comes first, for sort_by_address(). */
 struct sample {
 	u64 time; /* for a wait, its start */
@@ -112,11 +138,30 @@ struct sample {
 	u32 detail; /* as in struct stackwell_sample */
 	u32 kernel_stack; /* called from user_stack */
 	u32 user_stack;
-	u16 flags; /* STACKWELL_SAMPLE_GUEST, _ACQUIRED, _UNFINISHED */
+	u16 flags; /* STACKWELL_SAMPLE_GUEST, _ACQUIRED, _UNFINISHED, _THROTTLED */
 	u8 kind; /* enum stackwell_kind */
 	u8 kernel_end; /* enum stackwell_end */
 	u8 user_end;
+	struct waker waker;
+	const char *fields; /* NULL; or each "NAME=VALUE" with its NUL, and then an empty one */
 };
+
+static inline const char *next_field(const char *field)
+{
+	return field + strlen(field) + 1;
+}
+
+/* @wait, with the thread and the stacks of its waker in place of its own. */
+static inline struct sample sample_of_waker(struct sample wait)
+{
+	wait.thread = wait.waker.thread;
+	wait.kernel_stack = wait.waker.kernel_stack;
+	wait.user_stack = wait.waker.user_stack;
+	wait.kernel_end = wait.waker.kernel_end;
+	wait.user_end = wait.waker.user_end;
+	wait.waker = (struct waker){ 0 };
+	return wait;
+}
 
 /* From @first to @last, both included. */
 struct time_span {

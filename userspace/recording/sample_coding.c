@@ -25,13 +25,55 @@ static u32 get_stack(struct sample_coder *coder, struct cursor *column, u32 nr_n
 	return coder->newest_stack;
 }
 
+/* Its stacks leave @newest_stack alone, since earlier readers pass over this column. */
+static void put_waker(struct buffer *column, const struct waker *waker)
+{
+	const u32 numbers[] = { waker->kind,	   waker->thread,     waker->kernel_stack,
+				waker->user_stack, waker->kernel_end, waker->user_end };
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		put_varint(column, numbers[i]);
+}
+
+static struct waker get_waker(struct cursor *column, const struct sample_bounds *bounds)
+{
+	struct waker waker = { .kind = get_below(column, WAKER_UNSEEN + 1) };
+
+	waker.thread = get_below(column, bounds->threads);
+	waker.kernel_stack = get_below(column, bounds->nodes);
+	waker.user_stack = get_below(column, bounds->nodes);
+	waker.kernel_end = get_below(column, 1U << 8);
+	waker.user_end = get_below(column, 1U << 8);
+	return waker;
+}
+
+static void put_fields(struct buffer *column, const char *fields)
+{
+	const char *end = fields;
+
+	while (*end)
+		end = next_field(end);
+	put_blob(column, fields, end - fields);
+}
+
+/* The set adds the second NUL. */
+static const char *get_fields(struct cursor *column, struct intern_set *text)
+{
+	struct cursor fields = get_blob(column, LIMIT_STRING_BYTES);
+
+	if (fields.size && !fields.bytes[fields.size - 1])
+		return intern_text(text, fields.bytes, fields.size);
+	column->failed = true;
+	return NULL;
+}
+
 void sample_encode(struct sample_coder *coder, struct buffer columns[MAX_COLUMNS],
 		   const struct sample *sample)
 {
 	struct buffer *context = &columns[SAMPLE_CONTEXT];
 	const struct sample *last = &coder->last;
 	u64 interval = sample->time - last->time;
-	u8 changes = 0;
+	u32 changes = 0;
 
 	put_varint(&columns[SAMPLE_TIME], zigzag(interval - coder->interval));
 	put_varint(&columns[SAMPLE_USER_STACK], stack_code(coder, sample->user_stack));
@@ -68,6 +110,14 @@ void sample_encode(struct sample_coder *coder, struct buffer columns[MAX_COLUMNS
 		put_varint(&columns[SAMPLE_LOCK], sample->address);
 		put_varint(&columns[SAMPLE_LOCK], sample->lock_location);
 	}
+	if (sample->waker.kind) {
+		changes |= HAS_WAKER;
+		put_waker(&columns[SAMPLE_WAKER], &sample->waker);
+	}
+	if (sample->fields) {
+		changes |= HAS_FIELDS;
+		put_fields(&columns[SAMPLE_FIELDS], sample->fields);
+	}
 	put_varint(&columns[SAMPLE_CHANGES], changes);
 	coder->interval = interval;
 	coder->last = *sample;
@@ -88,7 +138,7 @@ void sample_decode(struct sample_coder *coder, struct cursor columns[MAX_COLUMNS
 	if (changes & CHANGED_CPU)
 		sample->cpu = get_u32(context);
 	if (changes & CHANGED_KIND) {
-		sample->kind = get_below(context, STACKWELL_KIND_COUNT);
+		sample->kind = get_below(context, STACKWELL_KIND_FUTEX + 1);
 		sample->flags = get_below(context, 1U << 16);
 		sample->detail = get_u32(context);
 	}
@@ -105,6 +155,10 @@ void sample_decode(struct sample_coder *coder, struct cursor columns[MAX_COLUMNS
 		sample->address = get_varint(&columns[SAMPLE_LOCK]);
 		sample->lock_location = get_below(&columns[SAMPLE_LOCK], bounds->locations);
 	}
+	sample->waker = changes & HAS_WAKER ? get_waker(&columns[SAMPLE_WAKER], bounds) :
+					      (struct waker){ 0 };
+	sample->fields =
+		changes & HAS_FIELDS ? get_fields(&columns[SAMPLE_FIELDS], bounds->text) : NULL;
 	if (sample->kind == STACKWELL_KIND_EVENT)
 		check_below(context, sample->detail, bounds->events);
 }

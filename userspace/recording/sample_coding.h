@@ -3,6 +3,7 @@
 #ifndef RECORDING_SAMPLE_CODING_H
 #define RECORDING_SAMPLE_CODING_H
 
+#include "base/intern.h"
 #include "recording/format.h"
 #include "recording/model.h"
 
@@ -19,6 +20,7 @@ struct sample_bounds {
 	u32 locations;
 	u32 nodes;
 	u32 threads;
+	struct intern_set *text; /* keeps their fields */
 };
 
 void sample_encode(struct sample_coder *coder, struct buffer columns[MAX_COLUMNS],

@@ -31,6 +31,7 @@ struct numbering {
 	u32 last_named;
 	VECTOR(u64) last_offsets; /* of each object */
 	struct sample_coder samples;
+	size_t field_bytes; /* which a reader may have to keep */
 };
 
 struct writer {
@@ -353,7 +354,11 @@ void writer_jit_name(struct writer *writer, u64 image, u64 start, u64 size, u64 
 
 void writer_sample(struct writer *writer, const struct sample *sample)
 {
-	sample_encode(&writer->epoch.samples, add_row(writer, SECTION_SAMPLES), sample);
+	struct buffer *columns = add_row(writer, SECTION_SAMPLES);
+	size_t before = columns[SAMPLE_FIELDS].count;
+
+	sample_encode(&writer->epoch.samples, columns, sample);
+	writer->epoch.field_bytes += columns[SAMPLE_FIELDS].count - before;
 }
 
 static void add_count(struct writer *writer, unsigned int counter, u64 count)
@@ -377,7 +382,7 @@ void writer_losses(struct writer *writer, const struct losses *losses)
 static size_t text_bytes(const struct numbering *epoch)
 {
 	return epoch->objects.total_bytes + epoch->functions.total_bytes +
-	       epoch->threads.total_bytes;
+	       epoch->threads.total_bytes + epoch->field_bytes;
 }
 
 static const char *passed_limit(const struct writer *writer)
@@ -416,7 +421,8 @@ bool writer_wants_flush(const struct writer *writer)
 {
 	const struct section_buffer *sections = writer->sections;
 	size_t bytes = sections[SECTION_NODES].columns[NODE_LOCATION].count +
-		       sections[SECTION_NAMES].columns[NAME_TEXT].count;
+		       sections[SECTION_NAMES].columns[NAME_TEXT].count +
+		       sections[SECTION_SAMPLES].columns[SAMPLE_FIELDS].count;
 
 	return sections[SECTION_SAMPLES].rows >= FLUSH_SAMPLES || bytes >= FLUSH_BYTES;
 }

@@ -6,6 +6,7 @@
 #include <wchar.h>
 
 #include "base/message.h"
+#include "profile/traits.h"
 
 /* One long C++ name must not push the next column of every row off the screen. */
 #define MAX_WIDTH 60
@@ -19,21 +20,25 @@ static const struct {
 	{ "tid", "Tid", GROUP_TID },	      { "cpu", "CPU", GROUP_CPU },
 	{ "thread", "Thread", GROUP_THREAD }, { "dso", "Shared Object", KEY_DSO },
 	{ "symbol", "Symbol", KEY_SYMBOL },   { "srcline", "Source:Line", KEY_SRCLINE },
-	{ "sym", NULL, KEY_SYMBOL },
+	{ "", NULL, GROUP_TRAITS },	      { "sym", NULL, KEY_SYMBOL },
 };
 
+/* All traits share one column. */
 static int add_key(struct columns *columns, const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(known_keys); i++) {
-		if (strcmp(name, known_keys[i].name) != 0)
+	if (is_trait(name))
+		text_printf(&columns->traits, "%s%s", columns->traits.count ? " " : "", name);
+	for (size_t i = 0; *name && i < ARRAY_SIZE(known_keys); i++) {
+		if (strcmp(is_trait(name) ? "" : name, known_keys[i].name) != 0)
 			continue;
 		if (!(columns->keys & known_keys[i].key))
 			columns->order[columns->count++] = known_keys[i].key;
 		columns->keys |= known_keys[i].key;
 		return 0;
 	}
-	return fail("--sort takes comm, thread, pid, tid, cpu, dso, symbol and srcline, not '%s'",
-		    name);
+	return fail(
+		"--sort takes comm, thread, pid, tid, cpu, dso, symbol, srcline, state, caller and field:NAME, not '%s'",
+		name);
 }
 
 int columns_parse(struct columns *columns, const char *text)
@@ -55,6 +60,12 @@ void columns_finish(struct columns *columns, const char *fallback, struct select
 	}
 	if (columns->keys & KEY_SRCLINE)
 		selection->resolver.lines = true;
+	if (columns->keys & GROUP_TRAITS) {
+		AUTO_FREE char *copy = xstrdup(text_string(&columns->traits));
+
+		for (char *rest = copy; rest;)
+			*vector_push(&selection->traits) = xstrdup(strsep(&rest, " "));
+	}
 }
 
 /* The columns of a terminal that clean text fills, whatever the locale. */
@@ -110,7 +121,10 @@ static size_t add_cell(const struct columns *columns, size_t index, const struct
 	unsigned int key = columns->order[index];
 	size_t start = text->count;
 
-	if (!row)
+	if (key == GROUP_TRAITS)
+		text_add_clean(text,
+			       row ? row->group->traits : (const char *)columns->traits.items);
+	else if (!row)
 		text_add(text, known_keys[__builtin_ctz(key)].heading);
 	else if (key == GROUP_COMM)
 		add_comm(row->group, columns->keys, text);
@@ -176,6 +190,8 @@ void add_graph_label(struct buffer *text, const struct view_frame *frame, unsign
 		text_printf(text, ", tid %u", frame->tid);
 	if (keys & GROUP_CPU)
 		text_printf(text, ", CPU %u", frame->cpu);
+	if (keys & GROUP_TRAITS)
+		text_printf(text, ", %s", frame->traits);
 }
 
 void add_share(struct buffer *text, int width, double share, bool has_colour)

@@ -20,6 +20,7 @@ struct columns {
 	unsigned int order[NR_KEYS];
 	size_t widths[NR_KEYS];
 	size_t count;
+	struct buffer traits; /* their keys, with a space between two */
 };
 
 /* What report, diff and top have in common. */

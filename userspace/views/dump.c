@@ -59,10 +59,15 @@ static void add_heading(struct dump *dump, const struct sample *sample)
 	if (thread->name)
 		add_full_name(dump, thread);
 	add_comm(dump->text, thread->comm);
-	text_printf(dump->text, " %7u/%-7u [%03u] %5llu.%06llu: %10llu %s: \n", thread->pid,
+	text_printf(dump->text, " %7u/%-7u [%03u] %5llu.%06llu: %10llu %s: ", thread->pid,
 		    thread->tid, sample->cpu, sample->time / NSEC_PER_SEC,
 		    sample->time % NSEC_PER_SEC / NSEC_PER_USEC, sample->weight,
 		    event_name(dump->stream, sample));
+	for (const char *field = sample->fields; field && *field; field = next_field(field)) {
+		text_add(dump->text, field == sample->fields ? "" : " ");
+		text_add_clean(dump->text, field);
+	}
+	text_add_char(dump->text, '\n');
 }
 
 /* Readers of this layout drop a frame whose file has a space, so that is escaped. */
@@ -125,23 +130,46 @@ static void fold_stack(struct dump *dump)
 	tree_free(&tree);
 }
 
-static void add_sample(struct dump *dump, const struct sample *sample, struct output *output)
+static void list_stack(struct dump *dump, const struct sample *sample)
 {
-	struct epoch_frames *epoch = &dump->stream->epoch;
-	u32 state = epoch_frames_state(epoch, sample, dump->stream->summary.show);
-
-	add_heading(dump, sample);
-	epoch_frames_list(epoch, sample, &dump->stack);
-	if (selection_folds(epoch->selection, false))
+	epoch_frames_list(&dump->stream->epoch, sample, &dump->stack);
+	if (selection_folds(dump->stream->epoch.selection, false))
 		fold_stack(dump);
-	if (!state && !dump->stack.count)
-		state = frames_add_marker(dump->frames, FRAME_STATE, "no stack");
-	if (state)
-		add_frame(dump, state);
+}
+
+static void add_stack(struct dump *dump, struct output *output)
+{
 	for (size_t i = 0; i < dump->stack.count; i++) {
 		add_frame(dump, dump->stack.items[i]);
 		output_if_full(output);
 	}
+}
+
+static void add_waker(struct dump *dump, const struct sample *wait, struct output *output)
+{
+	struct sample waker = sample_of_waker(*wait);
+	u32 frames[2];
+
+	list_stack(dump, &waker);
+	epoch_frames_waker(&dump->stream->epoch, &wait->waker, frames);
+	*vector_push(&dump->stack) = frames[1];
+	*vector_push(&dump->stack) = frames[0];
+	add_stack(dump, output);
+}
+
+static void add_sample(struct dump *dump, const struct sample *sample, struct output *output)
+{
+	u32 state = epoch_frames_state(&dump->stream->epoch, sample, dump->stream->summary.show);
+
+	add_heading(dump, sample);
+	if (sample->waker.kind)
+		add_waker(dump, sample, output);
+	list_stack(dump, sample);
+	if (!state && !dump->stack.count)
+		state = frames_add_marker(dump->frames, FRAME_STATE, "no stack");
+	if (state)
+		add_frame(dump, state);
+	add_stack(dump, output);
 	text_add_char(dump->text, '\n');
 }
 

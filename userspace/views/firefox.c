@@ -138,6 +138,12 @@ static void add_samples(struct firefox *firefox, const moment_list *samples)
 		add_milliseconds(text, moments[i].time - firefox->start);
 	for (size_t i = 0; summary->in_nanoseconds && next_cell(firefox, "threadCPUDelta", i); i++)
 		text_add_number(text, moments[i].is_wait ? 0 : moments[i].weight);
+	for (size_t i = 0; summary->weight_field && next_cell(firefox, "weight", i); i++)
+		text_add_number(text, moments[i].weight);
+	if (summary->weight_field) {
+		text_add(text, ",\"weightType\":\"samples\"}");
+		return;
+	}
 	if (summary->show == SHOW_CPU) {
 		text_add(text, ",\"weight\":null,\"weightType\":\"samples\"}");
 		return;
@@ -145,6 +151,21 @@ static void add_samples(struct firefox *firefox, const moment_list *samples)
 	for (size_t i = 0; next_cell(firefox, "weight", i); i++)
 		add_milliseconds(text, moments[i].weight);
 	text_add(text, ",\"weightType\":\"tracing-ms\"}");
+}
+
+/* The state is at the leaf, or just before the waker. */
+static const char *state_name(struct firefox *firefox, u32 leaf)
+{
+	const struct tree_node *tree = firefox->profile->tree.nodes.items;
+	const struct view_frame *frame;
+
+	for (u32 node = leaf; firefox->profile->stream.summary.has_wakers && node;
+	     node = tree[node].parent) {
+		if (!strcmp(node_frame(firefox, node)->name, "[" WOKEN_BY "]"))
+			leaf = tree[node].parent;
+	}
+	frame = node_frame(firefox, leaf);
+	return frame->kind == FRAME_STATE ? frame->name : "[waiting for a lock]";
 }
 
 /* Each wait is a marker too. Drops the other @samples. */
@@ -160,12 +181,8 @@ static void add_markers(struct firefox *firefox, moment_list *samples)
 	}
 	samples->count = count;
 	begin_table(firefox, "markers", count);
-	for (size_t i = 0; next_cell(firefox, "name", i); i++) {
-		const struct view_frame *leaf = node_frame(firefox, waits[i].node);
-
-		add_string_index(firefox,
-				 leaf->kind == FRAME_STATE ? leaf->name : "[waiting for a lock]");
-	}
+	for (size_t i = 0; next_cell(firefox, "name", i); i++)
+		add_string_index(firefox, state_name(firefox, waits[i].node));
 	for (size_t i = 0; next_cell(firefox, "startTime", i); i++)
 		add_milliseconds(text, waits[i].time - firefox->start);
 	for (size_t i = 0; next_cell(firefox, "endTime", i); i++)

@@ -52,7 +52,7 @@ void folded_write(struct profile *profile, struct output *output)
 		self = tree_self(tree, walk.node);
 		if (!self)
 			continue;
-		count = self->count;
+		count = profile->stream.summary.weight_field ? self->weight : self->count;
 		if (profile->stream.summary.show != SHOW_CPU) {
 			/* Rounding the running sum keeps the total exact. */
 			count = microseconds(elapsed + self->weight) - microseconds(elapsed);

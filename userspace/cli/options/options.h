@@ -13,7 +13,10 @@ extern struct sampling_options the_sampling;
 extern const struct cli_option target_table[];
 extern const struct cli_option sampling_table[];
 
+#define FILTER_HELP "only the hits of the -e before it that match, as in 'ret < 0'"
+
 int take_events(const char *text);
+int take_filter(const char *text);
 
 extern struct selection the_selection;
 extern const struct cli_option selection_table[];

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "events/fields.h"
 
 #define MAX_RING_SIZE (1ULL << 30)
 
@@ -78,6 +79,21 @@ int take_events(const char *text)
 	return event_list_parse(&the_sampling.events, text);
 }
 
+int take_filter(const char *text)
+{
+	return fields_filter(&the_sampling.events, text);
+}
+
+static int take_kept_fields(const char *text)
+{
+	return fields_keep(&the_sampling.events, text);
+}
+
+static int take_weight(const char *text)
+{
+	return fields_weigh(&the_sampling.events, text);
+}
+
 static int take_frequency(const char *text)
 {
 	if (strcmp(text, "max") != 0)
@@ -140,8 +156,16 @@ const struct cli_option sampling_table[] = {
 	{ .help = "\nSampling:" },
 	{ "event", 'e', "EVENT",
 	  "as perf spells it; see `stackwell list`. The default is cycles\n"
-	  "where there is a PMU, else cpu-clock",
+	  "where there is a PMU, else cpu-clock. Also kprobe:FUNC,\n"
+	  "kretprobe:FUNC, uprobe:FILE:FUNC, uretprobe:FILE:FUNC and\n"
+	  "usdt:FILE:PROVIDER:NAME",
 	  .take = take_events },
+	{ "filter", 0, "EXPRESSION", FILTER_HELP, .take = take_filter },
+	{ "keep-fields", 0, "NAME[,NAME]",
+	  "record these fields of the -e before it. A probe has arg1 to\n"
+	  "arg6 or retval, which may have a type: arg1:string, retval:s32",
+	  .take = take_kept_fields },
+	{ "weight", 0, "NAME", "weigh its samples by this field", .take = take_weight },
 	{ "freq", 'F', "HZ", "samples a second on each CPU, or max; the default is 999",
 	  .take = take_frequency },
 	{ "count", 'c', "PERIOD", "a sample for every PERIOD events",
@@ -157,6 +181,10 @@ const struct cli_option sampling_table[] = {
 	  .take = take_table_memory },
 	{ "off-cpu", 0, NULL, "also every time that a thread waits, and for how long",
 	  .bits = &the_sampling.flags, .value = STACKWELL_OFF_CPU },
+	{ "wakers", 0, NULL,
+	  "with each wait, the thread and stack that ended it; for a lock,\n"
+	  "its holder. --holders is the same",
+	  .alias = "holders", .bits = &the_sampling.flags, .value = STACKWELL_WAKERS },
 	{ "min-wait", 0, "TIME", "only waits this long: microseconds, or with ns, ms or s",
 	  .take = take_min_wait },
 	{ 0 },

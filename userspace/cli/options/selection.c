@@ -206,6 +206,8 @@ const struct cli_option selection_table[] = {
 	  .set = &the_selection.kernel_only },
 	{ "user-only", 0, NULL, "only the user part of each stack",
 	  .set = &the_selection.user_only },
+	{ "no-wakers", 0, NULL, "leave out the stacks beyond [woken by]",
+	  .set = &the_selection.no_wakers },
 	{ "frames", 0, "WHICH",
 	  "in Python, Java, ...: program hides the runtime's own, native the\n"
 	  "program's; all is the default only of dump, folded and pprof",

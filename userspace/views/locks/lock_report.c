@@ -45,6 +45,8 @@ static const char *cell_text(struct printer *printer, const struct lock_row *row
 	bool is_for_programs = printer->table->separator;
 	const char *unknown = is_for_programs ? "" : "-";
 
+	if (!row && column == LOCK_CALLER && printer->table->of_holders)
+		return "holder";
 	if (!row)
 		return is_for_programs ? titles_for_programs[column] : titles[column];
 	if (column == LOCK_TYPE || column == LOCK_CALLER)
@@ -178,6 +180,11 @@ static void add_header(struct printer *printer)
 		text_add_duration(line, table->idle_ns);
 		text_add(line, ") waited for an event and not for a lock; --idle shows them\n");
 	}
+	if (!table->rows.count)
+		text_add(
+			line,
+			"# Unseen:  locks that a runtime keeps to itself never reach the kernel, such as Go's mutexes\n"
+			"#          and channels, and those of virtual threads; for Go, use its own mutex profile\n");
 	text_add_char(line, '\n');
 }
 

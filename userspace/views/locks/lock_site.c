@@ -5,14 +5,6 @@
 #include <linux/futex.h>
 #include <string.h>
 
-/* The flags of the contention_begin tracepoint. */
-#define LOCK_SPIN (1U << 0)
-#define LOCK_READ (1U << 1)
-#define LOCK_WRITE (1U << 2)
-#define LOCK_RT (1U << 3)
-#define LOCK_PERCPU (1U << 4)
-#define LOCK_MUTEX (1U << 5)
-
 /* No lock is implemented by more frames than this. */
 #define MAX_LOCKING_FRAMES 32
 
@@ -80,20 +72,20 @@ static const struct futex_user futex_users[] = {
 
 static const char *kernel_lock_type(u32 flags)
 {
-	bool reads = flags & LOCK_READ;
+	bool reads = flags & CONTENTION_READ;
 
-	if (flags & LOCK_MUTEX)
+	if (flags & CONTENTION_MUTEX)
 		return "mutex";
-	if (flags & LOCK_PERCPU)
+	if (flags & CONTENTION_PERCPU)
 		return reads ? "pcpu-sem:R" : "pcpu-sem:W";
-	if (!(flags & (LOCK_READ | LOCK_WRITE))) {
-		if (flags & LOCK_RT)
+	if (!(flags & (CONTENTION_READ | CONTENTION_WRITE))) {
+		if (flags & CONTENTION_RT)
 			return "rt-mutex";
-		return flags & LOCK_SPIN ? "spinlock" : "semaphore";
+		return flags & CONTENTION_SPIN ? "spinlock" : "semaphore";
 	}
-	if (flags & LOCK_RT)
+	if (flags & CONTENTION_RT)
 		return reads ? "rwlock-rt:R" : "rwlock-rt:W";
-	if (flags & LOCK_SPIN)
+	if (flags & CONTENTION_SPIN)
 		return reads ? "rwlock:R" : "rwlock:W";
 	return reads ? "rwsem:R" : "rwsem:W";
 }
@@ -110,7 +102,7 @@ struct display_frame lock_function_at(struct epoch_frames *epoch, u32 number)
 	return frames[count - 1];
 }
 
-static const char *with_offset(struct epoch_frames *epoch, const struct display_frame *frame)
+const char *lock_name_with_offset(struct epoch_frames *epoch, const struct display_frame *frame)
 {
 	AUTO_FREE char *text = frame->offset && frame->is_named ?
 				       xasprintf("%s+%#llx", frame->function, frame->offset) :
@@ -191,7 +183,7 @@ struct lock_site lock_site_of(struct epoch_frames *epoch, const struct sample *s
 			continue;
 		if (is_futex && java_site_of(epoch, node, &site))
 			break;
-		site.caller = with_offset(epoch, &frame);
+		site.caller = lock_name_with_offset(epoch, &frame);
 	}
 	if (!site.caller && epoch_frames_cut(epoch, end))
 		site.caller = frames_get(epoch->table, epoch_frames_cut(epoch, end))->name;
@@ -215,5 +207,5 @@ const char *lock_symbol_of(struct epoch_frames *epoch, const struct sample *samp
 	if (!sample->lock_location)
 		return NULL;
 	symbol = lock_function_at(epoch, sample->lock_location);
-	return symbol.is_named ? with_offset(epoch, &symbol) : NULL;
+	return symbol.is_named ? lock_name_with_offset(epoch, &symbol) : NULL;
 }

@@ -13,6 +13,8 @@ struct loader {
 	struct profile *profile;
 	struct intern_set row_keys;
 	struct map stacks; /* from a row and a node to a place in the row's stacks */
+	struct intern_set locks;
+	VECTOR(struct lock_release) releases;
 
 	/* These hold for one epoch. */
 	struct map site_numbers;
@@ -35,15 +37,25 @@ static const struct lock_site *find_site(struct loader *loader, const struct sam
 }
 
 /* An address means something only in its recording, and a futex's only in its process. */
+static u32 lock_number(struct loader *loader, const struct sample *sample)
+{
+	const struct stream *stream = &loader->profile->stream;
+	u64 process = stream_thread(stream, sample->thread)->pid + 1ULL;
+	const u64 key[] = { stream->input, sample->address,
+			    sample->kind == STACKWELL_KIND_FUTEX ? process : 0 };
+
+	return intern(&loader->locks, key, sizeof(key));
+}
+
 static u32 row_number(struct loader *loader, const struct sample *sample,
 		      const struct lock_site *site, const struct thread *thread)
 {
 	u64 input = loader->profile->stream.input;
-	const u64 keys[][3] = {
+	bool is_by_lock = loader->table->grouping == LOCKS_BY_LOCK;
+	const u64 keys[][2] = {
 		[LOCKS_BY_CALLER] = { (uintptr_t)site->caller, (uintptr_t)site->type },
 		[LOCKS_BY_THREAD] = { input, thread->tid },
-		[LOCKS_BY_LOCK] = { input, sample->address,
-				    sample->kind == STACKWELL_KIND_FUTEX ? thread->pid + 1ULL : 0 },
+		[LOCKS_BY_LOCK] = { is_by_lock ? lock_number(loader, sample) : 0 },
 	};
 
 	return intern(&loader->row_keys, keys[loader->table->grouping], sizeof(keys[0]));
@@ -74,7 +86,9 @@ static struct lock_row *find_row(struct loader *loader, const struct sample *sam
 				 const struct lock_site *site)
 {
 	struct profile *profile = loader->profile;
-	const struct thread *thread = stream_thread(&profile->stream, sample->thread);
+	const struct thread *thread =
+		stream_thread(&profile->stream,
+			      loader->table->of_holders ? sample->waker.thread : sample->thread);
 	u32 number = row_number(loader, sample, site, thread);
 	struct lock_row *row;
 
@@ -107,6 +121,8 @@ static void add_wait(struct loader *loader, const struct sample *sample)
 {
 	const struct lock_site *site = find_site(loader, sample);
 	struct lock_table *table = loader->table;
+	struct lock_site holder = *site;
+	struct sample shown = *sample;
 	struct lock_row *row;
 	u32 node = 0;
 
@@ -116,18 +132,49 @@ static void add_wait(struct loader *loader, const struct sample *sample)
 		return;
 	}
 	table->nr_unfinished += !!(sample->flags & STACKWELL_SAMPLE_UNFINISHED);
-	row = find_row(loader, sample, site);
+	if (table->of_holders) {
+		holder.caller = lock_holder_of(&loader->profile->stream.epoch, sample);
+		shown = sample_of_waker(*sample);
+	}
+	shown.waker = (struct waker){ 0 };
+	row = find_row(loader, sample, &holder);
 	row->knows_acquired |= sample->kind == STACKWELL_KIND_LOCK;
 	row->numbers[LOCK_CONTENDED]++;
 	row->numbers[LOCK_ACQUIRED] += !!(sample->flags & STACKWELL_SAMPLE_ACQUIRED);
 	row->numbers[LOCK_TOTAL] += sample->weight;
 	row->numbers[LOCK_AVERAGE] = row->numbers[LOCK_TOTAL] / row->numbers[LOCK_CONTENDED];
 	if (table->with_stacks || table->waits.nr_longest)
-		node = profile_add(loader->profile, sample);
+		node = profile_add(loader->profile, &shown);
 	if (table->with_stacks)
 		add_stack(loader, row, node,
 			  (struct tally){ .count = 1, .weight = sample->weight });
-	waits_add(&table->waits, loader->profile, sample, node, row->first_seen);
+	waits_add(&table->waits, loader->profile, &shown, node, row->first_seen);
+	if (table->of_holders && sample->waker.kind == WAKER_THREAD && !site->is_idle)
+		*vector_push(&loader->releases) = (struct lock_release){
+			.start = sample->time,
+			.end = sample->time + sample->weight,
+			.lock = lock_number(loader, sample),
+			.row = row->first_seen,
+			.node = node,
+		};
+}
+
+/*
+ * Of those who queue behind a slow holder, it wakes one, and the others wake each other. So a
+ * release is given the waiting that went on while its thread held the lock, not the wait it ended.
+ */
+static void move_blame(struct loader *loader)
+{
+	lock_releases_blame(loader->releases.items, loader->releases.count);
+	for (size_t i = 0; i < loader->releases.count; i++) {
+		const struct lock_release *release = &loader->releases.items[i];
+		struct lock_row *row = &loader->table->rows.items[release->row - 1];
+		u64 change = release->blame - (release->end - release->start);
+
+		row->numbers[LOCK_TOTAL] += change;
+		if (loader->table->with_stacks)
+			add_stack(loader, row, release->node, (struct tally){ .weight = change });
+	}
 }
 
 static void measure_rows(struct lock_table *table)
@@ -217,6 +264,7 @@ int lock_table_load(struct lock_table *table, struct profile *profile)
 		for (size_t i = 0; i < stream->samples.count; i++)
 			add_wait(&loader, &stream->samples.items[i]);
 	}
+	move_blame(&loader);
 	if (table->with_stacks && selection_folds(stream->epoch.selection, true))
 		fold_stacks(&loader);
 	measure_rows(table);

@@ -26,6 +26,24 @@ bool lock_is_in_file(const struct epoch_frames *epoch, u32 location, const char 
 /* The symbol of a global lock, or NULL. */
 const char *lock_symbol_of(struct epoch_frames *epoch, const struct sample *sample);
 
+/* "symbol+0x1c", as the frame table's string. */
+const char *lock_name_with_offset(struct epoch_frames *epoch, const struct display_frame *frame);
+/* The function that released the lock to @wait, or a marker's name that says why there is none. */
+const char *lock_holder_of(struct epoch_frames *epoch, const struct sample *wait);
+
+/* A wait that a thread has ended. */
+struct lock_release {
+	u64 start;
+	u64 end;
+	u64 blame; /* the time that all threads waited for the lock since its previous release */
+	u32 lock;
+	u32 row;
+	u32 node;
+};
+
+/* Sets each one's blame, and changes their order. */
+void lock_releases_blame(struct lock_release *releases, size_t count);
+
 enum lock_grouping {
 	LOCKS_BY_CALLER,
 	LOCKS_BY_THREAD,
@@ -70,6 +88,7 @@ struct lock_row {
 struct lock_table {
 	enum lock_grouping grouping;
 	enum lock_column sort_key;
+	bool of_holders; /* callers, threads and stacks are those that released the locks */
 	bool with_idle;
 	bool with_stacks;
 	const char *separator; /* for programs; NULL for people */
