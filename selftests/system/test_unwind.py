@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Whole stacks without frame pointers. host/slow_coverage.py has the larger programs."""
+"""Whole stacks without frame pointers. host/slow_survey.py has the larger programs."""
 
 import os
 import re

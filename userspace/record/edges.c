@@ -160,10 +160,13 @@ static struct verdict recover(const struct site *caller, u64 target, const struc
 	};
 }
 
+/* The module cannot read the vDSO's code, and so steps from all of it as from a call. */
 static struct verdict judge(const struct site *caller, const struct site *callee, bool is_return)
 {
 	const struct guessed_step guess = { rule_at(callee, is_return), callee->address,
-					    function_start(callee, is_return), !is_return };
+					    function_start(callee, is_return),
+					    !is_return &&
+						    !(callee->file && callee->file->is_vdso) };
 	const struct verdict without_caller = { .has_gap = true, .drops_caller = true };
 	bool share_file = callee->file == caller->file;
 	struct judged_step step;

@@ -92,7 +92,7 @@ static enum doubt x86_doubt(const struct code_source *source, const struct guess
 	const struct stackwell_rule *rule = step->rule;
 	const struct isa *isa = source->isa;
 	u32 code = code_source_word((void *)source, step->pc);
-	s32 held = step->is_interrupted ? x86_words_outside_frame(code, isa->word) : 0;
+	s32 held = step->has_read_ahead ? x86_words_outside_frame(code, isa->word) : 0;
 
 	if (!gives_cfa(rule))
 		return !held && x86_lacks_frame(source, step->pc) ? DOUBT_SKIPS : DOUBT_NONE;
@@ -129,7 +129,7 @@ struct judged_step doubt_of_step(const struct code_source *source, const struct 
 
 	if (isa->link == NO_REGISTER)
 		return (struct judged_step){ .doubt = x86_doubt(source, step) };
-	if (step->is_interrupted)
+	if (step->has_read_ahead)
 		progress = look_ahead(isa, step->pc, 0, code_source_word, (void *)source);
 	if (gives_cfa(step->rule))
 		return (struct judged_step){ doubt_of_progress(isa, step->rule, progress),

@@ -16,7 +16,7 @@ struct guessed_step {
 	const struct stackwell_rule *rule; /* that a table has for it, or NULL */
 	u64 pc;
 	u64 function; /* where that begins, or 0 */
-	bool is_interrupted;
+	bool has_read_ahead; /* from an interrupted instruction */
 };
 
 struct judged_step {
