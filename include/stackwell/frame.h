@@ -28,6 +28,7 @@ struct unwinder {
 	struct memory memory;
 	struct stackwell_registers *registers; /* of the latest interrupted frame */
 	u64 stack_start; /* the stack pointer that the program began with */
+	u64 thread_pointer; /* or 0 */
 };
 
 HOT_INLINE struct frame frame_from_registers(const struct isa *isa,

@@ -8,6 +8,7 @@
 #define STACKWELL_STEP_H
 
 #include <stackwell/frame_pointer.h>
+#include <stackwell/other_stack.h>
 
 #define START_UP_BYTES 256 /* of the stack, at most */
 
@@ -22,9 +23,11 @@ HOT_INLINE int step_restore(const struct isa *isa, struct unwinder *unwinder,
 		if (rule->saved[which] == STACKWELL_SAVED_IN_REGISTER &&
 		    frame_register(isa, unwinder, frame, rule->where[which], value))
 			return WALK_GOES_ON;
-		if (rule->saved[which] != STACKWELL_SAVED_AT_FP || !(frame->flags & FRAME_KNOWS_FP))
+		if (rule->saved[which] == STACKWELL_SAVED_AT_FP && frame->flags & FRAME_KNOWS_FP)
+			base = frame->fp;
+		else if (rule->saved[which] != STACKWELL_SAVED_AT_OTHER ||
+			 !frame_register(isa, unwinder, frame, rule->other_register, &base))
 			return STACKWELL_END_UNKNOWN_REGISTER;
-		base = frame->fp;
 	}
 	if (unlikely(!memory_read(&unwinder->memory, base + rule->where[which], isa->word, value)))
 		return STACKWELL_END_UNREADABLE;
@@ -68,6 +71,11 @@ HOT_INLINE int step_unusual_cfa(const struct isa *isa, struct unwinder *unwinder
 			*cfa += isa->word;
 		return WALK_GOES_ON;
 	}
+	if (rule->kind == STACKWELL_RULE_KEPT_REGISTER)
+		return WALK_GOES_ON;
+	if (rule_may_change_stacks(rule))
+		return other_stack_cfa(isa, unwinder, rule, cfa) ? WALK_GOES_ON :
+								   STACKWELL_END_UNREADABLE;
 	if (rule->kind != STACKWELL_RULE_INDIRECT &&
 	    !frame_register(isa, unwinder, frame, rule->other_register, &other))
 		return STACKWELL_END_UNKNOWN_REGISTER;
@@ -103,6 +111,18 @@ HOT_INLINE bool step_base_from_record(const struct isa *isa, const struct frame 
 	       rule->where[STACKWELL_TRACKED_RA] == fp_at + isa->word && *base >= frame->sp;
 }
 
+HOT_INLINE bool step_base_from_callee(const struct unwinder *unwinder,
+				      const struct stackwell_rule *rule, u64 *base)
+{
+	unsigned int number = rule->cfa_register % STACKWELL_NR_REGISTERS;
+
+	if (rule->kind != STACKWELL_RULE_KEPT_REGISTER ||
+	    !(unwinder->registers->known >> number & 1))
+		return false;
+	*base = unwinder->registers->r[number];
+	return true;
+}
+
 HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, struct frame *frame,
 			     const struct stackwell_rule *rule)
 {
@@ -111,6 +131,7 @@ HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, s
 	u64 cfa;
 
 	if (unlikely(!frame_register(isa, unwinder, frame, rule->cfa_register, &cfa)) &&
+	    !step_base_from_callee(unwinder, rule, &cfa) &&
 	    (frame_knows_sp(isa, frame) || !step_base_from_record(isa, frame, rule, &cfa)))
 		return STACKWELL_END_UNKNOWN_REGISTER;
 	cfa += rule->cfa_offset;
@@ -119,7 +140,7 @@ HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, s
 		if (result != WALK_GOES_ON)
 			return result;
 	}
-	if (unlikely(!step_makes_progress(isa, frame, cfa)))
+	if (unlikely(!step_makes_progress(isa, frame, cfa)) && !rule_may_change_stacks(rule))
 		return STACKWELL_END_BAD_FRAME;
 	if (step_leaves_the_stack(isa, unwinder, cfa))
 		return STACKWELL_END_WHOLE;
@@ -149,6 +170,10 @@ HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, s
 	if (unlikely(!step_follow(isa, unwinder, frame, rule, STACKWELL_TRACKED_FP, &caller) ||
 		     !step_follow(isa, unwinder, frame, rule, STACKWELL_TRACKED_AUX, &caller)))
 		return STACKWELL_END_UNREADABLE;
+	if (unlikely(rule->kind == STACKWELL_RULE_RESUME)) {
+		caller.flags |= FRAME_INTERRUPTED;
+		unwinder->registers->known = 0;
+	}
 	*frame = caller;
 	return WALK_GOES_ON;
 }
@@ -213,6 +238,11 @@ HOT_INLINE int step(const struct isa *isa, struct unwinder *unwinder, struct fra
 	case STACKWELL_RULE_INDEXED:
 	case STACKWELL_RULE_PLT:
 	case STACKWELL_RULE_CLONE:
+	case STACKWELL_RULE_KEPT_REGISTER:
+	case STACKWELL_RULE_OTHER_STACK:
+	case STACKWELL_RULE_RESUME:
+	case STACKWELL_RULE_GO_SYSTEM_STACK:
+	case STACKWELL_RULE_GO_C_CALL:
 		return step_by_table(isa, unwinder, frame, rule);
 	case STACKWELL_RULE_SIGNAL:
 		return step_out_of_handler(isa, unwinder, frame, rule);

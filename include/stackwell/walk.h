@@ -285,7 +285,8 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, struct fram
 			walk->stuck_at = frame;
 			return end_for_code(code);
 		}
-		if (unlikely(code->rule.kind == STACKWELL_RULE_SIGNAL)) {
+		if (unlikely(code->rule.kind == STACKWELL_RULE_SIGNAL ||
+			     code->rule.kind == STACKWELL_RULE_RESUME)) {
 			if (walk_signal_repeats(walk, frame.sp, &kept_sp))
 				return STACKWELL_END_BAD_FRAME;
 			if (walk->nr_markers == walk->max_markers)
@@ -299,6 +300,8 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, struct fram
 			     STACKWELL_SAVED_IN_REGISTER) &&
 		    is_return)
 			walk->repeatable = false;
+		if (unlikely(code->rule.kind == STACKWELL_RULE_KEPT_REGISTER))
+			walk->repeatable = false; /* no cell holds that register */
 		result = step(isa, unwinder, &frame, &code->rule, code->null_is_root);
 		if (likely(result == WALK_GOES_ON))
 			continue;

@@ -87,6 +87,7 @@ static int walk_chain(struct walk_env *env, struct sample *sample, bool brief, u
 	walk->max_checked_cells = brief ? BRIEF_CELLS : U32_MAX;
 	walk->unwinder.registers = &env->registers;
 	walk->unwinder.stack_start = current->mm->start_stack;
+	walk->unwinder.thread_pointer = sw_arch_thread_pointer(current);
 	walk->runtime = &env->runtime;
 	if (unlikely(env->slot->nr_recipes != env->nr_recipes)) {
 		env->slot->nr_recipes = env->nr_recipes;

@@ -15,9 +15,14 @@ class NewestGo(GoTest):
     def test_stacks_go_on_through_systemstack(self):
         for flags in [], ["-buildmode=pie"]:
             with self.subTest(flags):
-                chains = self.chains(GO, *flags)
-                self.assert_exact(chains)
-                self.assertTrue(any("runtime.systemstack" in names for _, names in chains))
+                self.assert_exact(self.chains(GO, *flags))
+
+    def test_stacks_go_on_through_c_and_preemption(self):
+        for go in GO, "go":
+            for flags in [], ["-buildmode=pie"]:
+                with self.subTest(go=go, flags=flags):
+                    stacks = self.assert_exact_through_c(go, 10_000, *flags)
+                    self.assertIn("main.spin;signal;runtime.asyncPreempt", "\n".join(stacks))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ from unwind.support import SOURCES, TOOLS, TestInFolder, output, shadow
 
 M32 = ["-m32", "-idirafter", "/usr/include/x86_64-linux-gnu"]
 NO_EH_FRAME = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
-BAD_FRAME, UNSUPPORTED_RULE = "6", "9"  # of enum stackwell_end
 COMPILED = ["prologues", "lazy_binding", "large_frame", "never_returns"]
 
 
@@ -60,20 +59,16 @@ class Cases(TestInFolder):
     def test_frame_address_in_other_places(self):
         self.assert_exact(self.build(SOURCES / "assembly.S"), "assembly")
 
-    def test_no_frame_is_invented_during_a_long_jump(self):
-        for flags in [], M32:
+    def test_long_jumps(self):
+        for flags in [], M32, ["-D_FORTIFY_SOURCE=2", "-fno-omit-frame-pointer"]:
             with self.subTest(flags):
-                counts, text = shadow(self.build(*flags), "long_jump")
-                self.assertEqual(counts["differing"], 0, text)
-                self.assertLess(counts["shorter"], 15, text)
+                self.assert_exact(self.build(*flags), "long_jump")
 
-    def test_a_switch_of_coroutines_is_not_walked_with_half_of_each_stack(self):
-        """The shadow stack does not follow the switch, so only the chains' ends are judged."""
-        for flags in [], M32:
-            with self.subTest(flags):
-                _, text = shadow(self.build(*flags), "coroutine")
-                ends = set(re.findall(r"^(?:differs|shorter): (\S+)", text, re.MULTILINE))
-                self.assertEqual(ends, {"whole", UNSUPPORTED_RULE}, text)
+    def test_switches_of_coroutines(self):
+        self.assert_exact(self.build(), "coroutine")
+        # The byte before the root of 32-bit coroutines is the last instruction of makecontext().
+        counts, text = shadow(self.build(*M32), "coroutine")
+        self.assertEqual((counts["differing"], counts["shorter"]), (1, 0), text)
 
     def test_stubs_without_call_frame_information(self):
         for flags in [], M32, ["-fcf-protection", "-Wl,-z,force-ibt"]:
@@ -122,27 +117,21 @@ class Cases(TestInFolder):
         self.assert_exact(program)
 
     def test_musl(self):
-        """What is left is a comparison's wrapper, and the last instructions of a thread."""
+        """What is left is _Exit(), which shows nothing of its frame."""
         for flags in [], ["-static"], ["-static", "-s"]:
             with self.subTest(flags):
                 program = self.folder / "musl"
-                output("musl-gcc", "-O2", *flags, SOURCES / "musl.c", "-o", program)
-                counts, text = shadow(program)
+                output("musl-gcc", "-O2", "-fno-omit-frame-pointer", *flags, SOURCES / "musl.c",
+                       "-o", program)
+                counts, text = shadow(program, start="start")
                 self.assertEqual((counts["differing"], counts["signals"], counts["threads"]),
                                  (0, 2, 2), text)
-                self.assertLess(counts["shorter"], counts["steps"] / 100, text)
+                self.assertLessEqual(counts["shorter"], 3, text)
 
     def test_fibers_of_boost(self):
-        """The shadow stack does not follow a switch, so in the fiber only the root is judged."""
         program, library = self.folder / "fibers", "libboost_context.so.1.74.0"
         output("g++", "-O2", SOURCES / "fibers.cc", f"-l:{library}", "-Wl,-z,now", "-o", program)
-        counts, text = shadow(program, steps=3000)
-        self.assertGreater(counts["steps"] - counts["differing"] - counts["shorter"], 1000, text)
-        roots = re.findall(r"^differs: whole .*?([^/]+)\+\w+$", text, re.M)
-        self.assertEqual(roots, [library] * 3, text)
-        self.assertRegex(text, r"differs: whole \S*/fibers\+")
-        # Once it is on the other stack, a frame on the first may seem to lie the wrong way.
-        self.assertLessEqual(set(re.findall(r"^shorter: (\S+)", text, re.M)), {BAD_FRAME}, text)
+        self.assertGreater(self.assert_exact(program, steps=5000)["landings"], 100)
 
     def test_retpolines(self):
         """A thunk's call of itself is no frame, though the shadow stack takes it for one."""

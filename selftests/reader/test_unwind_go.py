@@ -9,8 +9,10 @@ from unwind.go import GoTest
 
 class Go(GoTest):
     def test_a_deep_goroutine_is_exact(self):
-        # Before Go 1.21 it keeps no record of where it came from.
-        self.assert_exact(self.chains("go"), "runtime.systemstack")
+        self.assert_exact(self.chains("go"))
+
+    def test_stacks_go_on_through_c_and_back(self):
+        self.assert_exact_through_c("go", 500)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from unwind.support import LIBRARIES, TOOLS, TestInFolder, counted, output
 
-RULE_NONE, RULE_OFFSET, RULE_UNSUPPORTED = 0, 1, 11
+RULE_NONE, RULE_OFFSET, RULE_SIGNAL, RULE_UNSUPPORTED = 0, 1, 6, 11
 SIMPLE_ROW = re.compile(r"^(\w+) (r\w+)\+(\d+) .*c-8 *$", re.M)
 REGISTERS = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15".split()
 
@@ -35,13 +35,19 @@ class Tables(TestInFolder):
             found = rows[bisect.bisect_right(starts, address) - 1]
             self.assertEqual(found[1:], (RULE_OFFSET, *rule), hex(address))
 
-    def test_common_libraries_lack_rules_only_where_they_switch_stacks(self):
+    def test_common_libraries_lack_no_rules(self):
         for name in "libc.so.6", "ld-linux-x86-64.so.2", "libcrypto.so.3", "libstdc++.so.6":
             rows = [row for row in rows_of(LIBRARIES / name) if row[1] != RULE_NONE]
             self.assertGreater(len(rows), 1000, name)
-            for address in (hex(row[0]) for row in rows if row[1] == RULE_UNSUPPORTED):
-                function = output("addr2line", "-fe", LIBRARIES / name, address).split()[0]
-                self.assertRegex(function, "longjmp|(set|swap)context", (name, address))
+            self.assertEqual([hex(row[0]) for row in rows if row[1] == RULE_UNSUPPORTED], [], name)
+
+    def test_the_return_from_a_signal_lasts_beyond_its_system_call(self):
+        """The thread is there while the kernel restores its registers."""
+        code = bytes.fromhex("48c7c00f0000000f05")
+        for library in LIBRARIES / "libc.so.6", Path("/usr/lib/x86_64-linux-musl/libc.so"):
+            after = library.read_bytes().index(code) + len(code)
+            rows = [row for row in rows_of(library) if row[0] <= after]
+            self.assertEqual(rows[-1][1], RULE_SIGNAL, library)
 
     def test_tracing_instructions_finds_what_the_compiler_says(self):
         for path in LIBRARIES / "libc.so.6", LIBRARIES / "libstdc++.so.6", Path("/bin/bash"):

@@ -46,6 +46,13 @@ static u16 rule_painted_at(const struct canvas *canvas, u32 offset)
 	return canvas->rule_at[word * 64 + 63 - __builtin_clzll(edges)];
 }
 
+struct stackwell_rule canvas_rule_at(const struct canvas *canvas, u64 address)
+{
+	if (address < canvas->start || address >= canvas->end)
+		return canvas->rules.items[NO_RULE];
+	return canvas->rules.items[rule_painted_at(canvas, canvas_offset_of(canvas, address))];
+}
+
 void canvas_clear(struct canvas *canvas, u32 from, u32 to)
 {
 	u64 cleared = ~0ULL << from % 64;

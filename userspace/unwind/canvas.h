@@ -22,6 +22,7 @@ struct canvas {
 	u64 start;
 	u64 end;
 	u32 offset;
+	struct code_bytes region; /* all of the section that they are in */
 
 	VECTOR(struct stackwell_rule) rules;
 	struct map rule_numbers; /* (hash, attempt) -> 1 + index in @rules */
@@ -65,6 +66,8 @@ static inline void canvas_stroke(struct canvas *canvas, u64 start, u64 end, u16 
 	canvas_set_edge(canvas, from, number);
 }
 
+/* Nothing is known of what is out of reach. */
+struct stackwell_rule canvas_rule_at(const struct canvas *canvas, u64 address);
 /* What is out of reach is left out. */
 void canvas_paint(struct canvas *canvas, u64 start, u64 end, const struct stackwell_rule *rule);
 

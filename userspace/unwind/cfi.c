@@ -4,6 +4,9 @@
 #include <dwarf.h>
 #include <string.h>
 
+#define MIN_SUSPECT_BASE 64
+#define MIN_SUSPECT_EXTENT (8 << 10)
+
 /* What is left to match of a DWARF expression. */
 struct expression {
 	const struct cfi_operation *op;
@@ -105,6 +108,17 @@ static bool match_plt(const struct isa *isa, struct expression rest, struct stac
 	return true;
 }
 
+/* A fiber of OCaml points to its parent, which begins with its stack pointer. */
+static bool take_second_load(struct expression *expression)
+{
+	struct expression rest = *expression;
+
+	if ((take(&rest, DW_OP_plus_uconst) && rest.op[-1].first) || !take(&rest, DW_OP_deref))
+		return false;
+	*expression = rest;
+	return true;
+}
+
 /* The stack pointer was stored in the frame, perhaps behind an array of words. */
 static bool match_indirect(struct expression rest, struct stackwell_rule *rule)
 {
@@ -118,7 +132,13 @@ static bool match_indirect(struct expression rest, struct stackwell_rule *rule)
 			return false;
 		rule->kind = STACKWELL_RULE_INDEXED;
 	}
-	if (!take(&rest, DW_OP_deref) || !take_sum(&rest, &addend) || addend != (s16)addend)
+	if (!take(&rest, DW_OP_deref))
+		return false;
+	if (rule->kind == STACKWELL_RULE_INDIRECT && take_second_load(&rest)) {
+		rule->kind = STACKWELL_RULE_OTHER_STACK;
+		rule->other_register = 2;
+	}
+	if (!take_sum(&rest, &addend) || addend != (s16)addend)
 		return false;
 	rule->addend = addend;
 	return true;
@@ -270,6 +290,16 @@ static bool switches_stacks(const struct cfi_program *program, const struct stac
 	return saved == STACKWELL_SAVED_AT_CFA || saved == STACKWELL_SAVED_IN_REGISTER;
 }
 
+/* OCaml calls that a signal frame, so that debuggers let its caller be anywhere. */
+static bool only_switches_stacks(const struct cfi_program *program)
+{
+	const struct cfi_place *places = program->row.places;
+
+	return places[COLUMN_SP].kind == PLACE_UNCHANGED &&
+	       places[COLUMN_RA].kind == PLACE_AT_CFA &&
+	       places[COLUMN_RA].number == -program->isa->word;
+}
+
 /* Returns false if no rule can say what the row does. @rule is all zeros. */
 static bool translate(const struct machine *machine, const struct cfi_program *program,
 		      struct stackwell_rule *rule)
@@ -283,13 +313,22 @@ static bool translate(const struct machine *machine, const struct cfi_program *p
 	}
 	if (!translate_cfa(program, rule))
 		return false;
-	if (program->row.is_signal_frame)
+	if (program->row.is_signal_frame && !only_switches_stacks(program))
 		return make_signal_rule(isa, rule);
 	if (!translate_return(program, rule) || switches_stacks(program, rule))
 		return false;
 	translate_tracked(program, COLUMN_FP, STACKWELL_TRACKED_FP, rule);
 	if (isa->aux != NO_REGISTER)
 		translate_tracked(program, COLUMN_AUX, STACKWELL_TRACKED_AUX, rule);
+	if (program->row.is_signal_frame &&
+	    (rule->kind != STACKWELL_RULE_OFFSET || rule->cfa_register != isa->sp))
+		rule_allow_other_stack(rule);
+	/* OCaml, which saves no registers, keeps its stack pointer there while C has its own. */
+	if (rule->cfa_register == isa->aux &&
+	    rule->saved[STACKWELL_TRACKED_AUX] == STACKWELL_SAVED_UNCHANGED) {
+		rule->saved[STACKWELL_TRACKED_AUX] = STACKWELL_SAVED_NOWHERE;
+		rule_allow_other_stack(rule);
+	}
 	bias = bias_of(machine, rule);
 	return !bias || remove_bias(rule, bias);
 }
@@ -311,8 +350,13 @@ learn_row(const struct cfi_program *program, const struct machine *machine, stru
 	struct stackwell_rule rule = { 0 };
 	bool is_supported = translate(machine, program, &rule);
 
-	known.is_impossible = is_supported && is_impossible(machine->isa, &rule);
-	if (!is_supported || known.is_impossible)
+	if (!is_supported)
+		known.suspicions = switches_stacks(program, &rule) ? SUSPECT_SWITCH : 0;
+	else if (is_impossible(machine->isa, &rule))
+		known.suspicions = SUSPECT_ROWS;
+	else if (rule.kind == STACKWELL_RULE_OFFSET && !isa_tracks(machine->isa, rule.cfa_register))
+		known.suspicions = SUSPECT_BASE;
+	if (!is_supported || known.suspicions == SUSPECT_ROWS)
 		rule = (struct stackwell_rule){ .kind = STACKWELL_RULE_UNSUPPORTED };
 	known.is_as_at_entry = !memcmp(&rule, &at_entry, sizeof(rule));
 	known.rule = canvas_number_rule(canvas, &rule);
@@ -335,20 +379,20 @@ void cfi_painter_init(struct cfi_painter *painter, const struct isa *isa,
 		painter->known[i].row.cfa_kind = NO_ROW;
 }
 
-bool cfi_paint(struct cfi_painter *painter, const struct machine *machine,
-	       const struct fde_range *function, u64 start, u64 end, struct canvas *canvas,
-	       u64 *budget)
+unsigned int cfi_paint(struct cfi_painter *painter, const struct machine *machine,
+		       const struct fde_range *function, u64 start, u64 end, struct canvas *canvas,
+		       u64 *budget)
 {
 	struct cfi_program *program = &painter->program;
 	u64 cost = (u64)program->section->cies.items[function->cie].instructions.size +
 		   function->instructions.size;
 	u64 address = MAX(start, canvas->start), last = MIN(end, canvas->end);
 	struct known_row *known = NULL;
-	bool suspect = false;
+	unsigned int suspicions = 0;
 
 	if (cost > *budget) {
 		canvas_paint_kind(canvas, address, last, STACKWELL_RULE_UNSUPPORTED);
-		return false;
+		return 0;
 	}
 	*budget -= cost;
 	cfi_program_begin(program, function);
@@ -362,12 +406,18 @@ bool cfi_paint(struct cfi_painter *painter, const struct machine *machine,
 		known = place_of_row(painter, &program->row);
 		if (memcmp(&known->row, &program->row, sizeof(known->row)) != 0)
 			*known = learn_row(program, machine, canvas);
-		suspect |= known->is_impossible;
+		if (known->suspicions &&
+		    (known->suspicions != SUSPECT_BASE || row_end - address >= MIN_SUSPECT_BASE))
+			suspicions |= known->suspicions;
 		canvas_set_edge(canvas, canvas_offset_of(canvas, address), known->rule);
 		address = row_end;
 	}
-	if (known && start >= canvas->start && program->start <= start && program->end >= end)
-		suspect |= known->is_as_at_entry;
+	if (known && program->start <= start && program->end >= end) {
+		if (known->is_as_at_entry)
+			suspicions |= start >= canvas->start ? SUSPECT_ROWS : 0;
+		else if (end - start >= MIN_SUSPECT_EXTENT)
+			suspicions |= SUSPECT_EXTENT;
+	}
 	canvas_paint_kind(canvas, address, last, STACKWELL_RULE_UNSUPPORTED);
-	return suspect;
+	return suspicions;
 }

@@ -12,7 +12,7 @@
 struct known_row {
 	struct cfi_row row; /* with a cfa_kind of NO_ROW in an unused one */
 	u16 rule; /* its number on the canvas */
-	bool is_impossible;
+	u8 suspicions;
 	bool is_as_at_entry;
 };
 
@@ -27,11 +27,10 @@ void cfi_painter_init(struct cfi_painter *painter, const struct isa *isa,
 /*
  * Runs @function, and paints its rows between @start and @end. The size of its
  * instructions is taken from *@budget, and without enough it is all unsupported.
- * Returns true if the entry is suspect: it has an impossible row, which is painted as unsupported,
- * or it says no more than that the return address is on top of the stack.
+ * Returns the SUSPECT_ bits that apply. An impossible row is painted as unsupported.
  */
-bool cfi_paint(struct cfi_painter *painter, const struct machine *machine,
-	       const struct fde_range *function, u64 start, u64 end, struct canvas *canvas,
-	       u64 *budget);
+unsigned int cfi_paint(struct cfi_painter *painter, const struct machine *machine,
+		       const struct fde_range *function, u64 start, u64 end, struct canvas *canvas,
+		       u64 *budget);
 
 #endif

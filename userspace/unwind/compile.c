@@ -8,7 +8,6 @@
 #include "elf/debug_file.h"
 #include "elf/fde_ranges.h"
 #include "elf/file.h"
-#include "elf/symbol_section.h"
 #include "unwind/cfi.h"
 #include "unwind/go.h"
 #include "unwind/idioms.h"
@@ -16,9 +15,11 @@
 
 /* How far before and after a table its code is looked at, for functions that cross its edges. */
 #define CODE_MARGIN (16ULL << 10)
+#define WIDEST_MARGIN (256ULL << 10)
+/* More than functions are padded with. */
+#define BLANK_BYTES 128
 /* For cfi_paint(), per table: about a second, which only a crafted file comes near. */
 #define CFI_BUDGET (256ULL << 20)
-#define MAX_TRACED_FUNCTION (512U << 10)
 
 /* An executable section, or a segment if the file has no sections. */
 struct region {
@@ -53,8 +54,6 @@ struct compiler {
 	struct go_table go; /* with a count of 0 in other programs */
 	struct v8_builtins builtins;
 	struct spans functions; /* in the last table */
-	struct spans long_functions;
-	bool has_found_long_functions;
 	bool has_found_sections;
 	bool may_have_idioms;
 };
@@ -196,7 +195,6 @@ void compiler_close(struct compiler *compiler)
 	vector_free(&compiler->regions);
 	vector_free(&compiler->builtins.list);
 	vector_free(&compiler->functions.list);
-	vector_free(&compiler->long_functions.list);
 	free(compiler->path);
 	free(compiler);
 }
@@ -265,59 +263,48 @@ static void find_sections(struct compiler *compiler)
 	add_sections(compiler, &compiler->debug);
 }
 
-static struct code_bytes code_of_region(const struct job *job)
-{
-	const struct region *region = job->region;
-
-	return (struct code_bytes){ region->address, region->address + region->size,
-				    job->compiler->file.bytes.bytes + region->offset };
-}
-
 /* They are megabytes in a row, so most files' symbols need not be looked at. */
 static void paint_builtins(struct job *job, const struct code_bytes *gap)
 {
 	struct compiler *compiler = job->compiler;
-	struct code_bytes whole = code_of_region(job);
 
 	if (compiler->machine == &machine_x86_64 && gap->end - gap->start >= CODE_MARGIN)
-		v8_builtins_paint(&compiler->builtins, compiler->file.elf, &whole, gap,
-				  job->canvas);
+		v8_builtins_paint(&compiler->builtins, compiler->file.elf, &job->canvas->region,
+				  gap, job->canvas);
 }
 
-static void find_long_functions(struct compiler *compiler)
+static bool is_blank(const struct canvas *canvas, u64 address)
 {
-	static const u32 types[] = { SHT_DYNSYM, SHT_SYMTAB };
-
-	compiler->has_found_long_functions = true;
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
-		struct symbol_section table = symbol_section_open(compiler->file.elf, types[i]);
-		GElf_Sym symbol;
-
-		for (int at = 1; at < table.count && symbol_section_get(&table, at, &symbol);
-		     at++) {
-			if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
-			    symbol.st_size > CODE_MARGIN && symbol.st_size <= MAX_TRACED_FUNCTION)
-				spans_add(&compiler->long_functions, symbol.st_value,
-					  symbol.st_size, 0);
-		}
+	for (u64 i = 0; i < BLANK_BYTES; i += BLANK_BYTES / 4) {
+		if (canvas_rule_at(canvas, address + i).kind != STACKWELL_RULE_NONE)
+			return false;
 	}
-	spans_flatten(&compiler->long_functions);
+	return true;
 }
 
-/* A function that reaches past the margin has to be followed from its symbol, to its end. */
-static void paint_long_function(struct job *job, u64 edge)
+static struct code_bytes code_near(const struct canvas *canvas, const struct code_bytes *code,
+				   u64 margin)
 {
-	struct compiler *compiler = job->compiler;
-	struct code_bytes whole = code_of_region(job), function;
-	const struct span *span;
+	return code_bytes_between(code, canvas->start - MIN(canvas->start, margin),
+				  canvas->end + margin);
+}
 
-	if (!compiler->has_found_long_functions)
-		find_long_functions(compiler);
-	span = spans_find(&compiler->long_functions, edge);
-	if (!span)
-		return;
-	function = code_bytes_between(&whole, span->start, span_end(span));
-	compiler->machine->correct_entry(compiler->machine->isa, &function, job->canvas);
+/* Where the table's edge stays blank, a function may reach past the margin, so that grows. */
+static void paint_gap(struct job *job, const struct code_bytes *gap)
+{
+	const struct machine *machine = job->compiler->machine;
+	struct canvas *canvas = job->canvas;
+
+	for (u64 margin = CODE_MARGIN;; margin *= 4) {
+		struct code_bytes near = code_near(canvas, gap, margin);
+
+		machine->paint_gap(machine->isa, &near, canvas);
+		paint_builtins(job, &near);
+		if (!machine->correct_entry || margin >= WIDEST_MARGIN ||
+		    !((near.start > gap->start && is_blank(canvas, canvas->start)) ||
+		      (near.end < gap->end && is_blank(canvas, canvas->end - BLANK_BYTES))))
+			return;
+	}
 }
 
 static void paint_undescribed(struct job *job, u64 start, u64 end)
@@ -326,18 +313,16 @@ static void paint_undescribed(struct job *job, u64 start, u64 end)
 	struct code_bytes gap = code_bytes_between(&job->code, start, end);
 	u64 entry = job->compiler->entry;
 
-	if (gap.end <= job->canvas->start || gap.start >= job->canvas->end)
+	if (gap.end <= job->canvas->start || gap.start >= job->canvas->end ||
+	    (machine->is_padding && machine->is_padding(&gap)))
 		return;
 	if (job->region->stubs && machine->paint_stubs)
 		machine->paint_stubs(machine->isa, &gap, gap.start == job->region->address,
 				     job->canvas);
 	else if (machine->paint_gap)
-		machine->paint_gap(machine->isa, &gap, job->canvas);
-	if (machine->correct_entry && gap.start + CODE_MARGIN <= job->canvas->start)
-		paint_long_function(job, gap.start);
-	if (machine->correct_entry && gap.end >= job->canvas->end + CODE_MARGIN)
-		paint_long_function(job, gap.end - 1);
-	paint_builtins(job, &gap);
+		paint_gap(job, &gap);
+	if (!job->compiler->may_have_idioms && !job->region->stubs)
+		idioms_paint(machine, &gap, job->canvas);
 	if (entry >= gap.start && entry < gap.end && machine->entry_size) {
 		gap = code_bytes_between(&gap, entry, gap.end);
 		canvas_paint_kind(job->canvas, entry, entry + machine->entry_size(machine, &gap),
@@ -350,15 +335,20 @@ static void paint_function(struct job *job, struct cfi_section *cfi,
 {
 	const struct machine *machine = job->compiler->machine;
 	struct code_bytes code = code_bytes_between(&job->code, start, end);
+	unsigned int suspicions;
 
 	if (end <= job->canvas->start || start >= job->canvas->end)
 		return;
 	spans_add(&job->compiler->functions, function->start, function->end - function->start, 0);
 	/* Hand-written code has empty entries (glibc's 32-bit memcpy) and wrong ones (strchr). */
-	if ((cfi_paint(&cfi->painter, machine, function, start, end, job->canvas, &job->budget) ||
-	     (machine->is_suspect && machine->is_suspect(&code))) &&
-	    machine->correct_entry)
-		machine->correct_entry(machine->isa, &code, job->canvas);
+	suspicions =
+		cfi_paint(&cfi->painter, machine, function, start, end, job->canvas, &job->budget);
+	if (machine->suspect_code)
+		suspicions |= machine->suspect_code(&code, job->canvas);
+	if (suspicions & SUSPECT_IDIOM)
+		idioms_paint(machine, &code, job->canvas);
+	else if (suspicions && machine->correct_entry)
+		machine->correct_entry(machine->isa, &code, suspicions, job->canvas);
 }
 
 /* Paints the functions that section @number describes, and leaves the code between to the next. */
@@ -418,7 +408,7 @@ static void paint_code(struct job *job, u64 start, u64 end)
 	     i < go->count && go_table_function(go, i, &function) && function.start < end &&
 	     function.start < function.end;
 	     i++) {
-		if (!function.frame_sizes)
+		if (!go_describes(&function))
 			continue;
 		paint_from(job, 0, start, function.start);
 		painted =
@@ -434,22 +424,27 @@ static void paint_region(struct job *job, u64 table_offset)
 	u64 shift = region->address - region->offset, region_end = region->offset + region->size;
 	u64 first = MAX(region->offset, table_offset);
 	u64 last = MIN(region_end, table_offset + TABLE_SPAN);
-	u64 from = first - MIN(first - region->offset, CODE_MARGIN);
-	u64 to = MIN(region_end, last + CODE_MARGIN);
+	struct code_bytes near;
 
 	job->canvas->start = first + shift;
 	job->canvas->end = last + shift;
 	job->canvas->offset = first - table_offset;
-	job->code = (struct code_bytes){ from + shift, to + shift,
-					 job->compiler->file.bytes.bytes + from };
-	paint_code(job, from + shift, to + shift);
+	job->canvas->region =
+		(struct code_bytes){ region->address, region->address + region->size,
+				     job->compiler->file.bytes.bytes + region->offset };
+	near = code_near(job->canvas, &job->canvas->region, CODE_MARGIN);
+	job->code = job->compiler->go.count ?
+			    near :
+			    code_near(job->canvas, &job->canvas->region, WIDEST_MARGIN);
+	paint_code(job, job->code.start, job->code.end);
 	/* A return address that is the region's first is looked up one byte before it. */
 	if (job->canvas->offset && job->canvas->start) {
 		job->canvas->offset--;
 		job->canvas->start--;
 	}
-	if (job->compiler->may_have_idioms || job->compiler->entry - job->code.start < to - from)
-		idioms_paint(job->compiler->machine, &job->code, job->canvas);
+	if (job->compiler->may_have_idioms ||
+	    job->compiler->entry - near.start < near.end - near.start)
+		idioms_paint(job->compiler->machine, &near, job->canvas);
 }
 
 struct table *compiler_table(struct compiler *compiler, u32 index)

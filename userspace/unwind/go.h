@@ -6,6 +6,8 @@
 #include "elf/go_table.h"
 #include "unwind/machine.h"
 
+/* Whether go_paint() has anything to say of it. */
+bool go_describes(const struct go_function *function);
 /* Returns where what it knows of @function ends. Takes from *@budget as cfi_paint() does. */
 u64 go_paint(struct go_table *go, const struct isa *isa, const struct go_function *function,
 	     struct canvas *canvas, u64 *budget);

@@ -48,6 +48,26 @@ bool code_begins_with(const struct code_bytes *code, const char *text)
 	return pattern_matches(&pattern, code->bytes, code->end - code->start);
 }
 
+u64 code_find(const struct code_bytes *code, const char *text)
+{
+	struct pattern pattern = parse_pattern(text);
+	size_t at = 0, size = code->end - code->start;
+
+	while (at < size && !pattern_matches(&pattern, code->bytes + at, size - at))
+		at++;
+	return code->start + at;
+}
+
+static void paint_match(const struct idiom *idiom, u64 address, struct canvas *canvas)
+{
+	u64 end = address + idiom->to;
+
+	/* While the kernel returns from a signal, the thread is after the last instruction. */
+	if (idiom->rule.kind == STACKWELL_RULE_SIGNAL)
+		end += canvas_rule_at(canvas, end).kind == STACKWELL_RULE_NONE;
+	canvas_paint(canvas, address + idiom->from, end, &idiom->rule);
+}
+
 /* The position in @pattern of the byte that is least often @seen. */
 static size_t rarest_byte(const struct pattern *pattern, const u32 *seen)
 {
@@ -80,8 +100,7 @@ static void paint_idiom(const struct idiom *idiom, const struct code_bytes *code
 			return;
 		at = found - near.bytes - rarest;
 		if (pattern_matches(&pattern, near.bytes + at, size - at))
-			canvas_paint(canvas, near.start + at + idiom->from,
-				     near.start + at + idiom->to, &idiom->rule);
+			paint_match(idiom, near.start + at, canvas);
 	}
 }
 

@@ -7,6 +7,8 @@
 
 /* @text is written as an idiom's bytes are. */
 bool code_begins_with(const struct code_bytes *code, const char *text);
+/* Returns the first address at which @code has those bytes, or its end. */
+u64 code_find(const struct code_bytes *code, const char *text);
 void idioms_paint(const struct machine *machine, const struct code_bytes *code,
 		  struct canvas *canvas);
 

@@ -7,7 +7,7 @@
 
 #include "unwind/canvas.h"
 
-/* A piece of a C library or vDSO whose call frame information is missing or wrong. */
+/* A well-known piece of code whose call frame information is missing or wrong. */
 struct idiom {
 	const char *bytes; /* in hexadecimal, with ?? for any but the first two */
 	int from; /* the rule holds between these offsets from the first byte */
@@ -20,6 +20,15 @@ struct idiom {
 		.kind = STACKWELL_RULE_SIGNAL, .cfa_offset = (offset) \
 	}
 
+/* Why a function's call frame information may not be the whole truth. */
+#define SUSPECT_ROWS (1U << 0) /* one is impossible, or they say no more than holds at any entry \
+				*/
+#define SUSPECT_SWITCH (1U << 1) /* they describe a jump to another context */
+#define SUSPECT_BASE (1U << 2) /* for long, the frame is in a register that walks do not follow */
+#define SUSPECT_EXTENT (1U << 3) /* one frame, with no prologue, is said to hold for kilobytes */
+#define SUSPECT_EPILOGUES (1U << 4) /* they leave out that the frame pointer is saved */
+#define SUSPECT_IDIOM (1U << 5) /* it is one that compilers describe wrongly */
+
 struct machine {
 	const struct isa *isa;
 	int cfa_bias; /* how far DWARF's CFA is above the caller's stack pointer */
@@ -31,14 +40,22 @@ struct machine {
 			  struct canvas *canvas);
 	/* Paints over a function whose entry is suspect, as far as its code can be followed. */
 	void (*correct_entry)(const struct isa *isa, const struct code_bytes *function,
-			      struct canvas *canvas);
-	bool (*is_suspect)(const struct code_bytes *function); /* whatever its entry says */
+			      unsigned int suspicions, struct canvas *canvas);
+	/* The suspicions that a function's first instructions raise, once its rows are painted. */
+	unsigned int (*suspect_code)(const struct code_bytes *function,
+				     const struct canvas *canvas);
+	bool (*is_padding)(const struct code_bytes *gap);
 	/* @header: the stubs begin with the first of their section. */
 	void (*paint_stubs)(const struct isa *isa, const struct code_bytes *stubs, bool header,
 			    struct canvas *canvas);
 	/* How long the start-up code at the file's entry point is; 0 if a function is there. */
 	u64 (*entry_size)(const struct machine *machine, const struct code_bytes *entry);
 };
+
+static inline bool isa_tracks(const struct isa *isa, u8 number)
+{
+	return number == isa->sp || number == isa->fp || number == isa->aux;
+}
 
 /* The rule at a function's first instruction. */
 static inline struct stackwell_rule rule_at_entry(const struct isa *isa)
@@ -51,6 +68,15 @@ static inline struct stackwell_rule rule_at_entry(const struct isa *isa)
 		rule.where[STACKWELL_TRACKED_RA] = -isa->word;
 	}
 	return rule;
+}
+
+/* Lets the caller that @rule finds be at any address. */
+static inline void rule_allow_other_stack(struct stackwell_rule *rule)
+{
+	if (rule->kind != STACKWELL_RULE_OFFSET && rule->kind != STACKWELL_RULE_INDIRECT)
+		return;
+	rule->other_register = rule->kind == STACKWELL_RULE_INDIRECT;
+	rule->kind = STACKWELL_RULE_OTHER_STACK;
 }
 
 extern const struct machine machine_x86_64, machine_i386, machine_arm64, machine_arm,

@@ -53,7 +53,9 @@ struct offline_chain offline_walk(struct offline_walker *walker, const struct of
 	u32 count = 0;
 	struct memo memo = { .checkpoints = &checkpoint };
 	struct walk walk = {
-		.unwinder = { .registers = &registers, .stack_start = stack->stack_start },
+		.unwinder = { .registers = &registers,
+			      .stack_start = stack->stack_start,
+			      .thread_pointer = stack->thread_pointer },
 		.memo = &memo,
 		.runtime = &walker->env.runtime,
 		.max_frames = stack->max_frames,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/idioms.h"
-#include "unwind/x86_decode.h"
-#include "unwind/x86_trace.h"
+#include "unwind/x86_gaps.h"
+#include "unwind/x86_suspects.h"
 
 #define STUB_ALIGNMENT 8
 #define DWARF_AX 0
@@ -17,12 +17,17 @@
 		.where = { -(word), 0, bx_where },                                               \
 	}
 #define CLONE_64 PUSHED_RULE(CLONE, DWARF_X86_64_SP, 8, 0, STACKWELL_SAVED_UNCHANGED, 0)
+#define PUSHED_64(pushed) \
+	PUSHED_RULE(OFFSET, DWARF_X86_64_SP, 8, pushed, STACKWELL_SAVED_UNCHANGED, 0)
 /* The first word pushed is ebx. */
 #define PUSHED_32(name, pushed) \
 	PUSHED_RULE(name, DWARF_I386_SP, 4, pushed, STACKWELL_SAVED_AT_CFA, -8)
 #define POPPED_32(name) PUSHED_RULE(name, DWARF_I386_SP, 4, 0, STACKWELL_SAVED_UNCHANGED, 0)
 
 #define MUSL_CLONE "0f 05 85 c0 75 ?? 31 ed 5f 41 ff d1"
+#define GO_CLONE "0f 05 48 83 f8 00 74 05 89 44 24 ?? c3 48 89 f4"
+/* A call over "pause; lfence" */
+#define RETPOLINE(distance) "e8 " distance " 00 00 00 f3 90 0f ae e8"
 #define I386_CLONE "cd 80 5f 5e 5b 85 c0 0f 8c ?? ?? ?? ?? 74 01 c3"
 #define I386_CLONE3 "cd 80 85 c0 74 09 5e 5b 0f 8c ?? ?? ?? ?? c3"
 
@@ -31,16 +36,31 @@ static const struct idiom x86_64_idioms[] = {
 	{ "0f 05 48 85 c0 7c ?? 74 01 c3", 0, 10, CLONE_64 },
 	{ "0f 05 48 85 c0 0f 8c ?? ?? ?? ?? 74 01 c3", 0, 14, CLONE_64 },
 	/* musl's, whose child calls its function at once */
-	{ MUSL_CLONE, -35, 22,
-	  PUSHED_RULE(OFFSET, DWARF_X86_64_SP, 8, 0, STACKWELL_SAVED_UNCHANGED, 0) },
+	{ MUSL_CLONE, -35, 22, PUSHED_64(0) },
 	{ MUSL_CLONE, 0, 6, CLONE_64 },
 	{ MUSL_CLONE, 6, 21, { .kind = STACKWELL_RULE_OUTERMOST } },
 	/* glibc's __start_context, which makecontext() has a function return to */
 	{ "48 89 dc 48 8b 3c 24 48 85 ff", -1, 26, { .kind = STACKWELL_RULE_COROUTINE } },
-	/* swapcontext, once it has the other stack */
-	{ "48 8b a2 a0 00 00 00 48 8b 9a 80", 7, 75, { .kind = STACKWELL_RULE_UNSUPPORTED } },
+	/* The end of setcontext(), which is described as another function */
+	{ "48 8b 92 88 00 00 00 31 c0 c3", 7, 10,
+	  PUSHED_RULE(RESUME, DWARF_X86_64_SP, 8, 0, STACKWELL_SAVED_UNCHANGED, 0) },
+	/* Boost.Context's "push rbp; jmp rbx" makes a fiber's function return to a call of _exit().
+	 */
+	{ "55 ff e3 48 31 ff e8", 0, 11, { .kind = STACKWELL_RULE_COROUTINE } },
+	{ "55 ff e3 f3 0f 1e fa 48 31 ff e8", 0, 15, { .kind = STACKWELL_RULE_COROUTINE } },
+	/* Retpolines change or drop the return address that they have pushed. Clang's are aligned.
+	 */
+	{ RETPOLINE("07"), 0, 5, PUSHED_64(0) },
+	{ RETPOLINE("07"), 5, 17, PUSHED_64(1) },
+	{ RETPOLINE("07") " eb f9 48 8d 64 24 08 c3", 17, 18, PUSHED_64(0) },
+	{ RETPOLINE("0b"), 0, 5, PUSHED_64(0) },
+	{ RETPOLINE("0b"), 5, 21, PUSHED_64(1) },
+	/* Go's clone, whose child has no caller */
+	{ GO_CLONE, 2, 8, CLONE_64 },
+	{ GO_CLONE, 13, 16, { .kind = STACKWELL_RULE_OUTERMOST } },
 	/* rt_sigreturn, as musl and Go call it */
 	{ "48 c7 c0 0f 00 00 00 0f 05", -1, 9, SIGNAL_RULE(40) },
+	{ "48 c7 c0 0f 00 00 00 0f 05 cd 03", 9, 11, SIGNAL_RULE(40) },
 	{ 0 },
 };
 
@@ -53,9 +73,7 @@ static const struct idiom i386_idioms[] = {
 	{ I386_CLONE3, 7, 8, PUSHED_32(CLONE, 1) },
 	{ I386_CLONE3, 8, 15, POPPED_32(CLONE) },
 	{ "8d 24 9c 83 3c 24 00 74", -1, 31, { .kind = STACKWELL_RULE_COROUTINE } },
-	/* swapcontext: around its system call, and once it has the other stack */
-	{ "53 8d 50 6c 8d 49 6c bb 02", 1, 25, PUSHED_32(OFFSET, 1) },
-	{ "8b 60 30 51 8b 78 24", 3, 26, { .kind = STACKWELL_RULE_UNSUPPORTED } },
+	{ "8b 48 3c 8b 40 40 c3", 6, 7, POPPED_32(RESUME) },
 	/* The function inside _start that tells it its own address */
 	{ "f4 8b 1c 24 c3", 1, 5, POPPED_32(OFFSET) },
 	/* rt_sigreturn and sigreturn, in a static program */
@@ -65,10 +83,18 @@ static const struct idiom i386_idioms[] = {
 	{ 0 },
 };
 
-static struct x86_instruction decode_at(const struct isa *isa, const struct code_bytes *code,
-					u64 address)
+/* Most gaps have only the bytes that nops are made of, and no function is made of those. */
+static bool is_padding(const struct code_bytes *gap)
 {
-	return x86_decode(code->bytes + (address - code->start), code->end - address, isa->word);
+	static const bool in_nops[256] = {
+		[0x00] = 1, [0x0f] = 1, [0x1f] = 1, [0x2e] = 1, [0x40] = 1, [0x44] = 1,
+		[0x66] = 1, [0x80] = 1, [0x84] = 1, [0x90] = 1, [0xcc] = 1
+	};
+	u64 size = gap->end - gap->start, offset = 0;
+
+	while (offset < size && in_nops[gap->bytes[offset]])
+		offset++;
+	return offset == size;
 }
 
 /* Stubs only push and jump. Each pushes its number, if at all, before it goes to the header. */
@@ -79,10 +105,10 @@ static void paint_stubs(const struct isa *isa, const struct code_bytes *stubs, b
 	u64 address = (stubs->start + STUB_ALIGNMENT - 1) / STUB_ALIGNMENT * STUB_ALIGNMENT;
 
 	if (header && stubs->end - stubs->start > 1 && stubs->bytes[0] == 0xff &&
-	    decode_at(isa, stubs, stubs->start).action == X86_PUSH)
+	    x86_decode_in(isa, stubs, stubs->start).action == X86_PUSH)
 		rule.cfa_offset += isa->word;
 	while (address < stubs->end) {
-		struct x86_instruction instruction = decode_at(isa, stubs, address);
+		struct x86_instruction instruction = x86_decode_in(isa, stubs, address);
 
 		canvas_paint(canvas, address, address + instruction.length, &rule);
 		address += instruction.length;
@@ -114,7 +140,7 @@ static u64 entry_size(const struct machine *machine, const struct code_bytes *en
 	if (!begins_like_start_up(entry))
 		return 0;
 	while (address < entry->end) {
-		struct x86_instruction instruction = decode_at(machine->isa, entry, address);
+		struct x86_instruction instruction = x86_decode_in(machine->isa, entry, address);
 
 		address += instruction.length;
 		if (instruction.action == X86_CALL)
@@ -131,9 +157,10 @@ static u64 entry_size(const struct machine *machine, const struct code_bytes *en
 const struct machine machine_x86_64 = {
 	.isa = &isa_x86_64,
 	.idioms = x86_64_idioms,
-	.paint_gap = x86_trace_paint,
-	.correct_entry = x86_trace_correct_entry,
-	.is_suspect = x86_is_retpoline,
+	.paint_gap = x86_gap_paint,
+	.correct_entry = x86_suspect_correct,
+	.is_padding = is_padding,
+	.suspect_code = x86_suspect_code,
 	.paint_stubs = paint_stubs,
 	.entry_size = entry_size,
 };
@@ -141,8 +168,9 @@ const struct machine machine_x86_64 = {
 const struct machine machine_i386 = {
 	.isa = &isa_i386,
 	.idioms = i386_idioms,
-	.paint_gap = x86_trace_paint,
-	.correct_entry = x86_trace_correct_entry,
+	.paint_gap = x86_gap_paint,
+	.correct_entry = x86_suspect_correct,
+	.is_padding = is_padding,
 	.paint_stubs = paint_stubs,
 	.entry_size = entry_size,
 };

@@ -294,6 +294,10 @@ static u8 classify_group_ff(const struct parts *parts, struct x86_instruction *i
 				       X86_JUMP_INDIRECT, X86_INVALID, X86_PUSH, X86_INVALID };
 
 	instruction->reg = parts->rm;
+	if (actions[parts->reg & 7] == X86_JUMP_INDIRECT) {
+		instruction->base = parts->base;
+		instruction->value = parts->displacement;
+	}
 	return actions[parts->reg & 7];
 }
 
@@ -358,9 +362,9 @@ static u8 classify_two_bytes(u8 opcode)
 
 struct x86_instruction x86_decode(const u8 *bytes, size_t size, unsigned int word)
 {
-	struct x86_instruction instruction = { .length = 1,
-					       .action = X86_INVALID,
-					       .reg = X86_NO_REGISTER };
+	struct x86_instruction instruction = {
+		.length = 1, .action = X86_INVALID, .reg = X86_NO_REGISTER, .base = X86_NO_REGISTER
+	};
 	struct parts parts = {
 		.cursor = { .bytes = bytes, .size = MIN(size, MAX_LENGTH) },
 		.word = word,

@@ -27,7 +27,7 @@ enum x86_action {
 	X86_CALL,
 	X86_BRANCH, /* by value from the next instruction, or not at all */
 	X86_JUMP, /* by value */
-	X86_JUMP_INDIRECT,
+	X86_JUMP_INDIRECT, /* to @reg, or to *(base + value), if either is a register */
 	X86_RETURN,
 	X86_TRAP,
 };

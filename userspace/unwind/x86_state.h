@@ -3,13 +3,22 @@
 #ifndef UNWIND_X86_STATE_H
 #define UNWIND_X86_STATE_H
 
-#include "unwind/machine.h"
-#include "unwind/x86_decode.h"
+#include "unwind/x86_code.h"
 
 enum {
 	SLOT_BP,
 	SLOT_BX,
 	NR_SLOTS
+};
+
+/* What a slot holds if not a distance. */
+#define SLOT_UNCHANGED 0
+#define SLOT_LOST (-1)
+
+/* Code that aligns its stack may keep a pointer to its frame in it, @at bytes above a register. */
+struct x86_kept {
+	s32 distance; /* below the CFA, or 0 */
+	s32 at;
 };
 
 /* At a function's first instruction, all is 0 but the depth. */
@@ -23,11 +32,12 @@ struct x86_state {
 			s32 frame;
 		};
 	};
-	/* Code that aligns its stack may keep such a pointer in it, at sp + @kept_at. */
-	s32 kept;
-	s32 kept_at;
+	struct x86_kept by_sp;
+	struct x86_kept by_bp;
 	s32 slot[NR_SLOTS]; /* how far below the CFA the caller's register is */
-	u32 changed; /* a bit for each of those that may have another value now */
+	u8 changed; /* a bit for each of those that may have another value now */
+	u8 was_deeper; /* than at its entry, on every path to here */
+	u16 is_elsewhere; /* sp has been set to something that may be another stack */
 	/* Whether every path to here has a call that may well not return, and one with no frame. */
 	u16 doubtful;
 	u16 proves_nothing;
@@ -36,12 +46,10 @@ struct x86_state {
 bool x86_state_finds_frame(const struct x86_state *state);
 /* Whether some way to find the frame holds in both. */
 bool x86_states_agree(const struct x86_state *state, const struct x86_state *other);
-/* For an instruction that goes on to the next. */
+/* For an instruction that goes on to the next. Set what a call has written. */
 void x86_state_apply(struct x86_state *state, const struct x86_instruction *instruction, int word);
 /* Leaves in @state what holds in @other too. Returns whether that changed it. */
 bool x86_state_merge(struct x86_state *state, const struct x86_state *other);
-/* Whether it has saved its caller's registers, and has gone on to a stack that it was given. */
-bool x86_state_has_switched_stacks(const struct x86_state *state);
 /* Whether the frame pointer points to a frame record. */
 bool x86_state_is_in_frame(const struct x86_state *state, int word);
 struct stackwell_rule x86_state_rule(const struct x86_state *state, const struct isa *isa);

@@ -254,6 +254,17 @@ enum stackwell_rule_kind {
 	STACKWELL_RULE_COROUTINE, /* outermost, and "returned to" at its first instruction */
 	STACKWELL_RULE_UNSUPPORTED,
 	STACKWELL_RULE_STACK_SWITCH, /* as FRAME_POINTER, but the frame may be on another stack */
+	/* As OFFSET, at the call of a function that, with its callees, never writes cfa_register.
+	 */
+	STACKWELL_RULE_KEPT_REGISTER,
+	/* With the following, the caller may be on another stack. */
+	STACKWELL_RULE_OTHER_STACK, /* as INDIRECT, but with other_register loads: 0, 1 or 2 */
+	/* As OFFSET, or with an addend the word there. The caller goes on as after a signal. */
+	STACKWELL_RULE_RESUME,
+	/* CFA = g->m->curg->sched.sp + a word. g is at cfa_offset in TLS, curg at addend in m. */
+	STACKWELL_RULE_GO_SYSTEM_STACK,
+	/* CFA = g->stack.hi - depth + addend. At cfa_register + cfa_offset are depth and g. */
+	STACKWELL_RULE_GO_C_CALL,
 	STACKWELL_RULE_COUNT
 };
 
@@ -271,6 +282,7 @@ enum stackwell_saved {
 	STACKWELL_SAVED_AT_FP, /* in memory at the frame pointer + where */
 	STACKWELL_SAVED_IN_REGISTER, /* number where */
 	STACKWELL_SAVED_NOWHERE,
+	STACKWELL_SAVED_AT_OTHER, /* in memory at other_register + where */
 	STACKWELL_SAVED_COUNT
 };
 

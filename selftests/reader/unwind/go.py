@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Chains of a stripped Go program at random instructions, named with its unstripped copy."""
+"""Chains of Go programs at random instructions."""
 
-import bisect
 import os
-import re
+import shutil
 
-from unwind.support import SOURCES, TOOLS, TestInFolder, output
+from unwind.support import SOURCES, TOOLS, TestInFolder, named_chains, output
 
 DEPTH = 500
 GOROUTINE = ["main.work", *["main.descend"] * DEPTH, "main.main", "runtime.main", "runtime.goexit"]
 SCHEDULER_ROOTS = ("runtime.mcall", "runtime.morestack")
+INTO_C = (r"^runtime.goexit;main.main.\w+;main.throughC;main._Cfunc_c_calls_back;runtime.cgocall;"
+          r"(runtime.asmcgocall\w*;)+(_cgo_\w+;)?c_calls_back;")
+CALLBACK = r"callback;crosscall2;runtime.cgocallback;(runtime.cgocallbackg1?;)+.*"
 
 
 class GoTest(TestInFolder):
@@ -19,26 +21,31 @@ class GoTest(TestInFolder):
         output(go, "build", *flags, "-o", program, SOURCES / "cases.go",
                env=os.environ | {"CGO_ENABLED": "0"})
         output("strip", "-o", stripped, program)
-        offset, address = re.search(r"LOAD +(\w+) (\w+) .* R E",
-                                    output("readelf", "-lW", program)).groups()
-        symbols = [(int(start, 16) - int(address, 16) + int(offset, 16), name.removesuffix(".abi0"))
-                   for start, name in re.findall(r"(\w+) [tT] (.*)", output("nm", "-n", program))]
-
-        def name(frame):
-            path, _, place = frame.partition("+")
-            if path != str(stripped):
-                return path
-            return symbols[bisect.bisect_right(symbols, (int(place, 16) + 1,)) - 1][1]
-
         # A collector that never rests spends time on the system's stack.
         text = output(TOOLS / "chains", stripped, env=os.environ | {"GOGC": "1"})
-        lines = (line.split() for line in text.splitlines())
-        return [(end == "whole", [name(frame) for frame in frames]) for end, *frames in lines]
+        return named_chains(text, stripped, program)
 
-    def assert_exact(self, chains, *may_break_at):
+    def assert_exact(self, chains):
         self.assertTrue(any(len(names) > len(GOROUTINE) for _, names in chains))
+        self.assertTrue(any("runtime.systemstack" in names for _, names in chains))
         for whole, names in chains:
-            if not whole:
-                self.assertIn(names[-1], ("gogo", "runtime.asyncPreempt", *may_break_at), names)
-            elif names[-1] not in SCHEDULER_ROOTS:
+            self.assertTrue(whole, names)
+            if names[-1] not in SCHEDULER_ROOTS and names[0] != "gogo":
                 self.assertEqual(names[-len(GOROUTINE):], GOROUTINE, names[:8])
+
+    def assert_exact_through_c(self, go, instants, *flags):
+        program = self.folder / "cgo"
+        for source in "cgo.go", "cgo_callee.c":
+            shutil.copy(SOURCES / source, self.folder)
+        (self.folder / "go.mod").write_text("module cgo\ngo 1.19\n")
+        output(go, "build", *flags, "-o", program, cwd=self.folder,
+               env=os.environ | {"CGO_ENABLED": "1", "CC": "gcc"})
+        chains = named_chains(output(TOOLS / "instants", str(instants), program), program)
+        stacks = [";".join(reversed(names)) for whole, names in chains if whole]
+        self.assertGreater(len(stacks), instants * 0.995, [c for c in chains if not c[0]])
+        for leaf, callers in ("c_work", ""), ("main.spin", CALLBACK):
+            found = [stack for stack in stacks if leaf in stack]
+            self.assertTrue(found, leaf)
+            for stack in found:
+                self.assertRegex(stack, INTO_C + callers + leaf)
+        return stacks

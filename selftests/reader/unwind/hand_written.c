@@ -4,6 +4,12 @@
 void by_table(long which, void (*callee)(void));
 void frame_in_rbx(void (*callee)(void));
 void frame_in_the_stack(void (*callee)(void));
+void frame_behind_rbp(void (*callee)(void));
+void frame_in_r10(void);
+void by_table_without_frame(void);
+void after_constants(void);
+void described_in_rdx(void);
+void interpreter(void (*callee)(void));
 void very_long(void (*callee)(void));
 
 static void leaf(void)
@@ -18,6 +24,12 @@ int main(void)
 		by_table(which, leaf);
 	frame_in_rbx(leaf);
 	frame_in_the_stack(leaf);
+	frame_behind_rbp(leaf);
+	frame_in_r10();
+	by_table_without_frame();
+	after_constants();
+	described_in_rdx();
+	interpreter(leaf);
 	very_long(leaf);
 	return 0;
 }

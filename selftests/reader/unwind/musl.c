@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Goes through much of a C library, in two threads and their signal handlers. */
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,9 +46,12 @@ static void *work(void *result)
 int main(void)
 {
 	pthread_t thread;
+	jmp_buf target;
 
 	signal(SIGUSR1, add_one);
 	raise(SIGWINCH);
+	if (!setjmp(target))
+		longjmp(target, 1);
 	work(NULL);
 	return pthread_create(&thread, NULL, work, NULL) || pthread_join(thread, NULL);
 }

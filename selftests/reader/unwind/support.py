@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Runs the tools that look at the unwinder."""
 
+import bisect
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -29,6 +31,27 @@ def counted(tool, *arguments, **options):
 
 def shadow(*command, start="signal", steps=10**6):
     return counted("shadow", start, str(steps), *command, stderr=subprocess.DEVNULL)
+
+
+def named_chains(text, program, symbols=None):
+    """For each chain that a tool has printed: whether it is whole, and its names from the leaf.
+
+    Frames in other files than the program go by their paths.
+    """
+    symbols = symbols or program
+    offset, address = re.search(r"LOAD +(\w+) (\w+) .* R E",
+                                output("readelf", "-lW", symbols)).groups()
+    functions = [(int(start, 16) - int(address, 16) + int(offset, 16), name.removesuffix(".abi0"))
+                 for start, name in re.findall(r"(\w+) [tT] (.*)", output("nm", "-n", symbols))]
+
+    def name(frame):
+        path, _, place = frame.partition("+")
+        if path != str(program):
+            return path
+        return functions[bisect.bisect_right(functions, (int(place, 16) + 1,)) - 1][1]
+
+    lines = (line.split() for line in text.splitlines())
+    return [(end == "whole", [name(frame) for frame in frames]) for end, *frames in lines]
 
 
 class TestInFolder(unittest.TestCase):
