@@ -23,7 +23,7 @@ _stackwell_value() {
 
 	case $command:$prev:$1 in
 	diff:*:FORMAT) _stackwell_choices table flamegraph ;;
-	*:FORMAT) _stackwell_choices folded flamegraph pprof firefox ;;
+	*:FORMAT) _stackwell_choices folded flamegraph svg pprof perf firefox ;;
 	*:--frames:*) _stackwell_choices all program native ;;
 	*:--show:*) _stackwell_choices cpu off-cpu wall lock ;;
 	*:WHEN) _stackwell_choices always never auto ;;

@@ -95,6 +95,12 @@ class Browser:
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
         self.settle()
 
+    def press_with_control(self, letter: str) -> None:
+        for kind in ("rawKeyDown", "keyUp"):
+            self.call("Input.dispatchKeyEvent", type=kind, key=letter, modifiers=2,
+                      code=f"Key{letter.upper()}", windowsVirtualKeyCode=ord(letter.upper()))
+        self.settle()
+
     def point(self, x: float, y: float, clicks: bool = False) -> None:
         self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
         for kind in ("mousePressed", "mouseReleased") if clicks else ():

@@ -13,6 +13,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from annotating import build, planted_recording
 from browser import Browser
 from view_formats import read_folded
 from viewing import HOSTILE, SERVER, ViewTest, hostile_recording
@@ -37,8 +38,7 @@ def npm_folder():
 class GoPprof(ViewTest):
     def pprof(self, options, export=""):
         self.output(f"export -f pprof -o out.pb.gz {export}")
-        result = run("go", "tool", "pprof", "-symbolize=none", *options.split(), "out.pb.gz",
-                     cwd=self.folder)
+        result = run("go", "tool", "pprof", *options.split(), "out.pb.gz", cwd=self.folder)
         self.assertRegex(result.stderr, r"\A(tagfocus:Interpreted .* as range.*\n)?\Z")
         return result.stdout
 
@@ -61,6 +61,16 @@ class GoPprof(ViewTest):
         for option in ("-tagfocus=comm=worker", "-tagfocus=tid=101"):
             self.assertEqual(sum(flat for flat, _ in self.top(option).values()), 10)
         self.assertRegex(self.pprof("-raw"), r"/lib/libc.so.6 aabbccdd \[FN]")
+
+    def test_the_idle_task_has_its_labels(self):
+        self.record("sample user=f\nthread 0 0 swapper\nsample kernel=idle")
+        self.assertEqual(self.top("-tagfocus=pid=0"), {"idle": (1, 1)})
+
+    def test_a_stripped_program_is_named_by_its_own_file(self):
+        build(self.folder, "gcc")
+        self.record(re.sub(r"main;crunch(\+\d+)?", "?", planted_recording(self.folder))
+                    .replace("user=main ", ""))
+        self.assertEqual(self.top("app")["crunch"], (10, 10))
 
     def test_lines_and_inlined_functions(self):
         (self.folder / "app.c").write_text(

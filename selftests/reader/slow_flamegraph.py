@@ -1,37 +1,43 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The flame graph in Chromium, by mouse and keyboard."""
+"""The flame graph in Chromium and in Firefox, by mouse and keyboard."""
 
 import tempfile
+import time
 from pathlib import Path
 
-from browser import Browser
+from browser import PATIENCE, Browser
+from firefox import Firefox
 from viewing import HOSTILE, SERVER, ViewTest, hostile_recording
+
+NAMES = """
+object c file /bin/cc1plus
+sample user=main;[io%200] count=1
+sample user=main;?@c=0x815e count=2
+sample user=main;map<T%2a>::find count=3
+sample user=main;a_very_long_name_of_some_function_that_is_no_allocator_at_all count=4
+"""
+# Under each of 30 callers, 100 leaves that are far thinner than a pixel.
+THIN = "sample user=main;wide count=20000\n" + "".join(
+    f"sample user=main;thin;c{n // 100:02};leaf{n:04}\n" for n in range(3000))
 
 # What was last painted, in the window's terms, with the colour that the canvas has there.
 BOXES = """view.boxes.map(box => {
     const place = canvas.getBoundingClientRect(), x = box.x + box.width / 2;
     const y = rowTop(box.row) - graph.scrollTop;
-    return { name: profile.frames[box.frame].label, row: box.row, x: place.x + x,
+    return { name: box.thin ? "thin" : profile.frames[box.frame].label,
+             row: box.row, x: place.x + x,
              y: place.y + y + 8, share: Math.round(100 * box.width / place.width),
              colour: Array.from(canvas.getContext("2d").getImageData(x, y + 2, 1, 1).data) };
 })"""
 
 
-class Flamegraph(ViewTest):
+class InAnyBrowser:
     @classmethod
     def setUpClass(cls):
         folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         cls.addClassCleanup(folder.cleanup)
-        cls.browser = Browser(Path(folder.name))
+        cls.browser = cls.start_browser(Path(folder.name))
         cls.addClassCleanup(cls.browser.close)
-
-    def tearDown(self):
-        for kind in ("Runtime.exceptionThrown", "Page.javascriptDialogOpening"):
-            self.assertEqual(self.browser.heard(kind), [])
-        self.assertEqual([log for log in self.browser.heard("Log.entryAdded")
-                          if log["entry"]["level"] == "error"], [])
-        self.assertEqual([request["request"]["url"] for request in
-                          self.browser.heard("Network.requestWillBeSent")], [self.url])
 
     def open(self, description, command="export -f flamegraph"):
         self.record(description)
@@ -60,6 +66,34 @@ class Flamegraph(ViewTest):
             f"document.getElementById('{element}').getBoundingClientRect().toJSON()")
         self.browser.point(place["x"] + 5, place["y"] + 5, True)
 
+    def wait_until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.05)
+
+    def search(self, text):
+        """Returns what the page says of it, and leaves the focus in the field."""
+        self.browser.evaluate("graph.focus()")
+        self.browser.press("/", *text)
+        self.wait_until(lambda: self.text_of("matched") != "Searching")
+        return self.text_of("matched")
+
+    def go(self, steps):
+        address = self.browser.evaluate("location.href")
+        self.browser.evaluate(f"history.go({steps})")
+        self.wait_until(lambda: self.browser.evaluate("location.href") != address)
+        self.browser.settle()
+
+    def zoomed(self):
+        """Its name and its row, and whether it is painted."""
+        return self.browser.evaluate("""[frameAt(view.zoom).label, view.zoom.row, view.boxes.some(
+            box => box.column === view.zoom.column && box.row === view.zoom.row)]""")
+
+    def state(self):
+        return [self.zoomed(), self.text_of("matched"), self.browser.evaluate(
+            "[search.value, ...[...document.querySelectorAll('button')].map(b=>b.ariaPressed)]")]
+
     def strongest_primary(self, name):
         colour = self.box(name)["colour"][:3]
         return "rgb"[colour.index(max(colour))]
@@ -72,7 +106,10 @@ class Flamegraph(ViewTest):
                                        "script": 4})
         self.point_at("read")
         self.assertEqual(self.text_of("name"), "read")
-        self.assertRegex(self.text_of("figures"), "^25.00%, 25 samples, 25.000 ms.*libc.so.6")
+        self.assertRegex(self.text_of("figures"), "^25.00%, 25 samples, 25.000 ms . Self 0.00%")
+        self.assertIn("libc.so.6", self.text_of("figures"))
+        self.point_at("serve")
+        self.assertRegex(self.text_of("figures"), "^80.00%.* Self 5.00%")
 
     def test_kinds_of_frames_are_told_apart(self):
         self.open(SERVER)
@@ -80,7 +117,9 @@ class Flamegraph(ViewTest):
         (_, green, blue, _), user = (self.box(name)["colour"]
                                      for name in ("[truncated: max_stack]", "main"))
         self.assertTrue(blue >= green and user[2] < user[1])
-        self.assertEqual(self.text_of("legend"), "userkernelJITframes missing")
+        self.assertEqual(self.text_of("legend"),
+                         "userkernelJITframes missingtoo thin to draw"
+                         "x3-70: recursion, 3 to 70 times over")
 
     def test_zooming(self):
         self.open(SERVER)
@@ -88,17 +127,6 @@ class Flamegraph(ViewTest):
         self.assertEqual((self.row(4), self.row(6)), ({"parse": 100}, {"number": 60, "strcmp": 40}))
         self.click("reset")
         self.assertEqual(self.row(1), {"app": 90, "worker": 10})
-
-    def test_a_search_counts_each_sample_once(self):
-        self.open(SERVER)
-        plain = self.box("strcmp")["colour"]
-        for text, matched in (("term|sort|expr", "Matched 60.00%"), ("^none", "Matched 0.00%"),
-                              ("[truncated", "Matched 6.00%"), ("cmp", "Matched 30.00%")):
-            self.browser.press("/", *text, "Enter")
-            self.assertEqual(self.text_of("matched"), matched)
-        self.assertNotEqual(self.box("strcmp")["colour"], plain)
-        self.browser.press("/", "Escape")
-        self.assertEqual((self.text_of("matched"), self.box("strcmp")["colour"]), ("", plain))
 
     def test_inverting(self):
         self.open(SERVER)
@@ -125,28 +153,6 @@ class Flamegraph(ViewTest):
         self.assertEqual(self.row(4), {"parse": 100})
         self.browser.press("Escape")
         self.assertEqual(self.row(4)["parse"], 50)
-
-    def test_it_is_dark_where_the_system_is_and_by_choice(self):
-        def is_dark():
-            page = self.browser.evaluate("getComputedStyle(document.body).backgroundColor")
-            return (int(page[4:].split(",")[0]) < 128, sum(self.box("app")["colour"][:3]) < 384)
-
-        self.browser.call("Emulation.setEmulatedMedia",
-                          features=[{"name": "prefers-color-scheme", "value": "dark"}])
-        self.addCleanup(self.browser.call, "Emulation.setEmulatedMedia", features=[])
-        self.open(SERVER)
-        self.assertEqual(is_dark(), (True, True))
-        self.browser.press("d")
-        self.assertEqual(is_dark(), (False, False))
-
-    def test_it_follows_the_window(self):
-        self.open(SERVER)
-        self.addCleanup(self.browser.resize, 1200, 700)
-        self.browser.resize(420, 600)
-        self.browser.settle()
-        self.assertLessEqual(self.browser.evaluate("document.documentElement.scrollWidth"), 420)
-        self.point_at("read")
-        self.assertEqual(self.text_of("name"), "read")
 
     def test_names_stay_text(self):
         self.open(hostile_recording())
@@ -178,10 +184,170 @@ class Flamegraph(ViewTest):
         self.open("random 100000 100000 64")
         self.assertEqual(self.row(60), {f"branch_5_{n}": share
                                         for n, share in enumerate([33, 33, 33, 2])})
-        self.browser.press("i", "/", *"_0_[01]", "Enter")
-        self.assertEqual((len(self.row(1)), self.text_of("matched")), (8, "Matched 25.00%"))
+        self.browser.press("i", "r")
+        self.assertEqual((self.search("_0_[01]"), len(self.row(1))), ("Matched 25.00%", 8))
 
     def test_an_empty_recording(self):
         self.open("")
         self.browser.press("End", "ArrowUp", "i", "u", "End", "/", "x")
         self.assertIn("Samples: 0 of", self.text_of("description"))
+
+    def test_a_search_counts_each_sample_once(self):
+        self.open(SERVER)
+        plain = self.box("strcmp")["colour"]
+        self.click("pattern")
+        for text, matched in (("term|sort|expr", "Matched 60.00%"), ("^none", "Matched 0.00%"),
+                              ("[truncated", "Not a pattern"), ("cmp", "Matched 30.00%")):
+            self.assertEqual(self.search(text), matched)
+        self.assertNotEqual(self.box("strcmp")["colour"], plain)
+        self.browser.press("Escape")
+        self.assertEqual((self.text_of("matched"), self.box("strcmp")["colour"]), ("", plain))
+
+    def test_a_search_is_for_text_unless_a_pattern_is_asked_for(self):
+        self.open(NAMES)
+        for text, share in (("[io 0]", 10), ("cc1plus+0x815e", 20), ("map<T*", 30), ("MAP<t", 30)):
+            self.assertEqual(self.search(text), f"Matched {share}.00%")
+        self.click("pattern")
+        self.assertIn(self.search(r"(\w+_?)+alloc$"), ("Pattern too slow", "Matched 0.00%"))
+        self.assertEqual(self.search("^map|^cc1"), "Matched 50.00%")
+
+    def test_stepping_through_small_and_distant_matches(self):
+        self.open("sample user=main;wide count=50000\nsample user=main;x;needle count=2\n"
+                  + "sample user=main;" + "".join(f"f{n};" for n in range(500)) + "needle")
+        self.search("needle")
+        for key, number, row in (("Enter", 1, 4), ("n", 2, 503), ("n", 1, 4), ("N", 2, 503)):
+            self.browser.press(key)
+            self.assertEqual((self.text_of("name"), self.box("needle")["row"]), ("needle", row))
+            self.assertGreater(self.box("needle")["share"], 5)
+            self.assertIn(f", {number} of 2", self.text_of("matched"))
+        self.browser.press("Escape", "i")
+        self.click("next")
+        self.assertRegex(self.text_of("matched") + self.text_of("figures"), "1 of 1.*3 samples")
+
+    def test_the_address_has_the_view_and_back_undoes_a_step(self):
+        self.open(SERVER)
+        states = [self.state()]
+        self.point_at("parse", clicks=True)
+        self.search("str&#")
+        self.search("str")
+        states.append(self.state())
+        for button in ("invert", "unfold"):
+            self.click(button)
+            states.append(self.state())
+        address = self.browser.evaluate("location.href")
+        for state in states[-2::-1]:
+            self.go(-1)
+            self.assertEqual(self.state(), state)
+        self.go(1)
+        self.assertEqual(self.state(), states[1])
+        self.browser.open(address)
+        self.assertEqual(self.state(), states[-1])
+
+    def test_a_bad_address_shows_the_whole(self):
+        self.open(SERVER)
+        for words in ("zoom=99999-3", "zoom=0-999", "zoom=x&widths=before&invert=%"):
+            self.browser.open(f"{self.url}#{words}")
+            self.assertEqual(self.row(1), {"app": 90, "worker": 10})
+
+    def test_unfolding_and_inverting_keep_the_frame(self):
+        self.open("sample user=main;a,b,c*33333;a;work;b*4;leaf count=3\nsample user=main;other")
+        for name, rows in (("work", [100003, 6, 3, 5]), ("a", [100002, 7, 4, 4]),
+                           ("leaf", [100008, 1, 1, 7])):
+            self.browser.press("Escape")
+            self.point_at(name, clicks=True)
+            for key, row in zip("uiui", rows):
+                self.browser.press(key)
+                self.assertEqual(self.zoomed(), [name, row, True], key)
+
+    def test_arrow_keys_reach_every_thin_frame(self):
+        self.open(THIN)
+        self.browser.press("/", *"c00", "Enter", "Escape", "ArrowUp", *["ArrowRight"] * 101)
+        self.assertEqual((self.text_of("name"), self.zoomed()[1]), ("leaf0101", 0))
+        self.browser.press(*["ArrowLeft"] * 2)
+        self.assertEqual(self.text_of("name"), "leaf0099")
+
+    def test_thin_frames_are_no_blank(self):
+        self.open(THIN)
+        self.browser.press("i")
+        self.assertEqual(self.row(1), {"wide": 87, "thin": 13})
+        self.assertEqual(self.box("thin")["colour"][3], 255)
+        self.point_at("thin")
+        self.assertEqual(self.text_of("name"), "3,000 too thin to draw")
+        self.point_at("thin", clicks=True)
+        self.assertEqual(self.row(1), {"leaf0000": 100})
+
+    def test_a_difference_has_time_and_its_largest_change_is_the_reddest(self):
+        self.record("sample user=main;big count=100\nsample user=main;small count=50", "before")
+        self.open("sample user=main;big count=120\nsample user=main;small count=59\n"
+                  "sample user=main;sliver", "diff -f flamegraph before")
+        self.point_at("main")
+        self.assertIn("150.000 ms \u2192 180.000 ms, +30.000 ms (+20.00%)", self.text_of("figures"))
+        greens = [self.box(name)["colour"][1] for name in ("main", "big", "small", "sliver")]
+        self.assertEqual(greens, sorted(set(greens)))
+        self.browser.evaluate("element('colours').focus()")
+        self.browser.press("ArrowDown")
+        self.assertEqual(len(set(self.box("main")["colour"][:3])), 1)
+        self.browser.press("ArrowUp", "ArrowUp")
+        self.assertEqual(self.text_of("name"), "big")
+
+    def test_a_name_is_copied(self):
+        self.open(SERVER)
+        self.point_at("parse", clicks=True)
+        self.browser.press_with_control("c")
+        self.browser.press("/")
+        self.browser.press_with_control("v")
+        self.assertEqual(self.browser.evaluate("search.value"), "parse")
+
+    def test_the_keys_work_after_a_button_and_the_focus_shows(self):
+        self.open(SERVER)
+        self.browser.evaluate("element('invert').focus()")
+        self.browser.press(" ", "ArrowDown", "Enter")
+        self.assertEqual(self.zoomed(), ["number", 1, True])
+        self.click("reset")
+        self.browser.press("ArrowRight")
+        self.assertEqual(self.text_of("name"), "strcmp")
+        self.assertEqual(self.browser.evaluate("getComputedStyle(graph).outlineStyle"), "solid")
+
+
+class InFirefox(InAnyBrowser, ViewTest):
+    start_browser = Firefox
+
+
+class InChromium(InAnyBrowser, ViewTest):
+    start_browser = Browser
+
+    def tearDown(self):
+        for kind in ("Runtime.exceptionThrown", "Page.javascriptDialogOpening"):
+            self.assertEqual(self.browser.heard(kind), [])
+        self.assertEqual([log for log in self.browser.heard("Log.entryAdded")
+                          if log["entry"]["level"] == "error"], [])
+        asked = [each["request"]["url"] for each in self.browser.heard("Network.requestWillBeSent")]
+        self.assertEqual([url for url in asked if not url.startswith("blob:")], [self.url])
+
+    def test_it_is_dark_where_the_system_is_and_by_choice(self):
+        def is_dark():
+            page = self.browser.evaluate("getComputedStyle(document.body).backgroundColor")
+            return (int(page[4:].split(",")[0]) < 128, sum(self.box("app")["colour"][:3]) < 384)
+
+        self.browser.call("Emulation.setEmulatedMedia",
+                          features=[{"name": "prefers-color-scheme", "value": "dark"}])
+        self.addCleanup(self.browser.call, "Emulation.setEmulatedMedia", features=[])
+        self.open(SERVER)
+        self.assertEqual(is_dark(), (True, True))
+        self.browser.press("d")
+        self.assertEqual(is_dark(), (False, False))
+
+    def test_a_narrow_window_has_a_frames_name_and_figures(self):
+        self.record(SERVER, "before")
+        self.addCleanup(self.browser.resize, 1200, 700)
+        for command in ("export -f flamegraph", "diff -f flamegraph before"):
+            self.open(SERVER, command)
+            self.browser.resize(400, 700)
+            self.search("read")
+            self.browser.press("Enter")
+            self.assertLessEqual(self.browser.evaluate("document.documentElement.scrollWidth"), 400)
+            self.point_at("parse")
+            self.assertEqual(self.text_of("name"), "parse")
+            self.assertEqual(self.browser.evaluate("""["name", "figures"].map(element).map(each =>
+                each.scrollWidth <= each.clientWidth && each.scrollHeight <= each.clientHeight &&
+                each.getBoundingClientRect().bottom <= innerHeight)"""), [True, True])

@@ -5,9 +5,10 @@ import gzip
 import json
 import subprocess
 import textwrap
+from xml.etree import ElementTree
 
 from view_formats import Page, Pprof, read_dump, read_table
-from viewing import ENVIRONMENT, SERVER, STACKWELL, ViewTest
+from viewing import ENVIRONMENT, HOSTILE, SERVER, STACKWELL, ViewTest, hostile_recording
 
 FORK = """
 sample user=main;left;leaf count=6
@@ -198,6 +199,32 @@ class Exports(ViewTest):
         self.assertEqual(pprof.labels(pprof.samples[-1]),
                          {"comm": "worker", "pid": 100, "tid": 101})
 
+    def boxes(self, description, options=""):
+        """From each box's title to its left edge, its row and its width, in percent."""
+        self.record(description)
+        picture = ElementTree.fromstring(self.text(f"export -f svg {options}"))
+        bottom = int(picture.get("height")) - 10
+        return {title.text: (round((float(box.get("x")) - 10) / 11.8),
+                             (bottom - int(box.get("y"))) // 17,
+                             round(float(box.get("width")) / 11.8))
+                for title, box, *_ in picture.iter("{http://www.w3.org/2000/svg}g")}
+
+    def test_svg(self):
+        self.assertEqual(self.boxes(FORK), {
+            "app (100.00%)": (0, 1, 100), "main (100.00%)": (0, 2, 100),
+            "left (60.00%)": (0, 3, 60), "leaf (60.00%)": (0, 4, 60),
+            "right (40.00%)": (60, 3, 40), "leaf (30.00%)": (60, 4, 30)})
+        self.assertEqual({title.rpartition(" ")[0] for title in self.boxes(hostile_recording())},
+                         {"main", *HOSTILE.values()})
+        self.assertEqual(self.boxes("sample user=f*5000")["f x5000 (100.00%)"], (0, 2, 100))
+        self.assertIn("[truncated: too deep to draw] (100.00%)",
+                      self.boxes("sample user=f*5000", "--no-fold-recursion"))
+
+    def test_top_prints_tables_without_a_terminal(self):
+        self.record(FORK)
+        self.assertEqual(read_table(self.text("top --stdio -i stackwell.data -s sym -E 2")),
+                         {("leaf",): (90, 90), ("right",): (40, 10)})
+
     def test_firefox_has_a_timeline(self):
         self.record("thread 5 5 sh\nsample user=f\nthread 5 5 app\nsample user=f time=1002500000\n"
                     "sample kind=disk user=g weight=40000000")
@@ -215,7 +242,7 @@ class Exports(ViewTest):
 
 
 VIEWS = ["report", "dump", "diff stackwell.data",
-         *(f"export -f {name}" for name in ("folded", "flamegraph", "pprof", "firefox"))]
+         *(f"export -f {name}" for name in ("folded", "flamegraph", "svg", "pprof", "firefox"))]
 
 
 class Failures(ViewTest):
@@ -227,8 +254,9 @@ class Failures(ViewTest):
             "report --time 2,1": "before the start", "report --time 90%-200%": "shares",
             "report --pid 1,x": "'1,x'", "report --show all": "'all'", "report x": "-i FILE",
             "report --kernel-only --user-only": "nothing to show", "export": "needs --format",
-            "export -f svg": "'svg'", "dump -i stackwell.data -F 9": "--freq is for sampling",
-            "top -i stackwell.data": "needs a terminal",
+            "export -f png": "'png'", "dump -i stackwell.data -F 9": "--freq is for sampling",
+            "top -i stackwell.data": "needs a terminal", "export -f perf": "needs -o FILE",
+            "sched": "command of perf's.*record --off-cpu", "nosuch": "no command 'nosuch'",
         }.items():
             self.assert_refused(words, cause)
         self.assert_refused("report --event cycles", "no event 'cycles'; it has cpu-clock", 1)

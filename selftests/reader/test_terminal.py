@@ -4,6 +4,7 @@
 import os
 import subprocess
 
+from annotating import build, planted_recording
 from terminal import Terminal
 from viewing import ENVIRONMENT, HOSTILE, SERVER, STACKWELL, ViewTest, hostile_recording
 
@@ -55,6 +56,17 @@ class Top(TerminalTest):
         self.wait_for(r"80.00% -> serve\n.*50.00% -> parse\n.*25.00% -> read\n")
         self.press("Left")
         self.wait_for("->", present=False)
+
+    def test_annotating(self):
+        build(self.folder, "gcc")
+        self.record(planted_recording(self.folder))
+        self.browse()
+        self.press("a")
+        self.wait_for(r"# Hottest instructions\n +90.00% .* div ")
+        self.press("q", "Down", "a")
+        self.wait_for(r"entry cannot be annotated.*\nname it with --vmlinux")
+        self.press("q", "q")
+        self.wait_for("^status 0")
 
     def test_searching(self):
         self.browse()

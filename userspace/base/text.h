@@ -48,6 +48,14 @@ static inline bool starts_with(const char *name, const char *prefix)
 	return !strncmp(name, prefix, strlen(prefix));
 }
 
+/* Whether @wanted is a function's @name, or that without its parameters or its source file. */
+static inline bool function_is_called(const char *name, const char *wanted)
+{
+	const char *rest = starts_with(name, wanted) ? name + strlen(wanted) : NULL;
+
+	return rest && (!*rest || *rest == '(' || starts_with(rest, " ("));
+}
+
 u64 hash_text(const char *text, u64 seed);
 
 #endif

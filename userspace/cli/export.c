@@ -4,14 +4,16 @@
 #include "cli/view.h"
 #include "profile/recursion.h"
 
-#define FORMAT_NAMES "folded, flamegraph, pprof or firefox"
+#define FORMAT_NAMES "folded, flamegraph, svg, pprof, perf or firefox"
 #define BY_THREAD (GROUP_COMM | GROUP_PID | GROUP_TID)
 
 enum format {
 	NO_FORMAT,
 	FOLDED,
 	FLAMEGRAPH,
+	SVG,
 	PPROF,
+	PERF,
 	FIREFOX,
 };
 
@@ -22,13 +24,15 @@ static const struct {
 } formats[] = {
 	[FOLDED] = { "folded", DETAIL_NAME, GROUP_COMM },
 	[FLAMEGRAPH] = { "flamegraph", DETAIL_FUNCTION, GROUP_COMM },
+	[SVG] = { "svg", DETAIL_FUNCTION, GROUP_COMM },
+	[PERF] = { "perf", DETAIL_FUNCTION, BY_THREAD },
 	[PPROF] = { "pprof", DETAIL_ADDRESS, BY_THREAD },
 	[FIREFOX] = { "firefox", DETAIL_FUNCTION, BY_THREAD },
 };
 
 static enum format format;
 static const char *title;
-static struct timeline timeline; /* empty but for FIREFOX */
+static struct timeline timeline; /* empty but for PERF and FIREFOX */
 
 static int take_format(const char *name)
 {
@@ -43,7 +47,9 @@ static const struct cli_option options[] = {
 	{ "format", 'f', "FORMAT",
 	  "folded      a line for each stack, as flamegraph.pl reads\n"
 	  "flamegraph  one HTML file that needs no network\n"
+	  "svg         a flame graph as a picture, for a ticket\n"
 	  "pprof       for `go tool pprof`\n"
+	  "perf        for `perf report` and hotspot; names go to FILE.symbols/\n"
 	  "firefox     for the Firefox Profiler, with a timeline",
 	  .take = take_format },
 	{ "input", 'i', "FILE", INPUT_HELP, .take = take_input },
@@ -74,6 +80,9 @@ static int prepare(char **rest)
 
 	if (format == NO_FORMAT)
 		return fail("export needs --format " FORMAT_NAMES);
+	if (format == PERF && (!*path || !strcmp(path, "-")))
+		return fail(
+			"--format perf needs -o FILE, since its names go to the folder FILE.symbols");
 	if (format != FOLDED && output_is_for_terminal(&view.output))
 		return fail("--format %s is not for a terminal; name a file with -o",
 			    formats[format].name);
@@ -92,13 +101,14 @@ static int export_profile(void)
 
 	if (profile_init(profile, &the_selection, formats[format].detail,
 			 formats[format].grouping) ||
-	    (format == FIREFOX ? timeline_load(&timeline, profile) : profile_load(profile)) ||
+	    (format == PERF || format == FIREFOX ? timeline_load(&timeline, profile) :
+						   profile_load(profile)) ||
 	    output_open(&view.output, &the_selection))
 		return -1;
 	stream_explain_emptiness(&profile->stream);
 	stream_note_other_events(&profile->stream);
 	/* A flame graph has both forms. */
-	if (format != FLAMEGRAPH && selection_folds(&the_selection, false)) {
+	if (format != FLAMEGRAPH && selection_folds(&the_selection, format == SVG)) {
 		if (formats[format].detail == DETAIL_ADDRESS)
 			call_sites_merge(&profile->tree, &profile->frames);
 		timeline_fold(&timeline, profile);
@@ -107,6 +117,10 @@ static int export_profile(void)
 		folded_write(profile, &view.output);
 	else if (format == FLAMEGRAPH)
 		flamegraph_write(profile, title, NULL, &view.output);
+	else if (format == SVG)
+		svg_write(profile, title, &view.output);
+	else if (format == PERF)
+		return perf_data_write(profile, &timeline, &view.output);
 	else if (format == PPROF)
 		pprof_write(profile, &view.output);
 	else
@@ -114,5 +128,5 @@ static int export_profile(void)
 	return 0;
 }
 
-COMMAND(export, .summary = "write a flame graph, or folded, pprof or Firefox Profiler files",
+COMMAND(export, .summary = "write a flame graph, or folded, pprof, perf or Firefox Profiler files",
 	.show = export_profile);

@@ -27,6 +27,45 @@ static int run(const struct command *command, int argc, char **argv)
 	return command->run ? command->run() : view_end(command->show());
 }
 
+/* Returns what comes nearest to a command of perf's that we lack, or NULL. */
+static const char *nearest_to(const char *name)
+{
+	static const char *const commands[][2] = {
+		{ "archive", "a recording has its names in it, so copy the file" },
+		{ "bench", "`stackwell stat` counts the events of any command" },
+		{ "buildid-cache", "the views take --debug-dir, --symfs and DEBUGINFOD_URLS" },
+		{ "buildid-list", "`stackwell report --header-only` lists the build-ids" },
+		{ "c2c", "`stackwell record -e mem:ADDRESS` samples the accesses to one address" },
+		{ "config",
+		  "there is no file of settings, and `man stackwell` has the module's parameters" },
+		{ "daemon", "`stackwell record --help` has the options for long recordings" },
+		{ "data", "`stackwell export` writes other formats" },
+		{ "evlist", "`stackwell report --header-only` lists the events" },
+		{ "ftrace", "`stackwell dump -e EVENT` prints each event with its stack" },
+		{ "inject", "`stackwell record` reads jitdumps and keeps build-ids by itself" },
+		{ "iostat", "`stackwell stat -e 'block:*'` counts block requests" },
+		{ "kallsyms", "the views take --kallsyms and --vmlinux" },
+		{ "kmem", "`stackwell record -e kmem:kmalloc` shows who allocates" },
+		{ "kvm", "`stackwell record` shows the time in a guest as [guest]" },
+		{ "kwork",
+		  "`stackwell record -e workqueue:workqueue_queue_work` shows who queues work" },
+		{ "mem", "`stackwell record -e mem:ADDRESS` samples the accesses to one address" },
+		{ "probe", "`stackwell record -e` takes the probes that are in tracefs" },
+		{ "sched",
+		  "`stackwell record --off-cpu` and `stackwell report` show the waits and their tail" },
+		{ "test", "`stackwell doctor` checks the machine" },
+		{ "timechart", "`stackwell export --format firefox --show wall` has a timeline" },
+		{ "trace",
+		  "`stackwell dump -e raw_syscalls:sys_enter` prints each system call's stack" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (!strcmp(name, commands[i][0]))
+			return commands[i][1];
+	}
+	return NULL;
+}
+
 static int dispatch(int argc, char **argv)
 {
 	const char *name = argv[0];
@@ -35,7 +74,11 @@ static int dispatch(int argc, char **argv)
 		if (!strcmp(name, (*c)->name) || ((*c)->alias && !strcmp(name, (*c)->alias)))
 			return run(*c, argc, argv);
 	}
-	fail("no command '%s'; `stackwell --help` lists them", name);
+	if (nearest_to(name))
+		fail("'%s' is a command of perf's that stackwell lacks; %s", name,
+		     nearest_to(name));
+	else
+		fail("no command '%s'; `stackwell --help` lists them", name);
 	return EXIT_USAGE;
 }
 

@@ -4,7 +4,8 @@
 #include "cli/view.h"
 
 static u64 delay_ns = NSEC_PER_SEC;
-static bool is_cumulative;
+static u64 max_rows = 20;
+static bool is_cumulative, is_plain;
 
 static int take_delay(const char *text)
 {
@@ -24,11 +25,15 @@ static const struct cli_option options[] = {
 	  .set = &view.table.with_children },
 	{ "no-children", .clear = &view.table.with_children },
 	{ "percent-limit", 0, "P", "leave out rows under P percent", .take = take_percent_limit },
+	{ "stdio", 0, NULL, "print a table at each update; needs no terminal", .set = &is_plain },
+	{ "entries", 'E', "N", "the rows of each such table (20)", .number = &max_rows,
+	  .max = ~0U },
 	{ .letter = 'g' },
 	{ .help = "\nKeys: arrows, Enter  move, open and close   c, e  callers or callees of a row\n"
 		  "      s  sort by Self, name or Children     /  search; Esc clears it\n"
 		  "      p  pause                              r  fold or unfold recursion\n"
-		  "      z  forget the samples so far          <, >  scroll long names      q  quit" },
+		  "      z  forget the samples so far          <, >  scroll long names\n"
+		  "      a  annotate a function                q  quit" },
 	{ 0 },
 };
 
@@ -55,8 +60,9 @@ static int prepare(char **rest)
 	the_sampling.quiet = true;
 	if (watch_finish("top", rest, true))
 		return -1;
-	if (!isatty(STDOUT_FILENO))
-		return fail("top needs a terminal; `stackwell report` and `stackwell dump` do not");
+	view.output.wants_pager = false;
+	if (!is_plain && !isatty(STDOUT_FILENO))
+		return fail("top needs a terminal; `stackwell top --stdio` does not");
 	return 0;
 }
 
@@ -64,13 +70,16 @@ static int top(void)
 {
 	/* A pipe is a recording that is being made. */
 	bool grows = view.is_live || !can_be_read_again(the_selection.inputs.items[0]);
-	struct feed feed = { .profile = &view.profile, .fades = grows && !is_cumulative };
+	static struct feed feed = { .profile = &view.profile };
 
+	feed.fades = grows && !is_cumulative;
 	columns_finish(&view.table.columns, "comm,dso,symbol", &the_selection);
 	if (profile_init(&view.profile, &the_selection, DETAIL_FUNCTION,
 			 view.table.columns.keys & ~FRAME_KEYS) ||
-	    watch_start())
+	    (is_plain && output_open(&view.output, &the_selection)) || watch_start())
 		return -1;
+	if (is_plain)
+		return top_print(&feed, &view.table, delay_ns, max_rows, &view.output);
 	return top_run(&feed, &view.table, delay_ns, the_sampling.target.duration_ns != 0);
 }
 

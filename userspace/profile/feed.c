@@ -27,6 +27,12 @@ static void forget_stacks(struct profile *profile, u64 least_weight)
 	profile_forget_nodes(profile);
 }
 
+void feed_clear(struct feed *feed)
+{
+	profile_clear(feed->profile);
+	instructions_fade(&feed->instructions, 1);
+}
+
 void feed_age(struct feed *feed)
 {
 	struct tree *tree = &feed->profile->tree;
@@ -35,6 +41,7 @@ void feed_age(struct feed *feed)
 
 	if (!feed->fades || feed->has_ended)
 		return;
+	instructions_fade(&feed->instructions, FADING_DIVISOR);
 	for (size_t i = 0; i < tree->stacks.count; i++) {
 		struct tally *tally = &tree->stacks.items[i].tally;
 
@@ -71,6 +78,7 @@ static void *run(void *argument)
 		for (size_t i = 0; i < stream->samples.count; i++)
 			stream->samples.items[i].weight *= feed->fades ? FADING_SCALE : 1;
 		profile_add_batch(feed->profile);
+		instructions_add_batch(&feed->instructions, stream);
 		feed->nr_batches++;
 	}
 	feed->has_failed = !feed->has_ended && result < 0;

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include "profile/instructions.h"
 #include "profile/profile.h"
 
 /* The caller sets the members above the first blank line; the others begin as zero. */
@@ -14,6 +15,7 @@ struct feed {
 
 	pthread_t thread;
 	pthread_mutex_t lock; /* over the profile and what follows */
+	struct sampled_code instructions;
 	u64 nr_batches;
 	bool has_ended;
 	bool has_failed;
@@ -23,6 +25,8 @@ struct feed {
 int feed_start(struct feed *feed);
 /* Call these with the lock held. feed_stop() returns -1 if reading had failed. */
 int feed_stop(struct feed *feed);
+/* Forgets the samples so far. */
+void feed_clear(struct feed *feed);
 /* Takes an eighth off every weight, if the feed fades. */
 void feed_age(struct feed *feed);
 

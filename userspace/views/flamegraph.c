@@ -13,6 +13,10 @@ EMBED(page_markup, "flamegraph.html");
 EMBED(page_style, "flamegraph.css");
 EMBED(page_model, "model.js");
 EMBED(page_drawing, "drawing.js");
+EMBED(page_places, "places.js");
+EMBED(page_search, "search.js");
+EMBED(page_figures, "figures.js");
+EMBED(page_showing, "showing.js");
 EMBED(page_controls, "controls.js");
 
 /* As model.js reads them. */
@@ -21,12 +25,13 @@ EMBED(page_controls, "controls.js");
 #define HAS_SELF 4
 #define NR_FLAGS 3
 
-/* Pads @bytes with zeros, which do no harm: the page knows how many nodes to read. */
-static void add_base64(struct buffer *bytes, struct output *output)
+/* In base64. Pads @bytes with zeros, which do no harm: the page knows how much to read. */
+static void add_bytes(const char *id, struct buffer *bytes, struct output *output)
 {
 	static const char digits[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
+	text_printf(&output->text, "<script type=\"text/plain\" id=\"%s\">", id);
 	while (bytes->count % 3)
 		text_add_char(bytes, 0);
 	for (size_t i = 0; i < bytes->count && output_if_full(output); i += 3) {
@@ -35,18 +40,22 @@ static void add_base64(struct buffer *bytes, struct output *output)
 		for (int shift = 18; shift >= 0; shift -= 6)
 			text_add_char(&output->text, digits[group >> shift & 63]);
 	}
+	text_add(&output->text, "</script>\n");
 }
 
-/* The nodes, callers first: a frame and flags, and then the tally where stacks end. */
-static void add_tree(struct profile *profile, const char *id, struct output *output)
+/*
+ * The nodes, callers first: a frame and flags, and then the tally where stacks end. Adds those
+ * nodes to @ends, in the order that the page numbers its stacks in.
+ */
+static void add_tree(struct profile *profile, const char *id, frame_list *ends,
+		     struct output *output)
 {
 	struct tree *tree = &profile->tree;
 	/* Where nothing tells groups apart, the one group is the root over again. */
 	u32 nr_skipped = !profile->grouping && tree->stacks.count;
-	struct buffer *text = &output->text, bytes = { 0 };
+	AUTO_FREE struct buffer bytes = { 0 };
 
 	tree_sort(tree, &profile->frames);
-	text_printf(text, "<script type=\"text/plain\" id=\"%s\">", id);
 	put_varint(&bytes, tree->nodes.count - nr_skipped);
 	put_varint(&bytes, tree->stacks.count);
 	for (struct tree_walk walk = { 0 }; tree_step(tree, &walk);) {
@@ -61,13 +70,31 @@ static void add_tree(struct profile *profile, const char *id, struct output *out
 				   (node->next_sibling ? HAS_SIBLING : 0) | (self ? HAS_SELF : 0));
 		if (!self)
 			continue;
+		*vector_push(ends) = walk.node;
 		put_varint(&bytes, self->count);
 		put_varint(&bytes, self->weight);
 		put_varint(&bytes, self->baseline);
 	}
-	add_base64(&bytes, output);
-	text_add(text, "</script>\n");
-	vector_free(&bytes);
+	add_bytes(id, &bytes, output);
+}
+
+/* Both forms of the tree, and for each unfolded stack the number of its folded one. */
+static void add_trees(struct profile *profile, struct output *output)
+{
+	AUTO_FREE frame_list ends = { 0 }, folded_ends = { 0 };
+	AUTO_FREE struct buffer folds = { 0 };
+	AUTO_FREE u32 *number_of = NULL;
+
+	add_tree(profile, "unfolded", &ends, output);
+	if (!recursion_fold(&profile->tree, &profile->frames, ends.items, ends.count))
+		return;
+	add_tree(profile, "folded", &folded_ends, output);
+	number_of = xcalloc(profile->tree.nodes.count, sizeof(*number_of));
+	for (size_t i = 0; i < folded_ends.count; i++)
+		number_of[folded_ends.items[i]] = i;
+	for (size_t i = 0; i < ends.count; i++)
+		put_varint(&folds, number_of[ends.items[i]]);
+	add_bytes("folds", &folds, output);
 }
 
 /* [label, file, kind], and for recursion also [..., shape, [its frames]]. */
@@ -96,6 +123,12 @@ static void add_frame(const struct profile *profile, const struct view_frame *fr
 	text_add_char(text, ']');
 }
 
+void flamegraph_add_title(const struct profile *profile, const char *title, struct buffer *text)
+{
+	title = title ?: profile->stream.summary.command;
+	text_add_clean(text, *title ? title : "Flame graph");
+}
+
 static void add_settings(struct profile *profile, const char *title, const char *sides,
 			 struct output *output)
 {
@@ -103,10 +136,10 @@ static void add_settings(struct profile *profile, const char *title, const char 
 	AUTO_FREE struct buffer description = { 0 }, label = { 0 };
 	struct buffer *text = &output->text;
 
-	title = title ?: summary->command;
+	flamegraph_add_title(profile, title, &label);
 	summary_describe(summary, "", &description);
 	text_add(text, "<script type=\"application/json\" id=\"profile\">{\"title\":");
-	text_add_json(text, frames_string(&profile->frames, *title ? title : "Flame graph"));
+	text_add_json(text, text_string(&label));
 	text_add(text, ",\"description\":");
 	text_add_json(text, sides ?: text_string(&description));
 	text_printf(text, ",\"inNanoseconds\":%d,\"differential\":%d,\"folded\":%d",
@@ -122,10 +155,8 @@ void flamegraph_write(struct profile *profile, const char *title, const char *si
 		      struct output *output)
 {
 	text_printf(&output->text, "%s<style>\n%s</style>\n", page_markup, page_style);
-	add_tree(profile, "unfolded", output);
-	if (recursion_fold(&profile->tree, &profile->frames, NULL, 0))
-		add_tree(profile, "folded", output);
+	add_trees(profile, output);
 	add_settings(profile, title, sides, output);
-	text_printf(&output->text, "<script>\n%s%s%s</script>\n", page_model, page_drawing,
-		    page_controls);
+	text_printf(&output->text, "<script>\n%s%s%s%s%s%s%s</script>\n", page_model, page_drawing,
+		    page_places, page_search, page_figures, page_showing, page_controls);
 }

@@ -41,6 +41,13 @@ struct outline {
 	VECTOR(struct outline_line) lines;
 };
 
+static inline void outline_follow(struct outline *outline, const struct table_options *options)
+{
+	outline->columns = options->columns;
+	outline->order = options->with_children ? ORDER_BY_CHILDREN : ORDER_BY_SELF;
+	outline->percent_limit = options->percent_limit;
+}
+
 /* Copies the state of @profile. Until the next snapshot, that may go on changing. */
 void outline_snapshot(struct outline *outline, struct profile *profile);
 /* Makes the lines anew, after a snapshot or any change of order, search or openings. */

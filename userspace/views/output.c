@@ -29,6 +29,13 @@ bool output_is_for_terminal(const struct output *output)
 	return (!output->path || !strcmp(output->path, "-")) && isatty(STDOUT_FILENO);
 }
 
+bool output_wants_colour(const struct output *output)
+{
+	if (output->colour_choice == COLOUR_AUTO)
+		return output_is_for_terminal(output) && terminal_wants_colour();
+	return output->colour_choice == COLOUR_ALWAYS;
+}
+
 static bool is_input(const char *path, const struct selection *selection)
 {
 	struct stat output, input;
@@ -74,13 +81,12 @@ static int copy_descriptor(FILE *stream)
 int output_open(struct output *output, const struct selection *selection)
 {
 	const char *mode = output->wants_gzip ? GZIP_FASTEST : GZIP_OFF;
-	bool is_terminal = output_is_for_terminal(output);
 
 	if (output->path && !strcmp(output->path, "-"))
 		output->path = NULL;
 	if (output->path && is_input(output->path, selection))
 		return fail("%s is the recording itself; give -o another name", output->path);
-	if (is_terminal && output->wants_pager)
+	if (output_is_for_terminal(output) && output->wants_pager)
 		output->pager = start_pager();
 	if (output->path)
 		output->file = gzopen(output->path, mode);
@@ -88,10 +94,7 @@ int output_open(struct output *output, const struct selection *selection)
 		output->file = gzdopen(copy_descriptor(output->pager ?: stdout), mode);
 	if (!output->file)
 		return fail("cannot write %s: %m", output->path ?: "the output");
-	if (output->colour_choice == COLOUR_AUTO)
-		output->has_colour = is_terminal && terminal_wants_colour();
-	else
-		output->has_colour = output->colour_choice == COLOUR_ALWAYS;
+	output->has_colour = output_wants_colour(output);
 	signal(SIGPIPE, do_nothing);
 	/* Ctrl-C is the pager's, or the shell would take the terminal back from under it. */
 	if (output->pager)

@@ -29,6 +29,7 @@ struct output {
 };
 
 bool output_is_for_terminal(const struct output *output);
+bool output_wants_colour(const struct output *output);
 /* Refuses to write over one of the inputs of @selection. Returns 0 or -1. */
 int output_open(struct output *output, const struct selection *selection);
 

@@ -29,7 +29,8 @@ enum {
 enum {
 	LABEL_KEY = 1,
 	LABEL_STRING,
-	LABEL_NUMBER
+	LABEL_NUMBER,
+	LABEL_UNIT
 };
 enum {
 	MAPPING_ID = 1,
@@ -66,6 +67,7 @@ enum {
 struct mapping {
 	u64 lowest;
 	u64 limit; /* 0 while no location is in it */
+	bool has_names; /* other than those of stubs, which even a stripped file has */
 	bool has_lines;
 	bool has_inlines;
 };
@@ -147,6 +149,9 @@ static void put_label(struct pprof *pprof, const char *key, u32 field, u64 value
 {
 	put_string_index(pprof, &pprof->part, LABEL_KEY, key);
 	put_number(&pprof->part, field, value);
+	/* A 0 is left out of a message, and pprof drops a label that then has nothing. */
+	if (!value)
+		put_string_index(pprof, &pprof->part, LABEL_UNIT, key);
 	put_message(&pprof->message, SAMPLE_LABEL, &pprof->part);
 }
 
@@ -207,7 +212,12 @@ static void put_sample(struct pprof *pprof, const struct stack *stack)
 static u32 function_id(struct pprof *pprof, const struct view_frame *frame)
 {
 	const char *symbol = frame->symbol && *frame->symbol ? frame->symbol : frame->name;
-	const u32 strings[] = { string_index(pprof, frame->name), string_index(pprof, symbol),
+	/* pprof takes such a name for C++ if it is the symbol too, and erases what is in brackets.
+	 */
+	bool is_at_risk =
+		symbol == frame->name && (strpbrk(symbol, "<>[]") || strstr(symbol, "::"));
+	const u32 strings[] = { string_index(pprof, frame->name),
+				string_index(pprof, is_at_risk ? "" : symbol),
 				string_index(pprof, frame->file ?: "") };
 
 	return intern(&pprof->functions, strings, sizeof(strings));
@@ -241,6 +251,7 @@ static void put_location(struct pprof *pprof, u32 id, frame_list *frames)
 		*vector_push(frames) = nodes[node].frame;
 	while (frames->count) {
 		frame = frames_get(&pprof->profile->frames, frames->items[--frames->count]);
+		mapping->has_names |= frame->is_named && !strstr(frame->name, "@plt");
 		mapping->has_lines |= frame->line != 0;
 		mapping->has_inlines |= frame->inlining != NOT_INLINED;
 		put_number(&pprof->part, LINE_FUNCTION, function_id(pprof, frame));
@@ -263,7 +274,8 @@ static void put_mapping(struct pprof *pprof, u32 id)
 	put_number(message, MAPPING_OFFSET, base ? start : 0);
 	put_string_index(pprof, message, MAPPING_FILE, object->path);
 	put_string_index(pprof, message, MAPPING_BUILD_ID, object->build_id);
-	put_number(message, MAPPING_HAS_FUNCTIONS, true);
+	put_number(message, MAPPING_HAS_FUNCTIONS,
+		   mapping->has_names || object->kind != OBJECT_FILE);
 	put_number(message, MAPPING_HAS_FILES, mapping->has_lines);
 	put_number(message, MAPPING_HAS_LINES, mapping->has_lines);
 	put_number(message, MAPPING_HAS_INLINES, mapping->has_inlines);

@@ -15,6 +15,9 @@
 #include "views/columns.h"
 #include "views/output.h"
 
+/* How soon a signal is noticed. */
+#define BROWSING_MILLISECONDS 500
+
 enum {
 	PAIR_HOT = 1,
 	PAIR_WARM
@@ -119,6 +122,55 @@ void terminal_print(const char *text, size_t length)
 		text += size;
 		length -= size;
 	}
+}
+
+/* A line that begins with a share has the colour of that. */
+static void print_page(const char *const *lines, size_t count)
+{
+	erase();
+	for (size_t y = 0; y < count && (int)y < LINES - 1; y++) {
+		char *rest;
+		double share = strtod(lines[y], &rest);
+
+		move((int)y, 0);
+		attrset(*rest == '%' ? terminal_heat(share) : A_NORMAL);
+		terminal_print(lines[y], strcspn(lines[y], "\n"));
+	}
+	attrset(A_REVERSE);
+	mvprintw(LINES - 1, 0, "%-*.*s", COLS - 1, COLS - 1,
+		 "q back  arrows, PgUp, PgDn, Home, End scroll");
+	refresh();
+}
+
+int terminal_browse(const char *text)
+{
+	AUTO_FREE VECTOR(const char *) lines = { 0 };
+	size_t first = 0;
+	int key = ERR;
+
+	for (const char *line = text; line; line = strchr(line, '\n'))
+		*vector_push(&lines) = line += *line == '\n';
+	while (key != 'q' && key != ESCAPE && key != KEY_TERMINATE) {
+		size_t height = MAX(LINES - 1, 1);
+
+		first = terminal_move(key, first, MAX(lines.count, height) - height, height);
+		print_page(lines.items + first, lines.count - first);
+		key = terminal_key(BROWSING_MILLISECONDS);
+	}
+	return key;
+}
+
+size_t terminal_move(int key, size_t at, size_t last, size_t page)
+{
+	size_t step = key == KEY_PPAGE || key == KEY_NPAGE ? page : 1;
+
+	if (key == KEY_UP || key == 'k' || key == KEY_PPAGE)
+		at -= MIN(at, step);
+	else if (key == KEY_DOWN || key == 'j' || key == KEY_NPAGE)
+		at += step;
+	else if (key == KEY_HOME || key == KEY_END)
+		at = key == KEY_HOME ? 0 : last;
+	return MIN(at, last);
 }
 
 attr_t terminal_heat(double share)

@@ -4,17 +4,17 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "views/annotate/annotate.h"
 #include "views/outline.h"
 #include "views/terminal.h"
 
 #define SUMMARY_LINES 3
 #define POLL_MILLISECONDS 100
 #define SIDE_STEP 16
-#define ESCAPE '\033'
 #define CONTROL(letter) ((letter)&0x1f)
 
 static const char key_help[] =
-	"q quit  c callers  e callees  s sort  / search  p pause  r recursion  z zero";
+	"q quit  c callers  e callees  a annotate  s sort  / search  p pause  r recursion  z zero";
 
 struct top {
 	struct feed *feed;
@@ -27,6 +27,7 @@ struct top {
 	bool shows_end;
 	bool is_paused;
 	bool is_searching;
+	bool is_told_to_end;
 };
 
 static int summary_height(void)
@@ -199,16 +200,8 @@ static bool take_opening_key(struct top *top, int key)
 
 static void take_moving_key(struct top *top, int key)
 {
-	size_t last = top->outline->lines.count - 1;
-	size_t step = key == KEY_PPAGE || key == KEY_NPAGE ? page_height() : 1;
-
-	if (key == KEY_UP || key == 'k' || key == KEY_PPAGE)
-		top->cursor -= MIN(top->cursor, step);
-	else if (key == KEY_DOWN || key == 'j' || key == KEY_NPAGE)
-		top->cursor = MIN(top->cursor + step, last);
-	else if (key == KEY_HOME || key == KEY_END)
-		top->cursor = key == KEY_HOME ? 0 : last;
-	else if (key == '>')
+	top->cursor = terminal_move(key, top->cursor, top->outline->lines.count - 1, page_height());
+	if (key == '>')
 		top->shift += SIDE_STEP;
 	else if (key == '<')
 		top->shift -= MIN(top->shift, SIDE_STEP);
@@ -231,6 +224,42 @@ static void take_search_key(struct top *top, int key)
 	rearrange(top, false);
 }
 
+/* A message is longer than a screen is wide. */
+static void break_at_semicolons(struct buffer *text)
+{
+	for (char *gap = (char *)text_string(text); (gap = strstr(gap, "; "));)
+		*++gap = '\n';
+}
+
+/* Sampling goes on meanwhile. */
+static void annotate_line(struct top *top)
+{
+	const struct outline_line *line = &top->outline->lines.items[top->cursor];
+	const struct view_frame *frame = line->frame ?: line->row->frame;
+	const struct sampled_code *set = &top->feed->instructions;
+	const struct sampled_function *hottest = NULL;
+	AUTO_FREE struct buffer text = { 0 };
+
+	for (size_t i = 0; i < set->functions.count; i++) {
+		const struct sampled_function *each = &set->functions.items[i];
+
+		if (each->name == frame->name && each->dso == frame->dso &&
+		    each->weight > (hottest ? hottest->weight : 0))
+			hottest = each;
+	}
+	if (!line->frame && !(top->outline->columns.keys & FRAME_KEYS & ~KEY_DSO))
+		text_add(&text, "This row is no function. Add symbol to --sort.");
+	else if (!hottest)
+		text_printf(&text, "No sample on a CPU ends in the machine code of %s.",
+			    frame->name);
+	else if (annotate_function(&(struct annotate_options){ 0 }, &top->feed->profile->stream,
+				   set, hottest, &text))
+		break_at_semicolons(&text);
+	pthread_mutex_unlock(&top->feed->lock);
+	top->is_told_to_end = terminal_browse(text_string(&text)) == KEY_TERMINATE;
+	pthread_mutex_lock(&top->feed->lock);
+}
+
 static void take_key(struct top *top, int key)
 {
 	struct outline *outline = top->outline;
@@ -250,10 +279,12 @@ static void take_key(struct top *top, int key)
 		outline->folds = !outline->folds;
 		rearrange(top, true);
 	} else if (key == 'z' && !top->feed->has_ended) {
-		profile_clear(top->feed->profile);
+		feed_clear(top->feed);
 		rearrange(top, true);
 	} else if (key == CONTROL('L')) {
 		clearok(curscr, true);
+	} else if (outline->lines.count && key == 'a') {
+		annotate_line(top);
 	} else if (outline->lines.count && take_opening_key(top, key)) {
 		rearrange(top, false);
 	} else if (outline->lines.count) {
@@ -281,7 +312,7 @@ static void interact(struct top *top, u64 delay_ns, bool ends_with_feed)
 	u64 due = now_ns() + delay_ns;
 
 	draw(top);
-	while (!feed->has_failed && !(ends_with_feed && feed->has_ended)) {
+	while (!feed->has_failed && !top->is_told_to_end && !(ends_with_feed && feed->has_ended)) {
 		bool is_due;
 		int key;
 
@@ -310,9 +341,7 @@ int top_run(struct feed *feed, const struct table_options *options, u64 delay_ns
 	int result;
 
 	top.feed = feed;
-	outline.columns = options->columns;
-	outline.order = options->with_children ? ORDER_BY_CHILDREN : ORDER_BY_SELF;
-	outline.percent_limit = options->percent_limit;
+	outline_follow(&outline, options);
 	outline.folds = selection_folds(feed->profile->stream.epoch.selection, true);
 	if (terminal_open())
 		return -1;

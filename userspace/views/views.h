@@ -27,6 +27,9 @@ void stack_write(const struct tree *tree, const struct frame_table *frames, u32 
  */
 int top_run(struct feed *feed, const struct table_options *options, u64 delay_ns,
 	    bool ends_with_feed);
+/* The same as plain text, again after each delay, until the feed or the output ends. 0 or -1. */
+int top_print(struct feed *feed, const struct table_options *options, u64 delay_ns, u64 max_rows,
+	      struct output *output);
 /* What grew and what shrank, as shares of each side's total. The tallies have baselines. */
 void diff_write(const struct table_options *options, struct profile *profile,
 		struct output *output);
@@ -47,6 +50,15 @@ void folded_add_frame(struct buffer *line, const struct view_frame *frame);
  */
 void flamegraph_write(struct profile *profile, const char *title, const char *sides,
 		      struct output *output);
+/* Adds @title, or where that is NULL what was recorded, clean. @profile is grouped by comm. */
+void flamegraph_add_title(const struct profile *profile, const char *title, struct buffer *text);
+/* A flame graph as a picture, with no script. */
+void svg_write(struct profile *profile, const char *title, struct output *output);
+/*
+ * A perf.data, and beside the output's file a folder of the files that name its addresses.
+ * @profile is grouped by thread. Returns 0 or -1.
+ */
+int perf_data_write(struct profile *profile, struct timeline *timeline, struct output *output);
 /* pprof's profile.proto, without the gzip. @profile has DETAIL_ADDRESS and is grouped by thread. */
 void pprof_write(struct profile *profile, struct output *output);
 /* The Firefox Profiler's processed format. @profile is grouped by thread. Empties @timeline. */

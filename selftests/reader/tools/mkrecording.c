@@ -21,7 +21,7 @@
  *   flush | epoch | pause MILLISECONDS | end TIME | kill
  *
  * A STACK is frames from the root, parted by ';'. "a,b,c*100" is a cycle 100 times. A FRAME is
- * [!]NAME[@ID][+N|=N]: '!' marks locking code, the NAME '?' has no name, +N is the distance into
+ * [!]NAME[@ID][+N][=N]: '!' marks locking code, the NAME '?' has no name, +N is the distance into
  * the function or else its line, and =N the offset itself. The objects "app" and "kernel" are the
  * defaults. Time starts at 1 s, and each sample is 1 ms after the last and weighs 1 ms.
  */
@@ -178,6 +178,7 @@ static u32 frame_location(const char *frame, const char *object_id, bool is_retu
 	struct function_name function = { .is_locking = frame[0] == '!' };
 	struct location location = { .is_return = is_return };
 	const struct object *object;
+	AUTO_FREE char *distance = NULL;
 	size_t length;
 	u32 result;
 
@@ -190,19 +191,23 @@ static u32 frame_location(const char *frame, const char *object_id, bool is_retu
 		object_id = unescape(frame, length);
 		frame += length;
 	}
+	if (*frame == '+') {
+		distance = xstrndup(frame + 1, strcspn(frame + 1, "="));
+		frame += 1 + strlen(distance);
+	}
 	object = find_object(object_id);
 	function.start =
 		(object->kind == OBJECT_KERNEL ? object->base : 0) + 0x1000 +
 		(u64)intern(&function_names, function.name, strlen(function.name)) * FUNCTION_SIZE;
 	location.object = writer_object(writer, object);
-	location.offset = function.start + (*frame == '+' ? number(frame + 1) : 0x10);
+	location.offset = function.start + (distance ? number(distance) : 0x10);
 	if (object->language) {
 		function.start <<= 24;
-		location.offset = function.start + (*frame == '+' ? number(frame + 1) : 0);
+		location.offset = function.start + (distance ? number(distance) : 0);
 		location.is_return = false;
 	} else if (*frame == '=') {
 		location.offset = number(frame + 1);
-		function.start = location.offset - is_return;
+		function.start = location.offset - (distance ? number(distance) : is_return);
 	}
 	result = writer_location(writer, &location);
 	if (result > nr_named && strcmp(function.name, "?") != 0)

@@ -133,13 +133,12 @@ static void read_dwarf(struct debug_object *debug)
 		source_index_read(&debug->index, debug->own);
 }
 
-void debug_object_source(struct debug_object *debug, u64 address, struct source_frames *frames)
+void debug_object_source(struct debug_object *debug, u64 address, bool lines, bool inlines,
+			 struct source_frames *frames)
 {
-	const struct resolver_options *options = debug->locator->options;
-
 	if (!debug->has_read_dwarf)
 		read_dwarf(debug);
-	if (!source_index_find(&debug->index, address, options->lines, options->inlines, frames) &&
+	if (!source_index_find(&debug->index, address, lines, inlines, frames) &&
 	    is_first_warning(debug))
 		warning("the debug information of %s is damaged, so lines and inline frames are missing",
 			debug->path);

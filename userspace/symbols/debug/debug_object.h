@@ -33,8 +33,9 @@ void debug_object_init(struct debug_object *debug, struct locator *locator,
 /* Here and below, addresses are the file's own. */
 const struct symbol_table *debug_object_symbols(struct debug_object *debug);
 bool debug_object_has_names(struct debug_object *debug);
-/* As source_index_find(), with the lines and inline frames that the options ask for. */
-void debug_object_source(struct debug_object *debug, u64 address, struct source_frames *frames);
+/* As source_index_find(). */
+void debug_object_source(struct debug_object *debug, u64 address, bool lines, bool inlines,
+			 struct source_frames *frames);
 /*
  * For a file with no build-id: whether it has the function @recorded at @address. If not, it is
  * another build, and says nothing from now on.

@@ -64,6 +64,10 @@ static void consider(struct hunt *hunt, int fd)
 
 		*place = elf;
 		elf = worse;
+		if (place == &hunt->found.program) {
+			free(hunt->found.program_path);
+			hunt->found.program_path = path ? xstrdup(path) : NULL;
+		}
 		hunt->search.program = hunt->found.program;
 		if (elf_has_dwarf(*place)) {
 			free(hunt->found.debug_path);
@@ -262,6 +266,7 @@ Elf *locator_find_shared(struct locator *locator, const char *debug_path, const 
 		try_path(&hunt, xasprintf("%.*s/%s", (int)(slash - debug_path), debug_path, name));
 	try_everywhere(&hunt, name[0] == '/' ? name : NULL);
 	free(hunt.search.refused);
+	free(hunt.found.program_path);
 	free(hunt.found.debug_path);
 	if (!elf_has_dwarf(hunt.found.debug)) {
 		elf_end(hunt.found.debug);

@@ -22,6 +22,7 @@ struct locator {
 struct located {
 	Elf *program;
 	Elf *debug;
+	char *program_path; /* where it is known; free it */
 	char *debug_path; /* of whichever has the debug information, where it is known; free it */
 };
 

@@ -98,17 +98,14 @@ static bool is_user_file(const struct object *object)
 	return object->kind == OBJECT_FILE || object->kind == OBJECT_VDSO;
 }
 
-/* What files say about @object, valid until the next call; or NULL if none are to be asked. */
-static struct debug_object *debug_object_for(struct resolver *resolver, const struct object *object)
+/* What files say about @object, valid until the next call; or NULL if none can. */
+static struct debug_object *open_debug_object(struct resolver *resolver,
+					      const struct object *object)
 {
-	bool is_image = is_kernel_image(object);
 	struct buffer *key = &resolver->key;
 	u32 number;
 
-	if (!is_image && (!is_user_file(object) || object->language))
-		return NULL;
-	if (!resolver->opens_files && !(is_image && resolver->options.vmlinux) &&
-	    !(object->build_id_size && debuginfod_is_wanted()))
+	if (!is_kernel_image(object) && (!is_user_file(object) || object->language))
 		return NULL;
 	key->count = 0;
 	put_bytes(key, object->path, strlen(object->path) + 1);
@@ -117,6 +114,15 @@ static struct debug_object *debug_object_for(struct resolver *resolver, const st
 	if (number > resolver->objects.count)
 		debug_object_init(vector_push(&resolver->objects), &resolver->locator, object);
 	return &resolver->objects.items[number - 1];
+}
+
+/* The same, if the options allow files to be asked. */
+static struct debug_object *debug_object_for(struct resolver *resolver, const struct object *object)
+{
+	if (!resolver->opens_files && !(is_kernel_image(object) && resolver->options.vmlinux) &&
+	    !(object->build_id_size && debuginfod_is_wanted()))
+		return NULL;
+	return open_debug_object(resolver, object);
 }
 
 /* Sets what to add to an offset in @object to get an address in its file. */
@@ -195,7 +201,8 @@ static void add_source_frames(struct resolver *resolver, struct debug_object *de
 		struct source_frames *source = &resolver->source;
 
 		*first = resolver->answered.count + 1;
-		debug_object_source(debug, address, source);
+		debug_object_source(debug, address, resolver->options.lines,
+				    resolver->options.inlines, source);
 		for (size_t i = 0; i < source->list.count; i++)
 			add_answered_frame(resolver, &source->list.items[i],
 					   i + 1 < source->list.count);
@@ -314,6 +321,42 @@ size_t resolver_frames(struct resolver *resolver, const struct object *object,
 		outer->offset = location->offset - function.start;
 	*frames = resolver->frames.items;
 	return resolver->frames.count;
+}
+
+bool resolver_find_code(struct resolver *resolver, const struct object *object,
+			const struct function_name *function, struct function_code *code)
+{
+	struct debug_object *debug = open_debug_object(resolver, object);
+	const struct symbol recorded = { function->name, function->start };
+	const struct spans *spans;
+
+	if (!debug || !debug->files.program_path ||
+	    !find_bias(resolver, debug, object, &code->bias) ||
+	    !is_trusted(resolver, debug, object, function->start, &recorded))
+		return false;
+	code->path = debug->files.program_path;
+	code->machine = elf_file_machine(debug->files.program);
+	code->start = function->start + code->bias;
+	code->end = 0;
+	/* A function that holds others is in pieces. */
+	spans = &debug_object_symbols(debug)->spans;
+	for (size_t i = 0; i < spans->list.count; i++) {
+		if (spans->list.items[i].start - spans->list.items[i].lead == code->start)
+			code->end = span_end(&spans->list.items[i]);
+	}
+	return true;
+}
+
+const char *resolver_find_line(struct resolver *resolver, const struct object *object, u64 address,
+			       u32 *line)
+{
+	const struct source_frame *source;
+
+	debug_object_source(open_debug_object(resolver, object), address, true, false,
+			    &resolver->source);
+	source = resolver->source.list.items;
+	*line = source->line;
+	return source->file ? source_path(resolver, source) : NULL;
 }
 
 bool resolver_has_names(struct resolver *resolver, const struct object *object)

@@ -49,6 +49,26 @@ struct resolver *resolver_open(const struct resolver_options *options);
 size_t resolver_frames(struct resolver *resolver, const struct object *object,
 		       const struct location *location, const struct function_name *recorded,
 		       const struct display_frame **frames);
+
+/* The machine code of a function, in a file at hand. Addresses are that file's own. */
+struct function_code {
+	const char *path;
+	unsigned int machine; /* EM_X86_64 and the like */
+	u64 bias; /* what makes an offset of the recording an address */
+	u64 start;
+	u64 end; /* or 0 where the file does not say */
+};
+
+/*
+ * Looks for the file whatever the options. @function has its start, and its name if one was
+ * recorded. Returns whether the build that was recorded is at hand.
+ */
+bool resolver_find_code(struct resolver *resolver, const struct object *object,
+			const struct function_name *function, struct function_code *code);
+/* After that: the source file of @address, or NULL, and in @line its line. */
+const char *resolver_find_line(struct resolver *resolver, const struct object *object, u64 address,
+			       u32 *line);
+
 /* Whether @object had names when it was recorded, or has them now. */
 bool resolver_has_names(struct resolver *resolver, const struct object *object);
 

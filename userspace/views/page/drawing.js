@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-// Paints the rows that are in sight, and nothing narrower than a pixel can show.
+// Paints the rows that are in sight. Frames narrower than a pixel can show are painted as one.
 /* global profile */
-/* exported view, ROW_HEIGHT, draw, shares, widthOf, rowTop, rowAt, legend */
+/* exported view, ROW_HEIGHT, draw, shares, widthOf, rowTop, rowAt, legend, largestChange */
 "use strict";
 
 const ROW_HEIGHT = 18, MIN_WIDTH = 0.4, MIN_LABEL_WIDTH = 24;
@@ -13,7 +13,9 @@ const view = {
 	selected: null, // a place, or null
 	inverted: false,
 	dark: false,
-	widths: profile.differential ? "both" : "after",
+	widths: "after",
+	colours: "amounts", // or shares: what a difference compares
+	largestChange: 0,
 	matches: null, // a flag for each frame
 	height: 0, // of all rows together, or of the window if that is more
 	boxes: [], // what was last painted
@@ -23,7 +25,7 @@ const view = {
 const PALETTE = {
 	user: [32, 16, 88], kernel: [208, 10, 72], jit: [125, 16, 48], cut: [355, 0, 85],
 	python: [58, 6, 78], ruby: [325, 8, 62], java: [92, 10, 58], javascript: [250, 8, 62],
-	state: [178, 0, 35], group: [40, 0, 6],
+	state: [178, 0, 35], group: [40, 0, 6], thin: [40, 0, 0],
 };
 
 function shade(hue, saturation, strength) {
@@ -37,23 +39,30 @@ function kindColour(kind, variation = 0) {
 	return shade(hue + spread * variation, saturation, kind === "group" ? 0.2 : 0.6 + 0.1 * variation);
 }
 
-// From -1, gone, to 1, new.
+// From -1 to 1, which are the largest change that there is.
 function changeColour(change) {
-	return shade(change > 0 ? 4 : 215, Math.min(90, Math.abs(change) * 400), 0.1 + Math.abs(change) * 0.8);
+	const strength = Math.sqrt(Math.abs(change));
+
+	return shade(change > 0 ? 4 : 215, Math.min(90, strength * 300), 0.1 + strength * 0.9);
 }
 
 function matchColour() {
 	return shade(288, 85, 0.75);
 }
 
+// Names, most with a colour.
 function legend() {
+	const marks = [["too thin to draw", kindColour("thin")]];
+
+	if (profile.frames.some(frame => frame.members))
+		marks.push(["x3-70: recursion, 3 to 70 times over"]);
 	if (profile.differential)
-		return [["grew", changeColour(0.8)], ["same", changeColour(0)], ["shrank", changeColour(-0.8)]];
+		return [["grew most", changeColour(1)], ["same", changeColour(0)], ["shrank most", changeColour(-1)], ...marks];
 	const names = { user: "user", kernel: "kernel", jit: "JIT", python: "Python", ruby: "Ruby",
 		java: "Java", javascript: "JavaScript", cut: "frames missing", state: "waiting" };
 
 	return Object.keys(names).filter(kind => profile.frames.some(frame => frame.kind === kind))
-		.map(kind => [names[kind], kindColour(kind)]);
+		.map(kind => [names[kind], kindColour(kind)]).concat(marks);
 }
 
 function shares(tally) {
@@ -62,8 +71,23 @@ function shares(tally) {
 	return { before: tally.baseline / (total.baseline || 1), after: tally.weight / (total.weight || 1) };
 }
 
-function widthOf(column) {
-	const { before, after } = shares(column.tally);
+function changeOf(tally) {
+	const { before, after } = shares(tally);
+
+	return view.colours === "shares" ? after - before : tally.weight - tally.baseline;
+}
+
+// An inverted graph adds up each leaf over all its callers, so it may have a larger one than the tree.
+function largestChange() {
+	let largest = view.root.children().reduce((most, column) => Math.max(most, Math.abs(changeOf(column.tally))), 0);
+
+	for (let node = 0; node < view.tree.end[0]; node++)
+		largest = Math.max(largest, Math.abs(changeOf(view.tree.tallyUnder(node))));
+	return largest;
+}
+
+function widthOf(tally) {
+	const { before, after } = shares(tally);
 
 	return view.widths === "both" ? (before + after) / 2 : view.widths === "before" ? before : after;
 }
@@ -81,12 +105,12 @@ function variationOf(frame) {
 }
 
 function boxColour(box) {
-	const frame = profile.frames[box.frame], { before, after } = shares(box.column.tally);
+	const frame = profile.frames[box.frame];
 
 	if (view.matches && view.matches[box.frame])
 		return matchColour();
 	if (profile.differential)
-		return changeColour((after - before) / (Math.max(before, after) || 1));
+		return changeColour(changeOf(box.column.tally) / (view.largestChange || 1));
 	return kindColour(frame.kind, variationOf(frame));
 }
 
@@ -100,7 +124,7 @@ function rowAt(y) {
 }
 
 function layOut(width, firstRow, lastRow) {
-	const boxes = [], scale = width / (widthOf(view.zoom.column) || 1);
+	const boxes = [], scale = width / (widthOf(view.zoom.column.tally) || 1);
 	const pending = [{ column: view.zoom.column, x: 0, width }];
 	const addBoxes = ({ column, x, width }) => {
 		const from = Math.max(column.row, firstRow), to = Math.min(column.end, lastRow + 1);
@@ -113,17 +137,25 @@ function layOut(width, firstRow, lastRow) {
 		addBoxes({ column, x: 0, width });
 	while (pending.length) {
 		const placed = pending.pop();
-		let x = placed.x;
+		let x = placed.x, run = null;
 
 		placed.column.extend(lastRow);
 		addBoxes(placed);
 		if (placed.column.end > lastRow)
 			continue;
 		for (const column of placed.column.children()) {
-			const width = widthOf(column) * scale;
+			const width = widthOf(column.tally) * scale;
 
-			if (width >= MIN_WIDTH)
+			if (width >= MIN_WIDTH) {
 				pending.push({ column, x, width });
+				run = null;
+			} else if (run) {
+				run.width += width;
+				run.thin.push(column);
+			} else if (width && column.row >= firstRow) {
+				run = { thin: [column], row: column.row, x, width };
+				boxes.push(run);
+			}
 			x += width;
 		}
 	}
@@ -155,10 +187,11 @@ function fitLabel(frame, room) {
 }
 
 function paint(context, box, y, characterWidth) {
-	const frame = profile.frames[box.frame], width = box.width > 3 ? box.width - 1 : box.width;
+	const frame = box.thin ? { label: `${box.thin.length} thin frames` } : profile.frames[box.frame];
+	const width = box.width > 3 ? box.width - 1 : box.width;
 
 	context.globalAlpha = box.row < view.zoom.row ? 0.55 : 1;
-	context.fillStyle = boxColour(box);
+	context.fillStyle = box.thin ? kindColour("thin") : boxColour(box);
 	context.fillRect(box.x, y, width, ROW_HEIGHT - 1);
 	paintMarks(context, frame, box.x, y, width);
 	context.globalAlpha = 1;
@@ -167,8 +200,20 @@ function paint(context, box, y, characterWidth) {
 		context.fillText(fitLabel(frame, Math.floor((width - 6) / characterWidth)),
 			box.x + 3, y + ROW_HEIGHT / 2, width - 6);
 	}
-	if (view.selected && view.selected.column === box.column && view.selected.row === box.row)
-		context.strokeRect(box.x + 1, y + 1, Math.max(width - 2, 1), ROW_HEIGHT - 3);
+}
+
+// Worked out apart from the boxes, since the frame may be too thin to have one.
+function paintSelection(context, width, scrolled) {
+	const { column, row } = view.selected, scale = width / (widthOf(view.zoom.column.tally) || 1);
+	let x = 0;
+
+	for (let inner = column; inner.row > view.zoom.row; inner = inner.parent) {
+		const siblings = inner.parent.children();
+
+		x += siblings.slice(0, siblings.indexOf(inner)).reduce((sum, each) => sum + widthOf(each.tally), 0) * scale;
+	}
+	context.strokeRect(Math.min(x + 1, width - 2), rowTop(row) - scrolled + 1,
+		Math.max(Math.min(widthOf(column.tally) * scale, width) - 3, 1), ROW_HEIGHT - 3);
 }
 
 function draw(canvas, width, height, scrolled) {
@@ -184,4 +229,6 @@ function draw(canvas, width, height, scrolled) {
 	view.boxes = layOut(width, Math.min(...edges), Math.max(...edges));
 	for (const box of view.boxes)
 		paint(context, box, rowTop(box.row) - scrolled, characterWidth);
+	if (view.selected)
+		paintSelection(context, width, scrolled);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // The stack tree, and the two ways to lay it out. Nothing here recurses on depth.
-/* exported profile, loadTree, TopDown, BottomUp, matchFrames, matchedTally, KINDS */
+/* exported profile, loadTree, varintReader, TopDown, BottomUp */
 "use strict";
 
 const KINDS = ["user", "kernel", "jit", "python", "ruby", "java", "javascript", "cut", "state", "group"];
@@ -81,6 +81,26 @@ class Tree {
 	tallyUnder(node, sum) {
 		return this.tally(this.firstStack[node], this.firstStack[this.end[node]], sum);
 	}
+
+	// The frames of a stack, each at the index of its depth.
+	path(stack) {
+		const frames = new Int32Array(this.depth[this.leaf[stack]] + 1);
+
+		for (let node = this.leaf[stack]; node; node = this.parent[node])
+			frames[this.depth[node]] = this.frame[node];
+		return frames;
+	}
+
+	// The nodes whose frames have @flags, and none of whose callers' do.
+	outermost(flags) {
+		const nodes = [];
+
+		for (let node = 1; node < this.end[0]; node = flags[this.frame[node]] ? this.end[node] : node + 1) {
+			if (flags[this.frame[node]])
+				nodes.push(node);
+		}
+		return nodes;
+	}
 }
 
 const trees = new Map();
@@ -97,6 +117,10 @@ function loadTree(id) {
 //   frames(from, to)  the frames of those rows
 //   children()      the columns that follow
 //   lastRow()       the furthest row of the column and all that follow it
+//   has(stack)      whether that is one of its .stacks
+//   self(row)       the tally of the stacks that end in the frame there, or null where that says nothing
+//   turn(stack, n)  from a row to the depth in that stack, and back
+//   matches(flags)  of the root: a stack, a row and a tally for each first frame on a way that has them
 
 class TopDown {
 	constructor(tree, node = 0, parent = null) {
@@ -136,6 +160,33 @@ class TopDown {
 
 		return leaf.subarray(firstStack[this.node], firstStack[end[this.node]])
 			.reduce((deepest, node) => Math.max(deepest, depth[node]), 0);
+	}
+
+	get stacks() {
+		const { firstStack, end } = this.tree, first = firstStack[this.node];
+
+		return new Int32Array(firstStack[end[this.node]] - first).map((_, i) => first + i);
+	}
+
+	has(stack) {
+		return this.tree.leaf[stack] >= this.node && this.tree.leaf[stack] < this.tree.end[this.node];
+	}
+
+	self(row) {
+		const node = this.node + row - this.row;
+
+		return row ? this.tree.tally(this.tree.firstStack[node], this.tree.firstStack[node + 1]) : null;
+	}
+
+	turn(stack, n) {
+		return n;
+	}
+
+	matches(flags) {
+		const tree = this.tree;
+
+		return tree.outermost(flags).map(node =>
+			({ stack: tree.firstStack[node], row: tree.depth[node], tally: tree.tallyUnder(node) }));
 	}
 }
 
@@ -209,37 +260,39 @@ class BottomUp {
 
 		return this.stacks.reduce((deepest, stack) => Math.max(deepest, depth[leaf[stack]]), 0);
 	}
-}
 
-// A flag for each frame. Text that is no regular expression is looked for as it is.
-function matchFrames(text) {
-	let matches = label => label.includes(text);
-
-	try {
-		const pattern = new RegExp(text);
-
-		matches = label => pattern.test(label) || label === text;
-	} catch (error) {
-		if (!(error instanceof SyntaxError))
-			throw error;
+	has(stack) {
+		return this.stacks.includes(stack);
 	}
-	const plain = profile.frames.map((frame, number) => number > 0 && !frame.members && matches(frame.label));
 
-	return Uint8Array.from(profile.frames, (frame, number) =>
-		frame.members ? frame.members.some(member => plain[member]) : plain[number]);
-}
+	self(row) {
+		return row === 1 ? this.tally : null;
+	}
 
-// Each stack counts once, however many of its frames match.
-function matchedTally(tree, flags) {
-	const sum = tree.tally(0, 0);
+	turn(stack, n) {
+		return n && this.tree.depth[this.tree.leaf[stack]] + 1 - n;
+	}
 
-	for (let node = 1; node < tree.end[0];) {
-		if (flags[tree.frame[node]]) {
-			tree.tallyUnder(node, sum);
-			node = tree.end[node];
-		} else {
-			node++;
+	// Stacks share a place if they have the same shapes on the way to it, which a hash stands for.
+	matches(flags) {
+		const tree = this.tree, found = new Map();
+
+		for (const stack of tree.outermost(flags).flatMap(node => Array.from(new TopDown(tree, node).stacks))) {
+			let low = 0, high = 0, row = 0;
+
+			for (let node = tree.leaf[stack], isDone = false; !isDone; node = tree.parent[node], row++) {
+				const shape = profile.frames[tree.frame[node]].shape;
+
+				low = Math.imul(low ^ low >>> 15 ^ shape, 0x9e3779b1);
+				high = Math.imul(high ^ high >>> 13 ^ low, 0x85ebca6b);
+				isDone = flags[tree.frame[node]];
+			}
+			const way = `${low} ${high}`;
+
+			if (!found.has(way))
+				found.set(way, { stack, row, tally: tree.tally(0, 0) });
+			tree.tally(stack, stack + 1, found.get(way).tally);
 		}
+		return Array.from(found.values());
 	}
-	return sum;
 }
