@@ -48,7 +48,7 @@ def main() -> int:
     if status:
         print(output)
         return 1
-    costs = {name: int(value) for name, value in re.findall(r"^cost (\S+) (\d+)", output, re.M)}
+    costs = {name: int(value) for name, value in re.findall(r"^cost (\S+) (-?\d+)", output, re.M)}
     missed = [f"not every stack is whole: {line}" for line in output.splitlines()
               if line.startswith("check") and not ALL_WHOLE.search(line)]
     for title, label, alone, each, peer, goal in ROWS:

@@ -116,7 +116,11 @@ static void check_samples(const struct batch *batch, const struct recording_info
 		assert(!i || sample[-1].time <= sample->time);
 		assert(MAX(sample->user_stack, sample->kernel_stack) < batch->nr_nodes);
 		assert(sample->lock_location < batch->nr_locations);
-		assert(sample->thread < batch->nr_threads && sample->kind < STACKWELL_KIND_COUNT);
+		assert(sample->thread < batch->nr_threads && sample->kind <= STACKWELL_KIND_FUTEX);
+		assert(MAX(sample->waker.user_stack, sample->waker.kernel_stack) < batch->nr_nodes);
+		assert(sample->waker.thread < batch->nr_threads);
+		for (const char *field = sample->fields; field && *field; field = next_field(field))
+			check_text(field);
 		if (sample->kind == STACKWELL_KIND_EVENT) {
 			assert(sample->detail < info->nr_events);
 			check_text(info->events[sample->detail].name);

@@ -70,7 +70,7 @@ static u64 check_decoder(const u8 *bytes, size_t size, size_t *sound_size)
 		assert(sample.end == bytes);
 		check_chain(&expected_chains[sample.slot], &sample, &decoder.chains[sample.slot]);
 		check_segments(&sample);
-		count++;
+		count += sample.header->kind != STACKWELL_KIND_WAKER;
 	}
 	return count;
 }
@@ -134,7 +134,7 @@ static void add_interpreter(u32 file, enum language language)
 static void set_up(void)
 {
 	fake = fake_device_create();
-	fake->sampler.config.flags = STACKWELL_OFF_CPU;
+	fake->sampler.config.flags = STACKWELL_OFF_CPU | STACKWELL_WAKERS;
 	fake->sampler.config.max_stack = 100;
 	fake->mappings[fake->nr_mappings++] = (struct stackwell_mapping){
 		.end = 1 << 20,
@@ -167,6 +167,7 @@ static u64 record(int fd, const u8 *bytes, size_t size, size_t sound_size)
 		if (more <= 0)
 			files_wait(&catalog.files);
 	}
+	drain_end_epoch(drain);
 	for (size_t i = 0; i < catalog.images.list.count; i++)
 		catalog.images.list.items[i].is_dropped = true;
 	if (sink_close(&sink, 0))
@@ -199,8 +200,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	decoded = check_decoder(aligned, used, &sound_size);
 	taken = record(fd, aligned, used, sound_size);
 	written = count_samples(fd);
-	/* A sleep and the wait for a CPU after it are one record, and two samples. */
-	assert(decoded <= taken && taken <= 2 * decoded && written == taken);
+	/* A sleep and the waits for a CPU and a quota after it are one record, and three samples.
+	 */
+	assert(decoded <= taken && taken <= 3 * decoded && written == taken);
 	free(aligned);
 	return 0;
 }

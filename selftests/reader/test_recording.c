@@ -130,7 +130,7 @@ static u64 write_sample(struct writer *writer, u64 index)
 		.address = random_field(),
 		.cpu = random_field(),
 		.flags = random_field(),
-		.kind = random_field() % STACKWELL_KIND_COUNT,
+		.kind = random_field() % (STACKWELL_KIND_FUTEX + 1),
 		.kernel_end = random_field() % STACKWELL_END_COUNT,
 		.user_end = random_field() % STACKWELL_END_COUNT,
 	};

@@ -8,32 +8,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support import BUILT, LIBC_START, STACKWELL, RecordTest, run, wait_until
-
-CULPRITS = BUILT / "culprits"
-DEFINITIONS = Path("/sys/kernel/tracing/dynamic_events")
-MAIN = f"culprits;{LIBC_START};main"
+from probing import CULPRITS, DEFINITIONS, MAIN, ProbeTest
+from support import STACKWELL, run, wait_until
 
 
-class Probes(RecordTest):
-    def setUp(self):
-        super().setUp()
-        self.lift_brake()
-
-    def tearDown(self):
-        self.assertEqual(DEFINITIONS.read_text(), "")
-
-    def probe(self, options, *command, status=0):
-        return run(STACKWELL, "record", "-o", self.file, *options, "--", *command,
-                   status=status).stderr
-
-    def view(self, *options):
-        return run(STACKWELL, *options, "-i", self.file).stdout
-
-    def rows(self, keys, *options):
-        text = self.view("report", "--no-children", "-g", "none", "--sort", keys, *options)
-        return [line.split(None, 1) for line in text.splitlines() if re.match(r" *\d", line)]
-
+class Probes(ProbeTest):
     def test_the_caller_whose_open_fails(self):
         for event in (["syscalls:sys_exit_openat", "--filter", "ret < 0"],
                       ["kretprobe:do_sys_openat2", "--filter", "retval == -2"],
@@ -44,15 +23,6 @@ class Probes(RecordTest):
                 self.assertEqual(self.rows("caller")[0][1], "read_settings")
                 self.assertEqual(sum(count for stack, count in self.folded()
                                      if stack.startswith(f"{MAIN};mix;read_settings")), 20)
-
-    def test_the_caller_that_allocates_most(self):
-        self.probe(["-e", "uprobe:libc:malloc", "--weight", "arg1"], CULPRITS, "malloc", 20)
-        self.assertEqual([name for _, name in self.rows("caller")[:2]],
-                         ["make_buffer", "make_node"])
-        stacks = dict(self.folded())
-        self.assertEqual(stacks[f"{MAIN};mix;make_buffer;malloc"], 20 * 10000)
-        self.assertEqual(stacks[f"{MAIN};mix;make_node;malloc"], 400 * 24)
-        self.assertNotIn("arg1=", self.view("dump"))
 
     def test_fields(self):
         self.probe(["-e", "kprobe:do_sys_openat2", "--keep-fields", "arg1:s32,arg2:ustring"],

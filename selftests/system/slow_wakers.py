@@ -33,7 +33,7 @@ class Wakers(WaitTest):
                          r" sweep_table\n +janitor\n +start_thread\n")
 
     def test_the_holder_of_each_kernel_lock_that_sleeps(self):
-        self.record("lock record --holders", WAITER, "kernel", 300, "mutex")
+        self.record("lock record --holders", WAITER, "kernel", 1000, "mutex")
         self.assertRegex(self.holders()[0]["holder"], r"^hold_mutex\+")
         self.record("lock record --holders", WAITER, "kernel", 80, "rwsem_read", "rt_mutex",
                     "percpu_read", "semaphore")

@@ -17,10 +17,14 @@ static u64 start_of(const struct wait_half *half)
 	return is_waker(half) ? half->sample.address : half->sample.time;
 }
 
+/* It counts as whole only if its waker's stack is too. */
 static void write_part(struct wait_writer *waits, const struct sample *part, u32 depth)
 {
+	struct sample waker = sample_of_waker(*part);
+	bool is_cut = MAX(part->user_end, part->kernel_end) > STACKWELL_END_WHOLE;
+
 	writer_sample(waits->sink->writer, part);
-	record_summary_add(waits->summary, part, depth);
+	record_summary_add(waits->summary, is_cut ? part : &waker, depth);
 }
 
 static void write_wait(struct wait_writer *waits, const struct wait_half *wait)
@@ -108,7 +112,6 @@ void wait_writer_add(struct wait_writer *waits, const struct ring_sample *from,
 	if (is_waker(&half)) {
 		half.tid = sample->detail;
 		waits->latest_waking = MAX(waits->latest_waking, sample->time);
-		record_summary_add(waits->summary, sample, depth);
 	} else if (waits->flags & STACKWELL_WAKERS && may_have_waker(&half)) {
 		half.sample.waker.kind = WAKER_UNSEEN;
 	} else {
