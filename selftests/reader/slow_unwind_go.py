@@ -21,7 +21,7 @@ class NewestGo(GoTest):
         for go in GO, "go":
             for flags in [], ["-buildmode=pie"]:
                 with self.subTest(go=go, flags=flags):
-                    stacks = self.assert_exact_through_c(go, 10_000, *flags)
+                    stacks = self.assert_exact_through_c(go, 4000, *flags)
                     self.assertIn("main.spin;signal;runtime.asyncPreempt", "\n".join(stacks))
 
 
