@@ -163,10 +163,12 @@ HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, s
 	}
 	if (isa->link != NO_REGISTER)
 		caller.pc &= unwinder->registers->address_mask;
-	/* A wrong rule finds null words too. But start-up code may jump to a function with one. */
+	/* A wrong rule finds null words too. Only start-up code and coroutines push one. */
 	if (unlikely(!caller.pc))
-		return unwinder->stack_start - cfa <= START_UP_BYTES ? STACKWELL_END_WHOLE :
-								       STACKWELL_END_BAD_ADDRESS;
+		return unwinder->stack_start - cfa <= START_UP_BYTES ||
+				       (rule->kind == STACKWELL_RULE_OFFSET && rule->addend) ?
+			       STACKWELL_END_WHOLE :
+			       STACKWELL_END_BAD_ADDRESS;
 	if (unlikely(!step_follow(isa, unwinder, frame, rule, STACKWELL_TRACKED_FP, &caller) ||
 		     !step_follow(isa, unwinder, frame, rule, STACKWELL_TRACKED_AUX, &caller)))
 		return STACKWELL_END_UNREADABLE;

@@ -10,6 +10,7 @@ from unwind.support import SOURCES, TOOLS, TestInFolder, output, shadow
 
 M32 = ["-m32", "-idirafter", "/usr/include/x86_64-linux-gnu"]
 NO_EH_FRAME = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+BAD_ADDRESS = "7"  # of enum stackwell_end
 COMPILED = ["prologues", "lazy_binding", "large_frame", "never_returns"]
 
 
@@ -144,6 +145,12 @@ class Cases(TestInFolder):
                 _, text = shadow(program)
                 ends = set(re.findall(r"^(?:differs|shorter): (\S+)", text, re.MULTILINE))
                 self.assertEqual(ends, {"whole"}, text)
+
+    def test_null_is_a_root_only_for_a_function_that_cannot_return(self):
+        program = self.build()
+        for case, end in ("null_root", "whole"), ("null_caller", BAD_ADDRESS):
+            chains = output(TOOLS / "chains", program, case).splitlines()
+            self.assertEqual(chains[1].split()[0], end, chains)
 
     def test_a_coroutine_is_whole_at_its_first_function(self):
         for flags in [], M32:

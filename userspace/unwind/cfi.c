@@ -4,6 +4,8 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "unwind/x86_code.h"
+
 #define MIN_SUSPECT_BASE 64
 #define MIN_SUSPECT_EXTENT (8 << 10)
 
@@ -379,6 +381,24 @@ void cfi_painter_init(struct cfi_painter *painter, const struct isa *isa,
 		painter->known[i].row.cfa_kind = NO_ROW;
 }
 
+/*
+ * A coroutine's first function, such as Ruby's, may be given a null return address, since it has no
+ * epilogue and ends in a call. @start and @end are those of its last row.
+ */
+static void allow_root(const struct machine *machine, struct canvas *canvas, u64 start, u64 end)
+{
+	const u64 call_length = 5;
+	struct stackwell_rule rule;
+
+	if (machine->isa->link != NO_REGISTER ||
+	    (u8)code_bytes_at(&canvas->region, end - call_length) != X86_DIRECT_CALL)
+		return;
+	rule = canvas_rule_at(canvas, start);
+	rule.addend = 1;
+	if (rule.kind == STACKWELL_RULE_OFFSET)
+		canvas_paint(canvas, start, end, &rule);
+}
+
 unsigned int cfi_paint(struct cfi_painter *painter, const struct machine *machine,
 		       const struct fde_range *function, u64 start, u64 end, struct canvas *canvas,
 		       u64 *budget)
@@ -388,7 +408,7 @@ unsigned int cfi_paint(struct cfi_painter *painter, const struct machine *machin
 		   function->instructions.size;
 	u64 address = MAX(start, canvas->start), last = MIN(end, canvas->end);
 	struct known_row *known = NULL;
-	unsigned int suspicions = 0;
+	unsigned int suspicions = 0, rows_as_at_entry = 0;
 
 	if (cost > *budget) {
 		canvas_paint_kind(canvas, address, last, STACKWELL_RULE_UNSUPPORTED);
@@ -410,8 +430,12 @@ unsigned int cfi_paint(struct cfi_painter *painter, const struct machine *machin
 		    (known->suspicions != SUSPECT_BASE || row_end - address >= MIN_SUSPECT_BASE))
 			suspicions |= known->suspicions;
 		canvas_set_edge(canvas, canvas_offset_of(canvas, address), known->rule);
+		rows_as_at_entry += known->is_as_at_entry;
 		address = row_end;
 	}
+	if (known && address == end && !known->is_as_at_entry &&
+	    rows_as_at_entry == (start >= canvas->start))
+		allow_root(machine, canvas, MAX(program->start, canvas->start), end);
 	if (known && program->start <= start && program->end >= end) {
 		if (known->is_as_at_entry)
 			suspicions |= start >= canvas->start ? SUSPECT_ROWS : 0;

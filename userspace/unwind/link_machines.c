@@ -153,9 +153,10 @@ static u64 entry_size(const struct machine *machine, const struct code_bytes *en
  */
 
 static const struct idiom arm64_idioms[] = {
-	{ "68 11 80 d2 01 00 00 d4", -1, 8, SIGNAL_RULE(312) },
+	{ "68 11 80 d2 01 00 00 d4", -1, 9, SIGNAL_RULE(312) },
 	{ "88 1b 80 d2 01 00 00 d4 1f 00 00 f1", 8, 16, CLONE_RULE(31, 0) },
 	{ "68 36 80 d2 01 00 00 d4 1f 00 00 f1", 8, 16, CLONE_RULE(31, 0) },
+	{ "e0 03 13 aa ?? ?? ff b5 ?? ?? ?? 17", -5, 12, COROUTINE_RULE },
 	/* The first instruction of lazy binding, after the PLT's push. */
 	{ "e8 27 b3 a9 e6 1f 01 a9",
 	  -4,

@@ -242,7 +242,7 @@ struct stackwell_release {
  */
 enum stackwell_rule_kind {
 	STACKWELL_RULE_NONE, /* nothing is known of this code */
-	STACKWELL_RULE_OFFSET, /* CFA = cfa_register + cfa_offset */
+	STACKWELL_RULE_OFFSET, /* CFA = cfa_register + cfa_offset. Addend: null is a root. */
 	STACKWELL_RULE_INDIRECT, /* CFA = *(that) + addend */
 	STACKWELL_RULE_INDEXED, /* CFA = *(that + 8 * other_register) + addend */
 	STACKWELL_RULE_PLT, /* as OFFSET, and one word more where pc % 16 >= addend */

@@ -163,6 +163,41 @@ static FRAME void coroutine(void)
 	swapcontext(&outside, &inside);
 }
 
+static FRAME __attribute__((noreturn)) void never_leaves(void)
+{
+	raise(SIGWINCH);
+	_exit(0);
+}
+
+static FRAME void may_leave(void)
+{
+	raise(SIGWINCH);
+	if (sink)
+		_exit(0);
+}
+
+/* Begins a stack as Ruby does a fiber's. */
+static void enter_after_null(void (*function)(void))
+{
+#ifdef __x86_64__
+	__asm__ volatile("mov %0, %%rsp; push $0; jmp *%1"
+			 :
+			 : "r"((unsigned long)(other_stack + sizeof(other_stack)) & -16UL),
+			   "r"(function));
+#endif
+	KEEP(function);
+}
+
+static FRAME void null_root(void)
+{
+	enter_after_null(never_leaves);
+}
+
+static FRAME void null_caller(void)
+{
+	enter_after_null(may_leave);
+}
+
 static FRAME void borrowed_stack(void)
 {
 	sigset_t child;
@@ -215,6 +250,8 @@ int main(int argc, char **argv)
 		{ "threads", threads },
 		{ "coroutine", coroutine },
 		{ "long_jump", long_jump },
+		{ "null_root", null_root },
+		{ "null_caller", null_caller },
 		{ "vfork", borrowed_stack },
 		{ "assembly", assembly },
 	};
