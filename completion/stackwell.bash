@@ -19,13 +19,16 @@ _stackwell_choices() {
 
 # Completes the value of the option before the cursor, which --help spells as $1.
 _stackwell_value() {
-	local keys=(comm thread pid tid cpu dso symbol srcline state caller field:)
+	local keys=(comm thread pid tid cpu dso symbol symoff srcline state caller field:)
 
 	case $command:$prev:$1 in
 	diff:*:FORMAT) _stackwell_choices table flamegraph ;;
 	*:FORMAT) _stackwell_choices folded flamegraph svg pprof perf firefox ;;
 	*:--frames:*) _stackwell_choices all program native ;;
 	*:--show:*) _stackwell_choices cpu off-cpu wall lock ;;
+	*:--fields:* | dump:-F:* | script:-F:*)
+		_stackwell_choices comm pid tid cpu time period event ip sym symoff dso trace srcline
+		;;
 	*:WHEN) _stackwell_choices always never auto ;;
 	*:MODE) _stackwell_choices auto fp ;;
 	*:TYPE*) _stackwell_choices tree graph fractal flat folded none caller callee ;;

@@ -82,8 +82,8 @@ class Recursion(ViewTest):
                     "sample user=c,d*3;x\nsample user=c,d*3;x user_end=2")
         self.assertEqual([sample.stack[1:-1] for sample in
                           read_dump(self.text("dump --fold-recursion"))],
-                         [("(a > b) x3",), ("(a > b) x70",), ("(a > b) x3",), ("(c > d) x3",),
-                          ("[truncated: max_stack]", "(c > d) x3")])
+                         [("{a > b} x3",), ("{a > b} x70",), ("{a > b} x3",), ("{c > d} x3",),
+                          ("[truncated: max_stack]", "{c > d} x3")])
 
     def test_the_ladder_at_depth_100000_reads_in_one_screen(self):
         self.record("ladder 2000 100000")

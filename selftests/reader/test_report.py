@@ -76,9 +76,16 @@ class Report(ViewTest):
                       `- 40.00% right
                          30.00% leaf""")
 
-    def test_the_tree_comes_before_the_long_tail_of_the_table(self):
-        self.record("sample user=hot count=999\nsample user=cold")
-        self.assertRegex(self.text("report"), r"(?s)] hot\n.*# Call tree.*0.10%.*] cold\n\Z")
+    def test_the_first_screen_says_where_the_time_went(self):
+        self.record(SERVER + "".join(f"sample user=main;f{n}\n" for n in range(100)))
+        lines = [" ".join(line.split()) for line in self.text("report -s dso,sym").splitlines()]
+        self.assertEqual(lines[4:9], [
+            "# Hottest by Self, 52.00% together", "# Self Shared Object Symbol <- main callers",
+            "15.00% app [.] number <- (expr > term) x7-20 <- parse <- serve",
+            "15.00% libc.so.6 [.] strcmp <- (expr > term) x7-20 <- parse <- serve",
+            "12.50% [kernel.kallsyms] [k] vfs_read <- entry <- read <- serve <- main"])
+        self.assertRegex(lines[17], "^# Call tree")
+        self.assertIn("0.50% 0.50% app [.] f99", lines)
 
     def test_callees_under_a_row(self):
         self.assert_graph("-g graph,35,caller", "[.] main", """

@@ -58,8 +58,9 @@ def read_dump(text: str) -> list[Sample]:
 def read_table(text: str) -> dict[tuple[str, ...], tuple[float, ...]]:
     """The rows of report or diff: from the cells that name each, to its numbers."""
     rows = {}
-    text = re.sub(r"(?s)# Call tree.*?(\n\n|\Z)", "", text)
+    text = re.sub(r"(?s)# (Hottest|Call tree).*?(\n\n|\Z)", "", text)
     text = re.sub(r" +\d+(?: +[\d.]+ [um]?s| {11}-){3}", "", text)  # the figures of waits
+    text = re.sub(r"([-+][\d.]+%) +[\d.]+% [* ]", r"\1", text)  # the noise of a change
     for numbers, cells in re.findall(r"^((?: +(?:[-+]?[\d.]+%|-)){1,3}(?: {4,}\d+)?)  (.*)", text,
                                      re.M):
         key = tuple(re.sub(r"^\[[.k]] ", "", cell) for cell in re.split("  +", cells))

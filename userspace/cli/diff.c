@@ -1,16 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
 #include <string.h>
 
 #include "cli/view.h"
 
+#define EXIT_OVER_LIMIT 3
+
+static enum {
+	BY_DEFAULT,
+	AS_SHARES,
+	AS_WEIGHTS
+} measure;
+static double limit = -1;
+static struct comparison comparison = { .profile = &view.profile };
 static bool as_flamegraph;
-static struct buffer sides; /* the flame graph's description of the recordings */
+static struct buffer sides; /* describes the recordings, unless the table's header does */
 
 static int take_format(const char *name)
 {
 	as_flamegraph = !strcmp(name, "flamegraph");
 	if (!as_flamegraph && strcmp(name, "table") != 0)
 		return fail("--format takes table or flamegraph, not '%s'", name);
+	return 0;
+}
+
+/* It may be over 100: a run can grow by more than it took. */
+static int take_limit(const char *text)
+{
+	char *end;
+
+	limit = strtod(text, &end);
+	if (end == text || (*end && strcmp(end, "%") != 0) || !(limit >= 0 && isfinite(limit)))
+		return fail("--fail-above takes a percentage, such as 5, not '%s'", text);
 	return 0;
 }
 
@@ -22,6 +43,18 @@ static const struct cli_option options[] = {
 	{ "sort", 's', "KEY[,KEY]", SORT_HELP, .take = take_sort },
 	{ "children", 0, NULL, "compare functions with what they call, not by themselves",
 	  .set = &view.table.with_children },
+	{ "absolute", 0, NULL, "compare time or events, not shares; growth comes first",
+	  .choice = &measure, .value = AS_WEIGHTS },
+	{ "fail-above", 0, "PERCENT",
+	  "end with status 3 if the total or a row grew beyond the noise,\n"
+	  "and by more than PERCENT of the earlier total; implies --absolute",
+	  .take = take_limit },
+	{ "relative", 0, NULL, "compare shares all the same, for recordings of unequal work",
+	  .choice = &measure, .value = AS_SHARES },
+	{ "dsos", 'd', "FILE[,FILE]", DSOS_HELP, .take = take_dsos },
+	{ "symbols", 'S', "NAME[,NAME]", SYMBOLS_HELP, .take = take_symbols },
+	{ "field-separator", 'x', "SEPARATOR", SEPARATOR_HELP, .take = take_separator },
+	{ NULL, 't', "SEPARATOR", "the same, as perf spells it", .take = take_separator },
 	{ "percent-limit", 0, "P", "leave out rows that changed by less than P percent",
 	  .take = take_percent_limit },
 	{ "stdio", 0, NULL, "do not start a pager", .clear = &view.output.wants_pager },
@@ -40,6 +73,7 @@ static const struct syntax syntax = {
 	.tables = { options, selection_table },
 	.examples = "\nExamples:\n"
 		    "  stackwell diff before.data after.data\n"
+		    "  stackwell diff --fail-above 10 before.data after.data\n"
 		    "  stackwell diff --children --sort dso,symbol before.data after.data\n"
 		    "  stackwell diff --format flamegraph -o change.html before.data after.data\n",
 };
@@ -56,6 +90,11 @@ static int prepare(char **rest)
 		return fail("diff compares two recordings, not %zu", the_selection.inputs.count);
 	if (as_flamegraph && output_is_for_terminal(&view.output))
 		return fail("--format flamegraph is not for a terminal; name a file with -o");
+	if (as_flamegraph && view.separator)
+		return fail("-x is for the table, not for --format flamegraph");
+	view.table.separator = view.separator;
+	comparison.with_children = view.table.with_children;
+	comparison.is_absolute = measure == AS_WEIGHTS || (measure == BY_DEFAULT && limit >= 0);
 	columns_finish(&view.table.columns, "symbol", &the_selection);
 	return selection_finish("diff", NULL);
 }
@@ -64,7 +103,7 @@ static int prepare(char **rest)
 static int load_side(size_t index)
 {
 	struct stream *stream = &view.profile.stream;
-	struct buffer *text = as_flamegraph ? &sides : &view.output.text;
+	struct buffer *text = as_flamegraph || view.separator ? &sides : &view.output.text;
 	const char *name = the_selection.inputs.items[index];
 	const char *prefix = as_flamegraph ? "" : "# ";
 
@@ -76,6 +115,10 @@ static int load_side(size_t index)
 		stream_explain_emptiness(stream);
 		return fail("%s has nothing to compare", name);
 	}
+	if (comparison.is_absolute &&
+	    summary_lost(&stream->summary) >
+		    (stream->summary.samples + stream->summary.unselected) / 100)
+		warning("%s lost over 1%% of its samples, so its figures are too low", name);
 	text_printf(text, "%s%-9s", prefix, index ? "After:" : "Before:");
 	text_add_clean(text, name);
 	text_add_char(text, '\n');
@@ -88,8 +131,9 @@ static int compare(void)
 {
 	struct profile *profile = &view.profile;
 	unsigned int keys = view.table.columns.keys;
+	bool is_by_name = !(keys & (KEY_DSO | KEY_SYMOFF)) && !the_selection.dsos.count;
 
-	if (profile_init(profile, &the_selection, keys & KEY_DSO ? DETAIL_FUNCTION : DETAIL_NAME,
+	if (profile_init(profile, &the_selection, is_by_name ? DETAIL_NAME : detail_for_keys(keys),
 			 keys & ~FRAME_KEYS) ||
 	    load_side(0))
 		return -1;
@@ -99,11 +143,23 @@ static int compare(void)
 	stream_note_other_events(&profile->stream);
 	if (output_open(&view.output, &the_selection))
 		return -1;
+	comparison_build(&comparison, keys);
 	if (as_flamegraph)
-		flamegraph_write(profile, "What changed", text_string(&sides), &view.output);
+		flamegraph_write(profile, "What changed", text_string(&sides), measure == AS_SHARES,
+				 &view.output);
 	else
-		diff_write(&view.table, profile, &view.output);
+		diff_write(&view.table, &comparison, &view.output);
 	return 0;
 }
 
-COMMAND(diff, .summary = "show what grew and shrank between two recordings", .show = compare);
+/* The verdict comes after the table, where a log ends. */
+static int run(void)
+{
+	int status = view_end(compare());
+
+	if (!status && limit >= 0 && diff_exceeds(&view.table, &comparison, limit))
+		return EXIT_OVER_LIMIT;
+	return status;
+}
+
+COMMAND(diff, .summary = "show what grew and shrank between two recordings", .run = run);

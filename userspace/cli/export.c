@@ -116,7 +116,7 @@ static int export_profile(void)
 	if (format == FOLDED)
 		folded_write(profile, &view.output);
 	else if (format == FLAMEGRAPH)
-		flamegraph_write(profile, title, NULL, &view.output);
+		flamegraph_write(profile, title, NULL, false, &view.output);
 	else if (format == SVG)
 		svg_write(profile, title, &view.output);
 	else if (format == PERF)

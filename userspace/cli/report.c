@@ -29,6 +29,12 @@ static int take_keys_and_order(const char *text)
 	return 0;
 }
 
+static int refuse_tui(const char *nothing)
+{
+	(void)nothing;
+	return fail("report has no --tui; `stackwell top -i FILE` browses a recording");
+}
+
 static const struct cli_option options[] = {
 	{ "input", 'i', "FILE", INPUT_HELP, .take = take_input },
 	{ "sort", 's', "KEY[,KEY]",
@@ -37,7 +43,7 @@ static const struct cli_option options[] = {
 	{ "longest", 0, "N", LONGEST_HELP, .number = &view.waits.nr_longest, .max = ~0U },
 	{ "call-graph", 'g', "TYPE,THRESHOLD[,LIMIT],ORDER,VALUE",
 	  "any may be left out\n"
-	  "TYPE   tree (one, after the table), or under each row\n"
+	  "TYPE   tree (one, before the table), or under each row\n"
 	  "       graph, fractal, flat or folded; or none\n"
 	  "THRESHOLD  the least percentage to show (0.5)\n"
 	  "LIMIT  the most entries to print in one graph\n"
@@ -55,12 +61,21 @@ static const struct cli_option options[] = {
 	  .take = take_percent_limit },
 	{ "show-nr-samples", 'n', NULL, "add a column with the number of samples",
 	  .set = &view.table.with_counts },
+	{ "hierarchy", 'H', NULL, "Self, with a level for each key of --sort",
+	  .set = &view.table.is_nested },
+	{ "dsos", 'd', "FILE[,FILE]", DSOS_HELP, .take = take_dsos },
+	{ "symbols", 'S', "NAME[,NAME]", SYMBOLS_HELP, .take = take_symbols },
 	{ NULL, 'c', "NAME", "short for --comm", .take = take_comms },
 	{ NULL, 'C', "LIST", "short for --cpu", .take = take_cpu_filter },
 	{ "header", 0, NULL, "first list the machine, the settings and the files",
 	  .choice = &heading, .value = WITH_HEADER },
 	{ "header-only", 0, NULL, "list only those", .choice = &heading, .value = HEADER_ONLY },
 	{ "output", 'o', "FILE", OUTPUT_HELP, .text = &view.output.path },
+	{ "field-separator", 'x', "SEPARATOR", SEPARATOR_HELP, .take = take_separator },
+	{ NULL, 't', "SEPARATOR", "the same, as perf spells it", .take = take_separator },
+	{ "quiet", 'q', NULL, "no header and no headings", .set = &view.table.is_quiet },
+	{ "force", 'f', .help = "does nothing: anybody's recording is read" },
+	{ "tui", .take = refuse_tui },
 	{ "stdio", 0, NULL, "do not start a pager", .clear = &view.output.wants_pager },
 	{ "color", 0, "WHEN", "always, never or auto", .alias = "stdio-color",
 	  .take = take_colour },
@@ -72,8 +87,8 @@ static const struct syntax syntax = {
 	.usage =
 		"usage: stackwell report [-i FILE] [OPTION...]\n"
 		"\n"
-		"Shows where the time went: each function's share with what it calls (Children) and\n"
-		"without (Self), and the call tree, with recursion folded.\n"
+		"Shows where the time went: the hottest functions, the call tree with recursion folded,\n"
+		"and each function's share with what it calls (Children) and without (Self).\n"
 		"\n",
 	.tables = { options, selection_table },
 	.examples = "\nExamples:\n"
@@ -85,13 +100,34 @@ static const struct syntax syntax = {
 	.options_come_first = true,
 };
 
+/* The tree is of everything, so it is left out where the options are about the table. */
+static enum graph_style default_style(void)
+{
+	const struct table_options *table = &view.table;
+
+	if (table->separator || table->is_nested)
+		return STYLE_NONE;
+	if (!with_children || the_selection.dsos.count || the_selection.symbols.count)
+		return STYLE_GRAPH;
+	return table->is_quiet || table->is_by_waits ? STYLE_NONE : STYLE_TREE;
+}
+
 static int prepare(char **rest)
 {
+	view.table.separator = view.separator;
+	if (!!view.separator + view.table.is_nested + !!view.waits.nr_longest > 1)
+		return fail("-x, --hierarchy and --longest do not go together");
+	if ((view.separator || view.table.is_nested) && graph.style > STYLE_NONE)
+		return fail(
+			"%s has no room for call graphs; `stackwell export --format folded` has the stacks",
+			view.separator ? "-x" : "--hierarchy");
+	if (view.table.is_nested && view.table.is_by_waits)
+		return fail("--hierarchy is in the order of Self, and has no figures of waits");
 	view.table.with_children = with_children;
 	columns_finish(&view.table.columns, "comm,dso,symbol", &the_selection);
 	the_selection.resolver.lines |= graph.wants_lines;
 	if (graph.style == STYLE_DEFAULT)
-		graph.style = with_children ? STYLE_TREE : STYLE_GRAPH;
+		graph.style = default_style();
 	if (graph.order == GRAPH_ORDER_DEFAULT)
 		graph.order = with_children ? CALLER_FIRST : CALLEE_FIRST;
 	if (graph.threshold < 0)
@@ -143,7 +179,7 @@ static int report(void)
 	struct output *output = &view.output;
 	bool goes_on;
 
-	if (profile_init(&view.profile, &the_selection, DETAIL_FUNCTION,
+	if (profile_init(&view.profile, &the_selection, detail_for_keys(view.table.columns.keys),
 			 view.table.columns.keys & ~FRAME_KEYS) ||
 	    stream_open(&view.profile.stream))
 		return -1;
@@ -159,11 +195,13 @@ static int report(void)
 	if (output_open(output, &the_selection))
 		return -1;
 	text_add(&output->text, heading == WITH_HEADER ? "#\n" : "");
+	if (view.separator)
+		report_write_titles(&view.table, &stream->summary, output);
 	report_write(&view.table, &graph, &view.profile, &view.waits, output);
 
 	heading = NO_HEADER;
 	for (size_t i = 1; goes_on && i < stream->event_names.count && output_flush(output); i++) {
-		text_add_char(&output->text, '\n');
+		text_add(&output->text, view.separator ? "" : "\n");
 		the_selection.event = stream->event_names.items[i];
 		profile_rewind(&view.profile);
 		if (load())

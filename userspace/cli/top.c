@@ -28,6 +28,8 @@ static const struct cli_option options[] = {
 	{ "stdio", 0, NULL, "print a table at each update; needs no terminal", .set = &is_plain },
 	{ "entries", 'E', "N", "the rows of each such table (20)", .number = &max_rows,
 	  .max = ~0U },
+	{ "dsos", 0, "FILE[,FILE]", DSOS_HELP, .take = take_dsos },
+	{ "symbols", 0, "NAME[,NAME]", SYMBOLS_HELP, .take = take_symbols },
 	{ .letter = 'g' },
 	{ .help = "\nKeys: arrows, Enter  move, open and close   c, e  callers or callees of a row\n"
 		  "      s  sort by Self, name or Children     /  search; Esc clears it\n"
@@ -74,7 +76,7 @@ static int top(void)
 
 	feed.fades = grows && !is_cumulative;
 	columns_finish(&view.table.columns, "comm,dso,symbol", &the_selection);
-	if (profile_init(&view.profile, &the_selection, DETAIL_FUNCTION,
+	if (profile_init(&view.profile, &the_selection, detail_for_keys(view.table.columns.keys),
 			 view.table.columns.keys & ~FRAME_KEYS) ||
 	    (is_plain && output_open(&view.output, &the_selection)) || watch_start())
 		return -1;

@@ -25,9 +25,12 @@ extern struct view view;
 
 #define INPUT_HELP "the recording (" DEFAULT_RECORDING "); repeat to merge several"
 #define OUTPUT_HELP "write there, not to standard output"
-#define SORT_HELP                                                                \
-	"what makes a row: comm, thread, pid, tid, cpu, dso, symbol, srcline,\n" \
+#define SORT_HELP                                                                        \
+	"what makes a row: comm, thread, pid, tid, cpu, dso, symbol, symoff, srcline,\n" \
 	"state, caller (the last outside the C library), field:NAME"
+#define DSOS_HELP "only the rows of these files; shares stay those of the whole"
+#define SYMBOLS_HELP "likewise, of these functions"
+#define SEPARATOR_HELP "for programs: a line of titles, and then the rows"
 #define LONGEST_HELP "in place of the table, the N longest waits with their stacks"
 #define WATCH_HELP                                                                         \
 	"\nWith -i, --pid, --tid, --cpu, --event, --max-stack and --min-wait filter the\n" \

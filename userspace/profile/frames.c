@@ -30,7 +30,8 @@ static const char *label_with_line(struct frame_table *table, const struct view_
 	if (frame_is_programs(frame) && frame->kind != FRAME_JAVA)
 		text_printf(text, "%.*s", (int)strlen(frame->name) - 1, frame->name);
 	else
-		text_printf(text, "%s (%s", frame->name, basename(frame->file));
+		text_printf(text, "%s (%s", frame->name,
+			    table->has_full_paths ? frame->file : basename(frame->file));
 	if (frame->line || !frame_is_programs(frame))
 		text_printf(text, ":%u", frame->line);
 	text_add_char(text, ')');

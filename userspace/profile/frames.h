@@ -88,6 +88,7 @@ struct frame_table {
 	struct intern_set frames;
 	struct intern_set objects;
 	struct intern_set strings; /* and patterns */
+	bool has_full_paths; /* of source files, in labels */
 	VECTOR(u8) roles; /* of each frame, as far as one was set */
 	struct buffer scratch;
 };

@@ -7,6 +7,7 @@ int profile_init(struct profile *profile, const struct selection *selection,
 		 enum frame_detail detail, unsigned int grouping)
 {
 	*profile = (struct profile){ .grouping = grouping };
+	profile->frames.has_full_paths = selection->has_full_paths;
 	tree_init(&profile->tree);
 	return stream_init(&profile->stream, selection, &profile->frames, detail);
 }
@@ -192,9 +193,10 @@ static u32 place_sample(struct profile *profile, const struct sample *sample)
 
 u32 profile_add(struct profile *profile, const struct sample *sample)
 {
+	struct tally tally = tally_of_sample(sample->weight);
 	u32 node = place_sample(profile, sample);
 
-	tree_add(&profile->tree, node, &(struct tally){ .count = 1, .weight = sample->weight });
+	tree_add(&profile->tree, node, &tally);
 	return node;
 }
 
@@ -207,9 +209,11 @@ const u32 *profile_add_batch(struct profile *profile)
 	vector_reserve(&profile->leaves, count);
 	for (size_t i = 0; i < count; i++)
 		profile->leaves.items[i] = place_sample(profile, &samples[i]);
-	for (size_t i = 0; i < count; i++)
-		tree_add(&profile->tree, profile->leaves.items[i],
-			 &(struct tally){ .count = 1, .weight = samples[i].weight });
+	for (size_t i = 0; i < count; i++) {
+		struct tally tally = tally_of_sample(samples[i].weight);
+
+		tree_add(&profile->tree, profile->leaves.items[i], &tally);
+	}
 	return profile->leaves.items;
 }
 

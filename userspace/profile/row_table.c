@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+/* In key_of, and as a waiter: the frame makes no row. */
+#define LEFT_OUT ((u32)-1)
+
 /* What the walk knows at one node of its path. */
 struct step {
 	struct tally total; /* so far */
@@ -14,6 +17,7 @@ struct step {
 struct builder {
 	struct row_table *table;
 	const struct frame_table *frames;
+	const struct selection *selection;
 	unsigned int keys;
 	bool with_nodes;
 	const struct view_frame *group; /* the one being walked */
@@ -26,18 +30,23 @@ static u32 make_key(struct builder *builder, const struct view_frame *frame)
 {
 	struct {
 		const char *dso, *name, *file;
-		size_t line;
+		size_t line, offset;
 	} key = { 0 };
+	bool by_function = builder->keys & (KEY_SYMBOL | KEY_SYMOFF);
 
-	if (builder->keys & (KEY_DSO | KEY_SYMBOL))
+	if (!selection_has_row(builder->selection, frame_dso(frame), frame->name))
+		return LEFT_OUT;
+	if (builder->keys & KEY_SYMOFF)
+		key.offset = frame->offset;
+	if (by_function || builder->keys & KEY_DSO)
 		key.dso = frame_dso(frame);
-	if (builder->keys & KEY_SYMBOL || (builder->keys & KEY_SRCLINE && !frame->file))
+	if (by_function || (builder->keys & KEY_SRCLINE && !frame->file))
 		key.name = frame->name;
 	if (builder->keys & KEY_SRCLINE) {
 		key.file = frame->file;
 		key.line = frame->line;
 	}
-	if (builder->keys & KEY_SYMBOL)
+	if (by_function)
 		key.line = key.line * 2 + (frame->kind == FRAME_KERNEL);
 	return intern(&builder->key_set, &key, sizeof(key));
 }
@@ -50,6 +59,8 @@ static struct row *find_row(struct builder *builder, u32 frame)
 
 	if (!builder->key_of[frame])
 		builder->key_of[frame] = make_key(builder, shown);
+	if (builder->key_of[frame] == LEFT_OUT)
+		return NULL;
 	number = &builder->row_of[builder->key_of[frame]];
 	if (!*number || table->rows.items[*number - 1].group != builder->group) {
 		*vector_push(&table->rows) =
@@ -76,18 +87,19 @@ static void follow_waiter(struct builder *builder, struct step *step, u32 number
 
 	if (role == ROLE_STATE) {
 		step->has_waited = true;
-		row->is_wait_state = builder->keys & FRAME_KEYS;
+		if (row)
+			row->is_wait_state = builder->keys & FRAME_KEYS;
 	}
 	if (step->has_waited || role != ROLE_WAITER || (step->waiter_is_user && !is_user) ||
 	    frames_get(builder->frames, number)->kind >= FRAME_CUT)
 		return;
-	step->waiter = row - builder->table->rows.items + 1;
+	step->waiter = row ? row - builder->table->rows.items + 1 : LEFT_OUT;
 	step->waiter_is_user = is_user;
 }
 
 /*
  * Enters the node of @walk, whose frame is @number, or leaves it. Then the total of @step goes to
- * each of its rows that no caller is in. Returns the row of the node's last function.
+ * each of its rows that no caller is in. Returns the row of its last function, or NULL.
  */
 static struct row *visit(struct builder *builder, const struct tree_walk *walk, u32 number,
 			 struct step *step)
@@ -101,9 +113,10 @@ static struct row *visit(struct builder *builder, const struct tree_walk *walk, 
 			continue;
 		row = find_row(builder, items[i].frame);
 		if (!walk->leaving) {
-			row->nesting++;
+			if (row)
+				row->nesting++;
 			follow_waiter(builder, step, items[i].frame, row);
-		} else if (!--row->nesting) {
+		} else if (row && !--row->nesting) {
 			tally_add(&row->children, &step->total);
 			link_node(builder, &row->last_entry, walk->node);
 		}
@@ -112,11 +125,14 @@ static struct row *visit(struct builder *builder, const struct tree_walk *walk, 
 }
 
 void row_table_build(struct row_table *table, const struct tree *tree,
-		     const struct frame_table *frames, unsigned int keys, bool with_nodes)
+		     const struct profile *profile, unsigned int keys, bool with_nodes)
 {
+	const struct frame_table *frames = &profile->frames;
 	AUTO_FREE u32 *key_of = xcalloc(frames_limit(frames), sizeof(u32));
 	AUTO_FREE u32 *row_of = xcalloc(frames_limit(frames), sizeof(u32));
-	struct builder builder = { table, frames, keys, with_nodes, .key_of = key_of, row_of };
+	struct builder builder = { table, frames,     profile->stream.epoch.selection,
+				   keys,  with_nodes, .key_of = key_of,
+				   row_of };
 	AUTO_FREE VECTOR(struct step) path = { 0 };
 
 	*table = (struct row_table){ 0 };
@@ -146,7 +162,8 @@ void row_table_build(struct row_table *table, const struct tree *tree,
 		tally_add(&step[-1].total, &step->total);
 		row = visit(&builder, &walk, frame, step);
 		if (step->has_waited && step->waiter)
-			row = &table->rows.items[step->waiter - 1];
+			row = step->waiter == LEFT_OUT ? NULL :
+							 &table->rows.items[step->waiter - 1];
 		if (self && row) {
 			tally_add(&row->self, self);
 			link_node(&builder, &row->last_leaf, walk.node);
@@ -165,6 +182,7 @@ int row_compare_names(const struct row *a, const struct row *b)
 {
 	int order = strcmp(a->frame->label, b->frame->label);
 
+	order = order ?: compare_numbers(a->frame->offset, b->frame->offset);
 	order = order ?: strcmp(a->frame->dso, b->frame->dso);
 	order = order ?: strcmp(a->group->name, b->group->name);
 	order = order ?: strcmp(group_thread_name(a->group), group_thread_name(b->group));

@@ -9,8 +9,9 @@
 #define KEY_DSO (1U << 5)
 #define KEY_SYMBOL (1U << 6)
 #define KEY_SRCLINE (1U << 7)
-#define FRAME_KEYS (KEY_DSO | KEY_SYMBOL | KEY_SRCLINE)
-#define NR_KEYS 9
+#define KEY_SYMOFF (1U << 9)
+#define FRAME_KEYS (KEY_DSO | KEY_SYMBOL | KEY_SRCLINE | KEY_SYMOFF)
+#define NR_KEYS 10
 
 enum wait_figure {
 	WAITS_COUNT,
@@ -52,15 +53,23 @@ enum row_order {
 	ORDER_BY_NAME,
 };
 
-/* The tree may be folded or not: the rows are the same. Without @with_nodes, lists are empty. */
+/*
+ * @tree has the frames of @profile, whose selection says which of them make rows. It may be folded
+ * or not: the rows are the same. Without @with_nodes, lists are empty.
+ */
 void row_table_build(struct row_table *table, const struct tree *tree,
-		     const struct frame_table *frames, unsigned int keys, bool with_nodes);
+		     const struct profile *profile, unsigned int keys, bool with_nodes);
 void row_table_free(struct row_table *table);
 void row_table_sort(struct row_table *table, enum row_order order);
 /* The largest figure first. */
 void row_table_sort_by_waits(struct row_table *table, enum wait_figure figure);
 /* An order of rows that does not depend on their weights. */
 int row_compare_names(const struct row *a, const struct row *b);
+
+static inline enum frame_detail detail_for_keys(unsigned int keys)
+{
+	return keys & KEY_SYMOFF ? DETAIL_ADDRESS : DETAIL_FUNCTION;
+}
 
 /* The name of the file that holds @frame; for a marker, which is in none, its own name. */
 static inline const char *frame_dso(const struct view_frame *frame)

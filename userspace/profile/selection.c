@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/message.h"
+#include "base/text.h"
 #include "recording/reader.h"
 
 const char *const show_names[SHOW_LOCK + 1] = {
@@ -39,11 +40,25 @@ bool selection_has_thread(const struct selection *selection, const struct thread
 	if (!id_ranges_allow(&selection->pids, thread->pid) ||
 	    !id_ranges_allow(&selection->tids, thread->tid))
 		return false;
+	/* A thread of another pid namespace may have the number 0 too. */
+	if (selection->without_idle && !thread->tid && starts_with(thread->comm, "swapper"))
+		return false;
 	for (size_t i = 0; i < selection->comms.count; i++) {
 		if (is_called(thread, selection->comms.items[i]))
 			return true;
 	}
 	return !selection->comms.count;
+}
+
+bool selection_has_row(const struct selection *selection, const char *dso, const char *function)
+{
+	bool has_dso = !selection->dsos.count, has_function = !selection->symbols.count;
+
+	for (size_t i = 0; i < selection->dsos.count; i++)
+		has_dso |= !strcmp(dso, basename(selection->dsos.items[i]));
+	for (size_t i = 0; i < selection->symbols.count; i++)
+		has_function |= function_is_called(function, selection->symbols.items[i]);
+	return has_dso && has_function;
 }
 
 static bool matches_any(const regex_list *patterns, const char *name)

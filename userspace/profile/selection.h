@@ -55,6 +55,7 @@ struct time_range {
 /* What --time selects of one recording, on that recording's clock. With none, all of it. */
 typedef VECTOR(struct time_span) time_spans;
 typedef VECTOR(regex_t *) regex_list;
+typedef VECTOR(char *) name_list;
 
 #define MATCHES_FOCUS 1
 #define MATCHES_IGNORE 2
@@ -64,7 +65,8 @@ struct selection {
 	VECTOR(const char *) inputs;
 	enum show show;
 	const char *event;
-	VECTOR(char *) comms;
+	name_list comms;
+	name_list dsos, symbols; /* these two choose the rows of a table, and no samples */
 	id_ranges pids, tids, cpus;
 	VECTOR(struct time_range) times;
 	regex_list focus, ignore;
@@ -74,6 +76,8 @@ struct selection {
 	VECTOR(char *) traits; /* --sort's field:NAME, state and caller */
 	bool kernel_only;
 	bool user_only;
+	bool without_idle;
+	bool has_full_paths; /* of source files */
 	enum folding folding;
 	enum frame_choice frames;
 	struct resolver_options resolver;
@@ -88,6 +92,7 @@ static inline bool selection_folds(const struct selection *selection, bool by_de
 
 bool selection_has_thread(const struct selection *selection, const struct thread *thread);
 bool id_ranges_allow(const id_ranges *ids, u32 id);
+bool selection_has_row(const struct selection *selection, const char *dso, const char *function);
 /* The MATCHES_ bits of a function's name. */
 u8 selection_match(const struct selection *selection, const char *name);
 

@@ -130,6 +130,8 @@ static int begin_recording(struct stream *stream, const char *path)
 
 	stream->has_begun = true;
 	summary->command = frames_string(table, recording_property(info, "command"));
+	summary->target = frames_string(table, recording_property(info, "target"));
+	summary->host = frames_string(table, recording_property(info, "host"));
 	summary->start_time = info->start_time;
 	summary->start_realtime = info->start_realtime;
 	summary->event = "cpu-clock";

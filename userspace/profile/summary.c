@@ -52,6 +52,11 @@ static u64 sum(const u64 *counts, size_t nr_counts)
 	return total;
 }
 
+u64 summary_lost(const struct summary *summary)
+{
+	return sum(summary->losses.lost, ARRAY_SIZE(summary->losses.lost));
+}
+
 /* Adds "5 @what (3 one cause, 2 another)". */
 static void add_by_cause(struct buffer *text, const char *what, const u64 *counts, size_t nr_counts,
 			 const char *(*cause_name)(unsigned int))

@@ -12,7 +12,8 @@ struct summary {
 	bool in_nanoseconds; /* the unit of weights */
 	const char *weight_field; /* that the event's samples are weighed by, or NULL; clean */
 	bool has_wakers; /* the latest recording was made with them */
-	const char *command; /* of the first recording; clean, and may be empty */
+	/* Of the first recording; clean, and may be empty: */
+	const char *command, *target, *host;
 	u64 start_time; /* of the first recording */
 	u64 start_realtime;
 	u64 duration; /* of all recordings together */
@@ -31,6 +32,7 @@ struct summary {
 void summary_reset(struct summary *summary);
 void summary_add_sample(struct summary *summary, const struct sample *sample, u32 depth);
 void summary_add_losses(struct summary *summary, const struct losses *losses);
+u64 summary_lost(const struct summary *summary);
 /* "cpu-clock", "off-CPU time", ... */
 const char *summary_subject(const struct summary *summary);
 /* Adds lines on samples, whole and cut stacks, losses, depths and guesses, each after @prefix. */

@@ -53,8 +53,7 @@ void tree_add(struct tree *tree, u32 node, const struct tally *tally)
 
 static void make_baseline(struct tally *tally)
 {
-	tally->baseline = tally->weight;
-	tally->weight = 0;
+	*tally = (struct tally){ tally->count, .baseline = tally->weight, tally->variance };
 }
 
 void tree_make_baseline(struct tree *tree)

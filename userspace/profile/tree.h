@@ -21,7 +21,10 @@ struct tree_node {
 struct tally {
 	u64 count; /* samples */
 	u64 weight; /* their periods, or nanoseconds */
-	u64 baseline; /* in a comparison, the weight in the earlier profile */
+	double variance; /* of the weight, from run to run: the sum of the squares of its parts */
+	/* In a comparison, the same of the earlier profile: */
+	u64 baseline;
+	double baseline_variance;
 };
 
 /* The samples that end at one node. */
@@ -81,11 +84,18 @@ static inline u64 tally_value(const struct tally *tally, bool of_counts)
 	return of_counts ? tally->count : tally->weight;
 }
 
+static inline struct tally tally_of_sample(u64 weight)
+{
+	return (struct tally){ 1, weight, .variance = (double)weight * (double)weight };
+}
+
 static inline void tally_add(struct tally *sum, const struct tally *more)
 {
 	sum->count += more->count;
 	sum->weight += more->weight;
+	sum->variance += more->variance;
 	sum->baseline += more->baseline;
+	sum->baseline_variance += more->baseline_variance;
 }
 
 #endif

@@ -3,6 +3,7 @@
 
 #include <locale.h>
 #include <string.h>
+#include <time.h>
 #include <wchar.h>
 
 #include "base/message.h"
@@ -16,11 +17,18 @@ static const struct {
 	const char *heading;
 	unsigned int key;
 } known_keys[] = {
-	{ "comm", "Command", GROUP_COMM },    { "pid", "Pid", GROUP_PID },
-	{ "tid", "Tid", GROUP_TID },	      { "cpu", "CPU", GROUP_CPU },
-	{ "thread", "Thread", GROUP_THREAD }, { "dso", "Shared Object", KEY_DSO },
-	{ "symbol", "Symbol", KEY_SYMBOL },   { "srcline", "Source:Line", KEY_SRCLINE },
-	{ "", NULL, GROUP_TRAITS },	      { "sym", NULL, KEY_SYMBOL },
+	{ "comm", "Command", GROUP_COMM },
+	{ "pid", "Pid", GROUP_PID },
+	{ "tid", "Tid", GROUP_TID },
+	{ "cpu", "CPU", GROUP_CPU },
+	{ "thread", "Thread", GROUP_THREAD },
+	{ "dso", "Shared Object", KEY_DSO },
+	{ "symbol", "Symbol", KEY_SYMBOL },
+	{ "srcline", "Source:Line", KEY_SRCLINE },
+	{ "", NULL, GROUP_TRAITS },
+	{ "symoff", "Symbol Offset", KEY_SYMOFF },
+	{ "sym", NULL, KEY_SYMBOL },
+	{ "overhead", NULL, 0 }, /* in perf it gives the order, which is ours anyway */
 };
 
 /* All traits share one column. */
@@ -31,13 +39,13 @@ static int add_key(struct columns *columns, const char *name)
 	for (size_t i = 0; *name && i < ARRAY_SIZE(known_keys); i++) {
 		if (strcmp(is_trait(name) ? "" : name, known_keys[i].name) != 0)
 			continue;
-		if (!(columns->keys & known_keys[i].key))
+		if (~columns->keys & known_keys[i].key)
 			columns->order[columns->count++] = known_keys[i].key;
 		columns->keys |= known_keys[i].key;
 		return 0;
 	}
 	return fail(
-		"--sort takes comm, thread, pid, tid, cpu, dso, symbol, srcline, state, caller and field:NAME, not '%s'",
+		"--sort takes comm, thread, pid, tid, cpu, dso, symbol, symoff, srcline, state, caller and field:NAME, not '%s'",
 		name);
 }
 
@@ -60,6 +68,7 @@ void columns_finish(struct columns *columns, const char *fallback, struct select
 	}
 	if (columns->keys & KEY_SRCLINE)
 		selection->resolver.lines = true;
+	columns->has_full_paths = selection->has_full_paths;
 	if (columns->keys & GROUP_TRAITS) {
 		AUTO_FREE char *copy = xstrdup(text_string(&columns->traits));
 
@@ -92,11 +101,19 @@ static size_t width_of(const char *text)
 	return width;
 }
 
-static void add_symbol(const struct view_frame *frame, struct buffer *text)
+static void add_offset(const struct view_frame *frame, struct buffer *text)
+{
+	if (frame->object && !frame_is_programs(frame))
+		text_printf(text, "+0x%llx", frame->offset);
+}
+
+static void add_symbol(const struct view_frame *frame, unsigned int key, struct buffer *text)
 {
 	if (frame->kind < FRAME_CUT)
 		text_add(text, frame->kind == FRAME_KERNEL ? "[k] " : "[.] ");
 	text_add(text, frame->name);
+	if (key == KEY_SYMOFF)
+		add_offset(frame, text);
 	if (frame->inlining == INLINED_NEARBY)
 		text_add(text, APPROXIMATE_MARK);
 }
@@ -114,9 +131,8 @@ static void add_comm(const struct view_frame *group, unsigned int keys, struct b
 		add_full_name(group, text);
 }
 
-/* Adds a cell of @row, or a heading if that is NULL. Returns its width. */
-static size_t add_cell(const struct columns *columns, size_t index, const struct row *row,
-		       struct buffer *text)
+size_t columns_add_cell(const struct columns *columns, size_t index, const struct row *row,
+			struct buffer *text)
 {
 	unsigned int key = columns->order[index];
 	size_t start = text->count;
@@ -136,14 +152,17 @@ static size_t add_cell(const struct columns *columns, size_t index, const struct
 		text_add_number(text, row->group->tid);
 	else if (key == GROUP_CPU)
 		text_printf(text, "%03u", row->group->cpu);
-	else if (key == KEY_SYMBOL)
-		add_symbol(row->frame, text);
-	else if (row->frame->kind >= FRAME_CUT && columns->keys & KEY_SYMBOL)
+	else if (key & (KEY_SYMBOL | KEY_SYMOFF))
+		add_symbol(row->frame, key, text);
+	else if (row->frame->kind >= FRAME_CUT && columns->keys & (KEY_SYMBOL | KEY_SYMOFF))
 		text_add_char(text, '-'); /* a marker has no file, and its name is shown already */
 	else if (key == KEY_DSO)
 		text_add(text, frame_dso(row->frame));
 	else if (row->frame->file)
-		text_printf(text, "%s:%u", short_file_name(row->frame->file), row->frame->line);
+		text_printf(text, "%s:%u",
+			    columns->has_full_paths ? row->frame->file :
+						      short_file_name(row->frame->file),
+			    row->frame->line);
 	else
 		text_add(text, row->frame->name);
 	return width_of(text_string(text) + start);
@@ -154,7 +173,7 @@ void columns_fit(struct columns *columns, const struct row *row)
 	AUTO_FREE struct buffer cell = { 0 };
 
 	for (size_t i = 0; i + 1 < columns->count; i++) {
-		size_t width = add_cell(columns, i, row, &cell);
+		size_t width = columns_add_cell(columns, i, row, &cell);
 
 		columns->widths[i] = MAX(columns->widths[i], MIN(width, MAX_WIDTH));
 	}
@@ -164,10 +183,30 @@ void columns_add(const struct columns *columns, const struct row *row, struct bu
 {
 	for (size_t i = 0; i < columns->count; i++) {
 		text_add(text, "  ");
-		for (size_t width = add_cell(columns, i, row, text); width < columns->widths[i];
-		     width++)
+		for (size_t width = columns_add_cell(columns, i, row, text);
+		     width < columns->widths[i]; width++)
 			text_add_char(text, ' ');
 	}
+}
+
+void table_add_fields(const struct table_options *options, struct buffer *figures,
+		      const struct row *row, struct buffer *text)
+{
+	const struct columns *columns = &options->columns;
+
+	for (size_t i = 0; i < columns->count; i++) {
+		text_add(figures, i ? "\t" : "");
+		if (row || columns->order[i] == GROUP_TRAITS)
+			columns_add_cell(columns, i, row, figures);
+		else
+			text_add(figures, known_keys[__builtin_ctz(columns->order[i])].name);
+	}
+	/* Clean text has no tab. */
+	for (char *rest = (char *)text_string(figures); rest;) {
+		text_add_field(text, strsep(&rest, "\t"), options->separator);
+		text_add(text, rest ? options->separator : "\n");
+	}
+	figures->count = 0;
 }
 
 void add_inlining(struct buffer *text, const struct view_frame *frame)
@@ -180,6 +219,8 @@ void add_inlining(struct buffer *text, const struct view_frame *frame)
 void add_graph_label(struct buffer *text, const struct view_frame *frame, unsigned int keys)
 {
 	text_add(text, frame->label);
+	if (keys & KEY_SYMOFF)
+		add_offset(frame, text);
 	add_inlining(text, frame);
 	if (frame->kind != FRAME_GROUP)
 		return;
@@ -210,6 +251,17 @@ void add_duration(struct buffer *text, int width, u64 ns)
 
 	text_add_duration(&cell, ns);
 	text_printf(text, "%*s", width, text_string(&cell));
+}
+
+void add_date(struct buffer *text, u64 ns)
+{
+	time_t seconds = (time_t)(ns / NSEC_PER_SEC);
+	char date[64] = "unknown";
+	struct tm parts;
+
+	if (gmtime_r(&seconds, &parts))
+		strftime(date, sizeof(date), "%F %T UTC", &parts);
+	text_add(text, date);
 }
 
 int parse_percent(const char *what, const char *text, double *value)

@@ -3,27 +3,33 @@
 
 #include <math.h>
 
-struct diff {
-	const struct table_options *options;
-	struct tally total;
-};
+#include "base/message.h"
 
-static const struct tally *compared(const struct diff *diff, const struct row *row)
+#define AMOUNT_WIDTH 14
+#define MAX_CULPRITS 5
+
+static void add_amount(const struct comparison *comparison, const char *sign, u64 weight,
+		       struct buffer *text)
 {
-	return diff->options->with_children ? &row->children : &row->self;
+	AUTO_FREE struct buffer cell = { 0 };
+
+	text_add(&cell, weight ? sign : "-");
+	if (weight && comparison->profile->stream.summary.in_nanoseconds)
+		text_add_duration(&cell, weight);
+	else if (weight)
+		text_add_count(&cell, weight);
+	text_printf(text, " %*s", AMOUNT_WIDTH - 1, text_string(&cell));
 }
 
-static double change(const struct diff *diff, const struct row *row)
+static void add_amounts(const struct comparison *comparison, const struct tally *tally,
+			struct buffer *text)
 {
-	return percent(compared(diff, row)->weight, diff->total.weight) -
-	       percent(compared(diff, row)->baseline, diff->total.baseline);
-}
+	u64 before = tally->baseline, after = tally->weight;
 
-static int compare_changes(const void *first, const void *second, void *diff)
-{
-	double a = fabs(change(diff, first)), b = fabs(change(diff, second));
-
-	return (a < b) - (a > b) ?: row_compare_names(first, second);
+	add_amount(comparison, "", before, text);
+	add_amount(comparison, "", after, text);
+	add_amount(comparison, after < before ? "-" : "+", MAX(before, after) - MIN(before, after),
+		   text);
 }
 
 static void add_side(struct buffer *text, u64 weight, u64 total)
@@ -34,49 +40,139 @@ static void add_side(struct buffer *text, u64 weight, u64 total)
 		text_printf(text, "%10s", "-");
 }
 
-static void add_row(const struct diff *diff, const struct row *row, bool has_colour,
-		    struct buffer *text)
+/* So that nothing has no minus. */
+static double rounded(double size)
 {
-	double delta = change(diff, row);
-
-	add_side(text, compared(diff, row)->baseline, diff->total.baseline);
-	add_side(text, compared(diff, row)->weight, diff->total.weight);
-	has_colour &= fabs(delta) >= WARM_PERCENT;
-	if (has_colour)
-		text_add(text, delta > 0 ? COLOUR_HOT : COLOUR_COLD);
-	text_printf(text, "%+9.2f%%%s", fabs(delta) < 0.005 ? 0 : delta,
-		    has_colour ? COLOUR_END : "");
+	return fabs(size) < 0.005 ? 0 : size;
 }
 
-void diff_write(const struct table_options *options, struct profile *profile, struct output *output)
+static void add_figures(const struct comparison *comparison, const struct tally *tally,
+			struct output *output)
 {
-	struct diff diff = { options, profile->tree.total };
-	struct columns columns = options->columns;
+	const struct tally *total = &comparison->profile->tree.total;
+	struct change change = comparison_change(comparison, tally);
+	bool has_colour = output->has_colour && change_is_significant(change);
 	struct buffer *text = &output->text;
-	static struct row_table table;
+
+	if (comparison->is_absolute) {
+		add_amounts(comparison, tally, text);
+	} else {
+		add_side(text, tally->baseline, total->baseline);
+		add_side(text, tally->weight, total->weight);
+	}
+	if (has_colour)
+		text_add(text, change.size > 0 ? COLOUR_HOT : COLOUR_COLD);
+	text_printf(text, " %+8.2f%%%s %7.2f%% %c", rounded(change.size),
+		    has_colour ? COLOUR_END : "", change.noise,
+		    change_is_significant(change) ? '*' : ' ');
+}
+
+static void add_headings(const struct comparison *comparison, const struct columns *columns,
+			 struct output *output)
+{
+	struct buffer *text = &output->text;
+
+	text_printf(text, "# %s, %s. * marks a change beyond the noise.\n",
+		    comparison->with_children ? "Children" : "Self",
+		    comparison->is_absolute ? "with percentages of the earlier total" :
+					      "as a share of each recording's total");
+	if (comparison->is_absolute)
+		text_add(text, "#       Before         After        Growth    Change    Noise  ");
+	else
+		text_add(text, "#   Before     After    Change    Noise  ");
+	columns_add(columns, NULL, text);
+	text_add_char(text, '\n');
+	if (comparison->is_absolute) {
+		add_figures(comparison, &comparison->profile->tree.total, output);
+		text_add(text, "  [total]\n");
+	}
+}
+
+static void add_fields(const struct table_options *options, const struct comparison *comparison,
+		       const struct row *row, struct buffer *text)
+{
+	const struct tally *total = &comparison->profile->tree.total;
+	AUTO_FREE struct buffer line = { 0 };
+
+	if (row) {
+		const struct tally *tally = compared_tally(comparison, row);
+		struct change change = comparison_change(comparison, tally);
+
+		text_printf(&line, "%llu\t%llu\t%.2f\t%.2f\t%.2f\t%.2f\t%d\t", tally->baseline,
+			    tally->weight, percent(tally->baseline, total->baseline),
+			    percent(tally->weight, total->weight), rounded(change.size),
+			    change.noise, change_is_significant(change));
+	} else {
+		text_add(&line, "before\tafter\tbefore_percent\tafter_percent\tchange_percent\t"
+				"noise_percent\tsignificant\t");
+	}
+	table_add_fields(options, &line, row, text);
+}
+
+static bool is_listed(const struct table_options *options, const struct comparison *comparison,
+		      const struct row *row)
+{
+	return fabs(row_change(comparison, row).size) >= options->percent_limit;
+}
+
+void diff_write(const struct table_options *options, const struct comparison *comparison,
+		struct output *output)
+{
+	const struct row *rows = comparison->table.rows.items;
+	size_t count = comparison->table.rows.count;
+	struct columns columns = options->columns;
+
+	columns_fit(&columns, NULL);
+	for (size_t i = 0; i < count; i++) {
+		if (is_listed(options, comparison, &rows[i]))
+			columns_fit(&columns, &rows[i]);
+	}
+	if (options->separator)
+		add_fields(options, comparison, NULL, &output->text);
+	else
+		add_headings(comparison, &columns, output);
+	for (size_t i = 0; i < count && output_if_full(output); i++) {
+		if (!is_listed(options, comparison, &rows[i]))
+			continue;
+		if (options->separator) {
+			add_fields(options, comparison, &rows[i], &output->text);
+			continue;
+		}
+		add_figures(comparison, compared_tally(comparison, &rows[i]), output);
+		columns_add(&columns, &rows[i], &output->text);
+		text_add_char(&output->text, '\n');
+	}
+}
+
+static bool exceeds(struct change change, double limit)
+{
+	return change.size > limit && change_is_significant(change);
+}
+
+bool diff_exceeds(const struct table_options *options, const struct comparison *comparison,
+		  double limit)
+{
+	const struct selection *selection = comparison->profile->stream.epoch.selection;
+	struct change change = comparison_change(comparison, &comparison->profile->tree.total);
+	AUTO_FREE struct buffer name = { 0 };
 	size_t count = 0;
 
-	row_table_build(&table, &profile->tree, &profile->frames, columns.keys, false);
-	columns_fit(&columns, NULL);
-	for (size_t i = 0; i < table.rows.count; i++) {
-		const struct row *row = &table.rows.items[i];
+	/* Where rows are chosen, the rest of the total is not in question. */
+	if (exceeds(change, limit) && !selection->dsos.count && !selection->symbols.count) {
+		note("over the limit of %g%%: %+.2f%%  [total]", limit, change.size);
+		count++;
+	}
+	for (size_t i = 0; i < comparison->table.rows.count; i++) {
+		const struct row *row = &comparison->table.rows.items[i];
 
-		if (compared(&diff, row)->count &&
-		    fabs(change(&diff, row)) >= options->percent_limit) {
-			columns_fit(&columns, row);
-			table.rows.items[count++] = *row;
-		}
+		change = row_change(comparison, row);
+		if (!exceeds(change, limit) || ++count > MAX_CULPRITS)
+			continue;
+		name.count = 0;
+		columns_add(&options->columns, row, &name);
+		note("over the limit of %g%%: %+.2f%%%s", limit, change.size, text_string(&name));
 	}
-	if (count)
-		qsort_r(table.rows.items, count, sizeof(struct row), compare_changes, &diff);
-	text_printf(text,
-		    "# %s, as a share of each recording's total\n#   Before     After    Change",
-		    options->with_children ? "Children" : "Self");
-	columns_add(&columns, NULL, text);
-	text_add_char(text, '\n');
-	for (size_t i = 0; i < count && output_if_full(output); i++) {
-		add_row(&diff, &table.rows.items[i], output->has_colour, text);
-		columns_add(&columns, &table.rows.items[i], text);
-		text_add_char(text, '\n');
-	}
+	if (count > MAX_CULPRITS)
+		note("and %zu more", count - MAX_CULPRITS);
+	return count;
 }

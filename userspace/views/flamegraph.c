@@ -123,14 +123,41 @@ static void add_frame(const struct profile *profile, const struct view_frame *fr
 	text_add_char(text, ']');
 }
 
-void flamegraph_add_title(const struct profile *profile, const char *title, struct buffer *text)
+/* The name of the threads that have the most time, if any has some. */
+static void add_main_comm(struct profile *profile, struct buffer *text)
 {
-	title = title ?: profile->stream.summary.command;
-	text_add_clean(text, *title ? title : "Flame graph");
+	struct level level = { 0 };
+	struct graph graph;
+
+	graph_init(&graph, &profile->tree, &profile->frames, false);
+	graph_roots(&graph, true, &level);
+	if (level.branches.count)
+		text_printf(text, "%s ",
+			    frames_get(&profile->frames, level.branches.items->frame)->name);
+	level_free(&level);
+	graph_deinit(&graph);
+}
+
+/* With a target, a command such as `sleep 10` says only how long it was recorded. */
+void flamegraph_add_title(struct profile *profile, const char *title, struct buffer *text)
+{
+	const struct summary *summary = &profile->stream.summary;
+
+	if (title || !*summary->target) {
+		title = title ?: summary->command;
+		text_add_clean(text, *title ? title : "Flame graph");
+		return;
+	}
+	if (starts_with(summary->target, "-p") || starts_with(summary->target, "-t"))
+		add_main_comm(profile, text);
+	else
+		text_add(text, "All programs ");
+	text_printf(text, "(%s) on %s, ", summary->target, summary->host);
+	add_date(text, summary->start_realtime);
 }
 
 static void add_settings(struct profile *profile, const char *title, const char *sides,
-			 struct output *output)
+			 bool by_shares, struct output *output)
 {
 	const struct summary *summary = &profile->stream.summary;
 	AUTO_FREE struct buffer description = { 0 }, label = { 0 };
@@ -145,18 +172,19 @@ static void add_settings(struct profile *profile, const char *title, const char 
 	text_printf(text, ",\"inNanoseconds\":%d,\"differential\":%d,\"folded\":%d",
 		    summary->in_nanoseconds, sides != NULL,
 		    selection_folds(profile->stream.epoch.selection, true));
+	text_printf(text, ",\"relative\":%d", by_shares);
 	text_printf(text, ",\"frames\":[[\"all\",\"\",%d]", FRAME_GROUP);
 	for (u32 i = 1; i < frames_limit(&profile->frames) && output_if_full(output); i++)
 		add_frame(profile, frames_get(&profile->frames, i), &label, text);
 	text_add(text, "]}</script>\n");
 }
 
-void flamegraph_write(struct profile *profile, const char *title, const char *sides,
+void flamegraph_write(struct profile *profile, const char *title, const char *sides, bool by_shares,
 		      struct output *output)
 {
 	text_printf(&output->text, "%s<style>\n%s</style>\n", page_markup, page_style);
 	add_trees(profile, output);
-	add_settings(profile, title, sides, output);
+	add_settings(profile, title, sides, by_shares, output);
 	text_printf(&output->text, "<script>\n%s%s%s%s%s%s%s</script>\n", page_model, page_drawing,
 		    page_places, page_search, page_figures, page_showing, page_controls);
 }

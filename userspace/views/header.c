@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/views.h"
 
-#include <time.h>
-
 static void add_line(struct buffer *text, const char *key, const char *value)
 {
 	size_t start = text->count;
@@ -14,25 +12,23 @@ static void add_line(struct buffer *text, const char *key, const char *value)
 	text_add_char(text, '\n');
 }
 
-static void describe_recording(struct buffer *text, const char *path,
-			       const struct recording_info *info)
+void header_add_settings(const struct stream *stream, struct buffer *text)
 {
+	const struct selection *selection = stream->epoch.selection;
+	const struct recording_info *info = reader_info(stream->reader);
 	static const char *const purposes[] = { "cpu", "off-cpu", "lock" };
-	time_t seconds = (time_t)(info->start_realtime / NSEC_PER_SEC);
-	char date[64] = "unknown";
-	struct tm parts;
+	AUTO_FREE struct buffer date = { 0 };
 
-	if (gmtime_r(&seconds, &parts))
-		strftime(date, sizeof(date), "%F %T UTC", &parts);
-	add_line(text, "recording", path);
-	add_line(text, "started", date);
+	add_date(&date, info->start_realtime);
+	add_line(text, "recording",
+		 selection->inputs.count ? selection->inputs.items[stream->input] : "live");
+	add_line(text, "started", text_string(&date));
 	add_line(text, "made for",
 		 info->purpose < ARRAY_SIZE(purposes) ? purposes[info->purpose] : "unknown");
 	for (u32 i = 0; i < info->nr_properties; i++)
 		add_line(text, info->properties[i].key, info->properties[i].value);
 	for (u32 i = 0; i < info->nr_events; i++)
 		add_line(text, "event", info->events[i].name);
-	text_printf(text, "#\n# %-40s  %-8s  %s\n", "Build-id", "Names", "File");
 }
 
 void header_add_batch(struct header *header, struct stream *stream, struct buffer *text)
@@ -41,8 +37,8 @@ void header_add_batch(struct header *header, struct stream *stream, struct buffe
 
 	if (header->nr_inputs <= stream->input) {
 		text_add(text, header->nr_inputs ? "#\n" : "");
-		describe_recording(text, epoch->selection->inputs.items[stream->input],
-				   reader_info(stream->reader));
+		header_add_settings(stream, text);
+		text_printf(text, "#\n# %-40s  %-8s  %s\n", "Build-id", "Names", "File");
 		header->nr_inputs = stream->input + 1;
 		map_clear(&header->listed);
 	}

@@ -28,8 +28,7 @@ void outline_snapshot(struct outline *outline, struct profile *profile)
 	tree_copy_stacks(&outline->tree, live, live->stacks.items, live->stacks.count);
 	if (outline->folds)
 		recursion_fold(&outline->tree, &profile->frames, NULL, 0);
-	row_table_build(&outline->table, &outline->tree, &profile->frames, outline->columns.keys,
-			true);
+	row_table_build(&outline->table, &outline->tree, profile, outline->columns.keys, true);
 	graph_init(&outline->graph, &outline->tree, &profile->frames, false);
 	if (profile->stream.has_begun)
 		summary_describe(&profile->stream.summary, "", &outline->summary);
@@ -51,9 +50,11 @@ static u64 row_id(const struct row *row, unsigned int keys)
 {
 	u64 id = mix(0, (uintptr_t)row->group);
 
-	if (keys & (KEY_DSO | KEY_SYMBOL))
+	if (keys & (KEY_DSO | KEY_SYMBOL | KEY_SYMOFF))
 		id = mix(id, (uintptr_t)frame_dso(row->frame));
-	if (keys & (KEY_SYMBOL | KEY_SRCLINE))
+	if (keys & KEY_SYMOFF)
+		id = mix(id, row->frame->offset);
+	if (keys & (KEY_SYMBOL | KEY_SRCLINE | KEY_SYMOFF))
 		id = mix(id,
 			 (uintptr_t)(keys & KEY_SRCLINE ? row->frame->label : row->frame->name));
 	return id;

@@ -227,7 +227,7 @@ static void add_features(const struct summary *summary, const struct perf_event_
 	AUTO_FREE struct buffer bodies = { 0 };
 	struct section sections[2];
 
-	add_counted_string(&bodies, "");
+	add_counted_string(&bodies, summary->host);
 	sections[0] = (struct section){ at + sizeof(sections), bodies.count };
 	put_bytes(&bodies, (u32[]){ 1, attribute->size }, 2 * sizeof(u32));
 	put_bytes(&bodies, attribute, attribute->size);

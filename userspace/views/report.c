@@ -110,9 +110,8 @@ static void build_table(struct report *report)
 	struct row_table *table = &report->table;
 	size_t count = 0;
 
-	row_table_build(table, &report->profile->tree, &report->profile->frames,
-			options->columns.keys,
-			report->waits || report->printer.options->style > STYLE_TREE);
+	row_table_build(table, &report->profile->tree, report->profile, options->columns.keys,
+			report->waits || report->printer.options->style != STYLE_NONE);
 	for (size_t i = 0; i < table->rows.count; i++) {
 		if (is_listed(report, &table->rows.items[i]))
 			table->rows.items[count++] = table->rows.items[i];
@@ -127,26 +126,64 @@ static void build_table(struct report *report)
 		row_table_sort(table, options->with_children ? ORDER_BY_CHILDREN : ORDER_BY_SELF);
 }
 
-static void print_rows(struct report *report, size_t first, size_t end)
+static void print_headings(struct report *report, const struct columns *columns)
 {
-	const struct table_options *options = report->options;
-	const struct row *rows = report->table.rows.items;
-	struct columns columns = options->columns;
-
-	columns_fit(&columns, NULL);
-	for (size_t i = first; i < end; i++)
-		columns_fit(&columns, &rows[i]);
-	text_add(report->text, options->with_children ? "# Children      Self" : "# Overhead");
-	text_add(report->text, options->with_counts ? "     Samples" : "");
+	text_add(report->text,
+		 report->options->with_children ? "# Children      Self" : "# Overhead");
+	text_add(report->text, report->options->with_counts ? "     Samples" : "");
 	text_add(report->text,
 		 report->waits ? "     Waits      Median         99%         Max" : "");
-	columns_add(&columns, NULL, report->text);
+	columns_add(columns, NULL, report->text);
 	text_add_char(report->text, '\n');
-	for (size_t i = first; i < end && output_if_full(report->printer.output); i++) {
+}
+
+static void print_rows(struct report *report)
+{
+	const struct row *rows = report->table.rows.items;
+	struct columns columns = report->options->columns;
+	size_t count = report->table.rows.count;
+
+	columns_fit(&columns, NULL);
+	for (size_t i = 0; i < count; i++)
+		columns_fit(&columns, &rows[i]);
+	if (!report->options->is_quiet)
+		print_headings(report, &columns);
+	for (size_t i = 0; i < count && output_if_full(report->printer.output); i++) {
 		print_row(report, &columns, &rows[i]);
 		if (report->printer.options->style > STYLE_TREE)
 			print_row_graph(report, &rows[i]);
 	}
+}
+
+static void print_fields(struct report *report)
+{
+	const struct summary *summary = &report->profile->stream.summary;
+	u64 total = report->profile->tree.total.weight;
+	AUTO_FREE struct buffer line = { 0 };
+
+	for (size_t i = 0; i < report->table.rows.count && output_if_full(report->printer.output);
+	     i++) {
+		const struct row *row = &report->table.rows.items[i];
+
+		text_printf(&line, "%s\t%.2f\t%.2f\t%llu\t%llu\t%llu\t",
+			    report->waits ? show_names[summary->show] : summary->event,
+			    percent(row->children.weight, total), percent(row->self.weight, total),
+			    row->children.weight, row->self.weight, row->self.count);
+		for (int figure = 0; report->waits && figure < NR_WAIT_FIGURES; figure++)
+			text_printf(&line, "%llu\t", row->waits[figure]);
+		table_add_fields(report->options, &line, row, report->text);
+	}
+}
+
+void report_write_titles(const struct table_options *options, const struct summary *summary,
+			 struct output *output)
+{
+	AUTO_FREE struct buffer line = { 0 };
+
+	text_add(&line, "event\tchildren_percent\tself_percent\tchildren\tself\tsamples\t");
+	if (summary->show != SHOW_CPU)
+		text_add(&line, "waits\tmedian_ns\tp99_ns\tmax_ns\t");
+	table_add_fields(options, &line, NULL, &output->text);
 }
 
 static void print_tree(struct report *report)
@@ -154,33 +191,30 @@ static void print_tree(struct report *report)
 	const struct graph_options *options = report->printer.options;
 	struct level level = { 0 };
 
-	text_printf(report->text, "\n# Call tree, %s first, down to %g%%\n",
-		    options->order == CALLER_FIRST ? "callers" : "callees", options->threshold);
+	if (!report->options->is_quiet)
+		text_printf(report->text, "# Call tree, %s first, down to %g%%\n",
+			    options->order == CALLER_FIRST ? "callers" : "callees",
+			    options->threshold);
 	if (options->order == CALLER_FIRST)
 		graph_roots(&report->graph, report->printer.keys & ~FRAME_KEYS, &level);
 	else
 		graph_leaves(&report->graph, &level);
 	callgraph_print(&report->printer, &report->graph, &level);
+	text_add_char(report->text, '\n');
 }
 
-/* The table's long tail comes after the tree, which it would bury. */
+/* A table by Children opens with what calls everything, and a server's is long. So it comes last.
+ */
 static void print_body(struct report *report)
 {
-	const struct graph_options *graph = report->printer.options;
-	const struct row_table *table = &report->table;
-	size_t end = table->rows.count;
+	bool has_tree = report->printer.options->style == STYLE_TREE;
 
-	while (graph->style == STYLE_TREE && end &&
-	       row_share(report, &table->rows.items[end - 1]) < graph->threshold)
-		end--;
-	text_add(report->text, "#\n");
-	print_rows(report, 0, end);
-	if (graph->style == STYLE_TREE)
+	if (has_tree && !report->options->is_quiet)
+		hottest_write(report->options, &report->table, &report->graph,
+			      report->printer.output);
+	if (has_tree)
 		print_tree(report);
-	if (end < table->rows.count) {
-		text_printf(report->text, "\n# The rows under %g%%\n", graph->threshold);
-		print_rows(report, end, table->rows.count);
-	}
+	print_rows(report);
 }
 
 void report_write(const struct table_options *options, const struct graph_options *graph,
@@ -191,12 +225,18 @@ void report_write(const struct table_options *options, const struct graph_option
 
 	report.printer = (struct graph_printer){ graph, output, options->columns.keys,
 						 tally_value(&profile->tree.total, by_count) };
-	summary_describe(&profile->stream.summary, "# ", report.text);
+	if (!options->is_quiet && !options->separator) {
+		summary_describe(&profile->stream.summary, "# ", report.text);
+		text_add(report.text, profile->tree.total.count ? "#\n" : "");
+	}
 	if (!profile->tree.total.count)
 		return;
 	if (waits->nr_longest) {
-		text_add(report.text, "#\n");
 		longest_write(waits, profile, output);
+		return;
+	}
+	if (options->is_nested) {
+		hierarchy_write(options, profile, output);
 		return;
 	}
 	if (profile->stream.summary.show != SHOW_CPU)
@@ -207,7 +247,10 @@ void report_write(const struct table_options *options, const struct graph_option
 		graph_init(&report.graph, &profile->tree, &profile->frames, by_count);
 	}
 	build_table(&report);
-	print_body(&report);
+	if (options->separator)
+		print_fields(&report);
+	else
+		print_body(&report);
 	row_table_free(&report.table);
 	graph_deinit(&report.graph);
 }

@@ -23,6 +23,8 @@ extern const struct cli_option selection_table[];
 
 int take_input(const char *path);
 int take_comms(const char *text);
+int take_dsos(const char *text);
+int take_symbols(const char *text);
 int take_cpu_filter(const char *text);
 /* Refuses words left on @command's line, and what does not go together. Returns 0 or -1. */
 int selection_finish(const char *command, char **rest);

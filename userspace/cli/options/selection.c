@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/message.h"
+#include "cli/options/patterns.h"
 
 struct selection the_selection;
 
@@ -34,13 +35,28 @@ static int take_frames(const char *text)
 }
 
 /* The whole text counts as a name too, since a name may hold a comma. */
+static int add_names(name_list *names, const char *text)
+{
+	*vector_push(names) = xstrdup(text);
+	for (const char *end; (end = strchr(text, ',')); text = end + 1)
+		*vector_push(names) = xstrndup(text, end - text);
+	*vector_push(names) = xstrdup(text);
+	return 0;
+}
+
 int take_comms(const char *text)
 {
-	*vector_push(&the_selection.comms) = xstrdup(text);
-	for (const char *end; (end = strchr(text, ',')); text = end + 1)
-		*vector_push(&the_selection.comms) = xstrndup(text, end - text);
-	*vector_push(&the_selection.comms) = xstrdup(text);
-	return 0;
+	return add_names(&the_selection.comms, text);
+}
+
+int take_dsos(const char *text)
+{
+	return add_names(&the_selection.dsos, text);
+}
+
+int take_symbols(const char *text)
+{
+	return add_names(&the_selection.symbols, text);
 }
 
 static int parse_ids(id_ranges *ids, const char *option, const char *text)
@@ -72,29 +88,14 @@ int take_cpu_filter(const char *text)
 	return parse_ids(&the_selection.cpus, "--cpu", text);
 }
 
-static int parse_pattern(regex_list *patterns, const char *option, const char *text)
-{
-	regex_t *pattern = xmalloc(sizeof(*pattern));
-	int error = regcomp(pattern, text, REG_EXTENDED | REG_NOSUB);
-	char reason[128];
-
-	if (!error) {
-		*vector_push(patterns) = pattern;
-		return 0;
-	}
-	regerror(error, pattern, reason, sizeof(reason));
-	free(pattern);
-	return fail("%s: '%s' is not a regular expression: %s", option, text, reason);
-}
-
 static int take_focus(const char *text)
 {
-	return parse_pattern(&the_selection.focus, "--focus", text);
+	return regex_list_add(&the_selection.focus, "--focus", text);
 }
 
 static int take_ignore(const char *text)
 {
-	return parse_pattern(&the_selection.ignore, "--ignore", text);
+	return regex_list_add(&the_selection.ignore, "--ignore", text);
 }
 
 static int parse_seconds(const char *text, struct time_bound *bound)
@@ -160,6 +161,13 @@ static int take_min_wait_filter(const char *text)
 	return parse_duration("--min-wait", text, NSEC_PER_USEC, &the_selection.min_wait_ns);
 }
 
+static int take_full_paths(const char *nothing)
+{
+	(void)nothing;
+	the_selection.has_full_paths = the_selection.resolver.lines = true;
+	return 0;
+}
+
 static int check_path(const char *option, const char *path, bool wants_directory)
 {
 	struct stat status;
@@ -194,6 +202,7 @@ const struct cli_option selection_table[] = {
 	{ "pid", 0, "PID[,PID]", "only these processes", .take = take_pid_filter },
 	{ "tid", 0, "TID[,TID]", "only these threads", .take = take_tid_filter },
 	{ "cpu", 0, "LIST", "only these CPUs: 0,2-5", .take = take_cpu_filter },
+	{ "no-idle", 0, NULL, "not the idle task, swapper", .set = &the_selection.without_idle },
 	{ "time", 0, "START,END", "seconds as dump prints them; +1,+2.5 from the start; 10%-20%",
 	  .take = take_times },
 	{ "min-wait", 0, "TIME", "only waits this long: microseconds, or with ns, ms or s",
@@ -222,6 +231,8 @@ const struct cli_option selection_table[] = {
 	{ "inline", 0, NULL, "show inlined functions as frames",
 	  .set = &the_selection.resolver.inlines },
 	{ "lines", 0, NULL, "show source files and lines", .set = &the_selection.resolver.lines },
+	{ "full-source-path", 0, NULL, "the same, with the files' folders",
+	  .take = take_full_paths },
 	{ "debug-dir", 0, "DIR", "look for debug files here too; may be repeated",
 	  .take = take_debug_dir },
 	{ "symfs", 0, "DIR", "look for the recorded paths under DIR",

@@ -244,7 +244,8 @@ int annotate_function(const struct annotate_options *options, const struct strea
 		      struct buffer *text)
 {
 	const struct selection *selection = stream->epoch.selection;
-	struct annotation annotation = { options, function, .text = text };
+	struct annotation annotation = { options, function, selection->has_full_paths,
+					 .text = text };
 	int result;
 
 	if (!resolver_find_code(stream->epoch.resolver, &function->object, &function->recorded,
