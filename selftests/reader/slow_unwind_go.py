@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Programs from the newest Go."""
 
+import re
 import unittest
 from pathlib import Path
 
@@ -9,6 +10,17 @@ from unwind.go import GoTest
 from unwind.support import SOURCES, output
 
 GO = Path(output(SOURCES.parents[1] / "guest/fetch", "conda", "go").strip(), "bin/go")
+PREEMPTED = r"^runtime.goexit;main.spinForever.func1;(main.spin;)?signal;runtime.asyncPreempt"
+
+
+def stall_preemption(program):
+    """It is over too soon to be sampled, so its call becomes a jump to itself."""
+    text = output("objdump", "-dF", "--disassemble=runtime.asyncPreempt.abi0", program)
+    start, offset = re.search(r"^(\w+) <.*Offset: (\w+)\):", text, re.M).groups()
+    call = re.search(r"^ *(\w+):.*\tcall", text, re.M)[1]
+    with program.open("r+b") as file:
+        file.seek(int(call, 16) - int(start, 16) + int(offset, 16))
+        file.write(b"\xeb\xfe")
 
 
 class NewestGo(GoTest):
@@ -21,8 +33,14 @@ class NewestGo(GoTest):
         for go in GO, "go":
             for flags in [], ["-buildmode=pie"]:
                 with self.subTest(go=go, flags=flags):
-                    stacks = self.assert_exact_through_c(go, 4000, *flags)
-                    self.assertIn("main.spin;signal;runtime.asyncPreempt", "\n".join(stacks))
+                    program = self.build_with_c(go, *flags)
+                    self.assert_exact_through_c(self.whole_stacks(2000, program))
+                    stall_preemption(program)
+                    preempted = [stack for stack in self.whole_stacks(500, program, "preempt")
+                                 if "asyncPreempt" in stack]
+                    self.assertTrue(preempted)
+                    for stack in preempted:
+                        self.assertRegex(stack, PREEMPTED)
 
 
 if __name__ == "__main__":

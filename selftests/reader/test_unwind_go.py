@@ -12,7 +12,7 @@ class Go(GoTest):
         self.assert_exact(self.chains("go"))
 
     def test_stacks_go_on_through_c_and_back(self):
-        self.assert_exact_through_c("go", 500)
+        self.assert_exact_through_c(self.whole_stacks(500, self.build_with_c("go")))
 
 
 if __name__ == "__main__":

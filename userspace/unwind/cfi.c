@@ -361,6 +361,8 @@ learn_row(const struct cfi_program *program, const struct machine *machine, stru
 	if (!is_supported || known.suspicions == SUSPECT_ROWS)
 		rule = (struct stackwell_rule){ .kind = STACKWELL_RULE_UNSUPPORTED };
 	known.is_as_at_entry = !memcmp(&rule, &at_entry, sizeof(rule));
+	known.is_frameless = rule.cfa_register == at_entry.cfa_register &&
+			     rule.cfa_offset == at_entry.cfa_offset;
 	known.rule = canvas_number_rule(canvas, &rule);
 	return known;
 }
@@ -408,7 +410,7 @@ unsigned int cfi_paint(struct cfi_painter *painter, const struct machine *machin
 		   function->instructions.size;
 	u64 address = MAX(start, canvas->start), last = MIN(end, canvas->end);
 	struct known_row *known = NULL;
-	unsigned int suspicions = 0, rows_as_at_entry = 0;
+	unsigned int suspicions = 0, frameless_rows = 0;
 
 	if (cost > *budget) {
 		canvas_paint_kind(canvas, address, last, STACKWELL_RULE_UNSUPPORTED);
@@ -430,11 +432,11 @@ unsigned int cfi_paint(struct cfi_painter *painter, const struct machine *machin
 		    (known->suspicions != SUSPECT_BASE || row_end - address >= MIN_SUSPECT_BASE))
 			suspicions |= known->suspicions;
 		canvas_set_edge(canvas, canvas_offset_of(canvas, address), known->rule);
-		rows_as_at_entry += known->is_as_at_entry;
+		frameless_rows += known->is_frameless;
 		address = row_end;
 	}
-	if (known && address == end && !known->is_as_at_entry &&
-	    rows_as_at_entry == (start >= canvas->start))
+	if (known && address == end && !known->is_frameless &&
+	    frameless_rows == (start >= canvas->start))
 		allow_root(machine, canvas, MAX(program->start, canvas->start), end);
 	if (known && program->start <= start && program->end >= end) {
 		if (known->is_as_at_entry)

@@ -14,6 +14,7 @@ struct known_row {
 	u16 rule; /* its number on the canvas */
 	u8 suspicions;
 	bool is_as_at_entry;
+	bool is_frameless; /* as at an entry, or after an epilogue */
 };
 
 /* For one section and one canvas. A table has thousands of rows, but only a hundred that differ. */

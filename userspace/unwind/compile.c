@@ -241,8 +241,9 @@ static bool needs_glibc(Elf *elf)
 	Elf_Data *dynamic = elf_file_data(elf_file_section_of_type(elf, SHT_DYNAMIC, &header));
 	GElf_Dyn entry;
 
-	for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag == DT_NEEDED; i++) {
-		if (!strcmp(elf_strptr(elf, header.sh_link, entry.d_un.d_val) ?: "", "libc.so.6"))
+	for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
+		if (entry.d_tag == DT_NEEDED &&
+		    !strcmp(elf_strptr(elf, header.sh_link, entry.d_un.d_val) ?: "", "libc.so.6"))
 			return true;
 	}
 	return false;
@@ -273,13 +274,19 @@ static void paint_builtins(struct job *job, const struct code_bytes *gap)
 				  gap, job->canvas);
 }
 
-static bool is_blank(const struct canvas *canvas, u64 address)
+/* Whether code with no rule begins at @address. */
+static bool is_blank(const struct job *job, u64 address)
 {
+	const struct machine *machine = job->compiler->machine;
+	struct code_bytes around =
+		code_bytes_between(&job->code, address - MIN(address, 2ULL * BLANK_BYTES),
+				   address + 2ULL * BLANK_BYTES);
+
 	for (u64 i = 0; i < BLANK_BYTES; i += BLANK_BYTES / 4) {
-		if (canvas_rule_at(canvas, address + i).kind != STACKWELL_RULE_NONE)
+		if (canvas_rule_at(job->canvas, address + i).kind != STACKWELL_RULE_NONE)
 			return false;
 	}
-	return true;
+	return machine->is_code(machine->isa, &around);
 }
 
 static struct code_bytes code_near(const struct canvas *canvas, const struct code_bytes *code,
@@ -300,9 +307,9 @@ static void paint_gap(struct job *job, const struct code_bytes *gap)
 
 		machine->paint_gap(machine->isa, &near, canvas);
 		paint_builtins(job, &near);
-		if (!machine->correct_entry || margin >= WIDEST_MARGIN ||
-		    !((near.start > gap->start && is_blank(canvas, canvas->start)) ||
-		      (near.end < gap->end && is_blank(canvas, canvas->end - BLANK_BYTES))))
+		if (!machine->is_code || margin >= WIDEST_MARGIN ||
+		    !((near.start > gap->start && is_blank(job, canvas->start)) ||
+		      (near.end < gap->end && is_blank(job, canvas->end - BLANK_BYTES))))
 			return;
 	}
 }

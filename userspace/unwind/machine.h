@@ -21,8 +21,9 @@ struct idiom {
 	}
 
 /* Why a function's call frame information may not be the whole truth. */
-#define SUSPECT_ROWS (1U << 0) /* one is impossible, or they say no more than holds at any entry \
-				*/
+#define SUSPECT_ROWS                                                                \
+	(1U << 0) /* one is impossible, or they say no more than holds at any entry \
+		   */
 #define SUSPECT_SWITCH (1U << 1) /* they describe a jump to another context */
 #define SUSPECT_BASE (1U << 2) /* for long, the frame is in a register that walks do not follow */
 #define SUSPECT_EXTENT (1U << 3) /* one frame, with no prologue, is said to hold for kilobytes */
@@ -45,6 +46,8 @@ struct machine {
 	unsigned int (*suspect_code)(const struct code_bytes *function,
 				     const struct canvas *canvas);
 	bool (*is_padding)(const struct code_bytes *gap);
+	/* Whether @bytes, which may begin inside an instruction, are code and not constants. */
+	bool (*is_code)(const struct isa *isa, const struct code_bytes *bytes);
 	/* @header: the stubs begin with the first of their section. */
 	void (*paint_stubs)(const struct isa *isa, const struct code_bytes *stubs, bool header,
 			    struct canvas *canvas);

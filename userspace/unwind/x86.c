@@ -97,6 +97,20 @@ static bool is_padding(const struct code_bytes *gap)
 	return offset == size;
 }
 
+static bool is_code(const struct isa *isa, const struct code_bytes *bytes)
+{
+	const u64 to_fall_in_step = 32;
+
+	for (u64 address = bytes->start; address + to_fall_in_step < bytes->end;) {
+		struct x86_instruction instruction = x86_decode_in(isa, bytes, address);
+
+		if (instruction.action == X86_INVALID && address > bytes->start + to_fall_in_step)
+			return false;
+		address += instruction.length;
+	}
+	return true;
+}
+
 /* Stubs only push and jump. Each pushes its number, if at all, before it goes to the header. */
 static void paint_stubs(const struct isa *isa, const struct code_bytes *stubs, bool header,
 			struct canvas *canvas)
@@ -160,6 +174,7 @@ const struct machine machine_x86_64 = {
 	.paint_gap = x86_gap_paint,
 	.correct_entry = x86_suspect_correct,
 	.is_padding = is_padding,
+	.is_code = is_code,
 	.suspect_code = x86_suspect_code,
 	.paint_stubs = paint_stubs,
 	.entry_size = entry_size,
@@ -171,6 +186,7 @@ const struct machine machine_i386 = {
 	.paint_gap = x86_gap_paint,
 	.correct_entry = x86_suspect_correct,
 	.is_padding = is_padding,
+	.is_code = is_code,
 	.paint_stubs = paint_stubs,
 	.entry_size = entry_size,
 };

@@ -7,6 +7,7 @@
 
 /* Suppositions that fail go over the same code again. This bounds that, per byte. */
 #define STEPS_PER_BYTE 8
+#define STEPS_OF_CALLEES_PER_BYTE 64
 #define SPARE_STEPS_OF_CALLEES 4096
 #define MAX_BLAMED_CALLS 8
 #define MAX_FIRST_CASES 8
@@ -409,6 +410,7 @@ static void follow_first_case(struct trial *trial)
 static void judge_without_return(struct trial *trial)
 {
 	const struct supposition *supposed = trial->supposed;
+	bool is_one_jump = trial->paths->nodes.count == trial->first_node + 1;
 	u8 mentions = trial->code->mentions[supposed->offset];
 
 	if (trial->calls_misaligned) {
@@ -421,7 +423,7 @@ static void judge_without_return(struct trial *trial)
 	} else if (supposed->is_entry && is_short(trial)) {
 		/* A loaded address may also be a label, which a jump from within a frame goes to.
 		 */
-		trial->borne_out = mentions && !trial->paths->has_dispatch &&
+		trial->borne_out = mentions && (is_one_jump || !trial->paths->has_dispatch) &&
 				   x86_code_is_aligned(trial->code, supposed->offset);
 	}
 }
@@ -533,7 +535,8 @@ void x86_paths_init(struct x86_paths *paths, const struct isa *isa, const struct
 	*paths = (struct x86_paths){
 		.callees = { .isa = isa,
 			     .region = region,
-			     .steps_left = size + SPARE_STEPS_OF_CALLEES },
+			     .steps_left = size + MIN(size * STEPS_OF_CALLEES_PER_BYTE,
+						      SPARE_STEPS_OF_CALLEES) },
 		.steps_left = STEPS_PER_BYTE * size,
 		.node_at = xcalloc(size, sizeof(*paths->node_at)),
 	};

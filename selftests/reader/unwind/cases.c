@@ -171,9 +171,12 @@ static FRAME __attribute__((noreturn)) void never_leaves(void)
 
 static FRAME void may_leave(void)
 {
+	int kept = sink;
+
 	raise(SIGWINCH);
-	if (sink)
+	if (kept)
 		_exit(0);
+	KEEP(0);
 }
 
 /* Begins a stack as Ruby does a fiber's. */

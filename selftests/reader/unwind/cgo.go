@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 
 // Calls C, which calls Go again. There the goroutine's stack grows, and so moves.
+// With an argument, it only spins, until the scheduler preempts it.
 package main
 
 // void c_calls_back(void);
 import "C"
 
 import (
+	"os"
 	"runtime"
 	"sync/atomic"
 )
@@ -44,9 +46,21 @@ func throughC(done chan bool) {
 	done <- true
 }
 
+func spinForever() {
+	go func() {
+		for {
+			spin()
+		}
+	}()
+	select {}
+}
+
 func main() {
 	done := make(chan bool)
 
+	if len(os.Args) > 1 {
+		spinForever()
+	}
 	go func() {
 		for {
 			runtime.GC()

@@ -33,19 +33,25 @@ class GoTest(TestInFolder):
             if names[-1] not in SCHEDULER_ROOTS and names[0] != "gogo":
                 self.assertEqual(names[-len(GOROUTINE):], GOROUTINE, names[:8])
 
-    def assert_exact_through_c(self, go, instants, *flags):
+    def build_with_c(self, go, *flags):
         program = self.folder / "cgo"
         for source in "cgo.go", "cgo_callee.c":
             shutil.copy(SOURCES / source, self.folder)
         (self.folder / "go.mod").write_text("module cgo\ngo 1.19\n")
         output(go, "build", *flags, "-o", program, cwd=self.folder,
                env=os.environ | {"CGO_ENABLED": "1", "CC": "gcc"})
-        chains = named_chains(output(TOOLS / "instants", str(instants), program), program)
+        return program
+
+    def whole_stacks(self, instants, program, *arguments):
+        text = output(TOOLS / "instants", str(instants), program, *arguments)
+        chains = named_chains(text, program)
         stacks = [";".join(reversed(names)) for whole, names in chains if whole]
         self.assertGreater(len(stacks), instants * 0.995, [c for c in chains if not c[0]])
+        return stacks
+
+    def assert_exact_through_c(self, stacks):
         for leaf, callers in ("c_work", ""), ("main.spin", CALLBACK):
             found = [stack for stack in stacks if leaf in stack]
             self.assertTrue(found, leaf)
             for stack in found:
                 self.assertRegex(stack, INTO_C + callers + leaf)
-        return stacks
