@@ -107,7 +107,7 @@ def dump(recording: Path, *options: Word, **environment: str) -> Dump:
             name = f"{match[2]}+0x{match[3]}" if is_file else match[2]
             parsed.stacks[-1].append(Frame(name, match[4]))
         elif line.startswith("  "):
-            parsed.stacks[-1][-1].source = line.strip()
+            parsed.stacks[-1][-1].source = line.strip().removeprefix("??:0")
         else:
             parsed.stacks.append([])
     return parsed

@@ -277,6 +277,18 @@ class FailingServer(DebugCase):
                 self.assert_one_warning(result.messages, reason)
 
 
+class Supplement(DebugCase):
+    def test_dwarf_5_names_the_shared_file_in_its_own_way(self):
+        self.app = self.build()
+        twin = self.build(name="twin", source=C_PROGRAM + "int extra;")
+        (self.dir / "kept").mkdir()
+        run("dwz", "-5", "-m", self.dir / "kept/common", "-M", "common", self.app.path, twin.path)
+        self.assertIn(".debug_sup", run("readelf", "-S", self.app.path))
+        self.split(self.app, "kept/app.debug")
+        self.record(self.app, [self.app["mark"]])
+        self.assert_complete("--debug-dir", self.dir / "kept")
+
+
 class SharedByDwz(DebugCase):
     def setUp(self):
         super().setUp()

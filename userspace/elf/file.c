@@ -259,12 +259,35 @@ struct build_id build_id_from(const void *bytes, size_t size)
 	return id;
 }
 
+struct supplement elf_file_supplement(Elf *elf)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = elf_file_section(elf, ".debug_sup", &header);
+	Elf_Data *data = section ? elf_file_data(section) : NULL;
+	struct cursor cursor = cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
+	struct supplement supplement = { 0 };
+	u64 size;
+
+	cursor_seek(&cursor, sizeof(u16)); /* past the version */
+	supplement.is_this_file = cursor_integer(&cursor, 1);
+	supplement.path = (const char *)cursor_here(&cursor);
+	while (cursor_integer(&cursor, 1))
+		continue;
+	size = cursor_leb128(&cursor, false);
+	if (cursor.failed || size > cursor_left(&cursor))
+		return (struct supplement){ 0 };
+	supplement.checksum = build_id_from(cursor_here(&cursor), size);
+	return supplement;
+}
+
 struct build_id elf_file_build_id(Elf *elf)
 {
 	const void *bytes = NULL;
 	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+	struct supplement supplement =
+		size > 0 ? (struct supplement){ 0 } : elf_file_supplement(elf);
 
-	return build_id_from(bytes, MAX(size, 0));
+	return supplement.is_this_file ? supplement.checksum : build_id_from(bytes, MAX(size, 0));
 }
 
 struct build_id build_id_of_file(int fd)

@@ -61,6 +61,15 @@ unsigned int elf_file_machine(Elf *elf);
 void elf_file_code_segments(Elf *elf, struct code_segments *segments);
 bool code_segments_contain(const struct code_segments *segments, u64 start, u64 size);
 
+/* In DWARF 5, the file that has what several debug files share. */
+struct supplement {
+	const char *path; /* NULL where there is none */
+	struct build_id checksum;
+	bool is_this_file;
+};
+
+struct supplement elf_file_supplement(Elf *elf);
+/* A supplement has none, and is known by its checksum. */
 struct build_id elf_file_build_id(Elf *elf);
 struct build_id build_id_of_file(int fd);
 /* From a file of bare notes, as the kernel has for itself and its modules. */

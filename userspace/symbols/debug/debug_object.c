@@ -104,9 +104,14 @@ static bool attach_shared(struct debug_object *debug)
 	const char *name = "";
 	ssize_t size = dwelf_dwarf_gnu_debugaltlink(debug->own, &name, &bytes);
 	struct build_id id = build_id_from(bytes, MAX(size, 0));
+	struct supplement supplement = elf_file_supplement(dwarf_getelf(debug->own));
 
-	if (!size)
+	if (!size && !supplement.path)
 		return true;
+	if (!size) {
+		name = supplement.path;
+		id = supplement.checksum;
+	}
 	debug->shared_elf = locator_find_shared(debug->locator, debug->files.debug_path, name, &id);
 	if (debug->shared_elf)
 		debug->shared = dwarf_file_open(debug->shared_elf);
