@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
+from itertools import groupby
 from pathlib import Path
 
 import native
@@ -31,10 +31,10 @@ def sample_runs(folder: Path, works: list[str]) -> list[list[str]]:
                     ";".join(f"{chores} {work}" for work in works)], cwd=folder, check=True)
     text = subprocess.run(["perf", "script", "--comms", "chores", "-F", "pid,ip,sym"], cwd=folder,
                           check=True, text=True, stdout=subprocess.PIPE).stdout
-    runs = defaultdict(list)
-    for pid, _, function, *_ in map(str.split, text.splitlines()):
-        runs[pid].append(function)
-    return list(runs.values())
+    runs = [[function.partition("@")[0] for _, _, function, *_ in samples] for _, samples
+            in groupby(map(str.split, text.splitlines()), key=lambda words: words[0])]
+    assert len(runs) == len(works)
+    return runs
 
 
 def main() -> int:
