@@ -61,9 +61,26 @@ class GivenFiles(NamesCase):
         self.assert_reads_in(recording, "vfs_linked", "--vmlinux", "vmlinux",
                              "--kallsyms", "kallsyms")
 
+        self.assertNotIn("warning", recording.view_messages)
+
         Path("zeros").write_text(run("head", "/proc/kallsyms").stdout)
         with self.assertRaisesRegex(AssertionError, "zeros has its addresses hidden"):
             recording.read("--kallsyms", "zeros")
+
+    def test_hidden_addresses_and_a_list_of_another_kernel_or_boot(self):
+        listing = Path("kallsyms").read_text()
+        Path("rebuilt").write_text(listing.replace(" vfs_read\n", " vfs_moved\n"))
+        recording = self.hidden("--kallsyms", "rebuilt")
+        self.assertIn("ignoring rebuilt: it is another kernel's", recording.messages)
+        self.assert_only(recording, "dd", "[unknown]_[k]", KERNEL, "--kallsyms", "rebuilt")
+        self.assertIn("ignoring rebuilt: it is another kernel's", recording.view_messages)
+        lines = [(int(line[:16], 16), line[16:]) for line in listing.splitlines(True)
+                 if "[" not in line]
+        for shift in -(2 << 20), 2 << 20, 8 << 20:
+            Path("rebooted").write_text("".join(f"{address + shift:016x}{rest}"
+                                                for address, rest in lines if address >> 63))
+            self.assert_only(recording, "dd", "[unknown]_[k]", KERNEL, "--kallsyms", "rebooted")
+            self.assertIn("ignoring rebooted: it is from another boot", recording.view_messages)
 
     def test_hidden_addresses_with_a_copy_while_recording(self):
         recording = self.hidden("--kallsyms", "kallsyms")

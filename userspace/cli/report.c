@@ -158,6 +158,7 @@ static int load(void)
 		if (heading != HEADER_ONLY)
 			add_batch();
 	}
+	header_finish(&header, &view.output.text);
 	waits_finish(&view.waits);
 	return result;
 }

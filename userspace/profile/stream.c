@@ -239,6 +239,7 @@ static void take_batch(struct stream *stream, const struct batch *batch)
 	     i < batch->nr_objects; i++)
 		stream->summary.guessed_languages |= batch->objects[i].is_guessed
 						     << batch->objects[i].language;
+	resolver_begin_batch(stream->epoch.resolver, reader_info(stream->reader), batch);
 	epoch_frames_update(&stream->epoch, batch);
 	summary_add_losses(&stream->summary, &batch->losses);
 	if (batch->starts_epoch)

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "symbols/kernel/kallsyms.h"
 
 /* Every epoch repeats the preamble. */
 #define MAX_VALUE_BYTES 4000
@@ -95,7 +96,7 @@ static void describe_settings(struct preamble *preamble, const struct event_list
 }
 
 void preamble_init(struct preamble *preamble, const struct sampling_options *options,
-		   const struct sampler *sampler)
+		   const struct sampler *sampler, u64 kernel_digest)
 {
 	*preamble = (struct preamble){ .purpose = PURPOSE_CPU };
 	if (options->flags & STACKWELL_KERNEL_LOCKS)
@@ -103,6 +104,8 @@ void preamble_init(struct preamble *preamble, const struct sampling_options *opt
 	else if (options->flags & STACKWELL_OFF_CPU)
 		preamble->purpose = PURPOSE_OFF_CPU;
 	describe_machine(preamble, sampler);
+	if (kernel_digest)
+		add(preamble, KALLSYMS_DIGEST_KEY, "%016llx", kernel_digest);
 	describe_target(preamble, &options->target);
 	describe_settings(preamble, &options->events, sampler);
 }

@@ -13,7 +13,7 @@ struct preamble {
 };
 
 void preamble_init(struct preamble *preamble, const struct sampling_options *options,
-		   const struct sampler *sampler);
+		   const struct sampler *sampler, u64 kernel_digest);
 /* For a recording that begins now. */
 struct recording_info preamble_info(const struct preamble *preamble);
 

@@ -239,6 +239,15 @@ void record_summary_print(struct record_summary *summary, const struct sampler *
 		note("  methods inlined at the leaf are approximate, and only --inline shows them; " ADVICE_ON_JAVA_GUESSES);
 }
 
+void record_summary_print_nameless(struct nameless *nameless)
+{
+	AUTO_FREE struct buffer text = { 0 };
+
+	nameless_describe(nameless, "  ", NAMED_CULPRITS, &text);
+	for (const char *line = text_string(&text); *line; line = strchr(line, '\n') + 1)
+		note("%.*s", (int)strcspn(line, "\n"), line);
+}
+
 void record_summary_print_costs(const struct record_summary *summary, u64 reader_ns)
 {
 	const struct stackwell_stats *stats = &summary->stats;

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "device/sampler.h"
 #include "recording/model.h"
+#include "symbols/nameless.h"
 
 struct culprit {
 	char *path;
@@ -53,6 +54,7 @@ void record_summary_hide_progress(struct record_summary *summary);
 /* @destination is NULL where nothing was kept. */
 void record_summary_print(struct record_summary *summary, const struct sampler *sampler,
 			  const char *destination, u64 bytes);
+void record_summary_print_nameless(struct nameless *nameless);
 void record_summary_print_costs(const struct record_summary *summary, u64 reader_ns);
 
 #endif

@@ -174,7 +174,8 @@ static int start(void)
 		kernel_names_load(recorder.sink.kernel);
 	recorder.drain =
 		drain_create(sampler, &recorder.catalog, &recorder.sink, &recorder.summary);
-	preamble_init(&recorder.preamble, options, sampler);
+	preamble_init(&recorder.preamble, options, sampler,
+		      kernel_names_hidden_digest(recorder.sink.kernel));
 	preload_tables();
 	catalog_note_refusals(&recorder.catalog);
 	explain_refusals();
@@ -440,6 +441,7 @@ static void print_summary(void)
 	record_summary_print(summary, &recorder.sampler,
 			     record_file_switches(file) ? "all pieces" : file->path,
 			     recorder.sink.finished_bytes);
+	record_summary_print_nameless(&recorder.sink.nameless);
 	catalog_explain_interpreters(&recorder.catalog);
 	images_print_hints(&recorder.catalog.images);
 	if (recorder.options->verbose)

@@ -164,6 +164,9 @@ u32 sink_user_location(struct sink *sink, const struct code_address *code, bool 
 
 	if (!add_location(sink, object, code->offset, is_return, &number))
 		return number;
+	if (code->names && code->names->code.list.count)
+		nameless_count(&sink->nameless, code->file->path, code->names->id.size,
+			       code->has_function && code->function.name);
 	if (code->image)
 		*vector_push(&code->image->addresses) = inside;
 	else if (code->has_function)

@@ -9,6 +9,7 @@
 #include "record/catalog.h"
 #include "recording/writer.h"
 #include "symbols/kernel/names.h"
+#include "symbols/nameless.h"
 
 struct numbered_function {
 	u32 object;
@@ -26,6 +27,7 @@ struct sink {
 	struct intern_set program_names; /* of functions, in this epoch */
 	u64 names_wait_ns; /* at a flush, for those of generated code */
 	bool has_guessed_java;
+	struct nameless nameless;
 	u64 finished_bytes; /* in earlier recordings */
 };
 

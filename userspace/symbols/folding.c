@@ -76,13 +76,13 @@ static bool has_reserved_name(const struct folded_symbol *symbols, size_t count)
 
 char *folded_suffix(const struct folded_symbol *symbols, size_t count, bool by_linker)
 {
-	bool weak_ones_are_aliases = has_reserved_name(symbols, count);
+	bool is_library = has_reserved_name(symbols, count);
 	const struct folded_symbol *first = NULL, *other = NULL;
 	const char *ending = "]";
 
 	for (const struct folded_symbol *next = symbols; next < symbols + count; next++) {
 		if (next->standing == STANDING_OLD_VERSION ||
-		    (next->standing == STANDING_WEAK && weak_ones_are_aliases))
+		    (is_library && (next->standing == STANDING_WEAK || !by_linker)))
 			continue;
 		first = first ?: next;
 		if (next == first || !are_different_functions(first, next, by_linker) ||

@@ -3,59 +3,40 @@
 
 #include <elf.h>
 
-#include <stackwell/instruction.h>
+#include "unwind/code_flow.h"
 
-#include "unwind/x86_decode.h"
-
-static struct instruction x86_flow(struct cursor code, unsigned int word)
-{
-	struct x86_instruction found = x86_decode(cursor_here(&code), cursor_left(&code), word);
-	s32 distance = (s32)(found.length + found.value);
-
-	switch (found.action) {
-	case X86_CALL:
-		return (struct instruction){ CALLS, found.length, distance };
-	case X86_BRANCH:
-		return (struct instruction){ BRANCHES, found.length, distance };
-	case X86_JUMP:
-		return (struct instruction){ JUMPS, found.length, distance };
-	case X86_INVALID:
-	case X86_JUMP_INDIRECT:
-	case X86_RETURN:
-	case X86_TRAP:
-		return (struct instruction){ LEADS_ANYWHERE, found.length, 0 };
-	default:
-		return (struct instruction){ 0, found.length, 0 };
-	}
-}
-
-static struct instruction next_instruction(unsigned int machine, struct cursor code)
+/* 32-bit Arm is left out: nothing here tells its two encodings apart. */
+static const struct isa *isa_of(unsigned int machine)
 {
 	static const struct {
 		unsigned int machine;
 		const struct isa *isa;
-	} with_link[] = { { EM_AARCH64, &isa_arm64 },
-			  { EM_RISCV, &isa_riscv64 },
-			  { EM_PPC64, &isa_ppc64 },
-			  { EM_S390, &isa_s390x } };
+	} known[] = { { EM_X86_64, &isa_x86_64 }, { EM_386, &isa_i386 },
+		      { EM_AARCH64, &isa_arm64 }, { EM_RISCV, &isa_riscv64 },
+		      { EM_PPC64, &isa_ppc64 },	  { EM_S390, &isa_s390x } };
 
-	if (machine == EM_X86_64 || machine == EM_386)
-		return x86_flow(code, machine == EM_386 ? 4 : 8);
-	for (size_t i = 0; i < ARRAY_SIZE(with_link); i++) {
-		if (with_link[i].machine == machine)
-			return instruction_from(
-				with_link[i].isa,
-				cursor_integer(&code, MIN(cursor_left(&code), sizeof(u64))));
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		if (known[i].machine == machine)
+			return known[i].isa;
 	}
-	return (struct instruction){ LEADS_ANYWHERE, 1, 0 };
+	return NULL;
+}
+
+static void read_code(void *code, u64 at, u8 *to, size_t size)
+{
+	struct cursor part = cursor_part(code, at, size);
+
+	memset(to, 0, size);
+	memcpy(to, cursor_here(&part), cursor_left(&part));
 }
 
 u64 code_reach(unsigned int machine, struct cursor code)
 {
+	const struct code_source source = { isa_of(machine), &code, read_code };
 	u64 furthest = code.at, start = code.at;
 
-	while (code.at <= furthest && code.at < code.size) {
-		struct instruction found = next_instruction(machine, code);
+	while (source.isa && code.at <= furthest && code.at < code.size) {
+		struct instruction found = code_source_instruction(&source, code.at);
 		u64 target = code.at + found.distance;
 		bool is_ahead = found.distance > found.length && target < code.size;
 

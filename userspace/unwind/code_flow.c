@@ -3,8 +3,6 @@
 
 #include <endian.h>
 
-#include <stackwell/instruction.h>
-
 #include "base/alloc.h"
 #include "base/map.h"
 
@@ -59,7 +57,7 @@ static struct instruction x86_instruction_at(const struct code_source *source, u
 	}
 }
 
-static struct instruction instruction_at(const struct code_source *source, u64 address)
+struct instruction code_source_instruction(const struct code_source *source, u64 address)
 {
 	if (source->isa->link == NO_REGISTER)
 		return x86_instruction_at(source, address);
@@ -78,7 +76,7 @@ struct call code_flow_call_before(const struct code_source *source, u64 return_a
 	struct call found = { .kind = CALL_NONE };
 
 	for (u32 length = 2; length <= MAX_CALL_LENGTH && found.kind != CALL_INDIRECT; length++) {
-		struct instruction call = instruction_at(source, return_address - length);
+		struct instruction call = code_source_instruction(source, return_address - length);
 
 		if (call.effects & CALLS && call.length == length)
 			found = call_of(call, return_address - length);
@@ -99,7 +97,7 @@ struct reach code_flow_reach(const struct code_source *source, u64 from, u64 goa
 
 		if ((*map_slot(&seen, address, 0))++)
 			continue;
-		next = instruction_at(source, address);
+		next = code_source_instruction(source, address);
 		reach.has_goal = goal - address < next.length;
 		reach.is_open |= next.effects & LEADS_ANYWHERE;
 		if (next.effects & CALLS) {

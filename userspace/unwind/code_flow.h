@@ -3,7 +3,7 @@
 #ifndef UNWIND_CODE_FLOW_H
 #define UNWIND_CODE_FLOW_H
 
-#include <stackwell/isa.h>
+#include <stackwell/instruction.h>
 
 #include "unwind/x86_decode.h"
 
@@ -37,6 +37,7 @@ struct reach {
 /* For a struct code_source, as lookahead.h wants it. */
 u64 code_source_word(void *context, u64 address);
 struct x86_instruction code_source_x86(const struct code_source *source, u64 address);
+struct instruction code_source_instruction(const struct code_source *source, u64 address);
 
 struct call code_flow_call_before(const struct code_source *source, u64 return_address);
 /* It stops at @goal, and the rest of the result is then incomplete. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/views.h"
 
+#include <stdint.h>
+
 static void add_line(struct buffer *text, const char *key, const char *value)
 {
 	size_t start = text->count;
@@ -31,17 +33,47 @@ void header_add_settings(const struct stream *stream, struct buffer *text)
 		add_line(text, "event", info->events[i].name);
 }
 
+static void count_nameless(struct header *header, const struct epoch_frames *epoch)
+{
+	const struct batch *batch = &epoch->batch;
+
+	if (batch->starts_epoch)
+		header->nr_counted = 0;
+	while (header->nr_counted + 1 < batch->nr_locations) {
+		const struct location *location = &batch->locations[++header->nr_counted];
+		const struct function_name *recorded = &batch->names[header->nr_counted];
+		const struct object *object = &batch->objects[location->object];
+		const struct display_frame *frames;
+		size_t count;
+
+		if (!location->object || object->kind != OBJECT_FILE || object->language)
+			continue;
+		count = recorded->name ? 0 :
+					 resolver_frames(epoch->resolver, object, location,
+							 recorded, &frames);
+		nameless_count(&header->nameless, object->path, object->build_id_size,
+			       !count || frames[count - 1].is_named);
+	}
+}
+
+void header_finish(struct header *header, struct buffer *text)
+{
+	nameless_describe(&header->nameless, "# ", SIZE_MAX, text);
+}
+
 void header_add_batch(struct header *header, struct stream *stream, struct buffer *text)
 {
 	struct epoch_frames *epoch = &stream->epoch;
 
 	if (header->nr_inputs <= stream->input) {
+		header_finish(header, text);
 		text_add(text, header->nr_inputs ? "#\n" : "");
 		header_add_settings(stream, text);
 		text_printf(text, "#\n# %-40s  %-8s  %s\n", "Build-id", "Names", "File");
 		header->nr_inputs = stream->input + 1;
 		map_clear(&header->listed);
 	}
+	count_nameless(header, epoch);
 	for (u32 i = 1; i < epoch->batch.nr_objects; i++) {
 		const struct view_object *shown =
 			frames_object(epoch->table, epoch->objects.items[i]);

@@ -7,6 +7,7 @@
 #include "profile/feed.h"
 #include "profile/timeline.h"
 #include "profile/waits.h"
+#include "symbols/nameless.h"
 #include "views/callgraph.h"
 #include "views/columns.h"
 
@@ -111,11 +112,15 @@ void firefox_write(struct profile *profile, struct timeline *timeline, struct ou
 struct header {
 	size_t nr_inputs;
 	struct map listed; /* the objects of the latest one */
+	struct nameless nameless; /* likewise */
+	u32 nr_counted; /* of its epoch's locations */
 };
 
 /* Adds what the recording being read says of its machine and settings. */
 void header_add_settings(const struct stream *stream, struct buffer *text);
 /* Adds that, and its files. Call it with each batch. */
 void header_add_batch(struct header *header, struct stream *stream, struct buffer *text);
+/* After the last. */
+void header_finish(struct header *header, struct buffer *text);
 
 #endif

@@ -7,13 +7,13 @@
 #include "base/message.h"
 #include "symbols/debug/debug_object.h"
 #include "symbols/folding.h"
-#include "symbols/kernel/kallsyms.h"
+#include "symbols/debug/listed_kernel.h"
 
 struct resolver {
 	struct resolver_options options;
 	bool opens_files;
 	struct locator locator;
-	struct kallsyms kallsyms;
+	struct listed_kernel listed;
 	bool warned_of_kernel;
 
 	struct intern_set strings;
@@ -31,19 +31,6 @@ struct resolver {
 	VECTOR(struct display_frame) frames;
 };
 
-static int read_kallsyms(struct resolver *resolver, const char *path)
-{
-	if (!kallsyms_read(&resolver->kallsyms, path, KALLSYMS_IMAGE | KALLSYMS_ADDED))
-		return fail("cannot read %s: %m", path);
-	if (resolver->kallsyms.is_hidden)
-		return fail(
-			"%s has its addresses hidden: copy /proc/kallsyms as root, with kernel.kptr_restrict at most 1",
-			path);
-	if (!resolver->kallsyms.image.code.spans.list.count)
-		return fail("%s is not a list of kernel symbols, such as /proc/kallsyms", path);
-	return 0;
-}
-
 struct resolver *resolver_open(const struct resolver_options *options)
 {
 	static struct resolver only;
@@ -53,7 +40,15 @@ struct resolver *resolver_open(const struct resolver_options *options)
 	resolver->locator.options = &resolver->options;
 	resolver->opens_files =
 		options->inlines || options->lines || options->nr_debug_dirs || options->symfs;
-	return options->kallsyms && read_kallsyms(resolver, options->kallsyms) ? NULL : resolver;
+	return options->kallsyms && listed_kernel_read(&resolver->listed, options->kallsyms) ?
+		       NULL :
+		       resolver;
+}
+
+void resolver_begin_batch(struct resolver *resolver, const struct recording_info *info,
+			  const struct batch *batch)
+{
+	listed_kernel_check(&resolver->listed, info, batch);
 }
 
 static u32 number_of(struct resolver *resolver, const char *text)
@@ -129,7 +124,8 @@ static struct debug_object *debug_object_for(struct resolver *resolver, const st
 static bool find_bias(struct resolver *resolver, const struct debug_object *debug,
 		      const struct object *object, u64 *bias)
 {
-	u64 loaded_at = object->base ?: resolver->kallsyms.text.start;
+	const struct listed_kernel *listed = &resolver->listed;
+	u64 loaded_at = object->base ?: listed->is_refused ? 0 : listed->kallsyms.text.start;
 
 	*bias = object->base;
 	if (is_user_file(object))
@@ -140,22 +136,6 @@ static bool find_bias(struct resolver *resolver, const struct debug_object *debu
 		resolver->warned_of_kernel = true;
 	}
 	return debug->has_stext && loaded_at;
-}
-
-static bool listed_symbol(const struct resolver *resolver, const struct object *object, u64 address,
-			  struct symbol *symbol)
-{
-	const struct kallsyms *kallsyms = &resolver->kallsyms;
-	u64 slide = object->base && kallsyms->text.start ? object->base - kallsyms->text.start : 0;
-
-	if (!is_kernel_image(object))
-		return false;
-	/* After another boot the image has moved as a whole, but the modules each their own way. */
-	if (!symbol_table_find(&kallsyms->image.code, address - slide, symbol) &&
-	    (slide || !symbol_table_find(&kallsyms->added.code, address, symbol)))
-		return false;
-	symbol->start += slide;
-	return true;
 }
 
 static const char *source_path(struct resolver *resolver, const struct source_frame *source)
@@ -307,7 +287,7 @@ size_t resolver_frames(struct resolver *resolver, const struct object *object,
 
 		ask_files(resolver, object, inside, &function);
 		if (!function.name)
-			listed_symbol(resolver, object, inside, &function);
+			listed_kernel_find(&resolver->listed, object, inside, &function);
 	}
 	if (!resolver->frames.count)
 		*vector_push(&resolver->frames) = (struct display_frame){ 0 };
@@ -363,7 +343,8 @@ bool resolver_has_names(struct resolver *resolver, const struct object *object)
 {
 	struct debug_object *debug;
 
-	if (object->has_names || (is_kernel_image(object) && resolver->options.kallsyms))
+	if (object->has_names ||
+	    (is_kernel_image(object) && listed_kernel_is_usable(&resolver->listed)))
 		return true;
 	debug = debug_object_for(resolver, object);
 	return debug && debug_object_has_names(debug);

@@ -7,7 +7,7 @@
 #define SYMBOLS_DEBUG_RESOLVER_H
 
 #include "base/alloc.h"
-#include "recording/model.h"
+#include "recording/reader.h"
 
 #define RESOLVER_MAX_DEBUG_DIRS 16
 
@@ -39,6 +39,9 @@ struct resolver;
 
 /* There is one, which lasts until the program ends. Returns NULL after reporting a failure. */
 struct resolver *resolver_open(const struct resolver_options *options);
+/* Call before any of its locations is resolved. */
+void resolver_begin_batch(struct resolver *resolver, const struct recording_info *info,
+			  const struct batch *batch);
 
 /*
  * Points @frames to what stands for @location, innermost first, and returns how many: one, or

@@ -109,10 +109,15 @@ static void read_line(struct kallsyms *kallsyms, struct listing listings[2], cha
 	owner = name[length] ? strchr(name + length, '[') : NULL;
 	listing = &listings[owner != NULL];
 	/* Mapping symbols and local labels lie within functions, and end nothing. */
-	if (!listing->symbols || !entry.address || !length || name[0] == '$' ||
-	    starts_with(name, ".L") || (line[0] | ' ') == 'a')
+	if (!listing->symbols || !length || name[0] == '$' || starts_with(name, ".L") ||
+	    (line[0] | ' ') == 'a')
 		return;
 	name[length] = '\0';
+	/* System.map and the live list differ in the linker's own symbols. */
+	if (!owner && (line[0] | ' ') == 't' && name[0] != '_')
+		kallsyms->digest += hash_text(name, 0);
+	if (!entry.address)
+		return;
 	entry.role = role_of(line[0], name, length);
 	if (entry.role != ROLE_BOUND) {
 		entry.standing = standing_of(line[0], name, length);
@@ -203,6 +208,8 @@ bool kallsyms_read(struct kallsyms *kallsyms, const char *path, unsigned int par
 		if (listings[i].symbols)
 			free_symbols(listings[i].symbols);
 	}
+	if (parts & KALLSYMS_IMAGE)
+		kallsyms->digest = 0;
 	reader = line_reader_create(fd, UINT32_MAX);
 	for (char *line; (line = line_reader_next(reader));)
 		read_line(kallsyms, listings, line);

@@ -10,6 +10,7 @@
 
 #define LIVE_KALLSYMS "/proc/kallsyms"
 #define KERNEL_OBJECT_NAME "[kernel.kallsyms]"
+#define KALLSYMS_DIGEST_KEY "kernel_symbols" /* a property of recordings, in hexadecimal */
 #define BPF_OWNER "[bpf]"
 /* What a symbol may claim where nothing marks its end. */
 #define UNBOUNDED_SYMBOL_SIZE 4096
@@ -42,6 +43,7 @@ struct kallsyms {
 	struct address_range text; /* from _stext to _etext */
 	struct address_range lock_text;
 	struct address_range scheduler_text;
+	u64 digest; /* of the names of the image's functions, which are never hidden */
 	bool is_hidden; /* its addresses are all 0 */
 };
 

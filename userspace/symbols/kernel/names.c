@@ -100,13 +100,14 @@ static void use_copy(struct kernel_names *names)
 		warning("cannot read %s: %s", path, strerror(errno));
 	} else if (!copy.image.code.spans.list.count) {
 		warning("ignoring %s: it has no addresses; copy %s as root", path, LIVE_KALLSYMS);
+	} else if (live->text.start ? size_of(&copy.text) != size_of(&live->text) :
+				      live->digest && copy.digest != live->digest) {
+		warning("ignoring %s: it is another kernel's", path);
 	} else if (!live->text.start) {
 		struct kallsyms hidden = *live;
 
 		*live = copy;
 		copy = hidden;
-	} else if (size_of(&copy.text) != size_of(&live->text)) {
-		warning("ignoring %s: it is another kernel's", path);
 	} else {
 		struct kernel_symbols replaced = live->image;
 
@@ -186,6 +187,11 @@ void kernel_names_update(struct kernel_names *names)
 const struct object *kernel_names_image(struct kernel_names *names)
 {
 	return &names->image;
+}
+
+u64 kernel_names_hidden_digest(const struct kernel_names *names)
+{
+	return names->image.has_names ? 0 : names->kallsyms.digest;
 }
 
 static struct object *new_part(const char *owner, u64 base)
