@@ -21,6 +21,7 @@ union argument {
 	struct stackwell_table table;
 	struct stackwell_recipe recipe;
 	struct stackwell_release release;
+	struct stackwell_copies copies;
 };
 
 /* Asked on every call, so that a descriptor which is passed on gives its holder nothing new. */
@@ -167,6 +168,9 @@ static long serve_reader(struct sampler *sampler, unsigned int command, void __u
 		return sweep(sampler);
 	case STACKWELL_IOC_RELEASE:
 		return GET(arg->release, user) ?: release_files(sampler, &arg->release);
+	case STACKWELL_IOC_COPIES:
+		return GET(arg->copies, user) ?:
+			       sw_files_ask_for_copies(&sampler->files, &arg->copies);
 	default:
 		return -ENOTTY;
 	}
@@ -201,6 +205,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	case STACKWELL_IOC_LOAD_TABLE:
 	case STACKWELL_IOC_LOAD_RECIPE:
 	case STACKWELL_IOC_RELEASE:
+	case STACKWELL_IOC_COPIES:
 		return serve_reader(sampler, command, user, &arg);
 	default:
 		return -ENOTTY;

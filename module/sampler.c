@@ -6,7 +6,7 @@
 #include "alloc.h"
 #include "sampler.h"
 
-#define CONFIG_FLAGS (2 * STACKWELL_THROTTLING - 1)
+#define CONFIG_FLAGS (2 * STACKWELL_MOVED_CODE - 1)
 #define WAIT_FLAGS (STACKWELL_OFF_CPU | STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES)
 
 atomic_t sw_running_samplers __read_mostly;
@@ -133,7 +133,7 @@ static int configure(struct sampler *sampler, const struct stackwell_config *con
 	sampler->config.max_stack_copy = min(config->max_stack_copy, config->ring_size);
 	sampler->max_contexts = limits.max_contexts;
 	/* These two can be undone only once they have been tried. */
-	error = sw_files_init(&sampler->files, config->max_table_bytes);
+	error = sw_files_init(&sampler->files, config);
 	error = sw_spaces_init(&sampler->spaces, config->ring_size * num_present_cpus(), config->flags & STACKWELL_FEW_SPACES) ?:
 			error;
 	error = error ?: allocate_cpus(sampler);

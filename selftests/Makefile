@@ -29,7 +29,7 @@ NARROW_aarch64 = $(if $(shell command -v $(ARM_CC)),$(O)/ladder-arm)
 
 all: $(PROGRAMS) workloads
 workloads: $(WORKLOADS) $(WORKLOADS:=-fp) $(O)/changeling.so $(if $(START),$(O)/ladder-bare) \
-	$(PLUGINS) $(NARROW_$(ISA))
+	$(O)/odd_code.so $(PLUGINS) $(NARROW_$(ISA))
 
 run_tests: all
 	@PATH="$(O):$$PATH" $(HERE)/run_programs.sh \
@@ -58,6 +58,9 @@ $(O)/ladder-bare: $(HERE)/workloads/ladder.c $(START) | $(O)/lib
 
 $(O)/changeling.so: $(HERE)/workloads/changeling.c | $(O)/lib
 	$(CC) $(WORKLOAD_FLAGS) -shared -fPIC -o $@ $<
+
+$(O)/odd_code.so: $(HERE)/workloads/odd_code.c | $(O)/lib
+	$(CC) $(WORKLOAD_FLAGS) -fomit-frame-pointer -shared -fPIC -Wl,-e,odd_entry -o $@ $<
 
 $(O)/%-32: $(HERE)/workloads/%.c | $(O)/lib
 	$(CC) $(M32) $(WORKLOAD_FLAGS) -fomit-frame-pointer -o $@ $<

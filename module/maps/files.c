@@ -28,12 +28,8 @@ struct mapped_file *sw_files_find(struct files *files, const struct file_key *ke
 	RCU_LOCKDEP_WARN(!rcu_read_lock_any_held(), "a file could be freed");
 	for (; node; node = READ_ONCE(node->next)) {
 		struct mapped_file *file = container_of(node, struct mapped_file, by_key);
-		const struct file_key *own = &file->key;
 
-		if (own->inode == key->inode && own->changed == key->changed &&
-		    own->file_system == key->file_system && own->generation == key->generation &&
-		    own->size == key->size && own->modified == key->modified &&
-		    !READ_ONCE(file->is_retired))
+		if (sw_file_keys_are_equal(&file->key, key) && !READ_ONCE(file->is_retired))
 			return file;
 	}
 	return NULL;
@@ -161,7 +157,7 @@ void sw_files_sweep(struct files *files)
 }
 
 /* On failure, sw_files_deinit() undoes what was done. */
-int sw_files_init(struct files *files, u64 max_table_bytes)
+int sw_files_init(struct files *files, const struct stackwell_config *config)
 {
 	bool has_spares;
 
@@ -170,7 +166,8 @@ int sw_files_init(struct files *files, u64 max_table_bytes)
 	mutex_init(&files->lock);
 	xa_init_flags(&files->by_id, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&files->forgotten);
-	files->max_table_bytes = max_table_bytes;
+	files->max_table_bytes = config->max_table_bytes;
+	files->follows_moved_code = config->flags & STACKWELL_MOVED_CODE;
 	files->memcg = get_mem_cgroup_from_mm(current->mm);
 	sw_holds_init(files);
 	mutex_lock(&files->lock);
@@ -302,4 +299,19 @@ int sw_files_load_recipe(struct files *files, const struct stackwell_recipe *req
 	if (error)
 		kvfree(recipe);
 	return error;
+}
+
+int sw_files_ask_for_copies(struct files *files, const struct stackwell_copies *request)
+{
+	if (request->reserved || !request->image)
+		return -EINVAL;
+	mutex_lock(&files->lock);
+	if (!sw_files_want_copies(files, request->image)) {
+		WRITE_ONCE(files->copied_images[hash_64(request->image, COPIED_IMAGE_BITS)],
+			   request->image);
+		/* Pairs with prepare_env(). */
+		smp_store_release(&files->nr_recipes, files->nr_recipes + 1);
+	}
+	mutex_unlock(&files->lock);
+	return 0;
 }

@@ -3,6 +3,7 @@
 #ifndef STACKWELL_FILES_H
 #define STACKWELL_FILES_H
 
+#include <linux/hash.h>
 #include <linux/irq_work.h>
 #include <linux/llist.h>
 #include <linux/xarray.h>
@@ -14,6 +15,7 @@
 #define FILE_HASH_BITS 12
 #define SPARE_FILES 256
 #define USER_GROUPS 61
+#define COPIED_IMAGE_BITS 8
 
 /* One version of a file. It holds no reference, so a file is known again after it was let go. */
 struct file_key {
@@ -23,6 +25,7 @@ struct file_key {
 	u64 size;
 	u64 modified;
 	u64 changed;
+	bool is_moved; /* as STACKWELL_FILE_MOVED */
 };
 
 struct mapped_file {
@@ -58,7 +61,9 @@ struct files {
 	u64 hash_factors[5]; /* random, since a file's owner can choose its key */
 	atomic_t counts[USER_GROUPS]; /* so that one user cannot take all the ids */
 	u32 sweeps;
-	u32 nr_recipes; /* that have ever been loaded */
+	u32 nr_recipes; /* that have ever been loaded, and copied images: each voids the memos */
+	u64 copied_images[1 << COPIED_IMAGE_BITS]; /* by their hashes */
+	bool follows_moved_code;
 	u64 vdso_size[2]; /* of the native one, and of the other; 0 until it has been seen */
 	/* Samples cannot allocate, so they take these. */
 	struct mapped_file *spares[SPARE_FILES];
@@ -80,7 +85,7 @@ struct files {
 	struct delayed_work keeper;
 };
 
-int sw_files_init(struct files *files, u64 max_table_bytes);
+int sw_files_init(struct files *files, const struct stackwell_config *config);
 /* No sample may be in progress. */
 void sw_files_deinit(struct files *files);
 /* Needs the lock. Returns false if there is no memory or no id for another. */
@@ -91,6 +96,7 @@ struct mapped_file *sw_files_by_id(struct files *files, u32 id);
 void sw_files_sweep(struct files *files);
 int sw_files_load_table(struct files *files, const struct stackwell_table *request);
 int sw_files_load_recipe(struct files *files, const struct stackwell_recipe *request);
+int sw_files_ask_for_copies(struct files *files, const struct stackwell_copies *request);
 
 /* The rest needs RCU or interrupts off, and may run in NMI. */
 static inline struct file_key sw_file_key(const struct inode *inode)
@@ -105,6 +111,18 @@ static inline struct file_key sw_file_key(const struct inode *inode)
 		.modified = (u64)modified.tv_sec * NSEC_PER_SEC + modified.tv_nsec,
 		.changed = (u64)changed.tv_sec * NSEC_PER_SEC + changed.tv_nsec,
 	};
+}
+
+static inline bool sw_files_want_copies(const struct files *files, u64 image)
+{
+	return READ_ONCE(files->copied_images[hash_64(image, COPIED_IMAGE_BITS)]) == image;
+}
+
+static inline bool sw_file_keys_are_equal(const struct file_key *a, const struct file_key *b)
+{
+	return a->inode == b->inode && a->changed == b->changed &&
+	       a->file_system == b->file_system && a->generation == b->generation &&
+	       a->size == b->size && a->modified == b->modified && a->is_moved == b->is_moved;
 }
 
 /* These return NULL if there is none, or no spare. A file stays valid while @sweeps stands still.

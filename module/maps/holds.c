@@ -291,6 +291,7 @@ static int describe(struct files *files, struct mapped_file *file, struct stackw
 	request->fd = -1;
 	request->file_size = file->key.size;
 	request->flags = file->key.file_system ? 0 : STACKWELL_FILE_VDSO;
+	request->flags |= file->key.is_moved ? STACKWELL_FILE_MOVED : 0;
 	if (!file->key.file_system)
 		return copy_name(request, "[vdso]");
 	name = find_file(files, file, to_open, &hold);
@@ -314,7 +315,8 @@ int sw_holds_describe(struct files *files, struct stackwell_file *request, struc
 	struct mapped_file *file;
 	int error;
 
-	if (request->reserved || request->flags & ~(STACKWELL_FILE_OPEN | STACKWELL_FILE_VDSO))
+	if (request->reserved ||
+	    request->flags & ~(STACKWELL_FILE_OPEN | STACKWELL_FILE_VDSO | STACKWELL_FILE_MOVED))
 		return -EINVAL;
 	mutex_lock(&files->lock);
 	file = sw_files_by_id(files, request->id);

@@ -7,6 +7,8 @@
 #include "tasks.h"
 
 #define LEAST_RUNTIME_BYTES SZ_2M
+/* A segment can share a page of its file with the one before it, and one with the next. */
+#define SHARED_PAGES 2
 
 /* A copy of what matters of a VMA, of a page, or of the gap between two VMAs. */
 struct area {
@@ -15,8 +17,10 @@ struct area {
 	u64 page_offset;
 	unsigned long flags;
 	bool is_special; /* it has operations, but no file */
+	bool is_page;
 	bool has_key;
 	struct file_key key;
+	u64 witness; /* where it is read only to tell whose code was moved: its address; else 0 */
 	struct file *open; /* or NULL */
 	/* Where it was read without the lock, and that VMA's stamp; else NULL. */
 	const struct vm_area_struct *unlocked_vma;
@@ -32,7 +36,7 @@ static void read_vma(struct area *area, const struct vm_area_struct *vma)
 	area->page_offset = READ_ONCE(vma->vm_pgoff);
 	area->flags = READ_ONCE(vma->vm_flags);
 	area->is_special = !file && READ_ONCE(vma->vm_ops);
-	area->open = area->flags & VM_EXEC ? file : NULL;
+	area->open = area->flags & VM_EXEC || area->witness ? file : NULL;
 }
 
 /* Runtimes keep generated code in shared memory and in huge pages, which are files only in form. */
@@ -48,7 +52,7 @@ static void read_inode(struct area *area, const struct inode *inode)
 
 static void read_locked_vma(struct area *area, const struct vm_area_struct *vma)
 {
-	*area = (struct area){};
+	*area = (struct area){ .witness = area->witness };
 	read_vma(area, vma);
 	if (area->open)
 		read_inode(area, file_inode(area->open));
@@ -85,7 +89,8 @@ static bool read_without_lock(u64 address, struct area *area)
 {
 	struct mm_struct *mm = current->mm;
 	u32 changes = compat_mm_changes(mm);
-	struct area copy = { .unlocked_vma = find_vma_or_gap(mm, address, area) };
+	struct area copy = { .witness = area->witness,
+			     .unlocked_vma = find_vma_or_gap(mm, address, area) };
 	struct inode *inode;
 
 	if (!copy.unlocked_vma)
@@ -177,11 +182,12 @@ static bool read_with_lock(struct lookup *lookup, u64 address, struct area *area
 	return true;
 }
 
-static bool was_generated_code(const struct lookup *lookup, u64 address)
+static bool was_mapped_as(const struct lookup *lookup, u64 address,
+			  enum stackwell_mapping_type type)
 {
 	for (u32 i = 0; i < lookup->nr_former; i++) {
 		if (sw_mapping_holds(&lookup->former[i], address))
-			return lookup->former[i].range.type == STACKWELL_MAPPING_ANONYMOUS;
+			return lookup->former[i].range.type == type;
 	}
 	return false;
 }
@@ -204,7 +210,7 @@ static bool read_cached_page(struct lookup *lookup, struct folio *folio, struct 
 		return true;
 	/* The page does not tell whether it is shared, which would make it generated code. */
 	area->has_key = !is_nameless;
-	return is_nameless == was_generated_code(lookup, area->start);
+	return is_nameless == was_mapped_as(lookup, area->start, STACKWELL_MAPPING_ANONYMOUS);
 }
 
 static bool read_vdso_page(struct lookup *lookup, struct area *area)
@@ -221,7 +227,7 @@ static bool read_vdso_page(struct lookup *lookup, struct area *area)
 static bool read_page(struct lookup *lookup, u64 address, struct area *area)
 {
 	struct area own = { address & PAGE_MASK, (address & PAGE_MASK) + PAGE_SIZE,
-			    .flags = VM_EXEC };
+			    .flags = VM_EXEC, .is_page = true };
 	bool is_executable, is_proof;
 	struct page *page = sw_pages_get_one(lookup->pages, address, &is_executable);
 	struct folio *folio;
@@ -230,11 +236,12 @@ static bool read_page(struct lookup *lookup, u64 address, struct area *area)
 		return false;
 	folio = page_folio(page);
 	own.page_offset = folio->index + folio_page_idx(folio, page);
-	/* An anonymous page could also be a file's that a debugger has written to. */
+	/* An anonymous page could also be a file's that was written to, or moved. */
 	if (folio_test_anon(folio))
 		is_proof = (is_executable && COMPAT_COPIES_KEEP_FILE_INDEX &&
-			    own.page_offset == PFN_DOWN(address)) ||
-			   was_generated_code(lookup, address);
+			    own.page_offset == PFN_DOWN(address) &&
+			    !was_mapped_as(lookup, address, STACKWELL_MAPPING_FILE)) ||
+			   was_mapped_as(lookup, address, STACKWELL_MAPPING_ANONYMOUS);
 	else if (!is_executable || folio_test_hugetlb(folio))
 		is_proof = false;
 	else if (folio_test_reserved(folio))
@@ -258,6 +265,92 @@ static bool read_area(struct lookup *lookup, u64 address, struct area *area)
 	       (!page_first && read_page(lookup, address, area));
 }
 
+/* Returns whether what is at @address could be told. It has a key if that is a file. */
+static bool read_witness(struct lookup *lookup, u64 address, struct area *area)
+{
+	struct vm_area_struct *vma;
+
+	*area = (struct area){ .witness = address };
+	if (address >= TASK_SIZE_MAX)
+		return true;
+	if (!lookup->listed)
+		return (COMPAT_VMAS_NEED_NO_LOCK && read_without_lock(address, area)) ||
+		       read_with_lock(lookup, address, area);
+	vma = vma_lookup(lookup->listed, address);
+	if (vma)
+		read_locked_vma(area, vma);
+	return true;
+}
+
+/* Makes @area the code of @witness's file, from @page_offset on. */
+static void attribute(struct area *area, const struct area *witness, u64 page_offset, bool is_moved)
+{
+	u64 start = area->start, end = area->end;
+
+	if ((page_offset + PFN_DOWN(end - start)) >> (STACKWELL_FRAME_OFFSET_BITS - PAGE_SHIFT))
+		return;
+	*area = *witness;
+	area->start = start;
+	area->end = end;
+	area->page_offset = page_offset;
+	area->flags = VM_EXEC;
+	area->key.is_moved = is_moved;
+}
+
+/* Between two parts of one file, with just the size of what the file has between those. */
+static bool attribute_by_neighbours(struct lookup *lookup, struct area *area)
+{
+	struct area before, after;
+	u64 first_page;
+
+	if (area->is_page || !read_witness(lookup, area->start - 1, &before) || !before.has_key ||
+	    !read_witness(lookup, area->end, &after) || !after.has_key ||
+	    !sw_file_keys_are_equal(&before.key, &after.key))
+		return false;
+	first_page = before.page_offset + PFN_DOWN(before.end - before.start);
+	if (first_page + PFN_DOWN(area->end - area->start) - after.page_offset > SHARED_PAGES)
+		return false;
+	/* Within a segment the offsets go on. Where one begins, only its file knows the offset. */
+	if (before.flags & VM_EXEC)
+		attribute(area, &before, first_page, false);
+	else
+		attribute(area, &before, 0, true);
+	return true;
+}
+
+/*
+ * To get huge pages, programs copy their code to anonymous memory at the same address. If @area is
+ * such a copy, gives it the key of that file. Returns false if it is, and the file cannot be told.
+ */
+static bool find_moved_code(struct lookup *lookup, const struct mm_struct *mm, u64 address,
+			    struct area *area)
+{
+	u64 start = READ_ONCE(mm->start_code) & PAGE_MASK,
+	    end = PAGE_ALIGN(READ_ONCE(mm->end_code));
+	struct area data;
+
+	if (likely(area->has_key) || !(area->flags & VM_EXEC) || area->is_special ||
+	    !lookup->files->follows_moved_code || lookup->purpose == LOOKUP_SEARCH ||
+	    attribute_by_neighbours(lookup, area) || area->end <= start || area->start >= end ||
+	    start >= end)
+		return true;
+	if (!read_witness(lookup, READ_ONCE(mm->start_data), &data))
+		return false;
+	if (!data.has_key)
+		return true;
+	/* A huge page can reach past the code on either side. */
+	if (address < start) {
+		*area = (struct area){ area->start, start };
+	} else if (address >= end) {
+		*area = (struct area){ end, area->end };
+	} else {
+		area->start = max(area->start, start);
+		area->end = min(area->end, end);
+		attribute(area, &data, PFN_DOWN(area->start - start), true);
+	}
+	return true;
+}
+
 static struct mapped_file *identify(struct lookup *lookup, const struct area *area, pid_t tgid)
 {
 	struct mapped_file *file = sw_files_find(lookup->files, &area->key);
@@ -272,7 +365,7 @@ static struct mapped_file *identify(struct lookup *lookup, const struct area *ar
 		     !READ_ONCE(file->was_offered))) {
 		WRITE_ONCE(file->used_in, sweeps);
 		WRITE_ONCE(file->seen_in, tgid);
-		WRITE_ONCE(file->seen_at, area->start);
+		WRITE_ONCE(file->seen_at, area->witness ?: area->start);
 	}
 	return file;
 }
@@ -305,8 +398,10 @@ static enum proof explain(struct lookup *lookup, struct area *area, const struct
 		area->key = (struct file_key){ .inode = lookup->isa, .size = size };
 		area->page_offset = 0;
 	} else if (!area->has_key) {
-		if (area->is_special && area->flags & VM_IO && area->flags & VM_DONTCOPY)
+		if (area->is_special && area->flags & VM_IO && area->flags & VM_DONTCOPY) {
 			range->type = STACKWELL_MAPPING_RETURN_PROBE;
+			lookup->is_readable = area->flags & VM_READ;
+		}
 		return PROOF_OF_CODE;
 	}
 	mapping->file = identify(lookup, area, tgid);
@@ -342,7 +437,7 @@ static void pin(struct lookup *lookup, struct mapped_file *file, u64 address, st
 {
 	if (!can_pin(area)) {
 		area->open = NULL;
-		read_with_lock(lookup, address, area);
+		read_with_lock(lookup, area->witness ?: address, area);
 	}
 	lookup->wake_reader |= sw_holds_pin(lookup->files, file, area->open);
 	if (area->open && lookup->purpose == LOOKUP_FRAME)
@@ -357,7 +452,9 @@ enum proof sw_lookup(struct lookup *lookup, u64 address, struct mapping *mapping
 
 	lockdep_assert_irqs_disabled();
 	rcu_read_lock();
-	is_proved = address >= TASK_SIZE_MAX || read_area(lookup, address, &area);
+	is_proved =
+		address >= TASK_SIZE_MAX || (read_area(lookup, address, &area) &&
+					     find_moved_code(lookup, current->mm, address, &area));
 	proof = explain(lookup, &area, current->mm, current->tgid, mapping);
 	if (unlikely(needs_pin(lookup, mapping->file)))
 		pin(lookup, mapping->file, address, &area);
@@ -370,11 +467,14 @@ enum proof sw_lookup(struct lookup *lookup, u64 address, struct mapping *mapping
 enum proof sw_lookup_describe(struct lookup *lookup, struct vm_area_struct *vma, pid_t tgid,
 			      struct mapping *mapping)
 {
-	struct area area;
+	struct area area = {};
 	enum proof proof;
 
 	lockdep_assert_held_read(&vma->vm_mm->mmap_lock);
+	lookup->listed = vma->vm_mm;
 	read_locked_vma(&area, vma);
+	find_moved_code(lookup, vma->vm_mm, max(vma->vm_start, READ_ONCE(vma->vm_mm->start_code)),
+			&area);
 	proof = explain(lookup, &area, vma->vm_mm, tgid, mapping);
 	if (needs_pin(lookup, mapping->file))
 		sw_holds_pin(lookup->files, mapping->file, area.open);

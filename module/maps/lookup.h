@@ -42,6 +42,8 @@ struct lookup {
 	u64 now;
 	const struct mapping *former; /* what the thread's last walk had */
 	u32 nr_former;
+	struct mm_struct *listed; /* whose VMAs are being described, under its lock; or NULL */
+	bool is_readable; /* the latest mapping of uprobes that was found */
 	bool wake_reader; /* set where it has something to fetch soon */
 
 	/*

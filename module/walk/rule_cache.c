@@ -23,6 +23,11 @@ void sw_rule_cache_leave_mapping(struct walk_env *env)
 		env->mapping->cells_until_left = memory_nr_logged(&env->walk.unwinder.memory);
 }
 
+static bool wants_copies(const struct walk_env *env)
+{
+	return sw_files_want_copies(env->mappings.lookup.files, env->image);
+}
+
 /* It is other code in another run, whose keys a program must not foresee. Such a key is no file's.
  */
 static u64 key_of_generated_code(const struct walk_env *env)
@@ -31,7 +36,7 @@ static u64 key_of_generated_code(const struct walk_env *env)
 
 	return recipe_mix(recipe_mix(secrets[0], env->image),
 			  secrets[1] + runtime_steps_code(&env->runtime) +
-				  runtime_names_code(&env->runtime)) >>
+				  runtime_names_code(&env->runtime) + 4 * wants_copies(env)) >>
 	       2;
 }
 
@@ -127,6 +132,10 @@ static noinline const struct code *compute(struct walk_env *env, u64 address)
 	else if (!file && env->isa->id == STACKWELL_ISA_X86_64 &&
 		 !look_for_trampoline(env, address, &entry->code.rule))
 		entry->key = 0;
+	if (!file && entry->code.rule.kind == STACKWELL_RULE_FRAME_POINTER && wants_copies(env)) {
+		entry->key = 0;
+		return without_rule(env, word, CODE_LACKS_TABLE);
+	}
 	entry->code.wants_sp = wants_sp(env);
 	entry->code.shortcut = shortcut_for(&entry->code);
 	entry->code.state = CODE_HAS_RULE;

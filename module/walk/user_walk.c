@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "sampler.h"
 #include "tasks.h"
+#include "walk/probe_page.h"
 #include "walk/runtimes.h"
 #include "walk/user_walk.h"
 
@@ -52,6 +53,7 @@ static void prepare_env(struct cpu_buffers *buffers, struct sample *sample, bool
 	/* Pairs with add_recipe(). */
 	env->nr_recipes = smp_load_acquire(&lookup->files->nr_recipes);
 	env->walk.nr_words = 0;
+	sw_probe_page_leave(env);
 }
 
 /* Returns the end if there is to be no walk. What the kernel part has used is not left for it. */

@@ -21,6 +21,7 @@ union argument {
 	struct stackwell_table table;
 	struct stackwell_release release;
 	struct stackwell_recipe recipe;
+	struct stackwell_copies copies;
 };
 
 u32 ioctl_argument_size(int number)
@@ -36,6 +37,7 @@ u32 ioctl_argument_size(int number)
 		[NUMBER_OF(STACKWELL_IOC_LOAD_TABLE)] = sizeof(struct stackwell_table),
 		[NUMBER_OF(STACKWELL_IOC_RELEASE)] = sizeof(struct stackwell_release),
 		[NUMBER_OF(STACKWELL_IOC_LOAD_RECIPE)] = sizeof(struct stackwell_recipe),
+		[NUMBER_OF(STACKWELL_IOC_COPIES)] = sizeof(struct stackwell_copies),
 	};
 
 	return sizes[number];

@@ -5,8 +5,8 @@
 
 #include "lib/system.h"
 
-#define NR_IOCTLS 13
-#define NR_CONFIG_FLAGS 14
+#define NR_IOCTLS 14
+#define NR_CONFIG_FLAGS 15
 
 struct call_counts {
 	u64 accepted[NR_IOCTLS];

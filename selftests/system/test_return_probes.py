@@ -34,9 +34,14 @@ class ReturnProbes(RecordTest):
         hits = re.search(r" inner +(\d+)", (TRACING / "uprobe_profile").read_text())
         self.assertGreater(int(hits[1]), 100)
         verdict, chain = Verdict(), Chain(PROCESS + PROBED, ["spin"])
+        nameless = total = 0
         for _, frames, count in user_stacks(self.file):
             if frames[-1:] == ["spin"]:
                 verdict.add(chain, frames, count)
+            nameless += count * (frames[-1:] == ["[unknown]"])
+            total += count
+        # Those are in the probes' own page, while the kernel alone has the return address.
+        self.assertLess(nameless, total / 40 + 3)
         self.assertGreater(verdict.total, 0)
         self.assertEqual(verdict.whole, verdict.total, str(verdict))
 

@@ -25,7 +25,7 @@
 #define FEW_THREADS 2048
 #define OWN_FLAGS                                                                   \
 	(STACKWELL_READER_JOINS | STACKWELL_READER_RESUMES | STACKWELL_FEW_SPACES | \
-	 STACKWELL_STOP_IN_STEPS | STACKWELL_THROTTLING)
+	 STACKWELL_STOP_IN_STEPS | STACKWELL_THROTTLING | STACKWELL_MOVED_CODE)
 
 static int ask_module(const struct sampler *sampler, unsigned long command, void *argument)
 {
@@ -319,6 +319,7 @@ int sampler_describe_file(const struct sampler *sampler, u32 id, bool to_open,
 	file->path[0] = '\0';
 	result = sampler->request(sampler, STACKWELL_IOC_FILE, &request);
 	file->is_vdso = !result && request.flags & STACKWELL_FILE_VDSO;
+	file->is_moved = !result && request.flags & STACKWELL_FILE_MOVED;
 	file->fd = result ? -1 : request.fd;
 	return result;
 }
@@ -354,6 +355,13 @@ int sampler_load_recipe(const struct sampler *sampler, u32 file, const struct re
 
 	memcpy(request.entries, recipe->entries, sizeof(request.entries));
 	return sampler->request(sampler, STACKWELL_IOC_LOAD_RECIPE, &request);
+}
+
+int sampler_ask_for_copies(const struct sampler *sampler, u64 image)
+{
+	struct stackwell_copies request = { .size = sizeof(request), .image = image };
+
+	return sampler->request(sampler, STACKWELL_IOC_COPIES, &request);
 }
 
 bool sampler_knows_file(const struct sampler *sampler, u32 id)

@@ -33,6 +33,7 @@ struct sampler {
 struct file_description {
 	char path[PATH_MAX + 1]; /* that it was mapped by */
 	bool is_vdso;
+	bool is_moved; /* as STACKWELL_FILE_MOVED */
 	int fd; /* if it was to be opened, and is not the vDSO; or -1 */
 };
 
@@ -68,6 +69,7 @@ int sampler_describe_file(const struct sampler *sampler, u32 id, bool to_open,
 int sampler_load_table(const struct sampler *sampler, u32 file, u32 index,
 		       const struct table *table);
 int sampler_load_recipe(const struct sampler *sampler, u32 file, const struct recipe *recipe);
+int sampler_ask_for_copies(const struct sampler *sampler, u64 image);
 bool sampler_knows_file(const struct sampler *sampler, u32 id);
 
 void sampler_close(struct sampler *sampler);

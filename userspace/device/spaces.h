@@ -31,6 +31,7 @@ struct origin {
 	u32 space_id; /* or 0: then a plain address is of generated code */
 	const struct space *space; /* NULL without an id, or if the module has forgotten it */
 	u8 isa;
+	bool is_walked_here; /* and not by the module */
 	u64 image;
 	u64 time; /* CLOCK_MONOTONIC */
 };

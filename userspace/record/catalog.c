@@ -45,6 +45,25 @@ static bool seek_interpreter(struct catalog *catalog, const struct origin *origi
 	return has_one;
 }
 
+static struct code_file *jitdump_of(struct catalog *catalog, struct image *image)
+{
+	const struct stackwell_mapping *mapping = &image->job.search.jitdump;
+
+	return mapping->file ? files_of_jitdump(&catalog->files, &image->jitdump_id, mapping) :
+			       NULL;
+}
+
+/* The module walks by frame pointer until a function that has none has been read of. */
+static void read_jitdump(struct catalog *catalog, struct image *image)
+{
+	struct code_file *file = jitdump_of(catalog, image);
+	struct origin origin = image->job.origin;
+
+	origin.time = now_ns();
+	if (file)
+		files_jit_tables(&catalog->files, file, &origin);
+}
+
 /*
  * A runtime announces its jitdump file by mapping it as code. Its own file may be in no stack until
  * it has a recipe.
@@ -66,8 +85,10 @@ static struct image *find_image(struct catalog *catalog, const struct origin *or
 		if (mapping->type != STACKWELL_MAPPING_FILE || mapping->offset)
 			continue;
 		file = files_get(&catalog->files, mapping->file);
-		if (file && !fnmatch("*/jit-[0-9]*.dump*", file->path, 0))
+		if (file && !fnmatch("*/jit-[0-9]*.dump*", file->path, 0)) {
 			images_add_jitdump(&catalog->images, image, mapping);
+			read_jitdump(catalog, image);
+		}
 	}
 	return image;
 }
@@ -146,7 +167,8 @@ struct code_address catalog_find_frame(struct catalog *catalog, u64 word, bool i
 	if (!origin->space_id && origin->image)
 		code.image = find_image(catalog, origin);
 	mapping = origin->space ? space_search(origin->space, word - is_return) : NULL;
-	if (!mapping || mapping->start > word - is_return)
+	if (!mapping || mapping->start > word - is_return ||
+	    mapping->type == STACKWELL_MAPPING_RETURN_PROBE)
 		return code;
 	if (mapping->type != STACKWELL_MAPPING_FILE) {
 		code.image = find_image(catalog, origin);
@@ -160,8 +182,10 @@ const struct job_queue *catalog_find_function(struct catalog *catalog, struct co
 					      bool is_return, const struct origin *origin)
 {
 	u64 inside = code->offset - is_return, base;
+	const struct excerpt *excerpt;
 	const struct file_part *part;
 
+	code->names = files_names(&catalog->files, code->file, origin);
 	if (!code->names)
 		return if_awaited(&code->file->for_names);
 	base = file_names_base(code->names, inside);
@@ -171,6 +195,12 @@ const struct job_queue *catalog_find_function(struct catalog *catalog, struct co
 	part = files_part(&catalog->files, code->file, inside >> STACKWELL_TABLE_SHIFT, origin);
 	if (!part)
 		return if_awaited(&code->file->for_tables);
+	excerpt = excerpts_find(&part->excerpts, inside);
+	if (excerpt) {
+		code->file = files_of_excerpt(&catalog->files, code->file, excerpt);
+		code->offset += excerpt->offset - excerpt->start;
+		return catalog_find_function(catalog, code, is_return, origin);
+	}
 	code->has_function = file_names_find(&part->functions, base, inside, &code->function);
 	return NULL;
 }
@@ -191,6 +221,26 @@ const struct stackwell_rule *catalog_find_rule(struct catalog *catalog, u64 word
 	if (!part)
 		*awaited = *awaited ?: if_awaited(&file->for_tables);
 	return part ? table_lookup(part->table, word) : NULL;
+}
+
+const struct job_queue *catalog_find_generated_rule(struct catalog *catalog, u64 address,
+						    const struct origin *origin,
+						    struct stackwell_rule *rule)
+{
+	struct code_file *file =
+		origin->image ? jitdump_of(catalog, find_image(catalog, origin)) : NULL;
+	const struct stackwell_rule *found;
+	const struct jit_tables *tables;
+
+	if (!file || (file->jitdump->read_at && !file->jitdump->progress.is_needed))
+		return NULL;
+	tables = files_jit_tables(&catalog->files, file, origin);
+	if (!tables)
+		return if_awaited(&file->for_tables);
+	found = jit_tables_find(tables, address, origin->time);
+	if (found)
+		*rule = *found;
+	return NULL;
 }
 
 /* A file's data follows its code. */
@@ -280,4 +330,8 @@ void catalog_sweep(struct catalog *catalog)
 	spaces_forget(&catalog->spaces);
 	images_sweep(&catalog->images);
 	files_sweep(&catalog->files);
+	for (size_t i = 0; i < catalog->images.list.count; i++) {
+		if (!catalog->images.list.items[i].is_over)
+			read_jitdump(catalog, &catalog->images.list.items[i]);
+	}
 }

@@ -43,6 +43,13 @@ const struct job_queue *catalog_find_function(struct catalog *catalog, struct co
 const struct stackwell_rule *catalog_find_rule(struct catalog *catalog, u64 word,
 					       const struct origin *origin,
 					       const struct job_queue **awaited);
+/*
+ * For generated code: sets *@rule if its jitdump has one and returns NULL, or returns jobs to be
+ * done first.
+ */
+const struct job_queue *catalog_find_generated_rule(struct catalog *catalog, u64 address,
+						    const struct origin *origin,
+						    struct stackwell_rule *rule);
 /* The file whose data may hold @address, if any, with the offset of its code in *@code_offset. */
 struct code_address catalog_find_data(struct catalog *catalog, u64 address,
 				      const struct origin *origin, u64 *code_offset);

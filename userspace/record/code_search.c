@@ -31,15 +31,23 @@ static struct known_image *find_image(const struct origin *origin, u64 began)
 }
 
 /* The module refuses a file that has grown since it was mapped, as a jitdump file keeps doing. */
-static void add_jitdump(struct jit_process *process, const struct sampler *sampler,
-			const struct stackwell_mapping *mapping, u32 pid)
+int open_mapped_jitdump(const struct sampler *sampler, const struct stackwell_mapping *mapping,
+			u32 pid)
 {
 	AUTO_FREE char *mapped = xasprintf("/proc/%d/map_files/%llx-%llx", process_proc_number(pid),
 					   mapping->start, mapping->end);
 	struct file_description file;
-	int fd = sampler_describe_file(sampler, mapping->file, true, &file) ?
-			 open(mapped, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) :
-			 file.fd;
+
+	return sampler_describe_file(sampler, mapping->file, true, &file) ?
+		       open(mapped, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) :
+		       file.fd;
+}
+
+static void add_jitdump(struct jit_process *process, const struct sampler *sampler,
+			const struct stackwell_mapping *mapping, u32 pid)
+{
+	int fd = open_mapped_jitdump(sampler, mapping, pid);
+	struct file_description file;
 
 	sampler_describe_file(sampler, mapping->file, false, &file);
 	jit_process_add_jitdump(process, fd, file.path);

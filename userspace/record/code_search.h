@@ -26,6 +26,9 @@ struct code_findings {
 struct code_findings code_search_run(const struct sampler *sampler, const struct origin *origin,
 				     const struct code_search *search, const u64 *addresses,
 				     size_t count, struct buffer *names);
+/* Opens the jitdump that @pid has at @mapping. Returns a descriptor, or -1. */
+int open_mapped_jitdump(const struct sampler *sampler, const struct stackwell_mapping *mapping,
+			u32 pid);
 void code_search_give_names(const struct buffer *names, const struct jit_output *output);
 
 #endif

@@ -99,7 +99,7 @@ static u64 function_start(const struct site *site, bool is_return)
 	inquiry->awaited =
 		inquiry->awaited ?:
 				   catalog_find_function(catalog, &code, is_return, inquiry->origin);
-	return code.has_function ? code.function.start : 0;
+	return code.has_function ? code.function.start - code.offset + site->address : 0;
 }
 
 static bool is_known_trampoline(const struct site *site, bool is_return)
@@ -200,6 +200,19 @@ static struct verdict judge(const struct site *caller, const struct site *callee
 	return recover(caller, call.target, &reach, share_file ? guess.function : 0);
 }
 
+/* Only the reader's own walks have the rules of a jitdump. */
+static bool was_described(struct catalog *catalog, const struct edge *edge,
+			  const struct origin *origin)
+{
+	struct stackwell_rule rule = { .kind = STACKWELL_RULE_NONE };
+
+	if (origin->is_walked_here && edge->scope &&
+	    !(catalog->files.sampler->config.flags & STACKWELL_FRAME_POINTERS))
+		catalog_find_generated_rule(catalog, edge->callee - !edge->is_interrupted, origin,
+					    &rule);
+	return rule.kind != STACKWELL_RULE_NONE;
+}
+
 static bool edges_are_equal(const struct edge *a, const struct edge *b)
 {
 	return a->caller == b->caller && a->callee == b->callee && a->scope == b->scope &&
@@ -212,8 +225,11 @@ const struct verdict *edges_judge(struct edges *edges, const struct edge *edge,
 	u64 hash = (edge->caller * 31 + edge->callee) * 0x9e3779b97f4a7c15ULL;
 	struct judged_edge *known = &edges->judged[(hash >> 40) % CACHED_EDGES];
 	struct inquiry inquiry = { .edges = edges, .origin = origin };
+	static const struct verdict stands;
 	struct site caller, callee;
 
+	if (was_described(edges->catalog, edge, origin))
+		return &stands;
 	if (edges_are_equal(&known->edge, edge))
 		return &known->verdict;
 	site_init(&caller, &inquiry, edge->caller);

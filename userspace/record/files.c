@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/message.h"
 
 #define MAX_WORKERS 16
@@ -14,6 +15,20 @@
 #define NO_MORE_TABLES (~0U)
 
 #define vector_shift(v) memmove((v)->items, (v)->items + 1, --(v)->count * sizeof((v)->items[0]))
+
+/* Takes over @path. */
+static struct code_file *add_file(struct files *files, u32 id, u32 module_id, char *path)
+{
+	struct code_file *file = xmalloc(sizeof(*file));
+
+	*file = (struct code_file){
+		.id = id, .module_id = module_id, .for_names.file = file, .for_tables.file = file
+	};
+	file->path = path;
+	*vector_push(&files->list) = file;
+	*map_slot(&files->by_id, id, 0) = files->list.count;
+	return file;
+}
 
 struct code_file *files_get(struct files *files, u32 id)
 {
@@ -27,14 +42,46 @@ struct code_file *files_get(struct files *files, u32 id)
 	}
 	if (sampler_describe_file(files->sampler, id, false, &found))
 		return NULL;
-	file = xmalloc(sizeof(*file));
-	*file = (struct code_file){ .id = id,
-				    .path = xstrdup(found.path),
-				    .is_vdso = found.is_vdso,
-				    .for_names.file = file,
-				    .for_tables.file = file };
-	*vector_push(&files->list) = file;
-	*map_slot(&files->by_id, id, 0) = files->list.count;
+	file = add_file(files, id, id, xstrdup(found.path));
+	file->is_vdso = found.is_vdso;
+	return file;
+}
+
+static bool is_for_excerpts(const struct code_file *file)
+{
+	return file->id != file->module_id && !file->jitdump;
+}
+
+struct code_file *files_of_excerpt(struct files *files, const struct code_file *file,
+				   const struct excerpt *excerpt)
+{
+	AUTO_FREE char *outer = NULL;
+	struct code_file *inner;
+
+	for (size_t i = files->list.count; i--;) {
+		inner = files->list.items[i];
+		if (inner->module_id == file->id && is_for_excerpts(inner) &&
+		    inner->elf_at == excerpt->elf_at)
+			return files_get(files, inner->id);
+	}
+	outer = name_when_mapped(file->path);
+	inner = add_file(files, STACKWELL_MAX_FILE_ID + ++files->nr_own_ids, file->id,
+			 xasprintf("%s%s", outer, excerpt->name));
+	inner->elf_at = excerpt->elf_at;
+	return inner;
+}
+
+struct code_file *files_of_jitdump(struct files *files, u32 *id,
+				   const struct stackwell_mapping *mapping)
+{
+	struct code_file *file = *id ? files_get(files, *id) : NULL;
+
+	if (file)
+		return file;
+	*id = STACKWELL_MAX_FILE_ID + ++files->nr_own_ids;
+	file = add_file(files, *id, mapping->file, xstrdup("a jitdump"));
+	file->jitdump = xcalloc(1, sizeof(*file->jitdump));
+	file->jitdump->mapping = *mapping;
 	return file;
 }
 
@@ -71,8 +118,16 @@ static void send_jobs(struct files *files, struct job_queue *queue)
 static void add_job(struct files *files, struct job_queue *queue, enum job_kind kind, u32 index,
 		    const struct origin *origin)
 {
+	const struct code_file *file = queue->file;
+
 	*vector_push(&queue->jobs) =
-		(struct job){ kind, queue->file->id, index, .origin = *origin };
+		(struct job){ kind,	    file->module_id,  index, is_for_excerpts(file),
+			      file->elf_at, .origin = *origin };
+	if (kind == JOB_JIT_TABLES) {
+		queue->jobs.items[queue->jobs.count - 1].search.jitdump = file->jitdump->mapping;
+		queue->jobs.items[queue->jobs.count - 1].unwinding = file->jitdump->progress;
+		file->jitdump->asked_at = now_ns();
+	}
 	if (!queue->is_active)
 		*vector_push(&files->active) = queue;
 	queue->is_active = true;
@@ -122,6 +177,15 @@ const struct symbol_table *files_variables(struct files *files, struct code_file
 	if (!file->has_variables)
 		ask(files, &file->for_names, JOB_VARIABLES, 0, origin);
 	return file->has_variables ? &file->variables : NULL;
+}
+
+const struct jit_tables *files_jit_tables(struct files *files, struct code_file *file,
+					  const struct origin *origin)
+{
+	if (file->jitdump->read_at > origin->time)
+		return &file->jitdump->tables;
+	ask(files, &file->for_tables, JOB_JIT_TABLES, 0, origin);
+	return NULL;
 }
 
 static bool has_part(const struct code_file *file, u32 index)
@@ -205,10 +269,12 @@ static void take_table(struct files *files, struct code_file *file, struct job_r
 		return;
 	add_part(file, result->index)->table = table;
 	file->parts.items[result->index].functions = result->names.symbols;
+	file->parts.items[result->index].excerpts = result->excerpts;
+	result->excerpts = (struct excerpts){ 0 };
 	result->bytes.items = NULL;
 	result->names.symbols = (struct symbol_table){ 0 };
 	files->nr_tables++;
-	if (!module_wants_tables(files) ||
+	if (!module_wants_tables(files) || is_for_excerpts(file) ||
 	    !sampler_load_table(files->sampler, file->id, result->index, table) ||
 	    files->tables_are_full || (errno != EDQUOT && errno != ENOMEM))
 		return;
@@ -235,6 +301,17 @@ static void take_recipe(struct files *files, struct code_file *file, struct job_
 	if (errno == EPERM)
 		file->interpreter.refusal = REFUSAL_PRIVILEGE;
 	runtimes_remove(&files->runtimes, file->id);
+}
+
+/* The module has room for only some requests, so each reading repeats this one. */
+static void take_jit_tables(const struct files *files, struct jitdump_rules *jitdump, u64 image,
+			    const struct job_result *result)
+{
+	jitdump->progress = result->unwinding;
+	jitdump->read_at = jitdump->asked_at;
+	jit_tables_add(&jitdump->tables, &result->bytes);
+	if (jitdump->progress.is_needed && module_wants_tables(files))
+		sampler_ask_for_copies(files->sampler, image);
 }
 
 static struct shared_names *take_names(const struct files *files, struct file_names *names)
@@ -279,6 +356,7 @@ static void set_in_reach(struct files *files, struct job_queue *queue)
 static void take_result(struct files *files, struct job_queue *queue, struct job_result *result)
 {
 	enum job_kind kind = queue->jobs.items[0].kind;
+	u64 image = queue->jobs.items[0].origin.image;
 	size_t nr_said = files->said.strings.count;
 	struct code_file *file = queue->file;
 
@@ -298,6 +376,10 @@ static void take_result(struct files *files, struct job_queue *queue, struct job
 	if (kind == JOB_NAMES) {
 		file->shared = take_names(files, &result->names);
 		take_recipe(files, file, result);
+		return;
+	}
+	if (kind == JOB_JIT_TABLES) {
+		take_jit_tables(files, file->jitdump, image, result);
 		return;
 	}
 	if (kind == JOB_CODE) {
@@ -430,8 +512,12 @@ static void destroy_file(struct code_file *file)
 		free(file->parts.items[i].table);
 		free(file->parts.items[i].code);
 		symbol_table_free(&file->parts.items[i].functions);
+		vector_free(&file->parts.items[i].excerpts.list);
 	}
 	vector_free(&file->parts);
+	if (file->jitdump)
+		jit_tables_free(&file->jitdump->tables);
+	free(file->jitdump);
 	free(file->path);
 	free(file);
 }
@@ -445,8 +531,9 @@ static void forget_unknown_files(struct files *files)
 	for (size_t i = 0; i < files->list.count; i++) {
 		struct code_file *file = files->list.items[i];
 
-		file->unused_checks =
-			sampler_knows_file(files->sampler, file->id) ? 0 : file->unused_checks + 1;
+		file->unused_checks = sampler_knows_file(files->sampler, file->module_id) ?
+					      0 :
+					      file->unused_checks + 1;
 		if (file->unused_checks > UNUSED_CHECKS_TO_FORGET && !file->for_names.is_active &&
 		    !file->for_tables.is_active && !files->queue.count) {
 			runtimes_remove(&files->runtimes, file->id);

@@ -11,6 +11,7 @@
 #include "base/intern.h"
 #include "record/worker.h"
 #include "runtime/runtimes.h"
+#include "unwind/jit_tables.h"
 
 /* Copies of a file, as in containers, share one. */
 struct shared_names {
@@ -35,10 +36,22 @@ struct file_part {
 	struct table *table; /* or NULL until it is compiled */
 	struct symbol_table functions; /* their bounds, which tell apart code that has no names */
 	u8 *code; /* or NULL until it is wanted */
+	struct excerpts excerpts;
+};
+
+/* What a jitdump says of how to walk its process's code. */
+struct jitdump_rules {
+	struct stackwell_mapping mapping;
+	struct unwinding_progress progress;
+	u64 asked_at; /* for what is new, the last time */
+	u64 read_at; /* all that had been written by then is in @tables */
+	struct jit_tables tables;
 };
 
 struct code_file {
-	u32 id;
+	u32 id; /* the module's; or our own, for a jitdump or the ELF file of excerpts */
+	u32 module_id;
+	u64 elf_at; /* as in those excerpts */
 	char *path;
 	bool is_vdso;
 	int error; /* why it could not be opened, or 0; ETIMEDOUT while it is stalled */
@@ -47,6 +60,7 @@ struct code_file {
 	bool has_variables;
 	struct interpreter interpreter;
 	VECTOR(struct file_part) parts;
+	struct jitdump_rules *jitdump; /* or NULL */
 	u32 unused_checks;
 
 	/* Names take as long as a hundred tables, and the module copies stacks until it has those.
@@ -66,6 +80,7 @@ struct files {
 	const struct sampler *sampler;
 	VECTOR(struct code_file *) list;
 	struct map by_id;
+	u32 nr_own_ids;
 	VECTOR(struct job_queue *) active;
 	VECTOR(struct code_file *) queue; /* whose tables are all to be loaded, one at a time */
 	VECTOR(struct worker *) spare_workers;
@@ -83,6 +98,14 @@ struct files {
 /* NULL if the module no longer knows it. Valid until files_sweep(). */
 struct code_file *files_get(struct files *files, u32 id);
 
+/* The ELF file of one of @file's excerpts. Likewise valid. */
+struct code_file *files_of_excerpt(struct files *files, const struct code_file *file,
+				   const struct excerpt *excerpt);
+
+/* The one with our own *@id; or else a new one, which sets that. Likewise valid. */
+struct code_file *files_of_jitdump(struct files *files, u32 *id,
+				   const struct stackwell_mapping *mapping);
+
 /* After a NULL from these, if_awaited() tells whether to ask again or to do without. */
 const struct file_names *files_names(struct files *files, struct code_file *file,
 				     const struct origin *origin);
@@ -93,6 +116,9 @@ const struct file_part *files_part(struct files *files, struct code_file *file, 
 /* The TABLE_SPAN bytes of that part. */
 const u8 *files_code(struct files *files, struct code_file *file, u32 index,
 		     const struct origin *origin);
+/* Of a jitdump, with all that was written before the time of @origin. */
+const struct jit_tables *files_jit_tables(struct files *files, struct code_file *file,
+					  const struct origin *origin);
 /* Returns @queue if it has a job that samples should wait for, or else NULL. */
 const struct job_queue *if_awaited(const struct job_queue *queue);
 

@@ -15,6 +15,7 @@ struct image {
 	struct runtime runtime;
 	enum jit_naming naming;
 	u32 searched_space; /* for a jitdump file */
+	u32 jitdump_id; /* as files_of_jitdump() sets it */
 	bool is_queued;
 	bool is_out_of_reach;
 	bool is_over;

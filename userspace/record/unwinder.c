@@ -97,6 +97,16 @@ static bool generated_code(void *context, u64 address, u8 *to, size_t size)
 	return true;
 }
 
+static bool generated_rule(void *context, u64 address, struct stackwell_rule *rule)
+{
+	struct unwinder *unwinder = context;
+	const struct job_queue *awaited =
+		catalog_find_generated_rule(unwinder->catalog, address, unwinder->origin, rule);
+
+	unwinder->awaited = unwinder->awaited ?: awaited;
+	return !awaited;
+}
+
 static u64 displaced_return(void *context, u64 cfa)
 {
 	const struct ring_sample *sample = ((struct unwinder *)context)->sample;
@@ -179,6 +189,7 @@ static struct offline_chain walk(struct unwinder *unwinder, const struct space *
 		.block = block,
 		.displaced_return = displaced_return,
 		.generated_code = generated_code,
+		.generated_rule = generated_rule,
 		.table = find_table,
 		.recipe = find_recipe,
 		.thread_pointer = block == live_block ? sample->thread_pointer : 0,
@@ -294,6 +305,7 @@ const struct job_queue *unwinder_walk(struct unwinder *unwinder, const struct ri
 
 	unwinder->sample = sample;
 	unwinder->origin = origin;
+	origin->is_walked_here = true;
 	unwinder->awaited = NULL;
 	unwinder->has_runtime = false;
 	*chain = is_blocked ? walk_blocked(unwinder, origin) : walk_copy(unwinder);

@@ -28,7 +28,7 @@
 #define EACH_VECTOR(apply, result)                                                   \
 	apply((result)->names.code.list), apply((result)->names.symbols.spans.list), \
 		apply((result)->names.symbols.names), apply((result)->bytes),        \
-		apply((result)->messages)
+		apply((result)->excerpts.list), apply((result)->messages)
 #define ITEM_BYTES(vector) ((vector).count * sizeof((vector).items[0]))
 #define AS_PART(vector)                            \
 	{                                          \
@@ -41,11 +41,14 @@ struct worked_file {
 	char *path; /* NULL while there is no file */
 	int fd; /* or -1 */
 	struct compiler *compiler; /* or NULL until a table is wanted */
+	bool is_moved; /* its offsets are those of moved code */
+	struct excerpt_source source;
 };
 
 static void close_file(struct worked_file *file)
 {
 	compiler_close(file->compiler);
+	excerpt_source_close(&file->source);
 	if (file->fd >= 0)
 		close(file->fd);
 	free(file->path);
@@ -60,20 +63,56 @@ static int open_file(struct worked_file *file, const struct sampler *sampler, co
 
 	file->path = name_when_mapped(found.path);
 	file->fd = found.is_vdso ? vdso_copy(sampler, job->file, &job->origin) : found.fd;
+	file->is_moved = found.is_moved && !job->is_for_excerpts;
+	if (file->is_moved && job_leaves_file_open(job->kind))
+		excerpt_source_open_moved(&file->source, file->fd, file->path, sampler, job->file,
+					  &job->origin);
+	if (job->elf_at && !error) {
+		file->fd = inner_file_copy(found.fd, job->elf_at);
+		error = file->fd < 0 ? errno : 0;
+		close(found.fd);
+	}
 	return found.is_vdso && file->fd < 0 ? EAGAIN : error;
 }
 
-static void compile(struct worked_file *file, enum job_kind kind, struct job_result *result)
+/* This and the next return NULL if the next table is wanted, and there is none. */
+static struct table *compile_moved(struct worked_file *file, const struct job *job,
+				   struct job_result *result)
 {
+	if (job->kind == JOB_NEXT_TABLE && job->index &&
+	    !excerpts_find(&file->source.all, (u64)job->index * TABLE_SPAN))
+		return NULL;
+	return excerpts_of_moved_code(&file->source, job->index, &result->excerpts);
+}
+
+static struct table *compile_in_place(struct worked_file *file, const struct job *job,
+				      struct job_result *result)
+{
+	u32 next = job->index;
 	struct table *table;
+	bool has_next;
 
 	file->compiler = file->compiler ?: compiler_open(dup(file->fd), file->path);
-	if (kind == JOB_NEXT_TABLE && !compiler_next_table(file->compiler, &result->index))
-		return;
+	has_next = compiler_next_table(file->compiler, &next);
+	if (job->kind == JOB_TABLE && (!has_next || next != job->index) && file->fd >= 0 &&
+	    !job->is_for_excerpts)
+		return excerpts_of_inner_files(&file->source, file->fd, job->index,
+					       &result->excerpts);
+	if (job->kind == JOB_NEXT_TABLE && !has_next)
+		return NULL;
+	result->index = job->kind == JOB_NEXT_TABLE ? next : job->index;
 	table = compiler_table(file->compiler, result->index);
-	result->bytes.items = (u8 *)table;
-	result->bytes.count = table_size(table->nr_rows, table->nr_rules);
 	result->names.symbols.spans = compiler_take_functions(file->compiler);
+	return table;
+}
+
+static void compile(struct worked_file *file, const struct job *job, struct job_result *result)
+{
+	struct table *table = file->is_moved ? compile_moved(file, job, result) :
+					       compile_in_place(file, job, result);
+
+	result->bytes.items = (u8 *)table;
+	result->bytes.count = table ? table_size(table->nr_rows, table->nr_rules) : 0;
 }
 
 /* What cannot be read is zeros. */
@@ -81,21 +120,36 @@ static void read_code(const struct worked_file *file, struct job_result *result)
 {
 	result->bytes.items = xcalloc(1, TABLE_SPAN);
 	result->bytes.count = TABLE_SPAN;
-	if (pread(file->fd, result->bytes.items, TABLE_SPAN, (u64)result->index * TABLE_SPAN) < 0)
+	if (file->is_moved)
+		excerpts_read(&file->source, file->fd, result->index, result->bytes.items);
+	else if (pread(file->fd, result->bytes.items, TABLE_SPAN, (u64)result->index * TABLE_SPAN) <
+		 0)
 		result->error = result->error ?: errno;
 }
 
 static void read_names(const struct worked_file *file, const struct sampler *sampler,
 		       const struct job *job, struct job_result *result)
 {
-	Elf *elf = file_names_read(&result->names, file->fd, file->path, job->origin.pid);
+	Elf *elf = file_names_read(&result->names, file->is_moved ? -1 : file->fd, file->path,
+				   job->origin.pid);
 	struct recipe *recipe = NULL;
 
-	if (sampler->config.flags & STACKWELL_RUNTIMES)
+	if (sampler->config.flags & STACKWELL_RUNTIMES && !file->is_moved && !job->is_for_excerpts)
 		recipe = interpreter_find(&result->interpreter, elf, file->fd, file->path);
 	elf_end(elf);
 	result->bytes.items = (u8 *)recipe;
 	result->bytes.count = recipe ? recipe_size(recipe->nr_ops) : 0;
+}
+
+static void compile_jitdump(struct worked_file *file, const struct sampler *sampler,
+			    const struct job *job, struct job_result *result)
+{
+	if (!file->path) {
+		file->path = xstrdup("");
+		file->fd = open_mapped_jitdump(sampler, &job->search.jitdump, job->origin.pid);
+	}
+	result->unwinding = job->unwinding;
+	jitdump_compile(file->fd, job->origin.isa, &result->unwinding, &result->bytes);
 }
 
 static void do_job(struct worked_file *file, const struct sampler *sampler, const struct job *job,
@@ -104,6 +158,10 @@ static void do_job(struct worked_file *file, const struct sampler *sampler, cons
 	if (job->kind == JOB_GENERATED_CODE) {
 		result->code = code_search_run(sampler, &job->origin, &job->search, words,
 					       job->nr_words, &result->bytes);
+		return;
+	}
+	if (job->kind == JOB_JIT_TABLES) {
+		compile_jitdump(file, sampler, job, result);
 		return;
 	}
 	if (job->kind != JOB_CLOSE && !file->path)
@@ -115,7 +173,7 @@ static void do_job(struct worked_file *file, const struct sampler *sampler, cons
 	else if (job->kind == JOB_CODE)
 		read_code(file, result);
 	else if (job->kind != JOB_CLOSE)
-		compile(file, job->kind, result);
+		compile(file, job, result);
 	if (!job_leaves_file_open(job->kind) || result->error)
 		close_file(file);
 }
@@ -269,6 +327,7 @@ void job_result_free(struct job_result *result)
 {
 	file_names_free(&result->names);
 	vector_free(&result->bytes);
+	vector_free(&result->excerpts.list);
 	vector_free(&result->messages);
 }
 

@@ -7,8 +7,10 @@
 #define RECORD_WORKER_H
 
 #include "record/code_search.h"
+#include "record/excerpts.h"
 #include "runtime/interpreter.h"
 #include "symbols/file_names.h"
+#include "symbols/jit/files.h"
 
 /* So many jobs may await their results, or one with so many words; more could block. */
 #define MAX_SENT_JOBS 16
@@ -23,6 +25,7 @@ enum job_kind {
 	JOB_TABLE,
 	JOB_NEXT_TABLE, /* the first from @index on that has code, if any has */
 	JOB_CODE, /* the bytes that a table is for */
+	JOB_JIT_TABLES, /* of the jitdump in @search */
 	JOB_CLOSE,
 	JOB_GENERATED_CODE,
 };
@@ -30,15 +33,19 @@ enum job_kind {
 /* While a worker has a file open, it takes no job for another. */
 static inline bool job_leaves_file_open(enum job_kind kind)
 {
-	return kind == JOB_TABLE || kind == JOB_NEXT_TABLE || kind == JOB_CODE;
+	return kind == JOB_TABLE || kind == JOB_NEXT_TABLE || kind == JOB_CODE ||
+	       kind == JOB_JIT_TABLES;
 }
 
 struct job {
 	enum job_kind kind;
 	u32 file;
 	u32 index; /* of a table */
+	bool is_for_excerpts; /* it is about their ELF file, which begins at @elf_at in @file */
+	u64 elf_at;
 	struct origin origin; /* a process that maps the file; its space is known by id only */
 	struct code_search search;
+	struct unwinding_progress unwinding;
 	u32 nr_words; /* that follow it: sampled addresses */
 };
 
@@ -49,8 +56,10 @@ struct job_result {
 	struct file_names
 		names; /* or just symbols: of variables, or a table's nameless functions */
 	struct buffer bytes; /* a table, code, a recipe, or names of generated code; may be empty */
+	struct excerpts excerpts; /* in a table */
 	struct interpreter interpreter;
 	struct code_findings code;
+	struct unwinding_progress unwinding;
 	struct buffer messages; /* for standard error */
 };
 

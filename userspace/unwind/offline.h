@@ -33,6 +33,9 @@ struct offline_stack {
 	/* Copies generated code, with zeros for what is gone; false if it cannot wait. May be NULL.
 	 */
 	bool (*generated_code)(void *context, u64 address, u8 *to, size_t size);
+	/* Sets *@rule if the runtime has described that code; false if it cannot yet. May be NULL.
+	 */
+	bool (*generated_rule)(void *context, u64 address, struct stackwell_rule *rule);
 	/* Valid until the walk ends. NULL ends it with STACKWELL_END_TABLE_NOT_READY. */
 	const struct table *(*table)(void *context, u32 file, u32 index);
 	/* A file's recipe, or NULL. May be NULL. */

@@ -127,7 +127,13 @@ static inline void env_generated_code(struct walk_env *env, u64 address, struct 
 		code->rule.kind = RULE_BY_RECIPE;
 		return;
 	}
-	if (!stack->generated_code || stack->isa != STACKWELL_ISA_X86_64)
+	if (stack->generated_rule && !stack->frame_pointers &&
+	    !stack->generated_rule(stack->context, address, &code->rule)) {
+		code->state = CODE_LACKS_TABLE;
+		return;
+	}
+	if (code->rule.kind != STACKWELL_RULE_FRAME_POINTER || !stack->generated_code ||
+	    stack->isa != STACKWELL_ISA_X86_64)
 		return;
 	if (stack->generated_code(stack->context, address - TRAMPOLINE_REACH, around,
 				  sizeof(around)))

@@ -114,6 +114,7 @@ enum stackwell_scope {
 #define STACKWELL_RUNTIMES (1U << 11) /* allows LOAD_RECIPE, and the segments that serve it */
 #define STACKWELL_WAKERS (1U << 12) /* a KIND_WAKER for each wait that something ends */
 #define STACKWELL_THROTTLING (1U << 13) /* SEGMENT_THROTTLED may come */
+#define STACKWELL_MOVED_CODE (1U << 14) /* anonymous memory can be a file's code */
 
 struct stackwell_config {
 	__u32 size;
@@ -217,6 +218,8 @@ struct stackwell_space {
 
 #define STACKWELL_FILE_OPEN (1U << 0) /* in: return a read-only descriptor */
 #define STACKWELL_FILE_VDSO (1U << 1) /* out: there is no file to open */
+/* Out: offsets count in memory, from the first page of the file's code. It has an id of its own. */
+#define STACKWELL_FILE_MOVED (1U << 2)
 
 struct stackwell_file {
 	__u32 size;
@@ -234,6 +237,13 @@ struct stackwell_release {
 	__u32 size;
 	__u32 reserved;
 	__u64 before; /* CLOCK_MONOTONIC */
+};
+
+/* The reader has rules for the generated code of this run, so a walk that meets any is a copy. */
+struct stackwell_copies {
+	__u32 size;
+	__u32 reserved;
+	__u64 image; /* as in struct stackwell_space */
 };
 
 /*
@@ -431,6 +441,7 @@ struct stackwell_registers {
 #define STACKWELL_IOC_SWEEP STACKWELL_IOC(10) /* 0 */
 #define STACKWELL_IOC_RELEASE STACKWELL_IOC(11) /* struct stackwell_release */
 #define STACKWELL_IOC_LOAD_RECIPE STACKWELL_IOC(12) /* struct stackwell_recipe */
+#define STACKWELL_IOC_COPIES STACKWELL_IOC(13) /* struct stackwell_copies */
 
 /* The first page of a ring. Both positions count bytes and only grow. */
 struct stackwell_ring {

@@ -3,7 +3,7 @@
 #ifndef SYMBOLS_JIT_FILES_H
 #define SYMBOLS_JIT_FILES_H
 
-#include "base/types.h"
+#include "base/buffer.h"
 
 /* No more of a file is read: a sparse one of any size costs its author nothing. */
 #define MAX_JIT_FILE_SIZE (2ULL << 30)
@@ -30,5 +30,15 @@ struct jit_visitor {
  */
 u64 perf_map_read(int fd, const struct jit_visitor *visitor);
 u64 jitdump_read(int fd, const struct jit_visitor *visitor);
+
+/* How far the unwinding records of a jitdump have been read. All zeros is its start. */
+struct unwinding_progress {
+	u64 next; /* the place of a record */
+	bool is_needed; /* some function has been described that keeps no frame pointer */
+};
+
+/* Goes on to the file's end. From the first such function on, adds each load to @compiled. */
+void jitdump_compile(int fd, unsigned int isa, struct unwinding_progress *progress,
+		     struct buffer *compiled);
 
 #endif

@@ -3,10 +3,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/map.h"
 #include "elf/symbol_table.h"
 #include "symbols/jit/files.h"
+#include "unwind/jit_tables.h"
 
 #define MAGIC 0x4a695444
 #define HEADER_SIZE 40
@@ -15,7 +17,10 @@
 
 #define RECORD_LOAD 0
 #define RECORD_MOVE 1
+#define RECORD_UNWINDING 4
 #define PREFIX_SIZE 16
+#define UNWINDING_SIZE 40
+#define MAX_UNWINDING_DATA (1U << 20)
 #define LOAD_SIZE 56
 #define MOVE_SIZE 64
 #define ADDRESSES_AT 32 /* in both, after the process, the thread and an address to ignore */
@@ -102,65 +107,138 @@ static bool read_move(struct jitdump *dump, struct cursor *record, struct jit_en
 	return !record->failed;
 }
 
+struct record {
+	struct cursor start; /* after its prefix */
+	u64 type;
+	u64 size;
+	u64 time;
+};
+
+/* Returns false at the end. */
+static bool read_prefix(struct jitdump *dump, u64 at, struct record *record)
+{
+	if (at + PREFIX_SIZE > dump->size)
+		return false;
+	record->start = bytes_at(dump, at, MOVE_SIZE);
+	record->type = cursor_integer(&record->start, 4);
+	record->size = cursor_integer(&record->start, 4);
+	record->time = dump->has_times ? cursor_integer(&record->start, 8) : 0;
+	record->start.size = MIN(record->start.size, MAX(record->size, PREFIX_SIZE));
+	/* Zeros are room made in advance; a record past the end is still being written. */
+	return !record->start.failed && (record->type || record->size) &&
+	       record->size <= dump->size - at;
+}
+
 /*
  * Returns 0, or the number of a damaged record. With @scouting it visits nothing and only sets
  * has_moves: few runtimes move code, and an index of the loads is dear.
  */
 static u64 read_records(struct jitdump *dump, u64 at, bool scouting)
 {
-	for (struct jit_entry entry = { .number = 1 }; at + PREFIX_SIZE <= dump->size;
-	     entry.number++) {
-		struct cursor record = bytes_at(dump, at, MOVE_SIZE);
-		u64 type = cursor_integer(&record, 4);
-		u64 size = cursor_integer(&record, 4);
+	struct record record;
 
-		entry.time = dump->has_times ? cursor_integer(&record, 8) : 0;
-		/* Zeros are room made in advance; a record past the end is still being written. */
-		if (record.failed || (!type && !size) || size > dump->size - at)
-			break;
-		if (size < PREFIX_SIZE)
+	for (struct jit_entry entry = { .number = 1 }; read_prefix(dump, at, &record);
+	     entry.number++) {
+		entry.time = record.time;
+		if (record.size < PREFIX_SIZE)
 			return entry.number;
-		record.size = MIN(record.size, size);
 		if (scouting)
-			dump->has_moves |= type == RECORD_MOVE;
-		else if ((type == RECORD_LOAD && !read_load(dump, &record, at, &entry)) ||
-			 (type == RECORD_MOVE && !read_move(dump, &record, &entry)))
+			dump->has_moves |= record.type == RECORD_MOVE;
+		else if ((record.type == RECORD_LOAD &&
+			  !read_load(dump, &record.start, at, &entry)) ||
+			 (record.type == RECORD_MOVE && !read_move(dump, &record.start, &entry)))
 			return entry.number;
-		at += size;
+		at += record.size;
 	}
 	return 0;
 }
 
-static u64 read_file(struct jitdump *dump)
+/* Returns the place of the first record; 0 if there is none yet, or -1 if the header is damaged. */
+static s64 read_header(struct jitdump *dump)
 {
 	struct cursor header = bytes_at(dump, 0, HEADER_SIZE);
-	u64 first;
+	struct stat status;
+	u32 first;
 
-	if (header.size < HEADER_SIZE)
+	if (header.size < HEADER_SIZE || fstat(dump->fd, &status))
 		return 0;
+	dump->size = MIN((u64)status.st_size, MAX_JIT_FILE_SIZE);
 	dump->big_endian = header.big_endian = header.bytes[0] == MAGIC >> 24;
 	if (cursor_integer(&header, 4) != MAGIC)
-		return 1;
+		return -1;
 	cursor_integer(&header, 4);
 	first = cursor_integer(&header, 4);
-	if (first < HEADER_SIZE)
-		return 1;
 	cursor_seek(&header, HEADER_FLAGS_AT);
 	dump->has_times = !(cursor_integer(&header, 8) & FLAG_PROCESSOR_CLOCK);
-	read_records(dump, first, true);
-	return read_records(dump, first, false);
+	return first < HEADER_SIZE ? -1 : (s64)first;
 }
 
 u64 jitdump_read(int fd, const struct jit_visitor *visitor)
 {
 	struct jitdump dump = { .fd = fd, .visitor = visitor };
-	struct stat status;
+	s64 first = read_header(&dump);
 	u64 damaged;
 
-	if (fstat(fd, &status))
-		return 0;
-	dump.size = MIN((u64)status.st_size, MAX_JIT_FILE_SIZE);
-	damaged = read_file(&dump);
+	if (first <= 0)
+		return first < 0;
+	read_records(&dump, first, true);
+	damaged = read_records(&dump, first, false);
 	map_free(&dump.loads);
 	return damaged;
+}
+
+/* Returns the .eh_frame of the record @at that place, which it reads into @data. */
+static struct cursor read_unwinding(struct jitdump *dump, struct record *record, u64 at,
+				    struct buffer *data)
+{
+	struct cursor entries = { .big_endian = dump->big_endian };
+	u64 size, index_size;
+
+	cursor_seek(&record->start, PREFIX_SIZE);
+	size = cursor_integer(&record->start, 8);
+	index_size = cursor_integer(&record->start, 8);
+	if (size <= index_size || size > MAX_UNWINDING_DATA || UNWINDING_SIZE + size > record->size)
+		return entries;
+	vector_reserve(data, size);
+	if (pread(dump->fd, data->items, size, (off_t)(at + UNWINDING_SIZE)) != (ssize_t)size)
+		return entries;
+	/* The specification puts .eh_frame_hdr, which begins with a 1, first; perf takes it last.
+	 */
+	entries.bytes = data->items + (data->items[0] == 1 ? index_size : 0);
+	entries.size = size - index_size;
+	return entries;
+}
+
+/* An unwinding record is for the next load. Code that is moved loses its rules. */
+void jitdump_compile(int fd, unsigned int isa, struct unwinding_progress *progress,
+		     struct buffer *compiled)
+{
+	struct jitdump dump = { .fd = fd };
+	s64 first = read_header(&dump);
+	AUTO_FREE struct buffer data = { 0 };
+	struct cursor entries = { 0 };
+	u64 now = now_ns();
+	struct record record;
+
+	for (u64 at = MAX(progress->next, (u64)first);
+	     first > 0 && read_prefix(&dump, at, &record) && record.size >= PREFIX_SIZE;
+	     at += record.size) {
+		/* A time in the future is of another clock. */
+		struct jit_load load = { .time = record.time <= now ? record.time : 0 };
+		bool is_move = record.type == RECORD_MOVE;
+
+		if (record.type == RECORD_UNWINDING)
+			entries = read_unwinding(&dump, &record, at, &data);
+		if (record.type != RECORD_LOAD && !is_move)
+			continue;
+		cursor_seek(&record.start, ADDRESSES_AT + is_move * sizeof(u64));
+		load.start = cursor_integer(&record.start, 8);
+		load.size = cursor_integer(&record.start, 8);
+		progress->is_needed |= jit_tables_compile(compiled, isa, &load,
+							  is_move ? cursor_over(NULL, 0) : entries);
+		if (!progress->is_needed)
+			compiled->count = 0;
+		entries.size = 0;
+		progress->next = at + record.size;
+	}
 }
