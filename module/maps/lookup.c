@@ -297,19 +297,26 @@ static void attribute(struct area *area, const struct area *witness, u64 page_of
 	area->key.is_moved = is_moved;
 }
 
-/* Between two parts of one file, with just the size of what the file has between those. */
+/*
+ * Between two parts of one file, with just the size of what the file has between those. Returns
+ * false if a neighbour could not be read.
+ */
 static bool attribute_by_neighbours(struct lookup *lookup, struct area *area)
 {
 	struct area before, after;
 	u64 first_page;
 
-	if (area->is_page || !read_witness(lookup, area->start - 1, &before) || !before.has_key ||
-	    !read_witness(lookup, area->end, &after) || !after.has_key ||
-	    !sw_file_keys_are_equal(&before.key, &after.key))
+	if (area->is_page || !read_witness(lookup, area->start - 1, &before))
 		return false;
+	if (!before.has_key)
+		return true;
+	if (!read_witness(lookup, area->end, &after))
+		return false;
+	if (!after.has_key || !sw_file_keys_are_equal(&before.key, &after.key))
+		return true;
 	first_page = before.page_offset + PFN_DOWN(before.end - before.start);
 	if (first_page + PFN_DOWN(area->end - area->start) - after.page_offset > SHARED_PAGES)
-		return false;
+		return true;
 	/* Within a segment the offsets go on. Where one begins, only its file knows the offset. */
 	if (before.flags & VM_EXEC)
 		attribute(area, &before, first_page, false);
@@ -330,9 +337,13 @@ static bool find_moved_code(struct lookup *lookup, const struct mm_struct *mm, u
 	struct area data;
 
 	if (likely(area->has_key) || !(area->flags & VM_EXEC) || area->is_special ||
-	    !lookup->files->follows_moved_code || lookup->purpose == LOOKUP_SEARCH ||
-	    attribute_by_neighbours(lookup, area) || area->end <= start || area->start >= end ||
-	    start >= end)
+	    !lookup->files->follows_moved_code || lookup->purpose == LOOKUP_SEARCH)
+		return true;
+	/* A JIT's code must not depend on its neighbours, so only what was a file's does. */
+	if (!attribute_by_neighbours(lookup, area) &&
+	    was_mapped_as(lookup, address, STACKWELL_MAPPING_FILE))
+		return false;
+	if (area->has_key || area->end <= start || area->start >= end || start >= end)
 		return true;
 	if (!read_witness(lookup, READ_ONCE(mm->start_data), &data))
 		return false;
