@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/cpuhotplug.h>
 #include <linux/ktime.h>
+#include <linux/trace_events.h>
 
 #include "alloc.h"
 #include "arch/arch.h"
@@ -47,9 +48,28 @@ static bool is_wanted(const struct sampled_event *sampled, const struct perf_sam
 	       (!raw || sw_event_filter_passes(&sampled->filter, raw->data));
 }
 
-static void take_sample(const struct sampled_event *sampled, const struct perf_sample_data *data,
+/*
+ * An x86 kprobe's ip is one byte past the instruction that has yet to run. If that is a push of one
+ * byte, ORC would look for the caller in the wrong word. A kretprobe's goes back into its call.
+ */
+static void walk_kernel(struct sample *sample, const struct perf_event *event, struct pt_regs *regs)
+{
+#if defined(CONFIG_UNWINDER_ORC) && defined(CONFIG_EVENT_TRACING)
+	struct pt_regs before;
+
+	if (event->tp_event && event->tp_event->flags & TRACE_EVENT_FL_KPROBE) {
+		before = *regs;
+		before.ip--;
+		regs = &before;
+	}
+#endif
+	sw_arch_walk_registers(&sample->kernel, regs);
+}
+
+static void take_sample(const struct perf_event *event, const struct perf_sample_data *data,
 			struct pt_regs *regs, enum sample_place place)
 {
+	const struct sampled_event *sampled = event->overflow_handler_context;
 	struct sample *sample =
 		sw_sample_begin(sampled->sampler, current, ktime_get_mono_fast_ns(), 0);
 	const struct perf_raw_frag *raw = data_of(sampled, data);
@@ -73,7 +93,7 @@ static void take_sample(const struct sampled_event *sampled, const struct perf_s
 		if (!sampled->attr.exclude_kernel) {
 			sample->record.ip = instruction_pointer(regs);
 			if (sw_sample_wants_kernel_walk(sample))
-				sw_arch_walk_registers(&sample->kernel, regs);
+				walk_kernel(sample, event, regs);
 		}
 	}
 	sw_sample_finish(sample, place);
@@ -93,7 +113,7 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 		if (unlikely(event->hw.interrupts == THROTTLED) && !is_idle_task(current))
 			atomic64_inc(&sampler->throttled);
 		if (is_wanted(sampled, data))
-			take_sample(sampled, data, regs,
+			take_sample(event, data, regs,
 				    place_of(sampled, regs, !irqs_disabled_flags(flags)));
 	}
 	local_irq_restore(flags);

@@ -38,8 +38,9 @@ static bool is_interrupts_work(struct kernel_chain *chain)
 	       syscall_get_nr(current, sw_arch_saved_user_regs(current->stack)) < 0;
 }
 
-static void sample_waker(struct sampler *sampler, struct task_struct *woken, u64 start,
-			 unsigned long caller)
+/* Each frame of ours is one more for the unwinder to get past. */
+static __always_inline void sample_waker(struct sampler *sampler, struct task_struct *woken,
+					 u64 start, unsigned long caller)
 {
 	u64 now = ktime_get_mono_fast_ns(), length = now > start ? now - start : 0;
 	struct sample *sample;
@@ -61,7 +62,8 @@ static void sample_waker(struct sampler *sampler, struct task_struct *woken, u64
 	sample->record.kind = STACKWELL_KIND_WAKER;
 	sample->record.address = start;
 	sample->record.detail = task_pid_nr_ns(woken, sampler->targets.pid_ns);
-	sw_sample_finish(sample, PLACE_BEFORE_AN_INTERRUPT);
+	/* An interrupt to defer the walk to would cost more than most walks do. */
+	sw_sample_finish(sample, PLACE_ANYWHERE);
 }
 
 /*

@@ -9,7 +9,7 @@ import sys
 from bench_waits import ALL_WHOLE, DEPTH, PERF, PROLOGUE
 from guest import Guest
 
-CALLS, ROUNDS = 3000, 1500
+CALLS, ROUNDS = 3000, 10000
 PROBE = "stackwell record -e uprobe:$(type -p {}):probed"
 SWITCHES = "'chrt --batch 0 churn switch'"
 SCRIPT = f"""

@@ -34,15 +34,15 @@ static void add_file(probe_files *files, int fd, const char *path, int process)
 }
 
 /* libc is libc.so.6 and libc-2.31.so, and not libcrypto.so. python3 is python3.11. */
-static bool is_called(const char *path, const char *name)
+static bool is_called(const char *path, const char *wanted)
 {
-	const char *rest = *name == '/' ? path : basename(path);
+	const char *rest = *wanted == '/' ? path : basename(path);
 
-	if (!starts_with(rest, name))
+	if (!starts_with(rest, wanted))
 		return false;
-	rest += strlen(name);
+	rest += strlen(wanted);
 	return !*rest || !strcmp(rest, " (deleted)") ||
-	       (*name != '/' &&
+	       (*wanted != '/' &&
 		(starts_with(rest, ".so") || (strchr(".-", *rest) && isdigit(rest[1]))));
 }
 

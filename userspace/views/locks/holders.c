@@ -10,7 +10,7 @@
 
 /* From a lock's release to the waking of its waiter. These may be any part of a name. */
 static const char *const kernel_releasing[] = {
-	"*wake*", "*_unlock*",	 "__traceiter_*",    "up",	 "up_read*", "up_write*",
+	"*wake*", "*_unlock*",	 "*sched_waking*",   "up",	 "up_read*", "up_write*",
 	"__up*",  "percpu_up_*", "downgrade_write*", "rwbase_*", NULL,
 };
 
