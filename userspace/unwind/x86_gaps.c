@@ -20,13 +20,21 @@ static bool may_end_function(u8 action)
 	       action == X86_TRAP || action == X86_CALL;
 }
 
+/* A function whose address is taken may be one jump, which leaves nothing to bear it out. */
+static bool is_lone_jump(const struct x86_code *code, u32 offset)
+{
+	return code->mentions[offset] & X86_LOADED && x86_code_is_aligned(code, offset) &&
+	       x86_code_at(code, offset).action == X86_JUMP_INDIRECT;
+}
+
 static void suppose_function_or_case(struct x86_paths *paths, u32 offset,
 				     enum x86_evidence evidence)
 {
 	if (paths->code.mentions[offset] & X86_CALLED)
 		x86_paths_suppose_entry(paths, offset, MAX(evidence, X86_MENTIONED));
 	else if (!x86_paths_suppose_case(paths, offset, MIN(evidence, X86_LIKELY)))
-		x86_paths_suppose_entry(paths, offset, evidence);
+		x86_paths_suppose_entry(
+			paths, offset, is_lone_jump(&paths->code, offset) ? X86_EVIDENT : evidence);
 }
 
 /* Hand-written code has constants between its functions. Returns the offset to go on at. */
