@@ -7,9 +7,12 @@
 #include "sample/buffers.h"
 #include "sample/stack_copy.h"
 #include "walk/memos.h"
+#include "walk/probe_page.h"
 
 /* Of a stack whose bounds are not known, as a coroutine's are not. */
 #define GUESSED_BYTES SZ_512K
+/* Of the thread's own stack, to which such a one may lead back. */
+#define OWN_TOP_BYTES SZ_32K
 #define MAX_THREAD_STACK SZ_64M
 #define MAX_GROWTH SZ_256K
 /* A program chooses the bounds of its stack, and what is in it. */
@@ -76,6 +79,7 @@ static void copy_range(struct copier *copier, u64 start, u64 end, bool past_hole
 {
 	struct walk_env *env = copier->env;
 
+	copier->has_bounds &= past_holes;
 	if (copier->join && copier->join->frame.sp > start &&
 	    copier->join->frame.sp + SAVE_AREA_BYTES < end) {
 		end = copier->join->frame.sp + SAVE_AREA_BYTES;
@@ -100,7 +104,6 @@ static void copy_range(struct copier *copier, u64 start, u64 end, bool past_hole
 		if (!copier->has_all_mappings && first < last)
 			add_mappings_of(env, words + first, last - first);
 	}
-	copier->has_bounds &= past_holes;
 }
 
 static void copy_return_probes(struct copier *copier, const struct isa *isa)
@@ -148,11 +151,22 @@ static void add_resume(struct copier *copier, const struct frame *at)
 	sw_mappings_add_word(&copier->env->mappings, at->pc);
 }
 
+/*
+ * A C library keeps a thread's data at the top of its stack. The word that is cleared at its exit
+ * is among those in glibc, but in musl it is a global.
+ */
+static u64 top_of_thread(void)
+{
+	u64 cleared = (unsigned long)current->clear_child_tid;
+	u64 data = thread_group_leader(current) ? 0 : sw_arch_thread_pointer(current);
+
+	return data && abs((s64)(data - cleared)) > OWN_TOP_BYTES ? data : cleared;
+}
+
 static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 {
 	const struct mm_struct *mm = current->mm;
-	/* A C library keeps this word with a thread's other data, at the top of its stack. */
-	u64 thread_top = (unsigned long)current->clear_child_tid;
+	u64 thread_top = top_of_thread();
 	u64 own_top = thread_group_leader(current) ? mm->start_stack : thread_top;
 	/* In the fault that grows the main stack, the stack pointer is below its mapping. */
 	u64 main_size = (READ_ONCE(mm->stack_vm) << PAGE_SHIFT) + MAX_GROWTH;
@@ -168,10 +182,13 @@ static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 			copy_range(copier, own_top - GUESSED_BYTES, own_top, true);
 	} else if (mm->start_stack - sp <= main_size) {
 		copy_range(copier, start, mm->start_stack + 1, true);
-	} else if (thread_top - sp <= MAX_THREAD_STACK) {
-		copy_range(copier, start, thread_top, true);
 	} else {
-		copy_range(copier, start, sp + GUESSED_BYTES, false);
+		bool has_top = thread_top - sp <= MAX_THREAD_STACK;
+
+		copy_range(copier, start, has_top ? thread_top : sp + GUESSED_BYTES, has_top);
+		if (!(has_top && own_top == thread_top) && !copier->ends_at_join &&
+		    own_top > OWN_TOP_BYTES)
+			copy_range(copier, own_top - OWN_TOP_BYTES, own_top, true);
 	}
 }
 
@@ -208,6 +225,7 @@ u32 sw_stack_copy(struct walk_env *env, const struct copy_request *request,
 	/* A signal frame replaces the registers, and unknown ones may be another thread's. */
 	memset(registers, 0, sizeof(*registers));
 	sw_arch_user_registers(registers, sw_arch_saved_user_regs(current->stack));
+	sw_probe_page_leave(env);
 	memcpy(to, registers, sizeof(*registers));
 	sp = request->first ? request->first->sp : registers->r[env->isa->sp];
 
