@@ -173,6 +173,9 @@ HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, s
 		     !step_follow(isa, unwinder, frame, rule, STACKWELL_TRACKED_AUX, &caller)))
 		return STACKWELL_END_UNREADABLE;
 	if (unlikely(rule->kind == STACKWELL_RULE_RESUME)) {
+		/* The link register would be taken for the resumed frame's. */
+		if (isa->link != NO_REGISTER)
+			return STACKWELL_END_UNSUPPORTED_RULE;
 		caller.flags |= FRAME_INTERRUPTED;
 		unwinder->registers->known = 0;
 	}

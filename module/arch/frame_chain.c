@@ -76,7 +76,7 @@ static bool add_gap_after_guess(struct kernel_chain *chain, struct kernel_walk *
 		!walk->has_guessed || (!walk->interrupted && (u32)walk->pc == (u32)walk->link);
 
 	walk->has_guessed = false;
-	return is_sure || sw_kernel_chain_add(chain, STACKWELL_FRAME_GAP);
+	return is_sure || sw_kernel_chain_add_gap(chain);
 }
 
 static void follow(struct kernel_chain *chain, struct kernel_walk *walk)

@@ -6,13 +6,18 @@
 #include "arch/arch.h"
 #include "arch/x86_frameless.h"
 
-/* @regs is NULL unless @address was interrupted. */
-static bool add_frame(struct kernel_chain *chain, unsigned long address, const struct pt_regs *regs)
+/* For the interrupted function whose @regs those are, if any. Returns as sw_kernel_chain_add(). */
+static bool add_frameless_caller(struct kernel_chain *chain, struct unwind_state *state,
+				 const struct pt_regs *regs)
 {
-	if (!sw_kernel_chain_add(chain, address))
-		return false;
-	address = IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER) && regs ? frameless_caller(regs) : 0;
-	return !address || sw_kernel_chain_add(chain, address);
+	unsigned long caller;
+
+	if (!IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER) || !regs || state->task != current)
+		return true;
+	caller = frameless_caller(regs, &state->stack_info);
+	if (caller == STACKWELL_FRAME_GAP)
+		return sw_kernel_chain_add_gap(chain);
+	return !caller || sw_kernel_chain_add(chain, caller);
 }
 
 static void follow(struct kernel_chain *chain, struct unwind_state *state)
@@ -31,7 +36,8 @@ static void follow(struct kernel_chain *chain, struct unwind_state *state)
 			return;
 		}
 		if ((entry && !sw_kernel_chain_add_interrupt(chain)) ||
-		    !add_frame(chain, address, entry))
+		    !sw_kernel_chain_add(chain, address) ||
+		    !add_frameless_caller(chain, state, entry))
 			return;
 	}
 	chain->end = unwind_error(state) ? STACKWELL_END_NO_UNWIND_INFO : STACKWELL_END_WHOLE;
@@ -43,9 +49,10 @@ void sw_arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs)
 
 	/* This flag is set in any real register; perf leaves it clear in those that it makes up. */
 	if (regs->flags & X86_EFLAGS_FIXED) {
-		if (!add_frame(chain, regs->ip, regs))
-			return;
 		unwind_start(&state, current, regs, NULL);
+		if (!sw_kernel_chain_add(chain, regs->ip) ||
+		    !add_frameless_caller(chain, &state, regs))
+			return;
 	} else {
 		unwind_start(&state, current, NULL, (unsigned long *)regs->sp);
 	}

@@ -7,8 +7,11 @@
 #ifndef STACKWELL_X86_FRAMELESS_H
 #define STACKWELL_X86_FRAMELESS_H
 
+#include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 #include <stackwell/instruction.h>
+
+#include <asm/stacktrace.h>
 
 #include "sample/kernel_chain.h"
 
@@ -18,6 +21,9 @@
 #define MAX_CLEARED_REGISTERS 9
 #define PUSH_RBP 0x55
 #define POP_RBP 0x5d
+#define JUMP 0xe9
+#define REX_B 0x41
+#define REX_RB 0x45
 #define MOV_RSP_RBP 0xe58948
 
 /* The first byte is the lowest. Only the kernel's image and its modules are read. */
@@ -31,11 +37,15 @@ static u64 kernel_code(unsigned long address)
 	return code;
 }
 
-static unsigned long stack_word(unsigned long address)
+/* Entry code runs for a while with a program's own values in rsp and rbp. */
+static unsigned long stack_word(struct stack_info *stack, unsigned long address)
 {
-	unsigned long word;
+	unsigned long *word = (unsigned long *)address;
 
-	return copy_from_kernel_nofault(&word, (void *)address, sizeof(word)) ? 0 : word;
+	if (address % sizeof(*word) ||
+	    (!object_is_on_stack(word) && !on_stack(stack, word, sizeof(*word))))
+		return 0;
+	return READ_ONCE_NOCHECK(*word);
 }
 
 /* Where the call before @address goes, or ANY_CALLEE; 0 if there is none. */
@@ -60,17 +70,26 @@ static bool begins_with_frame(unsigned long function)
 	       (((u8)code == 0xe8 || (u32)code == 0x00441f0f) && (u8)(code >> 40) == PUSH_RBP);
 }
 
+static bool clears_register(u32 code)
+{
+	return (code & 0xc0ff) == 0xc031;
+}
+
 /* Between a pop of the frame pointer and the return, some kernels clear registers. */
 static bool has_dropped_frame(unsigned long pc)
 {
+	u32 next = kernel_code(pc);
+
+	if ((u8)next != JUMP && !clears_register((u8)next == REX_RB ? next >> 8 : next))
+		return false;
 	for (int i = 0; i <= MAX_CLEARED_REGISTERS; i++) {
 		u32 before = kernel_code(pc - 4);
 
 		if (before >> 24 == POP_RBP)
-			return true;
-		if ((before & 0xc0ff0000) != 0xc0310000)
+			return (u8)(before >> 16) != REX_B;
+		if (!clears_register(before >> 16))
 			break;
-		pc -= (u8)(before >> 8) == 0x45 ? 3 : 2;
+		pc -= (u8)(before >> 8) == REX_RB ? 3 : 2;
 	}
 	return false;
 }
@@ -91,19 +110,19 @@ static bool is_before_any_frame(unsigned long function, unsigned long pc)
 }
 
 /* Returns the caller that the frame pointer misses, STACKWELL_FRAME_GAP if one may be, or 0. */
-static unsigned long frameless_caller(const struct pt_regs *regs)
+static unsigned long frameless_caller(const struct pt_regs *regs, struct stack_info *stack)
 {
-	unsigned long top = stack_word(regs->sp), pc = regs->ip, by_frame, callee, owner;
+	unsigned long top = stack_word(stack, regs->sp), pc = regs->ip, by_frame, callee, owner;
 
 	/* It has been pushed, and is still the caller's. */
 	if (top == regs->bp && regs->sp != regs->bp)
-		top = stack_word(regs->sp + sizeof(top));
+		top = stack_word(stack, regs->sp + sizeof(top));
 	callee = callee_before(top);
 	if (callee &&
 	    (x86_words_outside_frame(kernel_code(pc), sizeof(top)) || begins_with_frame(pc) ||
 	     has_dropped_frame(pc) || is_before_any_frame(callee, pc)))
 		return top;
-	by_frame = regs->bp - regs->sp < THREAD_SIZE ? stack_word(regs->bp + sizeof(top)) : 0;
+	by_frame = stack_word(stack, regs->bp + sizeof(top));
 	owner = callee_before(by_frame);
 	if (top == by_frame || pc - owner < MAX_FUNCTION_BYTES)
 		return 0;

@@ -12,6 +12,7 @@ struct kernel_chain {
 	u32 max_frames;
 	u32 max_markers;
 	u8 end;
+	bool takes_gaps;
 };
 
 /* These return false, and set the end, if a limit stops the walk. */
@@ -23,6 +24,11 @@ static inline bool sw_kernel_chain_add(struct kernel_chain *chain, unsigned long
 	}
 	chain->words[chain->count++] = address;
 	return true;
+}
+
+static inline bool sw_kernel_chain_add_gap(struct kernel_chain *chain)
+{
+	return !chain->takes_gaps || sw_kernel_chain_add(chain, STACKWELL_FRAME_GAP);
 }
 
 /* The next address is of an instruction that an interrupt or an exception cut into. */

@@ -71,6 +71,7 @@ struct sample *sw_sample_claim(struct sampler *sampler, struct task_struct *task
 		.max_frames = min(sampler->config.max_stack, MAX_KERNEL_FRAMES),
 		/* The part itself counts as one context. */
 		.max_markers = sampler->max_contexts ? sampler->max_contexts - 1 : 0,
+		.takes_gaps = sampler->config.flags & STACKWELL_READER_TAKES_GAPS,
 	};
 	sample->sampler = sampler;
 	sample->cpu = cpu;

@@ -40,11 +40,12 @@ static const struct perf_raw_frag *data_of(const struct sampled_event *sampled,
 
 static bool is_wanted(const struct sampled_event *sampled, const struct perf_sample_data *data)
 {
+	const struct targets *targets = &sampled->sampler->targets;
 	const struct perf_raw_frag *raw = data_of(sampled, data);
 
-	/* A command's event stays on while one of its threads is switched for another. */
-	return (sampled->attr.enable_on_exec ||
-		sw_targets_include_task(&sampled->sampler->targets, current)) &&
+	/* A command's event also fires in whoever takes its thread's place, or wakes it. */
+	return (sampled->attr.enable_on_exec ? sw_targets_can_see(targets, current) :
+					       sw_targets_include_task(targets, current)) &&
 	       (!raw || sw_event_filter_passes(&sampled->filter, raw->data));
 }
 

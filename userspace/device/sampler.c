@@ -25,7 +25,8 @@
 #define FEW_THREADS 2048
 #define OWN_FLAGS                                                                   \
 	(STACKWELL_READER_JOINS | STACKWELL_READER_RESUMES | STACKWELL_FEW_SPACES | \
-	 STACKWELL_STOP_IN_STEPS | STACKWELL_THROTTLING | STACKWELL_MOVED_CODE)
+	 STACKWELL_STOP_IN_STEPS | STACKWELL_THROTTLING | STACKWELL_MOVED_CODE |    \
+	 STACKWELL_READER_TAKES_GAPS)
 
 static int ask_module(const struct sampler *sampler, unsigned long command, void *argument)
 {

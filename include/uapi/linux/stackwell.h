@@ -115,6 +115,7 @@ enum stackwell_scope {
 #define STACKWELL_WAKERS (1U << 12) /* a KIND_WAKER for each wait that something ends */
 #define STACKWELL_THROTTLING (1U << 13) /* SEGMENT_THROTTLED may come */
 #define STACKWELL_MOVED_CODE (1U << 14) /* anonymous memory can be a file's code */
+#define STACKWELL_READER_TAKES_GAPS (1U << 15) /* STACKWELL_FRAME_GAP may come */
 
 struct stackwell_config {
 	__u32 size;
