@@ -18,6 +18,7 @@ UNCHECKED = ("lockdep", "unwind_orc", "stacktrace", "extable", "kmemleak", "debu
              "smp_processor_id", "trace_preemptirq")
 # The fp kernel is the debug kernel without its checkers, and with Ubuntu's unwinder and prologues.
 AS_UBUNTU = """CONFIG_UNWINDER_FRAME_POINTER=y
+CONFIG_DEBUG_FS=y
 CONFIG_FUNCTION_TRACER=y
 CONFIG_DYNAMIC_FTRACE=y
 CONFIG_CPU_MITIGATIONS=y
