@@ -2,7 +2,9 @@
 """Code that has been moved, lies within another file, or is described by a jitdump."""
 
 import shlex
+import subprocess
 import zipfile
+from itertools import dropwhile, groupby, islice
 
 from chains import PROCESS, user_stacks
 from support import BUILT, SLOWNESS, STACKWELL, RecordTest, run
@@ -56,7 +58,14 @@ class OddCode(OddCase):
                          r"# \w{40} +found +\S+/app.zip!/lib/second.so\n")
 
     def test_the_unwinding_records_of_a_jitdump(self):
-        self.SECONDS *= 4
-        self.record_each(jit=(BUILT / "odd_code", "jit"))
-        # The first samples come before the recorder knows of the jitdump.
-        self.assert_whole("jit", ["jit_outer", "jit_inner"], share=0.5)
+        """A jitdump that was empty when it was first seen is read again only a second later."""
+        dump = self.start(STACKWELL, "dump", "-F", 499 // SLOWNESS, "-e", "cpu-clock:u", "--",
+                          BUILT / "odd_code", "jit", 30 * SLOWNESS, cwd=self.folder,
+                          stdout=subprocess.PIPE)
+        self.addCleanup(dump.stdout.read)
+        self.addCleanup(dump.terminate)
+        samples = ([line.split()[1].partition("+")[0] for line in reversed(list(lines)[1:])]
+                   for is_text, lines in groupby(dump.stdout, lambda line: line != "\n") if is_text)
+        inner = (frames for frames in samples if frames[-1] == "jit_inner")
+        whole = PROCESS + ["run", "jit_outer", "jit_inner"]
+        self.assertEqual(list(islice(dropwhile(whole.__ne__, inner), 20)), [whole] * 20)

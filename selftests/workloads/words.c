@@ -35,8 +35,8 @@ static void *sort_words(void *path)
 			rewind(in);
 		qsort(words, count, sizeof(*words), compare);
 		for (int i = 0; i < count; free(words[i++]))
-			fprintf(out, "%s %d %.3f\n", words[i], regexec(&pattern, words[i], 0, NULL, 0),
-				i / 7.0);
+			fprintf(out, "%s %d %.3f\n", words[i],
+				regexec(&pattern, words[i], 0, NULL, 0), i / 7.0);
 	}
 }
 
