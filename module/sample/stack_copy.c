@@ -170,6 +170,7 @@ static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 	u64 own_top = thread_group_leader(current) ? mm->start_stack : thread_top;
 	/* In the fault that grows the main stack, the stack pointer is below its mapping. */
 	u64 main_size = (READ_ONCE(mm->stack_vm) << PAGE_SHIFT) + MAX_GROWTH;
+	u64 stuck_at = copier->env->walk.stuck_at.sp;
 	bool is_in_handler = sp - current->sas_ss_sp < current->sas_ss_size;
 
 	/* Seen from a handler's own stack, it may be a frame that had returned before the signal.
@@ -178,6 +179,11 @@ static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 	if (is_in_handler) {
 		copy_range(copier, start, current->sas_ss_sp + current->sas_ss_size, true);
 		copier->has_bounds = false;
+		/* The walk may have found that the signal came on a third stack, such as Go's. */
+		if (stuck_at - current->sas_ss_sp >= current->sas_ss_size &&
+		    own_top - stuck_at > GUESSED_BYTES)
+			copy_range(copier, stuck_at - (sp - start), stuck_at + GUESSED_BYTES,
+				   false);
 		if (own_top > GUESSED_BYTES)
 			copy_range(copier, own_top - GUESSED_BYTES, own_top, true);
 	} else if (mm->start_stack - sp <= main_size) {
