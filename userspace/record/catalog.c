@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/catalog.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <gnu/libc-version.h>
 #include <stdint.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define MAX_REFUSED_FILES 8
@@ -295,6 +297,20 @@ bool catalog_seek_interpreter(struct catalog *catalog, u32 pid)
 				       .space = spaces_snapshot(&catalog->spaces, pid) };
 
 	return seek_interpreter(catalog, &origin);
+}
+
+/* The module gives ids only to files that are mapped as code, and then holds them for a while. */
+void catalog_seek_interpreter_in(struct catalog *catalog, const char *path)
+{
+	AUTO_CLOSE int fd = interpreter_is_likely(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	void *mapped = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+	struct origin origin = { 0 };
+
+	if (mapped == MAP_FAILED)
+		return;
+	origin.space = spaces_snapshot(&catalog->spaces, getpid());
+	munmap(mapped, 1);
+	seek_interpreter(catalog, &origin);
 }
 
 bool catalog_may_name_code(const struct catalog *catalog)

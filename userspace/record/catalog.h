@@ -66,6 +66,8 @@ void catalog_queue_c_library(struct catalog *catalog);
 /* Asks for the recipe of what looks like an interpreter in a process. Returns whether it has one.
  */
 bool catalog_seek_interpreter(struct catalog *catalog, u32 pid);
+/* The same for a program that is yet to be started. */
+void catalog_seek_interpreter_in(struct catalog *catalog, const char *path);
 /* Whether some file has a recipe that names generated code, or is being read and may have one. */
 bool catalog_may_name_code(const struct catalog *catalog);
 /* Names those that were sampled and have no recipe, and why. */

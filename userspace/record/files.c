@@ -296,6 +296,9 @@ static void take_recipe(struct files *files, struct code_file *file, struct job_
 	result->bytes.items = NULL;
 	if (!sampler_load_recipe(files->sampler, file->id, recipe) || errno == ENOENT) {
 		file->interpreter.refusal = REFUSAL_NONE;
+		/* A copy of a stack lacks what such a recipe reads, so no table may be missing. */
+		if (recipe->flags & STACKWELL_RECIPE_NAMES_CODE)
+			files_queue(files, file->id, &(struct origin){ 0 });
 		return;
 	}
 	if (errno == EPERM)

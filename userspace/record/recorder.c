@@ -106,6 +106,8 @@ static void preload_tables(void)
 	if (recorder.sampler.config.scope == STACKWELL_SCOPE_CPUS)
 		find_busy_processes(&tasks);
 	catalog_queue_c_library(catalog);
+	if (recorder.child.path && recorder.sampler.config.flags & STACKWELL_RUNTIMES)
+		catalog_seek_interpreter_in(catalog, recorder.child.path);
 	for (size_t i = 0; i < tasks.count; i++)
 		catalog_queue_thread(catalog, tasks.items[i]);
 	began = now_ns();
