@@ -22,7 +22,9 @@ class Guesses(RecordTest):
         return tails.most_common(1)[0][0]
 
     def record_phases(self, options):
-        summary = self.record(f"{options} -e cpu-clock:u -F 199", BUILT / "frameless-fp", 250)
+        """The program outlives the recording, since generated code is read from the process."""
+        program = self.start(BUILT / "frameless-fp", 100, 10000)
+        summary = self.record(f"{options} -e cpu-clock:u -F 199 --duration 2 -p {program.pid}")
         self.stacks = self.folded()
         return summary
 
@@ -52,5 +54,5 @@ class Guesses(RecordTest):
         offset = re.search(r"(\w+) t to_one_leaf\n", run("nm", program).stdout).group(1)
         (TRACING / "uprobe_events").write_text(f"p:test/entry {program}:0x{offset}")
         self.addCleanup((TRACING / "uprobe_events").write_text, "")
-        self.record("-e test:entry --call-graph fp", program, 0)
+        self.record("-e test:entry --call-graph fp", program, 0, 1)
         self.assertRegex(*[stack for stack, _ in self.folded()], ";main;to_one_leaf$")

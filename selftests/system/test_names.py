@@ -24,7 +24,8 @@ class Programs(NamesCase):
             kill -STOP $PPID
         }
         kill -STOP $PPID
-        ./gone jitdump jit_dumped; ./gone run 'rm gone' spin gone map jit_gone; look
+        ./gone jitdump jit_dumped; look
+        ./gone run 'rm gone' spin gone map jit_gone; look
         ./replaced run 'mv replacement replaced' spin before; look
         unshare -m sh -ec 'mount -t overlay -o lowerdir=top:bottom none view
             view/app spin overlay'; look

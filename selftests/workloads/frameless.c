@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* frameless MS: spends so long in each of the places where a frame pointer misleads. */
+/* frameless MS TIMES: spends so long in each of the places where a frame pointer misleads. */
 #include <string.h>
 
 #include "load.h"
@@ -74,13 +74,15 @@ static FRAME void x86_phases(void)
 
 int main(int argc, char **argv)
 {
-	if (argc != 2)
-		errx(2, "usage: frameless MS");
+	if (argc != 3)
+		errx(2, "usage: frameless MS TIMES");
 	phase_ns = strtol(argv[1], NULL, 10) * NSEC_PER_MSEC;
+	for (long left = strtol(argv[2], NULL, 10); left > 0; left--) {
 #ifdef __x86_64__
-	x86_phases();
+		x86_phases();
 #endif
-	to_one_leaf(NULL);
-	to_any_leaf(bare_leaf);
+		to_one_leaf(NULL);
+		to_any_leaf(bare_leaf);
+	}
 	return 0;
 }

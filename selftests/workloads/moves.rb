@@ -52,9 +52,10 @@ def remade
   end
 end
 
+# The first round lets the outer frames be described: a long compaction hides their names.
 def compacted
-  2.times do
-    GC.compact
+  3.times do |round|
+    GC.compact if round > 0
     repeat { call_one && call_two }
   end
 end
