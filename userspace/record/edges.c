@@ -8,7 +8,7 @@
 
 #include "unwind/doubt.h"
 
-#define SHARE_OF_READS 50
+#define SHARE_OF_READS 5
 /* On ppc64, a call from the same file passes over a function's first two instructions. */
 #define ENTRY_BYTES 8
 
