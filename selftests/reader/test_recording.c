@@ -123,7 +123,7 @@ static u32 write_stack(struct writer *writer, u64 *digest)
 
 static u64 write_sample(struct writer *writer, u64 index)
 {
-	struct thread thread = { random_field(), random_field(), "sixteen letters.", NULL };
+	struct thread thread = { random_field(), random_field(), "sixteen letters.", NULL, NULL };
 	struct sample sample = {
 		.time = index ^ 5,
 		.weight = random_field(),

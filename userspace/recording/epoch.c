@@ -161,6 +161,14 @@ static void decode_node(struct epoch *epoch, struct cursor *columns)
 	*vector_push(&epoch->nodes) = node;
 }
 
+/* NULL for an empty string, and for a column that earlier releases did not write. */
+static const char *get_optional_text(struct cursor *column, struct intern_set *text)
+{
+	const char *string = cursor_left(column) ? get_text(column, text) : "";
+
+	return *string ? string : NULL;
+}
+
 static void decode_thread(struct epoch *epoch, struct cursor *columns)
 {
 	struct thread *thread = vector_push(&epoch->threads);
@@ -173,12 +181,8 @@ static void decode_thread(struct epoch *epoch, struct cursor *columns)
 	if (cursor_left(&comm))
 		memcpy(thread->comm, comm.bytes,
 		       strnlen((const char *)comm.bytes, cursor_left(&comm)));
-	/* The first recordings lack this column. */
-	if (cursor_left(&columns[THREAD_NAME])) {
-		const char *name = get_text(&columns[THREAD_NAME], &epoch->text);
-
-		thread->name = *name ? name : NULL;
-	}
+	thread->name = get_optional_text(&columns[THREAD_NAME], &epoch->text);
+	thread->cgroup = get_optional_text(&columns[THREAD_CGROUP], &epoch->text);
 }
 
 static void decode_loss(struct epoch *epoch, struct cursor *column)

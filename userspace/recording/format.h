@@ -71,7 +71,8 @@ enum {
 };
 enum {
 	THREAD_IDENTITY,
-	THREAD_NAME
+	THREAD_NAME,
+	THREAD_CGROUP
 };
 enum {
 	JIT_IMAGE,

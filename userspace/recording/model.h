@@ -100,6 +100,7 @@ struct thread {
 	u32 tid;
 	char comm[17];
 	const char *name; /* that its runtime knows it by, or NULL */
+	const char *cgroup; /* its path in cgroup v2, or NULL */
 };
 
 /* A LOCK's detail: the flags of the contention_begin tracepoint. */

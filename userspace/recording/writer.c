@@ -26,7 +26,7 @@ struct numbering {
 	VECTOR(struct node) nodes;
 	/* The nodes that do not directly follow their parent: about one for each new stack. */
 	struct map branches;
-	struct thread last_thread; /* its name is in @threads */
+	struct thread last_thread; /* its strings are in @threads */
 	u32 last_thread_number;
 	u32 last_named;
 	VECTOR(u64) last_offsets; /* of each object */
@@ -171,17 +171,28 @@ u32 writer_object(struct writer *writer, const struct object *object)
 	return number;
 }
 
+static bool texts_are_equal(const char *a, const char *b)
+{
+	return a && b ? !strcmp(a, b) : a == b;
+}
+
 static bool threads_are_equal(const struct thread *a, const struct thread *b)
 {
 	return a->tid == b->tid && a->pid == b->pid &&
 	       !memcmp(a->comm, b->comm, sizeof(a->comm) - 1) &&
-	       (a->name ? b->name && !strcmp(a->name, b->name) : !b->name);
+	       texts_are_equal(a->name, b->name) && texts_are_equal(a->cgroup, b->cgroup);
+}
+
+/* The copy of @text that put_string() has left before @end. */
+static const char *kept_text(const char *end, const char *text)
+{
+	return text ? end - strnlen(text, LIMIT_STRING_BYTES) : NULL;
 }
 
 u32 writer_thread(struct writer *writer, const struct thread *thread)
 {
 	struct numbering *epoch = &writer->epoch;
-	size_t known = epoch->threads.strings.count, identity_size;
+	size_t known = epoch->threads.strings.count, name_at, name_end;
 	struct buffer *key = &writer->key;
 	const struct interned *kept;
 	u32 number;
@@ -192,21 +203,23 @@ u32 writer_thread(struct writer *writer, const struct thread *thread)
 	put_varint(key, thread->pid);
 	put_varint(key, thread->tid);
 	put_blob(key, thread->comm, strnlen(thread->comm, sizeof(thread->comm) - 1));
-	identity_size = key->count;
+	name_at = key->count;
 	put_string(key, thread->name);
+	name_end = key->count;
+	*vector_push(key) = '\0';
+	put_string(key, thread->cgroup);
 	number = intern(&epoch->threads, key->items, key->count);
 	if (number > known) {
 		struct buffer *columns = add_row(writer, SECTION_THREADS);
 
-		put_bytes(&columns[THREAD_IDENTITY], key->items, identity_size);
-		put_bytes(&columns[THREAD_NAME], key->items + identity_size,
-			  key->count - identity_size);
+		put_bytes(&columns[THREAD_IDENTITY], key->items, name_at);
+		put_string(&columns[THREAD_NAME], thread->name);
+		put_string(&columns[THREAD_CGROUP], thread->cgroup);
 	}
 	kept = &epoch->threads.strings.items[number - 1];
 	epoch->last_thread = *thread;
-	if (thread->name)
-		epoch->last_thread.name =
-			kept->bytes + kept->size - strnlen(thread->name, LIMIT_STRING_BYTES);
+	epoch->last_thread.name = kept_text(kept->bytes + name_end, thread->name);
+	epoch->last_thread.cgroup = kept_text(kept->bytes + kept->size, thread->cgroup);
 	epoch->last_thread_number = number;
 	return number;
 }

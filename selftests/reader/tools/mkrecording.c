@@ -11,6 +11,7 @@
  *   object ID file|vdso|kernel|jit|unknown PATH [base=N] [build_id=HEX] [has_names=0]
  *          [language=Python|Ruby|Java|JavaScript] [inlined=1] [guessed=1] [interpreter=1]
  *   thread PID TID COMM [NAME]       for the samples that follow; the default is "100 100 app"
+ *   cgroup [PATH]                    of that thread
  *   sample [user=STACK] [kernel=STACK] [count=N] [time=N] [weight=N] [cpu=N] [detail=N] [flags=N]
  *          [kind=event|sleep|disk|runnable|lock|futex] [address=N] [lock=FRAME]
  *          [user_end=N] [kernel_end=N]
@@ -51,7 +52,7 @@ static enum purpose purpose;
 static VECTOR(struct recording_event) events;
 static VECTOR(struct recording_property) properties;
 static VECTOR(struct named_object) objects;
-static struct thread thread = { 100, 100, "app", NULL };
+static struct thread thread = { 100, 100, "app", NULL, NULL };
 static struct intern_set text, function_names;
 static u32 nr_named; /* locations in this epoch */
 static u64 now = NSEC_PER_SEC, end_time;
@@ -430,6 +431,8 @@ static bool run_setting(void)
 		thread = (struct thread){ .pid = number(word(1)), .tid = number(word(2)) };
 		snprintf(thread.comm, sizeof(thread.comm), "%s", name_word(3));
 		thread.name = nr_words > 4 ? name_word(4) : NULL;
+	} else if (is("cgroup")) {
+		thread.cgroup = nr_words > 1 ? name_word(1) : NULL;
 	} else {
 		return false;
 	}

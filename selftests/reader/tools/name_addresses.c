@@ -90,7 +90,7 @@ static void add_sample(u32 location, bool in_kernel, u64 time)
 		.user_end = in_kernel ? STACKWELL_END_ABSENT : STACKWELL_END_WHOLE,
 	};
 
-	sink_sample(&sink, &sample, &(struct thread){ 1, 1, "app", NULL });
+	sink_sample(&sink, &sample, &(struct thread){ 1, 1, "app", NULL, NULL });
 	callers = 0;
 }
 
