@@ -6,7 +6,7 @@
 #include "alloc.h"
 #include "sampler.h"
 
-#define CONFIG_FLAGS (2 * STACKWELL_READER_TAKES_GAPS - 1)
+#define CONFIG_FLAGS (2 * STACKWELL_NO_INHERIT - 1)
 #define WAIT_FLAGS (STACKWELL_OFF_CPU | STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES)
 
 atomic_t sw_running_samplers __read_mostly;
@@ -137,7 +137,7 @@ static int configure(struct sampler *sampler, const struct stackwell_config *con
 	error = sw_spaces_init(&sampler->spaces, config->ring_size * num_present_cpus(), config->flags & STACKWELL_FEW_SPACES) ?:
 			error;
 	error = error ?: allocate_cpus(sampler);
-	error = error ?: sw_targets_init(&sampler->targets, config->scope, sampler->pid_ns);
+	error = error ?: sw_targets_init(&sampler->targets, config, sampler->pid_ns);
 	if (error)
 		unconfigure(sampler);
 	else

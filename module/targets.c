@@ -14,9 +14,9 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 	bool is_process = child->pid == child->tgid;
 
 	assign_bit(child->pid, targets->processes,
-		   is_process && sw_targets_follow(targets, parent));
+		   targets->inherits && is_process && sw_targets_follow(targets, parent));
 	assign_bit(child->pid, targets->threads,
-		   !is_process && test_bit(parent->pid, targets->threads));
+		   targets->inherits && !is_process && test_bit(parent->pid, targets->threads));
 }
 
 static void on_exec(void *data, struct task_struct *task, pid_t old_pid,
@@ -26,7 +26,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid,
 
 	/* A thread that calls exec takes over the id of its process. */
 	if (task == READ_ONCE(targets->command) || test_bit(old_pid, targets->threads))
-		set_bit(task->tgid, targets->processes);
+		set_bit(task->tgid, targets->inherits ? targets->processes : targets->threads);
 	else
 		clear_bit(task->pid, targets->threads);
 	/* A setuid program's exec removes them. Older kernels have an array here. */
@@ -36,16 +36,17 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid,
 }
 
 /* On failure, sw_targets_deinit() undoes what was done. */
-int sw_targets_init(struct targets *targets, enum stackwell_scope scope,
+int sw_targets_init(struct targets *targets, const struct stackwell_config *config,
 		    struct pid_namespace *pid_ns)
 {
 	int error;
 
-	targets->scope = scope;
+	targets->scope = config->scope;
+	targets->inherits = !(config->flags & STACKWELL_NO_INHERIT);
 	targets->pid_ns = pid_ns;
 	if (!zalloc_cpumask_var(&targets->cpus, GFP_SAMPLER))
 		return -ENOMEM;
-	if (scope == STACKWELL_SCOPE_CPUS)
+	if (config->scope == STACKWELL_SCOPE_CPUS)
 		return 0;
 	targets->processes = kvzalloc(2 * PID_BITMAP_BYTES, GFP_SAMPLER);
 	if (!targets->processes)

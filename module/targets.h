@@ -12,6 +12,7 @@
 
 struct targets {
 	enum stackwell_scope scope;
+	bool inherits; /* what a followed task starts is followed too */
 	struct pid_namespace *pid_ns; /* the opener's: tasks that it cannot see are left out */
 	bool has_cpus;
 	cpumask_var_t cpus;
@@ -26,7 +27,7 @@ struct targets {
 	struct hook hooks[2];
 };
 
-int sw_targets_init(struct targets *targets, enum stackwell_scope scope,
+int sw_targets_init(struct targets *targets, const struct stackwell_config *config,
 		    struct pid_namespace *pid_ns);
 void sw_targets_deinit(struct targets *targets);
 int sw_targets_add(struct targets *targets, const struct stackwell_target *target);

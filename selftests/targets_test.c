@@ -189,6 +189,30 @@ MODULE_TEST(a_thread_has_what_it_starts)
 	EXPECT_EQ(3 * TICKS, census.total);
 }
 
+static struct stackwell_config without_inheritance(enum stackwell_scope scope)
+{
+	struct stackwell_config config = default_config(scope);
+
+	config.flags |= STACKWELL_NO_INHERIT;
+	return config;
+}
+
+MODULE_TEST(without_inheritance_a_thread_has_nothing_that_it_starts)
+{
+	struct sampler sampler;
+	struct family family;
+	struct census census;
+
+	family_start(&family);
+	sampler_open(&sampler, without_inheritance(STACKWELL_SCOPE_TASKS));
+	must(sampler_add_target(&sampler, STACKWELL_TARGET_THREAD, family.head.pid));
+	sampler_start(&sampler, tick_event());
+	family_run(&family);
+	census = finish_and_count(&sampler);
+	EXPECT_EQ(TICKS, count_process(&census, family.head.pid));
+	EXPECT_EQ(TICKS, census.total);
+}
+
 MODULE_TEST(targets_add_up_and_count_once)
 {
 	struct subject first, second;
@@ -237,6 +261,25 @@ MODULE_TEST(a_command_is_sampled_from_its_exec)
 	EXPECT_GE(count_process(&census, command.pid), TICKS);
 	EXPECT_LE(count_process(&census, command.pid), TICKS + 1);
 	EXPECT_EQ(TICKS, census.total - count_process(&census, command.pid));
+}
+
+MODULE_TEST(without_inheritance_a_command_has_no_children)
+{
+	struct subject command;
+	struct sampler sampler;
+	struct census census;
+
+	subject_fork(&command, tick_and_exec, NULL);
+	subject_await(&command);
+	sampler_open(&sampler, without_inheritance(STACKWELL_SCOPE_COMMAND));
+	must(sampler_add_target(&sampler, STACKWELL_TARGET_PROCESS, command.pid));
+	sampler_start(&sampler, tick_event());
+	subject_step(&command);
+	subject_resume(&command);
+	subject_join(&command);
+	census = finish_and_count(&sampler);
+	EXPECT_GE(count_process(&census, command.pid), TICKS);
+	EXPECT_EQ(census.total, count_process(&census, command.pid));
 }
 
 static void tick_on(int cpu, int times)

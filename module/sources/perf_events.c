@@ -197,6 +197,7 @@ static struct perf_event *create(struct sampled_event *sampled, int cpu, struct 
 	struct perf_event_attr attr = sampled->attr;
 	struct perf_event *event;
 
+	attr.inherit &= sampled->sampler->targets.inherits;
 	event = perf_event_create_kernel_counter(&attr, cpu, task, on_overflow, sampled);
 	if (IS_ERR(event) || can_be_sampled(event))
 		return event;

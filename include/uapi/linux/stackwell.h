@@ -116,6 +116,7 @@ enum stackwell_scope {
 #define STACKWELL_THROTTLING (1U << 13) /* SEGMENT_THROTTLED may come */
 #define STACKWELL_MOVED_CODE (1U << 14) /* anonymous memory can be a file's code */
 #define STACKWELL_READER_TAKES_GAPS (1U << 15) /* STACKWELL_FRAME_GAP may come */
+#define STACKWELL_NO_INHERIT (1U << 16) /* what a target starts does not become one */
 
 struct stackwell_config {
 	__u32 size;
