@@ -50,7 +50,7 @@ $(O)/%.c.ok: %.c .clang-tidy scripts/lint.mk
 	@touch $@
 
 # A folder of the reader includes only itself and those before it here.
-LAYERS := base elf recording unwind symbols events device runtime record profile views cli
+LAYERS := base elf recording unwind symbols events device runtime record profile views push cli
 READER_C := $(shell find userspace -name '*.[ch]')
 
 layers:

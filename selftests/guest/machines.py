@@ -15,7 +15,7 @@ BUILD_TOOLS = ("bash", "dash", "coreutils", "diffutils", "findutils", "grep", "s
 FOREIGN_ROOT = ("busybox-static", "bash", "dash", "coreutils", "grep", "sed", "kmod", "python3",
                 "util-linux", "mount", "xz-utils", "libc6-dbg", "libc6-dev", "libdw-dev",
                 "libelf-dev", "libzstd-dev", "liblzma-dev", "zlib1g-dev", "libiberty-dev",
-                "libncurses-dev", "libdeflate-dev", "libtraceevent-dev")
+                "libncurses-dev", "libdeflate-dev", "libtraceevent-dev", "libcurl4-openssl-dev")
 
 
 def toolchain(name: str, packages: Sequence[str]) -> list[str]:
