@@ -3,16 +3,17 @@
 
 #include "cli/view.h"
 
-#define FIELD_NAMES "comm, pid, tid, cpu, time, period, event, ip, sym, symoff, dso, trace, srcline"
+#define FIELD_NAMES \
+	"comm, pid, tid, cpu, time, period, event, ip, sym, symoff, dso, trace, srcline, cgroup"
 
 static struct dump_options layout = { .fields = DEFAULT_FIELDS };
 
 /* As in perf, a list replaces the fields, unless its words have signs. A number is a frequency. */
 static int take_fields(const char *text)
 {
-	static const char *const names[] = { "comm",   "pid",	"tid",	  "cpu", "time",
-					     "period", "event", "ip",	  "sym", "symoff",
-					     "dso",    "trace", "srcline" };
+	static const char *const names[] = { "comm",   "pid",	"tid",	   "cpu",   "time",
+					     "period", "event", "ip",	   "sym",   "symoff",
+					     "dso",    "trace", "srcline", "cgroup" };
 	AUTO_FREE char *copy = xstrdup(text);
 	unsigned int bit;
 
@@ -66,6 +67,7 @@ static int prepare(char **rest)
 	if (the_selection.resolver.lines)
 		layout.fields |= FIELD_SRCLINE;
 	the_selection.resolver.lines = layout.fields & FIELD_SRCLINE;
+	the_selection.shows_cgroups = layout.fields & FIELD_CGROUP;
 	return watch_finish("dump", rest, false);
 }
 

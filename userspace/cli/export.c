@@ -55,6 +55,10 @@ static const struct cli_option options[] = {
 	{ "input", 'i', "FILE", INPUT_HELP, .take = take_input },
 	{ "output", 'o', "FILE", "write there; compressed if the name ends in .gz",
 	  .text = &view.output.path },
+	{ "sort", 's', "KEY[,KEY]",
+	  "in folded, flamegraph and svg, the frames that stacks begin with (comm):\n"
+	  "comm, thread, pid, tid, cpu, cgroup, state, caller, field:NAME",
+	  .take = take_sort },
 	{ "title", 0, "TEXT", "the flame graph's title (the recorded command)", .text = &title },
 	{ 0 },
 };
@@ -70,6 +74,7 @@ static const struct syntax syntax = {
 		"\nExamples:\n"
 		"  stackwell export --format flamegraph -o app.html\n"
 		"  stackwell export --format folded --fold-recursion --comm app\n"
+		"  stackwell export --format flamegraph --sort cgroup,comm -o services.html\n"
 		"  stackwell export --format pprof -i monday.data -i tuesday.data -o app.pb.gz\n"
 		"  stackwell export --format firefox --show wall -o app.json.gz\n",
 };
@@ -77,6 +82,7 @@ static const struct syntax syntax = {
 static int prepare(char **rest)
 {
 	const char *path = view.output.path ?: "";
+	struct columns *roots = &view.table.columns;
 
 	if (format == NO_FORMAT)
 		return fail("export needs --format " FORMAT_NAMES);
@@ -86,6 +92,13 @@ static int prepare(char **rest)
 	if (format != FOLDED && output_is_for_terminal(&view.output))
 		return fail("--format %s is not for a terminal; name a file with -o",
 			    formats[format].name);
+	if (roots->count && format > SVG)
+		return fail("--sort is for folded, flamegraph and svg");
+	if (roots->keys & FRAME_KEYS)
+		return fail(
+			"export's --sort groups whole stacks, so it takes no dso, symbol, symoff or srcline");
+	if (roots->count)
+		columns_finish(roots, NULL, &the_selection);
 	view.output.wants_pager = false;
 	view.output.wants_gzip = format == PPROF || ends_with(path, strlen(path), ".gz");
 	the_selection.resolver.lines |= format == PPROF;
@@ -97,11 +110,15 @@ static int prepare(char **rest)
 /* The output is opened last, so that a bad recording does not cost an earlier export. */
 static int export_profile(void)
 {
+	const struct columns *roots = &view.table.columns;
 	struct profile *profile = &view.profile;
 
 	if (profile_init(profile, &the_selection, formats[format].detail,
-			 formats[format].grouping) ||
-	    (format == PERF || format == FIREFOX ? timeline_load(&timeline, profile) :
+			 roots->keys ?: formats[format].grouping))
+		return -1;
+	profile->groups.levels = roots->order;
+	profile->groups.nr_levels = roots->count;
+	if ((format == PERF || format == FIREFOX ? timeline_load(&timeline, profile) :
 						   profile_load(profile)) ||
 	    output_open(&view.output, &the_selection))
 		return -1;

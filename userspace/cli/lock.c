@@ -18,7 +18,7 @@ static const char examples[] = "\nExamples:\n"
 			       "  stackwell export --format flamegraph -o locks.html\n";
 
 static struct lock_table table = { .sort_key = LOCK_TOTAL };
-static bool by_thread, by_lock;
+static u32 groupings; /* a bit for each that was asked for */
 
 static int take_key(const char *text)
 {
@@ -39,6 +39,22 @@ static int take_key(const char *text)
 		    text);
 }
 
+static int take_grouping(const char *text)
+{
+	static const char *const names[] = { [LOCKS_BY_CALLER] = "caller",
+					     [LOCKS_BY_THREAD] = "thread",
+					     [LOCKS_BY_LOCK] = "lock",
+					     [LOCKS_BY_CGROUP] = "cgroup" };
+	unsigned int grouping;
+
+	if (!is_choice(text, names, ARRAY_SIZE(names), &grouping))
+		return fail(
+			"--sort takes caller, thread, lock or cgroup, not '%s'; -k gives the order",
+			text);
+	groupings |= 1U << grouping;
+	return 0;
+}
+
 static int take_stacks(const char *text)
 {
 	table.with_stacks = true;
@@ -51,8 +67,14 @@ static const struct cli_option options[] = {
 	{ "key", 'k', "KEY",
 	  "sort by contended, acquired, total (the default), avg, median,\np99, max, type or caller",
 	  .take = take_key },
-	{ "threads", 't', NULL, "a row for each thread", .set = &by_thread },
-	{ "lock-addr", 'l', NULL, "a row for each lock", .set = &by_lock },
+	{ "threads", 't', NULL, "a row for each thread", .bits = &groupings,
+	  .value = 1U << LOCKS_BY_THREAD },
+	{ "lock-addr", 'l', NULL, "a row for each lock", .bits = &groupings,
+	  .value = 1U << LOCKS_BY_LOCK },
+	{ "lock-cgroup", 0, NULL, "a row for each cgroup", .bits = &groupings,
+	  .value = 1U << LOCKS_BY_CGROUP },
+	{ "sort", 's', "ROW", "the same by name: caller (the default), thread, lock or cgroup",
+	  .take = take_grouping },
 	{ "holders", 0, NULL, "who released the locks, from `lock record --holders`",
 	  .set = &table.of_holders },
 	{ "entries", 'E', "N", "only the first N rows", .number = &table.max_rows,
@@ -82,10 +104,11 @@ static int prepare(char **rest)
 {
 	table.separator = view.separator;
 	the_selection.show = the_selection.show ?: SHOW_LOCK;
-	if (by_thread && by_lock)
-		return fail("-t and -l do not go together; --tid narrows -l to a thread");
-	if (by_thread || by_lock)
-		table.grouping = by_thread ? LOCKS_BY_THREAD : LOCKS_BY_LOCK;
+	if (groupings & (groupings - 1))
+		return fail(
+			"-t, -l, --lock-cgroup and --sort do not go together; --tid and --cgroup narrow a table");
+	table.grouping = groupings ? __builtin_ctz(groupings) : LOCKS_BY_CALLER;
+	the_selection.shows_cgroups = table.grouping == LOCKS_BY_CGROUP;
 	if (the_selection.show != SHOW_LOCK)
 		return fail("lock report shows only locks; use `stackwell report --show %s`",
 			    show_names[the_selection.show]);

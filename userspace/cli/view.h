@@ -25,16 +25,16 @@ extern struct view view;
 
 #define INPUT_HELP "the recording (" DEFAULT_RECORDING "); repeat to merge several"
 #define OUTPUT_HELP "write there, not to standard output"
-#define SORT_HELP                                                                        \
-	"what makes a row: comm, thread, pid, tid, cpu, dso, symbol, symoff, srcline,\n" \
-	"state, caller (the last outside the C library), field:NAME"
+#define SORT_HELP                                                                       \
+	"what makes a row: comm, thread, pid, tid, cpu, cgroup, dso, symbol, symoff,\n" \
+	"srcline, state, caller (the last outside the C library), field:NAME"
 #define DSOS_HELP "only the rows of these files; shares stay those of the whole"
 #define SYMBOLS_HELP "likewise, of these functions"
 #define SEPARATOR_HELP "for programs: a line of titles, and then the rows"
 #define LONGEST_HELP "in place of the table, the N longest waits with their stacks"
-#define WATCH_HELP                                                                         \
-	"\nWith -i, --pid, --tid, --cpu, --event, --max-stack and --min-wait filter the\n" \
-	"recording. Without it, they say what to sample.\n"
+#define WATCH_HELP                                                                        \
+	"\nWith -i, --pid, --tid, --cpu, --cgroup, --event, --max-stack and --min-wait\n" \
+	"filter the recording. Without it, they say what to sample.\n"
 
 int take_sort(const char *text);
 int take_colour(const char *text);

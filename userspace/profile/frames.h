@@ -68,6 +68,7 @@ struct view_frame {
 	u32 tid;
 	u32 cpu;
 	const char *traits; /* the values, with spaces between; or NULL */
+	const char *cgroup;
 
 	/* In folded recursion: */
 	const struct pattern_item *pattern;

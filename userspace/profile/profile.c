@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/profile.h"
 
-#include "profile/traits.h"
-
 int profile_init(struct profile *profile, const struct selection *selection,
 		 enum frame_detail detail, unsigned int grouping)
 {
-	*profile = (struct profile){ .grouping = grouping };
+	*profile = (struct profile){ .groups.keys = grouping };
 	profile->frames.has_full_paths = selection->has_full_paths;
 	tree_init(&profile->tree);
 	return stream_init(&profile->stream, selection, &profile->frames, detail);
@@ -16,8 +14,7 @@ void profile_forget_nodes(struct profile *profile)
 {
 	vector_free(&profile->placements);
 	map_free(&profile->other_placements);
-	map_free(&profile->groups);
-	intern_set_free(&profile->traits);
+	groups_forget_nodes(&profile->groups);
 	map_free(&profile->limited_stacks);
 }
 
@@ -34,45 +31,6 @@ void profile_rewind(struct profile *profile)
 	profile_clear(profile);
 	profile->stream.input = 0;
 	profile->stream.has_begun = false;
-}
-
-/* Returns their number in the epoch, and leaves them in the scratch buffer. */
-static u32 number_traits(struct profile *profile, const struct sample *sample)
-{
-	profile->scratch.count = 0;
-	traits_add(&profile->stream, sample, &profile->scratch);
-	return intern(&profile->traits, text_string(&profile->scratch), profile->scratch.count);
-}
-
-static u32 group_node(struct profile *profile, const struct sample *sample)
-{
-	unsigned int by = profile->grouping;
-	u32 cpu = by & GROUP_CPU ? sample->cpu : 0;
-	u64 traits = by & GROUP_TRAITS ? number_traits(profile, sample) : 0;
-	u32 *node = map_slot(&profile->groups, traits << 32 | sample->thread, cpu);
-
-	if (!*node) {
-		const struct thread *thread = stream_thread(&profile->stream, sample->thread);
-		const char *comm = *thread->comm ? thread->comm : "[unnamed]";
-		const char *name = by & GROUP_THREAD ? thread->name ?: comm : "all";
-		bool has_full_name =
-			thread->name && by & GROUP_COMM && by & (GROUP_THREAD | GROUP_TID);
-		struct view_frame frame = {
-			.kind = FRAME_GROUP,
-			.name = frames_string(&profile->frames, by & GROUP_COMM ? comm : name),
-			.symbol = has_full_name ? frames_string(&profile->frames, thread->name) :
-						  NULL,
-			.pid = by & GROUP_PID ? thread->pid : 0,
-			.tid = by & GROUP_TID ? thread->tid : 0,
-			.cpu = cpu,
-			.traits = traits ? frames_string(&profile->frames,
-							 text_string(&profile->scratch)) :
-					   NULL,
-		};
-
-		*node = tree_child(&profile->tree, 0, frames_add(&profile->frames, &frame));
-	}
-	return *node;
 }
 
 /*
@@ -179,7 +137,7 @@ static u32 place_sample(struct profile *profile, const struct sample *sample)
 {
 	struct epoch_frames *epoch = &profile->stream.epoch;
 	u32 state = epoch_frames_state(epoch, sample, profile->stream.summary.show);
-	u32 group = group_node(profile, sample), node;
+	u32 group = groups_place(&profile->groups, &profile->stream, &profile->tree, sample), node;
 
 	while (profile->placements.count < epoch->batch.nr_nodes)
 		*vector_push(&profile->placements) = (struct placement){ 0 };

@@ -7,16 +7,7 @@
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 
-#include "profile/stream.h"
-#include "profile/tree.h"
-
-/* What tells groups apart. */
-#define GROUP_COMM (1U << 0)
-#define GROUP_PID (1U << 1)
-#define GROUP_TID (1U << 2)
-#define GROUP_CPU (1U << 3)
-#define GROUP_THREAD (1U << 4) /* its runtime's name for it, or else its comm */
-#define GROUP_TRAITS (1U << 8) /* those of the selection */
+#include "profile/groups.h"
 
 /* Where a node of the epoch went in the tree, when it was put under @base. */
 struct placement {
@@ -29,14 +20,11 @@ struct profile {
 	struct frame_table frames;
 	struct tree tree;
 	struct stream stream;
-	unsigned int grouping;
+	struct groups groups;
 
 	/* These hold for one epoch. */
 	VECTOR(struct placement) placements; /* of each node, under the first base that it met */
 	struct map other_placements;
-	struct map groups;
-	struct intern_set traits;
-	struct buffer scratch;
 	struct map limited_stacks;
 	frame_list pending;
 	VECTOR(u32) leaves;

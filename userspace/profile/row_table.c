@@ -186,6 +186,7 @@ int row_compare_names(const struct row *a, const struct row *b)
 	order = order ?: strcmp(a->frame->dso, b->frame->dso);
 	order = order ?: strcmp(a->group->name, b->group->name);
 	order = order ?: strcmp(group_thread_name(a->group), group_thread_name(b->group));
+	order = order ?: strcmp(a->group->cgroup ?: "", b->group->cgroup ?: "");
 	order = order ?: strcmp(a->group->traits ?: "", b->group->traits ?: "");
 	order = order ?: compare_numbers(a->group->pid, b->group->pid);
 	order = order ?: compare_numbers(a->group->tid, b->group->tid);

@@ -11,7 +11,7 @@
 #define KEY_SRCLINE (1U << 7)
 #define KEY_SYMOFF (1U << 9)
 #define FRAME_KEYS (KEY_DSO | KEY_SYMBOL | KEY_SRCLINE | KEY_SYMOFF)
-#define NR_KEYS 10
+#define NR_KEYS 11
 
 enum wait_figure {
 	WAITS_COUNT,

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/cgroup_path.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "recording/reader.h"
@@ -35,10 +36,20 @@ static bool is_called(const struct thread *thread, const char *name)
 	return !strncmp(name, thread->comm, length < 15 ? length + 1 : length);
 }
 
+static bool is_in_any(const struct thread *thread, const name_list *cgroups)
+{
+	for (size_t i = 0; thread->cgroup && i < cgroups->count; i++) {
+		if (cgroup_path_is_under(thread->cgroup, cgroups->items[i]))
+			return true;
+	}
+	return !cgroups->count;
+}
+
 bool selection_has_thread(const struct selection *selection, const struct thread *thread)
 {
 	if (!id_ranges_allow(&selection->pids, thread->pid) ||
-	    !id_ranges_allow(&selection->tids, thread->tid))
+	    !id_ranges_allow(&selection->tids, thread->tid) ||
+	    !is_in_any(thread, &selection->cgroups))
 		return false;
 	/* A thread of another pid namespace may have the number 0 too. */
 	if (selection->without_idle && !thread->tid && starts_with(thread->comm, "swapper"))

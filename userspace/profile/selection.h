@@ -57,6 +57,8 @@ typedef VECTOR(struct time_span) time_spans;
 typedef VECTOR(regex_t *) regex_list;
 typedef VECTOR(char *) name_list;
 
+#define UNKNOWN_CGROUP "[unknown]"
+
 #define MATCHES_FOCUS 1
 #define MATCHES_IGNORE 2
 
@@ -65,7 +67,7 @@ struct selection {
 	VECTOR(const char *) inputs;
 	enum show show;
 	const char *event;
-	name_list comms;
+	name_list comms, cgroups;
 	name_list dsos, symbols; /* these two choose the rows of a table, and no samples */
 	id_ranges pids, tids, cpus;
 	VECTOR(struct time_range) times;
@@ -73,6 +75,7 @@ struct selection {
 	u64 max_stack; /* or 0 */
 	u64 min_wait_ns;
 	bool no_wakers;
+	bool shows_cgroups;
 	VECTOR(char *) traits; /* --sort's field:NAME, state and caller */
 	bool kernel_only;
 	bool user_only;

@@ -254,6 +254,7 @@ static void take_batch(struct stream *stream, const struct batch *batch)
 
 		if (!is_shown(stream, &sample))
 			continue;
+		stream->summary.without_cgroup += !stream_thread(stream, sample.thread)->cgroup;
 		if (!select_sample(stream, &sample)) {
 			stream->summary.unselected++;
 			continue;
@@ -278,6 +279,24 @@ int stream_open(struct stream *stream)
 	return stream->reader ? begin_recording(stream, path) : -1;
 }
 
+static int check_cgroups(const struct stream *stream)
+{
+	static const char why[] = "Stackwell 0.1.0 recorded none, and cgroup v1 gives none";
+	const struct selection *selection = stream->epoch.selection;
+	const struct summary *summary = &stream->summary;
+	u64 total = summary->samples + summary->unselected;
+
+	if (!summary->without_cgroup)
+		return 0;
+	if (selection->cgroups.count && summary->without_cgroup == total)
+		return fail("--cgroup cannot choose, since no sample has a cgroup: %s", why);
+	if (selection->cgroups.count || selection->shows_cgroups)
+		warning("%llu of %llu samples have no cgroup, and are %s: %s",
+			summary->without_cgroup, total,
+			selection->cgroups.count ? "left out" : "shown as " UNKNOWN_CGROUP, why);
+	return 0;
+}
+
 int stream_next(struct stream *stream)
 {
 	while (stream->reader || stream->input < stream->epoch.selection->inputs.count) {
@@ -300,7 +319,7 @@ int stream_next(struct stream *stream)
 		stream->input++;
 	}
 	epoch_frames_free(&stream->epoch);
-	return 0;
+	return check_cgroups(stream);
 }
 
 void stream_note_other_events(const struct stream *stream)

@@ -19,6 +19,7 @@ struct summary {
 	u64 duration; /* of all recordings together */
 
 	u64 unselected; /* samples that the filters left out */
+	u64 without_cgroup; /* of those and the selected ones */
 	u64 samples;
 	u64 weight;
 	u64 cut[STACKWELL_END_COUNT + 1]; /* by reason; the last is for unknown ones */

@@ -27,6 +27,7 @@ static const struct {
 	{ "srcline", "Source:Line", KEY_SRCLINE },
 	{ "", NULL, GROUP_TRAITS },
 	{ "symoff", "Symbol Offset", KEY_SYMOFF },
+	{ "cgroup", "Cgroup", GROUP_CGROUP },
 	{ "sym", NULL, KEY_SYMBOL },
 	{ "overhead", NULL, 0 }, /* in perf it gives the order, which is ours anyway */
 };
@@ -45,7 +46,7 @@ static int add_key(struct columns *columns, const char *name)
 		return 0;
 	}
 	return fail(
-		"--sort takes comm, thread, pid, tid, cpu, dso, symbol, symoff, srcline, state, caller and field:NAME, not '%s'",
+		"--sort takes comm, thread, pid, tid, cpu, cgroup, dso, symbol, symoff, srcline, state, caller and field:NAME, not '%s'",
 		name);
 }
 
@@ -68,6 +69,7 @@ void columns_finish(struct columns *columns, const char *fallback, struct select
 	}
 	if (columns->keys & KEY_SRCLINE)
 		selection->resolver.lines = true;
+	selection->shows_cgroups = columns->keys & GROUP_CGROUP;
 	columns->has_full_paths = selection->has_full_paths;
 	if (columns->keys & GROUP_TRAITS) {
 		AUTO_FREE char *copy = xstrdup(text_string(&columns->traits));
@@ -118,17 +120,11 @@ static void add_symbol(const struct view_frame *frame, unsigned int key, struct 
 		text_add(text, APPROXIMATE_MARK);
 }
 
-static void add_full_name(const struct view_frame *group, struct buffer *text)
-{
-	if (group_thread_name(group) != group->name)
-		text_printf(text, " (%s)", group_thread_name(group));
-}
-
 static void add_comm(const struct view_frame *group, unsigned int keys, struct buffer *text)
 {
 	text_add(text, group->name);
 	if (!(keys & GROUP_THREAD))
-		add_full_name(group, text);
+		group_add_full_name(text, group);
 }
 
 size_t columns_add_cell(const struct columns *columns, size_t index, const struct row *row,
@@ -152,6 +148,8 @@ size_t columns_add_cell(const struct columns *columns, size_t index, const struc
 		text_add_number(text, row->group->tid);
 	else if (key == GROUP_CPU)
 		text_printf(text, "%03u", row->group->cpu);
+	else if (key == GROUP_CGROUP)
+		text_add(text, row->group->cgroup);
 	else if (key & (KEY_SYMBOL | KEY_SYMOFF))
 		add_symbol(row->frame, key, text);
 	else if (row->frame->kind >= FRAME_CUT && columns->keys & (KEY_SYMBOL | KEY_SYMOFF))
@@ -218,21 +216,14 @@ void add_inlining(struct buffer *text, const struct view_frame *frame)
 
 void add_graph_label(struct buffer *text, const struct view_frame *frame, unsigned int keys)
 {
+	if (frame->kind == FRAME_GROUP) {
+		group_add_label(text, frame, keys & ~FRAME_KEYS);
+		return;
+	}
 	text_add(text, frame->label);
 	if (keys & KEY_SYMOFF)
 		add_offset(frame, text);
 	add_inlining(text, frame);
-	if (frame->kind != FRAME_GROUP)
-		return;
-	add_full_name(frame, text);
-	if (keys & GROUP_PID)
-		text_printf(text, ", pid %u", frame->pid);
-	if (keys & GROUP_TID)
-		text_printf(text, ", tid %u", frame->tid);
-	if (keys & GROUP_CPU)
-		text_printf(text, ", CPU %u", frame->cpu);
-	if (keys & GROUP_TRAITS)
-		text_printf(text, ", %s", frame->traits);
 }
 
 void add_share(struct buffer *text, int width, double share, bool has_colour)

@@ -100,6 +100,10 @@ static void add_heading(struct dump *dump, const struct sample *sample)
 		text_add(text, field == sample->fields ? "" : " ");
 		text_add_clean(text, field);
 	}
+	if (fields & FIELD_CGROUP) {
+		text_add(text, fields & FIELD_TRACE && sample->fields ? " " : "");
+		text_add_clean(text, thread->cgroup ?: UNKNOWN_CGROUP);
+	}
 	text_add_char(text, '\n');
 }
 

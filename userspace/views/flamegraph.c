@@ -52,7 +52,7 @@ static void add_tree(struct profile *profile, const char *id, frame_list *ends,
 {
 	struct tree *tree = &profile->tree;
 	/* Where nothing tells groups apart, the one group is the root over again. */
-	u32 nr_skipped = !profile->grouping && tree->stacks.count;
+	u32 nr_skipped = !profile->groups.keys && tree->stacks.count;
 	AUTO_FREE struct buffer bytes = { 0 };
 
 	tree_sort(tree, &profile->frames);
@@ -104,7 +104,7 @@ static void add_frame(const struct profile *profile, const struct view_frame *fr
 	const char *separator = "";
 
 	label->count = 0;
-	add_graph_label(label, frame, profile->grouping);
+	add_graph_label(label, frame, groups_unnamed_keys(&profile->groups));
 	text_add(text, ",\n[");
 	text_add_json(text, text_string(label));
 	text_add_char(text, ',');

@@ -96,7 +96,7 @@ static void add_box(const struct profile *profile, const struct box *box, u32 bo
 	AUTO_FREE struct buffer label = { 0 };
 
 	if (box->frame)
-		add_graph_label(&label, box->frame, profile->grouping);
+		add_graph_label(&label, box->frame, groups_unnamed_keys(&profile->groups));
 	else
 		text_add(&label, "[truncated: too deep to draw]");
 	text_add(text, "<g><title>");

@@ -66,6 +66,7 @@ enum dump_field {
 	FIELD_DSO = 1 << 10,
 	FIELD_TRACE = 1 << 11,
 	FIELD_SRCLINE = 1 << 12,
+	FIELD_CGROUP = 1 << 13,
 };
 
 #define DEFAULT_FIELDS (FIELD_SRCLINE - 1)

@@ -49,6 +49,18 @@ int take_comms(const char *text)
 	return add_names(&the_selection.comms, text);
 }
 
+static int take_cgroup_filter(const char *text)
+{
+	add_names(&the_selection.cgroups, text);
+	for (size_t i = 0; i < the_selection.cgroups.count; i++) {
+		if (!*the_selection.cgroups.items[i])
+			return fail(
+				"--cgroup takes paths or units' names, such as /system.slice or nginx, not '%s'",
+				text);
+	}
+	return 0;
+}
+
 int take_dsos(const char *text)
 {
 	return add_names(&the_selection.dsos, text);
@@ -202,6 +214,9 @@ const struct cli_option selection_table[] = {
 	{ "pid", 0, "PID[,PID]", "only these processes", .take = take_pid_filter },
 	{ "tid", 0, "TID[,TID]", "only these threads", .take = take_tid_filter },
 	{ "cpu", 0, "LIST", "only these CPUs: 0,2-5", .take = take_cpu_filter },
+	{ "cgroup", 0, "NAME[,NAME]",
+	  "only these cgroups and those below: a path, or a unit's name", .alias = "cgroups",
+	  .take = take_cgroup_filter },
 	{ "no-idle", 0, NULL, "not the idle task, swapper", .set = &the_selection.without_idle },
 	{ "time", 0, "START,END", "seconds as dump prints them; +1,+2.5 from the start; 10%-20%",
 	  .take = take_times },

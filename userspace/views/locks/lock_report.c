@@ -16,6 +16,7 @@ static const enum lock_column names_shown[][MAX_NAMES + 1] = {
 	[LOCKS_BY_CALLER] = { LOCK_TYPE, LOCK_CALLER, LOCK_SYMBOL, LOCK_ADDRESS },
 	[LOCKS_BY_THREAD] = { LOCK_TID, LOCK_COMM },
 	[LOCKS_BY_LOCK] = { LOCK_TYPE, LOCK_ADDRESS, LOCK_SYMBOL, LOCK_CALLER },
+	[LOCKS_BY_CGROUP] = { LOCK_CGROUP },
 };
 
 static const enum lock_column names_of_named_threads[] = { LOCK_TID, LOCK_COMM, LOCK_THREAD, 0 };
@@ -23,11 +24,11 @@ static const enum lock_column names_of_named_threads[] = { LOCK_TID, LOCK_COMM, 
 /* In the order of enum lock_column. */
 static const char *const titles[] = { "contended", "acquired", "total wait", "avg wait", "median",
 				      "99%",	   "max wait", "type",	     "caller",	 "lock",
-				      "address",   "tid",      "comm",	     "thread" };
+				      "address",   "tid",      "comm",	     "thread",	 "cgroup" };
 static const char *const titles_for_programs[] = { "contended", "acquired", "total_ns", "avg_ns",
 						   "median_ns", "p99_ns",   "max_ns",	"type",
 						   "caller",	"lock",	    "address",	"tid",
-						   "comm",	"thread" };
+						   "comm",	"thread",   "cgroup" };
 
 struct printer {
 	const struct lock_table *table;
@@ -53,6 +54,8 @@ static const char *cell_text(struct printer *printer, const struct lock_row *row
 		return column == LOCK_TYPE ? row->type : row->caller;
 	if (column == LOCK_COMM)
 		return row->comm;
+	if (column == LOCK_CGROUP)
+		return row->cgroup;
 	if (column == LOCK_THREAD)
 		return row->thread ?: unknown;
 	if (column == LOCK_SYMBOL)

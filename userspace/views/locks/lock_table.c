@@ -48,7 +48,7 @@ static u32 lock_number(struct loader *loader, const struct sample *sample)
 }
 
 static u32 row_number(struct loader *loader, const struct sample *sample,
-		      const struct lock_site *site, const struct thread *thread)
+		      const struct lock_site *site, const struct thread *thread, const char *cgroup)
 {
 	u64 input = loader->profile->stream.input;
 	bool is_by_lock = loader->table->grouping == LOCKS_BY_LOCK;
@@ -56,6 +56,7 @@ static u32 row_number(struct loader *loader, const struct sample *sample,
 		[LOCKS_BY_CALLER] = { (uintptr_t)site->caller, (uintptr_t)site->type },
 		[LOCKS_BY_THREAD] = { input, thread->tid },
 		[LOCKS_BY_LOCK] = { is_by_lock ? lock_number(loader, sample) : 0 },
+		[LOCKS_BY_CGROUP] = { (uintptr_t)cgroup },
 	};
 
 	return intern(&loader->row_keys, keys[loader->table->grouping], sizeof(keys[0]));
@@ -89,7 +90,11 @@ static struct lock_row *find_row(struct loader *loader, const struct sample *sam
 	const struct thread *thread =
 		stream_thread(&profile->stream,
 			      loader->table->of_holders ? sample->waker.thread : sample->thread);
-	u32 number = row_number(loader, sample, site, thread);
+	const char *cgroup =
+		loader->table->grouping == LOCKS_BY_CGROUP ?
+			frames_string(&profile->frames, thread->cgroup ?: UNKNOWN_CGROUP) :
+			NULL;
+	u32 number = row_number(loader, sample, site, thread, cgroup);
 	struct lock_row *row;
 
 	if (number > loader->table->rows.count)
@@ -99,6 +104,7 @@ static struct lock_row *find_row(struct loader *loader, const struct sample *sam
 			.symbol = lock_symbol_of(&profile->stream.epoch, sample),
 			.address = sample->address,
 			.tid = thread->tid,
+			.cgroup = cgroup,
 			.first_seen = number,
 		};
 	row = &loader->table->rows.items[number - 1];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Waits for locks, added up by caller, by thread or by lock. */
+/* Waits for locks, added up by caller, thread, lock or cgroup. */
 #ifndef VIEWS_LOCKS_LOCKS_H
 #define VIEWS_LOCKS_LOCKS_H
 
@@ -48,6 +48,7 @@ enum lock_grouping {
 	LOCKS_BY_CALLER,
 	LOCKS_BY_THREAD,
 	LOCKS_BY_LOCK,
+	LOCKS_BY_CGROUP,
 };
 
 enum lock_column {
@@ -66,6 +67,7 @@ enum lock_column {
 	LOCK_TID,
 	LOCK_COMM,
 	LOCK_THREAD,
+	LOCK_CGROUP,
 };
 
 /* A string is "(several)" where the row's waits differ in it. */
@@ -80,6 +82,7 @@ struct lock_row {
 	u32 tid;
 	const char *comm;
 	const char *thread; /* its full name, or NULL */
+	const char *cgroup; /* in a table by cgroup */
 	u32 first_seen; /* settles ties */
 	VECTOR(struct stack) stacks; /* in the profile's tree, the longest waiting first */
 };
