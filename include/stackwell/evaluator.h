@@ -179,18 +179,6 @@ OUT_OF_LINE int recipe_run_rare_op(struct evaluator *evaluator, const struct sta
 	u64 sum = r[op->b] + op->value;
 
 	switch (op->code) {
-	case STACKWELL_OP_MULTIPLY:
-		r[op->a] = r[op->b] * op->value;
-		break;
-	case STACKWELL_OP_SHIFT_RIGHT:
-		r[op->a] = r[op->b] >> (op->value + r[op->c]) % 64;
-		break;
-	case STACKWELL_OP_SHIFT_LEFT:
-		r[op->a] = r[op->b] << (op->value + r[op->c]) % 64;
-		break;
-	case STACKWELL_OP_MIX:
-		r[op->a] = recipe_mix(r[op->a], sum);
-		break;
 	case STACKWELL_OP_MIX_BYTES:
 		if (!recipe_mix_bytes(evaluator, sum, r[op->c], &r[op->a]))
 			return STACKWELL_END_UNREADABLE;
@@ -259,6 +247,14 @@ HOT_INLINE int recipe_run_ops(struct evaluator *evaluator, u32 first, u64 *r, u3
 				(struct emitted){ { r[op->a], r[op->b] }, r[op->c] };
 		} else if (code == STACKWELL_OP_SUBTRACT) {
 			r[op->a] = sum - r[op->c];
+		} else if (code == STACKWELL_OP_MIX) {
+			r[op->a] = recipe_mix(r[op->a], sum);
+		} else if (code == STACKWELL_OP_SHIFT_RIGHT) {
+			r[op->a] = r[op->b] >> (op->value + r[op->c]) % 64;
+		} else if (code == STACKWELL_OP_MULTIPLY) {
+			r[op->a] = r[op->b] * op->value;
+		} else if (code == STACKWELL_OP_SHIFT_LEFT) {
+			r[op->a] = r[op->b] << (op->value + r[op->c]) % 64;
 		} else {
 			result = recipe_run_rare_op(evaluator, op, r);
 			if (result != WALK_GOES_ON)

@@ -56,3 +56,17 @@ char *demangle(const char *symbol)
 		return xasprintf("%.*s%s", (int)output.length, output.text, symbol + length);
 	return NULL;
 }
+
+bool are_forms_of_a_constructor(const char *a, const char *b)
+{
+	size_t at = 0;
+
+	while (a[at] && a[at] == b[at])
+		at++;
+	if (!at || !a[at] || !b[at] || strcmp(a + at + 1, b + at + 1) != 0 ||
+	    strlen(a) > MAX_MANGLED_LENGTH)
+		return false;
+	if (a[at - 1] == 'C')
+		return is_gnu_v3_mangled_ctor(a) != is_gnu_v3_mangled_ctor(b);
+	return a[at - 1] == 'D' && is_gnu_v3_mangled_dtor(a) != is_gnu_v3_mangled_dtor(b);
+}

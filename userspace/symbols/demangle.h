@@ -14,5 +14,7 @@ static inline bool is_mangled(const char *symbol)
  * hashes. "@plt" stays. Returns NULL for any other symbol.
  */
 char *demangle(const char *symbol);
+/* Or of a destructor. A C++ library has thousands of such pairs, and this is quicker. */
+bool are_forms_of_a_constructor(const char *a, const char *b);
 
 #endif

@@ -41,7 +41,7 @@ static bool is_private(const struct folded_symbol *symbol)
 	return symbol->standing == STANDING_LOCAL && symbol->name[0] != '_';
 }
 
-/* Both forms of a constructor have one name, and so have overloads, of which none is shown. */
+/* Overloads have one name, and none of them is shown. */
 static bool demangle_apart(const char *a, const char *b)
 {
 	AUTO_FREE char *first = demangle(a), *second = demangle(b);
@@ -57,7 +57,7 @@ static bool are_different_functions(const struct folded_symbol *a, const struct 
 	if (!strcmp(first, second))
 		return false;
 	if (is_mangled(first) && is_mangled(second))
-		return demangle_apart(first, second);
+		return !are_forms_of_a_constructor(first, second) && demangle_apart(first, second);
 	/* GCC folds only functions that no other file can tell apart. */
 	if (!by_linker && !(is_private(a) && is_private(b)))
 		return false;
