@@ -63,12 +63,28 @@ static inline struct pt_regs *sw_arch_saved_user_regs(void *stack)
 	return stack + ((void *)task_pt_regs(current) - task_stack_page(current));
 }
 
+/* The frame of a function that is calling. Only x86's tables need more than the address. */
+struct call_site {
+	unsigned long return_address;
+	unsigned long sp;
+	unsigned long fp;
+};
+
+/* That of the function which uses this. */
+#if defined(CONFIG_X86_64) && defined(CONFIG_UNWINDER_ORC) && !defined(__CHECKER__)
+#define OWN_CALL_SITE                                                         \
+	(&(struct call_site){ _RET_IP_, (unsigned long)__builtin_dwarf_cfa(), \
+			      READ_ONCE_NOCHECK(*(unsigned long *)__builtin_frame_address(0)) })
+#else
+#define OWN_CALL_SITE (&(struct call_site){ _RET_IP_ })
+#endif
+
 /* The three walks add frames from the leaf on, none of them ours, and set the chain's end. */
 
 /* @regs are of kernel mode and come from perf: an interrupt's, or made up by a tracepoint. */
 void sw_arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs);
-/* From the frame of the current stack that @return_address lies in. */
-void sw_arch_walk_caller(struct kernel_chain *chain, unsigned long return_address);
+/* From a frame of the current stack. */
+void sw_arch_walk_caller(struct kernel_chain *chain, const struct call_site *site);
 /*
  * A task that is switched out. If it runs or exits meanwhile the result is dropped, but the
  * walk must stay within the stack, which RCU keeps mapped; task->stack may become NULL.

@@ -115,22 +115,22 @@ void sw_arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs)
 	if (walk.link)
 		follow(chain, &walk);
 	else
-		sw_arch_walk_caller(chain, walk.pc);
+		sw_arch_walk_caller(chain, &(struct call_site){ walk.pc });
 }
 
-noinline void sw_arch_walk_caller(struct kernel_chain *chain, unsigned long return_address)
+noinline void sw_arch_walk_caller(struct kernel_chain *chain, const struct call_site *site)
 {
 	struct kernel_walk walk = walk_of_current(current_stack_pointer);
 
 	walk.base = ARCH_ISA.back_chain ? current_stack_pointer :
 					  (unsigned long)__builtin_frame_address(0);
 	while (sw_port_step(&walk) == WALK_GOES_ON) {
-		if (walk.pc == return_address) {
+		if (walk.pc == site->return_address) {
 			follow(chain, &walk);
 			return;
 		}
 	}
-	if (sw_kernel_chain_add(chain, return_address))
+	if (sw_kernel_chain_add(chain, site->return_address))
 		chain->end = STACKWELL_END_NO_UNWIND_INFO;
 }
 

@@ -59,16 +59,28 @@ void sw_arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs)
 	follow(chain, &state);
 }
 
-void sw_arch_walk_caller(struct kernel_chain *chain, unsigned long return_address)
+/* Unwinding our own frames, to find the site, costs as much as a third of a usual chain. */
+void sw_arch_walk_caller(struct kernel_chain *chain, const struct call_site *site)
 {
 	struct unwind_state state;
 
+	if (site->sp) {
+		struct pt_regs regs = { .ip = site->return_address,
+					.sp = site->sp,
+					.bp = site->fp,
+					.cs = __KERNEL_CS };
+
+		unwind_start(&state, current, &regs, NULL);
+		if (sw_kernel_chain_add(chain, site->return_address))
+			follow(chain, &state);
+		return;
+	}
 	unwind_start(&state, current, NULL, NULL);
-	while (!unwind_done(&state) && state.ip != return_address)
+	while (!unwind_done(&state) && state.ip != site->return_address)
 		unwind_next_frame(&state);
 	if (!unwind_done(&state))
 		follow(chain, &state);
-	else if (sw_kernel_chain_add(chain, return_address))
+	else if (sw_kernel_chain_add(chain, site->return_address))
 		chain->end = STACKWELL_END_NO_UNWIND_INFO;
 }
 

@@ -57,8 +57,8 @@ static struct lock_wait *claim_wait(struct sampler *sampler, const void *lock, u
 }
 
 /* Its length is not known yet, so the waits that sleep are the ones that may overdraw the brake. */
-static void begin_wait(struct sampler *sampler, const void *lock, u32 flags, unsigned long caller,
-		       bool interrupts_were_on)
+static void begin_wait(struct sampler *sampler, const void *lock, u32 flags,
+		       const struct call_site *site, bool interrupts_were_on)
 {
 	struct lock_wait *wait = find_wait(sampler, lock);
 	bool sleeps = !(flags & LCB_F_SPIN), is_new = !wait;
@@ -73,11 +73,12 @@ static void begin_wait(struct sampler *sampler, const void *lock, u32 flags, uns
 	WRITE_ONCE(wait->held.detail, flags);
 	if (!is_new && !sw_held_was_braked(&wait->held))
 		return;
-	sample = sw_held_begin(sampler, &wait->held, now, sleeps ? U64_MAX : 0, caller);
+	sample = sw_held_begin(sampler, &wait->held, now, sleeps ? U64_MAX : 0,
+			       site->return_address);
 	if (!sample)
 		return;
 	if (sw_sample_wants_kernel_walk(sample))
-		sw_arch_walk_caller(&sample->kernel, caller);
+		sw_arch_walk_caller(&sample->kernel, site);
 	if (interrupts_were_on && !in_nmi())
 		sw_sample_finish(sample, PLACE_LIKE_AN_INTERRUPT);
 	else
@@ -114,7 +115,7 @@ static void on_begin(void *data, void *lock, unsigned int flags)
 
 	local_irq_save(interrupts);
 	if (sw_sampler_is_running(sampler) && is_wanted(sampler))
-		begin_wait(sampler, lock, flags, _RET_IP_, !irqs_disabled_flags(interrupts));
+		begin_wait(sampler, lock, flags, OWN_CALL_SITE, !irqs_disabled_flags(interrupts));
 	local_irq_restore(interrupts);
 }
 

@@ -38,9 +38,8 @@ static bool is_interrupts_work(struct kernel_chain *chain)
 	       syscall_get_nr(current, sw_arch_saved_user_regs(current->stack)) < 0;
 }
 
-/* Each frame of ours is one more for the unwinder to get past. */
-static __always_inline void sample_waker(struct sampler *sampler, struct task_struct *woken,
-					 u64 start, unsigned long caller)
+static void sample_waker(struct sampler *sampler, struct task_struct *woken, u64 start,
+			 const struct call_site *site)
 {
 	u64 now = ktime_get_mono_fast_ns(), length = now > start ? now - start : 0;
 	struct sample *sample;
@@ -52,7 +51,7 @@ static __always_inline void sample_waker(struct sampler *sampler, struct task_st
 	if (!sample)
 		return;
 	if (sw_sample_wants_kernel_walk(sample))
-		sw_arch_walk_caller(&sample->kernel, caller);
+		sw_arch_walk_caller(&sample->kernel, site);
 	if (is_interrupts_work(&sample->kernel) ||
 	    !sw_targets_can_see(&sampler->targets, current)) {
 		sample->record.flags = STACKWELL_SAMPLE_INTERRUPT;
@@ -82,9 +81,9 @@ static void on_waking(void *data, struct task_struct *task)
 	local_irq_save(interrupts);
 	if (sw_sampler_is_running(sampler)) {
 		if (sw_off_cpu_find_sleep(sampler, task, &start))
-			sample_waker(sampler, task, start, _RET_IP_);
+			sample_waker(sampler, task, start, OWN_CALL_SITE);
 		if (sw_locks_find_sleep(sampler, task, &start))
-			sample_waker(sampler, task, start, _RET_IP_);
+			sample_waker(sampler, task, start, OWN_CALL_SITE);
 	}
 	local_irq_restore(interrupts);
 }
