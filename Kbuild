@@ -3,7 +3,8 @@ obj-m := stackwell.o
 
 stackwell-y := $(addprefix module/, main.o parameters.o device.o sampler.o targets.o \
 	$(addprefix sources/, perf_events.o event_filter.o off_cpu.o wakers.o locks.o tracepoints.o) \
-	$(addprefix sample/, sample.o encode.o held.o buffers.o stack_copy.o runtime_part.o ring.o) \
+	$(addprefix sample/, sample.o encode.o held.o buffers.o stack_copy.o runtime_part.o ring.o \
+		cgroups.o) \
 	$(addprefix walk/, user_walk.o rule_cache.o runtimes.o memos.o pages.o probe_page.o) \
 	$(addprefix maps/, lookup.o mappings.o spaces.o files.o holds.o))
 # module/arch/arch.h explains itself where there is no such file.

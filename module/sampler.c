@@ -6,7 +6,7 @@
 #include "alloc.h"
 #include "sampler.h"
 
-#define CONFIG_FLAGS (2 * STACKWELL_NO_INHERIT - 1)
+#define CONFIG_FLAGS (2 * STACKWELL_CGROUPS - 1)
 #define WAIT_FLAGS (STACKWELL_OFF_CPU | STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES)
 
 atomic_t sw_running_samplers __read_mostly;

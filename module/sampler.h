@@ -7,6 +7,7 @@
 
 #include "maps/spaces.h"
 #include "sample/buffers.h"
+#include "sample/cgroups.h"
 #include "sample/held.h"
 #include "sample/ring.h"
 #include "sources/locks.h"
@@ -43,6 +44,7 @@ struct sampler_cpu {
 	struct described described;
 	u64 nr_described_apart;
 	struct throttlings throttlings;
+	struct told_cgroups cgroups;
 };
 
 /* Of the programs that have one hash. All of it is guesses, which CPUs may race for. */
@@ -126,6 +128,15 @@ static inline void sw_sampler_commit(struct sampler *sampler, struct sampler_cpu
 {
 	local64_inc(&cpu->delivered);
 	if (sw_ring_commit(&cpu->ring, size, urgent))
+		irq_work_queue(&sampler->wake_reader);
+}
+
+/* Before a record with the cgroup @id, which @task was in. Needs what sw_sampler_commit() does. */
+static inline void sw_sampler_tell_cgroup(struct sampler *sampler, struct sampler_cpu *cpu, u64 id,
+					  struct task_struct *task)
+{
+	if (unlikely(cpu->cgroups.ids[STACKWELL_CGROUP_PLACE(id)] != id) && id &&
+	    sw_cgroup_id(task) == id && sw_cgroup_send_path(&cpu->cgroups, &cpu->ring, task))
 		irq_work_queue(&sampler->wake_reader);
 }
 

@@ -64,8 +64,8 @@ void sw_targets_deinit(struct targets *targets)
 	free_cpumask_var(targets->cpus);
 	if (targets->command)
 		put_task_struct(targets->command);
-	if (targets->cgroup)
-		cgroup_put(targets->cgroup);
+	while (targets->nr_cgroups)
+		cgroup_put(targets->cgroups[--targets->nr_cgroups]);
 }
 
 struct task_struct *sw_targets_get_task(const struct targets *targets, s32 id)
@@ -151,8 +151,8 @@ static int add_cgroup(struct targets *targets, s32 fd)
 {
 	struct cgroup *cgroup;
 
-	if (targets->cgroup)
-		return -EINVAL;
+	if (targets->nr_cgroups == STACKWELL_MAX_CGROUP_TARGETS)
+		return -ENOSPC;
 #ifdef CONFIG_CGROUPS
 	cgroup = cgroup_get_from_fd(fd);
 #else
@@ -160,7 +160,7 @@ static int add_cgroup(struct targets *targets, s32 fd)
 #endif
 	if (IS_ERR(cgroup))
 		return PTR_ERR(cgroup);
-	targets->cgroup = cgroup;
+	targets->cgroups[targets->nr_cgroups++] = cgroup;
 	return 0;
 }
 

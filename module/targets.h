@@ -16,7 +16,8 @@ struct targets {
 	struct pid_namespace *pid_ns; /* the opener's: tasks that it cannot see are left out */
 	bool has_cpus;
 	cpumask_var_t cpus;
-	struct cgroup *cgroup;
+	struct cgroup *cgroups[STACKWELL_MAX_CGROUP_TARGETS];
+	u32 nr_cgroups;
 
 	/* A bit for each pid. It is set or cleared as a task is born, so reuse does no harm. */
 	unsigned long *processes;
@@ -56,15 +57,21 @@ static inline bool sw_targets_can_see(const struct targets *targets, struct task
 	       task_pid_nr_ns(task, targets->pid_ns);
 }
 
+static inline bool sw_targets_include_cgroup(const struct targets *targets,
+					     struct task_struct *task)
+{
+	for (u32 i = 0; i < targets->nr_cgroups; i++) {
+		if (task_under_cgroup_hierarchy(task, targets->cgroups[i]))
+			return true;
+	}
+	return !targets->nr_cgroups;
+}
+
 static inline bool sw_targets_include_task(const struct targets *targets, struct task_struct *task)
 {
 	if (targets->scope != STACKWELL_SCOPE_CPUS && !sw_targets_follow(targets, task))
 		return false;
-#ifdef CONFIG_CGROUPS
-	if (targets->cgroup && !task_under_cgroup_hierarchy(task, targets->cgroup))
-		return false;
-#endif
-	return sw_targets_can_see(targets, task);
+	return sw_targets_include_cgroup(targets, task) && sw_targets_can_see(targets, task);
 }
 
 #endif

@@ -29,6 +29,7 @@
 #define LOADS_IN_A_STORM 4
 #define NR_SAMPLERS 8
 #define GROUP "stackwell-torture"
+#define BRIEF_GROUP GROUP "/brief"
 
 enum tally {
 	SAMPLERS_AUDITED,
@@ -39,6 +40,7 @@ enum tally {
 	SAMPLES_OF_WAKERS,
 	SAMPLES_OF_PROBES,
 	SAMPLES_WITH_DATA,
+	SAMPLES_OF_BRIEF_CGROUPS,
 	SAMPLES_IN_INTERRUPTS,
 	SAMPLES_OF_BREAKPOINTS,
 	STACK_COPIES,
@@ -70,6 +72,7 @@ static const char *const tally_names[NR_TALLIES] = {
 	"samples of wakers",
 	"samples of probes",
 	"samples with data",
+	"samples of brief cgroups",
 	"samples in interrupts",
 	"samples of breakpoints",
 	"stack copies",
@@ -150,6 +153,7 @@ static struct stackwell_config random_config(u64 *seed)
 	config.flags |= random_below(seed, 2) ? STACKWELL_FRAME_POINTERS : 0;
 	config.flags |= random_below(seed, 3) ? 0 : STACKWELL_RUNTIMES;
 	config.flags |= random_below(seed, 3) ? 0 : STACKWELL_WAKERS;
+	config.flags |= random_below(seed, 2) ? 0 : STACKWELL_CGROUPS;
 	config.max_stack >>= random_below(seed, 2) * random_below(seed, 16);
 	config.ring_size = page_size() << random_below(seed, 9);
 	config.max_stack_copy = random_below(seed, 2) * random_below(seed, 256 * KIB);
@@ -288,6 +292,7 @@ static void judge(struct reader *reader, const struct sample *sample)
 	count(SAMPLES_OF_PROBES,
 	      head->kind == STACKWELL_KIND_EVENT && reader->probes >> head->detail & 1);
 	count(SAMPLES_WITH_DATA, !!sample->data);
+	count(SAMPLES_OF_BRIEF_CGROUPS, sample->cgroup && !strcmp(sample->cgroup, "/" BRIEF_GROUP));
 	count(SAMPLES_OF_BREAKPOINTS,
 	      head->kind == STACKWELL_KIND_EVENT && reader->breakpoints >> head->detail & 1);
 	count(STACK_COPIES, !!(head->flags & STACKWELL_SAMPLE_STACK_COPY));
@@ -431,6 +436,23 @@ static void run_under_probes(u64 *seed)
 	storm_of_probes(seed);
 	count(PROGRAMS_PROBED, 1);
 	sleep_for(random_below(seed, 4000) * MILLISECOND);
+}
+
+static void exit_in_a_cgroup(void *group)
+{
+	cgroup_enter(group, getpid());
+}
+
+/* It is removed while its process is still on its way out. */
+static void run_in_a_brief_cgroup(u64 *seed)
+{
+	struct subject job;
+
+	cgroup_create(BRIEF_GROUP);
+	subject_fork(&job, exit_in_a_cgroup, BRIEF_GROUP);
+	subject_join(&job);
+	cgroup_remove(BRIEF_GROUP);
+	sleep_for(random_below(seed, 1000) * MILLISECOND);
 }
 
 static u64 pages_hidden_by_balancing(void)
@@ -593,7 +615,8 @@ TEST_F_TIMEOUT(torture, everything_at_once, 24 * 3600)
 	u64 hidden_before = pages_hidden_by_balancing();
 	struct actor storms[] = { { .act = storm_of_processes },   { .act = storm_of_mappings },
 				  { .act = storm_of_wild_frames }, { .act = swap_out },
-				  { .act = run_a_load },	   { .act = run_under_probes } };
+				  { .act = run_a_load },	   { .act = run_under_probes },
+				  { .act = run_in_a_brief_cgroup } };
 
 	TH_LOG("seed %llu, %llu seconds", seed, seconds);
 	start_actors(storms, COUNT_OF(storms), &shared->storms_rest, &seed);

@@ -2,6 +2,7 @@
 /* Each kind of target gets exactly its own samples. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/stat.h>
 
 #include "lib/cgroup.h"
 #include "lib/test.h"
@@ -351,6 +352,86 @@ MODULE_TEST(a_cgroup_has_whoever_is_in_it_or_below_it)
 	EXPECT_EQ(TICKS, count_process(&census, member.pid));
 	EXPECT_EQ(TICKS, count_process(&census, visitor.pid));
 	EXPECT_EQ(2 * TICKS, census.total);
+}
+
+static void add_group(struct sampler *sampler, const char *group)
+{
+	int fd = (int)must(open(cgroup_path(group), O_RDONLY));
+
+	must(sampler_add_target(sampler, STACKWELL_TARGET_CGROUP, fd));
+	close(fd);
+}
+
+MODULE_TEST(several_cgroups_have_whoever_is_in_any)
+{
+	const char *const groups[] = { GROUP "-1", GROUP "-2", GROUP "-3" };
+	struct sampler sampler;
+
+	for (size_t i = 0; i < COUNT_OF(groups); i++)
+		cgroup_create(groups[i]);
+	sampler_open(&sampler, default_config(STACKWELL_SCOPE_CPUS));
+	for (int i = 0; i < STACKWELL_MAX_CGROUP_TARGETS; i++)
+		add_group(&sampler, groups[i ? 0 : 2]);
+	EXPECT_ERROR(ENOSPC, sampler_add_target(&sampler, STACKWELL_TARGET_CGROUP, 0));
+	sampler_start(&sampler, tick_event());
+	for (size_t i = 0; i < COUNT_OF(groups); i++) {
+		cgroup_enter(groups[i], getpid());
+		tick(1 << i);
+		cgroup_enter("", getpid());
+		cgroup_remove(groups[i]);
+	}
+	EXPECT_EQ(1 + 4, finish_and_count(&sampler).total);
+}
+
+/* Takes a sample in @group, which is removed before the ring is read. */
+static const char *cgroup_of_tick(struct sampler *sampler, const char *group)
+{
+	struct sample sample;
+	struct stat status;
+
+	cgroup_create(group);
+	must(stat(cgroup_path(group), &status));
+	cgroup_enter(group, getpid());
+	tick(1);
+	cgroup_enter("", getpid());
+	cgroup_remove(group);
+	require(sampler_read(sampler, &sample) && sample.cgroup);
+	require(sample.head.cgroup == status.st_ino);
+	return sample.cgroup;
+}
+
+MODULE_TEST(a_sample_has_the_path_of_its_cgroup_or_as_much_as_fits)
+{
+	struct stackwell_config config = default_config(STACKWELL_SCOPE_CPUS);
+	char group[2 * STACKWELL_MAX_CGROUP_PATH] = "";
+	struct sampler sampler;
+	struct sample sample;
+
+	config.flags |= STACKWELL_CGROUPS;
+	sampler_open(&sampler, config);
+	sampler_start(&sampler, tick_event());
+	tick(1);
+	ASSERT_TRUE(sampler_read(&sampler, &sample));
+	EXPECT_STREQ("/", sample.cgroup);
+	for (int i = 0; i < STACKWELL_NR_CGROUP_PLACES / 4; i++) {
+		snprintf(group, sizeof(group), "/%s-%d", GROUP, i);
+		EXPECT_STREQ(group, cgroup_of_tick(&sampler, group));
+	}
+
+	/* 1,000 bytes, and then the most that fit, and one more. */
+	for (size_t at = 0; at < 1000; at += 250) {
+		sprintf(group + at, "/%0249d", 0);
+		cgroup_create(group);
+	}
+	sprintf(group + 1000, "/%022d", 0);
+	EXPECT_STREQ(group, cgroup_of_tick(&sampler, group));
+	sprintf(group + 1000, "/%023d", 0);
+	EXPECT_EQ(1000, strlen(cgroup_of_tick(&sampler, group)));
+	for (size_t at = 1000; at; at -= 250) {
+		group[at] = '\0';
+		cgroup_remove(group);
+	}
+	sampler_finish(&sampler);
 }
 
 /* The module gives a CPU its events some time after it has come online. */

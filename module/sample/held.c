@@ -72,6 +72,8 @@ static struct stackwell_sample *reserve(struct sampler *sampler, struct held_sam
 	struct sampler_cpu *cpu = sw_sampler_this_cpu(sampler);
 	enum stackwell_loss cause;
 
+	if (cpu && owns_buffers)
+		sw_sampler_tell_cgroup(sampler, cpu, held->record.cgroup, current);
 	if (!cpu) {
 		cause = STACKWELL_LOST_NO_CPU;
 	} else if (held->record.kernel_end == STACKWELL_END_BUDGET &&

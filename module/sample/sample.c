@@ -41,6 +41,7 @@ void sw_sample_init_record(struct stackwell_sample *record, const struct sampler
 		.tid = task->pid,
 		.flags = task->flags & PF_VCPU ? STACKWELL_SAMPLE_GUEST : 0,
 		.slot = STACKWELL_NO_SLOT,
+		.cgroup = sampler->config.flags & STACKWELL_CGROUPS ? sw_cgroup_id(task) : 0,
 	};
 	if (unlikely(sampler->targets.pid_ns != &init_pid_ns)) {
 		record->pid = task_tgid_nr_ns(task, sampler->targets.pid_ns);
@@ -204,6 +205,11 @@ static enum walk_time decide(struct cpu_buffers *buffers, const struct sample *s
 	return can_walk ? WALK_BRIEFLY : WALK_NEVER;
 }
 
+static void tell_cgroup(const struct sample *sample, struct task_struct *task)
+{
+	sw_sampler_tell_cgroup(sample->sampler, sample->cpu, sample->record.cgroup, task);
+}
+
 /* Returns the time. */
 static u64 charge_and_free(struct sample *sample)
 {
@@ -232,6 +238,7 @@ void sw_sample_finish(struct sample *sample, enum sample_place place)
 		defer(buffers, sample, NULL, 0);
 	} else {
 		sw_buffers_own(buffers);
+		tell_cgroup(sample, sample->task);
 		if (when == WALK_NEVER || !sw_user_walk(buffers, sample, brief, U32_MAX))
 			sw_encode_words(sample, NULL, 0);
 		else if (!sw_encode_walk(env, sample, brief, brief && free_deferred(buffers)))
@@ -247,6 +254,7 @@ void sw_sample_finish_blocked(struct sample *sample, const struct stackwell_regi
 
 	end_kernel_part(sample);
 	sw_buffers_own(buffers);
+	tell_cgroup(sample, sample->task);
 	sw_encode_registers(sample, user);
 	sw_buffers_disown(buffers);
 	/* Not charged: there is one for each thread, and the brake would cut most of them. */
@@ -290,6 +298,7 @@ void sw_sample_finish_deferred(struct irq_work *work)
 			continue;
 		barrier();
 		sample->began_at = now;
+		tell_cgroup(sample, current);
 		if (!can_still_walk(sample)) {
 			sw_encode_words(sample, sample->brief_words, sample->record.nr_user);
 		} else if (sw_user_walk(buffers, sample, false, max(steps, BRIEF_STEPS))) {

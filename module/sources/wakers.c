@@ -56,6 +56,7 @@ static void sample_waker(struct sampler *sampler, struct task_struct *woken, u64
 	    !sw_targets_can_see(&sampler->targets, current)) {
 		sample->record.flags = STACKWELL_SAMPLE_INTERRUPT;
 		sample->record.pid = sample->record.tid = 0;
+		sample->record.cgroup = 0;
 		memset(sample->record.comm, 0, sizeof(sample->record.comm));
 	}
 	sample->record.kind = STACKWELL_KIND_WAKER;

@@ -28,6 +28,8 @@ void ring_unmap(struct ring *ring)
 		free(ring->chains[slot].words);
 		free(ring->runtime_chains[slot].words);
 	}
+	for (size_t place = 0; place < COUNT_OF(ring->cgroups); place++)
+		free(ring->cgroups[place].path);
 	free(ring->record);
 	*ring = (struct ring){ 0 };
 }
@@ -42,7 +44,7 @@ static bool take_record(struct ring *ring)
 		return false;
 	size = ((const struct stackwell_record *)(ring->data + offset))->size;
 	require(unread <= ring->size);
-	require(size >= sizeof(struct stackwell_sample) && size % 8 == 0 && size <= unread);
+	require(size > sizeof(struct stackwell_cgroup) && size % 8 == 0 && size <= unread);
 	if (size > ring->record_room) {
 		free(ring->record);
 		ring->record = allocate(size);
@@ -60,7 +62,7 @@ static bool take_record(struct ring *ring)
 /* Every byte of the header has a meaning or is zero, so none can be left over from elsewhere. */
 static void check_header(const struct stackwell_sample *head)
 {
-	require(head->header.type == STACKWELL_RECORD_SAMPLE);
+	require(head->header.type == STACKWELL_RECORD_SAMPLE && head->header.size >= sizeof(*head));
 	require(head->header.header_size == sizeof(*head));
 	require(head->header.size >= sizeof(*head) + 8 * ((u64)head->nr_kernel + head->nr_user));
 	require(head->kind < STACKWELL_KIND_COUNT && !(head->flags & ~KNOWN_FLAGS));
@@ -79,7 +81,7 @@ static void check_header(const struct stackwell_sample *head)
 		require(!head->weight && !head->runnable_ns);
 	if (head->flags & STACKWELL_SAMPLE_INTERRUPT)
 		require(head->kind == STACKWELL_KIND_WAKER && !head->tid && !*head->comm &&
-			head->user_end == STACKWELL_END_ABSENT);
+			!head->cgroup && head->user_end == STACKWELL_END_ABSENT);
 }
 
 /* Returns the one of @chains that it has changed. */
@@ -217,17 +219,42 @@ static void read_rest(struct ring *ring, struct sample *sample, const u8 *place,
 	require(!sample->nr_objects || sample->runtime);
 }
 
+/* Returns whether the latest record is one of a cgroup. */
+static bool read_cgroup(struct ring *ring)
+{
+	const struct stackwell_cgroup *record = (const void *)ring->record;
+	size_t room = record->header.size - sizeof(*record), length;
+	const char *path = (const char *)(record + 1);
+	u64 place = STACKWELL_CGROUP_PLACE(record->id);
+
+	if (record->header.type != STACKWELL_RECORD_CGROUP)
+		return false;
+	length = strnlen(path, room);
+	require(record->header.header_size == sizeof(*record) && record->id && *path == '/');
+	require(room <= STACKWELL_MAX_CGROUP_PATH && length < room && room - length <= 8);
+	require(is_zero(path + length, room - length));
+	require(ring->cgroups[place].id != record->id);
+	free(ring->cgroups[place].path);
+	ring->cgroups[place].id = record->id;
+	ring->cgroups[place].path = strdup(path);
+	return true;
+}
+
 bool ring_read(struct ring *ring, struct sample *sample)
 {
 	const struct stackwell_sample *head;
 	const u64 *user, *end;
 	const struct chain *chain;
 
-	if (!ring->control || !take_record(ring))
-		return false;
+	do {
+		if (!ring->control || !take_record(ring))
+			return false;
+	} while (read_cgroup(ring));
 	head = (const void *)ring->record;
 	check_header(head);
 	*sample = (struct sample){ .head = *head, .kernel = (const u64 *)(head + 1) };
+	if (ring->cgroups[STACKWELL_CGROUP_PLACE(head->cgroup)].id == head->cgroup)
+		sample->cgroup = ring->cgroups[STACKWELL_CGROUP_PLACE(head->cgroup)].path;
 	user = sample->kernel + head->nr_kernel;
 	end = ring->record + head->header.size / 8;
 	read_rest(ring, sample, (const u8 *)(user + head->nr_user), (const u8 *)end);

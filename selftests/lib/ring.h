@@ -27,6 +27,10 @@ struct ring {
 	size_t record_room;
 	struct chain chains[STACKWELL_NR_SLOTS + 1]; /* the last is for samples without a slot */
 	struct chain runtime_chains[STACKWELL_NR_SLOTS + 1];
+	struct {
+		u64 id;
+		char *path;
+	} cgroups[STACKWELL_NR_CGROUP_PLACES];
 };
 
 struct runtime_frame {
@@ -56,6 +60,7 @@ struct sample {
 	const u8 *data; /* of its event, or NULL */
 	u32 data_size;
 	u64 throttled_at;
+	const char *cgroup; /* or NULL */
 };
 
 /* Returns 0, or -1 with errno set. */

@@ -104,6 +104,7 @@ static void check_against_config(const struct sample *sample, const struct stack
 	require(sample->runtime_depth <= config->max_stack);
 	require(config->flags & STACKWELL_READER_RESUMES || !sample->resume);
 	require(config->flags & STACKWELL_WAKERS || sample->head.kind != STACKWELL_KIND_WAKER);
+	require(config->flags & STACKWELL_CGROUPS || !sample->head.cgroup);
 	require(config->flags & STACKWELL_THROTTLING || !sample->throttled_at);
 	require(config->flags & STACKWELL_RUNTIMES ||
 		!(sample->runtime || sample->has_thread_pointer));

@@ -6,7 +6,7 @@
 #include "lib/system.h"
 
 #define NR_IOCTLS 14
-#define NR_CONFIG_FLAGS 16
+#define NR_CONFIG_FLAGS 18
 
 struct call_counts {
 	u64 accepted[NR_IOCTLS];

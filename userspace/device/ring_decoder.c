@@ -154,6 +154,22 @@ static bool decode_sample(struct ring_decoder *decoder, const struct stackwell_s
 	return (!is_copy && sample->segments == sample->end) || decode_segments(decoder, sample);
 }
 
+static bool decode_cgroup(struct ring_decoder *decoder, const struct stackwell_cgroup *record)
+{
+	const char *path = (const char *)record + record->header.header_size;
+	size_t room = record->header.size - record->header.header_size;
+	struct known_cgroup *known;
+
+	if (record->header.header_size < sizeof(*record) || !memchr(path, '\0', room) ||
+	    !record->id)
+		return false;
+	known = &decoder->cgroups[STACKWELL_CGROUP_PLACE(record->id)];
+	known->id = record->id;
+	known->path.count = 0;
+	put_bytes(&known->path, path, strlen(path) + 1);
+	return true;
+}
+
 u32 ring_decode(struct ring_decoder *decoder, const void *bytes, u64 size,
 		struct ring_sample *sample)
 {
@@ -163,6 +179,8 @@ u32 ring_decode(struct ring_decoder *decoder, const void *bytes, u64 size,
 	if (size < sizeof(*record) || record->size > size || record->size < sizeof(*record) ||
 	    (record->size | record->header_size) % 8 || record->header_size > record->size)
 		return 0;
+	if (record->type == STACKWELL_RECORD_CGROUP)
+		return decode_cgroup(decoder, bytes) ? record->size : 0;
 	if (record->type != STACKWELL_RECORD_SAMPLE)
 		return record->size;
 	if (record->header_size < sizeof(struct stackwell_sample) ||

@@ -5,7 +5,7 @@
 
 #include <stackwell/portable.h>
 
-#include "base/alloc.h"
+#include "base/buffer.h"
 
 /* Frames and markers, from the root. */
 struct user_chain {
@@ -20,12 +20,18 @@ struct stack_block {
 	const void *bytes;
 };
 
+struct known_cgroup {
+	u64 id;
+	struct buffer path; /* with its NUL */
+};
+
 /* One for each ring. All zeros is a new one. */
 struct ring_decoder {
 	/* The last of each is for samples without a slot. */
 	struct user_chain chains[STACKWELL_NR_SLOTS + 1];
 	struct user_chain runtime_chains[STACKWELL_NR_SLOTS + 1];
 	VECTOR(struct stack_block) blocks;
+	struct known_cgroup cgroups[STACKWELL_NR_CGROUP_PLACES];
 };
 
 /* Points into the record and the decoder. */
@@ -50,6 +56,14 @@ struct ring_sample {
 static inline bool word_is_marker(u64 word)
 {
 	return word >= STACKWELL_MARKER_MIN;
+}
+
+/* Returns the path, until the next record is decoded; or NULL if this ring has not brought it. */
+static inline const char *ring_cgroup_path(const struct ring_decoder *decoder, u64 id)
+{
+	const struct known_cgroup *known = &decoder->cgroups[STACKWELL_CGROUP_PLACE(id)];
+
+	return known->id == id ? (const char *)known->path.items : NULL;
 }
 
 /*

@@ -289,7 +289,7 @@ static const struct job_queue *take_sample(struct drain *drain, struct raw_sampl
 					   const struct user_part *part)
 {
 	const struct stackwell_sample *header = from->ring.header;
-	struct thread thread = { .pid = header->pid, .tid = header->tid };
+	struct thread thread = { .pid = header->pid, .tid = header->tid, .cgroup = from->cgroup };
 	struct sample sample = {
 		.time = header->time,
 		.weight = header->weight,
@@ -317,6 +317,16 @@ static const struct job_queue *take_sample(struct drain *drain, struct raw_sampl
 	return NULL;
 }
 
+/* A wait for a lock that STOP has ended comes through another ring than its cgroup's path. */
+static const char *find_cgroup(const struct drain *drain, const struct ring_state *ring, u64 id)
+{
+	const char *path = ring_cgroup_path(&ring->decoder, id);
+
+	for (size_t i = 0; !path && id && i < drain->sampler->rings.count; i++)
+		path = ring_cgroup_path(&drain->rings[i].decoder, id);
+	return path;
+}
+
 static void take_record(struct drain *drain, struct ring_state *ring, struct raw_sample *sample)
 {
 	const struct stackwell_sample *header = sample->ring.header;
@@ -337,6 +347,7 @@ static void take_record(struct drain *drain, struct ring_state *ring, struct raw
 		.image = header->image,
 		.time = header->time,
 	};
+	sample->cgroup = find_cgroup(drain, ring, header->cgroup);
 	sample->user_end = header->user_end;
 	sample->has_runtime = sample->ring.runtime;
 	if (sample->has_runtime) {

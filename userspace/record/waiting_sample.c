@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/waiting_sample.h"
 
-/* Every @size is a multiple of 8. */
+/* Every @size but the last is a multiple of 8. */
 static void *append(u8 **end, const void *bytes, size_t size)
 {
 	*end += size;
@@ -24,7 +24,8 @@ struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
 	size_t nr_callers = from->registers ? from->nr_callers : chain->words.count;
 	size_t nr_runtime_words = sample->has_runtime ? runtime->words.count : 0;
 	size_t nr_blocks = from->registers ? from->nr_blocks : 0;
-	size_t size = sizeof(struct waiting_sample) + record_size +
+	size_t cgroup_size = sample->cgroup ? strlen(sample->cgroup) + 1 : 0;
+	size_t size = sizeof(struct waiting_sample) + record_size + cgroup_size +
 		      (nr_callers + nr_runtime_words) * sizeof(u64) +
 		      nr_blocks * sizeof(struct stack_block) + (space ? space_size(space) : 0);
 	struct waiting_sample *waiting = xmalloc(size);
@@ -52,5 +53,7 @@ struct waiting_sample *waiting_sample_create(const struct raw_sample *sample,
 	waiting->nr_runtime_words = nr_runtime_words;
 	if (space)
 		waiting->sample.origin.space = append(&end, space, space_size(space));
+	if (sample->cgroup)
+		waiting->sample.cgroup = append(&end, sample->cgroup, cgroup_size);
 	return waiting;
 }

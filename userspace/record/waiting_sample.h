@@ -10,6 +10,7 @@
 struct raw_sample {
 	struct ring_sample ring;
 	struct origin origin;
+	const char *cgroup; /* or NULL */
 	u32 cpu;
 	u32 tables_before; /* at least so many had been loaded when it was taken */
 	u8 user_end;

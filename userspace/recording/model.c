@@ -69,6 +69,7 @@ const char *loss_name(unsigned int loss)
 		[STACKWELL_LOST_WAIT_TABLE] = "too many waits at once",
 		[STACKWELL_LOST_NO_CPU] = "CPU added or going offline",
 		[STACKWELL_LOST_THREAD_GONE] = "thread gone at the end",
+		[STACKWELL_LOST_DISK_FULL] = "disk full",
 	};
 
 	_Static_assert(ARRAY_SIZE(names) == STACKWELL_LOST_COUNT, "a loss has no name");

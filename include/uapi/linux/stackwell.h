@@ -27,6 +27,7 @@
 #define STACKWELL_MAX_STACK_LIMIT 655360
 #define STACKWELL_MAX_CONTEXTS_LIMIT 1000
 #define STACKWELL_MAX_EVENTS 32
+#define STACKWELL_MAX_CGROUP_TARGETS 64
 
 /* Why one part of a chain, kernel or user, goes no further towards the root. */
 enum stackwell_end {
@@ -68,6 +69,7 @@ enum stackwell_loss {
 	STACKWELL_LOST_WAIT_TABLE, /* too many waits were in progress */
 	STACKWELL_LOST_NO_CPU, /* on one that was going offline, or was added after CONFIGURE */
 	STACKWELL_LOST_THREAD_GONE, /* it was waiting at STOP, and exited before it was looked at */
+	STACKWELL_LOST_DISK_FULL, /* a reader's own */
 	STACKWELL_LOST_COUNT
 };
 
@@ -117,6 +119,7 @@ enum stackwell_scope {
 #define STACKWELL_MOVED_CODE (1U << 14) /* anonymous memory can be a file's code */
 #define STACKWELL_READER_TAKES_GAPS (1U << 15) /* STACKWELL_FRAME_GAP may come */
 #define STACKWELL_NO_INHERIT (1U << 16) /* what a target starts does not become one */
+#define STACKWELL_CGROUPS (1U << 17) /* samples have theirs, and RECORD_CGROUP may come */
 
 struct stackwell_config {
 	__u32 size;
@@ -454,6 +457,7 @@ struct stackwell_ring {
 
 enum stackwell_record_type {
 	STACKWELL_RECORD_SAMPLE = 1,
+	STACKWELL_RECORD_CGROUP,
 };
 
 /*
@@ -465,6 +469,19 @@ struct stackwell_record {
 	__u16 type;
 	__u16 header_size; /* of the type's fixed part, this header included */
 };
+
+/*
+ * After the header comes its path from the root of cgroup v2, with a NUL: that of an ancestor, if
+ * its own is too long. It holds until this ring brings another for the same place.
+ */
+struct stackwell_cgroup {
+	struct stackwell_record header;
+	__u64 id;
+};
+
+#define STACKWELL_MAX_CGROUP_PATH 1024
+#define STACKWELL_NR_CGROUP_PLACES 256
+#define STACKWELL_CGROUP_PLACE(id) ((id)*0x9e3779b97f4a7c15ULL >> 56)
 
 enum stackwell_kind {
 	STACKWELL_KIND_EVENT, /* weight: the period. In the other kinds, nanoseconds. */
@@ -527,6 +544,7 @@ struct stackwell_sample {
 	__u8 space_end; /* at an address that the space lacks */
 	__u8 reserved[3];
 	__u64 image; /* as in struct stackwell_space; 0 if the user part was not looked at */
+	__u64 cgroup; /* its id, or 0 */
 };
 
 enum stackwell_segment_type {

@@ -7,9 +7,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-SAMPLE = struct.Struct("=IHH5Q2I16s5IH5B5xQ")
+SAMPLE = struct.Struct("=IHH5Q2I16s5IH5B5x2Q")
 EVENT, SLEEP, LOCK, WAKER = 0, 1, 4, 6
 STACK_COPY, UNFINISHED, NO_SLOT, WHOLE = 4, 16, 0xff, 1
+CGROUP = 9
 INTERRUPT, SIGNAL, KERNEL, IN_FILE = 2**64 - 1, 2**64 - 2, 2**64 - 2**31, 2**63 + 2**34
 
 
@@ -19,7 +20,7 @@ def sample(kind: int, kernel: Sequence[int], user: Sequence[int] = (), keep: int
     return SAMPLE.pack(SAMPLE.size + len(body), 1, SAMPLE.size, 1000, 10, KERNEL,
                        1000 if kind == WAKER else KERNEL + 64,
                        kind == SLEEP, 0, 0, b"app", 1, 0, len(kernel), len(user), keep, flags,
-                       kind, slot, WHOLE, WHOLE, 1, 7) + body
+                       kind, slot, WHOLE, WHOLE, 1, 7, CGROUP) + body
 
 
 REGISTERS = struct.pack("=36Q", 0x1000, 0, 2**64 - 1, 0xffff, *range(0x7000, 0x7100, 8))
@@ -53,7 +54,8 @@ SEEDS = {
                 sample(SLEEP, [KERNEL, INTERRUPT, KERNEL + 1], [IN_FILE + 3], keep=3, slot=1),
                 struct.pack("=IHHQ", 16, 99, 8, 0),
                 sample(LOCK, [KERNEL], keep=1, slot=1)],
-    "wakers": [sample(WAKER, [KERNEL], [IN_FILE + 1]),
+    "wakers": [struct.pack("=IHHQ8s", 24, 2, 16, CGROUP, b"/a/b"),
+               sample(WAKER, [KERNEL], [IN_FILE + 1]),
                sample(SLEEP, [KERNEL], [IN_FILE + 2], rest=segment(THROTTLED, 1010))],
     "copies": [sample(EVENT, [KERNEL], flags=STACK_COPY, rest=REGISTERS + SEGMENTS),
                sample(SLEEP, [], flags=STACK_COPY | UNFINISHED, rest=REGISTERS)],
