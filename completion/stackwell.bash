@@ -30,14 +30,14 @@ _stackwell_value() {
 		_stackwell_choices comm pid tid cpu time period event ip sym symoff dso trace srcline
 		;;
 	*:WHEN) _stackwell_choices always never auto ;;
-	*:MODE) _stackwell_choices auto fp ;;
+	*:MODE) _stackwell_choices auto dwarf fp ;;
 	*:TYPE*) _stackwell_choices tree graph fractal flat folded none caller callee ;;
 	lock*:KEY) _stackwell_choices contended acquired total avg median p99 max type caller ;;
 	report:*:KEY*) _stackwell_choices "${keys[@]}" count median p99 max ;;
 	*:KEY*) _stackwell_choices "${keys[@]}" ;;
 	*:EVENT*) _stackwell_offer < <("$program" list --raw-dump 2>/dev/null) ;;
 	*:PID*) _stackwell_offer < <(compgen -G '/proc/[0-9]*' | cut -d/ -f3) ;;
-	*:--user:*) _stackwell_offer < <(compgen -u) ;;
+	*:--user:* | *:USER) _stackwell_offer < <(compgen -u) ;;
 	*:--cgroup:* | *:-G:*) _stackwell_offer < <(cd /sys/fs/cgroup && compgen -d -- "$cur") ;;
 	*:FILE) _filedir ;;
 	*:DIR) _filedir -d ;;
@@ -89,7 +89,7 @@ _stackwell() {
 	elif [[ $cur != -* && $command == diff ]]; then
 		_filedir
 	elif [[ $cur != -* && $command == list ]]; then
-		_stackwell_choices hw sw cache pmu tracepoint
+		_stackwell_choices hw sw cache pmu tool tracepoint
 	else
 		_stackwell_offer < <(sed -En 's/^ +(-., )?(--[a-z-]+).*/\2/p' <<<"$help --help"$'\n --help')
 	fi

@@ -20,6 +20,18 @@ static const struct {
 	{ "L1-dcache-load-misses", { .type = 3, .config = 0x10000 } },
 	{ "dTLB-stores", { .type = 3, .config = 0x103 } },
 	{ "LLC-prefetch-misses", { .type = 3, .config = 0x10202 } },
+	{ "L1-dcache-misses", { .type = 3, .config = 0x10000 } },
+	{ "LLC-misses", { .type = 3, .config = 0x10002 } },
+	{ "dTLB-misses", { .type = 3, .config = 0x10003 } },
+	{ "l1d-loads", { .type = 3, .config = 0 } },
+	{ "l1-i", { .type = 3, .config = 1 } },
+	{ "L2-miss-write", { .type = 3, .config = 0x10102 } },
+	{ "Data-TLB-speculative-read-access", { .type = 3, .config = 0x203 } },
+	{ "branch-misses", { .type = 0, .config = 5 } },
+	{ "branch-load-misses", { .type = 3, .config = 0x10005 } },
+	{ "cs:W", { .type = 1, .config = 3 } },
+	{ "cs:Su", { .type = 1, .config = 3, .flags = KERNEL | HV } },
+	{ "cs/percore=1, period = 7/", { .type = 1, .config = 3, .period = 7 } },
 	{ "r1a8:u", { .type = 4, .config = 0x1a8, .flags = KERNEL | HV } },
 	{ "ref-cycles", { .type = 0, .config = 9 } },
 	{ "dummy", { .type = 1, .config = 9 } },
@@ -60,6 +72,18 @@ TEST(a_comma_between_slashes_parts_terms)
 	ASSERT_EQ(3, events.list.count);
 	EXPECT_STREQ("mine", events.list.items[1].name);
 	EXPECT_EQ(2, events.list.items[1].spec.period);
+}
+
+TEST(spaces_are_dropped_and_quotes_keep_a_name_whole)
+{
+	struct event_list events = { 0 };
+
+	ASSERT_EQ(0, event_list_parse(&events, " cs , faults/name='a,b/{c}'/u, cycles:De"));
+	ASSERT_EQ(3, events.list.count);
+	EXPECT_STREQ("cs", events.list.items[0].name);
+	EXPECT_STREQ("a,b/{c}", events.list.items[1].name);
+	EXPECT_EQ(KERNEL | HV, events.list.items[1].spec.flags);
+	EXPECT_TRUE(events.list.items[2].is_pinned && events.list.items[2].is_exclusive);
 }
 
 TEST(an_event_that_never_fires_is_not_sampled)

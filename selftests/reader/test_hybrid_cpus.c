@@ -17,6 +17,7 @@
 
 #define BIG_TYPE PERF_TYPE_RAW
 #define LITTLE_TYPE 10
+#define UNCORE_TYPE 11
 #define FIRST_LITTLE_CPU 2
 #define ON(type, config) ((u64)(type) << PERF_PMU_TYPE_SHIFT | (config))
 
@@ -26,7 +27,12 @@
 #define BIG_RATE 3
 
 static bool refuses_type_in_config;
+static bool counts_no_guests;
 static u64 events_taking_turns = 1;
+static struct {
+	struct perf_event_attr attr;
+	u64 late_configs[NR_LATE_CONFIGS];
+} last_opened;
 
 /* The type of the PMU that takes the event, or 0. Little cores have no cache events. */
 static u32 pmu_for(const struct perf_event_attr *attr, int cpu)
@@ -37,6 +43,8 @@ static u32 pmu_for(const struct perf_event_attr *attr, int cpu)
 
 	if (is_generic && refuses_type_in_config)
 		return type ? 0 : local;
+	if (type >= UNCORE_TYPE)
+		return cpu < 0 ? 0 : type;
 	type = type ?: BIG_TYPE;
 	if (type == LITTLE_TYPE && attr->type == PERF_TYPE_HW_CACHE)
 		return 0;
@@ -58,10 +66,14 @@ long syscall(long sysno, ...)
 	cpu = va_arg(arguments, int);
 	va_end(arguments);
 	type = pmu_for(attr, cpu);
-	if (!type) {
-		errno = ENOENT;
+	if (!type || (counts_no_guests && !attr->exclude_guest)) {
+		errno = type ? EOPNOTSUPP : ENOENT;
 		return -1;
 	}
+	last_opened.attr = *attr;
+	if (attr->size >= PERF_ATTR_SIZE_VER7 + sizeof(last_opened.late_configs))
+		memcpy(last_opened.late_configs, (const u8 *)attr + PERF_ATTR_SIZE_VER7,
+		       sizeof(last_opened.late_configs));
 	if (cpu < 0)
 		running = type == BIG_TYPE ? BIG_NS : WHOLE_NS - BIG_NS;
 	running /= events_taking_turns;
@@ -119,8 +131,19 @@ FIXTURE_SETUP(hybrid)
 	put(PMU_FOLDER "/big/events/ticks", "config=0x3c\n");
 	put(PMU_FOLDER "/little/type", "10\n");
 	put(PMU_FOLDER "/little/cpus", "2-4\n");
-	put(PMU_FOLDER "/uncore/type", "11\n");
-	put(PMU_FOLDER "/uncore/cpumask", "0\n");
+	put(PMU_FOLDER "/big/format/event", "config:0-7\n");
+	put(PMU_FOLDER "/big/format/core", "config1:0-3\n");
+	put(PMU_FOLDER "/big/format/filter", "config3:4-7\n");
+	put(PMU_FOLDER "/big/events/by_core", "event=1,core=?\n");
+	put(PMU_FOLDER "/big/events/slots", "event=2\n");
+	put(PMU_FOLDER "/little/events/slots", "config=3\n");
+	put(PMU_FOLDER "/uncore_imc_0/type", "11\n");
+	put(PMU_FOLDER "/uncore_imc_0/cpumask", "0\n");
+	put(PMU_FOLDER "/uncore_imc_0/events/reads", "config=4\n");
+	put(PMU_FOLDER "/uncore_imc_1/type", "12\n");
+	put(PMU_FOLDER "/uncore_imc_1/cpumask", "0,2\n");
+	put(PMU_FOLDER "/uncore_imc_1/events/reads", "config=4\n");
+	put(PMU_FOLDER "/uncore_imc_free_0/type", "13\n");
 }
 
 FIXTURE_TEARDOWN(hybrid)
@@ -177,11 +200,15 @@ static const char *count(FIXTURE_DATA(hybrid) * self, const char *event, int opt
 
 	begin(self, event, option, argument);
 	if (target_finish(target, command) ||
-	    counter_open(&counter, self->options.events.list.items, target, getpid()) ||
+	    counter_open(&counter, self->options.events.list.items, target, getpid(), EVERY_CPU) ||
 	    counter_read(&counter))
 		abort();
 	end(self);
-	stat_table_print(&(struct stat_table){ &counter, 1, WHOLE_NS, "," }, out);
+	stat_table_print(&(struct stat_table){ .counters = &counter,
+					       .nr_counters = 1,
+					       .elapsed_ns = WHOLE_NS,
+					       .separator = "," },
+			 out);
 	fclose(out);
 	return self->counts;
 }
@@ -241,6 +268,10 @@ TEST_F(hybrid, the_default_is_cycles_where_all_cores_are_alike)
 	put(PMU_FOLDER "/little/cpus", "\n");
 	ASSERT_EQ(0, sample(self, NULL, 0, NULL));
 	EXPECT_STREQ("cycles", self->options.events.list.items[0].name);
+	counts_no_guests = true;
+	ASSERT_EQ(0, sample(self, NULL, 0, NULL));
+	EXPECT_STREQ("cycles", self->options.events.list.items[0].name);
+	EXPECT_TRUE(self->options.sampled.items[0].spec.flags & STACKWELL_EVENT_EXCLUDE_GUEST);
 }
 
 TEST_F(hybrid, parts_count_towards_the_limit_on_events)
@@ -285,6 +316,82 @@ TEST_F(hybrid, a_kernel_that_refuses_the_type_gets_the_plain_event)
 	ASSERT_EQ(1, self->options.sampled.count);
 	EXPECT_EQ(0, self->options.sampled.items[0].spec.config);
 	EXPECT_NE(NULL, strstr(self->messages, "only one kind of core"));
+}
+
+TEST_F(hybrid, a_pmu_takes_generic_and_raw_names_and_aliases_in_any_case)
+{
+	static const struct {
+		const char *text;
+		u32 type;
+		u64 config, config1;
+	} spellings[] = {
+		{ "big/cycles/", PERF_TYPE_HARDWARE, ON(BIG_TYPE, 0), 0 },
+		{ "little/branch-misses/u", PERF_TYPE_HARDWARE, ON(LITTLE_TYPE, 5), 0 },
+		{ "big/L1-dcache-loads/", PERF_TYPE_HW_CACHE, ON(BIG_TYPE, 0), 0 },
+		{ "little/r3c/", LITTLE_TYPE, 0x3c, 0 },
+		{ "big/TICKS/", BIG_TYPE, 0x3c, 0 },
+		{ "big/event=ticks/", BIG_TYPE, 0x3c, 0 },
+		{ "big/by_core,core=5/", BIG_TYPE, 1, 5 },
+		{ "by_core/core=5/", BIG_TYPE, 1, 5 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+		const struct stackwell_event *spec;
+
+		ASSERT_EQ(0, sample(self, spellings[i].text, 0, NULL));
+		ASSERT_EQ(1, self->options.sampled.count);
+		spec = &self->options.sampled.items[0].spec;
+		EXPECT_EQ(spellings[i].type, spec->type);
+		EXPECT_EQ(spellings[i].config, spec->config);
+		EXPECT_EQ(spellings[i].config1, spec->config1);
+	}
+}
+
+TEST_F(hybrid, an_alias_with_an_open_term_needs_its_value)
+{
+	begin(self, NULL, 0, NULL);
+	EXPECT_EQ(-1, take_events("big/by_core/"));
+	EXPECT_EQ(-1, take_events("uncore_imc_0/cycles/"));
+	end(self);
+	EXPECT_NE(NULL, strstr(self->messages, "needs a value for 'core'"));
+}
+
+TEST_F(hybrid, a_name_of_several_pmus_is_their_sum)
+{
+	EXPECT_STREQ("3000,,uncore_imc/reads/,3000,100.00,,\n",
+		     count(self, "uncore_imc/reads/", 'a', NULL));
+	EXPECT_STREQ("3000,,imc/reads/,3000,100.00,,\n", count(self, "imc/reads/", 'a', NULL));
+	EXPECT_STREQ("3000,,reads,3000,100.00,,\n", count(self, "reads", 'a', NULL));
+	EXPECT_STREQ("2000,,imc_1/reads/,2000,100.00,,\n", count(self, "imc_1/reads/", 'a', NULL));
+	EXPECT_STREQ("2200,,slots,1000,100.00,,\n", count(self, "slots", 0, NULL));
+	EXPECT_EQ(3, last_opened.attr.config);
+}
+
+TEST_F(hybrid, what_cannot_follow_a_command_is_counted_for_the_machine)
+{
+	EXPECT_STREQ("1000,,imc_0/reads/,1000,100.00,,\n", count(self, "imc_0/reads/", 0, NULL));
+	EXPECT_FALSE((bool)last_opened.attr.enable_on_exec);
+	EXPECT_NE(NULL, strstr(self->messages, "for the whole machine"));
+}
+
+TEST_F(hybrid, what_only_a_counter_can_have_reaches_the_kernel)
+{
+	count(self, "big/filter=3,config4=9/De", 0, NULL);
+	EXPECT_EQ(0x30, last_opened.late_configs[0]);
+	EXPECT_EQ(9, last_opened.late_configs[1]);
+	EXPECT_TRUE(last_opened.attr.pinned && last_opened.attr.exclusive);
+	EXPECT_EQ(-1, sample(self, "big/filter=3/", 0, NULL));
+	EXPECT_NE(NULL, strstr(self->messages, "`stackwell stat` takes them"));
+}
+
+TEST_F(hybrid, guests_are_left_out_where_the_pmu_insists)
+{
+	counts_no_guests = true;
+	EXPECT_STREQ("2200,,cycles,1000,100.00,,\n", count(self, "cycles", 0, NULL));
+	EXPECT_STREQ("1800,,big/ticks/,600,60.00,,\n", count(self, "big/ticks/", 0, NULL));
+	EXPECT_STREQ("<not supported>,,cycles:G,0,100.00,,\n", count(self, "cycles:G", 0, NULL));
+	ASSERT_EQ(0, sample(self, "cycles", 0, NULL));
+	EXPECT_TRUE(self->options.sampled.items[0].spec.flags & STACKWELL_EVENT_EXCLUDE_GUEST);
 }
 
 TEST_HARNESS_MAIN

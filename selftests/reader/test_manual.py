@@ -61,6 +61,7 @@ class Manual(ViewTest):
                              ("diff -f f", "lamegraph"), ("diff so", r"me\ file.data"),
                              ("dump -i so", r"me\ file.data"), ("record -e task-c", "lock"),
                              ("record --call-graph f", "p"), ("stat --user roo", "t"),
+                             ("top -u roo", "t"), ("dump --call-graph d", "warf"),
                              ("record -e a:b -- mktem", "p")):
             terminal.wait_for(r"\A>$")
             terminal.press("-l", f"stackwell {typed}\t")

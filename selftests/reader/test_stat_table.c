@@ -20,7 +20,7 @@ static const struct count counts[] = {
 	{ "branch-misses", 0, -1 },
 };
 
-static const char *table_text(const char *separator)
+static const char *table_text(struct stat_table table)
 {
 	struct counter counters[ARRAY_SIZE(counts)];
 	struct event_list events = { 0 };
@@ -36,12 +36,14 @@ static const char *table_text(const char *separator)
 			.is_supported = counts[i].percent_running >= 0,
 			.scale = i ? 1 : 1e-6,
 			.unit = i ? NULL : "msec",
-			.count = counts[i].count,
-			.enabled_ns = counts[i].percent_running < 0 ? 0 : 100,
-			.running_ns = MAX(counts[i].percent_running, 0),
+			.latest = { counts[i].count, counts[i].percent_running < 0 ? 0 : 100,
+				    MAX(counts[i].percent_running, 0) },
+			.error = 1.5,
 		};
-	stat_table_print(
-		&(struct stat_table){ counters, ARRAY_SIZE(counts), NSEC_PER_SEC, separator }, out);
+	table.counters = counters;
+	table.nr_counters = ARRAY_SIZE(counts);
+	table.elapsed_ns = NSEC_PER_SEC;
+	stat_table_print(&table, out);
 	fclose(out);
 	return text;
 }
@@ -57,7 +59,7 @@ TEST(columns_line_up)
 		"       600,000,000      stalled-cycles-frontend  #    10.00% frontend cycles idle\n"
 		"     <not counted>      branches                                                     (0.00%)\n"
 		"   <not supported>      branch-misses\n",
-		table_text(NULL));
+		table_text((struct stat_table){ 0 }));
 }
 
 TEST(every_separated_line_has_seven_fields)
@@ -70,7 +72,22 @@ TEST(every_separated_line_has_seven_fields)
 		     "600000000,,stalled-cycles-frontend,100,100.00,10.00,frontend cycles idle\n"
 		     "<not counted>,,branches,0,0.00,,\n"
 		     "<not supported>,,branch-misses,0,100.00,,\n",
-		     table_text(","));
+		     table_text((struct stat_table){ .separator = "," }));
+}
+
+TEST(a_second_metric_keeps_to_the_added_columns)
+{
+	struct stat_table table = { .time_ns = 1500000000, .is_per_cpu = true, .separator = "," };
+
+	EXPECT_NE(NULL, strstr(table_text(table),
+			       "\n     1.500000000,CPU0,,,,,,0.20,stalled cycles per insn\n"));
+	table = (struct stat_table){ .has_errors = true, .separator = "," };
+	EXPECT_NE(NULL, strstr(table_text(table),
+			       "\n3000000000,,instructions,1.50%,100,100.00,0.50,insn per cycle\n"
+			       ",,,,,,0.20,stalled cycles per insn\n"));
+	table.separator = NULL;
+	EXPECT_NE(NULL,
+		  strstr(table_text(table), "GHz                     ( +-  1.50% )  (50.00%)\n"));
 }
 
 TEST_HARNESS_MAIN

@@ -34,12 +34,38 @@ MISTAKES = {
     "-e mem:8:wx true": "either data",
     "-e mem:8/9 true": "from 1 to 8",
     "-e {cs,faults} true": "groups are not supported",
+    "-e L1-dcache-loads-loads true": "no event 'L1-dcache-loads-loads'",
+    "-e LLC- true": "no event 'LLC-'",
+    "-e cs/name='a/ true": "closing '/'",
+    "-p ,": "-p takes ids",
+    "-u no-such-user": "-u: no user 'no-such-user'",
+    "-u 2000000000 true": "has no process; --user runs the command",
+    "-u root -a": "-u does not go with another target",
+    "--descendants true": "--descendants goes with -p",
+    "-a --no-inherit": "--no-inherit goes with",
+    "--all-user --all-kernel true": "do not go together",
+    "-D -1 true": "attach with -p",
+    "-D soon true": "-D takes a time",
+    "-A true": "-A goes with -a",
+    "-aA -e cs/percore=1/": "no percore",
+    "-a -r 2": "-r needs a command",
+    "-I 0 true": "at least a millisecond",
+}
+MISTAKES_IN_SAMPLING = {
+    "record --call-graph lbr true": "leave it out, for whole stacks",
+    "record --call-graph dwarf,much true": "takes a size",
+    "record --call-graph auto,1 true": "takes auto, dwarf or fp",
+    "record --max-size much true": "--max-size takes a size",
+    "record -e duration_time true": "`stackwell stat` shows it",
+    "record -e cs:D true": "use `stackwell stat`",
+    "lock record --all-user true": "need an event",
+    "dump -i some.data -D 5": "does not go with -i",
 }
 
 
 class Mistakes(unittest.TestCase):
-    def assert_refused(self, arguments, status, words):
-        result = subprocess.run([os.environ["STACKWELL"], "stat", *arguments.split()],
+    def assert_refused(self, arguments, status, words, command="stat"):
+        result = subprocess.run([os.environ["STACKWELL"], *f"{command} {arguments}".split()],
                                 capture_output=True, text=True, timeout=60)
         self.assertEqual((result.returncode, result.stdout, result.stderr.count("\n")),
                          (status, "", 1), f"{arguments}: {result.stderr}")
@@ -48,6 +74,8 @@ class Mistakes(unittest.TestCase):
     def test_options(self):
         for arguments, words in MISTAKES.items():
             self.assert_refused(arguments, 2, words)
+        for arguments, words in MISTAKES_IN_SAMPLING.items():
+            self.assert_refused(arguments, 2, words, command="")
 
     def test_commands_have_a_shells_status(self):
         self.assert_refused("no-such-command", 127, "no such command on PATH")

@@ -22,6 +22,13 @@ long process_field(const char *text, const char *key, long otherwise)
 	return tab ? strtol(tab, NULL, 10) : otherwise;
 }
 
+bool process_has_exited(const char *status, bool is_process)
+{
+	/* A process outlives its first thread, which stays as a zombie meanwhile. */
+	return (strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX")) &&
+	       (!is_process || process_field(status, "\nThreads:", 0) <= 1);
+}
+
 int process_proc_number(int pid)
 {
 	AUTO_CLOSE int fd = (int)syscall(SYS_pidfd_open, pid, 0);

@@ -15,6 +15,8 @@ struct process_facts {
 
 /* The last number on the line of @text, which may be NULL, that begins with @key: "\nUid:". */
 long process_field(const char *text, const char *key, long otherwise);
+/* By the text of its status file. @is_process: with all its threads. */
+bool process_has_exited(const char *status, bool is_process);
 /* The number under which /proc, which may be an outer namespace's, lists @pid; or 0. */
 int process_proc_number(int pid);
 /* The @number of the next three is what process_proc_number() returns. */

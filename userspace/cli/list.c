@@ -29,8 +29,8 @@ static const struct syntax syntax = {
 	.usage =
 		"usage: stackwell list [--raw-dump] [KIND | PATTERN | usdt:FILE]...\n"
 		"\n"
-		"Lists the events of this machine, as -e takes them. KIND is hw, sw, cache, pmu or\n"
-		"tracepoint. A PATTERN is a part of a name, and may hold * and ?. usdt:FILE lists\n"
+		"Lists the events of this machine, as -e takes them. KIND is hw, sw, cache, pmu, tool\n"
+		"or tracepoint. A PATTERN is a part of a name, and may hold * and ?. usdt:FILE lists\n"
 		"the USDT probes of a program or a library.\n"
 		"\n",
 	.tables = { options },
@@ -47,6 +47,7 @@ struct kind {
 
 static const struct kind hardware = { "hw", "Hardware event" };
 static const struct kind software = { "sw", "Software event" };
+static const struct kind tool = { "tool", "Time, for stat" };
 static const struct kind cache = { "cache", "Hardware cache event" };
 static const struct kind pmu = { "pmu", "Kernel PMU event" };
 static const struct kind tracepoint = { "tracepoint", "Tracepoint event" };
@@ -54,7 +55,7 @@ static const struct kind tracepoint = { "tracepoint", "Tracepoint event" };
 static bool is_keyword(const char *filter)
 {
 	const char *const keywords[] = { hardware.keyword, software.keyword, cache.keyword,
-					 pmu.keyword, tracepoint.keyword };
+					 pmu.keyword,	   tool.keyword,     tracepoint.keyword };
 
 	return is_choice(filter, keywords, ARRAY_SIZE(keywords), &(unsigned int){ 0 });
 }
@@ -101,6 +102,8 @@ static void list_generic(void)
 		else
 			show(&software, event->name, event->alias, NULL);
 	}
+	for (int timer = TIMER_DURATION; timer < NR_TIMERS; timer++)
+		show(&tool, timer_names[timer], NULL, NULL);
 	for (unsigned int i = 0; (name = cache_event_at(i, &spec)); i++) {
 		show(&cache, name, NULL, &spec);
 		free(name);

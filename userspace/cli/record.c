@@ -38,6 +38,11 @@ static int take_switch(const char *text)
 	return result;
 }
 
+static int take_max_size(const char *text)
+{
+	return parse_size("--max-size", text, &file.max_bytes);
+}
+
 static const struct cli_option options[] = {
 	{ "output", 'o', "FILE", "instead of stackwell.data; - is standard output",
 	  .take = take_output },
@@ -47,6 +52,8 @@ static const struct cli_option options[] = {
 	  .take = take_switch },
 	{ "switch-max-files", 0, "N", "keep only the newest N pieces", .number = &file.max_pieces,
 	  .max = UINT32_MAX },
+	{ "max-size", 0, "SIZE", "stop once this much is written, such as 500M",
+	  .take = take_max_size },
 	{ "kallsyms", 0, "FILE", "take the kernel's names from this file",
 	  .text = &the_sampling.kallsyms },
 	{ "vmlinux", 0, "FILE", "or from this one", .text = &the_sampling.vmlinux },
@@ -54,6 +61,7 @@ static const struct cli_option options[] = {
 	{ "verbose", 'v', NULL, "add the time and memory used to the summary",
 	  .set = &the_sampling.verbose },
 	{ .letter = 'g', .help = "changes nothing: there are always stacks" },
+	{ .letter = 'i', .set = &the_sampling.target.no_inherit },
 	{ 0 },
 };
 

@@ -59,7 +59,7 @@ static const struct syntax syntax = {
 
 static int prepare(char **rest)
 {
-	the_sampling.quiet = true;
+	the_sampling.quiet = !is_plain;
 	if (watch_finish("top", rest, true))
 		return -1;
 	view.output.wants_pager = false;

@@ -14,6 +14,7 @@
 #include "base/system_file.h"
 #include "device/diagnosis.h"
 #include "events/fields.h"
+#include "events/tasks.h"
 
 #define USUAL_RING_SIZE (8ULL << 20)
 #define LEAST_RING_SIZE (2ULL << 20)
@@ -108,6 +109,7 @@ static int configure(struct sampler *sampler, const struct sampling_options *opt
 	*config = (struct stackwell_config){
 		.size = sizeof(*config),
 		.flags = options->flags | OWN_FLAGS |
+			 (options->target.no_inherit ? STACKWELL_NO_INHERIT : 0) |
 			 (options->no_runtimes ? 0 : STACKWELL_RUNTIMES),
 		.scope = scope_of(&options->target),
 		.max_stack = max_stack,
@@ -135,14 +137,32 @@ static int add_target(const struct sampler *sampler, enum stackwell_target_type 
 	return sampler->request(sampler, STACKWELL_IOC_ADD_TARGET, &target);
 }
 
+/* Those after the first @nr_named, which the user did not name, may have exited meanwhile. */
 static int add_each(const struct sampler *sampler, enum stackwell_target_type type,
-		    const id_list *ids, const char *noun)
+		    const id_list *ids, size_t nr_named, const char *noun)
 {
 	for (size_t i = 0; i < ids->count; i++) {
-		if (add_target(sampler, type, ids->items[i]))
+		if (add_target(sampler, type, ids->items[i]) && (i < nr_named || errno != ESRCH))
 			return fail("cannot sample %s %d: %m", noun, ids->items[i]);
 	}
 	return 0;
+}
+
+static int add_processes(const struct sampler *sampler, const struct target *target)
+{
+	AUTO_FREE id_list found = { 0 };
+
+	if (target->no_inherit) {
+		for (size_t i = 0; i < target->pids.count; i++)
+			tasks_add_threads(target->pids.items[i], &found);
+		return add_each(sampler, STACKWELL_TARGET_THREAD, &found, 0, "thread");
+	}
+	if (add_each(sampler, STACKWELL_TARGET_PROCESS, &target->pids, target->nr_named_pids,
+		     "process"))
+		return -1;
+	/* The module follows their forks from now on. These came since they were listed. */
+	tasks_find_processes(target, &found);
+	return add_each(sampler, STACKWELL_TARGET_PROCESS, &found, 0, "process");
 }
 
 static int add_cgroup(const struct sampler *sampler, const struct target *target)
@@ -158,9 +178,10 @@ static int add_targets(const struct sampler *sampler, const struct target *targe
 {
 	if (target_is_command(target) && add_target(sampler, STACKWELL_TARGET_PROCESS, command))
 		return fail("cannot sample '%s': %m", target->command[0]);
-	if (add_each(sampler, STACKWELL_TARGET_PROCESS, &target->pids, "process") ||
-	    add_each(sampler, STACKWELL_TARGET_THREAD, &target->tids, "thread") ||
-	    add_each(sampler, STACKWELL_TARGET_CPU, &target->cpus, "CPU"))
+	if (add_processes(sampler, target) ||
+	    add_each(sampler, STACKWELL_TARGET_THREAD, &target->tids, target->tids.count,
+		     "thread") ||
+	    add_each(sampler, STACKWELL_TARGET_CPU, &target->cpus, target->cpus.count, "CPU"))
 		return -1;
 	return target->cgroup ? add_cgroup(sampler, target) : 0;
 }

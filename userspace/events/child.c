@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <grp.h>
-#include <limits.h>
 #include <poll.h>
 #include <pwd.h>
 #include <signal.h>
@@ -64,18 +63,6 @@ static int find_program(struct child *child, const char *name)
 	return error ? refuse_program(child, name, error) : 0;
 }
 
-static const struct passwd *find_user(const char *name)
-{
-	const struct passwd *user = getpwnam(name);
-	u64 uid;
-
-	if (!user && is_number(name, &uid) && uid < UINT_MAX)
-		user = getpwuid(uid);
-	if (!user)
-		fail("--user: no user '%s'", name);
-	return user;
-}
-
 static int become(const struct passwd *user)
 {
 	if (geteuid() != user->pw_uid && (initgroups(user->pw_name, user->pw_gid) ||
@@ -123,10 +110,10 @@ static _Noreturn void run_when_released(const struct child *child, int socket, c
 
 int child_prepare(struct child *child, const struct target *target)
 {
-	const struct passwd *user = target->user ? find_user(target->user) : NULL;
+	const struct passwd *user = target->user ? find_user("--user", target->user) : NULL;
 	int sockets[2];
 
-	*child = (struct child){ .pidfd = -1, .status = EXIT_FAILURE };
+	*child = (struct child){ .pidfd = -1, .socket = -1, .status = EXIT_FAILURE };
 	if ((target->user && !user) || find_program(child, target->command[0]))
 		return -1;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
@@ -195,5 +182,8 @@ int child_finish(struct child *child)
 		TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0));
 	}
 	child->pid = 0;
+	close_variable(&child->pidfd);
+	close_variable(&child->socket);
+	child->pidfd = child->socket = -1;
 	return child->status;
 }

@@ -2,7 +2,6 @@
 #include "events/counters.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -11,11 +10,18 @@
 #include "base/system_file.h"
 #include "events/fields.h"
 #include "events/pmu.h"
+#include "events/tasks.h"
+
+/* Where config3 is in perf_event_attr, which older headers end before. */
+#define LATE_CONFIGS_AT PERF_ATTR_SIZE_VER7
 
 struct opening {
 	struct counter *counter;
 	const id_list *cpus; /* of the part that is being opened */
-	struct perf_event_attr attr;
+	union {
+		struct perf_event_attr attr;
+		u8 bytes[LATE_CONFIGS_AT + NR_LATE_CONFIGS * sizeof(u64)];
+	};
 	int error; /* the first errno; nothing is opened after it */
 };
 
@@ -30,40 +36,14 @@ static void open_one(struct opening *opening, int pid, int cpu, unsigned long fl
 		opening->error = errno;
 }
 
-static void add_threads_of(int pid, id_list *tids)
-{
-	AUTO_GLOB glob_t folders = system_files_find("/proc/%d/task/[0-9]*", pid);
-
-	for (size_t i = 0; i < folders.gl_pathc; i++)
-		id_list_add(tids, (int)strtol(basename(folders.gl_pathv[i]), NULL, 10));
-}
-
 static void list_tasks(const struct target *target, pid_t command, id_list *tids)
 {
 	if (target_is_command(target))
 		id_list_add(tids, command);
 	for (size_t i = 0; i < target->pids.count; i++)
-		add_threads_of(target->pids.items[i], tids);
+		tasks_add_threads(target->pids.items[i], tids);
 	for (size_t i = 0; i < target->tids.count; i++)
 		id_list_add(tids, target->tids.items[i]);
-}
-
-/* A PMU that a package or a kind of CPU shares says on which CPUs to open it. */
-static void find_cpus(const struct event *event, id_list *cpus)
-{
-	AUTO_FREE char *mask =
-		event->pmu ? system_file_read(PMU_FOLDER "/%s/cpumask", event->pmu) : NULL;
-
-	if (event->pmu && !mask)
-		mask = system_file_read(PMU_FOLDER "/%s/cpus", event->pmu);
-	if (!mask || !is_range_list(mask, SHRT_MAX, cpus))
-		cpus_in_state("online", cpus);
-}
-
-/* An empty list allows every CPU. */
-static bool allows(const id_list *cpus, int cpu)
-{
-	return !cpus->count || id_list_has(cpus, cpu);
 }
 
 static void open_for_cpus(struct opening *opening, const struct target *target)
@@ -73,12 +53,34 @@ static void open_for_cpus(struct opening *opening, const struct target *target)
 
 	if (target->cgroup && cgroup < 0)
 		opening->error = EBADF;
-	find_cpus(opening->counter->event, &cpus);
+	cpus_in_state("online", &cpus);
 	for (size_t i = 0; i < cpus.count; i++) {
-		if (allows(&target->cpus, cpus.items[i]) && allows(opening->cpus, cpus.items[i]))
-			open_one(opening, cgroup, cpus.items[i],
-				 target->cgroup ? PERF_FLAG_PID_CGROUP : 0);
+		int cpu = cpus.items[i], only = opening->counter->cpu;
+
+		if (target_has_cpu(target, cpu) &&
+		    (!opening->cpus->count || id_list_has(opening->cpus, cpu)) &&
+		    (only == EVERY_CPU || only == cpu))
+			open_one(opening, cgroup, cpu, target->cgroup ? PERF_FLAG_PID_CGROUP : 0);
 	}
+}
+
+static void describe(struct opening *opening, const struct event_part *part,
+		     const struct target *target)
+{
+	const struct counter *counter = opening->counter;
+	struct stackwell_event spec = part->spec;
+
+	spec.flags |= counter->event->spec.flags; /* which open_for_user_code() may have changed */
+	opening->cpus = &part->cpus;
+	opening->attr = event_attributes(&spec);
+	opening->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	opening->attr.inherit = counter->follows_tasks && !target->no_inherit;
+	opening->attr.enable_on_exec = counter->starts_at_exec;
+	opening->attr.pinned = counter->event->is_pinned;
+	opening->attr.exclusive = counter->event->is_exclusive;
+	/* A kernel takes a longer structure than it knows, if the rest is zero. */
+	opening->attr.size = sizeof(opening->bytes);
+	memcpy(opening->bytes + LATE_CONFIGS_AT, part->late_configs, sizeof(part->late_configs));
 }
 
 /* Returns 0 or an errno. */
@@ -88,17 +90,10 @@ static int open_all(struct counter *counter, const struct target *target, pid_t 
 	struct opening opening = { .counter = counter };
 	AUTO_FREE id_list tids = { 0 };
 
-	list_tasks(target, command, &tids);
+	if (counter->follows_tasks)
+		list_tasks(target, command, &tids);
 	for (size_t part = 0; part < event->parts.count; part++) {
-		struct stackwell_event spec = event->parts.items[part].spec;
-
-		spec.flags = event->spec.flags; /* which open_for_user_code() may have changed */
-		opening.cpus = &event->parts.items[part].cpus;
-		opening.attr = event_attributes(&spec);
-		opening.attr.read_format =
-			PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-		opening.attr.inherit = counter->follows_tasks;
-		opening.attr.enable_on_exec = target_is_command(target);
+		describe(&opening, &event->parts.items[part], target);
 		for (size_t i = 0; i < tids.count; i++)
 			open_one(&opening, tids.items[i], -1, 0);
 		if (!counter->follows_tasks)
@@ -113,7 +108,9 @@ static void find_unit(struct counter *counter)
 {
 	const struct event *event = counter->event;
 
-	if (event_is_clock(event)) {
+	if (event->timer) {
+		counter->unit = xstrdup("ns");
+	} else if (event_is_clock(event)) {
 		counter->scale = 1.0 / NSEC_PER_MSEC;
 		counter->unit = xstrdup("msec");
 	} else if (event->alias) {
@@ -140,17 +137,30 @@ static int open_for_user_code(struct counter *counter, const struct target *targ
 	return counter->fds.count ? 0 : ENOENT;
 }
 
+static void prepare(struct counter *counter, struct event *event, const struct target *target,
+		    int cpu)
+{
+	bool has_tasks = target_is_command(target) || target->pids.count || target->tids.count;
+
+	*counter = (struct counter){ .event = event, .cpu = cpu, .scale = 1 };
+	counter->follows_tasks = has_tasks && !event_is_uncore(event);
+	counter->starts_at_exec =
+		counter->follows_tasks && target_is_command(target) && !target->delay_ns;
+	find_unit(counter);
+	if (event->parts.count)
+		return;
+	if (has_tasks && !counter->follows_tasks)
+		note("%s cannot follow a task, and is counted for the whole machine", event->name);
+	event_split(event, &target->cpus, counter->follows_tasks);
+}
+
 int counter_open(struct counter *counter, struct event *event, const struct target *target,
-		 pid_t command)
+		 pid_t command, int cpu)
 {
 	int error;
 
-	*counter = (struct counter){ .event = event, .scale = 1 };
-	counter->follows_tasks =
-		target_is_command(target) || target->pids.count || target->tids.count;
-	event_split(event, &target->cpus, counter->follows_tasks);
-	find_unit(counter);
-	error = open_all(counter, target, command);
+	prepare(counter, event, target, cpu);
+	error = event->timer ? 0 : open_all(counter, target, command);
 	if (error == EACCES && !event->spec.flags)
 		error = open_for_user_code(counter, target, command);
 	if (error == ENOENT && target->cgroup && event_is_supported(&event->spec))
@@ -169,6 +179,9 @@ int counter_open(struct counter *counter, struct event *event, const struct targ
 			event->name);
 	if (error == ENOSPC && event->spec.type == PERF_TYPE_BREAKPOINT)
 		return fail("cannot count %s: every breakpoint register is in use", event->name);
+	if (error == E2BIG)
+		return fail("cannot count %s: this kernel is too old for its config3 or config4",
+			    event->name);
 	return fail("cannot count %s: %s", event->name, strerror(error));
 }
 
@@ -186,17 +199,38 @@ void counter_close(struct counter *counter)
 
 int counter_read(struct counter *counter)
 {
-	for (size_t i = 0; i < counter->fds.count; i++) {
-		u64 values[3];
+	struct reading sum = { 0 }, before = counter->total;
 
-		if (read(counter->fds.items[i], values, sizeof(values)) != sizeof(values))
+	for (size_t i = 0; i < counter->fds.count; i++) {
+		struct reading one;
+		ssize_t size = read(counter->fds.items[i], &one, sizeof(one));
+
+		if (!size)
+			return fail(
+				"cannot count %s: it is pinned, and found no free counter; leave out :D",
+				counter->event->name);
+		if (size != sizeof(one))
 			return fail("cannot read the count of %s: %m", counter->event->name);
-		counter->count += values[0];
-		counter->enabled_ns += values[1];
-		counter->running_ns += values[2];
+		sum.count += one.count;
+		sum.enabled_ns += one.enabled_ns;
+		sum.running_ns += one.running_ns;
 	}
 	/* Each part is enabled for all of a task's time, and runs only on its own kind of core. */
 	if (counter->follows_tasks)
-		counter->enabled_ns /= counter->event->parts.count;
+		sum.enabled_ns /= counter->event->parts.count;
+	counter->total = sum;
+	counter->latest =
+		(struct reading){ sum.count - before.count, sum.enabled_ns - before.enabled_ns,
+				  sum.running_ns - before.running_ns };
 	return 0;
+}
+
+long double counter_estimate(const struct counter *counter)
+{
+	const struct reading *latest = &counter->latest;
+
+	if (latest->running_ns >= latest->enabled_ns || !latest->running_ns ||
+	    counter->event->misses_cores)
+		return latest->count;
+	return (long double)latest->count * latest->enabled_ns / latest->running_ns;
 }

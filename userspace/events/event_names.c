@@ -36,6 +36,8 @@ const struct generic_event generic_events[] = {
 	{ 0 },
 };
 
+const char *const timer_names[NR_TIMERS] = { NULL, "duration_time", "user_time", "system_time" };
+
 char *cache_event_at(unsigned int index, struct stackwell_event *spec)
 {
 	/* In the order of enum perf_hw_cache_id; then by operation, and by result. */
@@ -52,14 +54,63 @@ char *cache_event_at(unsigned int index, struct stackwell_event *spec)
 	return xasprintf("%s-%s", caches[cache], accesses[access]);
 }
 
+/* Takes the longest of @words, which '|' parts, off the start of *@text. */
+static bool take_word(const char **text, const char *words)
+{
+	size_t longest = 0;
+
+	for (size_t length; *words; words += length + !!words[length]) {
+		length = strcspn(words, "|");
+		if (!strncasecmp(*text, words, length) && strchr("-", (*text)[length]))
+			longest = MAX(longest, length);
+	}
+	*text += longest;
+	return longest;
+}
+
+/* Returns the index of the choice that *@text began with, or -1. */
+static int take_choice(const char **text, const char *const *choices, int count)
+{
+	for (int i = 0; i < count; i++) {
+		if (take_word(text, choices[i]))
+			return i;
+	}
+	return -1;
+}
+
+/* A cache, then an operation and a result in either order. Without them: loads, and all of them. */
 static bool find_cache_event(const char *name, struct stackwell_event *spec)
 {
-	for (unsigned int i = 0;; i++) {
-		AUTO_FREE char *known = cache_event_at(i, spec);
+	static const char *const caches[] = {
+		"L1-dcache|l1-d|l1d|L1-data",
+		"L1-icache|l1-i|l1i|L1-instruction",
+		"LLC|L2",
+		"dTLB|d-tlb|Data-TLB",
+		"iTLB|i-tlb|Instruction-TLB",
+		"branch|branches|bpu|btb|bpc",
+		"node",
+	};
+	static const char *const operations[] = {
+		"load|loads|read",
+		"store|stores|write",
+		"prefetch|prefetches|speculative-read|speculative-load",
+	};
+	static const char *const results[] = { "refs|Reference|ops|access", "misses|miss" };
+	int cache = take_choice(&name, caches, ARRAY_SIZE(caches)), operation = -1, result = -1;
 
-		if (!known || !strcasecmp(name, known))
-			return known;
+	while (cache >= 0 && *name) {
+		const char *word = ++name;
+
+		if (operation < 0)
+			operation = take_choice(&name, operations, ARRAY_SIZE(operations));
+		if (name == word && result < 0)
+			result = take_choice(&name, results, ARRAY_SIZE(results));
+		if (name == word)
+			return false;
 	}
+	spec->type = PERF_TYPE_HW_CACHE;
+	spec->config = cache | MAX(operation, 0) << 8 | MAX(result, 0) << 16;
+	return cache >= 0;
 }
 
 static bool find_raw_event(const char *name, struct stackwell_event *spec)

@@ -15,6 +15,9 @@ struct generic_event {
 /* Ends with one that has no name. */
 extern const struct generic_event generic_events[];
 
+/* By enum event_timer. The first is NULL. */
+extern const char *const timer_names[NR_TIMERS];
+
 /* Sets the type and config of a hardware, software, cache or rNNN event, if @name is one. */
 bool event_find_generic(const char *name, struct stackwell_event *spec);
 /* The cache events in turn, from 0: returns a name to be freed, or NULL after the last. */

@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "base/system_file.h"
 #include "base/text.h"
+#include "events/tasks.h"
 
 #define DEFAULT_FREQUENCY 999
 #define DEFAULT_TABLE_MEMORY (1ULL << 30)
@@ -48,6 +49,9 @@ static int add_default_event(struct sampling_options *options)
 	else if (options->frequency || options->period)
 		return fail(
 			"-F and -c need an event, and every wait for a lock is recorded; add -e");
+	else if (options->events.excluded)
+		return fail(
+			"--all-user and --all-kernel need an event; for waits, `stackwell lock report -k type` parts futexes from the kernel's locks");
 	return 0;
 }
 
@@ -58,15 +62,34 @@ static bool never_overflows(const struct stackwell_event *spec)
 	       (spec->config == PERF_COUNT_SW_DUMMY || spec->config == PERF_COUNT_SW_BPF_OUTPUT);
 }
 
+static int check_event(const struct event *event)
+{
+	if (event->timer)
+		return fail(
+			"cannot sample %s: it is a time, not an event; `stackwell stat` shows it",
+			event->name);
+	if (never_overflows(&event->spec))
+		return fail(
+			"cannot sample %s: it only carries other tools' records, and never fires; choose another event from `stackwell list`",
+			event->name);
+	if (event->is_pinned || event->is_exclusive)
+		return fail(
+			"cannot sample %s: with :D or :e it could lose its counter, and its samples uncounted; leave that out, or use `stackwell stat`",
+			event->name);
+	if (event->late_configs[0] || event->late_configs[1])
+		return fail(
+			"cannot sample %s: config3 and config4 are for traces and counters, which give no stacks; `stackwell stat` takes them",
+			event->name);
+	return 0;
+}
+
 static int list_sampled_events(struct sampling_options *options)
 {
 	for (size_t i = 0; i < options->events.list.count; i++) {
 		struct event *event = &options->events.list.items[i];
 
-		if (never_overflows(&event->spec))
-			return fail(
-				"cannot sample %s: it only carries other tools' records, and never fires; choose another event from `stackwell list`",
-				event->name);
+		if (check_event(event))
+			return -1;
 		set_period(options, event);
 		/* For -p and -t the module samples CPUs, and picks out the tasks. */
 		event_split(event, &options->target.cpus, target_is_command(&options->target));
@@ -100,6 +123,8 @@ int sampling_options_finish(struct sampling_options *options, char **rest)
 	    (!options->events.list.count && add_default_event(options)) ||
 	    event_list_define(&options->events, &options->target) || list_sampled_events(options))
 		return -1;
+	if (!options->quiet)
+		tasks_note_children(&options->target);
 	options->table_memory = options->table_memory ?: DEFAULT_TABLE_MEMORY;
 	return 0;
 }

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@
 #include "base/message.h"
 #include "base/process.h"
 #include "base/system_file.h"
+#include "events/tasks.h"
 
 static bool has_exited(int id, bool is_process)
 {
@@ -21,9 +23,7 @@ static bool has_exited(int id, bool is_process)
 	/* A task that cannot be looked at is not known to be gone. */
 	if (!status)
 		return errno == ENOENT || errno == ESRCH;
-	/* A process outlives its first thread, which stays as a zombie meanwhile. */
-	return (strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX")) &&
-	       (!is_process || process_field(status, "\nThreads:", 0) <= 1);
+	return process_has_exited(status, is_process);
 }
 
 static int check_tasks(const struct target *target)
@@ -77,19 +77,69 @@ static bool names_tasks(const struct target *target)
 	return target->pids.count || target->tids.count;
 }
 
-static bool names_cpus(const struct target *target)
+bool target_names_cpus(const struct target *target)
 {
 	return target->all_cpus || target->cpus.count || target->cgroup;
 }
 
+bool target_has_cpu(const struct target *target, int cpu)
+{
+	return !target->cpus.count || id_list_has(&target->cpus, cpu);
+}
+
 bool target_is_given(const struct target *target)
 {
-	return names_tasks(target) || names_cpus(target);
+	return names_tasks(target) || target->owner || target_names_cpus(target);
 }
 
 bool target_is_command(const struct target *target)
 {
 	return target->command && !target_is_given(target);
+}
+
+const struct passwd *find_user(const char *option, const char *name)
+{
+	const struct passwd *user = getpwnam(name);
+	u64 uid;
+
+	if (!user && is_number(name, &uid) && uid < UINT_MAX)
+		user = getpwuid(uid);
+	if (!user)
+		fail("%s: no user '%s'", option, name);
+	return user;
+}
+
+/* A container's user is often only a number here. */
+static int find_owner(struct target *target)
+{
+	const struct passwd *user;
+	u64 uid;
+
+	if (is_number(target->owner, &uid) && uid < UINT_MAX) {
+		target->uid = uid;
+		return 0;
+	}
+	user = find_user("-u", target->owner);
+	target->uid = user ? user->pw_uid : 0;
+	return user ? 0 : -1;
+}
+
+static int add_unnamed_processes(struct target *target)
+{
+	if (target->owner && (names_tasks(target) || target_names_cpus(target)))
+		return fail("-u does not go with another target; --user says who runs the command");
+	if (target->with_descendants && !target->pids.count)
+		return fail("--descendants goes with -p");
+	if (target->no_inherit && target_names_cpus(target))
+		return fail("--no-inherit goes with a command, -p, -t or -u");
+	if (target->owner && find_owner(target))
+		return -1;
+	target->nr_named_pids = target->pids.count;
+	tasks_find_processes(target, &target->pids);
+	if (target->owner && !target->pids.count)
+		return fail("the user '%s' has no process; --user runs the command as that user",
+			    target->owner);
+	return 0;
 }
 
 int target_finish(struct target *target, char **rest)
@@ -98,7 +148,7 @@ int target_finish(struct target *target, char **rest)
 	if (!target->command && !target_is_given(target))
 		return fail(
 			"nothing to measure; give a command after --, or -p PID, -t TID, -a, -C CPUS or -G CGROUP");
-	if (names_tasks(target) && names_cpus(target))
+	if (names_tasks(target) && target_names_cpus(target))
 		return fail("-p and -t do not go with -a, -C or -G; choose tasks or CPUs");
 	if (target->user && !target->command)
 		return fail("--user says who runs the command, and there is no command");
@@ -108,7 +158,7 @@ int target_finish(struct target *target, char **rest)
 		if (fd < 0)
 			return -1;
 	}
-	return check_tasks(target) || check_cpus(target) ? -1 : 0;
+	return check_tasks(target) || check_cpus(target) || add_unnamed_processes(target) ? -1 : 0;
 }
 
 static char *find_cgroup_root(void)

@@ -42,7 +42,11 @@ static void describe_target(struct preamble *preamble, const struct target *targ
 		text_printf(&command, "%s%s", word == target->command ? "" : " ", *word);
 	add(preamble, "command", "%s", text_string(&command));
 	text_add(&options, target->all_cpus ? " -a" : "");
-	text_add_ids(&options, " -p ", &target->pids);
+	text_add_ids(&options, " -p ",
+		     &(id_list){ .items = target->pids.items, .count = target->nr_named_pids });
+	text_add(&options, target->with_descendants ? " --descendants" : "");
+	if (target->owner)
+		text_printf(&options, " -u %s", target->owner);
 	text_add_ids(&options, " -t ", &target->tids);
 	text_add_ids(&options, " -C ", &target->cpus);
 	if (target->cgroup)
@@ -86,6 +90,10 @@ static void describe_settings(struct preamble *preamble, const struct event_list
 	}
 	add(preamble, "fields", "%s", text_string(&fields) + !!fields.count);
 	add(preamble, "wakers", "%s", config->flags & STACKWELL_WAKERS ? "yes" : "");
+	if (events->excluded)
+		text_add(&rates, events->excluded & STACKWELL_EVENT_EXCLUDE_USER ? " --all-kernel" :
+										   " --all-user");
+	text_add(&rates, config->flags & STACKWELL_NO_INHERIT ? " --no-inherit" : "");
 	add(preamble, "sampling", "%s", text_string(&rates));
 	add(preamble, "call_graph", config->flags & STACKWELL_FRAME_POINTERS ? "fp" : "auto");
 	add(preamble, "max_stack", "%u", config->max_stack);

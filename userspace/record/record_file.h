@@ -8,6 +8,7 @@
 struct record_file {
 	const char *path; /* NULL: a live view's pipe */
 	int fd; /* or -1 */
+	u64 max_bytes; /* of all pieces, at which recording stops; or 0 */
 
 	/* When to begin another piece. */
 	u64 switch_ns;

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/message.h"
 #include "events/busy_processes.h"
 #include "events/child.h"
 #include "record/drain.h"
@@ -98,12 +99,12 @@ static void preload_tables(void)
 	AUTO_FREE id_list tasks = { 0 };
 	u64 began;
 
-	for (size_t i = 0; i < target->pids.count; i++)
+	for (size_t i = 0; i < target->pids.count && !target->owner; i++)
 		*vector_push(&tasks) = target->pids.items[i];
 	for (size_t i = 0; i < target->tids.count; i++)
 		*vector_push(&tasks) = target->tids.items[i];
 	/* Once it has begun, the recorder of a busy machine gets too little time to catch up. */
-	if (recorder.sampler.config.scope == STACKWELL_SCOPE_CPUS)
+	if (recorder.sampler.config.scope == STACKWELL_SCOPE_CPUS || target->owner)
 		find_busy_processes(&tasks);
 	catalog_queue_c_library(catalog);
 	if (recorder.child.path && recorder.sampler.config.flags & STACKWELL_RUNTIMES)
@@ -159,6 +160,44 @@ static void explain_refusals(void)
 	catalog_explain_new_refusals(&recorder.catalog);
 }
 
+static struct timespec time_until(u64 due)
+{
+	u64 now = now_ns(), left = due - MIN(due, now);
+
+	return (struct timespec){ (time_t)(left / NSEC_PER_SEC), (long)(left % NSEC_PER_SEC) };
+}
+
+/* The command's exit or a request to stop cuts it short, and is still there for the first wait. */
+static void pass_delay(u64 until)
+{
+	struct pollfd ends[] = { { .fd = recorder.requests, .events = POLLIN },
+				 { .fd = recorder.child.pidfd, .events = POLLIN } };
+
+	while (now_ns() < until && !ends[1].revents) {
+		struct timespec timeout = time_until(until);
+
+		ppoll(ends, ARRAY_SIZE(ends), &timeout, NULL);
+		if (requests_take() & REQUEST_STOP) {
+			requests_post(REQUEST_STOP);
+			return;
+		}
+	}
+}
+
+/* Either way, a file that cannot be made keeps the command from running. */
+static int start_sampler_and_command(const struct target *target)
+{
+	if (!target->delay_ns)
+		return begin_piece() || sampler_start(&recorder.sampler) ||
+				       (target->command && child_release(&recorder.child)) ?
+			       -1 :
+			       0;
+	if (record_file_open(recorder.file) || (target->command && child_release(&recorder.child)))
+		return -1;
+	pass_delay(now_ns() + target->delay_ns);
+	return begin_piece() ?: sampler_start(&recorder.sampler);
+}
+
 static int start(void)
 {
 	const struct sampling_options *options = recorder.options;
@@ -181,8 +220,7 @@ static int start(void)
 	preload_tables();
 	catalog_note_refusals(&recorder.catalog);
 	explain_refusals();
-	if (begin_piece() || sampler_start(sampler) ||
-	    (target->command && child_release(&recorder.child)))
+	if (start_sampler_and_command(target))
 		return -1;
 	recorder.started_at = now_ns();
 	recorder.stop_at = target->duration_ns ? recorder.started_at + target->duration_ns : NEVER;
@@ -226,6 +264,19 @@ static bool may_switch(u64 now)
 	return drain_has_passed(recorder.drain, recorder.switch_mark);
 }
 
+static void stop_at_max_size(void)
+{
+	u64 limit = recorder.file->max_bytes;
+
+	if (!limit || !recorder.stop_at ||
+	    recorder.sink.finished_bytes + sink_bytes_written(&recorder.sink) < limit)
+		return;
+	recorder.stop_at = 0;
+	record_summary_hide_progress(&recorder.summary);
+	if (!recorder.options->quiet)
+		note("the recording has reached --max-size, and ends");
+}
+
 static int flush(void)
 {
 	u64 now = now_ns(), limit = recorder.file->switch_bytes;
@@ -234,6 +285,7 @@ static int flush(void)
 	recorder.flush_at = now + (is_live() ? LIVE_FLUSH_NS : FLUSH_NS);
 	if (record_losses() || sink_flush(sink))
 		return -1;
+	stop_at_max_size();
 	if ((now >= recorder.switch_at || (limit && sink_bytes_written(sink) >= limit)) &&
 	    may_switch(now))
 		return end_piece(now) ?: begin_piece();
@@ -306,9 +358,7 @@ static bool wait_for_work(void)
 		recorder.release_at = MIN(recorder.release_at, now + RELEASE_NS);
 	due = MIN(MIN(recorder.flush_at, recorder.switch_at),
 		  MIN(recorder.stop_at, recorder.release_at));
-	due = MIN(due, recorder.look_at);
-	due -= MIN(due, now);
-	timeout = (struct timespec){ (time_t)(due / NSEC_PER_SEC), (long)(due % NSEC_PER_SEC) };
+	timeout = time_until(MIN(due, recorder.look_at));
 	for (fds->count = 0; fds->count < NR_OWN;) {
 		struct pollfd fd = { .fd = own[fds->count], .events = POLLIN };
 

@@ -8,6 +8,7 @@
 #define COUNT_WIDTH 18
 #define MIN_NAME_WIDTH 24
 #define LABEL_WIDTH 24
+#define CPU_WIDTH 4
 
 struct metric {
 	double value;
@@ -22,29 +23,20 @@ struct widths {
 /* A counter that was never enabled belongs to a task that never ran, and has counted 0. */
 static bool has_count(const struct counter *counter)
 {
-	return counter->is_supported && counter->fds.count &&
-	       (counter->running_ns || !counter->enabled_ns);
+	return counter->is_supported && (counter->fds.count || counter->event->timer) &&
+	       (counter->latest.running_ns || !counter->latest.enabled_ns);
 }
 
 static bool is_multiplexed(const struct counter *counter)
 {
-	return counter->running_ns < counter->enabled_ns;
-}
-
-/*
- * The count, scaled up for the time that the event had no counter. Not so if some cores lack the
- * event: the kernel does not tell time on those from time without a free counter.
- */
-static long double estimate(const struct counter *counter)
-{
-	if (!is_multiplexed(counter) || !counter->running_ns || counter->event->misses_cores)
-		return counter->count;
-	return (long double)counter->count * counter->enabled_ns / counter->running_ns;
+	return counter->latest.running_ns < counter->latest.enabled_ns && !counter->event->timer;
 }
 
 static double percent_running(const struct counter *counter)
 {
-	return is_multiplexed(counter) ? 100.0 * counter->running_ns / counter->enabled_ns : 100;
+	return is_multiplexed(counter) ?
+		       100.0 * counter->latest.running_ns / counter->latest.enabled_ns :
+		       100;
 }
 
 static bool is_hardware(const struct counter *counter, u64 config)
@@ -53,7 +45,7 @@ static bool is_hardware(const struct counter *counter, u64 config)
 	       counter->event->spec.config == config;
 }
 
-/* The count of another event under the same modifiers as @counter, or 0. */
+/* The count of another event under the same modifiers, and on the same CPU, as @counter, or 0. */
 static double sibling(const struct stat_table *table, const struct counter *counter, u32 type,
 		      u64 config)
 {
@@ -61,17 +53,20 @@ static double sibling(const struct stat_table *table, const struct counter *coun
 		const struct stackwell_event *spec = &table->counters[i].event->spec;
 
 		if (spec->type == type && spec->config == config &&
-		    spec->flags == counter->event->spec.flags)
-			return estimate(&table->counters[i]);
+		    spec->flags == counter->event->spec.flags &&
+		    table->counters[i].cpu == counter->cpu)
+			return counter_estimate(&table->counters[i]);
 	}
 	return 0;
 }
 
-static double cpu_time_ns(const struct stat_table *table)
+static double cpu_time_ns(const struct stat_table *table, int cpu)
 {
 	for (size_t i = 0; i < table->nr_counters; i++) {
-		if (event_is_clock(table->counters[i].event) && table->counters[i].count)
-			return estimate(&table->counters[i]);
+		const struct counter *clock = &table->counters[i];
+
+		if (event_is_clock(clock->event) && clock->latest.count && clock->cpu == cpu)
+			return counter_estimate(clock);
 	}
 	return 0;
 }
@@ -116,12 +111,12 @@ static struct metric share_of_sibling(const struct stat_table *table, const stru
 
 	for (size_t i = 0; i < ARRAY_SIZE(shares); i++) {
 		if (is_hardware(counter, shares[i].part))
-			return ratio(estimate(counter),
+			return ratio(counter_estimate(counter),
 				     sibling(table, counter, spec->type, shares[i].whole), 2,
 				     shares[i].label);
 	}
 	if (spec->type == PERF_TYPE_HW_CACHE && spec->config & miss)
-		return ratio(estimate(counter),
+		return ratio(counter_estimate(counter),
 			     sibling(table, counter, spec->type, spec->config & ~miss), 2,
 			     "% of all accesses");
 	return (struct metric){ 0 };
@@ -134,10 +129,12 @@ static struct metric first_metric(const struct stat_table *table, const struct c
 	if (!has_count(counter))
 		return (struct metric){ 0 };
 	if (event_is_clock(counter->event))
-		return ratio(estimate(counter), table->elapsed_ns, 3, "CPUs utilized");
+		return ratio(counter_estimate(counter), table->elapsed_ns, 3, "CPUs utilized");
 	if (is_hardware(counter, PERF_COUNT_HW_CPU_CYCLES))
-		return ratio(estimate(counter), cpu_time_ns(table), 3, "GHz");
-	return share.label || counter->unit ? share : rate(estimate(counter), cpu_time_ns(table));
+		return ratio(counter_estimate(counter), cpu_time_ns(table, counter->cpu), 3, "GHz");
+	return share.label || counter->unit ?
+		       share :
+		       rate(counter_estimate(counter), cpu_time_ns(table, counter->cpu));
 }
 
 static struct metric second_metric(const struct stat_table *table, const struct counter *counter)
@@ -149,7 +146,7 @@ static struct metric second_metric(const struct stat_table *table, const struct 
 
 	if (!is_hardware(counter, PERF_COUNT_HW_INSTRUCTIONS) || !(front + back > 0))
 		return (struct metric){ 0 };
-	return ratio(MAX(front, back), estimate(counter), 2, "stalled cycles per insn");
+	return ratio(MAX(front, back), counter_estimate(counter), 2, "stalled cycles per insn");
 }
 
 /* The count in its unit, or why there is none; to be freed. */
@@ -157,7 +154,7 @@ static char *count_text(const struct counter *counter, bool groups_digits)
 {
 	AUTO_FREE struct buffer grouped = { 0 };
 	AUTO_FREE char *plain = xasprintf("%.*Lf", counter->scale == (u64)counter->scale ? 0 : 2,
-					  estimate(counter) * counter->scale);
+					  counter_estimate(counter) * counter->scale);
 
 	if (!has_count(counter))
 		return xstrdup(counter->is_supported ? "<not counted>" : "<not supported>");
@@ -173,23 +170,45 @@ static void print_metric(FILE *out, struct metric metric, bool pads)
 		pads ? LABEL_WIDTH + 2 * is_percentage : 0, metric.label);
 }
 
+/* Adds what -I and -A put before each line. */
+static void add_lead(struct buffer *line, const struct stat_table *table,
+		     const struct counter *counter)
+{
+	const char *separator = table->separator ?: " ";
+
+	if (table->time_ns)
+		text_printf(line, "%6llu.%09llu%s", table->time_ns / NSEC_PER_SEC,
+			    table->time_ns % NSEC_PER_SEC, separator);
+	if (table->is_per_cpu)
+		text_printf(line, "CPU%-*d%s", table->separator ? 0 : CPU_WIDTH, counter->cpu,
+			    separator);
+}
+
 static void print_aligned(const struct stat_table *table, const struct counter *counter,
 			  const struct widths *widths, FILE *out)
 {
 	struct metric first = first_metric(table, counter), second = second_metric(table, counter);
-	bool is_marked = is_multiplexed(counter);
+	bool has_error = table->has_errors && has_count(counter);
+	bool is_marked = is_multiplexed(counter) || has_error;
 	AUTO_FREE char *count = count_text(counter, true);
+	AUTO_FREE struct buffer lead = { 0 };
 
-	fprintf(out, "%*s %-*s %-*s", widths->count, count, widths->unit, counter->unit ?: "",
-		first.label || is_marked ? widths->name : 0, counter->event->name);
+	add_lead(&lead, table, counter);
+	fprintf(out, "%s%*s %-*s %-*s", text_string(&lead), widths->count, count, widths->unit,
+		counter->unit ?: "", first.label || is_marked ? widths->name : 0,
+		counter->event->name);
 	if (first.label)
 		print_metric(out, first, is_marked);
-	if (is_marked)
-		fprintf(out, "%*s(%.2f%%)", first.label ? 0 : LABEL_WIDTH + 13, "",
-			percent_running(counter));
+	else if (is_marked)
+		fprintf(out, "%*s", LABEL_WIDTH + 13, "");
+	if (has_error)
+		fprintf(out, "( +-%6.2f%% )", counter->error);
+	if (is_multiplexed(counter))
+		fprintf(out, "%s(%.2f%%)", has_error ? "  " : "", percent_running(counter));
 	fputc('\n', out);
 	if (second.label) {
-		fprintf(out, "%*s", widths->count + widths->unit + widths->name + 2, "");
+		fprintf(out, "%s%*s", text_string(&lead),
+			widths->count + widths->unit + widths->name + 2, "");
 		print_metric(out, second, false);
 		fputc('\n', out);
 	}
@@ -213,18 +232,29 @@ static void print_separated(const struct stat_table *table, const struct counter
 	const char *fields[] = { count, counter->unit ?: "", counter->event->name };
 	AUTO_FREE struct buffer line = { 0 };
 
+	add_lead(&line, table, counter);
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		text_add_field(&line, fields[i], separator);
 		text_add(&line, separator);
 	}
-	text_printf(&line, "%llu%s%.2f%s", counter->running_ns, separator, percent_running(counter),
-		    separator);
+	if (table->has_errors)
+		text_printf(&line, "%.2f%%%s", counter->error, separator);
+	text_printf(&line, "%llu%s%.2f%s", counter->latest.running_ns, separator,
+		    percent_running(counter), separator);
 	add_metric_fields(&line, first_metric(table, counter), separator);
-	for (size_t i = 0; second.label && i < ARRAY_SIZE(fields) + 2; i++)
-		text_add(&line, separator);
-	if (second.label)
+	if (second.label) {
+		add_lead(&line, table, counter);
+		for (size_t i = 0; i < ARRAY_SIZE(fields) + 2 + table->has_errors; i++)
+			text_add(&line, separator);
 		add_metric_fields(&line, second, separator);
+	}
 	fputs(text_string(&line), out);
+}
+
+void stat_table_print_titles(const struct stat_table *table, FILE *out)
+{
+	fprintf(out, "#%15s %-*s%*s unit events\n", "time", table->is_per_cpu ? CPU_WIDTH + 4 : 0,
+		table->is_per_cpu ? "CPU" : "", COUNT_WIDTH, "counts");
 }
 
 void stat_table_print(const struct stat_table *table, FILE *out)
@@ -240,9 +270,15 @@ void stat_table_print(const struct stat_table *table, FILE *out)
 		widths.name = MAX(widths.name, (int)strlen(counter->event->name));
 	}
 	for (size_t i = 0; i < table->nr_counters; i++) {
+		const struct counter *counter = &table->counters[i];
+
+		/* Its PMU does not serve this CPU. */
+		if (table->is_per_cpu && counter->is_supported && !counter->fds.count &&
+		    !counter->event->timer)
+			continue;
 		if (table->separator)
-			print_separated(table, &table->counters[i], out);
+			print_separated(table, counter, out);
 		else
-			print_aligned(table, &table->counters[i], &widths, out);
+			print_aligned(table, counter, &widths, out);
 	}
 }

@@ -10,18 +10,22 @@
 #include "events/fields.h"
 
 #define MAX_RING_SIZE (1ULL << 30)
+/* pidof prints spaces, and pgrep lines. */
+#define ID_SEPARATORS ", \t\n"
 
 struct sampling_options the_sampling;
 
 static int parse_ids(const char *what, const char *text, id_list *ids)
 {
 	AUTO_FREE char *copy = xstrdup(text);
+	char *rest, *word = strtok_r(copy, ID_SEPARATORS, &rest);
 	u64 id;
 
-	for (char *rest = copy; rest; id_list_add(ids, id)) {
-		if (!is_number(strsep(&rest, ","), &id) || !id || id > INT_MAX)
+	do {
+		if (!word || !is_number(word, &id) || !id || id > INT_MAX)
 			return fail("%s takes ids such as 1234 or 1234,5678, not '%s'", what, text);
-	}
+		id_list_add(ids, id);
+	} while ((word = strtok_r(NULL, ID_SEPARATORS, &rest)));
 	return 0;
 }
 
@@ -57,17 +61,39 @@ static int take_duration(const char *text)
 	return the_sampling.target.duration_ns ? 0 : fail("--duration must be more than 0");
 }
 
+static int take_delay(const char *text)
+{
+	if (!strcmp(text, "-1"))
+		return fail(
+			"-D -1 would wait for perf's --control, which stackwell lacks; attach with -p when the time has come");
+	return parse_duration("-D", text, NSEC_PER_MSEC, &the_sampling.target.delay_ns);
+}
+
 const struct cli_option target_table[] = {
 	{ .help = "\nTarget (without one, the command and its descendants):" },
 	{ "pid", 'p', "PID[,PID]", "running processes, and the threads and children they start",
 	  .take = take_pids },
 	{ "tid", 't', "TID[,TID]", "running threads, and the threads and children they start",
 	  .take = take_tids },
+	{ "descendants", 0, NULL, "with -p, also their descendants that already run",
+	  .set = &the_sampling.target.with_descendants },
+	{ "uid", 'u', "USER", "this user's running processes, and what they start",
+	  .text = &the_sampling.target.owner },
+	{ "no-inherit", 0, NULL, "none of the threads and children that the target starts",
+	  .set = &the_sampling.target.no_inherit },
 	{ "all-cpus", 'a', NULL, "everything that runs", .set = &the_sampling.target.all_cpus },
 	{ "cpu", 'C', "LIST", "everything that runs on these CPUs, such as 0,2-5",
 	  .take = take_cpus },
 	{ "cgroup", 'G', "NAME", "a cgroup v2 and those below it, by name or by path",
 	  .take = take_cgroup },
+	{ "all-user", 0, NULL, "events only in user code, as if each had :u",
+	  .bits = &the_sampling.events.excluded, .value = STACKWELL_EVENT_EXCLUDE_KERNEL },
+	{ "all-kernel", 0, NULL, "only in the kernel, as with :k",
+	  .bits = &the_sampling.events.excluded, .value = STACKWELL_EVENT_EXCLUDE_USER },
+	{ "initial-delay", 'D', "MSEC",
+	  "let the target run this long first; --delay is the same,\n"
+	  "except in top",
+	  .alias = "delay", .take = take_delay },
 	{ "duration", 0, "SECONDS", "stop after this long; 250ms, 10m and 2h work too",
 	  .take = take_duration },
 	{ "user", 0, "NAME", "run the command as this user", .text = &the_sampling.target.user },
@@ -128,16 +154,26 @@ static int take_max_stack(const char *text)
 	return 0;
 }
 
+/* In perf, fp's number limits the frames. dwarf's is the size of a copy, which no walk needs. */
 static int take_call_graph(const char *text)
 {
-	if (!strcmp(text, "fp"))
+	AUTO_FREE char *mode = xstrndup(text, strcspn(text, ","));
+	const char *number = strchr(text, ',');
+	u64 bytes;
+
+	if (!strcmp(mode, "fp")) {
 		the_sampling.flags |= STACKWELL_FRAME_POINTERS;
-	else if (!strcmp(text, "auto"))
-		the_sampling.flags &= ~STACKWELL_FRAME_POINTERS;
-	else
-		return fail("--call-graph takes auto or fp, not '%s'; auto needs no frame pointers",
-			    text);
-	return 0;
+		return number ? take_max_stack(number + 1) : 0;
+	}
+	if (!strcmp(mode, "lbr"))
+		return fail(
+			"--call-graph lbr would give 32 frames at most; leave it out, for whole stacks that need no frame pointers either");
+	if (strcmp(text, "auto") != 0 && strcmp(mode, "dwarf") != 0)
+		return fail(
+			"--call-graph takes auto, dwarf or fp, not '%s'; auto needs no frame pointers",
+			text);
+	the_sampling.flags &= ~STACKWELL_FRAME_POINTERS;
+	return number ? parse_size("--call-graph dwarf", number + 1, &bytes) : 0;
 }
 
 static int take_table_memory(const char *text)
@@ -171,7 +207,9 @@ const struct cli_option sampling_table[] = {
 	{ "count", 'c', "PERIOD", "a sample for every PERIOD events",
 	  .number = &the_sampling.period, .max = INT64_MAX },
 	{ "max-stack", 0, "N", "fewer frames than the module's max_stack", .take = take_max_stack },
-	{ "call-graph", 0, "MODE", "auto (tables, and frame pointers in generated code) or fp",
+	{ "call-graph", 0, "MODE",
+	  "auto (tables, and frame pointers in generated code) or\n"
+	  "fp; perf's dwarf[,SIZE] is auto",
 	  .take = take_call_graph },
 	{ "no-runtimes", 0, NULL, "only native frames, and none of Python or Ruby programs",
 	  .set = &the_sampling.no_runtimes },
