@@ -23,7 +23,7 @@ _stackwell_value() {
 
 	case $command:$prev:$1 in
 	diff:*:FORMAT) _stackwell_choices table flamegraph ;;
-	*:FORMAT) _stackwell_choices folded flamegraph svg pprof perf firefox ;;
+	*:FORMAT) _stackwell_choices folded flamegraph svg pprof otlp perf firefox ;;
 	*:--frames:*) _stackwell_choices all program native ;;
 	*:--show:*) _stackwell_choices cpu off-cpu wall lock ;;
 	*:--fields:* | dump:-F:* | script:-F:*)
@@ -34,6 +34,7 @@ _stackwell_value() {
 	*:TYPE*) _stackwell_choices tree graph fractal flat folded none caller callee ;;
 	lock*:KEY) _stackwell_choices contended acquired total avg median p99 max type caller ;;
 	report:*:KEY*) _stackwell_choices "${keys[@]}" count median p99 max ;;
+	*:--label:*) ;;
 	*:KEY*) _stackwell_choices "${keys[@]}" ;;
 	*:EVENT*) _stackwell_offer < <("$program" list --raw-dump 2>/dev/null) ;;
 	*:PID*) _stackwell_offer < <(compgen -G '/proc/[0-9]*' | cut -d/ -f3) ;;
@@ -88,6 +89,8 @@ _stackwell() {
 		_stackwell_value "$placeholder"
 	elif [[ $cur != -* && $command == diff ]]; then
 		_filedir
+	elif [[ $cur != -* && $command == push ]]; then
+		_filedir -d
 	elif [[ $cur != -* && $command == list ]]; then
 		_stackwell_choices hw sw cache pmu tool tracepoint
 	else

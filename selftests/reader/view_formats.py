@@ -84,7 +84,10 @@ def message(encoded: bytes) -> Message:
     data = iter(encoded)
     for first in data:
         number, wire_type = divmod(varint(data, first), 8)
-        assert wire_type in (0, 2)
+        assert wire_type in (0, 1, 2)
+        if wire_type == 1:
+            fields[number].append(int.from_bytes([next(data) for _ in range(8)], "little"))
+            continue
         value = varint(data)
         fields[number].append(bytes([next(data) for _ in range(value)]) if wire_type else value)
     return fields
@@ -113,7 +116,7 @@ class Pprof:
     @staticmethod
     def by_id(encoded: list[bytes]) -> dict[int, Message]:
         table = {number(fields, 1): fields for fields in map(message, encoded)}
-        assert len(table) == len(encoded) and 0 not in table
+        assert list(table) == list(range(1, len(encoded) + 1))  # as Parca demands
         return table
 
     def string(self, fields: Message, field: int) -> str:

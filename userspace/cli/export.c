@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdint.h>
 #include <string.h>
 
+#include "cli/options/otlp.h"
 #include "cli/view.h"
+#include "profile/depth_limit.h"
 #include "profile/recursion.h"
 
-#define FORMAT_NAMES "folded, flamegraph, svg, pprof, perf or firefox"
+#define FORMAT_NAMES "folded, flamegraph, svg, pprof, otlp, perf or firefox"
 #define BY_THREAD (GROUP_COMM | GROUP_PID | GROUP_TID)
 
 enum format {
@@ -13,6 +16,7 @@ enum format {
 	FLAMEGRAPH,
 	SVG,
 	PPROF,
+	OTLP,
 	PERF,
 	FIREFOX,
 };
@@ -26,12 +30,14 @@ static const struct {
 	[FLAMEGRAPH] = { "flamegraph", DETAIL_FUNCTION, GROUP_COMM },
 	[SVG] = { "svg", DETAIL_FUNCTION, GROUP_COMM },
 	[PERF] = { "perf", DETAIL_FUNCTION, BY_THREAD },
-	[PPROF] = { "pprof", DETAIL_ADDRESS, BY_THREAD },
+	[PPROF] = { "pprof", DETAIL_ADDRESS, BY_THREAD | GROUP_CGROUP },
+	[OTLP] = { .name = "otlp" },
 	[FIREFOX] = { "firefox", DETAIL_FUNCTION, BY_THREAD },
 };
 
 static enum format format;
 static const char *title;
+static bool for_store;
 static struct timeline timeline; /* empty but for PERF and FIREFOX */
 
 static int take_format(const char *name)
@@ -49,6 +55,7 @@ static const struct cli_option options[] = {
 	  "flamegraph  one HTML file that needs no network\n"
 	  "svg         a flame graph as a picture, for a ticket\n"
 	  "pprof       for `go tool pprof`\n"
+	  "otlp        a request for an OpenTelemetry collector\n"
 	  "perf        for `perf report` and hotspot; names go to FILE.symbols/\n"
 	  "firefox     for the Firefox Profiler, with a timeline",
 	  .take = take_format },
@@ -60,6 +67,8 @@ static const struct cli_option options[] = {
 	  "comm, thread, pid, tid, cpu, cgroup, state, caller, field:NAME",
 	  .take = take_sort },
 	{ "title", 0, "TEXT", "the flame graph's title (the recorded command)", .text = &title },
+	{ "for-store", 0, NULL, "pprof that Pyroscope takes whole: folded, cut and respelled",
+	  .set = &for_store },
 	{ 0 },
 };
 
@@ -69,7 +78,7 @@ static const struct syntax syntax = {
 		 "\n"
 		 "Writes a recording in another format.\n"
 		 "\n",
-	.tables = { options, selection_table },
+	.tables = { options, otlp_table, selection_table },
 	.examples =
 		"\nExamples:\n"
 		"  stackwell export --format flamegraph -o app.html\n"
@@ -78,6 +87,17 @@ static const struct syntax syntax = {
 		"  stackwell export --format pprof -i monday.data -i tuesday.data -o app.pb.gz\n"
 		"  stackwell export --format firefox --show wall -o app.json.gz\n",
 };
+
+static int prepare_for_stores(void)
+{
+	if (the_otlp.labels.count && format != OTLP)
+		return fail("--label is for otlp");
+	if ((the_otlp.max_depth || for_store) && format != OTLP && format != PPROF)
+		return fail("%s is for otlp and pprof", for_store ? "--for-store" : "--max-depth");
+	if (for_store)
+		the_otlp.max_depth = the_otlp.max_depth ?: DEPTH_LIMIT_OF_STORES;
+	return format == OTLP ? otlp_options_finish() : 0;
+}
 
 static int prepare(char **rest)
 {
@@ -104,15 +124,36 @@ static int prepare(char **rest)
 	the_selection.resolver.lines |= format == PPROF;
 	if (format == FOLDED || format == PPROF)
 		the_selection.frames = the_selection.frames ?: FRAMES_ALL;
-	return selection_finish("export", rest);
+	return prepare_for_stores() ?: selection_finish("export", rest);
 }
 
-/* The output is opened last, so that a bad recording does not cost an earlier export. */
+/* This comes after loading, so that a bad recording does not cost an earlier export. */
+static int open_output(void)
+{
+	if (output_open(&view.output, &the_selection))
+		return -1;
+	stream_explain_emptiness(&view.profile.stream);
+	stream_note_other_events(&view.profile.stream);
+	return 0;
+}
+
+static int export_otlp(void)
+{
+	static struct otlp otlp;
+
+	if (otlp_load(&otlp, &view.profile, &the_selection, &the_otlp, true) || open_output())
+		return -1;
+	otlp_encode(&otlp, 0, SIZE_MAX, SIZE_MAX, &view.output.text);
+	return 0;
+}
+
 static int export_profile(void)
 {
 	const struct columns *roots = &view.table.columns;
 	struct profile *profile = &view.profile;
 
+	if (format == OTLP)
+		return export_otlp();
 	if (profile_init(profile, &the_selection, formats[format].detail,
 			 roots->keys ?: formats[format].grouping))
 		return -1;
@@ -120,16 +161,16 @@ static int export_profile(void)
 	profile->groups.nr_levels = roots->count;
 	if ((format == PERF || format == FIREFOX ? timeline_load(&timeline, profile) :
 						   profile_load(profile)) ||
-	    output_open(&view.output, &the_selection))
+	    open_output())
 		return -1;
-	stream_explain_emptiness(&profile->stream);
-	stream_note_other_events(&profile->stream);
 	/* A flame graph has both forms. */
-	if (format != FLAMEGRAPH && selection_folds(&the_selection, format == SVG)) {
+	if (format != FLAMEGRAPH && selection_folds(&the_selection, format == SVG || for_store)) {
 		if (formats[format].detail == DETAIL_ADDRESS)
 			call_sites_merge(&profile->tree, &profile->frames);
 		timeline_fold(&timeline, profile);
 	}
+	if (the_otlp.max_depth)
+		depth_limit_apply(&profile->tree, &profile->frames, the_otlp.max_depth);
 	if (format == FOLDED)
 		folded_write(profile, &view.output);
 	else if (format == FLAMEGRAPH)
@@ -139,11 +180,11 @@ static int export_profile(void)
 	else if (format == PERF)
 		return perf_data_write(profile, &timeline, &view.output);
 	else if (format == PPROF)
-		pprof_write(profile, &view.output);
+		pprof_write(profile, for_store, &view.output);
 	else
 		firefox_write(profile, &timeline, &view.output);
 	return 0;
 }
 
-COMMAND(export, .summary = "write a flame graph, or folded, pprof, perf or Firefox Profiler files",
+COMMAND(export, .summary = "write a flame graph, or folded, pprof, OTLP, perf or Firefox files",
 	.show = export_profile);

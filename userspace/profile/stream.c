@@ -25,15 +25,6 @@ int stream_init(struct stream *stream, const struct selection *selection, struct
 	return stream->epoch.resolver ? 0 : -1;
 }
 
-static const char *recording_property(const struct recording_info *info, const char *key)
-{
-	for (u32 i = 0; i < info->nr_properties; i++) {
-		if (!strcmp(info->properties[i].key, key))
-			return info->properties[i].value;
-	}
-	return "";
-}
-
 static u32 find_event(const struct stream *stream, const char *wanted)
 {
 	for (u32 i = 0; i < stream->event_names.count; i++) {

@@ -278,6 +278,15 @@ const struct recording_info *reader_info(const struct reader *reader)
 	return &reader->description.info;
 }
 
+const char *recording_property(const struct recording_info *info, const char *key)
+{
+	for (u32 i = 0; i < info->nr_properties; i++) {
+		if (!strcmp(info->properties[i].key, key))
+			return info->properties[i].value;
+	}
+	return "";
+}
+
 u64 reader_end_time(const struct reader *reader)
 {
 	return reader->end_time;

@@ -35,6 +35,8 @@ struct reader *reader_open_fd(int fd, const char *name);
 void reader_close(struct reader *reader);
 
 const struct recording_info *reader_info(const struct reader *reader);
+/* Empty if the recording has none of that key. */
+const char *recording_property(const struct recording_info *info, const char *key);
 /*
  * Returns 1 with a batch, 0 at the end, or -1. Damage and a missing end cost a warning.
  *

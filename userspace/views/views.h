@@ -104,8 +104,11 @@ void svg_write(struct profile *profile, const char *title, struct output *output
  * @profile is grouped by thread. Returns 0 or -1.
  */
 int perf_data_write(struct profile *profile, struct timeline *timeline, struct output *output);
-/* pprof's profile.proto, without the gzip. @profile has DETAIL_ADDRESS and is grouped by thread. */
-void pprof_write(struct profile *profile, struct output *output);
+/*
+ * pprof's profile.proto, without the gzip. @profile has DETAIL_ADDRESS and is grouped by thread and
+ * cgroup. @for_store spells types, labels and recursion as Pyroscope needs them.
+ */
+void pprof_write(struct profile *profile, bool for_store, struct output *output);
 /* The Firefox Profiler's processed format. @profile is grouped by thread. Empties @timeline. */
 void firefox_write(struct profile *profile, struct timeline *timeline, struct output *output);
 
