@@ -27,7 +27,7 @@
 #define OWN_FLAGS                                                                   \
 	(STACKWELL_READER_JOINS | STACKWELL_READER_RESUMES | STACKWELL_FEW_SPACES | \
 	 STACKWELL_STOP_IN_STEPS | STACKWELL_THROTTLING | STACKWELL_MOVED_CODE |    \
-	 STACKWELL_READER_TAKES_GAPS)
+	 STACKWELL_READER_TAKES_GAPS | STACKWELL_CGROUPS)
 
 static int ask_module(const struct sampler *sampler, unsigned long command, void *argument)
 {
@@ -165,12 +165,12 @@ static int add_processes(const struct sampler *sampler, const struct target *tar
 	return add_each(sampler, STACKWELL_TARGET_PROCESS, &found, 0, "process");
 }
 
-static int add_cgroup(const struct sampler *sampler, const struct target *target)
+static int add_cgroup(const struct sampler *sampler, const char *folder)
 {
-	AUTO_CLOSE int fd = target_open_cgroup(target);
+	AUTO_CLOSE int fd = cgroup_open(folder);
 
 	if (fd >= 0 && add_target(sampler, STACKWELL_TARGET_CGROUP, fd))
-		return fail("cannot sample the cgroup '%s': %m", target->cgroup);
+		return fail("cannot sample the cgroup %s: %m", folder);
 	return fd < 0 ? -1 : 0;
 }
 
@@ -183,7 +183,11 @@ static int add_targets(const struct sampler *sampler, const struct target *targe
 		     "thread") ||
 	    add_each(sampler, STACKWELL_TARGET_CPU, &target->cpus, target->cpus.count, "CPU"))
 		return -1;
-	return target->cgroup ? add_cgroup(sampler, target) : 0;
+	for (size_t i = 0; i < target->cgroup_folders.count; i++) {
+		if (add_cgroup(sampler, target->cgroup_folders.items[i]))
+			return -1;
+	}
+	return 0;
 }
 
 static const char *why_refused(const struct event *event, int error)

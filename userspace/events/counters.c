@@ -46,12 +46,13 @@ static void list_tasks(const struct target *target, pid_t command, id_list *tids
 		id_list_add(tids, target->tids.items[i]);
 }
 
-static void open_for_cpus(struct opening *opening, const struct target *target)
+/* @folder is a cgroup's, or NULL. */
+static void open_for_cpus(struct opening *opening, const struct target *target, const char *folder)
 {
-	AUTO_CLOSE int cgroup = target->cgroup ? target_open_cgroup(target) : -1;
+	AUTO_CLOSE int cgroup = folder ? cgroup_open(folder) : -1;
 	AUTO_FREE id_list cpus = { 0 };
 
-	if (target->cgroup && cgroup < 0)
+	if (folder && cgroup < 0)
 		opening->error = EBADF;
 	cpus_in_state("online", &cpus);
 	for (size_t i = 0; i < cpus.count; i++) {
@@ -60,7 +61,7 @@ static void open_for_cpus(struct opening *opening, const struct target *target)
 		if (target_has_cpu(target, cpu) &&
 		    (!opening->cpus->count || id_list_has(opening->cpus, cpu)) &&
 		    (only == EVERY_CPU || only == cpu))
-			open_one(opening, cgroup, cpu, target->cgroup ? PERF_FLAG_PID_CGROUP : 0);
+			open_one(opening, cgroup, cpu, folder ? PERF_FLAG_PID_CGROUP : 0);
 	}
 }
 
@@ -96,8 +97,10 @@ static int open_all(struct counter *counter, const struct target *target, pid_t 
 		describe(&opening, &event->parts.items[part], target);
 		for (size_t i = 0; i < tids.count; i++)
 			open_one(&opening, tids.items[i], -1, 0);
-		if (!counter->follows_tasks)
-			open_for_cpus(&opening, target);
+		for (size_t i = 0; i < target->cgroup_folders.count; i++)
+			open_for_cpus(&opening, target, target->cgroup_folders.items[i]);
+		if (!counter->follows_tasks && !target->cgroup)
+			open_for_cpus(&opening, target, NULL);
 	}
 	if (opening.error)
 		counter_close(counter);
@@ -164,7 +167,7 @@ int counter_open(struct counter *counter, struct event *event, const struct targ
 	if (error == EACCES && !event->spec.flags)
 		error = open_for_user_code(counter, target, command);
 	if (error == ENOENT && target->cgroup && event_is_supported(&event->spec))
-		return target_explain_cgroup(target);
+		return cgroups_explain_missing_controller(target->cgroup);
 	counter->is_supported = !error;
 	for (size_t i = 0; event->filter && i < counter->fds.count; i++) {
 		if (fields_set_filter(event, counter->fds.items[i]))

@@ -73,15 +73,12 @@ static void search_process(probe_files *files, const char *name, int pid)
 	}
 }
 
-static void list_processes(const struct target *target, id_list *pids)
+/* A folder's name may be a pattern, but its descriptor's is not. */
+static void list_members(const char *folder, id_list *pids)
 {
-	AUTO_CLOSE int cgroup = target->cgroup ? target_open_cgroup(target) : -1;
+	AUTO_CLOSE int cgroup = cgroup_open(folder);
 	AUTO_FREE char *pattern = xasprintf("/proc/self/fd/%d", cgroup);
 
-	for (size_t i = 0; i < target->pids.count; i++)
-		*vector_push(pids) = target->pids.items[i];
-	for (size_t i = 0; i < target->tids.count; i++)
-		*vector_push(pids) = target->tids.items[i];
 	for (bool goes_deeper = cgroup >= 0; goes_deeper;) {
 		AUTO_GLOB glob_t lists = system_files_find("%s/cgroup.procs", pattern);
 		AUTO_FREE char *above = pattern;
@@ -95,6 +92,16 @@ static void list_processes(const struct target *target, id_list *pids)
 		pattern = xasprintf("%s/*", above);
 		goes_deeper = lists.gl_pathc;
 	}
+}
+
+static void list_processes(const struct target *target, id_list *pids)
+{
+	for (size_t i = 0; i < target->pids.count; i++)
+		*vector_push(pids) = target->pids.items[i];
+	for (size_t i = 0; i < target->tids.count; i++)
+		*vector_push(pids) = target->tids.items[i];
+	for (size_t i = 0; i < target->cgroup_folders.count; i++)
+		list_members(target->cgroup_folders.items[i], pids);
 }
 
 /* Stops at the first of the @folders, which may be NULL, that has it. */

@@ -2,13 +2,9 @@
 #include "events/target.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <linux/magic.h>
-#include <mntent.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/message.h"
@@ -152,68 +148,9 @@ int target_finish(struct target *target, char **rest)
 		return fail("-p and -t do not go with -a, -C or -G; choose tasks or CPUs");
 	if (target->user && !target->command)
 		return fail("--user says who runs the command, and there is no command");
-	if (target->cgroup) {
-		AUTO_CLOSE int fd = target_open_cgroup(target);
-
-		if (fd < 0)
-			return -1;
-	}
+	if (target->cgroup && cgroups_find(target->cgroup, &target->cgroup_folders))
+		return -1;
 	return check_tasks(target) || check_cpus(target) || add_unnamed_processes(target) ? -1 : 0;
-}
-
-static char *find_cgroup_root(void)
-{
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	const struct mntent *mount;
-	char *root = NULL;
-
-	while (mounts && !root && (mount = getmntent(mounts))) {
-		if (!strcmp(mount->mnt_type, "cgroup2"))
-			root = xstrdup(mount->mnt_dir);
-	}
-	if (mounts)
-		endmntent(mounts);
-	return root;
-}
-
-static int open_if_cgroup(const char *path)
-{
-	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	struct statfs status;
-
-	if (fd < 0 || (!fstatfs(fd, &status) && status.f_type == CGROUP2_SUPER_MAGIC))
-		return fd;
-	close(fd);
-	errno = ENOENT;
-	return -1;
-}
-
-int target_open_cgroup(const struct target *target)
-{
-	AUTO_FREE char *root = find_cgroup_root();
-	AUTO_FREE char *path = NULL;
-	int fd;
-
-	if (!root)
-		return fail(
-			"-G needs cgroup v2, which is not mounted; run `sudo mount -t cgroup2 none /sys/fs/cgroup`");
-	path = xasprintf("%s/%s", root, target->cgroup);
-	fd = open_if_cgroup(path);
-	if (fd < 0 && errno == ENOENT)
-		fd = open_if_cgroup(target->cgroup);
-	if (fd < 0 && errno == ENOENT)
-		fail("no cgroup '%s' under %s; /proc/PID/cgroup names a process's", target->cgroup,
-		     root);
-	else if (fd < 0)
-		fail("cannot open the cgroup '%s': %m", target->cgroup);
-	return fd;
-}
-
-int target_explain_cgroup(const struct target *target)
-{
-	return fail(
-		"the cgroup '%s' has no perf_event controller; unmount that from cgroup v1, or if no controller was ever enabled, write +pids to the root's cgroup.subtree_control",
-		target->cgroup);
 }
 
 bool target_has_exited(const struct target *target)

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "base/parse.h"
+#include "events/cgroups.h"
 
 #define MAX_CPU 8191
 
@@ -20,7 +21,8 @@ struct target {
 	id_list tids;
 	id_list cpus;
 	bool all_cpus;
-	const char *cgroup;
+	const char *cgroup; /* the names that were given, parted by commas */
+	cgroup_list cgroup_folders;
 	const char *user; /* to run the command as */
 	char **command; /* with another target, it only sets how long to measure */
 	u64 delay_ns; /* before the duration begins */
@@ -36,10 +38,6 @@ bool target_names_cpus(const struct target *target);
 bool target_has_cpu(const struct target *target, int cpu);
 /* Whether the command is itself what is measured. */
 bool target_is_command(const struct target *target);
-/* Returns a descriptor of the cgroup v2 directory, or -1. */
-int target_open_cgroup(const struct target *target);
-/* Says why the kernel answers an event on the cgroup with ENOENT. Returns -1. */
-int target_explain_cgroup(const struct target *target);
 /* Whether there are -p or -t targets, and all of them have exited. */
 bool target_has_exited(const struct target *target);
 /* By name or number. Returns NULL after a line that names @option. */

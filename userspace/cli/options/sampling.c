@@ -46,12 +46,12 @@ static int take_cpus(const char *text)
 	return 0;
 }
 
-static int take_cgroup(const char *name)
+static int take_cgroups(const char *names)
 {
-	if (the_sampling.target.cgroup)
-		return fail("-G takes one cgroup; name one that holds them all");
-	the_sampling.target.cgroup = name;
-	return *name ? 0 : fail("-G takes a cgroup's name; the root's is /");
+	const char *earlier = the_sampling.target.cgroup;
+
+	the_sampling.target.cgroup = earlier ? xasprintf("%s,%s", earlier, names) : names;
+	return 0;
 }
 
 static int take_duration(const char *text)
@@ -84,8 +84,8 @@ const struct cli_option target_table[] = {
 	{ "all-cpus", 'a', NULL, "everything that runs", .set = &the_sampling.target.all_cpus },
 	{ "cpu", 'C', "LIST", "everything that runs on these CPUs, such as 0,2-5",
 	  .take = take_cpus },
-	{ "cgroup", 'G', "NAME", "a cgroup v2 and those below it, by name or by path",
-	  .take = take_cgroup },
+	{ "cgroup", 'G', "NAME[,NAME]", "cgroups (v2) and those below: a path, or a unit's name",
+	  .take = take_cgroups },
 	{ "all-user", 0, NULL, "events only in user code, as if each had :u",
 	  .bits = &the_sampling.events.excluded, .value = STACKWELL_EVENT_EXCLUDE_KERNEL },
 	{ "all-kernel", 0, NULL, "only in the kernel, as with :k",
