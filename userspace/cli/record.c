@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <grp.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -43,6 +44,29 @@ static int take_max_size(const char *text)
 	return parse_size("--max-size", text, &file.max_bytes);
 }
 
+static int take_age_of_pieces(const char *text)
+{
+	if (parse_duration("--switch-max-age", text, NSEC_PER_SEC, &file.series.max_age_ns))
+		return -1;
+	return file.series.max_age_ns ? 0 : fail("--switch-max-age must be more than 0");
+}
+
+static int take_size_of_pieces(const char *text)
+{
+	if (parse_size("--switch-max-size", text, &file.series.max_bytes))
+		return -1;
+	return file.series.max_bytes ? 0 : fail("--switch-max-size must be more than 0");
+}
+
+static int take_readers(const char *name)
+{
+	const struct group *group = getgrnam(name);
+
+	file.has_group = group;
+	file.group = group ? group->gr_gid : 0;
+	return group ? 0 : fail("--readable-by: no group '%s'", name);
+}
+
 static const struct cli_option options[] = {
 	{ "output", 'o', "FILE", "instead of stackwell.data; - is standard output",
 	  .take = take_output },
@@ -50,8 +74,13 @@ static const struct cli_option options[] = {
 	  "write pieces FILE.TIMESTAMP, such as one every 10m or 100M;\n"
 	  "SIGUSR2 begins the next at once",
 	  .take = take_switch },
-	{ "switch-max-files", 0, "N", "keep only the newest N pieces", .number = &file.max_pieces,
-	  .max = UINT32_MAX },
+	{ "switch-max-files", 0, "N", "keep only the newest N pieces of this run",
+	  .number = &file.series.max_pieces, .max = UINT32_MAX },
+	{ "switch-max-age", 0, "TIME", "remove older pieces, of earlier runs too, such as 7d",
+	  .take = take_age_of_pieces },
+	{ "switch-max-size", 0, "SIZE", "and the oldest of more than this in all, such as 1G",
+	  .take = take_size_of_pieces },
+	{ "readable-by", 0, "GROUP", "let this group read the recording", .take = take_readers },
 	{ "max-size", 0, "SIZE", "stop once this much is written, such as 500M",
 	  .take = take_max_size },
 	{ "kallsyms", 0, "FILE", "take the kernel's names from this file",
@@ -96,8 +125,12 @@ static const struct syntax lock_syntax = {
 
 static int prepare(char **rest)
 {
-	if (file.max_pieces && !record_file_switches(&file))
-		return fail("--switch-max-files goes with --switch-output");
+	if ((file.series.max_pieces || series_is_lasting(&file.series)) &&
+	    !record_file_switches(&file))
+		return fail("--switch-max-%s goes with --switch-output",
+			    file.series.max_pieces ? "files" :
+			    file.series.max_bytes  ? "size" :
+						     "age");
 	return sampling_options_finish(&the_sampling, rest) ?: record_file_claim_stdout(&file);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "recording/pieces.h"
 #include "symbols/kernel/kallsyms.h"
 
 /* Every epoch repeats the preamble. */
@@ -116,10 +117,14 @@ void preamble_init(struct preamble *preamble, const struct sampling_options *opt
 		add(preamble, KALLSYMS_DIGEST_KEY, "%016llx", kernel_digest);
 	describe_target(preamble, &options->target);
 	describe_settings(preamble, &options->events, sampler);
+	/* Last, to be left out of a recording that is no piece. */
+	*vector_push(&preamble->properties) =
+		(struct recording_property){ PIECE_SERIAL_KEY, preamble->serial };
 }
 
-struct recording_info preamble_info(const struct preamble *preamble)
+struct recording_info preamble_info(struct preamble *preamble, u64 serial)
 {
+	snprintf(preamble->serial, sizeof(preamble->serial), "%llu", serial);
 	return (struct recording_info){
 		.purpose = preamble->purpose,
 		.start_time = now_ns(),
@@ -127,6 +132,6 @@ struct recording_info preamble_info(const struct preamble *preamble)
 		.events = preamble->events.items,
 		.nr_events = preamble->events.count,
 		.properties = preamble->properties.items,
-		.nr_properties = preamble->properties.count,
+		.nr_properties = preamble->properties.count - !serial,
 	};
 }

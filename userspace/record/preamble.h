@@ -10,11 +10,12 @@ struct preamble {
 	enum purpose purpose;
 	VECTOR(struct recording_event) events;
 	VECTOR(struct recording_property) properties;
+	char serial[24];
 };
 
 void preamble_init(struct preamble *preamble, const struct sampling_options *options,
 		   const struct sampler *sampler, u64 kernel_digest);
-/* For a recording that begins now. */
-struct recording_info preamble_info(const struct preamble *preamble);
+/* For a recording that begins now. @serial is 0 unless it is a piece. */
+struct recording_info preamble_info(struct preamble *preamble, u64 serial);
 
 #endif

@@ -5,14 +5,13 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/parse.h"
-
-#define STAMPS_PER_SECOND 100
 
 static int refuse_switching(const struct record_file *file)
 {
@@ -47,7 +46,7 @@ static void give_to_sudo_user(const struct record_file *file)
 
 	if (geteuid() || !read_id("SUDO_UID", &uid) || !read_id("SUDO_GID", &gid))
 		return;
-	if (fchown(file->fd, uid, gid))
+	if (fchown(file->fd, uid, file->has_group ? file->group : gid))
 		warning("%s stays root's: %m", file->path);
 }
 
@@ -68,6 +67,37 @@ static int open_existing(struct record_file *file)
 	return file->fd < 0 ? fail("cannot write to %s: %m", file->path) : 0;
 }
 
+/* What a crash or a power cut has left is a piece like any other, if it holds anything. */
+static int adopt_unfinished(struct record_file *file, const struct stat *status)
+{
+	AUTO_CLOSE int fd = open(file->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	AUTO_FREE char *name = NULL;
+
+	if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		return fail("another recorder is writing %s", file->path);
+	if (!status->st_size)
+		return unlink(file->path) ? fail("cannot remove %s: %m", file->path) : 0;
+	name = series_add(&file->series, file->path, timespec_ns(&status->st_mtim));
+	series_resume(&file->series, file->path);
+	return name ? 0 : -1;
+}
+
+static int create(struct record_file *file)
+{
+	series_trim(&file->series, file->path);
+	file->fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (file->fd < 0)
+		return fail("cannot create %s: %m", file->path);
+	if (record_file_switches(file))
+		flock(file->fd, LOCK_EX | LOCK_NB);
+	if (file->has_group && (fchown(file->fd, -1, file->group) || fchmod(file->fd, 0640))) {
+		record_file_remove(file);
+		return fail("cannot let the group read %s: %m", file->path);
+	}
+	give_to_sudo_user(file);
+	return 0;
+}
+
 /* A link is replaced, not followed: as root we would overwrite whatever its maker chose. */
 int record_file_open(struct record_file *file)
 {
@@ -77,74 +107,24 @@ int record_file_open(struct record_file *file)
 		return 0;
 	if (!strncmp(file->path, "/dev/fd/", strlen("/dev/fd/")))
 		return open_existing(file);
-	if (!lstat(file->path, &status)) {
-		if (S_ISDIR(status.st_mode) || S_ISBLK(status.st_mode))
-			return fail("cannot record to %s: it is a %s", file->path,
-				    S_ISDIR(status.st_mode) ? "directory" : "block device");
-		if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
-			return open_existing(file);
-		if (S_ISLNK(status.st_mode) && !strncmp(file->path, "/dev/std", strlen("/dev/std")))
-			return open_existing(file);
-		if (keep_as_old(file->path))
-			return -1;
-	}
-	file->fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (file->fd < 0)
-		return fail("cannot create %s: %m", file->path);
-	give_to_sudo_user(file);
-	return 0;
-}
-
-/* In perf's form, but in UTC, so that the names sort in order of time all year. */
-static char *next_piece_name(struct record_file *file)
-{
-	u64 now = clock_ns(CLOCK_REALTIME) / (NSEC_PER_SEC / STAMPS_PER_SECOND);
-
-	for (file->last_stamp = MAX(now, file->last_stamp + 1);; file->last_stamp++) {
-		time_t seconds = (time_t)(file->last_stamp / STAMPS_PER_SECOND);
-		struct tm parts;
-		char date[32], *name;
-
-		strftime(date, sizeof(date), "%Y%m%d%H%M%S", gmtime_r(&seconds, &parts));
-		name = xasprintf("%s.%s%02llu", file->path, date,
-				 file->last_stamp % STAMPS_PER_SECOND);
-		if (access(name, F_OK))
-			return name;
-		free(name);
-	}
-}
-
-static void remove_oldest_piece(struct record_file *file)
-{
-	char *oldest = file->pieces.items[0];
-
-	if (unlink(oldest) && errno != ENOENT)
-		warning("cannot remove %s: %m", oldest);
-	free(oldest);
-	memmove(file->pieces.items, file->pieces.items + 1, --file->pieces.count * sizeof(oldest));
-}
-
-static int name_piece(struct record_file *file, bool quiet)
-{
-	char *name = next_piece_name(file);
-	int result = 0;
-
-	if (rename(file->path, name))
-		result = fail("cannot rename %s to %s: %m", file->path, name);
-	else if (!quiet)
-		note("wrote %s", name);
-	if (result || !file->max_pieces) {
-		free(name);
-		return result;
-	}
-	*vector_push(&file->pieces) = name;
-	if (file->pieces.count > file->max_pieces)
-		remove_oldest_piece(file);
-	return 0;
+	if (record_file_switches(file) && !file->series.serial)
+		series_resume(&file->series, file->path);
+	if (lstat(file->path, &status))
+		return create(file);
+	if (S_ISDIR(status.st_mode) || S_ISBLK(status.st_mode))
+		return fail("cannot record to %s: it is a %s", file->path,
+			    S_ISDIR(status.st_mode) ? "directory" : "block device");
+	if (S_ISLNK(status.st_mode) ? !strncmp(file->path, "/dev/std", strlen("/dev/std")) :
+				      !S_ISREG(status.st_mode))
+		return open_existing(file);
+	if (S_ISREG(status.st_mode) && series_is_lasting(&file->series))
+		return adopt_unfinished(file, &status) ?: create(file);
+	return keep_as_old(file->path) ?: create(file);
 }
 
 int record_file_close(struct record_file *file, bool quiet)
 {
+	AUTO_FREE char *name = NULL;
 	int fd = file->fd;
 
 	if (fd < 0)
@@ -152,5 +132,20 @@ int record_file_close(struct record_file *file, bool quiet)
 	file->fd = -1;
 	if (close(fd) && file->path)
 		return fail("cannot write %s: %m", file->path);
-	return record_file_switches(file) ? name_piece(file, quiet) : 0;
+	if (!record_file_switches(file))
+		return 0;
+	name = series_add(&file->series, file->path, clock_ns(CLOCK_REALTIME));
+	if (name && !quiet)
+		note("wrote %s", name);
+	return name ? 0 : -1;
+}
+
+void record_file_remove(struct record_file *file)
+{
+	int error = errno;
+
+	unlink(file->path);
+	close(file->fd);
+	file->fd = -1;
+	errno = error;
 }

@@ -10,9 +10,8 @@
 #include "base/message.h"
 #include "events/busy_processes.h"
 #include "events/child.h"
-#include "record/drain.h"
 #include "record/haste.h"
-#include "record/preamble.h"
+#include "record/delivery.h"
 #include "record/requests.h"
 
 /* What a kill or a power cut can cost, and how late a live view is. */
@@ -25,19 +24,17 @@
 #define RUNTIME_PRELOAD_NS (10 * NSEC_PER_SEC)
 /* From the last work on a file until it is let go, and its mount is free. */
 #define RELEASE_NS (100 * NSEC_PER_MSEC)
-#define SWITCH_RETRY_NS (20 * NSEC_PER_MSEC)
 #define STOP_GRACE_NS (250 * NSEC_PER_MSEC)
 /* A command is looked at after each doubling of its age, between these two. */
 #define FIRST_LOOK_NS NSEC_PER_MSEC
 #define LAST_LOOK_NS (128 * NSEC_PER_MSEC)
-#define NEVER (~0ULL)
 
 static struct {
 	const struct sampling_options *options;
 	struct record_file *file;
 	struct sampler sampler;
 	struct child child;
-	struct preamble preamble;
+	struct delivery delivery;
 	struct catalog catalog;
 	struct sink sink;
 	struct record_summary summary;
@@ -53,8 +50,6 @@ static struct {
 	u64 renew_at;
 	u64 files_done_at; /* those of all earlier samples have been read */
 	u64 look_at;
-	u64 switch_at;
-	u64 switch_mark; /* the drain's, from when the switch fell due; or NEVER */
 	u64 busy_ns;
 	bool has_run;
 	bool has_failed;
@@ -63,25 +58,6 @@ static struct {
 static bool is_live(void)
 {
 	return !recorder.file->path;
-}
-
-static int begin_piece(void)
-{
-	struct recording_info info = preamble_info(&recorder.preamble);
-	struct record_file *file = recorder.file;
-
-	recorder.switch_mark = NEVER;
-	recorder.switch_at = file->switch_ns ? info.start_time + file->switch_ns : NEVER;
-	return record_file_open(file) ?:
-		       sink_open(&recorder.sink, file->fd, file->path ?: "the view", &info);
-}
-
-static int end_piece(u64 end_time)
-{
-	record_summary_hide_progress(&recorder.summary);
-	drain_end_epoch(recorder.drain);
-	return sink_close(&recorder.sink, end_time) ?:
-		       record_file_close(recorder.file, recorder.options->quiet);
 }
 
 static u64 patience_for_tables(void)
@@ -188,14 +164,14 @@ static void pass_delay(u64 until)
 static int start_sampler_and_command(const struct target *target)
 {
 	if (!target->delay_ns)
-		return begin_piece() || sampler_start(&recorder.sampler) ||
+		return delivery_begin(&recorder.delivery) || sampler_start(&recorder.sampler) ||
 				       (target->command && child_release(&recorder.child)) ?
 			       -1 :
 			       0;
 	if (record_file_open(recorder.file) || (target->command && child_release(&recorder.child)))
 		return -1;
 	pass_delay(now_ns() + target->delay_ns);
-	return begin_piece() ?: sampler_start(&recorder.sampler);
+	return delivery_begin(&recorder.delivery) ?: sampler_start(&recorder.sampler);
 }
 
 static int start(void)
@@ -215,7 +191,10 @@ static int start(void)
 		kernel_names_load(recorder.sink.kernel);
 	recorder.drain =
 		drain_create(sampler, &recorder.catalog, &recorder.sink, &recorder.summary);
-	preamble_init(&recorder.preamble, options, sampler,
+	recorder.delivery =
+		(struct delivery){ recorder.file,  sampler,	      &recorder.sink,
+				   recorder.drain, &recorder.summary, .quiet = options->quiet };
+	preamble_init(&recorder.delivery.preamble, options, sampler,
 		      kernel_names_hidden_digest(recorder.sink.kernel));
 	preload_tables();
 	catalog_note_refusals(&recorder.catalog);
@@ -240,30 +219,6 @@ int recorder_start(const struct sampling_options *options, struct record_file *f
 	return recorder.has_failed ? -1 : 0;
 }
 
-static int record_losses(void)
-{
-	struct stackwell_stats *before = &recorder.summary.stats, stats;
-	struct losses losses;
-
-	if (sampler_read_stats(&recorder.sampler, &stats))
-		return -1;
-	for (size_t i = 0; i < ARRAY_SIZE(losses.lost); i++)
-		losses.lost[i] = stats.lost[i] - before->lost[i];
-	losses.throttled = stats.throttled - before->throttled;
-	losses.unpaired_waits = stats.unpaired_waits - before->unpaired_waits;
-	writer_losses(recorder.sink.writer, &losses);
-	*before = stats;
-	return 0;
-}
-
-/* The samples that wait for files belong to the piece that ends, so it ends after them. */
-static bool may_switch(u64 now)
-{
-	recorder.switch_mark = MIN(recorder.switch_mark, drain_mark(recorder.drain));
-	recorder.switch_at = now + SWITCH_RETRY_NS;
-	return drain_has_passed(recorder.drain, recorder.switch_mark);
-}
-
 static void stop_at_max_size(void)
 {
 	u64 limit = recorder.file->max_bytes;
@@ -279,20 +234,13 @@ static void stop_at_max_size(void)
 
 static int flush(void)
 {
-	u64 now = now_ns(), limit = recorder.file->switch_bytes;
-	struct sink *sink = &recorder.sink;
+	u64 now = now_ns();
 
 	recorder.flush_at = now + (is_live() ? LIVE_FLUSH_NS : FLUSH_NS);
-	if (record_losses() || sink_flush(sink))
+	if (delivery_flush(&recorder.delivery, now))
 		return -1;
 	stop_at_max_size();
-	if ((now >= recorder.switch_at || (limit && sink_bytes_written(sink) >= limit)) &&
-	    may_switch(now))
-		return end_piece(now) ?: begin_piece();
-	if (!writer_epoch_is_full(sink->writer, now))
-		return 0;
-	drain_end_epoch(recorder.drain);
-	return sink_next_epoch(sink, now);
+	return 0;
 }
 
 /* Left alone, the module would let go after a second, however far behind the recorder is. */
@@ -356,7 +304,7 @@ static bool wait_for_work(void)
 
 	if (recorder.catalog.files.active.count)
 		recorder.release_at = MIN(recorder.release_at, now + RELEASE_NS);
-	due = MIN(MIN(recorder.flush_at, recorder.switch_at),
+	due = MIN(MIN(recorder.flush_at, recorder.delivery.switch_at),
 		  MIN(recorder.stop_at, recorder.release_at));
 	timeout = time_until(MIN(due, recorder.look_at));
 	for (fds->count = 0; fds->count < NR_OWN;) {
@@ -371,7 +319,7 @@ static bool wait_for_work(void)
 		recorder.release_at = MIN(recorder.release_at, now_ns() + RELEASE_NS);
 	requests = fds->items[REQUESTS].revents ? requests_take() : 0;
 	if (requests & REQUEST_SWITCH)
-		recorder.switch_at = 0;
+		recorder.delivery.switch_at = 0;
 	if (requests & REQUEST_STOP)
 		recorder.stop_at = MIN(recorder.stop_at, time_to_stop());
 	return !fds->items[CHILD].revents && now_ns() < recorder.stop_at;
@@ -416,7 +364,7 @@ static int do_chores(u64 drained_from)
 		sampler_sweep(&recorder.sampler);
 		haste_sweep();
 	}
-	if (now < MIN(recorder.flush_at, recorder.switch_at))
+	if (now < MIN(recorder.flush_at, recorder.delivery.switch_at))
 		return 0;
 	if (flush())
 		return -1;
@@ -456,10 +404,10 @@ static int run(void)
 		if (more < 0 || drain_to_the_end())
 			return -1;
 	} while (more);
-	if (record_losses() || sink_flush(&recorder.sink))
+	if (delivery_write(&recorder.delivery))
 		return -1;
 	child_finish(&recorder.child);
-	return end_piece(stopped_at);
+	return delivery_end(&recorder.delivery, stopped_at);
 }
 
 static u64 busy_ns(void)
@@ -475,9 +423,8 @@ void recorder_run(void)
 	/* Whoever closes the pipe has seen enough. */
 	recorder.has_failed = run() && errno != EPIPE;
 	record_summary_hide_progress(&recorder.summary);
-	if (recorder.sink.writer)
-		end_piece(now_ns());
-	record_file_close(recorder.file, recorder.options->quiet);
+	if (recorder.file->fd >= 0)
+		delivery_end(&recorder.delivery, now_ns());
 	recorder.busy_ns = busy_ns() - before;
 }
 

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/series.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "base/parse.h"
+#include "recording/pieces.h"
+#include "recording/reader.h"
+
+/* A disk is nearly full with less than both of these available. */
+#define LEAST_ROOM (64ULL << 20)
+#define LEAST_ROOM_PERCENT 5
+#define STAT_BLOCK_BYTES 512
+
+static void list_pieces(const char *path, piece_list *pieces)
+{
+	AUTO_FREE char *folder = xstrdup(path), *stem = xstrdup(path);
+
+	if (pieces_list(dirname(folder), basename(stem), pieces) && errno != ENOENT)
+		warning("cannot list the earlier pieces of %s: %m", path);
+}
+
+/* 0 if it has none, or is damaged. */
+static u64 serial_of(const char *path)
+{
+	struct reader *reader = reader_open(path);
+	u64 serial = 0;
+
+	if (!reader)
+		return 0;
+	is_number(recording_property(reader_info(reader), PIECE_SERIAL_KEY), &serial);
+	reader_close(reader);
+	return serial;
+}
+
+/* A power cut damages the last few at most. */
+void series_resume(struct series *series, const char *path)
+{
+	const size_t most_tries = 4;
+	piece_list pieces = { 0 };
+	u64 serial = 0;
+	size_t tries = 0;
+
+	list_pieces(path, &pieces);
+	while (!serial && tries < MIN(pieces.count, most_tries))
+		serial = serial_of(pieces.items[pieces.count - ++tries].path);
+	series->serial = serial ? serial + tries : 1;
+	series->last_ended = pieces.count ? pieces.items[pieces.count - 1].ended : 0;
+	pieces_free(&pieces);
+}
+
+/* Names rise even where the clock has been set back. */
+char *series_add(struct series *series, const char *path, u64 ended)
+{
+	char *name;
+
+	ended = MAX(ended, series->last_ended + PIECE_STAMP_NS);
+	while (!access(name = piece_name(path, ended), F_OK)) {
+		free(name);
+		ended += PIECE_STAMP_NS;
+	}
+	if (rename(path, name)) {
+		fail("cannot rename %s to %s: %m", path, name);
+		free(name);
+		return NULL;
+	}
+	series->last_ended = ended;
+	series->serial++;
+	if (series->max_pieces)
+		*vector_push(&series->own) = ended;
+	return name;
+}
+
+static void remove_piece(const char *name)
+{
+	if (unlink(name) && errno != ENOENT)
+		warning("cannot remove %s: %m", name);
+}
+
+/* What it takes of the disk, which for a small one is more than its length. */
+static u64 bytes_of(const struct piece *piece)
+{
+	struct stat status;
+
+	return lstat(piece->path, &status) ? 0 : (u64)status.st_blocks * STAT_BLOCK_BYTES;
+}
+
+static bool disk_is_nearly_full(const char *path)
+{
+	struct statvfs disk;
+
+	return !statvfs(path, &disk) && (u64)disk.f_bavail * disk.f_frsize < LEAST_ROOM &&
+	       disk.f_bavail * 100 < disk.f_blocks * LEAST_ROOM_PERCENT;
+}
+
+/* Returns how many of the oldest @pieces, of which there are some, are past the limits. */
+static size_t count_past_limits(const struct series *series, const piece_list *pieces)
+{
+	u64 now = clock_ns(CLOCK_REALTIME), bytes = bytes_of(&pieces->items[pieces->count - 1]);
+	size_t first = pieces->count - 1;
+
+	for (; first; first--) {
+		const struct piece *piece = &pieces->items[first - 1];
+
+		if (series->max_age_ns && now - MIN(now, piece->ended) > series->max_age_ns)
+			break;
+		if (series->max_bytes && (bytes += bytes_of(piece)) > series->max_bytes)
+			break;
+	}
+	return first;
+}
+
+/*
+ * On a disk that is nearly full, the newest piece takes the place of the oldest. Giving up more
+ * would hand the past to whatever fills the disk, just when it is wanted.
+ */
+static void trim_all_runs(const struct series *series, const piece_list *pieces)
+{
+	const struct piece *newest = &pieces->items[pieces->count - 1];
+	u64 wanted = disk_is_nearly_full(newest->path) ? bytes_of(newest) : 0, freed = 0;
+	size_t count = count_past_limits(series, pieces);
+
+	for (size_t i = 0; i < pieces->count - 1 && (i < count || freed < wanted); i++) {
+		freed += bytes_of(&pieces->items[i]);
+		remove_piece(pieces->items[i].path);
+	}
+}
+
+void series_trim(struct series *series, const char *path)
+{
+	piece_list pieces = { 0 };
+
+	while (series->own.count > series->max_pieces) {
+		AUTO_FREE char *oldest = piece_name(path, series->own.items[0]);
+
+		remove_piece(oldest);
+		memmove(series->own.items, series->own.items + 1,
+			--series->own.count * sizeof(u64));
+	}
+	if (series_is_lasting(series))
+		list_pieces(path, &pieces);
+	if (pieces.count)
+		trim_all_runs(series, &pieces);
+	pieces_free(&pieces);
+}
