@@ -36,7 +36,8 @@ thread 200 201 app
 cgroup /system.slice/cart.service
 sample user=main;serve count=7
 thread 0 0 swapper
-sample kernel=idle count=2
+sample kernel=do_idle count=2
+sample kernel=do_idle;handle_softirqs;net_rx_action count=4
 thread 300 300 app
 cgroup {IN_POD}
 sample user=lonely user_end=6 count=3

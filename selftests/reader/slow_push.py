@@ -39,8 +39,9 @@ class RealReceiver(PushTest):
         self.assertEqual(collector.profiles(), read_otlp(
             self.output(f"export -f otlp --lines --label team=a --label zone=a,b -i {piece}")))
         self.assertEqual(collector.totals(),
-                         {"shop": 30 * MS, "cart": 7 * MS, "unknown_service": 5 * MS})
-        self.assertEqual(collector.samples(), {"shop": 30, "cart": 7, "unknown_service": 5})
+                         {"shop": 30 * MS, "cart": 7 * MS, "unknown_service": 7 * MS})
+        self.assertEqual(collector.samples(), {"shop": 30, "cart": 7, "unknown_service": 7})
+        self.assertEqual(collector.totals("idle").total(), 2 * MS)
         self.assertEqual(collector.totals("lost_samples").total(), 7)
 
     def test_an_export_is_a_request(self):
@@ -166,6 +167,18 @@ class Faults(PushTest):
         first, second = self.mock.taken()
         self.assertEqual(first, second)
 
+    def test_a_receiver_that_is_always_slower_than_the_default_timeout(self):
+        self.piece(1)
+        self.mock.rule = lambda _: Answer(delay=11)
+        self.assertIn("answers again", self.push())
+        self.assertEqual(len(self.mock.requests), 2)
+
+    def test_a_web_page_is_no_receiver(self):
+        self.piece(1)
+        self.mock.script = [Answer(200, b"<p>Log in", {"Content-Type": "text/html; charset=utf-8"})]
+        self.assertIn("no OTLP receiver", self.push(status=1))
+        self.assertEqual(self.state("done/*"), [])
+
     def test_500_is_final_and_a_warning_is_no_refusal(self):
         self.piece(1)
         self.piece(2)
@@ -206,7 +219,7 @@ class Faults(PushTest):
         other = self.faulty_receiver()
         for status in (302, 307):
             self.mock.script = [Answer(status, b"see /private", {
-                "Location": f"{other.url}/private", "Content-Type": "text/html"})]
+                "Location": f"{other.url}/private", "Content-Type": "text/plain"})]
             said = self.push("--header Authorization=s3cret", 1)
             self.assertIn("no redirect is followed", said)
             self.assertNotIn("private", said)
@@ -233,8 +246,9 @@ class Faults(PushTest):
         host = self.mock.url.removeprefix("http://")
         for words, variables, cause in (
                 (f"--otlp {host}/s3cret day", {}, "takes a URL"),
-                (f"--otlp http://me:s3cret@{host} day", {}, "has a user or a password"),
-                (f"--otlp http://{host}x/s3cret day", {}, "cannot send"),
+                (f"--otlp http://me:s3cret@{host} day", {}, "a user and a password"),
+                (f"--otlp http://me:s3cret?@{host} day", {}, "a user and a password"),
+                ("--otlp http://127.0.0.1:99999/s3cret day", {}, "cannot send"),
                 ("--header Authorization: Bearer s3cret day", {}, "needs a name and a value"),
                 ("--header Authorization:Bearer s3cret day", {}, "takes one folder"),
                 ("--header Content-Type=s3cret day", {}, "sets Content-Type itself"),

@@ -48,7 +48,7 @@ class Push(PushTest):
                             Answer(body=text_field(1, b"\10\1" + text_field(2, b"too old"))),
                             Answer(503)]
         self.assertRegex(self.push(status=1), (
-            r"(?s)HTTP 400: no \?such thing\); it is set aside as .*"
+            r"(?s)HTTP 400: no \\x1bsuch thing\); it is set aside as .*"
             r"rejected 1 of the profiles: too old.*cannot be read.*HTTP 503; trying again.*"
             "pieces: 2 sent, 2 refused, 1 unreadable"))
         self.assertEqual([gzip.decompress(path.read_bytes()) for path in self.state("refused/*")],

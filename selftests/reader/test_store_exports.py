@@ -22,7 +22,7 @@ class StoreExports(ViewTest):
         self.record(SERVICES)
         profiles = self.otlp("--label team=a --label team=b=c --label os.type=")
         host = {"host.name": "web7", "host.arch": "arm64", "os.version": "6.12.0", "team": "b=c"}
-        idle, lost, throttled, pod, cart, shop = profiles
+        softirq, idle, lost, throttled, pod, cart, shop = profiles
         self.assertEqual(idle["resource"], host | {"service.name": "unknown_service"})
         self.assertEqual(shop["resource"], host | {
             "service.name": "shop", "systemd.unit.name": "shop.service",
@@ -30,7 +30,7 @@ class StoreExports(ViewTest):
         self.assertEqual((pod["resource"]["container.id"], pod["resource"]["k8s.pod.uid"]),
                          (CONTAINER, POD))
         self.assertEqual([cart[key] for key in ("type", "unit", "period", "time", "duration")],
-                         ["cpu", "nanoseconds", MS, 1700000000 * 10**9, 42 * MS])
+                         ["cpu", "nanoseconds", MS, 1700000000 * 10**9, 46 * MS])
         self.assertEqual([each["samples"][0]["attributes"] for each in (cart, idle)],
                          [{"process.pid": 200, "thread.id": 201, "thread.name": "app"},
                           {"process.pid": 0, "thread.id": 0, "thread.name": "swapper"}])
@@ -40,6 +40,8 @@ class StoreExports(ViewTest):
                          [[("kernel", None)] * 2 + [("native", "aabbccdd")],
                           [("cpython", None), ("native", None)]])
         self.assertEqual(otlp_stacks([pod]), {("app", "[broken: bad frame]", "lonely"): 3 * MS})
+        self.assertEqual((otlp_stacks([softirq]).total(), otlp_stacks([idle], "idle")),
+                         (4 * MS, {("swapper", "do_idle"): 2 * MS}))
         self.assertEqual(otlp_stacks([lost], "lost_samples"),
                          {("", "[lost: ring full]"): 3, ("", "[lost: CPU budget]"): 4})
         self.assertEqual(otlp_stacks([throttled], "throttlings").total(), 2)
@@ -78,18 +80,18 @@ class StoreExports(ViewTest):
     def test_pprof_has_labels_for_services(self):
         self.record(SERVICES)
         pprof = Pprof(self.output("export -f pprof"))
-        self.assertEqual([pprof.labels(pprof.samples[n]) for n in (3, 4)], [
+        self.assertEqual([pprof.labels(pprof.samples[n]) for n in (4, 5)], [
             {"comm": "swapper", "pid": 0, "tid": 0},
             {"comm": "app", "pid": 300, "tid": 300, "cgroup": IN_POD, "container_id": CONTAINER,
              "pod_uid": POD, "systemd_unit": f"cri-containerd-{CONTAINER}.scope"}])
 
     def test_pprof_is_respelled_only_for_a_store(self):
-        self.record("event page-faults:u\nsample user=main")
-        for options, kind, pid in (("", "page-faults:u", 100),
-                                   ("--for-store", "page_faults_u", "100")):
+        self.record("event page-faults:u\nsample user=main\nthread 0 0 swapper\nsample kernel=a")
+        for options, kind, pids in (("", "page-faults:u", [100, 0]),
+                                    ("--for-store", "page_faults_u", ["100"])):
             pprof = Pprof(self.output(f"export -f pprof {options}"))
-            self.assertEqual((pprof.types[1][0], pprof.labels(pprof.samples[0])["pid"]),
-                             (kind, pid))
+            self.assertEqual(pprof.types[1][0], kind)
+            self.assertEqual([pprof.labels(sample)["pid"] for sample in pprof.samples], pids)
 
     def test_options_of_other_formats_are_refused(self):
         self.assert_refused("export -f folded --max-depth 100", "--max-depth is for otlp and pprof")

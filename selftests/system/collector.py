@@ -7,7 +7,7 @@ A test that uses it has the line `# fetch: collector`, and in a guest brings up 
         ...                             # OTEL_EXPORTER_OTLP_ENDPOINT=collector.url
         collector.totals()              # {"nginx": NANOSECONDS, "unknown_service": ...}
         collector.samples()             # {"nginx": COUNT, ...}
-        collector.totals("lost_samples")
+        collector.totals("idle")        # which is not in the others; or "lost_samples"
 
 A request's profiles are there before it is answered.
 """

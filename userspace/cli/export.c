@@ -67,7 +67,7 @@ static const struct cli_option options[] = {
 	  "comm, thread, pid, tid, cpu, cgroup, state, caller, field:NAME",
 	  .take = take_sort },
 	{ "title", 0, "TEXT", "the flame graph's title (the recorded command)", .text = &title },
-	{ "for-store", 0, NULL, "pprof that Pyroscope takes whole: folded, cut and respelled",
+	{ "for-store", 0, NULL, "pprof by Pyroscope's rules: folded, cut, respelled, and not idle",
 	  .set = &for_store },
 	{ 0 },
 };
@@ -94,6 +94,7 @@ static int prepare_for_stores(void)
 		return fail("--label is for otlp");
 	if ((the_otlp.max_depth || for_store) && format != OTLP && format != PPROF)
 		return fail("%s is for otlp and pprof", for_store ? "--for-store" : "--max-depth");
+	the_selection.without_idle |= for_store && format == PPROF;
 	if (for_store)
 		the_otlp.max_depth = the_otlp.max_depth ?: DEPTH_LIMIT_OF_STORES;
 	return format == OTLP ? otlp_options_finish() : 0;

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <limits.h>
+#include <regex.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -14,7 +15,9 @@
 #define GENERAL "OTEL_EXPORTER_OTLP_"
 #define SPECIFIC GENERAL "PROFILES_"
 #define PROFILES_PATH "/v1development/profiles"
+#define URL_FORM "^(https?://([^][/?#@:]+|\\[[^]]+])(:[0-9]*)?)($|[/?#])"
 #define DEFAULT_TIMEOUT_MS 10000
+#define DEFAULT_MAX_TIMEOUT_MS 80000
 #define BLANKS " \t\r"
 /* A shorter word is no secret, and hiding it would spoil every message. */
 #define MIN_SECRET_LENGTH 4
@@ -167,24 +170,24 @@ static int take_listed_headers(struct endpoint *endpoint)
 /* @source says in a message where it is from. A base gets the path of profiles if it lacks it. */
 static int take_url(struct endpoint *endpoint, const char *source, const char *url, bool is_base)
 {
-	size_t scheme = !strncasecmp(url, "https://", 8) ? 8 :
-			!strncasecmp(url, "http://", 7)	 ? 7 :
-							   0;
-	size_t host = strcspn(url + scheme, "/?#"), query = strcspn(url, "?#"), length = query;
+	size_t length = strcspn(url, "?#");
+	const char *query = url + length;
 	AUTO_FREE char *path = NULL;
+	regmatch_t parts[2];
+	regex_t form;
+	int mismatch = regcomp(&form, URL_FORM, REG_EXTENDED | REG_ICASE) ?:
+			       regexec(&form, url, ARRAY_SIZE(parts), parts, 0);
 
-	if (!scheme || !host)
-		return fail("%s takes a URL such as https://HOST:4318 or http://HOST:4318", source);
-	if (memchr(url + scheme, '@', query - scheme))
-		return fail(
-			"%s has a user or a password in it; give an Authorization header with --header-file",
-			source);
+	regfree(&form);
+	if (mismatch)
+		return fail("%s takes a URL such as https://HOST:4318%s", source,
+			    strchr(url, '@') ? "; a user and a password go in --header-file" : "");
 	while (is_base && url[length - 1] == '/')
 		length--;
 	path = xstrndup(url, length);
 	is_base &= !ends_with(path, length, PROFILES_PATH);
-	endpoint->url = xasprintf("%s%s%s", path, is_base ? PROFILES_PATH : "", url + query);
-	endpoint->origin = xstrndup(url, scheme + host);
+	endpoint->url = xasprintf("%s%s%s", path, is_base ? PROFILES_PATH : "", query);
+	endpoint->origin = xstrndup(url, parts[1].rm_eo);
 	return 0;
 }
 
@@ -228,6 +231,7 @@ int endpoint_finish(struct endpoint *endpoint, const char *base_url)
 	if (timeout.value &&
 	    parse_number(timeout.name, timeout.value, 0, INT_MAX, &endpoint->timeout_ms))
 		return -1;
+	endpoint->max_timeout_ms = timeout.value ? endpoint->timeout_ms : DEFAULT_MAX_TIMEOUT_MS;
 	if (take_tls_files(endpoint) || take_listed_headers(endpoint))
 		return -1;
 	return base_url ? take_url(endpoint, "--otlp", base_url, true) :

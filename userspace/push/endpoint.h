@@ -19,7 +19,7 @@ struct endpoint {
 	char *origin; /* its scheme, host and port, which are no secret */
 	VECTOR(struct endpoint_header) headers;
 	const char *authorities, *client_certificate, *client_key; /* paths, or NULL */
-	u64 timeout_ms; /* 0 for none */
+	u64 timeout_ms, max_timeout_ms; /* of the first try and of any; 0 for none */
 	bool wants_gzip;
 };
 

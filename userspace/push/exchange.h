@@ -11,7 +11,7 @@ enum outcome {
 	OUTCOME_TOO_LARGE,
 	OUTCOME_REFUSED,
 	/* These two have been reported. Nothing is wrong with the request, so it is not dropped. */
-	OUTCOME_UNREACHABLE,
+	OUTCOME_UNSENT,
 	OUTCOME_BAD_SETTINGS,
 };
 

@@ -16,7 +16,7 @@
 
 #define MAX_CRASHES 3
 /* For file systems that tell of no changes. */
-#define LOOK_AGAIN_MS 10000
+#define LOOK_AGAIN_MS 60000
 
 struct run {
 	const struct push *push;
@@ -91,32 +91,36 @@ static bool is_passed_over(const struct run *run, const struct piece *piece)
 	return false;
 }
 
+static bool has_stopped(const struct run *run)
+{
+	return run->fates[FATE_STOPPED] || run->fates[FATE_BAD_SETTINGS];
+}
+
 /* Sends what the folder has now. Returns whether the run may go on. */
 static bool send_all(struct run *run)
 {
 	const struct push *push = run->push;
-	enum fate fate = FATE_SENT;
 	piece_list pieces = { 0 };
 
 	if (pieces_list(push->folder, NULL, &pieces)) {
 		fail("cannot read %s: %m", push->folder);
-		fate = FATE_STOPPED;
+		run->fates[FATE_STOPPED]++;
 	} else if (ledger_drop_done(&push->ledger, &pieces)) {
-		fate = FATE_STOPPED;
+		run->fates[FATE_STOPPED]++;
 	}
-	for (size_t i = 0; i < pieces.count && fate < FATE_STOPPED; i++) {
+	for (size_t i = 0; i < pieces.count && !has_stopped(run); i++) {
 		const struct piece *piece = &pieces.items[i];
+		enum fate fate;
 
 		if (is_passed_over(run, piece))
 			continue;
 		fate = deliver(push, piece);
 		if (fate == FATE_DENIED)
 			intern(&run->passed_over, piece->path, strlen(piece->path));
-		run->fates[fate] += fate < FATE_STOPPED;
+		run->fates[fate]++;
 	}
-	run->fates[fate] += fate >= FATE_STOPPED;
 	pieces_free(&pieces);
-	return fate < FATE_STOPPED;
+	return !has_stopped(run);
 }
 
 /* A piece gets its name when it is finished. The watch is renewed, as the folder may be. */

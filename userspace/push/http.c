@@ -75,13 +75,13 @@ int http_init(const struct endpoint *endpoint)
 		add_header(endpoint->headers.items[i].name, endpoint->headers.items[i].value);
 	if (SET(URL, endpoint->url) || SET(HTTPHEADER, headers) ||
 	    SET(USERAGENT, "stackwell/" STACKWELL_VERSION " OTel-OTLP-Exporter-C") ||
-	    SET(TIMEOUT_MS, (long)endpoint->timeout_ms) || SET(WRITEFUNCTION, take_answer) ||
-	    SET(ERRORBUFFER, problem) || !set_tls_files(endpoint))
+	    SET(WRITEFUNCTION, take_answer) || SET(ERRORBUFFER, problem) ||
+	    !set_tls_files(endpoint))
 		return fail("this %s refuses the URL or a TLS setting", LIBRARY);
 	return 0;
 }
 
-void http_post(const struct buffer *body, struct http_answer *answer)
+void http_post(const struct buffer *body, u64 timeout_ms, struct http_answer *answer)
 {
 	const char *type = NULL;
 	curl_off_t seconds = 0;
@@ -89,6 +89,7 @@ void http_post(const struct buffer *body, struct http_answer *answer)
 
 	*answer = (struct http_answer){ .body = answer->body };
 	answer->body.count = 0;
+	SET(TIMEOUT_MS, (long)timeout_ms);
 	SET(POSTFIELDSIZE_LARGE, (curl_off_t)body->count);
 	SET(POSTFIELDS, body->items);
 	SET(WRITEDATA, &answer->body);
@@ -97,6 +98,7 @@ void http_post(const struct buffer *body, struct http_answer *answer)
 	curl.easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &answer->status);
 	if (answer->status < 200) {
 		answer->status = 0;
+		answer->has_timed_out = result == CURLE_OPERATION_TIMEDOUT;
 		answer->is_hopeless = result == CURLE_URL_MALFORMAT ||
 				      result == CURLE_SSL_CACERT_BADFILE ||
 				      result == CURLE_SSL_CERTPROBLEM;
@@ -107,5 +109,8 @@ void http_post(const struct buffer *body, struct http_answer *answer)
 	curl.easy_getinfo(handle, CURLINFO_RETRY_AFTER, &seconds);
 	curl.easy_getinfo(handle, CURLINFO_CONTENT_TYPE, &type);
 	answer->retry_after = MAX(seconds, 0);
-	answer->is_protobuf = type && starts_with(type, PROTOBUF_TYPE);
+	if (type && starts_with(type, PROTOBUF_TYPE))
+		answer->type = BODY_PROTOBUF;
+	else if (type && starts_with(type, "text/html"))
+		answer->type = BODY_HTML;
 }

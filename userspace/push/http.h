@@ -5,11 +5,18 @@
 
 #include "push/endpoint.h"
 
+enum body_type {
+	BODY_OTHER,
+	BODY_PROTOBUF,
+	BODY_HTML,
+};
+
 struct http_answer {
 	long status; /* 0 if none came */
 	bool is_hopeless; /* none came, and none will with these settings */
+	bool has_timed_out;
 	u64 retry_after; /* in seconds, or 0 */
-	bool is_protobuf;
+	enum body_type type;
 	struct buffer body; /* its beginning; or why none came */
 };
 
@@ -19,6 +26,6 @@ struct http_answer {
  */
 int http_init(const struct endpoint *endpoint);
 /* @body is compressed if the endpoint wants that. No redirect is followed. */
-void http_post(const struct buffer *body, struct http_answer *answer);
+void http_post(const struct buffer *body, u64 timeout_ms, struct http_answer *answer);
 
 #endif

@@ -133,8 +133,8 @@ static enum fate send_kind(struct delivery *delivery, struct otlp *otlp, u64 bef
 		enum outcome outcome =
 			exchange(&push->endpoint, &request, push->patience_ns, &reason);
 
-		if (outcome >= OUTCOME_UNREACHABLE)
-			return outcome == OUTCOME_UNREACHABLE ? FATE_STOPPED : FATE_BAD_SETTINGS;
+		if (outcome >= OUTCOME_UNSENT)
+			return outcome == OUTCOME_UNSENT ? FATE_STOPPED : FATE_BAD_SETTINGS;
 		if (outcome == OUTCOME_TOO_LARGE && make_room(delivery, request.count, count))
 			count = 0;
 		else if (outcome != OUTCOME_TAKEN)

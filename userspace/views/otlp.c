@@ -212,7 +212,7 @@ static u64 put_sample(struct encoder *encoder, struct buffer *profile,
 
 	proto_put_number(&sample, SAMPLE_STACK, stack_index(encoder, &node));
 	group = frames_get(encoder->frames, tree->nodes.items[node].frame);
-	if (listed->series == SERIES_WEIGHT) {
+	if (listed->series < SERIES_LOST) {
 		add_attribute(encoder, &packed, "process.pid", NULL, group->pid);
 		add_attribute(encoder, &packed, "thread.id", NULL, group->tid);
 		add_attribute(encoder, &packed, "thread.name", group_thread_name(group), 0);
@@ -263,14 +263,14 @@ static void put_profile_id(const struct encoder *encoder, struct buffer *profile
 static void put_profile(struct encoder *encoder, struct buffer *scope,
 			const struct otlp_stack *first)
 {
-	static const char *const counted[] = {
-		[SERIES_LOST] = "lost_samples", [SERIES_THROTTLED] = "throttlings"
-	};
+	static const char *const types[] = { [SERIES_IDLE] = "idle",
+					     [SERIES_LOST] = "lost_samples",
+					     [SERIES_THROTTLED] = "throttlings" };
 	const struct otlp *otlp = encoder->otlp;
 	const struct summary *summary = &otlp->profile->stream.summary;
-	bool is_weighed = first->series == SERIES_WEIGHT;
+	bool is_weighed = first->series < SERIES_LOST;
 	AUTO_FREE char *weighed = summary_value_type(summary, true);
-	const char *type = is_weighed ? weighed : counted[first->series];
+	const char *type = types[first->series] ?: weighed;
 	const char *unit = is_weighed ? summary_value_unit(summary) : "count";
 	AUTO_FREE struct buffer profile = { 0 }, attributes = { 0 };
 	const struct otlp_stack *stack = first;

@@ -18,8 +18,11 @@ struct otlp_options {
 	label_list labels; /* clean; each replaces what has its key, an earlier label too */
 };
 
+/* Each is a profile of its own type. */
 enum otlp_series {
 	SERIES_WEIGHT,
+	SERIES_IDLE,
+	/* These are counts that belong to no thread. */
 	SERIES_LOST,
 	SERIES_THROTTLED,
 };

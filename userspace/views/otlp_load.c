@@ -7,43 +7,57 @@
 #include "profile/depth_limit.h"
 #include "profile/recursion.h"
 
-static void note_property(struct otlp *otlp, const char **agreed, const char *key)
+static void note_property(struct otlp *otlp, const char **agreed, const char *value)
 {
-	const struct recording_info *info = reader_info(otlp->profile->stream.reader);
-	const char *value = frames_string(&otlp->profile->frames, recording_property(info, key));
-
+	value = frames_string(&otlp->profile->frames, value);
 	*agreed = !*agreed || *agreed == value ? value : "";
 }
 
-static void note_recording(struct otlp *otlp)
+/* Stands in for reader_next(), since only its last call finds when a recording ended. */
+static int read_and_note(void *context, struct reader *reader, struct batch *batch)
 {
-	const struct reader *reader = otlp->profile->stream.reader;
+	struct otlp *otlp = context;
+	int result = reader_next(reader, batch);
 	const struct recording_info *info = reader_info(reader);
+	u64 length = MAX(reader_end_time(reader), info->start_time) - info->start_time;
 
-	note_property(otlp, &otlp->host, "host");
-	note_property(otlp, &otlp->kernel, "kernel");
-	note_property(otlp, &otlp->architecture, "architecture");
+	note_property(otlp, &otlp->host, recording_property(info, "host"));
+	note_property(otlp, &otlp->kernel, recording_property(info, "kernel"));
+	note_property(otlp, &otlp->architecture, recording_property(info, "architecture"));
 	otlp->start = MIN(otlp->start, info->start_realtime);
-	otlp->end =
-		MAX(otlp->end, info->start_realtime + reader_end_time(reader) - info->start_time);
+	otlp->end = MAX(otlp->end, info->start_realtime + length);
+	return result;
+}
+
+/* A clock samples a CPU that has nothing to do as well, and a store would take that for work. */
+static bool is_idle_time(const struct summary *summary, const struct view_frame *group)
+{
+	return summary->in_nanoseconds && !group->tid && starts_with(group->name, "swapper");
 }
 
 static void list_stacks(struct otlp *otlp)
 {
-	const struct tree *tree = &otlp->profile->tree;
-	AUTO_FREE const char **cgroups = xcalloc(tree->nodes.count, sizeof(*cgroups));
+	const struct profile *profile = otlp->profile;
+	const struct tree *tree = &profile->tree;
+	AUTO_FREE struct otlp_stack *of_node = xcalloc(tree->nodes.count, sizeof(*of_node));
 
 	for (size_t i = 1; i < tree->nodes.count; i++) {
 		const struct tree_node *node = &tree->nodes.items[i];
+		const struct view_frame *frame = frames_get(&profile->frames, node->frame);
 
-		cgroups[i] = node->parent ?
-				     cgroups[node->parent] :
-				     group_cgroup(frames_get(&otlp->profile->frames, node->frame));
+		of_node[i] = of_node[node->parent];
+		if (!node->parent) {
+			of_node[i].cgroup = group_cgroup(frame);
+			if (is_idle_time(&profile->stream.summary, frame))
+				of_node[i].series = SERIES_IDLE;
+		} else if (of_node[i].series == SERIES_IDLE && strstr(frame->name, "softirq")) {
+			of_node[i].series = SERIES_WEIGHT;
+		}
 	}
-	for (size_t i = 0; i < tree->stacks.count; i++)
-		*vector_push(&otlp->stacks) =
-			(struct otlp_stack){ cgroups[tree->stacks.items[i].node], SERIES_WEIGHT,
-					     i };
+	for (size_t i = 0; i < tree->stacks.count; i++) {
+		*vector_push(&otlp->stacks) = of_node[tree->stacks.items[i].node];
+		otlp->stacks.items[i].index = i;
+	}
 }
 
 /* A count that belongs to no thread becomes a stack of one frame, "[@name]". */
@@ -115,22 +129,14 @@ static u64 digest_stacks(const struct otlp *otlp)
 int otlp_load(struct otlp *otlp, struct profile *profile, const struct selection *selection,
 	      const struct otlp_options *options, bool with_losses)
 {
-	int result;
-
 	*otlp = (struct otlp){ .profile = profile, .options = options, .start = UINT64_MAX };
 	if (profile_init(profile, selection, DETAIL_ADDRESS,
 			 GROUP_COMM | GROUP_PID | GROUP_TID | GROUP_CGROUP))
 		return -1;
-	while ((result = profile_next(profile)) > 0) {
-		note_recording(otlp);
-		profile_add_batch(profile);
-	}
-	if (result)
+	profile->stream.read = read_and_note;
+	profile->stream.read_context = otlp;
+	if (profile_load(profile))
 		return -1;
-	/* A recording may go on after its last sample. */
-	otlp->end = MAX(otlp->end, otlp->start + (selection->inputs.count == 1 ?
-							  profile->stream.summary.duration :
-							  0));
 	if (selection_folds(selection, true)) {
 		call_sites_merge(&profile->tree, &profile->frames);
 		recursion_fold(&profile->tree, &profile->frames, NULL, 0);
