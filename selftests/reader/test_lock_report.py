@@ -58,11 +58,19 @@ class LockReport(unittest.TestCase):
         return [" ".join(row[column] for column in columns.split()) for row in table]
 
     def test_rows_by_caller(self):
-        self.assertEqual(self.text(KERNEL, "-x,").splitlines(), [
+        self.assertEqual(self.text(KERNEL, "-x,", "--all-fields").splitlines(), [
             "contended,acquired,total_ns,avg_ns,max_ns,type,caller,lock,address,median_ns,p99_ns",
             "4,3,1200,300,900,mutex,open+0x1c,files_mutex,0x1000,100,900",
             "1,0,1000,1000,1000,rwsem:W,map+0x6,,0x2000,1000,1000",
             "5,5,50,10,10,rwsem:R,fault+0x5,,0x2000,10,10"])
+
+    def test_programs_get_the_released_columns_and_no_more(self):
+        named = KERNEL.replace("thread 1 2 second", "thread 1 2 second second-in-full")
+        for options, names in (((), "type,caller,lock,address"), (("-t",), "tid,comm"),
+                               (("-l",), "type,address,lock,caller")):
+            titles, *rows = csv.reader(self.text(named, "-x,", *options).splitlines())
+            self.assertEqual(",".join(titles), f"contended,acquired,total_ns,avg_ns,max_ns,{names}")
+            self.assertEqual({len(row) for row in rows}, {len(titles)})
 
     def test_rows_by_thread_and_by_lock(self):
         self.assertEqual(self.rows(KERNEL, "contended total_ns tid comm", "-t"),
@@ -94,7 +102,8 @@ class LockReport(unittest.TestCase):
 
     def test_threads_have_their_full_names(self):
         self.assertEqual(self.rows(KERNEL.replace("2 second", "2 second second%2cone"),
-                                   "tid comm thread", "-t"), ["2 second second,one", "1 first "])
+                                   "tid comm thread", "-t", "--all-fields"),
+                         ["2 second second,one", "1 first "])
 
     def test_every_column_sorts(self):
         orders = {"contended": "fom", "acquired": "fom", "total": "omf", "wait_total": "omf",

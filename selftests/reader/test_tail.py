@@ -74,7 +74,7 @@ class Tail(ViewTest):
             for name in lengths for length in lengths[name]))
         locks = {row["caller"][0]: [int(row[column]) for column in
                                     ("contended", "median_ns", "p99_ns", "max_ns")]
-                 for row in csv.DictReader(self.text("lock report -x,").splitlines())}
+                 for row in csv.DictReader(self.text("lock report -x, --all-fields").splitlines())}
         rows = wait_figures(self.text("report"))
         for own, figures in [(sum(lengths.values(), []), rows["main"]),
                              *((lengths[name], table[name]) for name in lengths

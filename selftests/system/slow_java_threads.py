@@ -77,7 +77,7 @@ class JavaThreads(RecordTest):
         idle = self.lock_rows("type caller", "--idle") - waits
         self.assertLessEqual({("park", caller) for caller in IDLE_CALLERS}, idle)
         self.assertLessEqual({(f"a-thread-that-waits-{kind}",) for kind in range(5)},
-                             self.lock_rows("thread", "-t"))
+                             self.lock_rows("thread", "-t", "--all-fields"))
 
     def test_names_in_debians(self):
         self.check_names(None, "G1")

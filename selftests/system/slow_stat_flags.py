@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """stat's repeats, intervals, CPUs and times, and perf's spellings, each beside perf."""
+# release: 1208025
 
 import csv
 import math
@@ -12,8 +13,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from support import STACKWELL, run, wait_until
+from support import SOURCES, STACKWELL, run, wait_until
 
+RELEASED = SOURCES.parents[1] / "build/release-1208025/stackwell"
 WRITES = "syscalls:sys_enter_write"
 DD = "dd if=/dev/zero of=/dev/null bs=1 status=none count="
 
@@ -35,6 +37,13 @@ class Stat(unittest.TestCase):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
+
+    def test_without_them_the_lines_are_the_released_ones(self):
+        for options in ("-x,", "-x, -a", f"-e {WRITES},cycles"):
+            old, new = (re.sub(r" *[\d.]+ *[KM]?", "0",
+                               run(reader, "stat", *options.split(), "true").stdout)
+                        for reader in (RELEASED, STACKWELL))
+            self.assertEqual(old, new)
 
     def test_repeats_give_the_mean_and_its_error(self):
         # Each run writes once to the file, and then a hundred times more often than the last.

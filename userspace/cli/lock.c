@@ -86,6 +86,8 @@ static const struct cli_option options[] = {
 	  .set = &table.with_idle },
 	{ "field-separator", 'x', "SEPARATOR",
 	  "for programs: a line of titles, and times in nanoseconds", .take = take_separator },
+	{ "all-fields", 0, NULL, "with -x, also median_ns, p99_ns and a thread's full name",
+	  .set = &table.with_all_fields },
 	{ 0 },
 };
 

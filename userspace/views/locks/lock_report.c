@@ -91,10 +91,11 @@ static void add_cell(struct printer *printer, const char *cell, int width, bool 
 	text_add_field(&printer->output->text, cell, separator);
 }
 
-/* For programs, the columns that release 0.1.0 had keep their places. */
-static bool comes_last(const struct printer *printer, enum lock_column column)
+/* Programs get the columns that release 0.1.0 had, and others only after those and on request. */
+static bool is_extra(const struct printer *printer, enum lock_column column)
 {
-	return printer->table->separator && (column == LOCK_MEDIAN || column == LOCK_P99);
+	return printer->table->separator &&
+	       (column == LOCK_MEDIAN || column == LOCK_P99 || column == LOCK_THREAD);
 }
 
 static void add_row(struct printer *printer, const struct lock_row *row)
@@ -102,15 +103,19 @@ static void add_row(struct printer *printer, const struct lock_row *row)
 	const enum lock_column *names = printer->names;
 
 	for (enum lock_column column = 0; column < LOCK_NUMBER_COLUMNS; column++) {
-		if (!comes_last(printer, column))
+		if (!is_extra(printer, column))
 			add_cell(printer, cell_text(printer, row, column), NUMBER_WIDTH, !column);
 	}
-	for (size_t i = 0; names[i]; i++)
-		add_cell(printer, cell_text(printer, row, names[i]),
-			 names[i + 1] ? -printer->widths[i] : 0, false);
-	for (enum lock_column column = 0; column < LOCK_NUMBER_COLUMNS; column++) {
-		if (comes_last(printer, column))
-			add_cell(printer, cell_text(printer, row, column), 0, false);
+	for (size_t i = 0; names[i]; i++) {
+		if (!is_extra(printer, names[i]))
+			add_cell(printer, cell_text(printer, row, names[i]),
+				 names[i + 1] ? -printer->widths[i] : 0, false);
+	}
+	if (printer->table->separator && printer->table->with_all_fields) {
+		add_cell(printer, cell_text(printer, row, LOCK_MEDIAN), 0, false);
+		add_cell(printer, cell_text(printer, row, LOCK_P99), 0, false);
+		if (printer->table->grouping == LOCKS_BY_THREAD)
+			add_cell(printer, cell_text(printer, row, LOCK_THREAD), 0, false);
 	}
 	text_add_char(&printer->output->text, '\n');
 }

@@ -94,6 +94,7 @@ struct lock_table {
 	bool of_holders; /* callers, threads and stacks are those that released the locks */
 	bool with_idle;
 	bool with_stacks;
+	bool with_all_fields; /* for programs, those too that release 0.1.0 lacked */
 	const char *separator; /* for programs; NULL for people */
 	u64 max_rows; /* to write, or 0 */
 	u64 max_stacks; /* to write under each row, or 0 */
