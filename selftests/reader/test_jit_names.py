@@ -206,6 +206,17 @@ class Jitdumps(JitCase):
         content = (jitdump_header(flags=1) + code_load(self.then + 50, 0x1000, 16, 1, "old") +
                    code_load(self.then + 40, 0x1000, 16, 2, "new"))
         self.assertEqual(self.names_in(content, [(1, 0x1000)]), ["new"])
+        self.assert_one_warning(self.messages, "earlier samples may get the later name")
+        content = jitdump_header(flags=1) + code_load(self.then, 0x1000, 16, 1, "only")
+        self.assertEqual((self.names_in(content, [(1, 0x1000)]), self.messages), (["only"], []))
+
+    def test_with_the_wall_clock_code_has_the_name_of_its_time(self):
+        second, now = 10**9, time.time_ns()
+        content = (jitdump_header() + code_load(now - 4 * second, 0x1000, 16, 1, "old") +
+                   code_load(now - 2 * second, 0x1000, 16, 2, "new"))
+        self.assertEqual(self.names_in(content, [(-3 * second, 0x1000), (0, 0x1000)]),
+                         ["old", "new"])
+        self.assertEqual(self.messages, [])
 
     def test_the_file_of_a_process_that_is_gone_is_found_by_its_path(self):
         content = jitdump_header() + code_load(self.then, 0x1000, 16, 1, "found")

@@ -33,6 +33,8 @@ struct jitdump {
 	u64 size;
 	bool big_endian;
 	bool has_times;
+	u64 opened_at;
+	u64 booted_at; /* by the wall clock */
 	const struct jit_visitor *visitor;
 	bool has_moves;
 	struct map loads; /* from a code's index to its record's place; only with has_moves */
@@ -114,6 +116,17 @@ struct record {
 	u64 time;
 };
 
+/* A runtime may have taken @time from the wall clock. Returns 0 for one that is of neither. */
+static u64 monotonic_time(const struct jitdump *dump, u64 time)
+{
+	/* The file can grow while it is read. */
+	u64 now = time > dump->opened_at ? now_ns() : dump->opened_at;
+
+	if (time <= now)
+		return time;
+	return time - dump->booted_at <= now ? time - dump->booted_at : 0;
+}
+
 /* Returns false at the end. */
 static bool read_prefix(struct jitdump *dump, u64 at, struct record *record)
 {
@@ -122,7 +135,8 @@ static bool read_prefix(struct jitdump *dump, u64 at, struct record *record)
 	record->start = bytes_at(dump, at, MOVE_SIZE);
 	record->type = cursor_integer(&record->start, 4);
 	record->size = cursor_integer(&record->start, 4);
-	record->time = dump->has_times ? cursor_integer(&record->start, 8) : 0;
+	record->time =
+		dump->has_times ? monotonic_time(dump, cursor_integer(&record->start, 8)) : 0;
 	record->start.size = MIN(record->start.size, MAX(record->size, PREFIX_SIZE));
 	/* Zeros are room made in advance; a record past the end is still being written. */
 	return !record->start.failed && (record->type || record->size) &&
@@ -170,6 +184,8 @@ static s64 read_header(struct jitdump *dump)
 	first = cursor_integer(&header, 4);
 	cursor_seek(&header, HEADER_FLAGS_AT);
 	dump->has_times = !(cursor_integer(&header, 8) & FLAG_PROCESSOR_CLOCK);
+	dump->opened_at = now_ns();
+	dump->booted_at = clock_ns(CLOCK_REALTIME) - dump->opened_at;
 	return first < HEADER_SIZE ? -1 : (s64)first;
 }
 
@@ -217,14 +233,12 @@ void jitdump_compile(int fd, unsigned int isa, struct unwinding_progress *progre
 	s64 first = read_header(&dump);
 	AUTO_FREE struct buffer data = { 0 };
 	struct cursor entries = { 0 };
-	u64 now = now_ns();
 	struct record record;
 
 	for (u64 at = MAX(progress->next, (u64)first);
 	     first > 0 && read_prefix(&dump, at, &record) && record.size >= PREFIX_SIZE;
 	     at += record.size) {
-		/* A time in the future is of another clock. */
-		struct jit_load load = { .time = record.time <= now ? record.time : 0 };
+		struct jit_load load = { .time = record.time };
 		bool is_move = record.type == RECORD_MOVE;
 
 		if (record.type == RECORD_UNWINDING)

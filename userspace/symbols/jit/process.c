@@ -24,6 +24,7 @@ struct sampled {
 	bool is_named;
 	bool was_named; /* before the present search */
 	bool was_replaced;
+	bool has_untimed_load; /* in the present search */
 };
 
 /* An entry of a file that has been given to the output. */
@@ -44,6 +45,7 @@ struct jit_process {
 	struct jit_file map; /* open only during a search: it may be replaced */
 	VECTOR(struct jit_file) dumps;
 	bool has_files;
+	bool has_warned_of_clock;
 	u64 map_checked; /* CLOCK_MONOTONIC: what the map did not have then came later */
 
 	VECTOR(struct sampled) addresses;
@@ -57,6 +59,7 @@ struct search {
 	struct jit_process *process;
 	const struct jit_output *output;
 	bool last;
+	bool is_in_jitdump;
 	u64 now;
 	struct sampled *first; /* the addresses that the entry at hand covers */
 	struct sampled *end;
@@ -188,8 +191,7 @@ static u64 since_of(const struct search *search, const struct jit_entry *entry)
 {
 	const struct jit_process *process = search->process;
 
-	/* A time in the future was not taken from CLOCK_MONOTONIC, and is of no use. */
-	if (entry->time && entry->time <= now_ns())
+	if (entry->time)
 		return entry->time;
 	if (entry->is_unfinished)
 		return 0;
@@ -218,6 +220,21 @@ static struct written *written_for(struct search *search, const struct jit_entry
 	return &process->written.items[*number - 1];
 }
 
+/* Without times, the last of a jitdump's loads at an address names all the samples there. */
+static void note_untimed_load(const struct search *search)
+{
+	struct jit_process *process = search->process;
+
+	for (struct sampled *at = search->first; at < search->end; at++) {
+		if (at->has_untimed_load && !process->has_warned_of_clock) {
+			warning("process %d has replaced code, and its jitdump has the processor's clock or none, so earlier samples may get the later name; have it use CLOCK_MONOTONIC, as by unsetting JITDUMP_USE_ARCH_TIMESTAMP",
+				process->finder.pid);
+			process->has_warned_of_clock = true;
+		}
+		at->has_untimed_load = true;
+	}
+}
+
 static void write_entry(void *context, const struct jit_entry *entry)
 {
 	struct search *search = context;
@@ -226,6 +243,8 @@ static void write_entry(void *context, const struct jit_entry *entry)
 
 	if (entry->is_unfinished && !search->last)
 		return;
+	if (search->is_in_jitdump && !entry->time)
+		note_untimed_load(search);
 	written = written_for(search, entry);
 	is_needed = !written->edition || (search->last && search->process->has_forgotten &&
 					  written->edition != search->output->edition);
@@ -294,6 +313,7 @@ void jit_process_update(struct jit_process *process, const struct jit_output *ou
 	if (process->has_fresh)
 		tidy_addresses(process);
 	search_map(&search);
+	search.is_in_jitdump = true;
 	for (size_t i = 0; i < process->dumps.count; i++) {
 		u64 record = search_file(&search, &process->dumps.items[i], jitdump_read);
 
@@ -303,6 +323,7 @@ void jit_process_update(struct jit_process *process, const struct jit_output *ou
 	}
 	for (size_t i = 0; i < process->addresses.count; i++) {
 		process->addresses.items[i].is_fresh = false;
+		process->addresses.items[i].has_untimed_load = false;
 		process->addresses.items[i].was_named = process->addresses.items[i].is_named;
 	}
 	process->has_fresh = false;
