@@ -5,6 +5,7 @@ shown to them in a mount namespace; host/slow_refusals.py has the real thing."""
 import os
 import re
 import subprocess
+import tempfile
 import unittest
 
 STACKWELL = os.environ["STACKWELL"]
@@ -58,6 +59,16 @@ class Loaded(Diagnosis):
         doctor = run("", f"{STACKWELL} doctor")
         self.assertEqual({line.split()[0] for line in doctor.stdout.splitlines()}, {"ok"}, doctor)
         self.assertEqual(doctor.returncode, 0)
+
+    def test_without_kallsyms_the_remedy_gives_names(self):
+        with tempfile.TemporaryDirectory() as folder:
+            setup = f"cd {folder}; cp /proc/kallsyms copy; mount --bind /dev/null /proc/kallsyms"
+            self.assertRegex(run(setup, f"{STACKWELL} doctor").stdout,
+                             "warning .*missing or empty.*record --kallsyms")
+            record = f"{STACKWELL} record -e sched:sched_process_exit"
+            self.assertIn("record --kallsyms", run(setup, f"{record} echo").stderr)
+            self.assertIn("do_syscall_64",
+                          run(setup, f"{record} --kallsyms copy echo; {STACKWELL} dump").stdout)
 
     def test_not_root(self):
         self.assert_named("with sudo", wrapper="setpriv --reuid 65534")

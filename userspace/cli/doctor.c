@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/message.h"
@@ -6,6 +7,7 @@
 #include "cli/command.h"
 #include "device/diagnosis.h"
 #include "events/event_names.h"
+#include "symbols/kernel/kallsyms.h"
 
 static const struct syntax syntax = {
 	.command = "doctor",
@@ -58,9 +60,11 @@ static bool check_device(void)
 
 static char *diagnose_kernel_names(void)
 {
-	if (!system_file_exists("/proc/kallsyms"))
-		return xstrdup(
-			"there is no /proc/kallsyms, so kernel frames get no names; give record --vmlinux");
+	AUTO_CLOSE int fd = open(LIVE_KALLSYMS, O_RDONLY | O_CLOEXEC);
+
+	if (read(fd, &(char){ 0 }, 1) <= 0)
+		return xasprintf("%s is missing or empty, so kernel frames get no names; %s",
+				 LIVE_KALLSYMS, WITHOUT_KALLSYMS);
 	if (system_file_contains("2", "/proc/sys/kernel/kptr_restrict"))
 		return xstrdup(
 			"kernel.kptr_restrict is 2, so kernel frames get no names; run `sudo sysctl kernel.kptr_restrict=1`");

@@ -27,9 +27,9 @@ static u64 load_number(const char *module)
 }
 
 /* A line is "NAME SIZE USERS USED_BY STATE ADDRESS". */
-static void add_module(struct kernel_code *code, const char *line)
+static void add_module(struct kernel_code *code, const struct kernel_code *before, const char *line)
 {
-	struct code_piece piece = { 0 };
+	struct code_piece piece = { 0 }, known;
 	char name[64];
 
 	if (sscanf(line, "%63s %llu %*s %*s %*s %llx", name, &piece.size, &piece.start) != 3 ||
@@ -38,16 +38,19 @@ static void add_module(struct kernel_code *code, const char *line)
 	/* Its size and its symbols change once more, when its init code is freed. */
 	piece.identity = hash_text(name, piece.start ^ piece.size << 40) + load_number(name);
 	code->module_signature += piece.identity;
+	known = kernel_code_find(before, piece.start);
+	if (known.identity == piece.identity)
+		piece.size = known.size;
 	*vector_push(&code->pieces) = piece;
 }
 
-static void add_modules(struct kernel_code *code)
+static void add_modules(struct kernel_code *code, const struct kernel_code *before)
 {
 	AUTO_FREE char *text = system_file_read("/proc/modules");
 	char *rest = text;
 
 	for (char *line; (line = strsep(&rest, "\n"));)
-		add_module(code, line);
+		add_module(code, before, line);
 }
 
 static int bpf(enum bpf_cmd command, union bpf_attr *attributes)
@@ -113,13 +116,31 @@ void kernel_code_refresh(struct kernel_code *code)
 {
 	struct kernel_code fresh = { 0 };
 
-	add_modules(&fresh);
+	add_modules(&fresh, code);
 	add_programs(&fresh, code);
 	sort_by_address(fresh.pieces.items, fresh.pieces.count, sizeof(struct code_piece));
 	for (size_t i = 0; i < fresh.pieces.count; i++)
 		fresh.signature += fresh.pieces.items[i].identity;
 	vector_free(&code->pieces);
 	*code = fresh;
+}
+
+void kernel_code_trim(struct kernel_code *code, const struct spans *functions)
+{
+	const struct span *all = functions->list.items;
+	size_t count = functions->list.count;
+
+	for (size_t i = 0; i < code->pieces.count; i++) {
+		struct code_piece *piece = &code->pieces.items[i];
+		size_t first = count_up_to_address(all, count, sizeof(*all), piece->start - 1);
+		size_t end = first;
+
+		while (!piece->program && end < count && all[end].owner == all[first].owner &&
+		       all[end].start - piece->start < piece->size)
+			end++;
+		if (end > first)
+			piece->size = MIN(piece->size, span_end(&all[end - 1]) - piece->start);
+	}
 }
 
 struct code_piece kernel_code_find(const struct kernel_code *code, u64 address)

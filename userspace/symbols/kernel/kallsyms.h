@@ -11,6 +11,9 @@
 #define LIVE_KALLSYMS "/proc/kallsyms"
 #define KERNEL_OBJECT_NAME "[kernel.kallsyms]"
 #define KALLSYMS_DIGEST_KEY "kernel_symbols" /* a property of recordings, in hexadecimal */
+/* An image does not say where it was loaded, so --vmlinux is no remedy. */
+#define WITHOUT_KALLSYMS \
+	"give record --kallsyms a copy from this boot, or the System.map of a kernel booted with nokaslr"
 #define BPF_OWNER "[bpf]"
 /* What a symbol may claim where nothing marks its end. */
 #define UNBOUNDED_SYMBOL_SIZE 4096

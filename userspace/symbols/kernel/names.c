@@ -72,17 +72,19 @@ struct kernel_names *kernel_names_create(const char *kallsyms, const char *vmlin
 	return names;
 }
 
-/* Call before reading the symbols: code that comes in between is then found to be new. */
-static void list_code(struct kernel_names *names)
+/* The code is listed first: what comes before its symbols are read is then found to be new. */
+static void read_symbols(struct kernel_names *names, unsigned int parts)
 {
 	kernel_code_refresh(&names->present);
+	names->checked_at = names->reloaded_at = now_ns();
+	names->changed_at = 0;
+	kallsyms_read(&names->kallsyms, LIVE_KALLSYMS, parts);
+	kernel_code_trim(&names->present, &names->kallsyms.added.code.spans);
 	names->listed.pieces.count = 0;
 	for (size_t i = 0; i < names->present.pieces.count; i++)
 		*vector_push(&names->listed.pieces) = names->present.pieces.items[i];
 	names->listed.signature = names->present.signature;
 	names->listed.module_signature = names->present.module_signature;
-	names->checked_at = names->reloaded_at = now_ns();
-	names->changed_at = 0;
 }
 
 static u64 size_of(const struct address_range *range)
@@ -146,7 +148,8 @@ static void warn_of_no_names(const struct kernel_names *names)
 
 	system_file_number(&restriction, "/proc/sys/kernel/kptr_restrict");
 	if (!names->kallsyms.is_hidden)
-		warning("kernel frames will have no names: %s has none", LIVE_KALLSYMS);
+		warning("kernel frames will have no names: %s has none; " WITHOUT_KALLSYMS,
+			LIVE_KALLSYMS);
 	else if (restriction > 1)
 		warning("kernel frames will have no names: %s hides its addresses; run 'sysctl kernel.kptr_restrict=1', or give --kallsyms",
 			LIVE_KALLSYMS);
@@ -163,8 +166,7 @@ void kernel_names_load(struct kernel_names *names)
 		return;
 	names->is_loaded = true;
 	kernel_history_listen(&names->history);
-	list_code(names);
-	kallsyms_read(&names->kallsyms, LIVE_KALLSYMS, KALLSYMS_IMAGE | KALLSYMS_ADDED);
+	read_symbols(names, KALLSYMS_IMAGE | KALLSYMS_ADDED);
 	names->follows_changes = names->kallsyms.text.start;
 	/* What the administrator has hidden stays hidden. */
 	if (!names->follows_changes)
@@ -293,8 +295,7 @@ static bool reload(struct kernel_names *names, u64 credit_ns)
 	if (!pacer_allows(&names->reloads, credit_ns))
 		return false;
 	began = own_cpu_ns();
-	list_code(names);
-	kallsyms_read(&names->kallsyms, LIVE_KALLSYMS, KALLSYMS_ADDED);
+	read_symbols(names, KALLSYMS_ADDED);
 	map_clear(&names->parts_by_symbol);
 	pacer_charge(&names->reloads, own_cpu_ns() - began, SHARE_OF_RELOADS);
 	return true;
