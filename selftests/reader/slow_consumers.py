@@ -16,7 +16,7 @@ from pathlib import Path
 from annotating import build, planted_recording
 from browser import Browser
 from view_formats import read_folded
-from viewing import HOSTILE, SERVER, ViewTest, hostile_recording
+from viewing import HOSTILE, SERVER, ViewTest, hostile_recording, quoted
 
 FETCH = Path(__file__).parents[1] / "guest/fetch"
 FLAMEGRAPH_PL = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -55,6 +55,11 @@ class GoPprof(ViewTest):
         self.assertEqual((top["expr"], top["[truncated: max_stack]"]), ((0, 50), (0, 6)))
         self.assertEqual(self.top(export="--fold-recursion")["(expr > term) x7-20"], (0, 50))
         self.assertRegex(self.pprof("-top"), r"(?s)File: app\n.*Type: cpu\n.*of 100ms total")
+
+    def test_names_in_angle_brackets_stay_apart(self):
+        names = ("py::<lambda>:/a.py", "py::<listcomp>:/a.py")
+        self.record("".join(f"sample user={quoted(name.encode())}\n" for name in names))
+        self.assertEqual(self.top(), dict.fromkeys(names, (1, 1)))
 
     def test_labels_and_mappings(self):
         self.record(SERVER)
@@ -149,6 +154,14 @@ class Speedscope(ViewTest):
             folded = self.output("export -f folded")
             self.assertEqual(self.load(folded), read_folded(folded.decode()))
 
+    def test_a_dump_keeps_its_cycles_with_source_lines_too(self):
+        # The page is named after the file only if that has several threads.
+        self.record("".join(f"thread 1 {n} app\nsample user=main;x,y*50;leaf count=3\n"
+                            for n in (1, 2)))
+        for options in ("", "--lines"):
+            self.assertEqual(set(self.load(self.output(f"dump --fold-recursion {options}"))),
+                             {("main", "{x > y} x50", "leaf")})
+
     def test_dump(self):
         """It weighs samples by the times between them, so only the stacks are compared."""
         self.record(SERVER.replace("101 worker", "101 worker worker%207%201.5:%20x:"))
@@ -162,9 +175,9 @@ class Speedscope(ViewTest):
 class FirefoxProfiler(ViewTest):
     """Its command line has the web application's code for loading and summing a profile."""
 
-    def load(self, description, options=""):
+    def load(self, description, options="", view="export -f firefox"):
         self.record(description)
-        self.output(f"export -f firefox -o out.json.gz {options}")
+        self.output(f"{view} -o out.json.gz {options}")
         self.command = [npm_folder() / "bin/node",
                         npm_folder() / "node_modules/.bin/profiler-cli"]
         self.environment = os.environ | {"PROFILER_CLI_SESSION_DIR": str(self.folder / "sessions"),
@@ -197,6 +210,12 @@ class FirefoxProfiler(ViewTest):
                           for thread in self.query("thread list")["threads"]],
                          [("app", "app", "100"), ("app", "worker", "101")])
         self.assertEqual(self.self_times(), SELF)
+
+    def test_a_dump_keeps_its_cycles_with_source_lines_too(self):
+        self.load("sample user=main;x,y*50;leaf count=3", "--fold-recursion --lines", "dump")
+        functions = self.query("thread functions --thread t-0")["functions"]
+        self.assertEqual({function["name"]: function["totalSamples"] for function in functions},
+                         {"main": 3, "{x > y} x50": 3, "leaf": 3})
 
     def test_the_timeline_has_samples_and_waits(self):
         self.load("sample user=early count=10\nsample kind=disk user=read weight=40000000\n"

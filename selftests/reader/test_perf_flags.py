@@ -2,6 +2,7 @@
 """The flags of report and script that perf's users type by habit."""
 
 import csv
+import subprocess
 
 from annotating import build, planted_recording
 from view_formats import Page, read_dump, read_table
@@ -77,6 +78,17 @@ class Report(ViewTest):
         self.record("property target -p%20100\nproperty host web7\n" + SERVER)
         self.assertEqual(Page(self.text("export -f flamegraph")).settings["title"],
                          "app (-p 100) on web7, 2023-11-14 22:13:20 UTC")
+
+
+class Commands(ViewTest):
+    def test_each_of_perfs_is_ours_or_is_named_with_the_nearest_thing(self):
+        names = subprocess.run(["perf", "--list-cmds"], check=True, text=True,
+                               stdout=subprocess.PIPE).stdout.split()
+        lacking = {name for name in names if name != "help" and
+                   self.attempt(f"{name} --help").returncode}
+        self.assertIn("c2c", lacking)
+        for name in lacking:
+            self.assert_refused(name, rf"'{name}' is a command of perf's that .* lacks; \S")
 
 
 class Script(ViewTest):

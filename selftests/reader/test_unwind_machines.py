@@ -57,6 +57,21 @@ class Machines(TestInFolder):
         self.assertGreater(counts["found"], counts["described"] * 0.85, text)
         self.assertLess(counts["wrong"], counts["found"] / 30_000, text)
 
+    def test_signing_the_return_address_on_arm64_changes_no_rule(self):
+        """0x2d is DW_CFA_AARCH64_negate_ra_state, and 0x2c the same with the pc."""
+        source, library = self.folder / "signed.s", self.folder / "signed.so"
+        tables = []
+        for signing in ("", ".cfi_escape 0x2d", ".cfi_escape 0x2c"):
+            source.write_text(f"""f: .cfi_startproc; nop; {signing}
+                str x30, [sp, -48]!; .cfi_def_cfa_offset 48; .cfi_offset 30, -48; blr x0
+                ldr x30, [sp], 48; .cfi_def_cfa_offset 0; .cfi_restore 30; nop; {signing}
+                ret; .cfi_endproc\n""")
+            output("clang", "--target=aarch64-linux-gnu", "-fuse-ld=lld", "-nostdlib", "-shared",
+                   "-Wl,--no-rosegment,-Ttext=0x1000", "-o", library, source)
+            tables.append(output(TOOLS / "tables", "rows", library))
+        self.assertRegex(tables[0], rf"(?m)^\w+ {RULE_OFFSET} 31 48$")
+        self.assertEqual(tables[1:], tables[:1] * 2)
+
     def assert_riscv64_frames(self, march, code):
         """Beside each instruction is the size of its frame, or None where that is not known."""
         source, library = self.folder / "frames.s", self.folder / "frames.so"

@@ -110,6 +110,17 @@ class GivenFiles(NamesCase):
         self.assertNotIn("image.s", refused.stdout)
         self.assertIn("ignoring other: its build-id", refused.stderr)
 
+    def test_an_image_gives_the_instructions_of_the_samples(self):
+        recording = Recording("-e", "kprobe:vfs_read", *READ_ZEROS)
+        annotate = [STACKWELL, "annotate", "-i", recording.path, "vfs_read"]
+        sampled = re.findall(r"^ *([\d.]+)% +([0-9a-f]+): +nop",
+                             run(*annotate, "--vmlinux", "vmlinux").stdout, re.M)
+        self.assertEqual({share for share, _ in sampled}, {"100.00"})
+        self.assertIn(int(sampled[0][1], 16) - (LINKED_AT + self.function - self.text), range(16))
+        for options in ([], ["--vmlinux", "other"]):
+            refused = subprocess.run([*annotate, *options], capture_output=True, text=True)
+            self.assertIn("name it with --vmlinux", refused.stdout + refused.stderr)
+
 
 class ComingAndGoing(NamesCase):
     def programs(self, recording, comm):
