@@ -340,6 +340,13 @@ class Restarts(PushTest):
                          {"piece_9": 1, "piece_3": 1})
         self.assertEqual(self.counts(), {"sent": 2, "removed": 10})
 
+    def test_a_stray_file_is_no_gap(self):
+        self.piece(1)
+        self.piece(2).write_text("stray")
+        self.piece(2, stamp=3)
+        self.push(status=1)
+        self.assertEqual(self.counts(), {"sent": 2, "unreadable": 1})
+
     def test_a_piece_with_no_end_and_one_that_is_not_ours(self):
         self.piece(1).chmod(0)
         self.piece(2, "sample user=kept\nflush\nkill")

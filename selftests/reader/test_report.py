@@ -249,7 +249,7 @@ class Exports(ViewTest):
 
 
 VIEWS = ["report", "dump", "diff stackwell.data",
-         *(f"export -f {name}" for name in ("folded", "flamegraph", "svg", "pprof", "firefox"))]
+         *(f"export -f {name}" for name in "folded flamegraph svg pprof otlp firefox".split())]
 
 
 class Failures(ViewTest):

@@ -176,27 +176,35 @@ static enum fate send_piece(struct delivery *delivery)
 	return progress[PART_REFUSED] ? FATE_REFUSED : FATE_SENT;
 }
 
-/* The pieces between the last one that was counted and this one were never seen. */
+/* Whether the piece that was counted last is still there, so that the folder was not emptied. */
+static bool last_is_kept(const struct delivery *delivery)
+{
+	const char *path = delivery->piece->path;
+	AUTO_FREE char *file = xstrndup(path, strrchr(path, '.') - path);
+	AUTO_FREE char *last = piece_name(file, delivery->progress.of[LAST_ENDED]);
+
+	return !access(last, F_OK);
+}
+
+/* The pieces before this one that were never seen. An emptied folder begins again at 1. */
 static u64 count_gap(const struct delivery *delivery)
 {
 	u64 last = delivery->progress.of[LAST_SERIAL], serial = delivery->serial;
 
-	/* A series begins again at 1 in a folder that was emptied. */
-	return !serial ? 0 : serial - 1 - (serial > last ? last : 0);
+	if (serial > last)
+		return serial - last - 1;
+	return !serial || last_is_kept(delivery) ? 0 : serial - 1;
 }
 
 /*
- * Whether it comes out of turn, or a second time after a crash. Names also fall if the clock has
- * gone back and the folder was emptied, but then the piece that was counted last is gone.
+ * Whether it comes a second time after a crash, or out of turn. Names also fall in an emptied
+ * folder if the clock has gone back, and those pieces are new.
  */
 static bool was_counted(const struct delivery *delivery)
 {
-	const struct piece *piece = delivery->piece;
-	u64 last_ended = delivery->progress.of[LAST_ENDED];
-	AUTO_FREE char *file = xstrndup(piece->path, strrchr(piece->path, '.') - piece->path);
-	AUTO_FREE char *last = piece_name(file, last_ended);
+	u64 ended = delivery->piece->ended, last = delivery->progress.of[LAST_ENDED];
 
-	return piece->ended == last_ended || (piece->ended < last_ended && !access(last, F_OK));
+	return ended == last || (ended < last && last_is_kept(delivery));
 }
 
 static void count_piece(struct delivery *delivery, enum fate fate)
