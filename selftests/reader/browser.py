@@ -101,6 +101,17 @@ class Browser:
                       code=f"Key{letter.upper()}", windowsVirtualKeyCode=ord(letter.upper()))
         self.settle()
 
+    def press_with_shift(self, key: str) -> None:
+        for kind in ("rawKeyDown", "keyUp"):
+            self.call("Input.dispatchKeyEvent", type=kind, key=key, modifiers=8)
+        self.settle()
+
+    def drag(self, x: float, y: float, to_x: float, to_y: float) -> None:
+        for kind, at in (("mousePressed", (x, y)), ("mouseMoved", (to_x, to_y)),
+                         ("mouseReleased", (to_x, to_y))):
+            self.call("Input.dispatchMouseEvent", type=kind, x=at[0], y=at[1], button="left")
+        self.settle()
+
     def point(self, x: float, y: float, clicks: bool = False) -> None:
         self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
         for kind in ("mousePressed", "mouseReleased") if clicks else ():

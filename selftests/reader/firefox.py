@@ -13,7 +13,8 @@ from browser import PATIENCE
 
 PREFERENCES = {"marionette.port": 0, "network.dns.disabled": True}
 # WebDriver's codes for the keys that have names.
-KEYS = {"Enter": "\ue006", "Control": "\ue009", "Escape": "\ue00c", "End": "\ue010",
+KEYS = {"Shift": "\ue008",
+        "Enter": "\ue006", "Control": "\ue009", "Escape": "\ue00c", "End": "\ue010",
         "Home": "\ue011", "ArrowLeft": "\ue012", "ArrowUp": "\ue013", "ArrowRight": "\ue014",
         "ArrowDown": "\ue015", "Tab": "\ue004"}
 # Only a script of the page's own sees its constants.
@@ -87,6 +88,16 @@ class Firefox:
     def press_with_control(self, letter: str) -> None:
         self.act("key", [{"type": kind, "value": key} for kind in ("keyDown", "keyUp")
                          for key in (KEYS["Control"], letter)])
+
+    def press_with_shift(self, key: str) -> None:
+        self.act("key", [{"type": kind, "value": KEYS[each]} for kind in ("keyDown", "keyUp")
+                         for each in ("Shift", key)])
+
+    def drag(self, x: float, y: float, to_x: float, to_y: float) -> None:
+        self.act("pointer", [{"type": "pointerMove", "x": round(x), "y": round(y)},
+                             {"type": "pointerDown", "button": 0},
+                             {"type": "pointerMove", "x": round(to_x), "y": round(to_y)},
+                             {"type": "pointerUp", "button": 0}])
 
     def point(self, x: float, y: float, clicks: bool = False) -> None:
         self.act("pointer", [{"type": "pointerMove", "x": round(x), "y": round(y)},

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from browser import PATIENCE, Browser
 from firefox import Firefox
+from view_formats import read_folded
 from viewing import HOSTILE, SERVER, ViewTest, hostile_recording
 
 NAMES = """
@@ -19,6 +20,13 @@ sample user=main;a_very_long_name_of_some_function_that_is_no_allocator_at_all c
 # Under each of 30 callers, 100 leaves that are far thinner than a pixel.
 THIN = "sample user=main;wide count=20000\n" + "".join(
     f"sample user=main;thin;c{n // 100:02};leaf{n:04}\n" for n in range(3000))
+# Ten seconds of a busy CPU, whose idle task gives way to a spike in the fifth and the sixth.
+SPIKE = "".join(f"""thread 1 1 app
+sample user=main;steady;walk*{2 + second} count=100
+sample user=main;spike count={900 if second in (4, 5) else 0}
+thread 0 0 swapper/0
+sample kernel=idle count={0 if second in (4, 5) else 900}
+""" for second in range(10))
 
 # What was last painted, in the window's terms, with the colour that the canvas has there.
 BOXES = """view.boxes.map(box => {
@@ -289,6 +297,76 @@ class InAnyBrowser:
         self.assertEqual(len(set(self.box("main")["colour"][:3])), 1)
         self.browser.press("ArrowUp", "ArrowUp")
         self.assertEqual(self.text_of("name"), "big")
+
+    def drag(self, start, end):
+        """These are shares of the timeline. The mouse strays from it on the way."""
+        strip = self.browser.evaluate("element('strip').getBoundingClientRect().toJSON()")
+        self.browser.drag(strip["x"] + start * strip["width"], strip["y"] + 9,
+                          strip["x"] + end * strip["width"], strip["y"] + 200)
+
+    def assert_shows_its_range(self, figure="count"):
+        """The graph has what --time selects of the times that the page names."""
+        folded = read_folded(self.text("export -f folded --time", self.text_of("range")))
+        self.assertEqual(self.browser.evaluate(f"view.tree.total.{figure}"), folded.total())
+
+    def test_a_dragged_range_filters_the_graph(self):
+        self.open(SPIKE)
+        whole = self.row(3)
+        self.drag(0.5405, 0.4405)
+        self.assertRegex(self.text_of("range"), r"^2023-11-14T22:13:24\.[34].0Z,.*:25\.4.0Z$")
+        self.assertEqual((self.row(1), self.row(3)), ({"app": 100}, {"spike": 90, "steady": 10}))
+        self.assert_shows_its_range()
+        self.browser.press("u", "i")
+        self.assertEqual(self.row(1), {"spike": 90, "walk": 10})
+        self.browser.open(self.browser.evaluate("location.href"))
+        self.assertEqual(self.row(1), {"spike": 90, "walk": 10})
+        self.browser.press("u", "i")
+        self.click("whole")
+        self.assertEqual(self.row(3), whole)
+        self.go(-1)
+        self.assertEqual(self.row(3), {"spike": 90, "steady": 10})
+        for words in ("time=5-2", "time=0-99999", "time=x"):
+            self.browser.open(f"{self.url}#{words}")
+            self.assertEqual(self.row(3), whole)
+
+    def test_the_bars_leave_out_the_idle_task_and_show_matches(self):
+        def colours():
+            return self.browser.evaluate("""[0.25, 0.45].map(x => element("bars").getContext("2d")
+                .getImageData(x * element("bars").width + 1, 9, 1, 1).data).map(c => [...c])""")
+
+        self.open(SPIKE)
+        (*_, idle), spike = colours()
+        self.assertEqual((idle, spike[3]), (0, 255))
+        self.search("spike")
+        self.assertNotEqual(colours()[1], spike)
+
+    def test_the_timeline_by_keyboard(self):
+        self.open(SPIKE)
+        self.search("spike")
+        self.browser.press("Enter", "t", "ArrowRight", "ArrowRight")
+        self.browser.press_with_shift("ArrowRight")
+        self.assertRegex(self.text_of("range"), r"24\.110Z,.*24\.130Z")
+        self.browser.press_with_shift("End")
+        self.assertRegex(self.text_of("range"), r"24\.110Z,.*30\.000Z")
+        self.assert_shows_its_range()
+        self.browser.press("Home")
+        self.assertRegex(self.text_of("range"), r"20\.000Z,.*25\.890Z")
+        self.browser.press("Escape", "Enter", "ArrowUp")
+        self.assertEqual(self.browser.evaluate("document.activeElement.id"), "graph")
+        self.assertEqual(self.browser.evaluate("view.tree.total.count"), 10000)
+
+    def test_waits_are_cut_to_the_range(self):
+        self.open("purpose off-cpu\nsample kind=sleep user=long weight=9000000000\n"
+                  "sample kind=disk user=short time=5000000000 weight=1234567000")
+        self.drag(0.3, 0.5)
+        self.assertEqual(set(self.row(2)), {"long", "short"})
+        self.assert_shows_its_range("weight / 1000")
+
+    def test_a_long_timeline_is_exact_and_of_bounded_size(self):
+        self.open("random 4000000 20000 8")
+        self.assertLess((self.folder / "page.html").stat().st_size, 4_000_000)
+        self.drag(0.2, 0.7)
+        self.assert_shows_its_range()
 
     def test_a_name_is_copied(self):
         self.open(SERVER)

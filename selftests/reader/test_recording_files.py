@@ -58,7 +58,7 @@ class Files(unittest.TestCase):
         self.assert_refused(file_header(2) + make_recording(SMALL)[16:], "format version 2")
 
     def test_a_folder_and_a_missing_file_are_named(self):
-        for path, words in ((self.folder, "Is a directory"), (self.folder / "no", "No such file")):
+        for path, words in ((self.folder, "no recording in"), (self.folder / "no", "No such file")):
             result = subprocess.run([*EXPORT, path], capture_output=True, text=True)
             self.assertEqual(result.returncode, 1)
             self.assertRegex(result.stderr, rf"\Astackwell: .*{words}.*\n\Z")

@@ -215,7 +215,7 @@ class HostileNames(ViewTest):
         page = Page(self.text("export -f flamegraph --title", "</title><b>\n"))
         self.assertEqual(page.stacks(0), expected)
         self.assertEqual(page.settings["title"], r"</title><b>\x0a")
-        self.record("sample user=main")
+        self.record("sample user=main count=2")
         self.assertEqual(page.tags, Page(self.text("export -f flamegraph")).tags)
 
     def test_each_is_one_frame_of_a_folded_line(self):

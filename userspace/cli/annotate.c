@@ -41,8 +41,19 @@ static const struct syntax syntax = {
 		    "  stackwell annotate --vmlinux vmlinux tcp_sendmsg\n",
 };
 
+/* A function may be called as a file is, so after -i only a path or a recording is an input. */
+static bool is_input(const char *word)
+{
+	return the_selection.inputs.count &&
+	       (strchr(word, '/') ? can_be_read_again(word) : is_recording(word));
+}
+
 static int prepare(char **rest)
 {
+	for (; *rest && (is_input(*rest) ||
+			 (rest[1] && the_selection.inputs.count && can_be_read_again(*rest)));
+	     rest++)
+		take_further_input(*rest);
 	if (*rest && !wanted)
 		wanted = *rest++;
 	if (*rest)

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "cli/options/times.h"
 #include "cli/view.h"
 
 #define EXIT_OVER_LIMIT 3
@@ -15,6 +16,29 @@ static double limit = -1;
 static struct comparison comparison = { .profile = &view.profile };
 static bool as_flamegraph;
 static struct buffer sides; /* describes the recordings, unless the table's header does */
+
+/* With --before and --after, each side is all the inputs at its own times. */
+static struct side {
+	const char *option;
+	const char *name;
+	time_ranges times;
+} before = { .option = "--before" }, after = { .option = "--after" };
+
+static int take_side(struct side *side, const char *text)
+{
+	side->name = text;
+	return time_ranges_parse(&side->times, side->option, text);
+}
+
+static int take_before(const char *text)
+{
+	return take_side(&before, text);
+}
+
+static int take_after(const char *text)
+{
+	return take_side(&after, text);
+}
 
 static int take_format(const char *name)
 {
@@ -36,7 +60,12 @@ static int take_limit(const char *text)
 }
 
 static const struct cli_option options[] = {
-	{ "input", 'i', "FILE", .take = take_input },
+	{ "input", 'i', "FILE",
+	  "with --before and --after: a recording, a folder of them, or several",
+	  .take = take_input },
+	{ "before", 0, "START,END", "the earlier side is this time of them, as --time takes it",
+	  .take = take_before },
+	{ "after", 0, "START,END", "and the later side this", .take = take_after },
 	{ "format", 'f', "FORMAT", "table, or flamegraph for a differential flame graph in HTML",
 	  .take = take_format },
 	{ "output", 'o', "FILE", OUTPUT_HELP, .text = &view.output.path },
@@ -66,28 +95,57 @@ static const struct syntax syntax = {
 	.command = "diff",
 	.usage =
 		"usage: stackwell diff [OPTION...] [BEFORE [AFTER]]\n"
+		"       stackwell diff [OPTION...] --before START,END --after START,END [-i FILE]\n"
 		"\n"
 		"Shows what grew and what shrank, as shares of each recording's total. The defaults are\n" DEFAULT_RECORDING
 		".old and " DEFAULT_RECORDING ". Functions are matched by name.\n"
 		"\n",
 	.tables = { options, selection_table },
-	.examples = "\nExamples:\n"
-		    "  stackwell diff before.data after.data\n"
-		    "  stackwell diff --fail-above 10 before.data after.data\n"
-		    "  stackwell diff --children --sort dso,symbol before.data after.data\n"
-		    "  stackwell diff --format flamegraph -o change.html before.data after.data\n",
+	.examples =
+		"\nExamples:\n"
+		"  stackwell diff before.data after.data\n"
+		"  stackwell diff --fail-above 10 before.data after.data\n"
+		"  stackwell diff --before 13:00,13:10 --after 14:05,14:07 -i /var/lib/stackwell\n"
+		"  stackwell diff --children --sort dso,symbol before.data after.data\n"
+		"  stackwell diff --format flamegraph -o change.html before.data after.data\n",
 };
 
-static int prepare(char **rest)
+static int choose_recordings(void)
 {
-	for (; *rest; rest++)
-		take_input(*rest);
 	if (!the_selection.inputs.count)
 		take_input(DEFAULT_RECORDING ".old");
 	if (the_selection.inputs.count == 1)
 		take_input(DEFAULT_RECORDING);
 	if (the_selection.inputs.count > 2)
-		return fail("diff compares two recordings, not %zu", the_selection.inputs.count);
+		return fail(
+			"diff compares two recordings, not %zu; --before and --after compare two times of many",
+			the_selection.inputs.count);
+	before.name = the_selection.inputs.items[0];
+	after.name = the_selection.inputs.items[1];
+	return 0;
+}
+
+static int check_ranges(void)
+{
+	if (!before.name || !after.name)
+		return fail("--before and --after go together");
+	if (the_selection.times.count)
+		return fail("--before and --after take the place of --time");
+	for (size_t i = 0; i < the_selection.inputs.count; i++) {
+		if (is_pipe(the_selection.inputs.items[i]))
+			return fail("--before and --after read twice, which a pipe does not allow");
+	}
+	return 0;
+}
+
+static int prepare(char **rest)
+{
+	bool has_ranges = before.name || after.name;
+
+	for (; *rest; rest++)
+		(has_ranges && the_selection.inputs.count ? take_further_input : take_input)(*rest);
+	if (has_ranges ? check_ranges() : choose_recordings())
+		return -1;
 	if (as_flamegraph && output_is_for_terminal(&view.output))
 		return fail("--format flamegraph is not for a terminal; name a file with -o");
 	if (as_flamegraph && view.separator)
@@ -99,15 +157,21 @@ static int prepare(char **rest)
 	return selection_finish("diff", NULL);
 }
 
-/* Reads on up to the end of the input @index, and describes that one. */
-static int load_side(size_t index)
+/* Adds @side to the profile, and describes it. */
+static int load_side(const struct side *side)
 {
 	struct stream *stream = &view.profile.stream;
 	struct buffer *text = as_flamegraph || view.separator ? &sides : &view.output.text;
-	const char *name = the_selection.inputs.items[index];
+	const char *name = side->name;
 	const char *prefix = as_flamegraph ? "" : "# ";
 
-	the_selection.inputs.count = index + 1;
+	if (side->times.count) {
+		the_selection.times = side->times;
+	} else {
+		the_selection.inputs.count = 0;
+		take_input(name);
+	}
+	stream_restart(stream);
 	summary_reset(&stream->summary);
 	if (profile_load(&view.profile))
 		return -1;
@@ -119,7 +183,7 @@ static int load_side(size_t index)
 	    summary_lost(&stream->summary) >
 		    (stream->summary.samples + stream->summary.unselected) / 100)
 		warning("%s lost over 1%% of its samples, so its figures are too low", name);
-	text_printf(text, "%s%-9s", prefix, index ? "After:" : "Before:");
+	text_printf(text, "%s%-9s", prefix, side == &after ? "After:" : "Before:");
 	text_add_clean(text, name);
 	text_add_char(text, '\n');
 	summary_describe(&stream->summary, prefix, text);
@@ -135,18 +199,21 @@ static int compare(void)
 
 	if (profile_init(profile, &the_selection, is_by_name ? DETAIL_NAME : detail_for_keys(keys),
 			 keys & ~FRAME_KEYS) ||
-	    load_side(0))
+	    load_side(&before))
 		return -1;
 	tree_make_baseline(&profile->tree);
-	if (load_side(1))
+	if (load_side(&after))
 		return -1;
+	/* The output must not replace either side. */
+	if (!before.times.count)
+		take_input(before.name);
 	stream_note_other_events(&profile->stream);
 	if (output_open(&view.output, &the_selection))
 		return -1;
 	comparison_build(&comparison, keys);
 	if (as_flamegraph)
-		flamegraph_write(profile, "What changed", text_string(&sides), measure == AS_SHARES,
-				 &view.output);
+		flamegraph_write(profile, NULL, "What changed", text_string(&sides),
+				 measure == AS_SHARES, &view.output);
 	else
 		diff_write(&view.table, &comparison, &view.output);
 	return 0;

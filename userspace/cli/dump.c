@@ -38,7 +38,7 @@ static const struct cli_option options[] = {
 	  .take = take_fields },
 	{ "header", 0, NULL, "first list the machine and the settings",
 	  .set = &layout.with_header },
-	{ "input", 'i', "FILE", INPUT_HELP, .take = take_input },
+	INPUT_OPTION,
 	{ "output", 'o', "FILE", OUTPUT_HELP, .text = &view.output.path },
 	{ .letter = 'g' },
 	{ 0 },

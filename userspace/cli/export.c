@@ -39,6 +39,7 @@ static enum format format;
 static const char *title;
 static bool for_store;
 static struct timeline timeline; /* empty but for PERF and FIREFOX */
+static struct activity activity;
 
 static int take_format(const char *name)
 {
@@ -59,7 +60,7 @@ static const struct cli_option options[] = {
 	  "perf        for `perf report` and hotspot; names go to FILE.symbols/\n"
 	  "firefox     for the Firefox Profiler, with a timeline",
 	  .take = take_format },
-	{ "input", 'i', "FILE", INPUT_HELP, .take = take_input },
+	INPUT_OPTION,
 	{ "output", 'o', "FILE", "write there; compressed if the name ends in .gz",
 	  .text = &view.output.path },
 	{ "sort", 's', "KEY[,KEY]",
@@ -148,6 +149,13 @@ static int export_otlp(void)
 	return 0;
 }
 
+static int load(struct profile *profile)
+{
+	if (format == PERF || format == FIREFOX)
+		return timeline_load(&timeline, profile);
+	return format == FLAMEGRAPH ? activity_load(&activity, profile) : profile_load(profile);
+}
+
 static int export_profile(void)
 {
 	const struct columns *roots = &view.table.columns;
@@ -160,9 +168,7 @@ static int export_profile(void)
 		return -1;
 	profile->groups.levels = roots->order;
 	profile->groups.nr_levels = roots->count;
-	if ((format == PERF || format == FIREFOX ? timeline_load(&timeline, profile) :
-						   profile_load(profile)) ||
-	    open_output())
+	if (load(profile) || open_output())
 		return -1;
 	/* A flame graph has both forms. */
 	if (format != FLAMEGRAPH && selection_folds(&the_selection, format == SVG || for_store)) {
@@ -175,7 +181,7 @@ static int export_profile(void)
 	if (format == FOLDED)
 		folded_write(profile, &view.output);
 	else if (format == FLAMEGRAPH)
-		flamegraph_write(profile, title, NULL, false, &view.output);
+		flamegraph_write(profile, &activity, title, NULL, false, &view.output);
 	else if (format == SVG)
 		svg_write(profile, title, &view.output);
 	else if (format == PERF)

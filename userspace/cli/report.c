@@ -20,6 +20,7 @@ static int take_keys_and_order(const char *text)
 	static const char *const figures[] = { "count", "median", "p99", "max" };
 	AUTO_FREE char *copy = xstrdup(text);
 
+	view.table.columns.offers_time = true;
 	for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
 		if (is_choice(word, figures, ARRAY_SIZE(figures), &view.table.wait_order))
 			view.table.is_by_waits = true;
@@ -29,6 +30,13 @@ static int take_keys_and_order(const char *text)
 	return 0;
 }
 
+static int take_quantum(const char *text)
+{
+	if (parse_duration("--time-quantum", text, NSEC_PER_SEC, &the_selection.time_quantum))
+		return -1;
+	return the_selection.time_quantum ? 0 : fail("--time-quantum must be more than 0");
+}
+
 static int refuse_tui(const char *nothing)
 {
 	(void)nothing;
@@ -36,10 +44,14 @@ static int refuse_tui(const char *nothing)
 }
 
 static const struct cli_option options[] = {
-	{ "input", 'i', "FILE", INPUT_HELP, .take = take_input },
+	INPUT_OPTION,
 	{ "sort", 's', "KEY[,KEY]",
-	  SORT_HELP "\nand for waits, their order: count, median, p99 or max",
+	  SORT_HELP
+	  ";\ntime, in its order unless overhead comes before it;\nand for waits, their order: count, median, p99 or max",
 	  .take = take_keys_and_order },
+	{ "time-quantum", 0, "TIME",
+	  "the intervals of --sort time (a round one that makes at most 100)",
+	  .take = take_quantum },
 	{ "longest", 0, "N", LONGEST_HELP, .number = &view.waits.nr_longest, .max = ~0U },
 	{ "call-graph", 'g', "TYPE,THRESHOLD[,LIMIT],ORDER,VALUE",
 	  "any may be left out\n"
@@ -95,6 +107,8 @@ static const struct syntax syntax = {
 		    "  stackwell report\n"
 		    "  stackwell report --no-children -g graph,0.5,callee\n"
 		    "  stackwell report --sort comm,dso -g none\n"
+		    "  stackwell report -i /var/lib/stackwell --time -1h --no-idle --sort time\n"
+		    "  stackwell report -i /var/lib/stackwell --time 14:05,14:07 --cgroup nginx\n"
 		    "  stackwell report --show off-cpu --focus '^pthread_'\n"
 		    "  stackwell report --show off-cpu --no-children --sort max\n",
 	.options_come_first = true,
@@ -105,7 +119,7 @@ static enum graph_style default_style(void)
 {
 	const struct table_options *table = &view.table;
 
-	if (table->separator || table->is_nested)
+	if (table->separator || table->is_nested || table->columns.keys & GROUP_TIME)
 		return STYLE_NONE;
 	if (!with_children || the_selection.dsos.count || the_selection.symbols.count)
 		return STYLE_GRAPH;
@@ -125,6 +139,8 @@ static int prepare(char **rest)
 		return fail("--hierarchy is in the order of Self, and has no figures of waits");
 	view.table.with_children = with_children;
 	columns_finish(&view.table.columns, "comm,dso,symbol", &the_selection);
+	if (the_selection.time_quantum && !the_selection.shows_times)
+		return fail("--time-quantum is for --sort time");
 	the_selection.resolver.lines |= graph.wants_lines;
 	if (graph.style == STYLE_DEFAULT)
 		graph.style = default_style();
@@ -168,10 +184,17 @@ static bool shows_each_event(const struct stream *stream)
 {
 	if (the_selection.event || stream->summary.show != SHOW_CPU)
 		return false;
-	if (the_selection.inputs.count == 1 && can_be_read_again(the_selection.inputs.items[0]))
+	if (!stream->plan.is_series && the_selection.inputs.count == 1 &&
+	    can_be_read_again(the_selection.inputs.items[0]))
 		return true;
 	stream_note_other_events(stream);
 	return false;
+}
+
+static bool shows_frames(void)
+{
+	return view.table.columns.keys & FRAME_KEYS || graph.style != STYLE_NONE ||
+	       view.waits.nr_longest || the_selection.dsos.count || the_selection.symbols.count;
 }
 
 static int report(void)
@@ -182,8 +205,10 @@ static int report(void)
 
 	if (profile_init(&view.profile, &the_selection, detail_for_keys(view.table.columns.keys),
 			 view.table.columns.keys & ~FRAME_KEYS) ||
-	    stream_open(&view.profile.stream))
+	    stream_open(&view.profile.stream) ||
+	    intervals_choose(&view.profile.groups.intervals, stream))
 		return -1;
+	view.profile.leaves_out_stacks = !shows_frames();
 	if (stream->summary.show == SHOW_CPU && (view.table.is_by_waits || view.waits.nr_longest))
 		return fail("%s is for waits, and samples on a CPU are being shown; see --show",
 			    view.waits.nr_longest ? "--longest" : "that order of --sort");

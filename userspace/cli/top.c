@@ -15,7 +15,7 @@ static int take_delay(const char *text)
 }
 
 static const struct cli_option options[] = {
-	{ "input", 'i', "FILE", INPUT_HELP, .take = take_input },
+	INPUT_OPTION,
 	{ "sort", 's', "KEY[,KEY]", SORT_HELP, .take = take_sort },
 	{ "delay", 'd', "SECONDS", "between updates (1)", .take = take_delay },
 	{ "cumulative", 0, NULL,

@@ -23,7 +23,12 @@ struct view {
 
 extern struct view view;
 
-#define INPUT_HELP "the recording (" DEFAULT_RECORDING "); repeat to merge several"
+#define INPUT_HELP "the recording (" DEFAULT_RECORDING "), a folder of them, or several to merge"
+#define INPUT_OPTION                                                                 \
+	{                                                                            \
+		"input", 'i', "FILE", INPUT_HELP, .take = take_input,                \
+						  .take_further = take_further_input \
+	}
 #define OUTPUT_HELP "write there, not to standard output"
 #define SORT_HELP                                                                       \
 	"what makes a row: comm, thread, pid, tid, cpu, cgroup, dso, symbol, symoff,\n" \

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* Frames are told apart by their bytes, so they must have no padding. */
-_Static_assert(sizeof(struct view_frame) == 8 * sizeof(void *) + 48,
+_Static_assert(sizeof(struct view_frame) == 9 * sizeof(void *) + 56,
 	       "struct view_frame has padding");
 
 /* Empties the scratch text into a string of the table. */

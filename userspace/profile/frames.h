@@ -69,6 +69,8 @@ struct view_frame {
 	u32 cpu;
 	const char *traits; /* the values, with spaces between; or NULL */
 	const char *cgroup;
+	const char *time; /* when its interval begins */
+	u64 interval;
 
 	/* In folded recursion: */
 	const struct pattern_item *pattern;

@@ -17,6 +17,8 @@ void group_add_label(struct buffer *text, const struct view_frame *group, unsign
 		text_add(text, group->name);
 		group_add_full_name(text, group);
 	}
+	if (keys & GROUP_TIME)
+		text_printf(text, "%s%s", text->count > start ? ", " : "", group->time);
 	if (keys & GROUP_CGROUP)
 		text_printf(text, "%s%s", text->count > start ? ", " : "", group->cgroup);
 	if (keys & GROUP_PID)
@@ -31,7 +33,7 @@ void group_add_label(struct buffer *text, const struct view_frame *group, unsign
 
 /* The traits of @sample are in the scratch buffer. */
 static u32 add_group(struct groups *groups, struct stream *stream, const struct sample *sample,
-		     unsigned int by)
+		     u64 interval, unsigned int by)
 {
 	struct frame_table *frames = stream->epoch.table;
 	const struct thread *thread = stream_thread(stream, sample->thread);
@@ -52,6 +54,13 @@ static u32 add_group(struct groups *groups, struct stream *stream, const struct 
 		frame.traits = frames_string(frames, text_string(&groups->scratch));
 	if (by & GROUP_CGROUP)
 		frame.cgroup = frames_string(frames, thread->cgroup ?: UNKNOWN_CGROUP);
+	if (by & GROUP_TIME) {
+		frame.interval = interval;
+		text_add_moment(&label, interval_start(&groups->intervals, interval),
+				groups->intervals.step);
+		frame.time = frames_string(frames, text_string(&label));
+		label.count = 0;
+	}
 	if (groups->nr_levels) {
 		group_add_label(&label, &frame, by);
 		frame = (struct view_frame){ .kind = FRAME_GROUP,
@@ -60,28 +69,34 @@ static u32 add_group(struct groups *groups, struct stream *stream, const struct 
 	return frames_add(frames, &frame);
 }
 
-/* Returns their number in the epoch, and leaves them in the scratch buffer. */
-static u32 number_traits(struct groups *groups, struct stream *stream, const struct sample *sample)
+/* Numbers the pair in this epoch, and leaves the traits as the scratch buffer's first string. */
+static u32 number_traits_and_time(struct groups *groups, struct stream *stream,
+				  const struct sample *sample, u64 interval)
 {
 	groups->scratch.count = 0;
 	traits_add(stream, sample, &groups->scratch);
-	return intern(&groups->traits, text_string(&groups->scratch), groups->scratch.count);
+	text_add_char(&groups->scratch, 0);
+	put_varint(&groups->scratch, interval);
+	return intern(&groups->traits, groups->scratch.items, groups->scratch.count);
 }
 
 u32 groups_place(struct groups *groups, struct stream *stream, struct tree *tree,
-		 const struct sample *sample)
+		 const struct sample *sample, u64 interval)
 {
-	u64 traits = groups->keys & GROUP_TRAITS ? number_traits(groups, stream, sample) : 0;
+	u64 traits = groups->keys & (GROUP_TRAITS | GROUP_TIME) ?
+			     number_traits_and_time(groups, stream, sample, interval) :
+			     0;
 	u32 *node = map_slot(&groups->nodes, traits << 32 | sample->thread,
 			     groups->keys & GROUP_CPU ? sample->cpu : 0);
 
 	if (*node)
 		return *node;
 	if (!groups->nr_levels)
-		*node = tree_child(tree, 0, add_group(groups, stream, sample, groups->keys));
+		*node = tree_child(tree, 0,
+				   add_group(groups, stream, sample, interval, groups->keys));
 	for (size_t i = 0; i < groups->nr_levels; i++)
 		*node = tree_child(tree, *node,
-				   add_group(groups, stream, sample, groups->levels[i]));
+				   add_group(groups, stream, sample, interval, groups->levels[i]));
 	return *node;
 }
 

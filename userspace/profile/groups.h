@@ -3,7 +3,7 @@
 #ifndef PROFILE_GROUPS_H
 #define PROFILE_GROUPS_H
 
-#include "profile/stream.h"
+#include "profile/intervals.h"
 #include "profile/tree.h"
 
 /* What tells groups apart. */
@@ -14,6 +14,7 @@
 #define GROUP_THREAD (1U << 4) /* its runtime's name for it, or else its comm */
 #define GROUP_TRAITS (1U << 8) /* those of the selection */
 #define GROUP_CGROUP (1U << 10)
+#define GROUP_TIME (1U << 11)
 
 struct groups {
 	unsigned int keys;
@@ -23,6 +24,7 @@ struct groups {
 	 */
 	const unsigned int *levels;
 	size_t nr_levels;
+	struct intervals intervals; /* for GROUP_TIME, to be set before the first sample */
 
 	/* These hold for one epoch. */
 	struct map nodes;
@@ -30,9 +32,9 @@ struct groups {
 	struct buffer scratch;
 };
 
-/* The node of @tree under which the stack of @sample belongs. */
+/* The node of @tree under which the stack of @sample belongs, in that @interval. */
 u32 groups_place(struct groups *groups, struct stream *stream, struct tree *tree,
-		 const struct sample *sample);
+		 const struct sample *sample, u64 interval);
 void groups_forget_nodes(struct groups *groups);
 /* Adds "nginx, pid 12", for a group that @keys tell apart. */
 void group_add_label(struct buffer *text, const struct view_frame *group, unsigned int keys);

@@ -29,7 +29,7 @@ void profile_clear(struct profile *profile)
 void profile_rewind(struct profile *profile)
 {
 	profile_clear(profile);
-	profile->stream.input = 0;
+	stream_restart(&profile->stream);
 	profile->stream.has_begun = false;
 }
 
@@ -133,12 +133,16 @@ static u32 place_waker(struct profile *profile, u32 node, const struct sample *w
 	return place_stack(profile, node, &waker);
 }
 
-static u32 place_sample(struct profile *profile, const struct sample *sample)
+static u32 place_sample(struct profile *profile, const struct sample *sample, u64 interval)
 {
 	struct epoch_frames *epoch = &profile->stream.epoch;
 	u32 state = epoch_frames_state(epoch, sample, profile->stream.summary.show);
-	u32 group = groups_place(&profile->groups, &profile->stream, &profile->tree, sample), node;
+	u32 group = groups_place(&profile->groups, &profile->stream, &profile->tree, sample,
+				 interval),
+	    node;
 
+	if (profile->leaves_out_stacks)
+		return tree_child(&profile->tree, group, profile->tree.nodes.items[group].frame);
 	while (profile->placements.count < epoch->batch.nr_nodes)
 		*vector_push(&profile->placements) = (struct placement){ 0 };
 	node = place_stack(profile, group, sample);
@@ -149,11 +153,32 @@ static u32 place_sample(struct profile *profile, const struct sample *sample)
 	return sample->waker.kind ? place_waker(profile, node, sample) : node;
 }
 
+/* Returns the node of its first part. */
+static u32 add_in_intervals(struct profile *profile, const struct sample *sample)
+{
+	struct sample rest = *sample;
+	u32 first = 0;
+
+	do {
+		u64 weight, interval = intervals_take(&profile->groups.intervals, &profile->stream,
+						      &rest, &weight);
+		struct tally tally = tally_of_sample(weight);
+		u32 node = place_sample(profile, sample, interval);
+
+		tree_add(&profile->tree, node, &tally);
+		first = first ?: node;
+	} while (rest.weight);
+	return first;
+}
+
 u32 profile_add(struct profile *profile, const struct sample *sample)
 {
 	struct tally tally = tally_of_sample(sample->weight);
-	u32 node = place_sample(profile, sample);
+	u32 node;
 
+	if (profile->groups.keys & GROUP_TIME)
+		return add_in_intervals(profile, sample);
+	node = place_sample(profile, sample, 0);
 	tree_add(&profile->tree, node, &tally);
 	return node;
 }
@@ -165,8 +190,13 @@ const u32 *profile_add_batch(struct profile *profile)
 	size_t count = profile->stream.samples.count;
 
 	vector_reserve(&profile->leaves, count);
+	if (profile->groups.keys & GROUP_TIME) {
+		for (size_t i = 0; i < count; i++)
+			profile->leaves.items[i] = add_in_intervals(profile, &samples[i]);
+		return profile->leaves.items;
+	}
 	for (size_t i = 0; i < count; i++)
-		profile->leaves.items[i] = place_sample(profile, &samples[i]);
+		profile->leaves.items[i] = place_sample(profile, &samples[i], 0);
 	for (size_t i = 0; i < count; i++) {
 		struct tally tally = tally_of_sample(samples[i].weight);
 

@@ -21,6 +21,8 @@ struct profile {
 	struct tree tree;
 	struct stream stream;
 	struct groups groups;
+	/* For the caller to set, if it shows only groups: each then stands for its own stacks. */
+	bool leaves_out_stacks;
 
 	/* These hold for one epoch. */
 	VECTOR(struct placement) placements; /* of each node, under the first base that it met */

@@ -180,8 +180,9 @@ void row_table_free(struct row_table *table)
 
 int row_compare_names(const struct row *a, const struct row *b)
 {
-	int order = strcmp(a->frame->label, b->frame->label);
+	int order = compare_numbers(a->group->interval, b->group->interval);
 
+	order = order ?: strcmp(a->frame->label, b->frame->label);
 	order = order ?: compare_numbers(a->frame->offset, b->frame->offset);
 	order = order ?: strcmp(a->frame->dso, b->frame->dso);
 	order = order ?: strcmp(a->group->name, b->group->name);
@@ -212,6 +213,20 @@ void row_table_sort(struct row_table *table, enum row_order order)
 {
 	if (table->rows.count)
 		qsort_r(table->rows.items, table->rows.count, sizeof(struct row), compare_rows,
+			&order);
+}
+
+static int compare_times(const void *first, const void *second, void *order)
+{
+	const struct row *a = first, *b = second;
+
+	return compare_numbers(a->group->interval, b->group->interval) ?: compare_rows(a, b, order);
+}
+
+void row_table_sort_by_time(struct row_table *table, enum row_order order)
+{
+	if (table->rows.count)
+		qsort_r(table->rows.items, table->rows.count, sizeof(struct row), compare_times,
 			&order);
 }
 

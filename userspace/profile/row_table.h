@@ -11,7 +11,7 @@
 #define KEY_SRCLINE (1U << 7)
 #define KEY_SYMOFF (1U << 9)
 #define FRAME_KEYS (KEY_DSO | KEY_SYMBOL | KEY_SRCLINE | KEY_SYMOFF)
-#define NR_KEYS 11
+#define NR_KEYS 12
 
 enum wait_figure {
 	WAITS_COUNT,
@@ -61,6 +61,8 @@ void row_table_build(struct row_table *table, const struct tree *tree,
 		     const struct profile *profile, unsigned int keys, bool with_nodes);
 void row_table_free(struct row_table *table);
 void row_table_sort(struct row_table *table, enum row_order order);
+/* The earliest interval first, and within one in @order. */
+void row_table_sort_by_time(struct row_table *table, enum row_order order);
 /* The largest figure first. */
 void row_table_sort_by_waits(struct row_table *table, enum wait_figure figure);
 /* An order of rows that does not depend on their weights. */

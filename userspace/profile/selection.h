@@ -5,6 +5,8 @@
 
 #include <regex.h>
 
+#include "base/text.h"
+#include "profile/time_range.h"
 #include "symbols/debug/resolver.h"
 
 enum show {
@@ -36,27 +38,10 @@ struct id_range {
 /* An empty one allows all. */
 typedef VECTOR(struct id_range) id_ranges;
 
-struct time_bound {
-	enum {
-		TIME_OPEN,
-		TIME_ABSOLUTE,
-		TIME_FROM_START,
-		TIME_FRACTION
-	} type;
-	u64 ns;
-	double fraction; /* of the recording's length */
-};
-
-struct time_range {
-	struct time_bound start;
-	struct time_bound end; /* inclusive, unless it is a fraction below 1 */
-};
-
-/* What --time selects of one recording, on that recording's clock. With none, all of it. */
-typedef VECTOR(struct time_span) time_spans;
 typedef VECTOR(regex_t *) regex_list;
 typedef VECTOR(char *) name_list;
 
+#define DEFAULT_RECORDING "stackwell.data"
 #define UNKNOWN_CGROUP "[unknown]"
 
 #define MATCHES_FOCUS 1
@@ -64,18 +49,20 @@ typedef VECTOR(char *) name_list;
 
 /* All zeros is the default. */
 struct selection {
-	VECTOR(const char *) inputs;
+	VECTOR(const char *) inputs; /* files and folders */
+	bool has_pattern; /* -i had several words, so some may be no recordings */
 	enum show show;
 	const char *event;
 	name_list comms, cgroups;
 	name_list dsos, symbols; /* these two choose the rows of a table, and no samples */
 	id_ranges pids, tids, cpus;
-	VECTOR(struct time_range) times;
+	time_ranges times;
+	u64 time_quantum; /* or 0 */
 	regex_list focus, ignore;
 	u64 max_stack; /* or 0 */
 	u64 min_wait_ns;
 	bool no_wakers;
-	bool shows_cgroups;
+	bool shows_cgroups, shows_times;
 	VECTOR(char *) traits; /* --sort's field:NAME, state and caller */
 	bool kernel_only;
 	bool user_only;
@@ -93,18 +80,16 @@ static inline bool selection_folds(const struct selection *selection, bool by_de
 	return selection->folding == FOLD_DEFAULT ? by_default : selection->folding == FOLD_ON;
 }
 
+/* A thread of another pid namespace may have the number 0 too. */
+static inline bool thread_is_idle(const struct thread *thread)
+{
+	return !thread->tid && starts_with(thread->comm, "swapper");
+}
+
 bool selection_has_thread(const struct selection *selection, const struct thread *thread);
 bool id_ranges_allow(const id_ranges *ids, u32 id);
 bool selection_has_row(const struct selection *selection, const char *dso, const char *function);
 /* The MATCHES_ bits of a function's name. */
 u8 selection_match(const struct selection *selection, const char *name);
-
-/* For the recording at @path, or a live one if that is NULL, which begins at @start. 0 or -1. */
-int time_spans_choose(time_spans *spans, const struct selection *selection, u64 start,
-		      const char *path);
-/* Whether @sample lies in the spans. A wait is cut to the part of it that does. */
-bool time_spans_select(const time_spans *spans, struct sample *sample);
-/* Whether @path is a file, and no pipe. */
-bool can_be_read_again(const char *path);
 
 #endif

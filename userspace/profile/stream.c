@@ -8,6 +8,8 @@
 #include "profile/traits.h"
 
 #define NO_EVENT UINT32_MAX
+/* No machine is started twice within this time, and its clock is seldom set by more. */
+#define SAME_BOOT_NS (10 * NSEC_PER_SEC)
 
 static const enum show default_shows[] = {
 	[PURPOSE_CPU] = SHOW_CPU, [PURPOSE_OFF_CPU] = SHOW_OFF_CPU, [PURPOSE_LOCK] = SHOW_LOCK
@@ -95,9 +97,38 @@ static int choose_event(struct stream *stream, const char *name)
 	return 0;
 }
 
-/* @path is NULL for a live recording. */
-static int begin_recording(struct stream *stream, const char *path)
+static bool has_bound(const time_ranges *ranges, unsigned int type)
 {
+	for (size_t i = 0; i < ranges->count; i++) {
+		if (ranges->items[i].start.type == type || ranges->items[i].end.type == type)
+			return true;
+	}
+	return false;
+}
+
+/* Recordings that were named one by one need have nothing to do with each other. */
+static u32 number_boot(struct stream *stream, const char *host)
+{
+	struct boot boot = { host, moment_of(stream->anchor, 0) };
+
+	for (size_t i = 0; stream->plan.is_series && i < stream->boots.count; i++) {
+		const struct boot *known = &stream->boots.items[i];
+
+		if (known->host == host &&
+		    MAX(known->moment, boot.moment) - MIN(known->moment, boot.moment) <
+			    SAME_BOOT_NS)
+			return i;
+	}
+	*vector_push(&stream->boots) = boot;
+	if (stream->boots.count == 2 && stream->plan.is_series &&
+	    has_bound(&stream->plan.times, TIME_MONOTONIC))
+		warning("those seconds occur after several boots, and all are shown; a clock time chooses one");
+	return stream->boots.count - 1;
+}
+
+static int begin_recording(struct stream *stream)
+{
+	const char *path = stream_input(stream)->path;
 	const struct recording_info *info = reader_info(stream->reader);
 	struct frame_table *table = stream->epoch.table;
 	const struct selection *selection = stream->epoch.selection;
@@ -113,9 +144,12 @@ static int begin_recording(struct stream *stream, const char *path)
 			    "see --show");
 	summary->has_wakers = *recording_property(info, "wakers");
 	if (choose_event(stream, path ?: "the recording") ||
-	    traits_check(selection, recording_property(info, "fields"), path ?: "the recording") ||
-	    time_spans_choose(&stream->times, selection, info->start_time, path))
+	    traits_check(selection, recording_property(info, "fields"), path ?: "the recording"))
 		return -1;
+	stream->anchor = anchor_of(info->start_time, info->start_realtime);
+	stream->boot = number_boot(stream, frames_string(table, recording_property(info, "host")));
+	time_spans_choose(&stream->times, &stream->plan.times, stream->anchor);
+	summary->nr_read++;
 	if (stream->has_begun)
 		return 0;
 
@@ -140,10 +174,38 @@ static int begin_recording(struct stream *stream, const char *path)
 	return 0;
 }
 
+static int make_plan(struct stream *stream, struct reader *live)
+{
+	const struct selection *selection = stream->epoch.selection;
+	struct summary *summary = &stream->summary;
+	const struct plan *plan = &stream->plan;
+
+	if (plan_make(&stream->plan, selection, live))
+		return -1;
+	summary->nr_read = 0;
+	summary->nr_found = plan->nr_found;
+	summary->span = (struct time_span){ 0 };
+	if (!plan->has_pipe && (plan->is_series || has_bound(&selection->times, TIME_CLOCK) ||
+				has_bound(&selection->times, TIME_MOMENT)))
+		summary->span = plan->selected;
+	return 0;
+}
+
 int stream_attach(struct stream *stream, int fd)
 {
-	stream->reader = reader_open_fd(fd, "the live recording");
-	return stream->reader ? begin_recording(stream, NULL) : -1;
+	struct reader *live = reader_open_fd(fd, "the live recording");
+
+	if (live && !make_plan(stream, live))
+		return stream_open(stream);
+	/* This closes the pipe that the recorder may be waiting to write to. */
+	plan_free(&stream->plan);
+	return -1;
+}
+
+void stream_restart(struct stream *stream)
+{
+	plan_free(&stream->plan);
+	stream->input = stream->boots.count = 0;
 }
 
 static bool is_shown(const struct stream *stream, const struct sample *sample)
@@ -253,6 +315,8 @@ static void take_batch(struct stream *stream, const struct batch *batch)
 		/* With no frames between them, two cuts for one reason are one gap. */
 		if (!sample.user_stack && sample.user_end == sample.kernel_end)
 			sample.user_end = STACKWELL_END_ABSENT;
+		if (thread_is_idle(stream_thread(stream, sample.thread)))
+			stream->summary.idle_weight += sample.weight;
 		summary_add_sample(&stream->summary, &sample,
 				   epoch_frames_depth(&stream->epoch, &sample));
 		*vector_push(&stream->samples) = sample;
@@ -261,13 +325,17 @@ static void take_batch(struct stream *stream, const struct batch *batch)
 
 int stream_open(struct stream *stream)
 {
-	const char *path;
-
 	if (stream->reader)
 		return 0;
-	path = stream->epoch.selection->inputs.items[stream->input];
-	stream->reader = reader_open(path);
-	return stream->reader ? begin_recording(stream, path) : -1;
+	if (!stream->plan.inputs.count && make_plan(stream, NULL))
+		return -1;
+	for (; stream->input < stream->plan.inputs.count; stream->input++) {
+		if (input_open(&stream->plan.inputs.items[stream->input], &stream->reader))
+			return -1;
+		if (stream->reader)
+			return begin_recording(stream);
+	}
+	return stream->summary.nr_read ? 0 : fail("none of the recordings can be read");
 }
 
 static int check_cgroups(const struct stream *stream)
@@ -288,15 +356,29 @@ static int check_cgroups(const struct stream *stream)
 	return 0;
 }
 
+static int finish(struct stream *stream)
+{
+	struct summary *summary = &stream->summary;
+
+	if (summary->span.last) {
+		summary->start_time += summary->span.first - summary->start_realtime;
+		summary->start_realtime = summary->span.first;
+		summary->duration =
+			MIN(summary->duration, summary->span.last + 1 - summary->span.first);
+	}
+	epoch_frames_free(&stream->epoch);
+	return check_cgroups(stream);
+}
+
 int stream_next(struct stream *stream)
 {
-	while (stream->reader || stream->input < stream->epoch.selection->inputs.count) {
+	while (!stream_open(stream)) {
 		struct batch batch;
 		u64 start;
 		int result;
 
-		if (stream_open(stream))
-			return -1;
+		if (!stream->reader)
+			return finish(stream);
 		result = stream->read ? stream->read(stream->read_context, stream->reader, &batch) :
 					reader_next(stream->reader, &batch);
 		if (result > 0)
@@ -309,8 +391,7 @@ int stream_next(struct stream *stream)
 		stream->reader = NULL;
 		stream->input++;
 	}
-	epoch_frames_free(&stream->epoch);
-	return check_cgroups(stream);
+	return -1;
 }
 
 void stream_note_other_events(const struct stream *stream)
@@ -331,7 +412,7 @@ void stream_explain_emptiness(const struct stream *stream)
 	};
 	const struct summary *summary = &stream->summary;
 
-	if (summary->samples)
+	if (summary->samples || plan_explain_miss(&stream->plan))
 		return;
 	if (summary->unselected)
 		warning("the filters left out all %llu samples", summary->unselected);

@@ -6,7 +6,7 @@
 void summary_reset(struct summary *summary)
 {
 	summary->duration = summary->unselected = summary->samples = summary->weight = 0;
-	summary->without_cgroup = 0;
+	summary->without_cgroup = summary->idle_weight = 0;
 	memset(summary->cut, 0, sizeof(summary->cut));
 	summary->losses = (struct losses){ 0 };
 	summary->at_depth.count = 0;
@@ -98,6 +98,18 @@ static void add_depths(const struct summary *summary, struct buffer *text)
 	}
 }
 
+static void add_span(const struct summary *summary, struct buffer *text)
+{
+	text_add_moments(text, summary->span);
+	if (summary->nr_found == 1)
+		return;
+	text_add(text, ", from ");
+	text_add_count(text, summary->nr_read);
+	text_add(text, " of ");
+	text_add_count(text, summary->nr_found);
+	text_add(text, " recordings");
+}
+
 void summary_describe(const struct summary *summary, const char *prefix, struct buffer *text)
 {
 	const struct losses *losses = &summary->losses;
@@ -136,6 +148,10 @@ void summary_describe(const struct summary *summary, const char *prefix, struct 
 	if (summary->samples) {
 		text_printf(text, "\n%sDepth:   ", prefix);
 		add_depths(summary, text);
+	}
+	if (summary->span.last) {
+		text_printf(text, "\n%sTime:    ", prefix);
+		add_span(summary, text);
 	}
 	if (summary->guessed_languages) {
 		text_printf(text, "\n%sInlined: at the leaf, these frames are approximate%s",

@@ -14,10 +14,15 @@ struct summary {
 	bool has_wakers; /* the latest recording was made with them */
 	/* Of the first recording; clean, and may be empty: */
 	const char *command, *target, *host;
+	/* At the stream's end, these are narrowed to @span if there is one: */
 	u64 start_time; /* of the first recording */
 	u64 start_realtime;
 	u64 duration; /* of all recordings together */
 
+	struct time_span span; /* the moments that are shown, where those are worth saying; or 0 */
+	size_t nr_read, nr_found; /* recordings */
+
+	u64 idle_weight;
 	u64 unselected; /* samples that the filters left out */
 	u64 without_cgroup; /* of those and the selected ones */
 	u64 samples;

@@ -71,7 +71,7 @@ void waits_add(struct waits *waits, struct profile *profile, const struct sample
 	}
 	if (!waits->nr_longest)
 		count_length(waits, OF_SAMPLES | owner, wait.length);
-	number = map_slot(&waits->latest_of, profile->stream.input, thread->tid);
+	number = map_slot(&waits->latest_of, profile->stream.boot, thread->tid);
 	if (!*number) {
 		*vector_push(&waits->latest) = wait;
 		*number = waits->latest.count;

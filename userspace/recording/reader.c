@@ -11,6 +11,7 @@
 #include "recording/jit_stacks.h"
 
 #define MAX_DAMAGE_WARNINGS 5
+#define LONGEST_END_CHUNK (CHUNK_HEADER_SIZE + 10)
 
 struct reader {
 	char *name;
@@ -33,13 +34,15 @@ struct reader {
 
 	unsigned int nr_damages;
 	bool damage_is_reported; /* since the last good batch */
+	bool expects_no_end;
 	bool has_ended;
 	u64 end_time;
 };
 
 static void report_damage(struct reader *reader, const struct chunk *chunk)
 {
-	if (!reader->damage_is_reported && reader->nr_damages++ < MAX_DAMAGE_WARNINGS)
+	if (!reader->input.quiet && !reader->damage_is_reported &&
+	    reader->nr_damages++ < MAX_DAMAGE_WARNINGS)
 		warning("%s is damaged near byte %llu; the rest of that epoch may be missing",
 			reader->name, chunk->offset);
 	reader->damage_is_reported = true;
@@ -146,7 +149,8 @@ static void read_end(struct reader *reader, const struct chunk *chunk)
 	if (!payload.failed)
 		reader->end_time = end_time;
 	/* Whoever writes to a pipe may keep it open. */
-	if (lseek(reader->input.fd, 0, SEEK_CUR) >= 0 && chunk_input_has_more(&reader->input))
+	if (!reader->input.quiet && lseek(reader->input.fd, 0, SEEK_CUR) >= 0 &&
+	    chunk_input_has_more(&reader->input))
 		warning("%s goes on after the end of its recording; give several files with several -i",
 			reader->name);
 }
@@ -159,7 +163,7 @@ static int read_batch(struct reader *reader)
 		int result = chunk_input_next(&reader->input, &chunk);
 
 		if (result <= 0) {
-			if (!result && reader->description.is_known)
+			if (!result && reader->description.is_known && !reader->expects_no_end)
 				warning("%s is incomplete (still being written, its recorder killed, its disk full, or the file cut); showing what it holds",
 					reader->name);
 			reader->has_ended = true;
@@ -216,16 +220,23 @@ static ZSTD_DCtx *create_stream(void)
 	return stream;
 }
 
-struct reader *reader_open_fd(int fd, const char *name)
+static struct reader *create_reader(int fd, const char *name)
 {
 	struct reader *reader = xcalloc(1, sizeof(*reader));
-	int result = -1;
 
 	reader->name = xstrdup(name);
 	reader->input = (struct chunk_input){ .fd = fd, .name = reader->name };
 	reader->epoch_stream = create_stream();
 	reader->side_stream = create_stream();
 	reader->is_skipping = true;
+	return reader;
+}
+
+struct reader *reader_open_fd(int fd, const char *name)
+{
+	struct reader *reader = create_reader(fd, name);
+	int result = -1;
+
 	if (!read_jit_names_ahead(reader) && !chunk_input_start(&reader->input))
 		result = read_batch(reader);
 	if (result > 0) {
@@ -252,6 +263,11 @@ struct reader *reader_open(const char *path)
 		return NULL;
 	}
 	return reader_open_fd(fd, is_stdin ? "standard input" : path);
+}
+
+void reader_expect_no_end(struct reader *reader)
+{
+	reader->expects_no_end = true;
 }
 
 void reader_close(struct reader *reader)
@@ -290,4 +306,44 @@ const char *recording_property(const struct recording_info *info, const char *ke
 u64 reader_end_time(const struct reader *reader)
 {
 	return reader->end_time;
+}
+
+struct recording_extent reader_extent(const struct reader *reader)
+{
+	const struct recording_info *info = reader_info(reader);
+
+	return (struct recording_extent){ info->start_time, info->start_realtime,
+					  MAX(reader->end_time, info->start_time), info->purpose };
+}
+
+static void read_end_ahead(struct reader *reader)
+{
+	struct chunk_input tail = { .fd = reader->input.fd, .quiet = true };
+	off_t place = lseek(tail.fd, 0, SEEK_CUR);
+	struct chunk chunk;
+
+	if (lseek(tail.fd, -LONGEST_END_CHUNK, SEEK_END) >= 0 &&
+	    chunk_input_next(&tail, &chunk) > 0 && chunk.type == CHUNK_END) {
+		read_end(reader, &chunk);
+		reader->has_ended = true;
+	}
+	chunk_input_deinit(&tail);
+	lseek(tail.fd, place, SEEK_SET);
+}
+
+bool reader_survey(int fd, const char *name, struct recording_extent *extent)
+{
+	struct reader *reader = create_reader(fd, name);
+	bool is_recording;
+
+	reader->input.quiet = reader->expects_no_end = true;
+	is_recording = !chunk_input_start(&reader->input) && read_batch(reader) > 0;
+	if (is_recording) {
+		read_end_ahead(reader);
+		while (read_batch(reader) > 0)
+			continue;
+		*extent = reader_extent(reader);
+	}
+	reader_close(reader);
+	return is_recording;
 }

@@ -26,12 +26,22 @@ struct batch {
 	struct losses losses;
 };
 
+/* When a recording was made, and what for. */
+struct recording_extent {
+	u64 start_time;
+	u64 start_realtime;
+	u64 end_time;
+	enum purpose purpose;
+};
+
 struct reader;
 
 /* These return NULL after reporting a failure. The path "-" is standard input. */
 struct reader *reader_open(const char *path);
 /* Takes over @fd; @name is for messages. */
 struct reader *reader_open_fd(int fd, const char *name);
+/* For a piece that is being written: its missing end costs no warning. */
+void reader_expect_no_end(struct reader *reader);
 void reader_close(struct reader *reader);
 
 const struct recording_info *reader_info(const struct reader *reader);
@@ -46,5 +56,12 @@ const char *recording_property(const struct recording_info *info, const char *ke
 int reader_next(struct reader *reader, struct batch *batch);
 /* When the recording ended; in one that has no end, the latest time read. */
 u64 reader_end_time(const struct reader *reader);
+/* With that for its end. */
+struct recording_extent reader_extent(const struct reader *reader);
+/*
+ * Reads only the first chunk and the last of the file @fd, which it takes over, unless it has no
+ * end. Returns false, and says nothing, if it is no recording.
+ */
+bool reader_survey(int fd, const char *name, struct recording_extent *extent);
 
 #endif

@@ -28,13 +28,20 @@ static const struct {
 	{ "", NULL, GROUP_TRAITS },
 	{ "symoff", "Symbol Offset", KEY_SYMOFF },
 	{ "cgroup", "Cgroup", GROUP_CGROUP },
+	{ "time", "Time", GROUP_TIME },
 	{ "sym", NULL, KEY_SYMBOL },
-	{ "overhead", NULL, 0 }, /* in perf it gives the order, which is ours anyway */
+	{ "overhead", NULL,
+	  0 }, /* as in perf it gives the order, which but for time is ours anyway */
 };
 
 /* All traits share one column. */
 static int add_key(struct columns *columns, const char *name)
 {
+	if (!strcmp(name, "time") && !columns->offers_time)
+		return fail(
+			"only report takes --sort time; a flame graph has a timeline, and diff has --before and --after");
+	columns->is_by_overhead |= !strcmp(name, "overhead") && !columns->is_by_time;
+	columns->is_by_time |= !strcmp(name, "time") && !columns->is_by_overhead;
 	if (is_trait(name))
 		text_printf(&columns->traits, "%s%s", columns->traits.count ? " " : "", name);
 	for (size_t i = 0; *name && i < ARRAY_SIZE(known_keys); i++) {
@@ -46,8 +53,8 @@ static int add_key(struct columns *columns, const char *name)
 		return 0;
 	}
 	return fail(
-		"--sort takes comm, thread, pid, tid, cpu, cgroup, dso, symbol, symoff, srcline, state, caller and field:NAME, not '%s'",
-		name);
+		"--sort takes comm, thread, pid, tid, cpu, cgroup, %sdso, symbol, symoff, srcline, state, caller and field:NAME, not '%s'",
+		columns->offers_time ? "time, " : "", name);
 }
 
 int columns_parse(struct columns *columns, const char *text)
@@ -70,6 +77,7 @@ void columns_finish(struct columns *columns, const char *fallback, struct select
 	if (columns->keys & KEY_SRCLINE)
 		selection->resolver.lines = true;
 	selection->shows_cgroups = columns->keys & GROUP_CGROUP;
+	selection->shows_times = columns->keys & GROUP_TIME;
 	columns->has_full_paths = selection->has_full_paths;
 	if (columns->keys & GROUP_TRAITS) {
 		AUTO_FREE char *copy = xstrdup(text_string(&columns->traits));
@@ -148,6 +156,8 @@ size_t columns_add_cell(const struct columns *columns, size_t index, const struc
 		text_add_number(text, row->group->tid);
 	else if (key == GROUP_CPU)
 		text_printf(text, "%03u", row->group->cpu);
+	else if (key == GROUP_TIME)
+		text_add(text, row->group->time);
 	else if (key == GROUP_CGROUP)
 		text_add(text, row->group->cgroup);
 	else if (key & (KEY_SYMBOL | KEY_SYMOFF))

@@ -21,6 +21,8 @@ struct columns {
 	size_t widths[NR_KEYS];
 	size_t count;
 	bool has_full_paths;
+	bool offers_time; /* for the caller to set */
+	bool is_by_overhead, is_by_time; /* whichever --sort names first */
 	struct buffer traits; /* their keys, with a space between two */
 };
 

@@ -277,9 +277,9 @@ static void add_held(struct dump *dump, struct output *output)
 
 int dump_write(const struct dump_options *options, struct stream *stream, struct output *output)
 {
-	const struct selection *selection = stream->epoch.selection;
 	static struct dump dump;
 	size_t nr_inputs = 0;
+	u32 boot = 0;
 	bool holds = false;
 	int result;
 
@@ -288,11 +288,13 @@ int dump_write(const struct dump_options *options, struct stream *stream, struct
 	while ((result = stream_next(stream)) > 0) {
 		if (nr_inputs <= stream->input) {
 			nr_inputs = stream->input + 1;
-			add_held(&dump, output);
+			if (stream->boot != boot || options->with_header)
+				add_held(&dump, output);
+			boot = stream->boot;
 			if (options->with_header)
 				header_add_settings(stream, dump.text);
-			holds = stream->summary.show != SHOW_CPU && selection->inputs.count &&
-				can_be_read_again(selection->inputs.items[stream->input]);
+			holds = stream->summary.show != SHOW_CPU &&
+				can_be_read_again(stream_input(stream)->path);
 		}
 		for (size_t i = 0; i < stream->samples.count && !output->error; i++)
 			add_sample(&dump, &stream->samples.items[i], holds, output);

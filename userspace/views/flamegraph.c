@@ -16,6 +16,8 @@ EMBED(page_drawing, "drawing.js");
 EMBED(page_places, "places.js");
 EMBED(page_search, "search.js");
 EMBED(page_figures, "figures.js");
+EMBED(page_timeline, "timeline.js");
+EMBED(page_ranging, "ranging.js");
 EMBED(page_showing, "showing.js");
 EMBED(page_controls, "controls.js");
 
@@ -24,6 +26,10 @@ EMBED(page_controls, "controls.js");
 #define HAS_SIBLING 2
 #define HAS_SELF 4
 #define NR_FLAGS 3
+/* And timeline.js these. */
+#define HAS_WEIGHT 1
+#define HAS_COUNT 2
+#define NR_CELL_FLAGS 2
 
 /* In base64. Pads @bytes with zeros, which do no harm: the page knows how much to read. */
 static void add_bytes(const char *id, struct buffer *bytes, struct output *output)
@@ -78,14 +84,70 @@ static void add_tree(struct profile *profile, const char *id, frame_list *ends,
 	add_bytes(id, &bytes, output);
 }
 
+static bool has_timeline(const struct activity *activity)
+{
+	return activity && activity->last > activity->first;
+}
+
+/* What a sample weighs, if all weigh the same. */
+static u64 usual_weight(const struct profile *profile)
+{
+	return profile->tree.total.weight / profile->tree.total.count;
+}
+
+/* For the stack at each of @ends, its cells: the distance from the last, and what is unusual. */
+static void add_cells(const struct profile *profile, const struct activity *activity,
+		      const frame_list *ends, struct output *output)
+{
+	AUTO_FREE struct buffer bytes = { 0 };
+
+	put_varint(&bytes, activity->cells.count);
+	for (size_t i = 0; i < ends->count; i++) {
+		const struct activity_cell *cell;
+		size_t count = activity_cells(activity, ends->items[i], &cell);
+
+		put_varint(&bytes, count);
+		for (u32 previous = 0; count--; previous = activity_interval(activity, cell++)) {
+			bool has_weight = cell->weight != cell->count * usual_weight(profile);
+
+			put_varint(&bytes, (activity_interval(activity, cell) - previous)
+							   << NR_CELL_FLAGS |
+						   (cell->count != 1 ? HAS_COUNT : 0) |
+						   (has_weight ? HAS_WEIGHT : 0));
+			if (cell->count != 1)
+				put_varint(&bytes, cell->count);
+			if (has_weight)
+				put_varint(&bytes, cell->weight);
+		}
+	}
+	add_bytes("cells", &bytes, output);
+}
+
+/* The times are spelled here, so that a reader in another zone sees what --time was given. */
+static void add_timeline(const struct profile *profile, const struct activity *activity,
+			 struct buffer *text)
+{
+	text_printf(text, ",\"timeline\":{\"period\":%llu,\"edges\":[", usual_weight(profile));
+	for (u64 number = activity->first; number <= activity->last + 1; number++) {
+		text_add(text, number == activity->first ? "\"" : ",\"");
+		text_add_moment(text, interval_start(&activity->intervals, number),
+				activity->intervals.step);
+		text_add_char(text, '"');
+	}
+	text_add(text, "]}");
+}
+
 /* Both forms of the tree, and for each unfolded stack the number of its folded one. */
-static void add_trees(struct profile *profile, struct output *output)
+static void add_trees(struct profile *profile, const struct activity *activity,
+		      struct output *output)
 {
 	AUTO_FREE frame_list ends = { 0 }, folded_ends = { 0 };
 	AUTO_FREE struct buffer folds = { 0 };
 	AUTO_FREE u32 *number_of = NULL;
 
 	add_tree(profile, "unfolded", &ends, output);
+	if (has_timeline(activity))
+		add_cells(profile, activity, &ends, output);
 	if (!recursion_fold(&profile->tree, &profile->frames, ends.items, ends.count))
 		return;
 	add_tree(profile, "folded", &folded_ends, output);
@@ -156,8 +218,9 @@ void flamegraph_add_title(struct profile *profile, const char *title, struct buf
 	add_date(text, summary->start_realtime);
 }
 
-static void add_settings(struct profile *profile, const char *title, const char *sides,
-			 bool by_shares, struct output *output)
+static void add_settings(struct profile *profile, const struct activity *activity,
+			 const char *title, const char *sides, bool by_shares,
+			 struct output *output)
 {
 	const struct summary *summary = &profile->stream.summary;
 	AUTO_FREE struct buffer description = { 0 }, label = { 0 };
@@ -173,18 +236,21 @@ static void add_settings(struct profile *profile, const char *title, const char 
 		    summary->in_nanoseconds, sides != NULL,
 		    selection_folds(profile->stream.epoch.selection, true));
 	text_printf(text, ",\"relative\":%d", by_shares);
+	if (has_timeline(activity))
+		add_timeline(profile, activity, text);
 	text_printf(text, ",\"frames\":[[\"all\",\"\",%d]", FRAME_GROUP);
 	for (u32 i = 1; i < frames_limit(&profile->frames) && output_if_full(output); i++)
 		add_frame(profile, frames_get(&profile->frames, i), &label, text);
 	text_add(text, "]}</script>\n");
 }
 
-void flamegraph_write(struct profile *profile, const char *title, const char *sides, bool by_shares,
-		      struct output *output)
+void flamegraph_write(struct profile *profile, const struct activity *activity, const char *title,
+		      const char *sides, bool by_shares, struct output *output)
 {
 	text_printf(&output->text, "%s<style>\n%s</style>\n", page_markup, page_style);
-	add_trees(profile, output);
-	add_settings(profile, title, sides, by_shares, output);
-	text_printf(&output->text, "<script>\n%s%s%s%s%s%s%s</script>\n", page_model, page_drawing,
-		    page_places, page_search, page_figures, page_showing, page_controls);
+	add_trees(profile, activity, output);
+	add_settings(profile, activity, title, sides, by_shares, output);
+	text_printf(&output->text, "<script>\n%s%s%s%s%s%s%s%s%s</script>\n", page_model,
+		    page_drawing, page_places, page_search, page_figures, page_timeline,
+		    page_ranging, page_showing, page_controls);
 }

@@ -16,14 +16,12 @@ static void add_line(struct buffer *text, const char *key, const char *value)
 
 void header_add_settings(const struct stream *stream, struct buffer *text)
 {
-	const struct selection *selection = stream->epoch.selection;
 	const struct recording_info *info = reader_info(stream->reader);
 	static const char *const purposes[] = { "cpu", "off-cpu", "lock" };
 	AUTO_FREE struct buffer date = { 0 };
 
 	add_date(&date, info->start_realtime);
-	add_line(text, "recording",
-		 selection->inputs.count ? selection->inputs.items[stream->input] : "live");
+	add_line(text, "recording", stream_input(stream)->path ?: "live");
 	add_line(text, "started", text_string(&date));
 	add_line(text, "made for",
 		 info->purpose < ARRAY_SIZE(purposes) ? purposes[info->purpose] : "unknown");

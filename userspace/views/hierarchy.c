@@ -19,6 +19,9 @@ static void nest_rows(const struct table_options *options, struct profile *profi
 		     column++) {
 			struct view_frame frame = { .kind = FRAME_GROUP };
 
+			if (options->columns.is_by_time &&
+			    options->columns.order[column] == GROUP_TIME)
+				frame.interval = row->group->interval;
 			cell.count = 0;
 			columns_add_cell(&options->columns, column, row, &cell);
 			frame.name = frames_string(&profile->frames, text_string(&cell));
@@ -40,6 +43,21 @@ static void add_headings(const struct columns *columns, struct buffer *text)
 	text_add_char(text, '\n');
 }
 
+static int compare_intervals(const void *first, const void *second, void *frames)
+{
+	const struct branch *a = first, *b = second;
+
+	return compare_numbers(frames_get(frames, a->frame)->interval,
+			       frames_get(frames, b->frame)->interval);
+}
+
+static void order_by_time(struct level *level, struct frame_table *frames)
+{
+	if (level->branches.count && frames_get(frames, level->branches.items->frame)->interval)
+		qsort_r(level->branches.items, level->branches.count, sizeof(struct branch),
+			compare_intervals, frames);
+}
+
 void hierarchy_write(const struct table_options *options, struct profile *profile,
 		     struct output *output)
 {
@@ -54,6 +72,7 @@ void hierarchy_write(const struct table_options *options, struct profile *profil
 	if (!options->is_quiet)
 		add_headings(&options->columns, &output->text);
 	graph_roots(&graph, true, &levels[0]);
+	order_by_time(&levels[0], &profile->frames);
 	for (int depth = 0; depth >= 0;) {
 		struct level *level = &levels[depth];
 		const struct branch *branch = next[depth] < level->branches.count ?
@@ -61,15 +80,18 @@ void hierarchy_write(const struct table_options *options, struct profile *profil
 						      NULL;
 		double share = branch ? percent(branch->value, profile->tree.total.weight) : 0;
 
-		if (!branch || share < options->percent_limit || !output_if_full(output)) {
+		if (!branch || !output_if_full(output)) {
 			level_free(level);
 			next[depth--] = 0;
 			continue;
 		}
+		if (share < options->percent_limit)
+			continue;
 		add_share(&output->text, 10 + INDENT * depth, share, output->has_colour);
 		text_printf(&output->text, "  %s\n",
 			    frames_get(&profile->frames, branch->frame)->name);
 		graph_expand(&graph, level, branch, false, &levels[++depth]);
+		order_by_time(&levels[depth], &profile->frames);
 	}
 	graph_deinit(&graph);
 	tree_free(&tree);

@@ -137,6 +137,10 @@ int otlp_load(struct otlp *otlp, struct profile *profile, const struct selection
 	profile->stream.read_context = otlp;
 	if (profile_load(profile))
 		return -1;
+	if (profile->stream.summary.span.last) {
+		otlp->start = profile->stream.summary.span.first;
+		otlp->end = profile->stream.summary.span.last + 1;
+	}
 	if (selection_folds(selection, true)) {
 		call_sites_merge(&profile->tree, &profile->frames);
 		recursion_fold(&profile->tree, &profile->frames, NULL, 0);

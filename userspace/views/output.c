@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 #include <zlib.h>
 
 #include "base/message.h"
+#include "profile/input.h"
 
 #define WRITE_SIZE (64UL * 1024)
 /* Modes of gzopen(). */
@@ -36,17 +38,24 @@ bool output_wants_colour(const struct output *output)
 	return output->colour_choice == COLOUR_ALWAYS;
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 static bool is_input(const char *path, const struct selection *selection)
 {
-	struct stat output, input;
+	AUTO_FREE char *copy = xstrdup(path);
+	struct stat output, folder, input;
 
-	if (stat(path, &output) || !S_ISREG(output.st_mode))
+	if (stat(path, &output) || !S_ISREG(output.st_mode) || stat(dirname(copy), &folder))
 		return false;
 	for (size_t i = 0; i < selection->inputs.count; i++) {
 		const char *name = selection->inputs.items[i];
 
 		if (!(strcmp(name, "-") ? stat(name, &input) : fstat(STDIN_FILENO, &input)) &&
-		    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+		    (is_same_file(&input, &output) ||
+		     (is_same_file(&input, &folder) && is_recording(path))))
 			return true;
 	}
 	return false;

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/views.h"
 
+#include <math.h>
+
 #define WAIT_WIDTH 12
+#define BAR_WIDTH 30
 
 struct report {
 	const struct table_options *options;
@@ -11,6 +14,7 @@ struct report {
 	struct graph graph;
 	struct graph_printer printer;
 	struct buffer *text;
+	u64 longest_bar; /* the weight of the heaviest row, if rows have bars */
 };
 
 static double row_share(const struct report *report, const struct row *row)
@@ -91,6 +95,7 @@ static void add_wait_figures(struct buffer *text, const struct row *row)
 static void print_row(struct report *report, const struct columns *columns, const struct row *row)
 {
 	u64 total = report->profile->tree.total.weight;
+	static const char bar[BAR_WIDTH + 1] = "******************************";
 	bool has_colour = report->printer.output->has_colour;
 
 	if (report->options->with_children)
@@ -101,12 +106,18 @@ static void print_row(struct report *report, const struct columns *columns, cons
 	if (report->waits)
 		add_wait_figures(report->text, row);
 	columns_add(columns, row, report->text);
+	if (report->longest_bar)
+		text_printf(
+			report->text, "  %.*s",
+			(int)ceil(percent(row->self.weight, report->longest_bar) / 100 * BAR_WIDTH),
+			bar);
 	text_add_char(report->text, '\n');
 }
 
 static void build_table(struct report *report)
 {
 	const struct table_options *options = report->options;
+	enum row_order order = options->with_children ? ORDER_BY_CHILDREN : ORDER_BY_SELF;
 	struct row_table *table = &report->table;
 	size_t count = 0;
 
@@ -122,8 +133,10 @@ static void build_table(struct report *report)
 				   options->with_children);
 	if (options->is_by_waits)
 		row_table_sort_by_waits(table, options->wait_order);
+	else if (options->columns.is_by_time)
+		row_table_sort_by_time(table, order);
 	else
-		row_table_sort(table, options->with_children ? ORDER_BY_CHILDREN : ORDER_BY_SELF);
+		row_table_sort(table, order);
 }
 
 static void print_headings(struct report *report, const struct columns *columns)
@@ -146,6 +159,9 @@ static void print_rows(struct report *report)
 	columns_fit(&columns, NULL);
 	for (size_t i = 0; i < count; i++)
 		columns_fit(&columns, &rows[i]);
+	for (size_t i = 0; columns.keys == GROUP_TIME && !report->options->is_quiet && i < count;
+	     i++)
+		report->longest_bar = MAX(report->longest_bar, rows[i].self.weight);
 	if (!report->options->is_quiet)
 		print_headings(report, &columns);
 	for (size_t i = 0; i < count && output_if_full(report->printer.output); i++) {
@@ -217,6 +233,20 @@ static void print_body(struct report *report)
 	print_rows(report);
 }
 
+static void describe_intervals(const struct profile *profile, struct buffer *text)
+{
+	const struct summary *summary = &profile->stream.summary;
+
+	text_add(text, "# Rows:    intervals of ");
+	text_add_duration(text, profile->groups.intervals.step);
+	if (summary->idle_weight)
+		text_printf(
+			text,
+			"; %.2f%% is the idle task, which hides their differences without --no-idle",
+			percent(summary->idle_weight, summary->weight));
+	text_add_char(text, '\n');
+}
+
 void report_write(const struct table_options *options, const struct graph_options *graph,
 		  struct profile *profile, struct waits *waits, struct output *output)
 {
@@ -227,6 +257,8 @@ void report_write(const struct table_options *options, const struct graph_option
 						 tally_value(&profile->tree.total, by_count) };
 	if (!options->is_quiet && !options->separator) {
 		summary_describe(&profile->stream.summary, "# ", report.text);
+		if (options->columns.keys & GROUP_TIME)
+			describe_intervals(profile, report.text);
 		text_add(report.text, profile->tree.total.count ? "#\n" : "");
 	}
 	if (!profile->tree.total.count)

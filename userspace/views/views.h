@@ -3,6 +3,7 @@
 #ifndef VIEWS_VIEWS_H
 #define VIEWS_VIEWS_H
 
+#include "profile/activity.h"
 #include "profile/comparison.h"
 #include "profile/feed.h"
 #include "profile/timeline.h"
@@ -91,10 +92,11 @@ void folded_add_frame(struct buffer *line, const struct view_frame *frame);
  * One HTML file that needs nothing else, with the tree both as it is and folded; it is left
  * folded. @title may be NULL, for what was recorded. @sides is NULL unless the tallies have
  * baselines: then it describes the two recordings in clean lines, with an empty one between, and
- * @by_shares says what the colours compare at first.
+ * @by_shares says what the colours compare at first. @activity is NULL for a page without a
+ * timeline.
  */
-void flamegraph_write(struct profile *profile, const char *title, const char *sides, bool by_shares,
-		      struct output *output);
+void flamegraph_write(struct profile *profile, const struct activity *activity, const char *title,
+		      const char *sides, bool by_shares, struct output *output);
 /* Adds @title, or where that is NULL what was recorded, clean. @profile is grouped by comm. */
 void flamegraph_add_title(struct profile *profile, const char *title, struct buffer *text);
 /* A flame graph as a picture, with no script. */

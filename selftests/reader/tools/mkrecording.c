@@ -7,6 +7,7 @@
  *   purpose cpu|off-cpu|lock
  *   event NAME [ns]                  the default is "cpu-clock ns"
  *   property KEY VALUE
+ *   start TIME REALTIME              the default is 1 s, and 1,700,000,000 s after 1970
  * These come in any order:
  *   object ID file|vdso|kernel|jit|unknown PATH [base=N] [build_id=HEX] [has_names=0]
  *          [language=Python|Ruby|Java|JavaScript] [inlined=1] [guessed=1] [interpreter=1]
@@ -56,6 +57,7 @@ static struct thread thread = { 100, 100, "app", NULL, NULL };
 static struct intern_set text, function_names;
 static u32 nr_named; /* locations in this epoch */
 static u64 now = NSEC_PER_SEC, end_time;
+static u64 start_realtime = 1700000000 * NSEC_PER_SEC;
 static u64 random_state = 1;
 
 static char *words[MAX_WORDS];
@@ -144,7 +146,7 @@ static void start_writer(void)
 	struct recording_info info = {
 		.purpose = purpose,
 		.start_time = now,
-		.start_realtime = 1700000000 * NSEC_PER_SEC,
+		.start_realtime = start_realtime,
 		.properties = properties.items,
 		.nr_properties = properties.count,
 	};
@@ -425,6 +427,9 @@ static bool run_setting(void)
 	} else if (is("property") && !writer) {
 		*vector_push(&properties) =
 			(struct recording_property){ name_word(1), name_word(2) };
+	} else if (is("start") && !writer) {
+		now = number(word(1));
+		start_realtime = number(word(2));
 	} else if (is("object")) {
 		do_object();
 	} else if (is("thread")) {

@@ -7,8 +7,6 @@
 #include "events/sampling.h"
 #include "profile/selection.h"
 
-#define DEFAULT_RECORDING "stackwell.data"
-
 extern struct sampling_options the_sampling;
 extern const struct cli_option target_table[];
 extern const struct cli_option sampling_table[];
@@ -22,6 +20,8 @@ extern struct selection the_selection;
 extern const struct cli_option selection_table[];
 
 int take_input(const char *path);
+/* For the words after the first, which a shell has made of a pattern. */
+int take_further_input(const char *path);
 int take_comms(const char *text);
 int take_dsos(const char *text);
 int take_symbols(const char *text);

@@ -147,7 +147,13 @@ static int take_next(const struct syntax *syntax, int argc, char **argv)
 			continue;
 		if (option->may_stand_alone && !optarg && argv[optind] && *argv[optind] != '-')
 			optarg = argv[optind++];
-		return (syntax->take ?: option_take)(option, optarg) ? -1 : 1;
+		if ((syntax->take ?: option_take)(option, optarg))
+			return -1;
+		while (option->take_further && argv[optind] && *argv[optind] != '-') {
+			if (option->take_further(argv[optind++]))
+				return -1;
+		}
+		return 1;
 	}
 	return key < 0 ? 0 :
 			 report_mistake(syntax->command, key, is_long ? argv[optind - 1] : NULL);

@@ -25,6 +25,7 @@ struct cli_option {
 	unsigned int *choice; /* becomes @value */
 	u32 *bits; /* gains @value */
 
+	int (*take_further)(const char *word); /* each of those that follow, up to an option */
 	u64 max;
 	unsigned int value;
 };

@@ -7,6 +7,7 @@
 
 #include "base/message.h"
 #include "cli/options/patterns.h"
+#include "cli/options/times.h"
 
 struct selection the_selection;
 
@@ -14,6 +15,12 @@ int take_input(const char *path)
 {
 	*vector_push(&the_selection.inputs) = path;
 	return 0;
+}
+
+int take_further_input(const char *path)
+{
+	the_selection.has_pattern = true;
+	return take_input(path);
 }
 
 static int take_show(const char *text)
@@ -110,62 +117,9 @@ static int take_ignore(const char *text)
 	return regex_list_add(&the_selection.ignore, "--ignore", text);
 }
 
-static int parse_seconds(const char *text, struct time_bound *bound)
-{
-	if (!text || !*text)
-		return 0;
-	bound->type = *text == '+' ? TIME_FROM_START : TIME_ABSOLUTE;
-	return parse_duration("--time", text + (*text == '+'), NSEC_PER_SEC, &bound->ns);
-}
-
-/* START,END, where either may be missing. */
-static int parse_time_range(char *text)
-{
-	struct time_range range = { 0 };
-
-	if (parse_seconds(strsep(&text, ","), &range.start) || parse_seconds(text, &range.end))
-		return -1;
-	if (range.start.type == range.end.type && range.start.ns > range.end.ns)
-		return fail("--time: the end is before the start");
-	*vector_push(&the_selection.times) = range;
-	return 0;
-}
-
-/* 10%-30%; or 10%/2, the second tenth; or 10%, the first. */
-static int parse_time_share(char *text)
-{
-	struct time_range range = { .start.type = TIME_FRACTION, .end.type = TIME_FRACTION };
-	char *rest;
-	double first = strtod(text, &rest), from = -1, to = -1;
-	u64 slice = 1;
-
-	if (rest > text && !strncmp(rest, "%-", 2)) {
-		to = strtod(rest + 2, &rest);
-		from = strcmp(rest, "%") ? -1 : first;
-	} else if (!strcmp(rest, "%") || (!strncmp(rest, "%/", 2) && is_number(rest + 2, &slice))) {
-		to = first * (double)slice;
-		from = to - first;
-	}
-	if (!(from >= 0 && from < to && to <= 100))
-		return fail("--time takes shares such as 10%%-30%% or 10%%/2, not '%s'", text);
-	range.start.fraction = from / 100;
-	range.end.fraction = to / 100;
-	*vector_push(&the_selection.times) = range;
-	return 0;
-}
-
 static int take_times(const char *text)
 {
-	AUTO_FREE char *copy = xstrdup(text);
-	bool in_shares = strchr(text, '%');
-
-	for (char *rest = copy, *word; (word = strsep(&rest, in_shares ? ", " : " "));) {
-		if (!*word)
-			return fail("--time: '%s' has an empty range", text);
-		if (in_shares ? parse_time_share(word) : parse_time_range(word))
-			return -1;
-	}
-	return 0;
+	return time_ranges_parse(&the_selection.times, "--time", text);
 }
 
 static int take_min_wait_filter(const char *text)
@@ -218,7 +172,9 @@ const struct cli_option selection_table[] = {
 	  "only these cgroups and those below: a path, or a unit's name", .alias = "cgroups",
 	  .take = take_cgroup_filter },
 	{ "no-idle", 0, NULL, "not the idle task, swapper", .set = &the_selection.without_idle },
-	{ "time", 0, "START,END", "seconds as dump prints them; +1,+2.5 from the start; 10%-20%",
+	{ "time", 0, "START,END",
+	  "14:05,14:07, 2026-12-25T14:05Z,+2m or -15m by the clock;\n"
+	  "+1,+2.5 from the start; 10%-20%; or seconds as dump prints them",
 	  .take = take_times },
 	{ "min-wait", 0, "TIME", "only waits this long: microseconds, or with ns, ms or s",
 	  .take = take_min_wait_filter },

@@ -36,12 +36,12 @@ static const struct lock_site *find_site(struct loader *loader, const struct sam
 	return &loader->sites.items[*number - 1];
 }
 
-/* An address means something only in its recording, and a futex's only in its process. */
+/* An address means something only until its machine restarts, and a futex's only in its process. */
 static u32 lock_number(struct loader *loader, const struct sample *sample)
 {
 	const struct stream *stream = &loader->profile->stream;
 	u64 process = stream_thread(stream, sample->thread)->pid + 1ULL;
-	const u64 key[] = { stream->input, sample->address,
+	const u64 key[] = { stream->boot, sample->address,
 			    sample->kind == STACKWELL_KIND_FUTEX ? process : 0 };
 
 	return intern(&loader->locks, key, sizeof(key));
@@ -50,11 +50,11 @@ static u32 lock_number(struct loader *loader, const struct sample *sample)
 static u32 row_number(struct loader *loader, const struct sample *sample,
 		      const struct lock_site *site, const struct thread *thread, const char *cgroup)
 {
-	u64 input = loader->profile->stream.input;
+	u64 boot = loader->profile->stream.boot;
 	bool is_by_lock = loader->table->grouping == LOCKS_BY_LOCK;
 	const u64 keys[][2] = {
 		[LOCKS_BY_CALLER] = { (uintptr_t)site->caller, (uintptr_t)site->type },
-		[LOCKS_BY_THREAD] = { input, thread->tid },
+		[LOCKS_BY_THREAD] = { boot, thread->tid },
 		[LOCKS_BY_LOCK] = { is_by_lock ? lock_number(loader, sample) : 0 },
 		[LOCKS_BY_CGROUP] = { (uintptr_t)cgroup },
 	};

@@ -4,6 +4,8 @@
 /* global widest, step, towardsRoot, farthest, beside, spotOf, placeOf, refolded */
 /* global element, graph, canvas, search, choices, hasRecursion, describe, redraw, refresh */
 /* global zoomTo, select, bringIntoSight, updateSearch, stepThroughMatches, rebuild, remember, restore */
+/* global timeline, chooseRange, onTimelineKey, listenToTimeline */
+/* exported choose */
 "use strict";
 
 function setTheme(dark) {
@@ -20,12 +22,12 @@ function setTheme(dark) {
 }
 
 // The zoomed and the selected frame stay what they were.
-function choose(id, value) {
+function choose(id, value, amends) {
 	const spots = [view.zoom, view.selected].map(place => place && spotOf(place));
 
 	choices[id] = value;
 	rebuild(...spots.map(spot => spot && id === "unfold" ? refolded(spot, value) : spot));
-	remember();
+	remember(amends);
 }
 
 const buttons = {
@@ -35,6 +37,7 @@ const buttons = {
 	pattern: () => choose("pattern", !choices.pattern),
 	previous: () => stepThroughMatches(-1),
 	next: () => stepThroughMatches(1),
+	whole: () => chooseRange(null),
 	theme() {
 		setTheme(!view.dark);
 		redraw();
@@ -65,6 +68,7 @@ const keys = {
 	u: buttons.unfold,
 	d: buttons.theme,
 	r: buttons.pattern,
+	t: () => element("strip").focus(),
 	n: buttons.next,
 	N: buttons.previous,
 	"/": () => search.select() || search.focus(),
@@ -93,7 +97,11 @@ function onKey(event) {
 	const isForControl = event.target.matches("button, select") && event.key === "Enter" ||
 		event.target.matches("select") && /^Arrow(Up|Down)$/.test(event.key);
 
-	if (event.ctrlKey || event.metaKey || event.altKey || isForControl || !keys[event.key])
+	if (event.ctrlKey || event.metaKey || event.altKey || isForControl)
+		return;
+	if (event.target.id === "strip" && onTimelineKey(event))
+		return event.preventDefault();
+	if (!keys[event.key])
 		return;
 	event.preventDefault();
 	graph.focus();
@@ -148,6 +156,8 @@ function listen() {
 	search.oninput = onSearchInput;
 	Object.assign(canvas, { onmousemove: onPoint, onmouseleave: () => describe(), onclick: onClick });
 	Object.assign(document, { onkeydown: onKey, oncopy: onCopy });
+	if (timeline)
+		listenToTimeline();
 	graph.onscroll = redraw;
 	window.onpopstate = restore;
 	new ResizeObserver(refresh).observe(graph);

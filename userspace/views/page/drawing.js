@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Paints the rows that are in sight. Frames narrower than a pixel can show are painted as one.
 /* global profile */
-/* exported view, ROW_HEIGHT, draw, shares, widthOf, rowTop, rowAt, legend, largestChange */
+/* exported view, ROW_HEIGHT, draw, shares, widthOf, rowTop, rowAt, legend, largestChange, kindColour, matchColour */
 "use strict";
 
 const ROW_HEIGHT = 18, MIN_WIDTH = 0.4, MIN_LABEL_WIDTH = 24;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // The stack tree, and the two ways to lay it out. Nothing here recurses on depth.
-/* exported profile, loadTree, varintReader, TopDown, BottomUp */
+/* exported profile, loadTree, loadFolds, varintReader, TopDown, BottomUp */
 "use strict";
 
 const KINDS = ["user", "kernel", "jit", "python", "ruby", "java", "javascript", "cut", "state", "group"];
@@ -29,9 +29,10 @@ function varintReader(base64) {
 
 // Nodes are numbered callers first, so those under a node are a range, and so are its stacks.
 class Tree {
-	constructor(base64) {
-		const next = varintReader(base64), size = next(), stacks = next();
+	constructor(id) {
+		const next = varintReader(document.getElementById(id).textContent), size = next(), stacks = next();
 
+		this.id = id;
 		for (const column of ["frame", "parent", "depth", "end", "firstStack"])
 			this[column] = new Int32Array(size + 1);
 		this.leaf = new Int32Array(stacks);
@@ -68,6 +69,23 @@ class Tree {
 				closing = !hasSibling[parent];
 			}
 		}
+	}
+
+	// Replaces the tallies. @fill is given a function that adds a count and a weight to a stack.
+	recount(fill) {
+		const { count, weight } = this;
+
+		count.fill(0);
+		weight.fill(0);
+		fill((stack, samples, more) => {
+			count[stack + 1] += samples;
+			weight[stack + 1] += more;
+		});
+		for (let stack = 1; stack < count.length; stack++) {
+			count[stack] += count[stack - 1];
+			weight[stack] += weight[stack - 1];
+		}
+		this.total = this.tally(0, this.leaf.length);
 	}
 
 	// Adds the stacks from @first up to @end to @sum.
@@ -107,8 +125,13 @@ const trees = new Map();
 
 function loadTree(id) {
 	if (!trees.has(id))
-		trees.set(id, new Tree(document.getElementById(id).textContent));
+		trees.set(id, new Tree(id));
 	return trees.get(id);
+}
+
+// For each stack of the unfolded tree, the one of the folded tree that it is part of.
+function loadFolds() {
+	return loadTree("unfolded").leaf.map(varintReader(document.getElementById("folds").textContent));
 }
 
 // A layout is a tree of columns. A column is the rows, from .row up to .end, that one set of

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // The ways from one frame to another. A place is a column of the layout and one of its rows. A spot
 // is a stack and a depth in it, and so outlasts the layout.
-/* global profile, loadTree, varintReader, view, widthOf */
+/* global profile, loadTree, loadFolds, view, widthOf */
 /* exported frameAt, widest, shownChildren, step, towardsRoot, farthest, beside, isWithin */
 /* exported spotOf, placeOf, refolded */
 "use strict";
@@ -121,7 +121,7 @@ function align(from, at, to) {
 // The same spot in the other tree.
 function refolded(spot, toUnfolded) {
 	const unfolded = loadTree("unfolded"), folded = loadTree("folded");
-	const foldedStacks = unfolded.leaf.map(varintReader(document.getElementById("folds").textContent));
+	const foldedStacks = loadFolds();
 	const [from, to] = toUnfolded ? [folded, unfolded] : [unfolded, folded];
 	const stack = !toUnfolded ? foldedStacks[spot.stack] :
 		heaviest(unfolded, [...foldedStacks.keys()].filter(each => foldedStacks[each] === spot.stack));

@@ -3,6 +3,7 @@
 /* global profile, loadTree, TopDown, BottomUp, matchText, matchPattern, stopMatching */
 /* global view, ROW_HEIGHT, draw, widthOf, rowTop, largestChange */
 /* global widest, shownChildren, isWithin, spotOf, placeOf, describePlace, describeMatches */
+/* global timeline, drawTimeline, restrictTree */
 /* exported element, graph, canvas, search, choices, hasRecursion, describe, redraw, refresh */
 /* exported zoomTo, select, bringIntoSight, updateSearch, stepThroughMatches, rebuild, remember, restore */
 "use strict";
@@ -15,7 +16,7 @@ const element = id => document.getElementById(id);
 const graph = element("graph"), canvas = element("canvas"), search = element("search");
 const hasRecursion = element("folded") !== null;
 const defaults = {
-	search: "", pattern: false, invert: false, unfold: hasRecursion && !profile.folded,
+	search: "", time: "", pattern: false, invert: false, unfold: hasRecursion && !profile.folded,
 	widths: profile.differential ? "both" : "after", colours: profile.relative ? "shares" : "amounts",
 };
 // Each is named after its control.
@@ -30,6 +31,8 @@ function describe([name, figures] = view.selected ? describePlace(view.selected)
 function redraw() {
 	draw(canvas, element("extent").clientWidth, graph.clientHeight, graph.scrollTop);
 	element("reset").disabled = view.zoom.row === 0;
+	if (timeline)
+		drawTimeline();
 }
 
 // Fits the height to what is zoomed, keeping the rows in sight where they are.
@@ -130,6 +133,13 @@ function stepThroughMatches(direction) {
 	bringIntoSight(placeOf({ stack, depth: view.root.turn(stack, row) }));
 }
 
+// The range that "FIRST-LAST" names, or null if the timeline has no such.
+function rangeOf(words) {
+	const [first, last] = (/^(\d+)-(\d+)$/.exec(words) || []).slice(1).map(Number);
+
+	return first <= last && last < timeline.size ? [first, last] : null;
+}
+
 // Makes the controls and the graph follow the choices. The spots are those of the chosen tree.
 function rebuild(zoomed, selected) {
 	for (const [id, value] of Object.entries(choices)) {
@@ -140,13 +150,17 @@ function rebuild(zoomed, selected) {
 	}
 	Object.assign(view, { inverted: choices.invert, widths: choices.widths, colours: choices.colours });
 	view.tree = loadTree(hasRecursion && !choices.unfold ? "folded" : "unfolded");
+	if (timeline) {
+		timeline.range = rangeOf(choices.time);
+		restrictTree(view.tree);
+	}
 	view.root = view.inverted ? new BottomUp(view.tree) : new TopDown(view.tree);
 	view.largestChange = profile.differential ? largestChange() : 0;
 	view.zoom = placeOf(zoomed);
 	if (!widthOf(view.zoom.column.tally))
 		view.zoom = placeOf(null);
 	view.selected = selected ? placeOf(selected) : null;
-	if (view.selected && !isWithin(view.selected, view.zoom))
+	if (view.selected && !(isWithin(view.selected, view.zoom) && widthOf(view.selected.column.tally)))
 		view.selected = view.zoom;
 	refresh();
 	updateSearch();
