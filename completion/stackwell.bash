@@ -19,7 +19,7 @@ _stackwell_choices() {
 
 # Completes the value of the option before the cursor, which --help spells as $1.
 _stackwell_value() {
-	local keys=(comm thread pid tid cpu dso symbol symoff srcline state caller field:)
+	local keys=(comm thread pid tid cpu cgroup dso symbol symoff srcline state caller field:)
 
 	case $command:$prev:$1 in
 	diff:*:FORMAT) _stackwell_choices table flamegraph ;;
@@ -27,13 +27,15 @@ _stackwell_value() {
 	*:--frames:*) _stackwell_choices all program native ;;
 	*:--show:*) _stackwell_choices cpu off-cpu wall lock ;;
 	*:--fields:* | dump:-F:* | script:-F:*)
-		_stackwell_choices comm pid tid cpu time period event ip sym symoff dso trace srcline
+		_stackwell_choices comm pid tid cpu time period event ip sym symoff dso trace srcline cgroup
 		;;
 	*:WHEN) _stackwell_choices always never auto ;;
 	*:MODE) _stackwell_choices auto dwarf fp ;;
 	*:TYPE*) _stackwell_choices tree graph fractal flat folded none caller callee ;;
 	lock*:KEY) _stackwell_choices contended acquired total avg median p99 max type caller ;;
-	report:*:KEY*) _stackwell_choices "${keys[@]}" count median p99 max ;;
+	lock*:ROW) _stackwell_choices caller thread lock cgroup ;;
+	export:*:KEY*) _stackwell_choices comm thread pid tid cpu cgroup state caller field: ;;
+	report:*:KEY*) _stackwell_choices "${keys[@]}" time overhead count median p99 max ;;
 	*:--label:*) ;;
 	*:KEY*) _stackwell_choices "${keys[@]}" ;;
 	*:EVENT*) _stackwell_offer < <("$program" list --raw-dump 2>/dev/null) ;;

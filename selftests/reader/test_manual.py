@@ -56,6 +56,7 @@ class Manual(ViewTest):
         for typed, added in (("doc", "tor"), ("help ex", "port"), ("lock rep", "ort"),
                              ("lock report -k acq", "uired"), ("lock record --min", "-wait"),
                              ("report --no-ch", "ildren"), ("report -s dso,symb", "ol"),
+                             ("report -s time,cg", "roup"), ("lock report --sort cg", "roup"),
                              ("report -g fra", "ctal"), ("report -G --std", "io"),
                              ("top --show=w", "all"), ("export -f pp", "rof"),
                              ("diff -f f", "lamegraph"), ("diff so", r"me\ file.data"),
