@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Paints the rows that are in sight. Frames narrower than a pixel can show are painted as one.
 /* global profile */
-/* exported view, ROW_HEIGHT, draw, shares, widthOf, rowTop, rowAt, legend, largestChange, kindColour, matchColour */
+/* exported view, ROW_HEIGHT, draw, shares, widthOf, rowTop, rowAt, legend, largestChange, barColour, matchColour */
 "use strict";
 
 const ROW_HEIGHT = 18, MIN_WIDTH = 0.4, MIN_LABEL_WIDTH = 24;
@@ -44,6 +44,10 @@ function changeColour(change) {
 	const strength = Math.sqrt(Math.abs(change));
 
 	return shade(change > 0 ? 4 : 215, Math.min(90, strength * 300), 0.1 + strength * 0.9);
+}
+
+function barColour() {
+	return shade(26, 85, 1.25);
 }
 
 function matchColour() {
@@ -175,10 +179,12 @@ function paintMarks(context, frame, x, y, width) {
 	}
 }
 
-// The count at the end of a recursion's label is shown whole or not at all.
+// The count at the end of a recursion's label is shown whole or not at all. Cgroups differ in their ends.
 function fitLabel(frame, room) {
 	if (frame.label.length <= room)
 		return frame.label;
+	if (frame.kind === "group" && frame.label.startsWith("/"))
+		return "\u2026" + frame.label.slice(frame.label.length - room + 1);
 	const count = frame.members ? frame.label.match(/\)? x[\d-]+$|$/)[0] : "";
 	const name = frame.label.slice(0, frame.label.length - count.length);
 	const ending = "\u2026" + (room >= count.length + 4 ? count : "");

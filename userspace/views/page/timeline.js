@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // The bars above the graph, and the range of them that the graph is made of.
-/* global profile, loadFolds, varintReader, view, kindColour, matchColour, amount, parts, percent */
+/* global profile, loadFolds, varintReader, view, barColour, matchColour, amount, parts, percent */
 /* exported timeline, drawTimeline, restrictTree, intervalAt, describeInterval, busiestInterval */
 "use strict";
 
@@ -122,11 +122,11 @@ function drawTimeline() {
 	canvas.height = canvas.clientHeight * window.devicePixelRatio;
 	const scale = canvas.height / (Math.max(...busy, ...matched || []) || 1);
 
-	paintBars(context, busy, kindColour("user"), scale);
+	paintBars(context, busy, barColour(), scale);
 	if (matched)
 		paintBars(context, matched, matchColour(), scale);
 	marked.hidden = !range;
 	Object.assign(marked.style, { left: `${100 * first / timeline.size}%`, width: `${100 * (last + 1 - first) / timeline.size}%` });
-	document.getElementById("range").textContent = describeIntervals([first, last]);
+	describeIntervals([first, last]).split(/(?<=,)/).forEach((end, i) => document.getElementById("range").children[i].textContent = end);
 	document.getElementById("whole").disabled = !timeline.range;
 }
