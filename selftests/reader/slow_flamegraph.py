@@ -334,7 +334,7 @@ class InAnyBrowser:
             return self.browser.evaluate("""[0.25, 0.45].map(x => element("bars").getContext("2d")
                 .getImageData(x * element("bars").width + 1, 9, 1, 1).data).map(c => [...c])""")
 
-        self.open(SPIKE)
+        self.open(SPIKE, "export -f flamegraph --sort cpu")
         (*_, idle), spike = colours()
         self.assertEqual((idle, spike[3]), (0, 255))
         self.search("spike")

@@ -58,7 +58,7 @@ class Folders(PiecesTest):
         self.assertEqual(self.text(f"dump -i {files} -F sym").split(), sorted("abc" * 6))
         self.assertIn(b"'x'", self.attempt(f"annotate -i {files} x").stderr)
         self.assert_refused(f"report -i day -o {files.split()[0]}", "the recording itself", 1)
-        self.assert_refused(f"report -i {files} typo", "cannot open typo", 1)
+        self.assert_refused(f"report -i {files} typo", "'typo' is no option")
 
     def test_what_else_is_in_a_folder(self):
         first, second, _ = self.three()
@@ -107,7 +107,8 @@ class Folders(PiecesTest):
         for minute, uptime in ((0, 100), (1, 160), (2, 30)):
             self.piece(f"2026-12-24T10:0{minute}Z", "f kind=futex address=8", uptime,
                        first="purpose lock")
-        self.assertEqual(self.rows("lock report -l -i day", "contended"), [("12",), ("6",)])
+        files = " ".join(map(str, self.folder.glob("day/*")))
+        self.assertEqual(self.rows(f"lock report -l -i {files}", "contended"), [("12",), ("6",)])
 
 
 class Times(PiecesTest):
@@ -164,7 +165,15 @@ class Times(PiecesTest):
         self.assertEqual(self.rows("report -i day -s overhead,time,symbol --time-quantum 1m",
                                    "time", "symbol")[0], ("2026-12-24T23:59:00+01:00", "[.] spike"))
         self.assertRegex(self.text("report -i day -s time"),
-                         r"intervals of 5.000 s\n(.*\n){3}.*T23:58:10\+01:00  \*{15}\n")
+                         r"intervals of 5.000 s.*\n(.*\n){3}.*T23:58:10\+01:00  \*{15}\n")
+
+    def test_the_idle_task_hides_no_spike(self):
+        self.record("sample user=f count=100\nthread 0 0 swapper\nsample kernel=idle count=1000\n"
+                    "thread 1 1 app\nsample user=f count=900")
+        for words, counts in (("", ["100", "900"]), ("--idle", ["1000", "1000"]),
+                              ("--pid 0", ["900", "100"])):
+            self.assertEqual(self.rows(f"report -s time --time-quantum 1 {words}", "samples"),
+                             [*zip(counts)])
 
     def test_a_wait_is_found_in_a_later_piece_and_shared_among_intervals(self):
         self.piece("2026-12-24T10:00Z", "f", first="purpose off-cpu")
@@ -181,3 +190,5 @@ class Times(PiecesTest):
         self.assertEqual(self.rows("diff -i day --before 23:58,23:59 --after 00:00,00:00:30",
                                    "symbol", "before", "after"),
                          [("[.] a", "6000000", "0"), ("[.] c", "0", "3000000")])
+        self.assertIn(b"differ in length", self.attempt(
+            "diff -i day --absolute --before 23:58,23:59 --after 00:00,00:00:30").stderr)

@@ -22,6 +22,7 @@ static struct side {
 	const char *option;
 	const char *name;
 	time_ranges times;
+	u64 length; /* of what was recorded of those */
 } before = { .option = "--before" }, after = { .option = "--after" };
 
 static int take_side(struct side *side, const char *text)
@@ -142,8 +143,11 @@ static int prepare(char **rest)
 {
 	bool has_ranges = before.name || after.name;
 
-	for (; *rest; rest++)
-		(has_ranges && the_selection.inputs.count ? take_further_input : take_input)(*rest);
+	for (; *rest; rest++) {
+		if (has_ranges && the_selection.inputs.count ? take_further_input(*rest) :
+							       take_input(*rest))
+			return -1;
+	}
 	if (has_ranges ? check_ranges() : choose_recordings())
 		return -1;
 	if (as_flamegraph && output_is_for_terminal(&view.output))
@@ -158,7 +162,7 @@ static int prepare(char **rest)
 }
 
 /* Adds @side to the profile, and describes it. */
-static int load_side(const struct side *side)
+static int load_side(struct side *side)
 {
 	struct stream *stream = &view.profile.stream;
 	struct buffer *text = as_flamegraph || view.separator ? &sides : &view.output.text;
@@ -175,6 +179,7 @@ static int load_side(const struct side *side)
 	summary_reset(&stream->summary);
 	if (profile_load(&view.profile))
 		return -1;
+	side->length = stream->plan.selected.last - stream->plan.selected.first;
 	if (!stream->summary.samples) {
 		stream_explain_emptiness(stream);
 		return fail("%s has nothing to compare", name);
@@ -204,6 +209,9 @@ static int compare(void)
 	tree_make_baseline(&profile->tree);
 	if (load_side(&after))
 		return -1;
+	if (comparison.is_absolute && before.times.count &&
+	    MIN(before.length, after.length) < MAX(before.length, after.length) / 100 * 99)
+		warning("the two times differ in length, and so will their amounts; --relative compares shares");
 	/* The output must not replace either side. */
 	if (!before.times.count)
 		take_input(before.name);

@@ -62,7 +62,7 @@ static int take_stacks(const char *text)
 }
 
 static const struct cli_option options[] = {
-	{ "input", 'i', "FILE", INPUT_HELP, .take = take_input },
+	INPUT_OPTION,
 	{ "output", 'o', "FILE", "instead of standard output", .text = &view.output.path },
 	{ "key", 'k', "KEY",
 	  "sort by contended, acquired, total (the default), avg, median,\np99, max, type or caller",

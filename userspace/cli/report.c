@@ -7,7 +7,7 @@ static enum {
 	WITH_HEADER,
 	HEADER_ONLY
 } heading;
-static bool with_children = true;
+static bool with_children = true, with_idle;
 
 static int take_graph(const char *text)
 {
@@ -52,6 +52,7 @@ static const struct cli_option options[] = {
 	{ "time-quantum", 0, "TIME",
 	  "the intervals of --sort time (a round one that makes at most 100)",
 	  .take = take_quantum },
+	{ "idle", 0, NULL, "keep the idle task, which --sort time leaves out", .set = &with_idle },
 	{ "longest", 0, "N", LONGEST_HELP, .number = &view.waits.nr_longest, .max = ~0U },
 	{ "call-graph", 'g', "TYPE,THRESHOLD[,LIMIT],ORDER,VALUE",
 	  "any may be left out\n"
@@ -107,7 +108,7 @@ static const struct syntax syntax = {
 		    "  stackwell report\n"
 		    "  stackwell report --no-children -g graph,0.5,callee\n"
 		    "  stackwell report --sort comm,dso -g none\n"
-		    "  stackwell report -i /var/lib/stackwell --time -1h --no-idle --sort time\n"
+		    "  stackwell report -i /var/lib/stackwell --time -1h --sort time\n"
 		    "  stackwell report -i /var/lib/stackwell --time 14:05,14:07 --cgroup nginx\n"
 		    "  stackwell report --show off-cpu --focus '^pthread_'\n"
 		    "  stackwell report --show off-cpu --no-children --sort max\n",
@@ -141,6 +142,11 @@ static int prepare(char **rest)
 	columns_finish(&view.table.columns, "comm,dso,symbol", &the_selection);
 	if (the_selection.time_quantum && !the_selection.shows_times)
 		return fail("--time-quantum is for --sort time");
+	/* With the idle task, all intervals of a whole machine would be equal. */
+	if (the_selection.shows_times && !the_selection.comms.count && !the_selection.pids.count &&
+	    !the_selection.tids.count)
+		the_selection.without_idle = true;
+	the_selection.without_idle &= !with_idle;
 	the_selection.resolver.lines |= graph.wants_lines;
 	if (graph.style == STYLE_DEFAULT)
 		graph.style = default_style();

@@ -147,6 +147,8 @@ int activity_load(struct activity *activity, struct profile *profile)
 
 		for (size_t i = 0; i < stream->samples.count; i++) {
 			add_sample(activity, profile, stream->samples.items[i], nodes[i]);
+			if (thread_is_idle(stream_thread(stream, stream->samples.items[i].thread)))
+				add_sample(activity, profile, stream->samples.items[i], IDLE_NODE);
 			if (activity->cells.count > most_cells(&profile->tree) * 3 / 2)
 				shrink(activity, &profile->tree);
 		}
@@ -164,7 +166,8 @@ size_t activity_cells(const struct activity *activity, u32 node, const struct ac
 {
 	const struct activity_cell *all = activity->cells.items;
 	u64 key = (u64)node << INTERVAL_BITS;
-	size_t first = count_up_to_address(all, activity->cells.count, sizeof(*all), key - 1);
+	size_t first =
+		node ? count_up_to_address(all, activity->cells.count, sizeof(*all), key - 1) : 0;
 
 	*cells = all + first;
 	return count_up_to_address(all, activity->cells.count, sizeof(*all), key | INTERVAL_MASK) -

@@ -9,6 +9,9 @@
 #include "profile/intervals.h"
 #include "profile/profile.h"
 
+/* No stack ends at the root. Its cells have the samples of the idle task a second time. */
+#define IDLE_NODE 0
+
 /* The key comes first, for sort_by_address(). */
 struct activity_cell {
 	u64 key; /* a node, above the low bits of an interval's number */

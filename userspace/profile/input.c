@@ -156,12 +156,10 @@ static int add_folder(struct lister *lister, const char *folder)
 static int add_word(struct lister *lister, const char *word, bool is_of_pattern)
 {
 	mode_t type = type_of(word);
-	u64 ended;
 
 	if (type == S_IFDIR)
 		return add_folder(lister, word);
-	/* A word that names nothing is a mistake, unless it is a piece that has just expired. */
-	if (is_of_pattern && (type == S_IFREG || (!type && piece_name_parse(word, &ended))))
+	if (is_of_pattern && (type == S_IFREG || (!type && piece_name_parse(word, &(u64){ 0 }))))
 		add_listed(lister, xstrdup(word));
 	else
 		*vector_push(lister->inputs) = (struct input){ .path = xstrdup(word), .fd = -1 };

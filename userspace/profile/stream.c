@@ -315,8 +315,6 @@ static void take_batch(struct stream *stream, const struct batch *batch)
 		/* With no frames between them, two cuts for one reason are one gap. */
 		if (!sample.user_stack && sample.user_end == sample.kernel_end)
 			sample.user_end = STACKWELL_END_ABSENT;
-		if (thread_is_idle(stream_thread(stream, sample.thread)))
-			stream->summary.idle_weight += sample.weight;
 		summary_add_sample(&stream->summary, &sample,
 				   epoch_frames_depth(&stream->epoch, &sample));
 		*vector_push(&stream->samples) = sample;

@@ -6,7 +6,7 @@
 void summary_reset(struct summary *summary)
 {
 	summary->duration = summary->unselected = summary->samples = summary->weight = 0;
-	summary->without_cgroup = summary->idle_weight = 0;
+	summary->without_cgroup = 0;
 	memset(summary->cut, 0, sizeof(summary->cut));
 	summary->losses = (struct losses){ 0 };
 	summary->at_depth.count = 0;

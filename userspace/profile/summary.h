@@ -22,7 +22,6 @@ struct summary {
 	struct time_span span; /* the moments that are shown, where those are worth saying; or 0 */
 	size_t nr_read, nr_found; /* recordings */
 
-	u64 idle_weight;
 	u64 unselected; /* samples that the filters left out */
 	u64 without_cgroup; /* of those and the selected ones */
 	u64 samples;

@@ -95,31 +95,36 @@ static u64 usual_weight(const struct profile *profile)
 	return profile->tree.total.weight / profile->tree.total.count;
 }
 
-/* For the stack at each of @ends, its cells: the distance from the last, and what is unusual. */
+/* Each has its distance from the last, and then what is unusual about it. */
+static void put_cells(struct buffer *bytes, const struct activity *activity, u32 node, u64 usual)
+{
+	const struct activity_cell *cell;
+	size_t count = activity_cells(activity, node, &cell);
+
+	put_varint(bytes, count);
+	for (u32 previous = 0; count--; previous = activity_interval(activity, cell++)) {
+		u32 flags = (cell->count != 1 ? HAS_COUNT : 0) |
+			    (cell->weight != cell->count * usual ? HAS_WEIGHT : 0);
+
+		put_varint(bytes,
+			   (activity_interval(activity, cell) - previous) << NR_CELL_FLAGS | flags);
+		if (flags & HAS_COUNT)
+			put_varint(bytes, cell->count);
+		if (flags & HAS_WEIGHT)
+			put_varint(bytes, cell->weight);
+	}
+}
+
+/* Those of the stack at each of @ends, and then the idle task's. */
 static void add_cells(const struct profile *profile, const struct activity *activity,
 		      const frame_list *ends, struct output *output)
 {
 	AUTO_FREE struct buffer bytes = { 0 };
 
 	put_varint(&bytes, activity->cells.count);
-	for (size_t i = 0; i < ends->count; i++) {
-		const struct activity_cell *cell;
-		size_t count = activity_cells(activity, ends->items[i], &cell);
-
-		put_varint(&bytes, count);
-		for (u32 previous = 0; count--; previous = activity_interval(activity, cell++)) {
-			bool has_weight = cell->weight != cell->count * usual_weight(profile);
-
-			put_varint(&bytes, (activity_interval(activity, cell) - previous)
-							   << NR_CELL_FLAGS |
-						   (cell->count != 1 ? HAS_COUNT : 0) |
-						   (has_weight ? HAS_WEIGHT : 0));
-			if (cell->count != 1)
-				put_varint(&bytes, cell->count);
-			if (has_weight)
-				put_varint(&bytes, cell->weight);
-		}
-	}
+	for (size_t i = 0; i < ends->count; i++)
+		put_cells(&bytes, activity, ends->items[i], usual_weight(profile));
+	put_cells(&bytes, activity, IDLE_NODE, usual_weight(profile));
 	add_bytes("cells", &bytes, output);
 }
 

@@ -235,15 +235,11 @@ static void print_body(struct report *report)
 
 static void describe_intervals(const struct profile *profile, struct buffer *text)
 {
-	const struct summary *summary = &profile->stream.summary;
-
 	text_add(text, "# Rows:    intervals of ");
 	text_add_duration(text, profile->groups.intervals.step);
-	if (summary->idle_weight)
-		text_printf(
-			text,
-			"; %.2f%% is the idle task, which hides their differences without --no-idle",
-			percent(summary->idle_weight, summary->weight));
+	if (profile->stream.epoch.selection->without_idle &&
+	    profile->stream.summary.show == SHOW_CPU)
+		text_add(text, ", without the idle task; --idle keeps it");
 	text_add_char(text, '\n');
 }
 

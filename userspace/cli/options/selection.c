@@ -8,6 +8,7 @@
 #include "base/message.h"
 #include "cli/options/patterns.h"
 #include "cli/options/times.h"
+#include "recording/pieces.h"
 
 struct selection the_selection;
 
@@ -19,6 +20,11 @@ int take_input(const char *path)
 
 int take_further_input(const char *path)
 {
+	u64 ended;
+
+	/* A piece may have expired since the shell listed it. */
+	if (access(path, F_OK) && !piece_name_parse(path, &ended))
+		return fail("'%s' is no option, and no further file for -i: %m", path);
 	the_selection.has_pattern = true;
 	return take_input(path);
 }

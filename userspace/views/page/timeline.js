@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // The bars above the graph, and the range of them that the graph is made of.
-/* global profile, loadFolds, varintReader, view, barColour, matchColour, amount, parts, percent */
+/* global profile, loadTree, loadFolds, varintReader, view, barColour, matchColour, amount, parts, percent */
 /* exported timeline, drawTimeline, restrictTree, intervalAt, describeInterval, busiestInterval */
 "use strict";
 
@@ -15,7 +15,8 @@ const timeline = profile.timeline && {
 	bars: null, // what was last painted
 };
 
-// A cell is what one stack of the unfolded tree has in one interval.
+// A cell is what one stack of the unfolded tree has in one interval. One more stack, after the
+// last, has the samples of the idle task a second time.
 function readCells() {
 	const next = varintReader(document.getElementById("cells").textContent), size = next();
 	const cells = { stack: new Int32Array(size), interval: new Uint16Array(size),
@@ -34,12 +35,18 @@ function readCells() {
 	return cells;
 }
 
-// For each cell, its stack in @tree.
+function firstIdleCell() {
+	const cell = timeline.cells.stack.indexOf(loadTree("unfolded").leaf.length);
+
+	return cell < 0 ? timeline.cells.stack.length : cell;
+}
+
+// For each cell but the idle task's, its stack in @tree.
 function stacksOfCells(tree) {
 	if (!tree.stacksOfCells) {
-		const folds = tree.id === "folded" && loadFolds();
+		const folds = tree.id === "folded" && loadFolds(), stacks = timeline.cells.stack.subarray(0, firstIdleCell());
 
-		tree.stacksOfCells = folds ? timeline.cells.stack.map(stack => folds[stack]) : timeline.cells.stack;
+		tree.stacksOfCells = folds ? stacks.map(stack => folds[stack]) : stacks;
 	}
 	return tree.stacksOfCells;
 }
@@ -70,8 +77,10 @@ function weightsUnder(flags) {
 function measureBars() {
 	if (!timeline.bars) {
 		const all = weightsUnder(profile.frames.map(() => true));
-		const idle = weightsUnder(profile.frames.map(frame => frame.kind === "group" && /^swapper(\/\d+)?$/.test(frame.label)));
+		const idle = new Float64Array(timeline.size), { interval, weight } = timeline.cells;
 
+		for (let cell = firstIdleCell(); cell < weight.length; cell++)
+			idle[interval[cell]] = weight[cell];
 		timeline.bars = { all, idle, busy: all.map((weight, i) => weight - idle[i]) };
 	}
 	if (timeline.bars.flags !== view.matches)
