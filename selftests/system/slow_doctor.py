@@ -65,7 +65,7 @@ class Loaded(Diagnosis):
             setup = f"cd {folder}; cp /proc/kallsyms copy; mount --bind /dev/null /proc/kallsyms"
             self.assertRegex(run(setup, f"{STACKWELL} doctor").stdout,
                              "warning .*missing or empty.*record --kallsyms")
-            record = f"{STACKWELL} record -e sched:sched_process_exit"
+            record = f"{STACKWELL} record -e sched:sched_process_exec"
             self.assertIn("record --kallsyms", run(setup, f"{record} echo").stderr)
             self.assertIn("do_syscall_64",
                           run(setup, f"{record} --kallsyms copy echo; {STACKWELL} dump").stdout)

@@ -113,7 +113,7 @@ class GivenFiles(NamesCase):
     def test_an_image_gives_the_instructions_of_the_samples(self):
         recording = Recording("-e", "kprobe:vfs_read", *READ_ZEROS)
         annotate = [STACKWELL, "annotate", "-i", recording.path, "vfs_read"]
-        sampled = re.findall(r"^ *([\d.]+)% +([0-9a-f]+): +nop",
+        sampled = re.findall(r"^ *([\d.]+)% +([0-9a-f]+) +\+0x\w+ +nop",
                              run(*annotate, "--vmlinux", "vmlinux").stdout, re.M)
         self.assertEqual({share for share, _ in sampled}, {"100.00"})
         self.assertIn(int(sampled[0][1], 16) - (LINKED_AT + self.function - self.text), range(16))

@@ -145,7 +145,7 @@ class Refusals(RecordTest):
                 ("-e cycles true", 1, "cannot sample cycles: this machine does not have it"),
                 ("-e cpu-clock:p true", 2, ":p"),
                 ("-F 9 -c 9 true", 2, "-F and -c do not go together"),
-                ("--call-graph dwarf true", 2, "takes auto or fp"),
+                ("--call-graph guess true", 2, "takes auto, dwarf or fp"),
                 ("-m 0 true", 2, "-m takes"),
                 ("--switch-output 5 true", 2, "--switch-output takes"),
                 ("--bogus true", 2, "--bogus"),
