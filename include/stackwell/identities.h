@@ -12,7 +12,7 @@
 #define NR_IDENTITIES 8192
 #define IDENTITY_WAYS 4
 #define NR_UNPLACED 16
-#define IDENTITY_CELLS 16384
+#define IDENTITY_CELLS 49152
 #define MAX_CELLS_OF_IDENTITY 128
 /* So that a chain with more objects than fit does not lose them all at every walk. */
 #define WALKS_BETWEEN_CLEARINGS 64
