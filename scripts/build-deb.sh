@@ -10,7 +10,7 @@ copy=$1/stackwell-$version
 rm -rf "$copy" "$1"/stackwell*_*
 mkdir -p "$copy"
 cp -a Kbuild LICENSE Makefile VERSION dkms.conf ./*.md completion debian docs examples include man \
-	module scripts userspace "$copy"
+	module scripts systemd userspace "$copy"
 
 changed=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || date +%s)}
 cat >"$copy/debian/changelog" <<END

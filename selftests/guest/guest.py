@@ -40,6 +40,7 @@ class Guest:
     memory: str = "1G"
     icount: bool = False
     parallel: bool = False
+    systemd: bool = False
     timeout: float = 300
     share: Path = builds.BUILD / "share"
     root: Path | None = None
@@ -100,6 +101,7 @@ class Guest:
             "PATH": f"{programs}/reader:{programs}/selftests:/usr/local/bin:/usr/sbin:/usr/bin",
             "STACKWELL": f"{programs}/reader/stackwell", "STACKWELL_GUEST": self.kernel,
             "STACKWELL_WORKLOADS": f"{programs}/selftests", "STACKWELL_CACHE": str(CACHE),
+            "SYSTEMD": "yes" * self.systemd,
         }
 
     def qemu_command(self, kernel: kernels.Kernel, control: Path, interactive: bool) -> list[str]:
