@@ -44,9 +44,9 @@ def rows(*options):
     return list(csv.DictReader(text.splitlines()))
 
 
-def journal(unit, *options):
+def journal(unit):
     run("journalctl", "--sync")
-    return run("journalctl", "--output=cat", "--unit", unit, *options).stdout
+    return run("journalctl", "--output=cat", "--unit", unit).stdout
 
 
 class Phases:
@@ -78,7 +78,6 @@ class Service(unittest.TestCase):
 
     def setUp(self):
         run("rm", "-rf", FOLDER)
-        self.addCleanup(lambda: print(re.sub("(?m)^", "# ", journal("stackwell*", "-n8"))))
         self.addCleanup(systemctl, "disable", "--now", *UNITS)
         systemctl("enable", "--now", "stackwell")
         wait_for_a_piece()
@@ -106,8 +105,8 @@ class Service(unittest.TestCase):
         systemctl("stop", "stackwell")
 
         spike = rows("--comm", "phases", "--sort", "overhead,time,cgroup", "--time-quantum=1s")[0]
-        self.assertEqual(spike["Cgroup"], "/system.slice/cart.service")
-        self.assertTrue(began - 1 < datetime.fromisoformat(spike["Time"]).timestamp() < ended)
+        self.assertEqual(spike["cgroup"], "/system.slice/cart.service")
+        self.assertTrue(began - 1 < datetime.fromisoformat(spike["time"]).timestamp() < ended)
         during = ",".join(datetime.fromtimestamp(moment).strftime("%H:%M:%S.%f")
                           for moment in (began + 0.05, ended - 0.05))
         stacks = {name: run(STACKWELL, "export", "-f", "folded", "-i", FOLDER, "--comm", "phases",
@@ -118,13 +117,15 @@ class Service(unittest.TestCase):
         self.assertNotIn("east", stacks["spike"])
         self.assertNotIn("west", stacks["shop"])
 
-        recorded = Counter({row["Cgroup"]: int(row["Samples"])
-                            for row in rows("--no-idle", "--sort", "cgroup")})
+        recorded = Counter({row["cgroup"]: int(row["samples"])
+                            for row in rows("--sort", "cgroup")})
         done = Path("/var/lib/stackwell-push").glob
         wait_until(lambda: len(list(done("*/done/*"))) == len(pieces()))
         print(f"# {len(pieces())} pieces, {dict(recorded)}")
-        self.assertEqual(collector.samples().total(), recorded.total())
-        self.assertEqual(collector.totals().total(), recorded.total() * PERIOD_NS)
+        self.assertEqual((collector.samples() + collector.samples("idle")).total(),
+                         recorded.total())
+        self.assertEqual((collector.totals() + collector.totals("idle")).total(),
+                         recorded.total() * PERIOD_NS)
         for name in ("shop", "cart"):
             self.assertEqual(collector.samples()[name], recorded[f"/system.slice/{name}.service"])
         self.assertNotIn("stackwell: ", journal("stackwell"))

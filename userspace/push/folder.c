@@ -123,19 +123,36 @@ static bool send_all(struct run *run)
 	return !has_stopped(run);
 }
 
+/* Returns whether any of the events may be of a piece. One without a name is of the folder. */
+static bool take_changes(int changes)
+{
+	char bytes[4096] __attribute__((aligned(__alignof__(struct inotify_event))));
+	const struct inotify_event *event;
+	bool has_news = false;
+	ssize_t size;
+	u64 ended;
+
+	while ((size = read(changes, bytes, sizeof(bytes))) > 0) {
+		for (char *at = bytes; at < bytes + size; at += sizeof(*event) + event->len) {
+			event = (const void *)at;
+			has_news |= !event->len || piece_name_parse(event->name, &ended);
+		}
+	}
+	return has_news;
+}
+
 /* A piece gets its name when it is finished. The watch is renewed, as the folder may be. */
 static void follow(struct run *run)
 {
 	AUTO_CLOSE int changes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-	char events[4096];
 
 	note("sending the pieces of %s to %s", run->push->folder, run->push->endpoint.origin);
 	for (;;) {
 		inotify_add_watch(changes, run->push->folder, IN_MOVED_TO | IN_CLOSE_WRITE);
 		if (!send_all(run))
 			return;
-		poll(&(struct pollfd){ changes, POLLIN, 0 }, 1, LOOK_AGAIN_MS);
-		while (read(changes, events, sizeof(events)) > 0)
+		while (poll(&(struct pollfd){ changes, POLLIN, 0 }, 1, LOOK_AGAIN_MS) > 0 &&
+		       !take_changes(changes))
 			;
 	}
 }

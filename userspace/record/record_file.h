@@ -18,7 +18,7 @@ struct record_file {
 	u64 switch_ns;
 	u64 switch_bytes;
 	bool switches_on_signal;
-	struct series series;
+	struct piece_series series;
 };
 
 static inline bool record_file_switches(const struct record_file *file)

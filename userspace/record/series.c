@@ -40,7 +40,7 @@ static u64 serial_of(const char *path)
 }
 
 /* A power cut damages the last few at most. */
-void series_resume(struct series *series, const char *path)
+void series_resume(struct piece_series *series, const char *path)
 {
 	const size_t most_tries = 4;
 	piece_list pieces = { 0 };
@@ -56,7 +56,7 @@ void series_resume(struct series *series, const char *path)
 }
 
 /* Names rise even where the clock has been set back. */
-char *series_add(struct series *series, const char *path, u64 ended)
+char *series_add(struct piece_series *series, const char *path, u64 ended)
 {
 	char *name;
 
@@ -100,7 +100,7 @@ static bool disk_is_nearly_full(const char *path)
 }
 
 /* Returns how many of the oldest @pieces, of which there are some, are past the limits. */
-static size_t count_past_limits(const struct series *series, const piece_list *pieces)
+static size_t count_past_limits(const struct piece_series *series, const piece_list *pieces)
 {
 	u64 now = clock_ns(CLOCK_REALTIME), bytes = bytes_of(&pieces->items[pieces->count - 1]);
 	size_t first = pieces->count - 1;
@@ -120,7 +120,7 @@ static size_t count_past_limits(const struct series *series, const piece_list *p
  * On a disk that is nearly full, the newest piece takes the place of the oldest. Giving up more
  * would hand the past to whatever fills the disk, just when it is wanted.
  */
-static void trim_all_runs(const struct series *series, const piece_list *pieces)
+static void trim_all_runs(const struct piece_series *series, const piece_list *pieces)
 {
 	const struct piece *newest = &pieces->items[pieces->count - 1];
 	u64 wanted = disk_is_nearly_full(newest->path) ? bytes_of(newest) : 0, freed = 0;
@@ -132,7 +132,7 @@ static void trim_all_runs(const struct series *series, const piece_list *pieces)
 	}
 }
 
-void series_trim(struct series *series, const char *path)
+void series_trim(struct piece_series *series, const char *path)
 {
 	piece_list pieces = { 0 };
 

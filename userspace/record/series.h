@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 
-struct series {
+struct piece_series {
 	/* Each is 0 where there is no limit. The first counts only this run's pieces. */
 	u64 max_pieces;
 	u64 max_age_ns;
@@ -17,16 +17,16 @@ struct series {
 };
 
 /* Such a series goes on from earlier runs, and outlasts a full disk. */
-static inline bool series_is_lasting(const struct series *series)
+static inline bool series_is_lasting(const struct piece_series *series)
 {
 	return series->max_age_ns || series->max_bytes;
 }
 
 /* Goes on from the pieces that the file @path has already. */
-void series_resume(struct series *series, const char *path);
+void series_resume(struct piece_series *series, const char *path);
 /* Renames @path, which ended at that time since 1970. Returns the name, to be freed; or NULL. */
-char *series_add(struct series *series, const char *path, u64 ended);
+char *series_add(struct piece_series *series, const char *path, u64 ended);
 /* Removes what is past the limits, but never the newest piece. */
-void series_trim(struct series *series, const char *path);
+void series_trim(struct piece_series *series, const char *path);
 
 #endif
