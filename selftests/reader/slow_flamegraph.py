@@ -365,6 +365,8 @@ class InAnyBrowser:
     def test_a_long_timeline_is_exact_and_of_bounded_size(self):
         self.open("random 4000000 20000 8")
         self.assertLess((self.folder / "page.html").stat().st_size, 4_000_000)
+        self.assertEqual(self.browser.evaluate("[timeline.size < 100, timeline.busy.length > 800]"),
+                         [True, True])
         self.drag(0.2, 0.7)
         self.assert_shows_its_range()
 

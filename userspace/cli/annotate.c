@@ -41,19 +41,20 @@ static const struct syntax syntax = {
 		    "  stackwell annotate --vmlinux vmlinux tcp_sendmsg\n",
 };
 
-/* A function may be called as a file is, so after -i only a path or a recording is an input. */
-static bool is_input(const char *word)
+/* The last word may be a function that is called as a file is, such as its program. */
+static bool is_further_input(const char *word, bool is_last)
 {
-	return the_selection.inputs.count &&
-	       (strchr(word, '/') ? can_be_read_again(word) : is_recording(word));
+	if (!the_selection.inputs.count || !can_be_read_again(word))
+		return false;
+	return !is_last || strchr(word, '/') || is_recording(word);
 }
 
 static int prepare(char **rest)
 {
-	for (; *rest && (is_input(*rest) ||
-			 (rest[1] && the_selection.inputs.count && can_be_read_again(*rest)));
-	     rest++)
-		take_further_input(*rest);
+	for (; *rest && is_further_input(*rest, !rest[1]); rest++) {
+		if (take_further_input(*rest))
+			return -1;
+	}
 	if (*rest && !wanted)
 		wanted = *rest++;
 	if (*rest)

@@ -9,31 +9,37 @@
 #include "profile/intervals.h"
 #include "profile/profile.h"
 
-/* No stack ends at the root. Its cells have the samples of the idle task a second time. */
-#define IDLE_NODE 0
+/* The rows of the totals. */
+#define TOTAL_BUSY 0
+#define TOTAL_IDLE 1
 
 /* The key comes first, for sort_by_address(). */
 struct activity_cell {
-	u64 key; /* a node, above the low bits of an interval's number */
+	u64 key; /* a row, above the low bits of an interval's number */
 	u64 weight;
 	u64 count; /* a wait counts where it begins */
 };
 
-/* All zeros is an empty one. */
-struct activity {
+struct activity_grid {
 	struct intervals intervals;
 	u64 first, last; /* the numbers of intervals */
-	VECTOR(struct activity_cell) cells; /* once it is loaded, by node and then by time */
-	VECTOR(u32)
-	latest; /* for each of the tree's stacks, a guess at the index of its last cell */
+	VECTOR(struct activity_cell) cells; /* once it is loaded, by row and then by time */
+	VECTOR(u32) latest; /* guesses at the index of each row's last cell */
+};
+
+/* All zeros is an empty one. */
+struct activity {
+	struct activity_grid totals;
+	/* A row is the node where a stack ends. An interval is one or several of the totals'. */
+	struct activity_grid stacks;
 };
 
 /* profile_load(), keeping the times. Returns 0 or -1. */
 int activity_load(struct activity *activity, struct profile *profile);
-/* Points *@cells to those of the stack that ends at @node, and returns how many they are. */
-size_t activity_cells(const struct activity *activity, u32 node,
+/* Points *@cells to those of @row, and returns how many they are. */
+size_t activity_cells(const struct activity_grid *grid, u32 row,
 		      const struct activity_cell **cells);
 /* Counted from the first. */
-u32 activity_interval(const struct activity *activity, const struct activity_cell *cell);
+u32 activity_interval(const struct activity_grid *grid, const struct activity_cell *cell);
 
 #endif

@@ -86,7 +86,7 @@ static void add_tree(struct profile *profile, const char *id, frame_list *ends,
 
 static bool has_timeline(const struct activity *activity)
 {
-	return activity && activity->last > activity->first;
+	return activity && activity->totals.last > activity->totals.first;
 }
 
 /* What a sample weighs, if all weigh the same. */
@@ -96,18 +96,18 @@ static u64 usual_weight(const struct profile *profile)
 }
 
 /* Each has its distance from the last, and then what is unusual about it. */
-static void put_cells(struct buffer *bytes, const struct activity *activity, u32 node, u64 usual)
+static void put_cells(struct buffer *bytes, const struct activity_grid *grid, u32 node, u64 usual)
 {
 	const struct activity_cell *cell;
-	size_t count = activity_cells(activity, node, &cell);
+	size_t count = activity_cells(grid, node, &cell);
 
 	put_varint(bytes, count);
-	for (u32 previous = 0; count--; previous = activity_interval(activity, cell++)) {
+	for (u32 previous = 0; count--; previous = activity_interval(grid, cell++)) {
 		u32 flags = (cell->count != 1 ? HAS_COUNT : 0) |
 			    (cell->weight != cell->count * usual ? HAS_WEIGHT : 0);
 
 		put_varint(bytes,
-			   (activity_interval(activity, cell) - previous) << NR_CELL_FLAGS | flags);
+			   (activity_interval(grid, cell) - previous) << NR_CELL_FLAGS | flags);
 		if (flags & HAS_COUNT)
 			put_varint(bytes, cell->count);
 		if (flags & HAS_WEIGHT)
@@ -115,28 +115,53 @@ static void put_cells(struct buffer *bytes, const struct activity *activity, u32
 	}
 }
 
-/* Those of the stack at each of @ends, and then the idle task's. */
+/* Those of the stack at each of @ends. */
 static void add_cells(const struct profile *profile, const struct activity *activity,
 		      const frame_list *ends, struct output *output)
 {
 	AUTO_FREE struct buffer bytes = { 0 };
 
-	put_varint(&bytes, activity->cells.count);
+	put_varint(&bytes, activity->stacks.cells.count);
 	for (size_t i = 0; i < ends->count; i++)
-		put_cells(&bytes, activity, ends->items[i], usual_weight(profile));
-	put_cells(&bytes, activity, IDLE_NODE, usual_weight(profile));
+		put_cells(&bytes, &activity->stacks, ends->items[i], usual_weight(profile));
 	add_bytes("cells", &bytes, output);
+}
+
+/* A weight for each of the @bars, which are numbers of intervals. */
+static void add_bars(const struct activity_grid *totals, u32 row, struct time_span bars,
+		     struct buffer *text)
+{
+	const struct activity_cell *cell;
+	size_t left = activity_cells(totals, row, &cell);
+
+	text_printf(text, ",\"%s\":", row == TOTAL_IDLE ? "idle" : "busy");
+	for (u64 number = bars.first; number <= bars.last; number++) {
+		bool has_cell = left && totals->first + activity_interval(totals, cell) == number;
+
+		text_printf(text, "%c%llu", number == bars.first ? '[' : ',',
+			    has_cell ? cell++->weight : 0);
+		left -= has_cell;
+	}
+	text_add_char(text, ']');
 }
 
 /* The times are spelled here, so that a reader in another zone sees what --time was given. */
 static void add_timeline(const struct profile *profile, const struct activity *activity,
 			 struct buffer *text)
 {
-	text_printf(text, ",\"timeline\":{\"period\":%llu,\"edges\":[", usual_weight(profile));
-	for (u64 number = activity->first; number <= activity->last + 1; number++) {
-		text_add(text, number == activity->first ? "\"" : ",\"");
-		text_add_moment(text, interval_start(&activity->intervals, number),
-				activity->intervals.step);
+	const struct intervals *intervals = &activity->totals.intervals;
+	u64 factor = activity->stacks.intervals.step / intervals->step;
+	struct time_span bars = { activity->stacks.first * factor,
+				  (activity->stacks.last + 1) * factor - 1 };
+
+	text_printf(text, ",\"timeline\":{\"period\":%llu,\"barsPerInterval\":%llu",
+		    usual_weight(profile), factor);
+	add_bars(&activity->totals, TOTAL_BUSY, bars, text);
+	add_bars(&activity->totals, TOTAL_IDLE, bars, text);
+	text_add(text, ",\"edges\":");
+	for (u64 number = bars.first; number <= bars.last + 1; number++) {
+		text_add(text, number == bars.first ? "[\"" : ",\"");
+		text_add_moment(text, interval_start(intervals, number), intervals->step);
 		text_add_char(text, '"');
 	}
 	text_add(text, "]}");

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // What the page says of a frame, and of a search.
 /* global profile, shares, frameAt */
-/* exported percent, parts, amount, describePlace, describeThin, describeMatches */
+/* exported parts, amount, describePlace, describeThin, describeMatches */
 "use strict";
 
 const percent = share => `${(share * 100).toFixed(2)}%`;

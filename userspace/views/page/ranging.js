@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // The mouse and the keyboard on the timeline.
-/* global timeline, drawTimeline, intervalAt, describeInterval, busiestInterval */
+/* global timeline, drawTimeline, intervalAt, describeBar, busiestInterval */
 /* global element, graph, describe, choose */
 /* exported chooseRange, onTimelineKey, listenToTimeline */
 "use strict";
@@ -43,7 +43,8 @@ function onTimelineKey({ key, shiftKey }) {
 
 function listenToTimeline() {
 	const strip = element("strip");
-	const under = event => intervalAt((event.clientX - strip.getBoundingClientRect().left) / strip.clientWidth);
+	const shareAt = event => (event.clientX - strip.getBoundingClientRect().left) / strip.clientWidth;
+	const under = event => intervalAt(shareAt(event));
 	let begunAt = null;
 
 	function drag(to) {
@@ -59,7 +60,7 @@ function listenToTimeline() {
 		drag(begunAt);
 	};
 	strip.onpointermove = event => {
-		describe(describeInterval(under(event)));
+		describe(describeBar(shareAt(event)));
 		if (begunAt !== null)
 			drag(under(event));
 	};

@@ -1,22 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 // The bars above the graph, and the range of them that the graph is made of.
-/* global profile, loadTree, loadFolds, varintReader, view, barColour, matchColour, amount, parts, percent */
-/* exported timeline, drawTimeline, restrictTree, intervalAt, describeInterval, busiestInterval */
+/* global profile, loadFolds, varintReader, view, barColour, matchColour, amount, parts */
+/* exported timeline, drawTimeline, restrictTree, intervalAt, describeBar, busiestInterval */
 "use strict";
 
 const HAS_WEIGHT = 1, HAS_COUNT = 2, CELL_FLAG_RANGE = 4;
 
-// A range is the numbers of its first interval and its last. null stands for all.
+// An interval is one bar, or several where there are very many stacks. A range is the numbers of its
+// first interval and its last; null stands for all.
 const timeline = profile.timeline && {
-	size: profile.timeline.edges.length - 1,
+	...profile.timeline,
+	size: profile.timeline.busy.length / profile.timeline.barsPerInterval,
 	range: null,
 	dragged: null, // the range under the mouse, which the graph does not follow yet
 	cells: readCells(),
-	bars: null, // what was last painted
+	matches: { flags: null, weights: null },
 };
 
-// A cell is what one stack of the unfolded tree has in one interval. One more stack, after the
-// last, has the samples of the idle task a second time.
+// A cell is what one stack of the unfolded tree has in one interval.
 function readCells() {
 	const next = varintReader(document.getElementById("cells").textContent), size = next();
 	const cells = { stack: new Int32Array(size), interval: new Uint16Array(size),
@@ -35,16 +36,10 @@ function readCells() {
 	return cells;
 }
 
-function firstIdleCell() {
-	const cell = timeline.cells.stack.indexOf(loadTree("unfolded").leaf.length);
-
-	return cell < 0 ? timeline.cells.stack.length : cell;
-}
-
-// For each cell but the idle task's, its stack in @tree.
+// For each cell, its stack in @tree.
 function stacksOfCells(tree) {
 	if (!tree.stacksOfCells) {
-		const folds = tree.id === "folded" && loadFolds(), stacks = timeline.cells.stack.subarray(0, firstIdleCell());
+		const folds = tree.id === "folded" && loadFolds(), stacks = timeline.cells.stack;
 
 		tree.stacksOfCells = folds ? stacks.map(stack => folds[stack]) : stacks;
 	}
@@ -73,46 +68,31 @@ function weightsUnder(flags) {
 	return sums;
 }
 
-// With the idle task, all bars of a whole machine would have one height.
-function measureBars() {
-	if (!timeline.bars) {
-		const all = weightsUnder(profile.frames.map(() => true));
-		const idle = new Float64Array(timeline.size), { interval, weight } = timeline.cells;
-
-		for (let cell = firstIdleCell(); cell < weight.length; cell++)
-			idle[interval[cell]] = weight[cell];
-		timeline.bars = { all, idle, busy: all.map((weight, i) => weight - idle[i]) };
-	}
-	if (timeline.bars.flags !== view.matches)
-		Object.assign(timeline.bars, { flags: view.matches, matched: view.matches && weightsUnder(view.matches) });
-	return timeline.bars;
+// For each interval, the weight that the search matches; or null.
+function matchedWeights() {
+	if (timeline.matches.flags !== view.matches)
+		timeline.matches = { flags: view.matches, weights: view.matches && weightsUnder(view.matches) };
+	return timeline.matches.weights;
 }
+
+const indexAt = (share, count) => Math.min(Math.max(Math.floor(share * count), 0), count - 1);
+const intervalAt = share => indexAt(share, timeline.size);
 
 function busiestInterval() {
-	const { busy, matched } = measureBars(), heights = matched || busy;
+	const heights = matchedWeights() || timeline.busy;
 
-	return heights.indexOf(Math.max(...heights));
+	return intervalAt((heights.indexOf(Math.max(...heights)) + 0.5) / heights.length);
 }
 
-function intervalAt(share) {
-	return Math.min(Math.max(Math.floor(share * timeline.size), 0), timeline.size - 1);
-}
+function describeBar(share) {
+	const { edges, busy, idle } = timeline, bar = indexAt(share, busy.length);
 
-// As --time takes it.
-function describeIntervals([first, last]) {
-	return `${profile.timeline.edges[first]},${profile.timeline.edges[last + 1]}`;
-}
-
-function describeInterval(number) {
-	const { all, idle, busy, matched } = measureBars();
-
-	return [describeIntervals([number, number]), parts(amount(busy[number]), idle[number] && `${amount(idle[number])} idle`,
-		matched && `matched ${percent(matched[number] / (all[number] || 1))}`)];
+	return [`${edges[bar]},${edges[bar + 1]}`, parts(amount(busy[bar]), idle[bar] && `${amount(idle[bar])} idle`)];
 }
 
 // Where several bars share a pixel, the tallest shows: a spike is never averaged away.
 function paintBars(context, heights, colour, scale) {
-	const { width, height } = context.canvas, pitch = width / timeline.size, gap = pitch >= 4 ? 1 : 0;
+	const { width, height } = context.canvas, pitch = width / heights.length, gap = pitch >= 4 ? 1 : 0;
 
 	context.fillStyle = colour;
 	heights.forEach((weight, i) => {
@@ -124,18 +104,20 @@ function paintBars(context, heights, colour, scale) {
 
 function drawTimeline() {
 	const canvas = document.getElementById("bars"), context = canvas.getContext("2d");
-	const { busy, matched } = measureBars(), range = timeline.dragged || timeline.range;
+	const { edges, busy, barsPerInterval } = timeline, range = timeline.dragged || timeline.range;
 	const [first, last] = range || [0, timeline.size - 1], marked = document.getElementById("marked");
 
 	canvas.width = canvas.clientWidth * window.devicePixelRatio;
 	canvas.height = canvas.clientHeight * window.devicePixelRatio;
-	const scale = canvas.height / (Math.max(...busy, ...matched || []) || 1);
+	// With the idle task, all bars of a whole machine would have one height.
+	const matched = (matchedWeights() || []).map(weight => weight / barsPerInterval);
+	const scale = canvas.height / (Math.max(...busy, ...matched) || 1);
 
 	paintBars(context, busy, barColour(), scale);
-	if (matched)
-		paintBars(context, matched, matchColour(), scale);
+	paintBars(context, matched, matchColour(), scale);
 	marked.hidden = !range;
 	Object.assign(marked.style, { left: `${100 * first / timeline.size}%`, width: `${100 * (last + 1 - first) / timeline.size}%` });
-	describeIntervals([first, last]).split(/(?<=,)/).forEach((end, i) => document.getElementById("range").children[i].textContent = end);
+	document.getElementById("range").firstChild.textContent = `${edges[first * barsPerInterval]},`;
+	document.getElementById("range").lastChild.textContent = edges[(last + 1) * barsPerInterval];
 	document.getElementById("whole").disabled = !timeline.range;
 }
