@@ -5,6 +5,7 @@ import csv
 import os
 import shutil
 import subprocess
+import sys
 import time
 from datetime import datetime, timezone
 from unittest import mock
@@ -122,6 +123,12 @@ class Times(PiecesTest):
                               ("2026-12-25", {"c": 6}), (",23:58:20 00:00:50,", {"a": 2, "c": 1}),
                               ("+0,+1", {"a": 1}), ("50%-75%", across), ("161,180", {"b": 2})):
             self.assertEqual(self.at(times), counts, times)
+
+    def test_a_perf_data_of_a_range_has_the_times_that_dump_prints(self):
+        self.three()
+        self.text("export -f perf -i day --time 23:59,+1s -o perf.data")
+        self.assertIn((160 * SECOND).to_bytes(8, sys.byteorder),
+                      (self.folder / "perf.data").read_bytes())
 
     def test_the_last_minutes(self):
         for ago, function in ((1800, "old"), (600, "new")):

@@ -359,7 +359,6 @@ static int finish(struct stream *stream)
 	struct summary *summary = &stream->summary;
 
 	if (summary->span.last) {
-		summary->start_time += summary->span.first - summary->start_realtime;
 		summary->start_realtime = summary->span.first;
 		summary->duration =
 			MIN(summary->duration, summary->span.last + 1 - summary->span.first);

@@ -14,8 +14,8 @@ struct summary {
 	bool has_wakers; /* the latest recording was made with them */
 	/* Of the first recording; clean, and may be empty: */
 	const char *command, *target, *host;
-	/* At the stream's end, these are narrowed to @span if there is one: */
 	u64 start_time; /* of the first recording */
+	/* At the stream's end, these two are narrowed to @span if there is one: */
 	u64 start_realtime;
 	u64 duration; /* of all recordings together */
 
