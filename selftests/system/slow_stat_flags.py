@@ -40,7 +40,7 @@ class Stat(unittest.TestCase):
 
     def test_without_them_the_lines_are_the_released_ones(self):
         for options in ("-x,", "-x, -a", f"-e {WRITES},cycles"):
-            old, new = (re.sub(r" *[\d.]+ *[KM]?", "0",
+            old, new = (re.sub(r" *[\d.]+ *|[KMG]?/sec", "0",
                                run(reader, "stat", *options.split(), "true").stdout)
                         for reader in (RELEASED, STACKWELL))
             self.assertEqual(old, new)
