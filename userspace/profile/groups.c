@@ -11,24 +11,27 @@ void group_add_full_name(struct buffer *text, const struct view_frame *group)
 
 void group_add_label(struct buffer *text, const struct view_frame *group, unsigned int keys)
 {
+	const struct {
+		unsigned int key;
+		const char *name;
+		u32 number;
+	} parts[] = {
+		{ GROUP_TIME, group->time, 0 },	  { GROUP_CGROUP, group->cgroup, 0 },
+		{ GROUP_PID, "pid", group->pid }, { GROUP_TID, "tid", group->tid },
+		{ GROUP_CPU, "CPU", group->cpu }, { GROUP_TRAITS, group->traits, 0 },
+	};
 	size_t start = text->count;
 
 	if (keys & (GROUP_COMM | GROUP_THREAD) || !keys) {
 		text_add(text, group->name);
 		group_add_full_name(text, group);
 	}
-	if (keys & GROUP_TIME)
-		text_printf(text, "%s%s", text->count > start ? ", " : "", group->time);
-	if (keys & GROUP_CGROUP)
-		text_printf(text, "%s%s", text->count > start ? ", " : "", group->cgroup);
-	if (keys & GROUP_PID)
-		text_printf(text, "%spid %u", text->count > start ? ", " : "", group->pid);
-	if (keys & GROUP_TID)
-		text_printf(text, "%stid %u", text->count > start ? ", " : "", group->tid);
-	if (keys & GROUP_CPU)
-		text_printf(text, "%sCPU %u", text->count > start ? ", " : "", group->cpu);
-	if (keys & GROUP_TRAITS)
-		text_printf(text, "%s%s", text->count > start ? ", " : "", group->traits);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (keys & parts[i].key)
+			text_printf(text, "%s%s", text->count > start ? ", " : "", parts[i].name);
+		if (keys & parts[i].key & (GROUP_PID | GROUP_TID | GROUP_CPU))
+			text_printf(text, " %u", parts[i].number);
+	}
 }
 
 /* The traits of @sample are in the scratch buffer. */
