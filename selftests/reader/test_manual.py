@@ -39,7 +39,7 @@ class Manual(ViewTest):
             self.assertIn(f"stackwell-{command}(1)", overview)
             text = self.text(f"{'lock report' if command == 'lock' else command} --help")
             described, _, examples = text.partition("\nExample")
-            own = options_in(page(f"stackwell-{command}"))
+            own = options_in(re.sub("systemctl .*", "", page(f"stackwell-{command}")))
             self.assertRegex(examples, f"stackwell {command}")
             self.assertEqual(options_in(described) - own - options_in(overview), set(), command)
             self.assertEqual({option for option in own - options_in(text) - shared_long
