@@ -16,7 +16,7 @@ struct expansion {
 	u32 count; /* of the words that have been made */
 };
 
-static void add_word(struct expansion *expansion, u64 word)
+static inline void add_word(struct expansion *expansion, u64 word)
 {
 	struct user_chain *chain = &expansion->merge->chain;
 	u32 index = expansion->count++;
@@ -30,9 +30,9 @@ static void add_word(struct expansion *expansion, u64 word)
 }
 
 /* A missing description may come with a later sample. */
-static const struct program_function *described(struct expansion *expansion, u64 word, u32 index)
+static struct program_function *described(struct expansion *expansion, u64 word, u32 index)
 {
-	const struct program_function *function = runtimes_described(expansion->runtimes, word);
+	struct program_function *function = runtimes_described(expansion->runtimes, word);
 
 	if (!function)
 		expansion->merge->first_unknown = MIN(expansion->merge->first_unknown, index);
@@ -48,9 +48,12 @@ static void add_function(struct expansion *expansion, const struct program_funct
 		add_word(expansion, merged_word(expansion->runtimes, function, line | marks));
 }
 
-static void add_parts(struct expansion *expansion, const struct program_function *site, u32 index)
+/* Returns whether all were known. */
+static bool look_up_parts(struct expansion *expansion, const struct program_function *site,
+			  u32 index)
 {
 	u32 guessed = site->role != ROLE_SITE ? LINE_GUESSED : 0;
+	bool knows_all = true;
 
 	for (size_t i = site->parts.count; i--;) {
 		const struct program_function *part =
@@ -62,6 +65,23 @@ static void add_parts(struct expansion *expansion, const struct program_function
 			add_function(expansion, part, guessed ? 0 : line, 0);
 		else if (part || !guessed)
 			add_function(expansion, part, line, LINE_INLINED | guessed);
+		knows_all &= part != NULL;
+	}
+	return knows_all;
+}
+
+/* Keeping what a site has become saves a tenth of a percent of javac. */
+static void add_parts(struct expansion *expansion, struct program_function *site, u32 index)
+{
+	u32 first = expansion->count, generation = expansion->runtimes->generation;
+
+	if (site->expanded_in == generation) {
+		for (size_t i = 0; i < site->expanded.count; i++)
+			add_word(expansion, site->expanded.items[i]);
+	} else if (look_up_parts(expansion, site, index)) {
+		site->expanded_in = generation;
+		for (site->expanded.count = 0; first < expansion->count; first++)
+			*vector_push(&site->expanded) = expansion->merge->chain.words.items[first];
 	}
 }
 
@@ -109,7 +129,7 @@ static bool is_in_loop(const struct expansion *expansion, u32 index)
 static bool add_described(struct expansion *expansion, u32 index)
 {
 	u64 word = expansion->native[index];
-	const struct program_function *function = described(expansion, word, index);
+	struct program_function *function = described(expansion, word, index);
 	u32 position, line;
 
 	if (function && function->role == ROLE_COMPILED) {

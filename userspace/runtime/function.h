@@ -53,6 +53,8 @@ struct program_function {
 	char *file; /* or NULL for a method that is written in C */
 	VECTOR(struct line_span) lines; /* sorted */
 	VECTOR(u64) parts; /* described frames; of a site, from the leaf */
+	VECTOR(u64) expanded; /* a site's parts, as words of a merged chain */
+	u32 expanded_in; /* the generation in which those hold, or 0 */
 	VECTOR(struct code_place) places;
 	VECTOR(u8) unfinished; /* what its language keeps until all of its parts are known */
 	u64 key; /* or 0 if another has the same word */

@@ -68,6 +68,7 @@ static void free_function(struct program_function *function)
 	free(function->file);
 	vector_free(&function->lines);
 	vector_free(&function->parts);
+	vector_free(&function->expanded);
 	vector_free(&function->places);
 	vector_free(&function->unfinished);
 }
