@@ -66,7 +66,7 @@ class Push(PushTest):
 
     def test_a_wrong_token_costs_no_piece_and_is_never_shown(self):
         self.small_piece(1)
-        (self.folder / "headers").write_text("# ours\nAuthorization: Bearer s3cret\r\n\n")
+        (self.folder / "headers").write_text("\ufeff# ours\nAuthorization: Bearer s3cret\r\n\n")
         self.mock.script = [refusal(401, b"s3cret and k3y+/ are wrong")]
         variables = {"OTEL_EXPORTER_OTLP_HEADERS": "Ignored=yes",
                      "OTEL_EXPORTER_OTLP_PROFILES_HEADERS": "authorization=x, Key = k3y%2B/"}

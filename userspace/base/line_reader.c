@@ -6,8 +6,6 @@
 
 #include "base/alloc.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 struct line_reader *line_reader_create(int fd, u64 limit)
 {
 	struct line_reader *reader = xmalloc(sizeof(*reader));

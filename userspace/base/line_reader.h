@@ -8,6 +8,7 @@
 #include "base/text.h"
 
 #define LINE_BUFFER_SIZE (64 << 10)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct line_reader {
 	int fd;

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/line_reader.h"
 #include "base/message.h"
 #include "base/parse.h"
 #include "base/system_file.h"
@@ -121,6 +122,8 @@ int endpoint_add_header_file(struct endpoint *endpoint, const char *path)
 
 	if (!text)
 		return fail("--header-file %s: %m", path);
+	if (starts_with(text, BYTE_ORDER_MARK))
+		rest += strlen(BYTE_ORDER_MARK);
 	while (rest) {
 		AUTO_FREE char *source = xasprintf("%s, line %u", path, ++number);
 		char *line = trim(strsep(&rest, "\n"));

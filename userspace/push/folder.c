@@ -15,8 +15,8 @@
 #include "push/push.h"
 
 #define MAX_CRASHES 3
-/* For file systems that tell of no changes. */
-#define LOOK_AGAIN_MS 60000
+/* For file systems that tell of no changes. It is longer than a piece of the service's. */
+#define LOOK_AGAIN_MS 120000
 
 struct run {
 	const struct push *push;
