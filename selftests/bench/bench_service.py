@@ -13,7 +13,8 @@ from guest import Guest
 
 MOST_ADDED = 1
 MOST_GROWTH = 1.05
-MINUTE, WEEK = 60e9, 7 * 24 * 60
+ROUNDS = 4  # of the work, in just under a minute
+WEEK = 7 * 24 * 60
 UNIT = (TOP / "systemd/stackwell.service").read_text().replace("\\\n", "")
 RECORD = "stackwell " + re.findall(r"^ExecStart=\S+ (.*) \$", UNIT, re.M)[0]
 FOLDER = "/var/lib/stackwell"
@@ -28,7 +29,7 @@ work() {{
 push() {{ setpriv --reuid nobody --regid stackwell --clear-groups stackwell push --state /tmp/state \\
     --otlp http://127.0.0.1:4318 "$@" {FOLDER}; }}
 work; timed alone work
-{{receiver}} '{{"endpoint": "127.0.0.1:4318"}}' >/share/received &
+{{receiver}} '{{"endpoint": "127.0.0.1:4318"}}' >/share/received & receiver=$!
 until [ -s /share/received ]; do sleep 1; done
 {RECORD} -- true; push
 /usr/bin/python3 -c "
@@ -38,8 +39,12 @@ for minute in range(1, {WEEK} - 60):
     name = time.strftime('stackwell.data.%Y%m%d%H%M%S00', time.gmtime(time.time() - 60 * minute))
     os.link(piece, f'{FOLDER}/{{name}}'); open(f'{{done}}/{{name}}', 'w').close()"
 start() {{ {RECORD} --switch-output signal & recorder=$!; push --follow & sleep 20; }}
-piece() {{ kill -USR2 $recorder; sleep 3; }}
-timed start start; timed first work; timed again work; timed piece piece; timed idle piece
+minute() {{ for round in $(seq {ROUNDS}); do work; done; kill -USR2 $recorder; sleep 3; }}
+received() {{ awk '{{ n += $1 }} END {{ printf "%.0f", n }}' /proc/$receiver/task/*/schedstat; }}
+timed start start
+for run in first second; do
+    before=$(received); timed $run minute; echo $(($(received) - before)) >/share/$run-receiver.ns
+done
 stackwell report -i {FOLDER} --no-idle --time -10m >/share/report 2>/dev/null
 """
 # Each job is a new file in a new cgroup. The module's memory is charged to the recorder's.
@@ -66,17 +71,14 @@ def took(run: str) -> int:
 
 
 def report_cost() -> bool:
-    """A minute has one piece, and in the worst case all the files are new to the recorder."""
-    alone, first, again = took("alone"), took("first"), took("again")
-    piece = took("idle") + (took("piece") - took("idle")) * MINUTE / (first + again)
-    steady = 100 * ((again - alone) / alone + piece / MINUTE)
-    fresh = steady + 100 * (first - again) / MINUTE
-    sent = (SHARE / "received").read_text().count('"cc1"')
-    whole = float(re.findall(r"([\d.]+)%\)? whole", (SHARE / "report").read_text())[0])
-    holds = max(steady, fresh) < MOST_ADDED and whole >= 99 and sent > 0
-    print(f"Of a busy minute, {steady:.2f}% is added; {fresh:.2f}% where all its files are new.",
-          f"A piece takes {100 * piece / MINUTE:.2f}%, and starting {took('start') / 1e9:.2f} G.",
-          f"{whole}% whole.", "" if holds else " MISSED")
+    """The receiver stands for another machine. In the first minute, all files are new."""
+    first, second = (100 * ((took(run) - took(f"{run}-receiver")) / (ROUNDS * took("alone")) - 1)
+                     for run in ("first", "second"))
+    is_sent = '"cc1"' in (SHARE / "received").read_text()
+    whole = float(re.findall(r"whole \(([\d.]+)%", (SHARE / "report").read_text())[0])
+    holds = max(first, second) < MOST_ADDED and whole >= 99 and is_sent
+    print(f"{first:.2f}% added to the first minute, {second:.2f}% to the second; {whole}% whole.",
+          f"Starting takes {took('start') / 1e9:.2f} G.", "" if holds else " MISSED")
     return holds
 
 

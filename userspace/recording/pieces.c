@@ -6,10 +6,11 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/calendar.h"
 #include "base/text.h"
 
-#define DATE_FORMAT "%Y%m%d%H%M%S"
 #define STAMP_DIGITS 16
+#define DATE_DIGITS 8
 
 char *piece_name(const char *file, u64 ended)
 {
@@ -17,23 +18,54 @@ char *piece_name(const char *file, u64 ended)
 	struct tm parts;
 	char date[32];
 
-	strftime(date, sizeof(date), DATE_FORMAT, gmtime_r(&seconds, &parts));
+	strftime(date, sizeof(date), "%Y%m%d%H%M%S", gmtime_r(&seconds, &parts));
 	return xasprintf("%s.%s%02llu", file, date, ended % NSEC_PER_SEC / PIECE_STAMP_NS);
+}
+
+static u64 number_at(const char *digits, size_t count)
+{
+	u64 number = 0;
+
+	while (count--)
+		number = 10 * number + (*digits++ - '0');
+	return number;
+}
+
+/* A week has 10,000 pieces and few dates, and the calendar takes most of the time. */
+static bool parse_date(const char *stamp, u64 *midnight)
+{
+	static __thread char last_date[DATE_DIGITS + 1];
+	static __thread u64 last_midnight;
+	char date[DATE_DIGITS + 1] = "";
+	struct tm parts = { 0 };
+	const char *rest;
+	time_t seconds;
+
+	if (memcmp(stamp, last_date, DATE_DIGITS) != 0) {
+		rest = strptime(memcpy(date, stamp, DATE_DIGITS), "%Y%m%d", &parts);
+		seconds = timegm(&parts);
+		if (!rest || *rest || (u64)seconds >= (INT64_MAX - NSEC_PER_DAY) / NSEC_PER_SEC)
+			return false;
+		memcpy(last_date, date, DATE_DIGITS);
+		last_midnight = seconds * NSEC_PER_SEC;
+	}
+	*midnight = last_midnight;
+	return true;
 }
 
 bool piece_name_parse(const char *path, u64 *ended)
 {
-	const char *stamp = strrchr(path, '.'), *hundredths;
-	struct tm parts = { 0 };
-	time_t seconds;
+	const char *stamp = strrchr(path, '.');
+	u64 hours, minutes, hundredths;
 
 	if (!stamp++ || strspn(stamp, "0123456789") != STAMP_DIGITS || stamp[STAMP_DIGITS])
 		return false;
-	hundredths = strptime(stamp, DATE_FORMAT, &parts);
-	seconds = timegm(&parts);
-	if (hundredths != stamp + STAMP_DIGITS - 2 || (u64)seconds >= INT64_MAX / NSEC_PER_SEC)
+	hours = number_at(stamp + DATE_DIGITS, 2);
+	minutes = number_at(stamp + DATE_DIGITS + 2, 2);
+	hundredths = number_at(stamp + DATE_DIGITS + 4, 4);
+	if (hours >= 24 || minutes >= 60 || hundredths >= 6000 || !parse_date(stamp, ended))
 		return false;
-	*ended = seconds * NSEC_PER_SEC + strtoul(hundredths, NULL, 10) * PIECE_STAMP_NS;
+	*ended += (hours * 60 + minutes) * 60 * NSEC_PER_SEC + hundredths * PIECE_STAMP_NS;
 	return true;
 }
 
@@ -55,13 +87,16 @@ int pieces_list(const char *folder, const char *stem, piece_list *pieces)
 		return -1;
 	while ((entry = readdir(entries))) {
 		const char *name = entry->d_name;
+		char *path;
 
 		if (stem ? !starts_with(name, stem) || strrchr(name, '.') != name + strlen(stem) :
 			   *name == '.')
 			continue;
-		if (piece_name_parse(name, &ended))
-			*vector_push(pieces) =
-				(struct piece){ ended, xasprintf("%s%s%s", folder, slash, name) };
+		if (!piece_name_parse(name, &ended))
+			continue;
+		path = xmalloc(strlen(folder) + strlen(slash) + strlen(name) + 1);
+		stpcpy(stpcpy(stpcpy(path, folder), slash), name);
+		*vector_push(pieces) = (struct piece){ ended, path };
 	}
 	closedir(entries);
 	if (pieces->count)
