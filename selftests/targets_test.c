@@ -402,13 +402,13 @@ static const char *cgroup_of_tick(struct sampler *sampler, const char *group)
 
 MODULE_TEST(a_sample_has_the_path_of_its_cgroup_or_as_much_as_fits)
 {
-	struct stackwell_config config = default_config(STACKWELL_SCOPE_CPUS);
+	struct stackwell_config config = default_config(STACKWELL_SCOPE_TASKS);
 	char group[2 * STACKWELL_MAX_CGROUP_PATH] = "";
 	struct sampler sampler;
 	struct sample sample;
 
 	config.flags |= STACKWELL_CGROUPS;
-	sampler_open(&sampler, config);
+	sampler_attach(&sampler, config, getpid());
 	sampler_start(&sampler, tick_event());
 	tick(1);
 	ASSERT_TRUE(sampler_read(&sampler, &sample));
