@@ -17,7 +17,13 @@ for list; do
 	mapfile -t -O "${#wanted[@]}" wanted < <(sed 's/ *#.*//; /^$/d' "$lists/$list"{,-*}.txt)
 done
 
-if ! command -v apt-get >/dev/null; then
+if ! command -v apt-get >/dev/null && command -v dnf >/dev/null; then
+	names=$(printf '%s\n' "${wanted[@]}" | awk 'NR == FNR { own[$1] = $2; next }
+		{ printf "%s ", $1 in own ? own[$1] : $1 }' "$lists/for-dnf.map" -)
+	echo "Run: sudo dnf install $names${headers/linux-headers/kernel-devel}" >&2
+	echo "On RHEL and its rebuilds, some of those are in CRB and EPEL." >&2
+	exit 0
+elif ! command -v apt-get >/dev/null; then
 	echo "This machine has no apt. Install its counterparts of: ${wanted[*]} $headers" >&2
 	exit 0
 fi

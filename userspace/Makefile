@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 READER_CPPFLAGS := -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -I$(TOP)/userspace -I$(TOP)/include \
 	-I$(TOP)/include/uapi -DSTACKWELL_VERSION='"$(file <$(TOP)/VERSION)"'
 READER_CFLAGS := -std=gnu11 -Wall -Wextra -pthread
-READER_LIBS := -ldw -lelf -ldeflate -lzstd -llzma -lz -liberty -ltraceevent -lncursesw -lm
+READER_LIBS := -ldw -lelf -ldeflate -lzstd -llzma -lz -liberty -ltraceevent -lncursesw -lm -ldl
 
 SOURCES := $(sort $(wildcard $(TOP)/userspace/*/*.c $(TOP)/userspace/*/*/*.c))
 OBJECTS := $(SOURCES:$(TOP)/userspace/%.c=$(O)/%.o)

@@ -21,7 +21,7 @@ static int open_in(int root, const char *path, int flags)
 
 	if (root == AT_FDCWD)
 		return open(path, flags | O_CLOEXEC);
-	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	return (int)syscall(__NR_openat2, root, path, &how, sizeof(how));
 }
 
 /* Returns 0 or an errno. The kernel's own files look regular, but reading one may block or act. */

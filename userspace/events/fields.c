@@ -2,6 +2,7 @@
 #include "events/fields.h"
 
 #include <ctype.h>
+#include <dlfcn.h>
 #include <sys/ioctl.h>
 #include <traceevent/event-parse.h>
 
@@ -11,6 +12,8 @@
 #include "events/probes.h"
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+/* TEP_FIELD_IS_RELATIVE, which libtraceevent 1.1 lacks, as it does tep_set_loglevel(). */
+#define FIELD_IS_RELATIVE 256
 
 static bool is_type(const char *text)
 {
@@ -171,7 +174,7 @@ static int locate(struct event *event, struct event_field *field, struct tep_eve
 	field->offset = found->offset;
 	field->size = found->size;
 	field->is_elsewhere = found->flags & TEP_FIELD_IS_DYNAMIC;
-	field->base = found->flags & TEP_FIELD_IS_RELATIVE ? found->offset + found->size : 0;
+	field->base = found->flags & FIELD_IS_RELATIVE ? found->offset + found->size : 0;
 	if (found->flags & TEP_FIELD_IS_ARRAY || field->size > sizeof(u64))
 		field->form = strstr(found->type, "char") && !strstr(found->type, "unsigned") ?
 				      FIELD_TEXT :
@@ -196,11 +199,13 @@ int fields_locate(struct event *event, const char *tracefs)
 {
 	AUTO_FREE char *text = system_file_read("%s/events/%s/format", tracefs, event->tracepoint);
 	struct tep_handle *parser = check_allocation(tep_alloc());
+	void (*set_loglevel)(int) = dlsym(RTLD_DEFAULT, "tep_set_loglevel");
 	struct tep_event *format = NULL;
 	int result = 0;
 
 	/* Its complaints are of how the kernel would print the event. */
-	tep_set_loglevel(TEP_LOG_NONE);
+	if (set_loglevel)
+		set_loglevel(0);
 	if (text)
 		tep_parse_format(parser, &format, text, strlen(text), "");
 	if (!format)

@@ -3,16 +3,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/older_libraries.h"
 #include "base/process.h"
 #include "base/system_file.h"
 #include "elf/variables.h"
@@ -232,7 +233,7 @@ static __attribute__((noreturn)) void serve(const struct sampler *sampler, int s
 		if (fd != socket && fd != sampler->fd)
 			close(fd);
 	}
-	closefrom(highest + 1);
+	syscall(__NR_close_range, highest + 1, ~0U, 0);
 	/* Each page that goes back to the kernel between two steps has to be cleared again. */
 	mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
 	mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);

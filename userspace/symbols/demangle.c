@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Debian's place for it, and Red Hat's. */
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 #include <setjmp.h>
 
 #undef ARRAY_SIZE /* libiberty has its own */
