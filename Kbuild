@@ -11,12 +11,14 @@ stackwell-y := $(addprefix module/, main.o parameters.o device.o sampler.o targe
 stackwell-y += $(if $(wildcard $(src)/module/arch/$(SRCARCH).c),module/arch/$(SRCARCH).o)
 stackwell-y += $(if $(filter-out x86,$(SRCARCH)),module/arch/frame_chain.o)
 
+# Before 5.18 the kernel is C89.
+ccflags-y += $(if $(filter -std=gnu89,$(KBUILD_CFLAGS)),-std=gnu11 -Wno-declaration-after-statement)
 ccflags-y += -I$(src)/include -I$(src)/include/uapi -I$(src)/module -I$(obj)/module \
 	$(if $(STACKWELL_TESTING),-DSTACKWELL_TESTING) -DSTACKWELL_VERSION='"$(shell cat $(src)/VERSION)"'
 
 quiet_cmd_probe = PROBE   $@
       cmd_probe = $(CONFIG_SHELL) $< $@ $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \
-	$(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS)
+	$(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) $(if $(CONFIG_CC_IS_CLANG),-ferror-limit=0)
 
 targets += module/compat/features.h
 clean-files += module/compat/features.h

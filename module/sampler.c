@@ -105,7 +105,11 @@ static int check_config(const struct stackwell_config *config)
 	if (config->max_waits && (!is_power_of_2(config->max_waits) ||
 				  config->max_waits < WAIT_TABLE_WAYS || config->max_waits > SZ_1M))
 		return -EINVAL;
-	return hides_kernel || may_see_kernel_addresses() ? 0 : -EPERM;
+	if (!hides_kernel && !may_see_kernel_addresses())
+		return -EPERM;
+	if (config->flags & STACKWELL_KERNEL_LOCKS && !__is_defined(HAVE_LOCK_CONTENTION))
+		return -EOPNOTSUPP;
+	return 0;
 }
 
 /* Undoes as much of configure() as was done, once that has got the buffers. */

@@ -11,6 +11,7 @@
 #include <linux/sched/task_stack.h>
 
 #include "arch/arch.h"
+#include "compat/compat.h"
 
 /* Threads of a process that never run its code. */
 #ifdef PF_USER_WORKER
@@ -33,7 +34,7 @@ static inline u64 sw_task_image(const struct task_struct *task)
 	       task->self_exec_id;
 }
 
-/* task_pt_regs() for a task that may be exiting, or NULL. A stack is unmapped only after RCU. */
+/* task_pt_regs(), or NULL. For a task that may be exiting it needs compat_hold_stack(). */
 static inline struct pt_regs *sw_task_saved_user_regs(const struct task_struct *task)
 {
 	void *stack = READ_ONCE(task->stack);
@@ -62,17 +63,6 @@ static inline struct mm_struct *sw_task_grab_mm(struct task_struct *task)
 			break;
 	}
 	return mm;
-}
-
-/* Takes such an mm's lock if it still has its VMAs. Its exit needs the lock to free them. */
-static inline int sw_mm_lock_if_alive(struct mm_struct *mm, bool may_wait)
-{
-	if (may_wait ? down_read_killable(&mm->mmap_lock) : !down_read_trylock(&mm->mmap_lock))
-		return -EINTR;
-	if (atomic_read(&mm->mm_users))
-		return 0;
-	up_read(&mm->mmap_lock);
-	return -ESRCH;
 }
 
 #endif

@@ -38,7 +38,7 @@ check)
 		fail "The headers of Linux $release are not installed: run 'make deps'."
 	# shellcheck source=/dev/null
 	supported=$(. ./dkms.conf && echo "$BUILD_EXCLUSIVE_KERNEL")
-	[[ $release =~ $supported ]] || fail "Linux $release is too old: Stackwell needs 6.1 or later."
+	[[ $release =~ $supported ]] || fail "Linux $release is too old: Stackwell needs 5.10 or later."
 	;;
 install)
 	# The same version may have been built from other sources, for several kernels.

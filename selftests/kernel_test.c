@@ -231,6 +231,9 @@ static u32 probed_tracepoints(void)
 			int enabled;
 		} tracepoint;
 
+		if (!strncmp(names[i], "contention", strlen("contention")) &&
+		    !kernel_locks_if_traced())
+			continue;
 		read_kernel(kernel_symbol_address(text("__tracepoint_%s", names[i])), &tracepoint,
 			    sizeof(tracepoint));
 		probed |= (u32)(tracepoint.enabled > 0) << i;
@@ -249,7 +252,7 @@ MODULE_TEST(there_are_no_probes_without_a_sampler)
 	module_prepare();
 	EXPECT_EQ(of_others, probed_tracepoints());
 
-	config.flags |= STACKWELL_OFF_CPU | STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES;
+	config.flags |= STACKWELL_OFF_CPU | kernel_locks_if_traced() | STACKWELL_FUTEXES;
 	sampler_attach(&sampler, config, getpid());
 	sampler_start(&sampler, tick_event());
 	EXPECT_NE(of_others, probed_tracepoints());

@@ -140,6 +140,13 @@ MODULE_TEST(lock_waiters_are_sent_at_the_stop_or_counted_if_they_do_not_fit)
 	struct subject subject;
 	u64 lost;
 
+	if (!kernel_locks_if_traced()) {
+		struct stackwell_config config = default_config(STACKWELL_SCOPE_CPUS);
+
+		config.flags |= STACKWELL_KERNEL_LOCKS;
+		EXPECT_ERROR(EOPNOTSUPP, sampler_try_open(&small, config));
+		return;
+	}
 	subject_fork(&subject, queue_on_a_mutex, NULL);
 	subject_await(&subject);
 	start_waits(&roomy, STACKWELL_KERNEL_LOCKS, 0, subject.pid);

@@ -27,6 +27,13 @@
 /* Keeps what is rare out of their way. */
 #define OUT_OF_LINE static __attribute__((__noinline__, __unused__))
 
+/* Before Linux 5.16 there was one kind of fixup for faults and machine checks. */
+#ifdef EX_TYPE_FAULT_MCE_SAFE
+#define ON_MACHINE_CHECK(from, to) _ASM_EXTABLE_TYPE(from, to, EX_TYPE_FAULT_MCE_SAFE)
+#else
+#define ON_MACHINE_CHECK(from, to) _ASM_EXTABLE_FAULT(from, to)
+#endif
+
 /*
  * Reads a word of the profiled program's memory, once. An uncorrectable memory error there must
  * not be fatal to the kernel: it makes the word the number of the trap, which is no address.
@@ -36,7 +43,7 @@ HOT_INLINE u64 load_program_word(const u64 *word)
 #ifdef CONFIG_X86_MCE
 	u64 value;
 
-	asm volatile("1: movq %1, %0\n2:" _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_FAULT_MCE_SAFE)
+	asm volatile("1: movq %1, %0\n2:" ON_MACHINE_CHECK(1b, 2b)
 		     : "=a"(value)
 		     : "m"(*word));
 	return value;

@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every difference between kernels. probe.sh finds the HAVE_ macros. */
+/* With the files that it includes, every difference between kernels. probe.sh finds the HAVE_
+ * macros. */
 #ifndef STACKWELL_COMPAT_H
 #define STACKWELL_COMPAT_H
 
 #include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/version.h>
+#include <uapi/linux/futex.h>
 
 #include "compat/features.h"
+#include "compat/folios.h"
+#include "compat/tasks.h"
+#include "compat/vmas.h"
 
 static inline void compat_vm_flags_set(struct vm_area_struct *vma, unsigned long flags)
 {
@@ -46,6 +51,13 @@ static inline const struct path *compat_file_user_path(struct file *file)
 #endif
 }
 
+/* Exported from 5.18, and by older kernels that had fixes after that. */
+#ifdef HAVE_FPUT_SYNC
+#define compat_fput_now __fput_sync
+#else
+#define compat_fput_now fput
+#endif
+
 static inline bool compat_file_get_unless_freed(struct file *file)
 {
 #ifdef HAVE_FILE_REF
@@ -55,15 +67,38 @@ static inline bool compat_file_get_unless_freed(struct file *file)
 #endif
 }
 
-/* From 6.18 a cgroup's quota stops each thread by itself, on its way back to user mode. */
-static inline bool compat_task_is_throttled(const struct task_struct *task)
+/* Before 5.11, a page that is charged to a cgroup cannot be mapped. */
+#define COMPAT_MAPPED_PAGES_ARE_CHARGED (!__is_defined(HAVE_PAGE_KMEMCG))
+
+static inline int compat_path_permission(const struct path *path, int mask)
 {
-#ifdef HAVE_TASK_THROTTLED
-	return task->throttled;
+#ifdef HAVE_PATH_PERMISSION
+	return path_permission(path, mask);
 #else
-	return false;
+	return inode_permission(d_inode(path->dentry), mask);
 #endif
 }
+
+/* For cond_synchronize_rcu(), which with the older one may have to start the grace period. */
+static inline unsigned long compat_begin_grace_period(void)
+{
+#ifdef HAVE_START_POLL_RCU
+	return start_poll_synchronize_rcu();
+#else
+	return get_state_synchronize_rcu();
+#endif
+}
+
+/* Before 6.1, a sample without a tracepoint's data has a null pointer instead. */
+#ifdef HAVE_SAMPLE_FLAGS
+#define compat_has_raw_data(data) ((data)->sample_flags & PERF_SAMPLE_RAW)
+#else
+#define compat_has_raw_data(data) ((data)->raw)
+#endif
+
+#ifndef FUTEX_LOCK_PI2
+#define FUTEX_LOCK_PI2 13
+#endif
 
 /* Where powerpc marks an interrupt's frame, in bytes from its start. */
 #ifdef STACK_INT_FRAME_MARKER

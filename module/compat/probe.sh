@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # probe.sh OUTPUT COMPILER FLAG...
 # Defines HAVE_NAME in OUTPUT for each probe below that compiles against this kernel.
-# Kbuild exports VERSION and PATCHLEVEL.
+# Kbuild exports VERSION, PATCHLEVEL and objtree.
 set -eu
 output=$1
 shift
@@ -19,10 +19,26 @@ VMA_REFCNT (void)((struct vm_area_struct *)0)->vm_refcnt
 FILE_REF (void)((struct file *)0)->f_ref
 ANON_PAGE_INDEX (void)linear_anon_page_index
 TASK_THROTTLED (void)((struct task_struct *)0)->throttled
+TASK_STATE (void)((struct task_struct *)0)->__state
+SWITCH_STATE trace_sched_switch(0, 0, 0, 0)
+LOCK_CONTENTION (void)LCB_F_MUTEX
+INTERRUPT_CONTEXT_LEVEL (void)interrupt_context_level
+START_POLL_RCU (void)start_poll_synchronize_rcu
+PATH_PERMISSION (void)path_permission
+PAGE_KMEMCG (void)PageKmemcg
+FOLIOS (void)folio_put
+FOLIO_MAYBE_DMA_PINNED (void)folio_maybe_dma_pinned
+READ_FOLIO (void)((struct address_space_operations *)0)->read_folio
+MAPLE_TREE (void)((struct mm_struct *)0)->mm_mt
+WRITE_PROTECT_SEQ (void)((struct mm_struct *)0)->write_protect_seq
+SAMPLE_FLAGS (void)((struct perf_sample_data *)0)->sample_flags
 '
 headers='
 #include <linux/fs.h>
 #include <linux/pagemap.h>
+#include <linux/perf_event.h>
+#include <trace/events/lock.h>
+#include <trace/events/sched.h>
 '
 
 compile() {
@@ -30,8 +46,8 @@ compile() {
 }
 
 # Checked first, since an old kernel's headers may not compile at all.
-if [ $((VERSION * 1000 + PATCHLEVEL)) -lt 6001 ]; then
-	echo "stackwell: Linux $VERSION.$PATCHLEVEL is too old; the module needs 6.1 or later" >&2
+if [ $((VERSION * 1000 + PATCHLEVEL)) -lt 5010 ]; then
+	echo "stackwell: Linux $VERSION.$PATCHLEVEL is too old; the module needs 5.10 or later" >&2
 	exit 1
 fi
 
@@ -53,3 +69,7 @@ for name in $(echo "$probes" | cut -d' ' -f1); do
 	*) echo "#define HAVE_$name 1" ;;
 	esac
 done >"$output"
+
+if grep -qsw __fput_sync "${objtree:?}/Module.symvers"; then
+	echo '#define HAVE_FPUT_SYNC 1' >>"$output"
+fi

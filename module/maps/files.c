@@ -152,7 +152,7 @@ void sw_files_sweep(struct files *files)
 	/* A sample that sees the new count finds none of those, and trusts no memo that has one. */
 	smp_store_release(&files->sweeps, files->sweeps + 1);
 	if (!list_empty(&files->forgotten))
-		files->grace_period = start_poll_synchronize_rcu();
+		files->grace_period = compat_begin_grace_period();
 	mutex_unlock(&files->lock);
 }
 

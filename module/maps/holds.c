@@ -7,6 +7,7 @@
 
 #include "alloc.h"
 #include "maps/holds.h"
+#include "maps/mm_lock.h"
 #include "tasks.h"
 
 #define HOLD_NS NSEC_PER_SEC
@@ -20,6 +21,11 @@ struct hold {
 	struct path user_path; /* on an overlay mount, not the same */
 	struct work_struct unpin;
 	struct work_struct free;
+};
+
+struct last_mm_user {
+	struct mm_struct *mm;
+	struct work_struct put;
 };
 
 static struct workqueue_struct *workers;
@@ -54,8 +60,25 @@ static void unpin(struct work_struct *work)
 {
 	struct hold *hold = container_of(work, struct hold, unpin);
 
-	__fput_sync(hold->pin);
+	compat_fput_now(hold->pin);
 	kref_put(&hold->users, free_hold_later);
+}
+
+static void put_mm(struct work_struct *work)
+{
+	struct last_mm_user *user = container_of(work, struct last_mm_user, put);
+
+	mmput(user->mm);
+	kfree(user);
+}
+
+void sw_holds_put_mm(struct mm_struct *mm)
+{
+	struct last_mm_user *user = kmalloc(sizeof(*user), GFP_KERNEL | __GFP_NOFAIL);
+
+	user->mm = mm;
+	INIT_WORK(&user->put, put_mm);
+	queue_work(workers, &user->put);
 }
 
 static bool is_inode_of(const struct mapped_file *file, const struct inode *inode)
@@ -87,10 +110,10 @@ static struct file *get_where_last_seen(const struct mapped_file *file, bool may
 	if (!mm)
 		return NULL;
 	if (!sw_mm_lock_if_alive(mm, may_wait)) {
-		struct vm_area_struct *vma = vma_lookup(mm, READ_ONCE(file->seen_at));
+		struct vm_area_struct *vma = compat_vma_at(mm, READ_ONCE(file->seen_at));
 
 		open = vma && vma->vm_file ? get_file(vma->vm_file) : NULL;
-		up_read(&mm->mmap_lock);
+		sw_mm_unlock(mm);
 	}
 	mmdrop(mm);
 	return open;
@@ -186,11 +209,11 @@ void sw_holds_release(struct files *files, u64 wanted_before)
 static void keep(struct work_struct *work)
 {
 	struct files *files = container_of(work, struct files, keeper.work);
-	struct mem_cgroup *own = set_active_memcg(files->memcg);
+	struct mem_cgroup *own = compat_charge_to(files->memcg);
 	u64 expired = max_t(u64, ktime_get_mono_fast_ns(), HOLD_NS) - HOLD_NS;
 
 	end_holds(files, READ_ONCE(files->renewed_at) < expired ? expired : 0);
-	set_active_memcg(own);
+	compat_charge_to(own);
 }
 
 static void kick_keeper(struct irq_work *work)
@@ -208,7 +231,8 @@ void sw_holds_init(struct files *files)
 /* Asks what /proc/PID/map_files does: the right to trace, and to read the file itself. */
 static struct file *open_for_caller(const struct mapped_file *file, const struct path *path)
 {
-	int error = capable(CAP_SYS_PTRACE) ? path_permission(path, MAY_READ | MAY_OPEN) : -EPERM;
+	int error = capable(CAP_SYS_PTRACE) ? compat_path_permission(path, MAY_READ | MAY_OPEN) :
+					      -EPERM;
 	struct file_key now;
 	struct file *opened;
 

@@ -28,6 +28,8 @@ static inline bool sw_holds_renew(struct mapped_file *file, u64 now)
 bool sw_holds_pin(struct files *files, struct mapped_file *file, struct file *open);
 /* Needs the lock. Never waits for a file system. */
 void sw_holds_end(struct files *files, struct mapped_file *file);
+/* mmput() by a worker: the last one closes every mapping, which can wait for a file system. */
+void sw_holds_put_mm(struct mm_struct *mm);
 void sw_holds_release(struct files *files, u64 wanted_before);
 /* Leaves in *@opened the file to install, if one was asked for. */
 int sw_holds_describe(struct files *files, struct stackwell_file *request, struct file **opened);

@@ -58,17 +58,9 @@ static void read_locked_vma(struct area *area, const struct vm_area_struct *vma)
 		read_inode(area, file_inode(area->open));
 }
 
-/* Goes down from the tree's root, once: the kernel's iterators wait for an interrupted writer. */
 static struct vm_area_struct *find_vma_or_gap(struct mm_struct *mm, u64 address, struct area *gap)
 {
-	MA_STATE(state, &mm->mm_mt, address, address);
-	struct vm_area_struct *vma = mas_walk(&state);
-
-	if (!vma && state.index <= address && address <= state.last) {
-		gap->start = state.index;
-		gap->end = min_t(u64, state.last, TASK_SIZE_MAX - 1) + 1;
-	}
-	return vma;
+	return compat_find_vma_or_gap(mm, address, &gap->start, &gap->end);
 }
 
 static bool is_unchanged(const struct area *area)
@@ -123,7 +115,7 @@ static bool lock(struct lookup *lookup)
 	struct mm_struct *mm = current->mm;
 
 	/* A lone thread that forks is the writer, and is only copying its page tables. */
-	if (lookup->locked == mm || (is_alone(mm) && raw_read_seqcount(&mm->write_protect_seq) & 1))
+	if (lookup->locked == mm || (is_alone(mm) && compat_mm_is_being_copied(mm)))
 		return true;
 	/* Unlocking a real-time kernel's semaphore can turn interrupts on. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) ||
@@ -195,7 +187,7 @@ static bool was_mapped_as(const struct lookup *lookup, u64 address,
 /* A page that is in a file's cache keeps its inode, until RCU has passed. */
 static bool read_cached_page(struct lookup *lookup, struct folio *folio, struct area *area)
 {
-	struct address_space *cache = READ_ONCE(folio->mapping);
+	struct address_space *cache = compat_folio_cache(folio);
 	struct inode *inode = container_of(cache, struct inode, i_data);
 	bool is_nameless;
 
@@ -204,7 +196,7 @@ static bool read_cached_page(struct lookup *lookup, struct folio *folio, struct 
 	read_inode(area, inode);
 	is_nameless = !inode->i_nlink && folio_test_swapbacked(folio);
 	smp_rmb();
-	if (READ_ONCE(folio->mapping) != cache || !area->has_key)
+	if (compat_folio_cache(folio) != cache || !area->has_key)
 		return false;
 	if (sw_files_find(lookup->files, &area->key))
 		return true;
@@ -235,7 +227,7 @@ static bool read_page(struct lookup *lookup, u64 address, struct area *area)
 	if (!page)
 		return false;
 	folio = page_folio(page);
-	own.page_offset = folio->index + folio_page_idx(folio, page);
+	own.page_offset = compat_folio_index(folio) + page_to_pfn(page) - page_to_pfn(&folio->page);
 	/* An anonymous page could also be a file's that was written to, or moved. */
 	if (folio_test_anon(folio))
 		is_proof = (is_executable && COMPAT_COPIES_KEEP_FILE_INDEX &&
@@ -276,7 +268,7 @@ static bool read_witness(struct lookup *lookup, u64 address, struct area *area)
 	if (!lookup->listed)
 		return (COMPAT_VMAS_NEED_NO_LOCK && read_without_lock(address, area)) ||
 		       read_with_lock(lookup, address, area);
-	vma = vma_lookup(lookup->listed, address);
+	vma = compat_vma_at(lookup->listed, address);
 	if (vma)
 		read_locked_vma(area, vma);
 	return true;

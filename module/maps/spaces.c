@@ -5,6 +5,7 @@
 #include <linux/uaccess.h>
 
 #include "alloc.h"
+#include "maps/mm_lock.h"
 #include "maps/spaces.h"
 #include "tasks.h"
 
@@ -197,7 +198,6 @@ static int list_batch(struct listing *listing, struct lookup *lookup, struct mm_
 		      pid_t tgid, u64 *from)
 {
 	u32 *count = &listing->parts->head.count;
-	VMA_ITERATOR(vmas, mm, *from);
 	int error = sw_mm_lock_if_alive(mm, true);
 
 	if (error)
@@ -205,7 +205,7 @@ static int list_batch(struct listing *listing, struct lookup *lookup, struct mm_
 	lookup->now = ktime_get_mono_fast_ns();
 	rcu_read_lock();
 	for (int i = 0; i < VMAS_PER_BATCH && *count < listing->room; i++) {
-		struct vm_area_struct *vma = vma_find(&vmas, ULONG_MAX);
+		struct vm_area_struct *vma = find_vma(mm, *from);
 		struct mapping mapping;
 		enum proof proof =
 			vma ? sw_lookup_describe(lookup, vma, tgid, &mapping) : PROOF_LACKING;
@@ -219,7 +219,7 @@ static int list_batch(struct listing *listing, struct lookup *lookup, struct mm_
 			break;
 	}
 	rcu_read_unlock();
-	up_read(&mm->mmap_lock);
+	sw_mm_unlock(mm);
 	return 0;
 }
 
@@ -255,8 +255,11 @@ s64 sw_spaces_list(struct spaces *spaces, struct files *files, struct task_struc
 
 	rcu_read_lock();
 	mm = sw_task_grab_mm(task);
-	user = sw_task_saved_user_regs(task);
+	local_irq_disable();
+	user = compat_hold_stack(task) ? sw_task_saved_user_regs(task) : NULL;
 	lookup.isa = user ? sw_arch_user_isa(user) : ARCH_ISA.id;
+	compat_release_stack(task);
+	local_irq_enable();
 	image = sw_task_image(task);
 	rcu_read_unlock();
 	if (!mm)

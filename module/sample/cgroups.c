@@ -2,22 +2,30 @@
 #include "sample/cgroups.h"
 
 #ifdef CONFIG_CGROUPS
-/* Returns the length. A cgroup keeps its ancestors alive, and none can be renamed. */
+/* With its slash. A cgroup keeps its ancestors alive, and none can be renamed. */
+static u32 name_size(const struct cgroup *cgroup)
+{
+	return 1 + strnlen((__force const char *)cgroup->kn->name, STACKWELL_MAX_CGROUP_PATH);
+}
+
+/* Returns the length. What does not fit is left off the end. */
 static u32 write_path(char *to, struct cgroup *cgroup)
 {
 	u32 length = 0;
 
-	for (int level = 1; level <= cgroup->level; level++) {
-		const char *name = (__force const char *)cgroup_ancestor(cgroup, level)->kn->name;
-		u32 size = strnlen(name, STACKWELL_MAX_CGROUP_PATH);
-
-		if (length + 1 + size >= STACKWELL_MAX_CGROUP_PATH)
-			break;
-		to[length] = '/';
-		memcpy(to + length + 1, name, size);
-		length += 1 + size;
-	}
+	cgroup = cgroup_ancestor(cgroup, min(cgroup->level, STACKWELL_MAX_CGROUP_PATH / 2));
+	for (struct cgroup *each = cgroup; each->level; each = cgroup_parent(each))
+		length += name_size(each);
+	for (; length >= STACKWELL_MAX_CGROUP_PATH; cgroup = cgroup_parent(cgroup))
+		length -= name_size(cgroup);
 	to[0] = '/';
+	for (u32 at = length; cgroup->level; cgroup = cgroup_parent(cgroup)) {
+		u32 size = name_size(cgroup);
+
+		at -= size;
+		to[at] = '/';
+		memcpy(to + at + 1, (__force const char *)cgroup->kn->name, size - 1);
+	}
 	return max(length, 1U);
 }
 

@@ -9,6 +9,8 @@
 /* On failure, sw_ring_deinit() frees what there is. */
 int sw_ring_init(struct ring *ring, u64 size, int node)
 {
+	gfp_t flags = (GFP_SAMPLER_PAGE | __GFP_ZERO) &
+		      ~(COMPAT_MAPPED_PAGES_ARE_CHARGED ? 0 : __GFP_ACCOUNT);
 	unsigned long count = size >> PAGE_SHIFT;
 
 	ring->size = size;
@@ -19,7 +21,7 @@ int sw_ring_init(struct ring *ring, u64 size, int node)
 	for (unsigned long i = 0; i <= count; i++) {
 		if (fatal_signal_pending(current))
 			return -EINTR;
-		ring->pages[i] = alloc_pages_node(node, GFP_SAMPLER_PAGE | __GFP_ZERO, 0);
+		ring->pages[i] = alloc_pages_node(node, flags, 0);
 		if (!ring->pages[i])
 			return -ENOMEM;
 		if (i)

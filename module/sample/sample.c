@@ -47,7 +47,7 @@ void sw_sample_init_record(struct stackwell_sample *record, const struct sampler
 		record->pid = task_tgid_nr_ns(task, sampler->targets.pid_ns);
 		record->tid = task_pid_nr_ns(task, sampler->targets.pid_ns);
 	}
-	memcpy(record->comm, task->comm, sizeof(record->comm));
+	compat_copy_comm(record->comm, task);
 }
 
 struct sample *sw_sample_claim(struct sampler *sampler, struct task_struct *task, u64 now,

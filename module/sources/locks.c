@@ -7,6 +7,7 @@
 #include "arch/arch.h"
 #include "sampler.h"
 
+#ifdef HAVE_LOCK_CONTENTION
 #define DEFAULT_WAITS 8192
 #define USUAL_BYTES_OF_WAIT SZ_2K
 
@@ -175,3 +176,23 @@ void sw_locks_deinit(struct sampler *sampler)
 	sw_wait_table_deinit(&sampler->locks.table);
 	sw_held_deinit(&sampler->held_bodies);
 }
+#else
+int sw_locks_start(struct sampler *sampler)
+{
+	return 0;
+}
+
+bool sw_locks_find_sleep(struct sampler *sampler, struct task_struct *task, u64 *start)
+{
+	return false;
+}
+
+int sw_locks_stop(struct sampler *sampler)
+{
+	return 0;
+}
+
+void sw_locks_deinit(struct sampler *sampler)
+{
+}
+#endif

@@ -192,9 +192,16 @@ static void recall_throttling(struct sampler *sampler, struct task_struct *task,
 }
 
 /* Under the run queue's lock. */
+#ifdef HAVE_SWITCH_STATE
 static void on_switch(void *data, bool preempted, struct task_struct *previous,
 		      struct task_struct *next, unsigned int state)
 {
+#else
+static void on_switch(void *data, bool preempted, struct task_struct *previous,
+		      struct task_struct *next)
+{
+	unsigned int state = compat_state_at_switch(previous);
+#endif
 	struct sampler *sampler = data;
 	struct sample *sample;
 	int place;
@@ -208,7 +215,7 @@ static void on_switch(void *data, bool preempted, struct task_struct *previous,
 	/* A pending signal keeps a task running that meant to sleep. */
 	if (state != TASK_DEAD)
 		begin_wait(sampler, previous,
-			   preempted || task_is_running(previous) ? TASK_RUNNING : state, now,
+			   preempted || compat_task_state(previous) == TASK_RUNNING ? TASK_RUNNING : state, now,
 			   false);
 
 	place = next->pid ? find_wait(sampler, next) : -1;
@@ -253,7 +260,7 @@ static void on_new_task(void *data, struct task_struct *task)
 
 static bool note_thread(struct sampler *sampler, struct task_struct *task)
 {
-	begin_wait(sampler, task, READ_ONCE(task->__state), ktime_get_mono_fast_ns(), true);
+	begin_wait(sampler, task, compat_task_state(task), ktime_get_mono_fast_ns(), true);
 	return true;
 }
 
@@ -268,7 +275,9 @@ static bool visit_threads(struct sampler *sampler,
 	rcu_read_lock();
 	for_each_process_thread(process, thread) {
 		local_irq_disable();
-		goes_on = goes_on && (thread->exit_state || visit(sampler, thread));
+		if (compat_hold_stack(thread))
+			goes_on = goes_on && visit(sampler, thread);
+		compat_release_stack(thread);
 		local_irq_enable();
 	}
 	rcu_read_unlock();
@@ -317,7 +326,7 @@ static bool has_waited_throughout(struct sampler *sampler, struct task_struct *t
 		return false;
 	return wait->kind != STACKWELL_KIND_RUNNABLE ||
 	       (is_still(task, switches_of(task)) &&
-		classify(sampler, task, READ_ONCE(task->__state), wait));
+		classify(sampler, task, compat_task_state(task), wait));
 }
 
 /* Nothing holds the thread still, so what is read of it counts only if it has not moved since. */

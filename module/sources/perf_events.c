@@ -34,8 +34,9 @@ static enum sample_place place_of(const struct sampled_event *sampled, struct pt
 static const struct perf_raw_frag *data_of(const struct sampled_event *sampled,
 					   const struct perf_sample_data *data)
 {
-	return sampled->attr.sample_type & data->sample_flags & PERF_SAMPLE_RAW ? &data->raw->frag :
-										  NULL;
+	return sampled->attr.sample_type & PERF_SAMPLE_RAW && compat_has_raw_data(data) ?
+		       &data->raw->frag :
+		       NULL;
 }
 
 static bool is_wanted(const struct sampled_event *sampled, const struct perf_sample_data *data)
@@ -101,6 +102,14 @@ static void take_sample(const struct perf_event *event, const struct perf_sample
 }
 
 /* May run in NMI, and under any lock. */
+/* Older kernels begin a tracepoint's count, in each child too, with two periods that are over. */
+static bool is_premature(struct perf_event *event)
+{
+	return event->attr.type == PERF_TYPE_TRACEPOINT && !event->attr.freq &&
+	       !(event->attr.sample_type & PERF_SAMPLE_PERIOD) &&
+	       local64_read(&event->count) < event->attr.sample_period;
+}
+
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
@@ -113,7 +122,7 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 		/* Only a tick resets perf's count, so an idle CPU is throttled at any rate. */
 		if (unlikely(event->hw.interrupts == THROTTLED) && !is_idle_task(current))
 			atomic64_inc(&sampler->throttled);
-		if (is_wanted(sampled, data))
+		if (!is_premature(event) && is_wanted(sampled, data))
 			take_sample(event, data, regs,
 				    place_of(sampled, regs, !irqs_disabled_flags(flags)));
 	}

@@ -31,7 +31,7 @@ static bool is_interrupts_work(struct kernel_chain *chain)
 {
 	if (in_task())
 		return false;
-	if (cut_at_interrupt(chain) || in_hardirq() || in_nmi() ||
+	if (cut_at_interrupt(chain) || hardirq_count() || in_nmi() ||
 	    chain->end != STACKWELL_END_WHOLE)
 		return true;
 	return sw_task_runs_user_code(current) &&

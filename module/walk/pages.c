@@ -49,7 +49,7 @@ static noinline void orphan(struct user_pages *pages, struct folio *folio)
 
 static __always_inline void put(struct user_pages *pages, struct folio *folio)
 {
-	if (unlikely(!atomic_add_unless(&folio->_refcount, -1, 1)))
+	if (unlikely(!atomic_add_unless(compat_folio_count(folio), -1, 1)))
 		orphan(pages, folio);
 }
 
@@ -141,7 +141,7 @@ static __always_inline bool translate(unsigned long address, struct translation 
  */
 static __always_inline bool is_ordinary(struct folio *folio, pte_t entry)
 {
-	const struct address_space *cache = READ_ONCE(folio->mapping);
+	const struct address_space *cache = compat_folio_cache(folio);
 
 	if (likely(folio_test_anon(folio)) || folio_test_swapbacked(folio) ||
 	    folio_test_hugetlb(folio))
@@ -149,7 +149,7 @@ static __always_inline bool is_ordinary(struct folio *folio, pte_t entry)
 	/* The vDSO is part of the kernel's image. An inode is freed only after RCU. */
 	if (!cache || (unsigned long)cache % sizeof(long))
 		return folio_test_reserved(folio) && ARCH_IS_EXECUTABLE(pte_val(entry));
-	return cache->a_ops->read_folio;
+	return compat_cache_can_be_read(cache);
 }
 
 /* Of the page @index after the translated one. */
@@ -173,7 +173,7 @@ static __always_inline struct page *get_page_at(struct user_pages *pages, struct
 	if (unlikely(is_zone_device_page(page) || !folio_try_get(folio)))
 		return NULL;
 	if (unlikely(page_folio(page) != folio || READ_ONCE(*at.upper) != at.upper_was ||
-		     !(at.pte ? pte_same(entry_at(at, index), entry) : folio_test_large(folio)) ||
+		     !(at.pte ? pte_same(entry_at(at, index), entry) : folio_test_head(folio)) ||
 		     !is_ordinary(folio, entry) || PageHWPoison(page))) {
 		put(pages, folio);
 		return NULL;
@@ -343,7 +343,7 @@ static __always_inline const void *fetch_near(struct user_pages *pages, u64 bloc
 		return fetch_any_scattered(pages, block);
 	page = pfn_to_page(PHYS_PFN(physical));
 	folio = page_folio(page);
-	if (unlikely(is_zone_device_page(page) || !atomic_inc_not_zero(&folio->_refcount)))
+	if (unlikely(is_zone_device_page(page) || !atomic_inc_not_zero(compat_folio_count(folio))))
 		return fetch_any_scattered(pages, block);
 	if (unlikely(page_folio(page) != folio || READ_ONCE(*entry.place) != entry.value ||
 		     !folio_test_anon(folio) || PageHWPoison(page)))

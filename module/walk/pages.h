@@ -12,6 +12,7 @@
 #include <linux/workqueue.h>
 #include <stackwell/portable.h>
 
+#include "compat/compat.h"
 #include "walk/plain_tables.h"
 
 #define PAGE_BATCH 32

@@ -21,6 +21,8 @@ def modules(machine: Machine, kernel: Kernel, variables: list[str]) -> list[Path
     folder = BUILD / f"module-{machine.name}-{kernel.name}"
     # BTF needs the kernel's vmlinux, which no package of headers has.
     variables = ["CONFIG_DEBUG_INFO_BTF_MODULES=", "STACKWELL_TESTING=1", *variables]
+    if kernel.name == "5.10":  # Its headers ask for gcc 10.
+        variables = ["CC=gcc", *variables]
     if machine.foreign:
         variables = [f"ARCH={machine.kbuild}", f"CROSS_COMPILE={machine.triplet}-",
                      f"CC={machine.triplet}-gcc", *variables]

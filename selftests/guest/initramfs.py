@@ -14,7 +14,7 @@ from machines import TOOLS_SUITE, Machine
 HERE = Path(__file__).parent
 BOOT_MODULES = ("virtio_pci", "virtio_ccw", "9pnet_virtio", "9p", "overlay")
 # ext4 asks for its checksum by name when it mounts, so modules.dep does not list that.
-TEST_MODULES = ("brd", "loop", "ext4", "crc32c_generic")
+TEST_MODULES = ("brd", "loop", "fuse", "ext4", "crc32c_generic")
 
 
 def copy_modules(kernel: Kernel, names: Sequence[str], stage: Path) -> list[str]:

@@ -27,6 +27,7 @@ CONFIG_MITIGATION_RETHUNK=y"""
 
 # Name: suite, and a pattern for the release less its architecture.
 DEBIAN_KERNELS = {
+    "5.10": ("bullseye", r"5\.10\.0-\d+"),
     "6.1": ("bookworm", r"6\.1\.0-\d+"),
     "6.12": ("bookworm", r"6\.12\.\d+\+deb\d+"),
     "6.18": ("trixie-backports", r"6\.18\.\d+\+deb\d+"),
@@ -100,7 +101,7 @@ def debian_kernel(name: str, machine: Machine) -> Kernel:
     release = next((root / "lib/modules").iterdir()).name
     images = [*root.glob("boot/vmlinu[xz]-*"), *root.glob("lib/modules/*/vmlinu[xz]*")]
     return Kernel(name, release, images[0], root / f"usr/src/linux-headers-{release}", root,
-                  needs_toolchain=machine.foreign or suite != "bookworm")
+                  needs_toolchain=machine.foreign or suite not in ("bullseye", "bookworm"))
 
 
 def source_tarball() -> Path:

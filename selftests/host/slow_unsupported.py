@@ -23,14 +23,16 @@ def headers(suite, architecture, pattern):
 
 
 class UnsupportedTest(unittest.TestCase):
-    def assert_refused(self, kdir, message):
+    def assert_refused(self, kdir, message, *variables):
         with tempfile.TemporaryDirectory() as build, self.assertRaisesRegex(Failure, message):
-            capture("make", "-C", TOP, "module", f"KDIR={kdir}", f"BUILD={build}", "CC=gcc")
+            capture("make", "-C", TOP, "module", f"KDIR={kdir}", f"BUILD={build}", "CC=gcc",
+                    *variables)
 
     def test_an_architecture_without_a_port(self):
         self.assert_refused(headers("bookworm", "i386", r"6\.1\.0-\d+-686-pae"),
                             "no unwinder for this architecture")
 
-    def test_a_kernel_before_6_1(self):
+    def test_a_kernel_before_5_10(self):
+        """Debian has no such headers any more, so those of 5.10 give another number."""
         self.assert_refused(headers("bullseye", "amd64", r"5\.10\.0-\d+-amd64"),
-                            r"Linux 5\.10 is too old; the module needs 6\.1")
+                            r"Linux 5\.4 is too old; the module needs 5\.10", "PATCHLEVEL=4")

@@ -85,3 +85,8 @@ int perf_counter_open(struct stackwell_event event)
 
 	return (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
 }
+
+u32 kernel_locks_if_traced(void)
+{
+	return access("/sys/kernel/tracing/events/lock/contention_begin", F_OK) ? 0 : STACKWELL_KERNEL_LOCKS;
+}

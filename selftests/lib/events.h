@@ -25,5 +25,7 @@ int refusal_of_pmu_event(int error);
 
 /* Has perf count the same event in the calling thread. Returns a descriptor, or -1. */
 int perf_counter_open(struct stackwell_event event);
+/* STACKWELL_KERNEL_LOCKS, or 0 on a kernel that lacks their tracepoints. */
+u32 kernel_locks_if_traced(void);
 
 #endif

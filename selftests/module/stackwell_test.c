@@ -16,6 +16,7 @@
 #include <linux/semaphore.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include <linux/version.h>
 
 #define MAX_SPIN_MS 1000
 #define MAX_ARRIVAL_NS (5 * NSEC_PER_SEC)
@@ -47,13 +48,17 @@ static struct mutex *heap_mutex;
 static DECLARE_COMPLETION(released);
 static atomic_t is_busy;
 static u64 waited_ns;
+#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 17, 0)
+#define kthread_complete_and_exit complete_and_exit
+#endif
+
 static struct dentry *control;
 
 static void sleep_holding(struct round *round)
 {
 	complete(&round->is_held);
 	while (!completion_done(&released) &&
-	       (!READ_ONCE(round->waiter_is_coming) || task_is_running(round->waiter))) {
+	       (!READ_ONCE(round->waiter_is_coming) || !task_state_index(round->waiter))) {
 		/* A mutex's waiter spins while its holder runs, and a lone CPU must not idle. */
 		if (num_online_cpus() > 1)
 			usleep_range(200, 400);
@@ -165,7 +170,7 @@ static noinline void want_in_interrupt(void *unused)
 /* Interrupts the waiter with a wait for another lock. */
 static void hold_nested(struct round *round)
 {
-	static call_single_data_t interrupt = CSD_INIT(want_in_interrupt, NULL);
+	static call_single_data_t interrupt = { .func = want_in_interrupt };
 
 	write_lock(&test_rwlock);
 	complete(&round->is_held);
@@ -191,7 +196,7 @@ static bool spinlock_has(u32 bits)
 /* A spinlock's first waiter passes no tracepoint, so a third CPU takes that place. */
 static void hold_spinlock(struct round *round)
 {
-	static call_single_data_t interrupt = CSD_INIT(wait_first, NULL);
+	static call_single_data_t interrupt = { .func = wait_first };
 	int cpu;
 
 	spin_lock_irq(&test_spinlock);

@@ -44,7 +44,7 @@ class Unloaded(Diagnosis):
                           "mount -t tmpfs none /lib/modules")
 
     def test_old_kernel(self):
-        self.assert_named("Linux 2.6.* too old; boot 6.1", wrapper="setarch --uname-2.6")
+        self.assert_named("Linux 2.6.* too old; boot 5.10", wrapper="setarch --uname-2.6")
 
     def test_secure_boot(self):
         self.assert_named("Secure Boot enforces .* not signed.*mokutil --import", SECURE_BOOT)

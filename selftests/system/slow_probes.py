@@ -87,7 +87,7 @@ class Probes(ProbeTest):
             self.assertTrue([stack for stack, _ in self.folded() if ";mix;make_buffer" in stack])
 
         idle = self.start("sleep", 1000)
-        wait_until(lambda: "nanosleep" in Path(f"/proc/{idle.pid}/wchan").read_text())
+        wait_until(lambda: "nanosleep" in Path(f"/proc/{idle.pid}/stack").read_text())
         hits = self.folder / "hits"
         self.probe(["-p", idle.pid, "-e", "uprobe:libc:malloc", "--filter", "arg1 > 0"], "sh", "-c",
                    f"{CULPRITS} malloc 50; cat {DEFINITIONS.parent}/uprobe_profile > {hits}")

@@ -3,6 +3,7 @@
 
 import platform
 
+from support import STACKWELL, run
 from waiting import LOCK_FUNCTION, WAITER, WaitTest
 
 HELD_MS = 80
@@ -26,7 +27,7 @@ if "PREEMPT_RT" in platform.version():
              for scenario, (kind, symbol) in LOCKS.items() if not kind.startswith("rw")}
 
 
-class Locks(WaitTest):
+class KernelLocks(WaitTest):
     def test_each_type_has_its_caller_its_name_and_its_time(self):
         measured = self.record("lock record", WAITER, "kernel", HELD_MS, *LOCKS)
         rows = self.lock_rows()
@@ -51,6 +52,20 @@ class Locks(WaitTest):
         self.assertRegex(self.lock_report("--stacks"),
                          r"want_mutex \[k\]\n(.*\[k\]\n)+.*write\n +ask_kernel\n +main\n")
 
+
+class UntracedLocks(WaitTest):
+    def test_their_absence_is_told(self):
+        self.assertRegex(run(STACKWELL, "lock", "record", "-o", self.file, "true").stderr,
+                         "only futexes are recorded: .* Linux 5.19")
+
+
+if tuple(map(int, platform.release().split(".")[:2])) >= (5, 19):
+    del UntracedLocks
+else:
+    del KernelLocks
+
+
+class Locks(WaitTest):
     def test_pthreads(self):
         measured = self.record("lock record", WAITER, "pthread", HELD_MS)
         rows = self.lock_rows("--idle")

@@ -19,7 +19,7 @@ class Programs(NamesCase):
         trap 'kill -CONT $PPID' EXIT
         look() {
             kill -CONT $PPID
-            until read -r at </proc/$PPID/wchan || :; case $at in *poll*) ;; *) false; esac
+            until read -r at </proc/$PPID/stack || :; case $at in *poll*) ;; *) false; esac
             do :; done
             kill -STOP $PPID
         }

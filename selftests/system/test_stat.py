@@ -37,7 +37,7 @@ class Stat(unittest.TestCase):
         """Returns once it sleeps in ppoll(), which is after its counters have started."""
         counting = subprocess.Popen([*STAT, "-x,", "-e", WRITES, *arguments], text=True,
                                     stdout=subprocess.PIPE)
-        while "poll" not in Path(f"/proc/{counting.pid}/wchan").read_text():
+        while "poll" not in Path(f"/proc/{counting.pid}/stack").read_text():
             self.assertIsNone(counting.poll())
             time.sleep(0.02)
         return counting

@@ -17,7 +17,7 @@
 #include "base/system_file.h"
 
 #define DEVICE "/dev/stackwell"
-#define OLDEST_KERNEL "6.1"
+#define OLDEST_KERNEL "5.10"
 #define LOCKDOWN "/sys/kernel/security/lockdown"
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 /* The kernel's PROC_USER_INIT_INO. */

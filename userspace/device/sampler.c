@@ -121,6 +121,12 @@ static int configure(struct sampler *sampler, const struct sampling_options *opt
 	};
 	if (!sampler->request(sampler, STACKWELL_IOC_CONFIGURE, config))
 		return 0;
+	if (errno == EOPNOTSUPP) {
+		warning("only futexes are recorded: the tracepoints of the kernel's own locks came with Linux 5.19");
+		config->flags &= ~STACKWELL_KERNEL_LOCKS;
+		if (!sampler->request(sampler, STACKWELL_IOC_CONFIGURE, config))
+			return 0;
+	}
 	if (errno != EPERM || config->flags & STACKWELL_KERNEL_LOCKS)
 		return refuse_config(sampler, nr_cpus);
 	config->flags |= STACKWELL_NO_KERNEL_FRAMES;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/older_libraries.h"
 #include "base/parse.h"
 #include "base/system_file.h"
 

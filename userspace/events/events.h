@@ -3,9 +3,9 @@
 #ifndef EVENTS_EVENTS_H
 #define EVENTS_EVENTS_H
 
-#include <linux/perf_event.h>
 #include <linux/stackwell.h>
 
+#include "base/older_libraries.h"
 #include "events/target.h"
 
 #define EXCLUDE_MACHINES (STACKWELL_EVENT_EXCLUDE_HOST | STACKWELL_EVENT_EXCLUDE_GUEST)

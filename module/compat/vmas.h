@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The search for a VMA, in a maple tree from Linux 6.1 and in a red-black one before. */
+#ifndef STACKWELL_COMPAT_VMAS_H
+#define STACKWELL_COMPAT_VMAS_H
+
+#include <linux/mm.h>
+#include <linux/version.h>
+
+#include "compat/features.h"
+
+/* Whether an exit takes mmap_lock to free the VMAs, which no probe can tell. */
+#define COMPAT_EXIT_LOCKS_VMAS (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 1, 0))
+
+/*
+ * Where no VMA has @address, it may widen *@start and *@end to the gap. It goes down from the root,
+ * once: the kernel's iterators wait for an interrupted writer, and find_vma() had a cache in the
+ * task, which may be half updated.
+ */
+static inline struct vm_area_struct *compat_find_vma_or_gap(struct mm_struct *mm, u64 address,
+							    u64 *start, u64 *end)
+{
+#ifdef HAVE_MAPLE_TREE
+	MA_STATE(state, &mm->mm_mt, address, address);
+	struct vm_area_struct *vma = mas_walk(&state);
+
+	if (!vma && state.index <= address && address <= state.last) {
+		*start = state.index;
+		*end = min_t(u64, state.last, TASK_SIZE_MAX - 1) + 1;
+	}
+	return vma;
+#else
+	u64 after = 0, before = TASK_SIZE_MAX;
+
+	for (struct rb_node *node = mm->mm_rb.rb_node; node;) {
+		struct vm_area_struct *vma = rb_entry(node, struct vm_area_struct, vm_rb);
+
+		if (address < vma->vm_start) {
+			before = vma->vm_start;
+			node = node->rb_left;
+		} else if (address >= vma->vm_end) {
+			after = vma->vm_end;
+			node = node->rb_right;
+		} else {
+			return vma;
+		}
+	}
+	*start = after;
+	*end = before;
+	return NULL;
+#endif
+}
+
+/* Under mmap_lock. */
+static inline struct vm_area_struct *compat_vma_at(struct mm_struct *mm, u64 address)
+{
+	u64 start, end;
+
+	return compat_find_vma_or_gap(mm, address, &start, &end);
+}
+
+/* Whether a fork is copying the page tables. The first 5.10 releases cannot tell. */
+static inline bool compat_mm_is_being_copied(struct mm_struct *mm)
+{
+#ifdef HAVE_WRITE_PROTECT_SEQ
+	return raw_read_seqcount(&mm->write_protect_seq) & 1;
+#else
+	return false;
+#endif
+}
+
+#endif
