@@ -43,9 +43,7 @@ HOT_INLINE u64 load_program_word(const u64 *word)
 #ifdef CONFIG_X86_MCE
 	u64 value;
 
-	asm volatile("1: movq %1, %0\n2:" ON_MACHINE_CHECK(1b, 2b)
-		     : "=a"(value)
-		     : "m"(*word));
+	asm volatile("1: movq %1, %0\n2:" ON_MACHINE_CHECK(1b, 2b) : "=a"(value) : "m"(*word));
 	return value;
 #else
 	return READ_ONCE(*word);

@@ -87,7 +87,7 @@ void sw_arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs);
 void sw_arch_walk_caller(struct kernel_chain *chain, const struct call_site *site);
 /*
  * A task that is switched out. If it runs or exits meanwhile the result is dropped, but the
- * walk must stay within the stack, which compat_hold_stack() keeps mapped; task->stack may become NULL.
+ * walk must stay within the stack, which compat_hold_stack() keeps; task->stack may become NULL.
  */
 void sw_arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task);
 

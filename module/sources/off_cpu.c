@@ -215,8 +215,9 @@ static void on_switch(void *data, bool preempted, struct task_struct *previous,
 	/* A pending signal keeps a task running that meant to sleep. */
 	if (state != TASK_DEAD)
 		begin_wait(sampler, previous,
-			   preempted || compat_task_state(previous) == TASK_RUNNING ? TASK_RUNNING : state, now,
-			   false);
+			   preempted || compat_task_state(previous) == TASK_RUNNING ? TASK_RUNNING :
+										      state,
+			   now, false);
 
 	place = next->pid ? find_wait(sampler, next) : -1;
 	if (place < 0)

@@ -26,8 +26,8 @@ work() {{
     /usr/bin/python3 -S {SOURCES}/busy.py 40; head -c 4M /usr/bin/perl | xz >/dev/null
     for i in $(seq 300); do ls /usr >/dev/null; done
 }}
-push() {{ setpriv --reuid nobody --regid stackwell --clear-groups stackwell push --state /tmp/state \\
-    --otlp http://127.0.0.1:4318 "$@" {FOLDER}; }}
+push() {{ setpriv --reuid nobody --regid stackwell --clear-groups stackwell push \\
+    --state /tmp/state --otlp http://127.0.0.1:4318 "$@" {FOLDER}; }}
 work; timed alone work
 {{receiver}} '{{"endpoint": "127.0.0.1:4318"}}' >/share/received & receiver=$!
 until [ -s /share/received ]; do sleep 1; done
@@ -54,7 +54,8 @@ modprobe stackwell; cd /sys/fs/cgroup; echo +memory >cgroup.subtree_control; mkd
 job() {{ mkdir job$1; cp $(type -p ladder) /tmp/job$1
     (echo 0 >job$1/cgroup.procs; exec /tmp/job$1 $(($1 % 500)) 30ms >/dev/null)
     rm /tmp/job$1; rmdir job$1; }}
-serial() {{ stackwell dump --header -i $(ls {FOLDER}/*.*.* | tail -n 1) | sed -n 's/^# piece: *//p'; }}
+serial() {{ stackwell dump --header -i $(ls {FOLDER}/*.*.* | tail -n 1) |
+    sed -n 's/^# piece: *//p'; }}
 for pieces in 1000 2000; do
     until [ $((++jobs % 20)) = 0 ] && [ $(serial) -ge $pieces ]; do job $jobs; done
     for i in 1 2 3 4 5 6 7 8 9; do

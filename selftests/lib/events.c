@@ -88,5 +88,7 @@ int perf_counter_open(struct stackwell_event event)
 
 u32 kernel_locks_if_traced(void)
 {
-	return access("/sys/kernel/tracing/events/lock/contention_begin", F_OK) ? 0 : STACKWELL_KERNEL_LOCKS;
+	return access("/sys/kernel/tracing/events/lock/contention_begin", F_OK) ?
+		       0 :
+		       STACKWELL_KERNEL_LOCKS;
 }

@@ -20,7 +20,7 @@ class Series(RecordTest):
 
     def serials(self):
         return [int(re.search(r"piece: +(\d+)", run(STACKWELL, "dump", "--header", "-i",
-                                                     piece).stdout)[1]) for piece in self.pieces()]
+                                                    piece).stdout)[1]) for piece in self.pieces()]
 
     def plant(self, days_ago, pages=1, stem="stackwell.data"):
         stamp = time.strftime("%Y%m%d%H%M%S00", time.gmtime(time.time() - days_ago * 86400))
