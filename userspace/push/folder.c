@@ -17,6 +17,8 @@
 #define MAX_CRASHES 3
 /* For file systems that tell of no changes. It is longer than a piece of the service's. */
 #define LOOK_AGAIN_MS 120000
+/* Listing a week of pieces costs more than sending one, but it clears the marks of those gone. */
+#define PIECES_PER_LISTING 60
 
 struct run {
 	const struct push *push;
@@ -96,8 +98,20 @@ static bool has_stopped(const struct run *run)
 	return run->fates[FATE_STOPPED] || run->fates[FATE_BAD_SETTINGS];
 }
 
-/* Sends what the folder has now. Returns whether the run may go on. */
-static bool send_all(struct run *run)
+static void send_piece(struct run *run, const struct piece *piece)
+{
+	enum fate fate;
+
+	if (is_passed_over(run, piece))
+		return;
+	fate = deliver(run->push, piece);
+	if (fate == FATE_DENIED)
+		intern(&run->passed_over, piece->path, strlen(piece->path));
+	run->fates[fate]++;
+}
+
+/* Sends what the folder has now. */
+static void send_all(struct run *run)
 {
 	const struct push *push = run->push;
 	piece_list pieces = { 0 };
@@ -108,52 +122,58 @@ static bool send_all(struct run *run)
 	} else if (ledger_drop_done(&push->ledger, &pieces)) {
 		run->fates[FATE_STOPPED]++;
 	}
-	for (size_t i = 0; i < pieces.count && !has_stopped(run); i++) {
-		const struct piece *piece = &pieces.items[i];
-		enum fate fate;
-
-		if (is_passed_over(run, piece))
-			continue;
-		fate = deliver(push, piece);
-		if (fate == FATE_DENIED)
-			intern(&run->passed_over, piece->path, strlen(piece->path));
-		run->fates[fate]++;
-	}
+	for (size_t i = 0; i < pieces.count && !has_stopped(run); i++)
+		send_piece(run, &pieces.items[i]);
 	pieces_free(&pieces);
-	return !has_stopped(run);
 }
 
-/* Returns whether any of the events may be of a piece. One without a name is of the folder. */
-static bool take_changes(int changes)
+/*
+ * Waits until pieces come. Returns true if that is just one, which @piece then is; its path is to
+ * be freed either way. An event without a name is of the folder itself.
+ */
+static bool await_one_piece(int changes, const char *folder, struct piece *piece)
 {
 	char bytes[4096] __attribute__((aligned(__alignof__(struct inotify_event))));
 	const struct inotify_event *event;
-	bool has_news = false;
+	size_t news = 0;
 	ssize_t size;
-	u64 ended;
 
-	while ((size = read(changes, bytes, sizeof(bytes))) > 0) {
-		for (char *at = bytes; at < bytes + size; at += sizeof(*event) + event->len) {
-			event = (const void *)at;
-			has_news |= !event->len || piece_name_parse(event->name, &ended);
+	while (!news && poll(&(struct pollfd){ changes, POLLIN, 0 }, 1, LOOK_AGAIN_MS) > 0) {
+		while ((size = read(changes, bytes, sizeof(bytes))) > 0) {
+			for (char *at = bytes; at < bytes + size;
+			     at += sizeof(*event) + event->len) {
+				event = (const void *)at;
+				if (!event->len)
+					news++;
+				else if (*event->name != '.' &&
+					 piece_name_parse(event->name, &piece->ended) && !news++)
+					piece->path = piece_path(folder, event->name);
+			}
 		}
 	}
-	return has_news;
+	return news == 1 && piece->path;
 }
 
 /* A piece gets its name when it is finished. The watch is renewed, as the folder may be. */
 static void follow(struct run *run)
 {
 	AUTO_CLOSE int changes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	const struct push *push = run->push;
 
-	note("sending the pieces of %s to %s", run->push->folder, run->push->endpoint.origin);
-	for (;;) {
-		inotify_add_watch(changes, run->push->folder, IN_MOVED_TO | IN_CLOSE_WRITE);
-		if (!send_all(run))
-			return;
-		while (poll(&(struct pollfd){ changes, POLLIN, 0 }, 1, LOOK_AGAIN_MS) > 0 &&
-		       !take_changes(changes))
-			;
+	note("sending the pieces of %s to %s", push->folder, push->endpoint.origin);
+	while (!has_stopped(run)) {
+		bool is_one = true;
+
+		inotify_add_watch(changes, push->folder, IN_MOVED_TO | IN_CLOSE_WRITE);
+		send_all(run);
+		for (int i = 0; i < PIECES_PER_LISTING && is_one && !has_stopped(run); i++) {
+			struct piece piece = { 0 };
+
+			is_one = await_one_piece(changes, push->folder, &piece);
+			if (is_one && !ledger_is_done(&push->ledger, &piece))
+				send_piece(run, &piece);
+			free(piece.path);
+		}
 	}
 }
 

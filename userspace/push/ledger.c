@@ -119,9 +119,21 @@ int ledger_drop_done(const struct ledger *ledger, piece_list *pieces)
 	return 0;
 }
 
+static char *mark_path(const struct ledger *ledger, const struct piece *piece)
+{
+	return xasprintf("%s/done/%s", ledger->path, basename(piece->path));
+}
+
+bool ledger_is_done(const struct ledger *ledger, const struct piece *piece)
+{
+	AUTO_FREE char *path = mark_path(ledger, piece);
+
+	return !access(path, F_OK);
+}
+
 int ledger_mark_done(const struct ledger *ledger, const struct piece *piece)
 {
-	AUTO_FREE char *path = xasprintf("%s/done/%s", ledger->path, basename(piece->path));
+	AUTO_FREE char *path = mark_path(ledger, piece);
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 
 	return fd < 0 ? fail("cannot write %s: %m", path) : 0;

@@ -42,6 +42,7 @@ struct ledger {
 int ledger_open(struct ledger *ledger, const char *home, const char *folder);
 /* Fails if another push has it. */
 int ledger_lock(const struct ledger *ledger);
+bool ledger_is_done(const struct ledger *ledger, const struct piece *piece);
 /* Takes the pieces that are done out of @pieces, which is all that the folder has. */
 int ledger_drop_done(const struct ledger *ledger, piece_list *pieces);
 int ledger_mark_done(const struct ledger *ledger, const struct piece *piece);

@@ -91,6 +91,31 @@ static u64 bytes_of(const struct piece *piece)
 	return lstat(piece->path, &status) ? 0 : (u64)status.st_blocks * STAT_BLOCK_BYTES;
 }
 
+/*
+ * Asking for the sizes of a week's pieces would cost more than recording the minute. The newest few
+ * are asked for again, since a file system may compress them when it writes them out.
+ */
+static void update_sizes(struct piece_series *series, const piece_list *pieces)
+{
+	const size_t unsettled = 2;
+	piece_sizes known = series->sizes;
+	size_t at = 0;
+
+	known.count -= MIN(known.count, unsettled);
+	series->sizes = (piece_sizes){ 0 };
+	for (size_t i = 0; i < pieces->count; i++) {
+		const struct piece *piece = &pieces->items[i];
+
+		while (at < known.count && known.items[at].ended < piece->ended)
+			at++;
+		*vector_push(&series->sizes) =
+			at < known.count && known.items[at].ended == piece->ended ?
+				known.items[at] :
+				(struct piece_size){ piece->ended, bytes_of(piece) };
+	}
+	vector_free(&known);
+}
+
 static bool disk_is_nearly_full(const char *path)
 {
 	struct statvfs disk;
@@ -99,18 +124,18 @@ static bool disk_is_nearly_full(const char *path)
 	       disk.f_bavail * 100 < disk.f_blocks * LEAST_ROOM_PERCENT;
 }
 
-/* Returns how many of the oldest @pieces, of which there are some, are past the limits. */
-static size_t count_past_limits(const struct piece_series *series, const piece_list *pieces)
+/* Returns how many of the oldest pieces, of which there are some, are past the limits. */
+static size_t count_past_limits(const struct piece_series *series)
 {
-	u64 now = clock_ns(CLOCK_REALTIME), bytes = bytes_of(&pieces->items[pieces->count - 1]);
-	size_t first = pieces->count - 1;
+	size_t first = series->sizes.count - 1;
+	u64 now = clock_ns(CLOCK_REALTIME), bytes = series->sizes.items[first].bytes;
 
 	for (; first; first--) {
-		const struct piece *piece = &pieces->items[first - 1];
+		const struct piece_size *piece = &series->sizes.items[first - 1];
 
 		if (series->max_age_ns && now - MIN(now, piece->ended) > series->max_age_ns)
 			break;
-		if (series->max_bytes && (bytes += bytes_of(piece)) > series->max_bytes)
+		if (series->max_bytes && (bytes += piece->bytes) > series->max_bytes)
 			break;
 	}
 	return first;
@@ -124,7 +149,7 @@ static void trim_all_runs(const struct piece_series *series, const piece_list *p
 {
 	const struct piece *newest = &pieces->items[pieces->count - 1];
 	u64 wanted = disk_is_nearly_full(newest->path) ? bytes_of(newest) : 0, freed = 0;
-	size_t count = count_past_limits(series, pieces);
+	size_t count = count_past_limits(series);
 
 	for (size_t i = 0; i < pieces->count - 1 && (i < count || freed < wanted); i++) {
 		freed += bytes_of(&pieces->items[i]);
@@ -145,6 +170,7 @@ void series_trim(struct piece_series *series, const char *path)
 	}
 	if (series_is_lasting(series))
 		list_pieces(path, &pieces);
+	update_sizes(series, &pieces);
 	if (pieces.count)
 		trim_all_runs(series, &pieces);
 	pieces_free(&pieces);

@@ -5,6 +5,13 @@
 
 #include "base/alloc.h"
 
+struct piece_size {
+	u64 ended;
+	u64 bytes;
+};
+
+typedef VECTOR(struct piece_size) piece_sizes;
+
 struct piece_series {
 	/* Each is 0 where there is no limit. The first counts only this run's pieces. */
 	u64 max_pieces;
@@ -14,6 +21,7 @@ struct piece_series {
 	u64 serial; /* of the next piece */
 	u64 last_ended;
 	VECTOR(u64) own; /* the stamps of those that @max_pieces counts, oldest first */
+	piece_sizes sizes; /* of the pieces that were listed last, in their order */
 };
 
 /* Such a series goes on from earlier runs, and outlasts a full disk. */

@@ -76,9 +76,17 @@ static int compare_pieces(const void *left, const void *right)
 	return a->ended != b->ended ? (a->ended < b->ended ? -1 : 1) : strcmp(a->path, b->path);
 }
 
-int pieces_list(const char *folder, const char *stem, piece_list *pieces)
+char *piece_path(const char *folder, const char *name)
 {
 	const char *slash = ends_with(folder, strlen(folder), "/") ? "" : "/";
+	char *path = xmalloc(strlen(folder) + strlen(slash) + strlen(name) + 1);
+
+	stpcpy(stpcpy(stpcpy(path, folder), slash), name);
+	return path;
+}
+
+int pieces_list(const char *folder, const char *stem, piece_list *pieces)
+{
 	DIR *entries = opendir(folder);
 	const struct dirent *entry;
 	u64 ended;
@@ -87,16 +95,12 @@ int pieces_list(const char *folder, const char *stem, piece_list *pieces)
 		return -1;
 	while ((entry = readdir(entries))) {
 		const char *name = entry->d_name;
-		char *path;
 
 		if (stem ? !starts_with(name, stem) || strrchr(name, '.') != name + strlen(stem) :
 			   *name == '.')
 			continue;
-		if (!piece_name_parse(name, &ended))
-			continue;
-		path = xmalloc(strlen(folder) + strlen(slash) + strlen(name) + 1);
-		stpcpy(stpcpy(stpcpy(path, folder), slash), name);
-		*vector_push(pieces) = (struct piece){ ended, path };
+		if (piece_name_parse(name, &ended))
+			*vector_push(pieces) = (struct piece){ ended, piece_path(folder, name) };
 	}
 	closedir(entries);
 	if (pieces->count)

@@ -21,6 +21,8 @@ typedef VECTOR(struct piece) piece_list;
 
 /* To be freed. */
 char *piece_name(const char *file, u64 ended);
+/* Likewise. It is as pieces_list() would have it. */
+char *piece_path(const char *folder, const char *name);
 /* Whether @path has a piece's name. If so, sets *@ended. */
 bool piece_name_parse(const char *path, u64 *ended);
 /*
