@@ -18,6 +18,13 @@
 #define FLUSH_NS (500 * NSEC_PER_MSEC)
 #define LIVE_FLUSH_NS (200 * NSEC_PER_MSEC)
 #define SWEEP_NS NSEC_PER_SEC
+/*
+ * The module forgets a file after so many sweeps without a sample in it. Where samples are rare
+ * that says little, and reading the file again would cost more than they do; so then it sweeps less
+ * often.
+ */
+#define SAMPLES_PER_SWEEP 500
+#define LONGEST_SWEEP_NS (10 * NSEC_PER_SEC)
 /* For compiling tables before the start. */
 #define PRELOAD_NS NSEC_PER_SEC
 /* For a target whose generated code has no names in a copied stack. */
@@ -46,6 +53,8 @@ static struct {
 	u64 stop_at;
 	u64 flush_at;
 	u64 sweep_at;
+	u64 module_sweep_at; /* at the latest */
+	u64 samples_swept;
 	u64 release_at;
 	u64 renew_at;
 	u64 files_done_at; /* those of all earlier samples have been read */
@@ -348,6 +357,16 @@ static void look_for_interpreter(u64 now)
 	recorder.look_at = is_over ? NEVER : now + MAX(age, FIRST_LOOK_NS);
 }
 
+static void sweep_module(u64 now)
+{
+	if (recorder.summary.samples - recorder.samples_swept < SAMPLES_PER_SWEEP &&
+	    now < recorder.module_sweep_at)
+		return;
+	recorder.samples_swept = recorder.summary.samples;
+	recorder.module_sweep_at = now + LONGEST_SWEEP_NS;
+	sampler_sweep(&recorder.sampler);
+}
+
 static int do_chores(u64 drained_from)
 {
 	const struct sink *sink = &recorder.sink;
@@ -361,7 +380,7 @@ static int do_chores(u64 drained_from)
 	if (now >= recorder.sweep_at && !drain_is_full(recorder.drain)) {
 		recorder.sweep_at = now + SWEEP_NS - LIVE_FLUSH_NS / 2;
 		catalog_sweep(&recorder.catalog);
-		sampler_sweep(&recorder.sampler);
+		sweep_module(now);
 		haste_sweep();
 	}
 	if (now < MIN(recorder.flush_at, recorder.delivery.switch_at))
