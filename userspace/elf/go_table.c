@@ -167,15 +167,14 @@ static u64 text_start(Elf *elf, const struct go_table *go, u64 table_address)
 	return elf_file_section(elf, ".text", &header) ? header.sh_addr : 0;
 }
 
-static bool open_at(struct go_table *go, Elf *elf, const Elf_Data *data, u64 address, size_t at)
+static bool open_at(struct go_table *go, Elf *elf, const u8 *bytes, size_t size, u64 address)
 {
 	struct go_function last;
 
-	if (!read_header(go, (const u8 *)data->d_buf + at, data->d_size - at) ||
-	    !go_table_function(go, go->count - 1, &last))
+	if (!read_header(go, bytes, size) || !go_table_function(go, go->count - 1, &last))
 		return false;
 	if (counts_from_text(go) && !go->text)
-		go->text = text_start(elf, go, address + at);
+		go->text = text_start(elf, go, address);
 	return true;
 }
 
@@ -186,7 +185,8 @@ static bool search(struct go_table *go, Elf *elf)
 	Elf_Data *data = elf_file_data(elf_file_section(elf, ".data.rel.ro", &header));
 
 	for (size_t at = 0; data && at < data->d_size; at += 4) {
-		if (open_at(go, elf, data, header.sh_addr, at))
+		if (open_at(go, elf, (const u8 *)data->d_buf + at, data->d_size - at,
+			    header.sh_addr + at))
 			return true;
 	}
 	return false;
@@ -198,14 +198,20 @@ static Elf_Scn *own_section(Elf *elf, GElf_Shdr *header)
 		       elf_file_section(elf, ".data.rel.ro.gopclntab", header);
 }
 
-bool go_table_open(struct go_table *go, Elf *elf)
+bool go_table_open(struct go_table *go, Elf *elf, struct cursor file)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = own_section(elf, &header);
-	Elf_Data *data = elf_file_data(section);
 
-	if (section)
-		return data && open_at(go, elf, data, header.sh_addr, 0);
+	if (section && file.size) {
+		file = cursor_part(&file, header.sh_offset, header.sh_size);
+		return open_at(go, elf, cursor_here(&file), cursor_left(&file), header.sh_addr);
+	}
+	if (section) {
+		Elf_Data *data = elf_file_data(section);
+
+		return data && open_at(go, elf, data->d_buf, data->d_size, header.sh_addr);
+	}
 	return (elf_file_section(elf, ".go.buildinfo", &header) ||
 		elf_file_section(elf, ".note.go.buildid", &header)) &&
 	       search(go, elf);
@@ -216,5 +222,6 @@ bool go_table_add_file(struct symbol_table *table, Elf *elf)
 	struct go_table go;
 	GElf_Shdr header;
 
-	return go_table_open(&go, elf) ? add_functions(table, &go) : !own_section(elf, &header);
+	return go_table_open(&go, elf, cursor_over(NULL, 0)) ? add_functions(table, &go) :
+							       !own_section(elf, &header);
 }

@@ -33,8 +33,11 @@ struct go_function {
 	u8 flags;
 };
 
-/* Returns false if @elf has no sound table. It lasts as long as @elf. */
-bool go_table_open(struct go_table *go, Elf *elf);
+/*
+ * Returns false if @elf has no sound table. It lasts as long as @elf, and as @file, which is its
+ * mapped bytes or empty. With those, megabytes need not be read for a few functions.
+ */
+bool go_table_open(struct go_table *go, Elf *elf, struct cursor file);
 u64 go_table_start(struct go_table *go, u64 number);
 /* Returns false if its record is damaged. */
 bool go_table_function(const struct go_table *table, u64 number, struct go_function *function);

@@ -254,7 +254,10 @@ static u64 inferred_size(struct gathering *gathering, const struct candidate *ca
 
 	if (spans_find(&gathering->table->spans, candidate->start))
 		return 0;
-	frame = frame_after(gathering, candidate->start);
+	/* Go marks the end of its code so, and its frames would have to be expanded to no purpose.
+	 */
+	frame = end - candidate->start > sizeof(u32) ? frame_after(gathering, candidate->start) :
+						       NULL;
 	if (frame && frame->start <= candidate->start)
 		return MIN(end, frame->end) - candidate->start;
 	end = frame ? MIN(end, frame->start) : end;

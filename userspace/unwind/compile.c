@@ -54,6 +54,7 @@ struct compiler {
 	struct go_table go; /* with a count of 0 in other programs */
 	struct v8_builtins builtins;
 	struct spans functions; /* in the last table */
+	bool knows_language;
 	bool has_found_sections;
 	bool may_have_idioms;
 };
@@ -65,6 +66,7 @@ struct job {
 	const struct region *region;
 	struct code_bytes code;
 	u64 budget;
+	bool is_covered; /* the sections have their functions around it */
 };
 
 static const struct machine *machine_of(const GElf_Ehdr *header)
@@ -249,19 +251,39 @@ static bool needs_glibc(Elf *elf)
 	return false;
 }
 
-static void find_sections(struct compiler *compiler)
+static void find_language(struct compiler *compiler)
 {
 	Elf *elf = compiler->file.elf;
 
-	if (compiler->has_found_sections)
+	if (compiler->knows_language)
 		return;
-	compiler->has_found_sections = true;
-	if (!go_table_open(&compiler->go, elf))
+	compiler->knows_language = true;
+	if (!go_table_open(&compiler->go, elf, compiler->file.bytes))
 		compiler->go.count = 0;
 	compiler->may_have_idioms = compiler->go.count || !needs_glibc(elf);
-	compiler->debug = open_file(debug_file_open_local(elf, compiler->path));
-	add_sections(compiler, &compiler->file);
-	add_sections(compiler, &compiler->debug);
+}
+
+/* Call frame information is found when first needed: Go's is compressed, and mostly says no more.
+ */
+static void cover_sections(struct job *job)
+{
+	struct compiler *compiler = job->compiler;
+
+	if (!compiler->has_found_sections) {
+		compiler->debug =
+			open_file(debug_file_open_local(compiler->file.elf, compiler->path));
+		add_sections(compiler, &compiler->file);
+		add_sections(compiler, &compiler->debug);
+	}
+	compiler->has_found_sections = true;
+	for (size_t i = 0; !job->is_covered && i < compiler->sections.count; i++) {
+		struct cfi_section *cfi = &compiler->sections.items[i];
+
+		cfi_painter_init(&cfi->painter, compiler->machine->isa, &cfi->section);
+		fde_ranges_cover(&cfi->functions, &cfi->section, job->canvas->start,
+				 job->canvas->end);
+	}
+	job->is_covered = true;
 }
 
 /* They are megabytes in a row, so most files' symbols need not be looked at. */
@@ -396,6 +418,19 @@ static u64 search_go_functions(struct go_table go, u64 address)
 	return number;
 }
 
+/* Paints code that Go's table, if there is one, does not describe. */
+static void paint_beside_go(struct job *job, u64 start, u64 end)
+{
+	const struct machine *machine = job->compiler->machine;
+	struct code_bytes gap = code_bytes_between(&job->code, start, end);
+
+	if (start >= end ||
+	    (job->compiler->go.count && machine->is_padding && machine->is_padding(&gap)))
+		return;
+	cover_sections(job);
+	paint_from(job, 0, start, end);
+}
+
 /* Go's own table comes first: its call frame information omits switches of stack. */
 static void paint_code(struct job *job, u64 start, u64 end)
 {
@@ -404,25 +439,18 @@ static void paint_code(struct job *job, u64 start, u64 end)
 	struct go_function function;
 	u64 painted;
 
-	for (size_t i = 0; i < compiler->sections.count; i++) {
-		struct cfi_section *cfi = &compiler->sections.items[i];
-
-		cfi_painter_init(&cfi->painter, compiler->machine->isa, &cfi->section);
-		fde_ranges_cover(&cfi->functions, &cfi->section, job->canvas->start,
-				 job->canvas->end);
-	}
 	for (u64 i = search_go_functions(*go, start);
 	     i < go->count && go_table_function(go, i, &function) && function.start < end &&
 	     function.start < function.end;
 	     i++) {
 		if (!go_describes(&function))
 			continue;
-		paint_from(job, 0, start, function.start);
+		paint_beside_go(job, start, function.start);
 		painted =
 			go_paint(go, compiler->machine->isa, &function, job->canvas, &job->budget);
 		start = MAX(start, painted);
 	}
-	paint_from(job, 0, start, end);
+	paint_beside_go(job, start, end);
 }
 
 static void paint_region(struct job *job, u64 table_offset)
@@ -463,8 +491,9 @@ struct table *compiler_table(struct compiler *compiler, u32 index)
 	for (size_t i = search_regions(compiler, offset);
 	     i < compiler->regions.count && compiler->regions.items[i].offset < offset + TABLE_SPAN;
 	     i++) {
-		find_sections(compiler);
+		find_language(compiler);
 		job.region = &compiler->regions.items[i];
+		job.is_covered = false;
 		paint_region(&job, offset);
 	}
 	return canvas_finish(job.canvas);
