@@ -83,6 +83,7 @@ class Agreement(NamingCase):
         def agree(ours, theirs):
             """Aliases are one function: libc's own name for malloc is __libc_malloc."""
             (name, line), (other, other_line) = ours[-1], theirs[-1]
+            name = name.partition(" [or ")[0]  # Functions that were folded into one are aliases.
             return (ours[:-1] == theirs[:-1] and line == other_line and
                     aliases.get(name, set()) & aliases.get(other.partition("@")[0], set()))
 
