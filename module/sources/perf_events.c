@@ -101,7 +101,6 @@ static void take_sample(const struct perf_event *event, const struct perf_sample
 	sw_sample_finish(sample, place);
 }
 
-/* May run in NMI, and under any lock. */
 /* Older kernels begin a tracepoint's count, in each child too, with two periods that are over. */
 static bool is_premature(struct perf_event *event)
 {
@@ -110,6 +109,7 @@ static bool is_premature(struct perf_event *event)
 	       local64_read(&event->count) < event->attr.sample_period;
 }
 
+/* May run in NMI, and under any lock. */
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
