@@ -203,7 +203,7 @@ bool go_table_open(struct go_table *go, Elf *elf, struct cursor file)
 	GElf_Shdr header;
 	Elf_Scn *section = own_section(elf, &header);
 
-	if (section && file.size) {
+	if (section && file.size && header.sh_size <= MAX_SECTION_SIZE) {
 		file = cursor_part(&file, header.sh_offset, header.sh_size);
 		return open_at(go, elf, cursor_here(&file), cursor_left(&file), header.sh_addr);
 	}
