@@ -39,7 +39,7 @@ static inline struct pt_regs *sw_task_saved_user_regs(const struct task_struct *
 {
 	void *stack = READ_ONCE(task->stack);
 
-	return stack ? sw_arch_saved_user_regs(stack) : NULL;
+	return stack ? ARCH_SAVED_USER_REGS(stack) : NULL;
 }
 
 /*

@@ -34,7 +34,7 @@ OUT_OF_LINE struct frame_progress user_frame_progress(const struct isa *isa,
 						      struct unwinder *unwinder, u64 pc)
 {
 	return look_ahead(isa, pc, unwinder->registers->link & unwinder->registers->address_mask,
-			  isa->id == STACKWELL_ISA_S390X ? read_long_user_code : read_user_code,
+			  isa->call_length > 4 ? read_long_user_code : read_user_code,
 			  &unwinder->memory);
 }
 
@@ -90,8 +90,7 @@ HOT_INLINE int step_by_record(const struct isa *isa, struct unwinder *unwinder, 
 	struct record_layout layout = { isa->record_fp, isa->record_ra, isa->record_cfa,
 					isa->record_floats };
 	u64 record = frame->fp, caller_fp = frame->fp, cfa, pc;
-	/* On arm64, Go keeps the frame pointer one word below the stack pointer. */
-	unsigned int slack = isa->id == STACKWELL_ISA_ARM64 ? 8 : 0, held = 0;
+	unsigned int held = 0;
 
 	if (unlikely(!(frame->flags & FRAME_KNOWS_FP)))
 		return STACKWELL_END_UNKNOWN_REGISTER;
@@ -113,7 +112,8 @@ HOT_INLINE int step_by_record(const struct isa *isa, struct unwinder *unwinder, 
 		record = frame->sp + (u64)held * isa->word - layout.cfa;
 	else if (unlikely(!record))
 		return step_to_null_record(null_is_root);
-	else if (unlikely(record + layout.fp + slack < frame->sp || record & (isa->word - 1)))
+	else if (unlikely(record + layout.fp + isa->record_slack < frame->sp ||
+			  record & (isa->word - 1)))
 		return STACKWELL_END_BAD_FRAME;
 
 	cfa = record + layout.cfa;

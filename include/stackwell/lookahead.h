@@ -8,7 +8,7 @@
 #ifndef STACKWELL_LOOKAHEAD_H
 #define STACKWELL_LOOKAHEAD_H
 
-#include <stackwell/instruction.h>
+#include <stackwell/isa.h>
 
 #define MAX_LOOKAHEAD 384 /* instructions */
 #define MAX_JUMPS 16
@@ -30,7 +30,7 @@ typedef u64 code_reader(void *context, u64 address);
 HOT_INLINE bool link_leads_here(const struct isa *isa, u64 pc, u64 link, code_reader *read,
 				void *context)
 {
-	u64 address = link - (isa->id == STACKWELL_ISA_S390X ? 6 : 4);
+	u64 address = link - isa->call_length;
 	struct instruction next = instruction_from(isa, read(context, address));
 
 	address += next.distance;
@@ -72,9 +72,7 @@ HOT_INLINE bool path_is_telling(u32 seen, struct frame_progress *progress)
 HOT_INLINE bool comes_after(const struct isa *isa, u64 address, u16 effects, code_reader *read,
 			    void *context)
 {
-	u32 stride = isa->id == STACKWELL_ISA_PPC64 ? 4 : 2;
-
-	for (u32 back = stride; back <= MAX_PROLOGUE_BYTES; back += stride) {
+	for (u32 back = isa->shortest; back <= MAX_PROLOGUE_BYTES; back += isa->shortest) {
 		u16 found = instruction_from(isa, read(context, address - back)).effects;
 
 		if (found & (effects | CALLS))
@@ -87,13 +85,10 @@ HOT_INLINE bool comes_after(const struct isa *isa, u64 address, u16 effects, cod
 HOT_INLINE u16 effects_in_context(const struct isa *isa, u16 effects, u64 address,
 				  code_reader *read, void *context)
 {
-	if (isa->id == STACKWELL_ISA_RISCV64 && effects & MAKES_FRAME &&
-	    !comes_after(isa, address, SAVES_FP, read, context))
+	if (isa->prologue_effects && effects & MAKES_FRAME &&
+	    !comes_after(isa, address, isa->prologue_effects, read, context))
 		return 0;
-	if (isa->id == STACKWELL_ISA_S390X && effects & MAKES_FRAME &&
-	    !comes_after(isa, address, SAVES_LINK | SAVES_FP, read, context))
-		return 0;
-	if (isa->id == STACKWELL_ISA_PPC64 && effects & STORES_R0)
+	if (effects & STORES_R0)
 		return comes_after(isa, address, COPIES_LINK, read, context) ? COPIES_LINK : 0;
 	return effects;
 }

@@ -88,15 +88,15 @@ HOT_INLINE int step_unusual_cfa(const struct isa *isa, struct unwinder *unwinder
 }
 
 /*
- * This is what ends loops. Only an interrupted function can have taken no stack; and on ppc64,
- * whose C library calls the vDSO without a frame, one caller in a row.
+ * This is what ends loops. Only an interrupted function can have taken no stack, or, where
+ * the instruction set allows it, one caller in a row.
  */
 HOT_INLINE bool step_makes_progress(const struct isa *isa, const struct frame *frame, u64 cfa)
 {
 	if (likely(cfa != frame->sp))
 		return cfa > frame->sp;
 	return frame->flags & FRAME_INTERRUPTED ||
-	       (isa->id == STACKWELL_ISA_PPC64 && !(frame->flags & FRAME_SHARES_SP));
+	       (isa->calls_without_frame && !(frame->flags & FRAME_SHARES_SP));
 }
 
 /* Without the stack pointer, a function that has made a frame record can be placed by that. */
@@ -146,8 +146,7 @@ HOT_INLINE int step_by_table(const struct isa *isa, struct unwinder *unwinder, s
 		return STACKWELL_END_WHOLE;
 	caller.sp = cfa;
 	caller.flags &= ~(FRAME_INTERRUPTED | FRAME_SP_IS_LOW | FRAME_SHARES_SP);
-	if (isa->id == STACKWELL_ISA_PPC64 && cfa == frame->sp &&
-	    !(frame->flags & FRAME_INTERRUPTED))
+	if (isa->calls_without_frame && cfa == frame->sp && !(frame->flags & FRAME_INTERRUPTED))
 		caller.flags |= FRAME_SHARES_SP;
 
 	if (isa->link != NO_REGISTER &&

@@ -11,35 +11,25 @@
 #include "sample/kernel_chain.h"
 
 /*
- * The instruction sets of 64-bit and of 32-bit programs, for each of which the walk is specialized;
- * and whether the value of a page table's entry lets a program execute the page.
+ * A port's header defines ARCH_ISA, the instruction set of its programs, for which the walk is
+ * specialized; ARCH_IS_EXECUTABLE(entry), whether the value of a page table's entry lets a program
+ * execute the page; and those of the macros below whose defaults do not suit it.
  */
 #if defined(CONFIG_X86_64)
-#define ARCH_ISA isa_x86_64
-#define ARCH_NARROW_ISA isa_i386
-#define ARCH_IS_EXECUTABLE(entry) (((entry) & (_PAGE_PRESENT | _PAGE_NX)) == _PAGE_PRESENT)
+#include "arch/x86.h"
 #elif defined(CONFIG_ARM64) && !defined(CONFIG_CPU_BIG_ENDIAN)
-#define ARCH_ISA isa_arm64
-#define ARCH_NARROW_ISA isa_arm
-#define ARCH_IS_EXECUTABLE(entry) (((entry) & (PTE_VALID | PTE_UXN)) == PTE_VALID)
-#define ARCH_MAY_BE_A_GUESTS(folio) (!is_kernel_in_hyp_mode() && folio_maybe_dma_pinned(folio))
+#include "arch/arm64.h"
 #elif defined(CONFIG_RISCV) && defined(CONFIG_64BIT)
-#define ARCH_ISA isa_riscv64
-#define ARCH_IS_EXECUTABLE(entry) (_PAGE_EXEC & (entry))
+#include "arch/riscv.h"
 #elif defined(CONFIG_PPC64) && defined(CONFIG_CPU_LITTLE_ENDIAN)
-#define ARCH_ISA isa_ppc64
-#define ARCH_IS_EXECUTABLE(entry) (_PAGE_EXEC & (entry))
+#include "arch/powerpc.h"
 #elif defined(CONFIG_S390)
-#define ARCH_ISA isa_s390x
-#define ARCH_IS_EXECUTABLE(entry) (!((entry) & (_PAGE_NOEXEC | _PAGE_INVALID)))
-#define ARCH_VDSO(mm) READ_ONCE((mm)->context.vdso_base)
-#define ARCH_ADDRESS_LIMIT READ_ONCE(current->mm->context.asce_limit)
-#define ARCH_MAY_BE_A_GUESTS(folio) \
-	(!folio_test_hugetlb(folio) && test_bit(PG_arch_1, folio_flags(folio, 0)))
+#include "arch/s390.h"
 #else
 #error "Stackwell has no unwinder for this architecture; docs/porting.md says what one needs."
 #endif
 
+/* Of 32-bit programs on a 64-bit kernel. */
 #ifndef ARCH_NARROW_ISA
 #define ARCH_NARROW_ISA isa_none
 #endif
@@ -54,14 +44,20 @@
 #ifndef ARCH_VDSO
 #define ARCH_VDSO(mm) ((unsigned long)READ_ONCE((mm)->context.vdso))
 #endif
-
-/* task_pt_regs() for the task with this @stack. On powerpc that is NULL until the first exec. */
-static inline struct pt_regs *sw_arch_saved_user_regs(void *stack)
-{
-	if (IS_ENABLED(CONFIG_PPC64))
-		return (struct pt_regs *)(stack + THREAD_SIZE) - 1;
-	return stack + ((void *)task_pt_regs(current) - task_stack_page(current));
-}
+/* Whether freeing a page table waits only for the CPUs that run its process, by interrupting them.
+ */
+#ifndef ARCH_FREES_TABLES_BY_INTERRUPT
+#define ARCH_FREES_TABLES_BY_INTERRUPT false
+#endif
+/* Of a 64-bit thread that is current or switched out. 0 where no runtime is known to need it. */
+#ifndef ARCH_THREAD_POINTER
+#define ARCH_THREAD_POINTER(task) 0
+#endif
+/* task_pt_regs() for the task with this stack. */
+#ifndef ARCH_SAVED_USER_REGS
+#define ARCH_SAVED_USER_REGS(stack) \
+	((struct pt_regs *)((stack) + ((void *)task_pt_regs(current) - task_stack_page(current))))
+#endif
 
 /* The frame of a function that is calling. Only x86's tables need more than the address. */
 struct call_site {
@@ -71,11 +67,7 @@ struct call_site {
 };
 
 /* That of the function which uses this. */
-#if defined(CONFIG_X86_64) && defined(CONFIG_UNWINDER_ORC) && !defined(__CHECKER__)
-#define OWN_CALL_SITE                                                         \
-	(&(struct call_site){ _RET_IP_, (unsigned long)__builtin_dwarf_cfa(), \
-			      READ_ONCE_NOCHECK(*(unsigned long *)__builtin_frame_address(0)) })
-#else
+#ifndef OWN_CALL_SITE
 #define OWN_CALL_SITE (&(struct call_site){ _RET_IP_ })
 #endif
 
@@ -95,20 +87,6 @@ void sw_arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task);
 enum stackwell_isa sw_arch_user_isa(struct pt_regs *user);
 /* Only writes @registers. Those of r[] that it does not mark as known it zeroes, or leaves. */
 void sw_arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user);
-
-/* Of a 64-bit thread that is current or switched out. 0 where no runtime is known to need it. */
-static inline u64 sw_arch_thread_pointer(const struct task_struct *task)
-{
-#if defined(CONFIG_X86_64)
-	return READ_ONCE(task->thread.fsbase);
-#elif defined(CONFIG_ARM64)
-	/* A program sets the register itself. In the middle of a switch it is the next thread's. */
-	return task == current && !in_nmi() ? read_sysreg(tpidr_el0) :
-					      READ_ONCE(task->thread.uw.tp_value);
-#else
-	return 0;
-#endif
-}
 
 /* In an NMI that interrupted kernel mode: whether task_pt_regs() had been filled in by then. */
 bool sw_arch_user_registers_are_saved(struct pt_regs *regs);

@@ -31,7 +31,7 @@ static int step_by_record(struct kernel_walk *walk)
 	int result = WALK_GOES_ON;
 	unsigned long fp, pc;
 
-	if (regs == sw_arch_saved_user_regs(walk->task_stack))
+	if (regs == ARCH_SAVED_USER_REGS(walk->task_stack))
 		return STACKWELL_END_WHOLE;
 	if (walk->base - walk->stack >= THREAD_SIZE && !sw_kernel_walk_rise(walk, walk->base))
 		return STACKWELL_END_BAD_FRAME;

@@ -14,7 +14,7 @@
 
 static bool is_outermost(const struct kernel_walk *walk, unsigned long sp)
 {
-	return sp - (unsigned long)sw_arch_saved_user_regs(walk->task_stack) <= SAVED_REGS_BYTES;
+	return sp - (unsigned long)ARCH_SAVED_USER_REGS(walk->task_stack) <= SAVED_REGS_BYTES;
 }
 
 /* Entry code makes no record. It calls with the saved registers at the stack pointer. */

@@ -22,7 +22,7 @@ static int step_from_entry_code(struct kernel_walk *walk, const struct pt_regs *
 	unsigned long mask;
 	int result;
 
-	if (regs == sw_arch_saved_user_regs(walk->task_stack))
+	if (regs == ARCH_SAVED_USER_REGS(walk->task_stack))
 		return STACKWELL_END_WHOLE;
 	if (!sw_kernel_walk_read(walk, &regs->psw.mask, &mask))
 		return STACKWELL_END_BAD_FRAME;

@@ -9,7 +9,7 @@
 
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
-#include <stackwell/instruction.h>
+#include <stackwell/isa.h>
 
 #include <asm/stacktrace.h>
 

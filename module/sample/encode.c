@@ -94,7 +94,7 @@ void sw_encode_registers(struct sample *sample, const struct stackwell_registers
 	struct {
 		struct stackwell_registers registers;
 		struct stackwell_segment thread;
-	} part = { .thread = { sw_arch_thread_pointer(sample->task), 0,
+	} part = { .thread = { ARCH_THREAD_POINTER(sample->task), 0,
 			       STACKWELL_SEGMENT_THREAD_POINTER } };
 	u32 size =
 		sample->sampler->config.flags & STACKWELL_RUNTIMES ? sizeof(part) : sizeof(*user);

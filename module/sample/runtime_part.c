@@ -35,7 +35,7 @@ static int walk_runtime(struct walk_env *env, struct sample *sample, bool brief)
 	struct frame native;
 
 	/* A signal frame has replaced them. */
-	sw_arch_user_registers(&env->registers, sw_arch_saved_user_regs(current->stack));
+	sw_arch_user_registers(&env->registers, ARCH_SAVED_USER_REGS(current->stack));
 	native = frame_from_registers(env->isa, &env->registers);
 	sw_runtimes_allow_fetches(env, brief);
 	if (unlikely(walk->is_scattered))

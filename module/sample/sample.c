@@ -150,7 +150,7 @@ static struct sample *free_deferred(struct cpu_buffers *buffers)
 /* Hands the sample, with the @count words that it has so far, to sw_sample_finish_deferred(). */
 static void defer(struct cpu_buffers *buffers, struct sample *sample, const u64 *words, u32 count)
 {
-	struct pt_regs *user = sw_arch_saved_user_regs(sample->task->stack);
+	struct pt_regs *user = ARCH_SAVED_USER_REGS(sample->task->stack);
 	struct sample *copy;
 	u64 *kernel_words;
 
@@ -267,7 +267,7 @@ void sw_sample_finish_blocked(struct sample *sample, const struct stackwell_regi
  */
 static bool can_still_walk(struct sample *sample)
 {
-	struct pt_regs *user = sw_arch_saved_user_regs(current->stack);
+	struct pt_regs *user = ARCH_SAVED_USER_REGS(current->stack);
 
 	if (sample->task != current || !is_of_thread(sample) || !sw_task_runs_user_code(current) ||
 	    !sw_pages_are_reachable())

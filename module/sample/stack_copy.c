@@ -158,7 +158,7 @@ static void add_resume(struct copier *copier, const struct frame *at)
 static u64 top_of_thread(void)
 {
 	u64 cleared = (unsigned long)current->clear_child_tid;
-	u64 data = thread_group_leader(current) ? 0 : sw_arch_thread_pointer(current);
+	u64 data = thread_group_leader(current) ? 0 : ARCH_THREAD_POINTER(current);
 
 	return data && abs((s64)(data - cleared)) > OWN_TOP_BYTES ? data : cleared;
 }
@@ -230,7 +230,7 @@ u32 sw_stack_copy(struct walk_env *env, const struct copy_request *request,
 
 	/* A signal frame replaces the registers, and unknown ones may be another thread's. */
 	memset(registers, 0, sizeof(*registers));
-	sw_arch_user_registers(registers, sw_arch_saved_user_regs(current->stack));
+	sw_arch_user_registers(registers, ARCH_SAVED_USER_REGS(current->stack));
 	sw_probe_page_leave(env);
 	memcpy(to, registers, sizeof(*registers));
 	sp = request->first ? request->first->sp : registers->r[env->isa->sp];

@@ -12,6 +12,7 @@
 #include <linux/workqueue.h>
 #include <stackwell/portable.h>
 
+#include "arch/arch.h"
 #include "compat/compat.h"
 #include "walk/plain_tables.h"
 
@@ -72,7 +73,7 @@ static inline void sw_pages_begin(struct user_pages *pages, u64 deadline)
  */
 static inline bool sw_pages_are_reachable(void)
 {
-	return (!IS_ENABLED(CONFIG_X86) && !IS_ENABLED(CONFIG_RISCV)) ||
+	return !ARCH_FREES_TABLES_BY_INTERRUPT ||
 	       cpumask_test_cpu(smp_processor_id(), mm_cpumask(current->mm));
 }
 

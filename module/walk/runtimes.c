@@ -33,7 +33,7 @@ static bool adopt(struct walk_env *env, struct sample *sample, const struct mapp
 		return false;
 	runtime_begin(runtime, env, recipe, mapping->range.start - mapping->range.offset,
 		      min(env->walk.max_frames, env->walk.max_steps));
-	runtime->thread_pointer = sw_arch_thread_pointer(current);
+	runtime->thread_pointer = ARCH_THREAD_POINTER(current);
 	runtime->image = env->image;
 	runtime->scope = recipe_mix(runtime->base, recipe->ordinal);
 	runtime->edition = edition_of(env);

@@ -29,7 +29,7 @@ static bool has_user_stack(struct walk_env *env)
 
 static void prepare_env(struct cpu_buffers *buffers, struct sample *sample, bool brief)
 {
-	struct pt_regs *user = sw_arch_saved_user_regs(current->stack);
+	struct pt_regs *user = ARCH_SAVED_USER_REGS(current->stack);
 	struct walk_env *env = &buffers->env;
 	struct lookup *lookup = &env->mappings.lookup;
 
@@ -89,7 +89,7 @@ static int walk_chain(struct walk_env *env, struct sample *sample, bool brief, u
 	walk->max_checked_cells = brief ? BRIEF_CELLS : U32_MAX;
 	walk->unwinder.registers = &env->registers;
 	walk->unwinder.stack_start = current->mm->start_stack;
-	walk->unwinder.thread_pointer = sw_arch_thread_pointer(current);
+	walk->unwinder.thread_pointer = ARCH_THREAD_POINTER(current);
 	walk->runtime = &env->runtime;
 	if (unlikely(env->slot->nr_recipes != env->nr_recipes)) {
 		env->slot->nr_recipes = env->nr_recipes;

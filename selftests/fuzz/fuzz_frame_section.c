@@ -12,10 +12,6 @@
 #define SECTION_ADDRESS (1 << 24)
 #define PART_BYTES 1024
 
-static const struct machine *const machines[] = { &machine_x86_64, &machine_i386,    &machine_arm64,
-						  &machine_arm,	   &machine_riscv64, &machine_ppc64,
-						  &machine_s390x };
-
 static void check_rows(struct cfi_program *program, const struct fde_range *function)
 {
 	cfi_program_begin(program, function);
@@ -63,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
 	if (!size)
 		return 0;
-	machine = machines[bytes[0] / NR_FRAME_SECTION_KINDS % ARRAY_SIZE(machines)];
+	machine = machine_by_isa(1 + bytes[0] / NR_FRAME_SECTION_KINDS % 8) ?: &machine_x86_64;
 	section.kind = bytes[0] % NR_FRAME_SECTION_KINDS;
 	section.address_size = machine->isa->word;
 	section.address = SECTION_ADDRESS;

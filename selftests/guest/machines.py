@@ -47,7 +47,7 @@ class Machine:
     @property
     def flavour(self) -> str:
         """How the names of its Debian kernels end."""
-        return "powerpc64le" if self.name == "ppc64le" else self.debian
+        return {"ppc64le": "powerpc64le", "arm": "armmp"}.get(self.name, self.debian)
 
     def emulator(self) -> list[str]:
         """The start of a QEMU command line, run through its own tree's loader."""
@@ -79,6 +79,9 @@ MACHINES = {machine.name: machine for machine in (
             "pc", "max,-hypervisor,-la57", "ttyS0"),
     Machine("arm64", "arm64", "arm64", "aarch64-linux-gnu", "qemu-system-arm", "aarch64",
             "virt,gic-version=3", "max,pauth-impdef=on,sve=off", "ttyAMA0"),
+    # Without LPAE, the kernel cannot reach devices above 4 GiB.
+    Machine("arm", "armhf", "arm", "arm-linux-gnueabihf", "qemu-system-arm", "arm",
+            "virt,highmem=off", "cortex-a15", "ttyAMA0"),
     Machine("riscv64", "riscv64", "riscv", "riscv64-linux-gnu", "qemu-system-riscv", "riscv64",
             "virt", "rv64", "ttyS0", needs_parallel_cpus=True),
     Machine("ppc64le", "ppc64el", "powerpc", "powerpc64le-linux-gnu", "qemu-system-ppc", "ppc64",

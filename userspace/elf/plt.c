@@ -7,126 +7,8 @@
 
 #include <string.h>
 
-#include "base/cursor.h"
 #include "base/map.h"
 #include "elf/symbol_section.h"
-
-struct stub_code {
-	struct cursor cursor; /* at the place where a stub may begin */
-	u64 section_address;
-	u64 got; /* what i386 code keeps in ebx */
-};
-
-struct stub_format {
-	unsigned int machine;
-	unsigned int alignment;
-	unsigned int max_size;
-	u64 (*slot)(struct stub_code *code); /* 0 if no stub begins here */
-};
-
-static u64 next_address(const struct stub_code *code)
-{
-	return code->section_address + code->cursor.at;
-}
-
-/* Moves past the next @size bytes if, under @mask, they are @value. */
-static inline bool accept(struct stub_code *code, size_t size, u64 mask, u64 value, u64 *found)
-{
-	struct cursor ahead = code->cursor;
-
-	*found = cursor_integer(&ahead, size);
-	if (ahead.failed || (*found & mask) != value)
-		return false;
-	code->cursor = ahead;
-	return true;
-}
-
-static void skip_x86_preamble(struct stub_code *code)
-{
-	u64 bytes;
-
-	accept(code, 4, 0xfeffffff, 0xfa1e0ff3, &bytes); /* endbr64, endbr32 */
-	accept(code, 6, 0xffff, 0xbb41, &bytes); /* mov $index, %r11d */
-	accept(code, 5, 0xff, 0xb9, &bytes); /* mov $index, %ecx */
-	accept(code, 1, 0xff, 0xf2, &bytes); /* bnd */
-}
-
-static u64 x86_64_slot(struct stub_code *code)
-{
-	u64 jump;
-
-	skip_x86_preamble(code);
-	if (!accept(code, 6, 0xffff, 0x25ff, &jump)) /* jmp *offset(%rip) */
-		return 0;
-	return next_address(code) + sign_extend(jump >> 16, 32);
-}
-
-static u64 i386_slot(struct stub_code *code)
-{
-	u64 jump;
-
-	skip_x86_preamble(code);
-	if (accept(code, 6, 0xffff, 0x25ff, &jump)) /* jmp *address */
-		return jump >> 16;
-	if (accept(code, 6, 0xffff, 0xa3ff, &jump)) /* jmp *offset(%ebx) */
-		return (u32)(code->got + (jump >> 16));
-	return 0;
-}
-
-static u64 arm64_slot(struct stub_code *code)
-{
-	u64 landing, page, load, here, pages;
-
-	accept(code, 4, 0xffffffff, 0xd503245f, &landing); /* bti c */
-	here = next_address(code);
-	if (!accept(code, 4, 0x9f00001f, 0x90000010, &page) || /* adrp x16, page */
-	    !accept(code, 4, 0xffc003ff, 0xf9400211, &load)) /* ldr x17, [x16, offset] */
-		return 0;
-	pages = sign_extend((page >> 5 & 0x7ffff) << 2 | (page >> 29 & 3), 21);
-	return (here & ~0xfffULL) + (pages << 12) + (load >> 10 & 0xfff) * 8;
-}
-
-static u64 arm_slot(struct stub_code *code)
-{
-	u64 slot = next_address(code) + 8, word;
-
-	if (!accept(code, 4, 0xfffff000, 0xe28fc000, &word)) /* add ip, pc, constant */
-		return 0;
-	do {
-		u64 doubled = (word & 0xff) << 32 | (word & 0xff);
-
-		slot += (u32)(doubled >> (word >> 8 & 0xf) * 2);
-	} while (accept(code, 4, 0xfffff000, 0xe28cc000, &word)); /* add ip, ip, constant */
-	if (!accept(code, 4, 0xfffff000, 0xe5bcf000, &word)) /* ldr pc, [ip, offset]! */
-		return 0;
-	return (u32)(slot + (word & 0xfff));
-}
-
-static u64 riscv64_slot(struct stub_code *code)
-{
-	u64 here = next_address(code), upper, load;
-
-	if (!accept(code, 4, 0xfff, 0xe17, &upper) || /* auipc t3, upper */
-	    !accept(code, 4, 0xfffff, 0xe3e03, &load)) /* ld t3, lower(t3) */
-		return 0;
-	return here + sign_extend(upper & 0xfffff000, 32) + sign_extend(load >> 20, 12);
-}
-
-static u64 s390x_slot(struct stub_code *code)
-{
-	u64 here = next_address(code), load;
-
-	if (!accept(code, 6, 0xffff00000000, 0xc01000000000, &load)) /* larl %r1, slot */
-		return 0;
-	return here + 2 * sign_extend((u32)load, 32);
-}
-
-/* ppc64 is missing: its stubs lie among the functions, and have symbols. */
-static const struct stub_format formats[] = {
-	{ EM_X86_64, 8, 16, x86_64_slot },  { EM_386, 8, 16, i386_slot },
-	{ EM_AARCH64, 4, 24, arm64_slot },  { EM_ARM, 4, 16, arm_slot },
-	{ EM_RISCV, 16, 16, riscv64_slot }, { EM_S390, 16, 32, s390x_slot },
-};
 
 struct stubs {
 	struct spans spans;
@@ -158,7 +40,8 @@ static void find_in_section(struct stubs *stubs, const struct stub_format *forma
 static void find_stubs(struct stubs *stubs, const struct stub_format *format, Elf *elf)
 {
 	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	struct stub_code code = { .cursor.big_endian = format->machine == EM_S390 };
+	struct stub_code code = { .cursor.big_endian =
+					  elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB };
 	GElf_Shdr header;
 
 	if (elf_file_section(elf, ".got.plt", &header) || elf_file_section(elf, ".got", &header))
@@ -229,16 +112,15 @@ static Elf_Data *naming_relocations(Elf *elf, Elf_Scn *section, const GElf_Shdr 
 				    ELF_T_RELA);
 }
 
-void plt_add_stubs(struct symbol_table *table, Elf *elf, const struct symbol_table *indirect)
+void plt_add_stubs(struct symbol_table *table, Elf *elf, const struct stub_format *format,
+		   const struct symbol_table *indirect)
 {
 	struct symbol_section symbols = symbol_section_open(elf, SHT_DYNSYM);
 	struct stubs stubs = { .lowest_slot = UINT64_MAX };
 	struct spans named = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (formats[i].machine == elf_file_machine(elf))
-			find_stubs(&stubs, &formats[i], elf);
-	}
+	if (format->slot)
+		find_stubs(&stubs, format, elf);
 	for (Elf_Scn *section = NULL;
 	     stubs.by_slot.count && (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;

@@ -5,20 +5,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "unwind/machine.h"
 
-static const struct {
-	unsigned int machine;
-	bool is_go;
-	const char *places[MAX_PROBE_ARGUMENTS];
-} conventions[] = {
-	{ EM_X86_64, true, { "%ax", "%bx", "%cx", "%di", "%si", "%r8" } },
-	{ EM_X86_64, false, { "%di", "%si", "%dx", "%cx", "%r8", "%r9" } },
-	{ EM_386, false, { "+4(%sp)", "+8(%sp)", "+12(%sp)", "+16(%sp)", "+20(%sp)", "+24(%sp)" } },
-	{ EM_AARCH64, false, { "%x0", "%x1", "%x2", "%x3", "%x4", "%x5" } },
-	{ EM_RISCV, false, { "%a0", "%a1", "%a2", "%a3", "%a4", "%a5" } },
-	{ EM_PPC64, false, { "%gpr3", "%gpr4", "%gpr5", "%gpr6", "%gpr7", "%gpr8" } },
-	{ EM_S390, false, { "%r2", "%r3", "%r4", "%r5", "%r6", "+160(%r15)" } },
-};
+_Static_assert(MAX_PROBE_ARGUMENTS <= MACHINE_ARGUMENTS, "each argument needs a place");
 
 bool is_go_program(Elf *elf)
 {
@@ -29,12 +18,12 @@ bool is_go_program(Elf *elf)
 
 char *function_argument(Elf *elf, unsigned int index)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(conventions); i++) {
-		if (conventions[i].machine == elf_file_machine(elf) &&
-		    (!conventions[i].is_go || is_go_program(elf)))
-			return xstrdup(conventions[i].places[index]);
-	}
-	return NULL;
+	static const char *const of_go[] = { "%ax", "%bx", "%cx", "%di", "%si", "%r8" };
+	const struct machine *machine = machine_of_file(elf);
+
+	if (machine == &machine_x86_64 && is_go_program(elf))
+		return xstrdup(of_go[index]);
+	return machine && machine->arguments[index] ? xstrdup(machine->arguments[index]) : NULL;
 }
 
 /* The kernel knows rax, eax, ax and al as ax, and r8d as r8. */

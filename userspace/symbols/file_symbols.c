@@ -17,6 +17,7 @@
 #include "elf/symbol_section.h"
 #include "symbols/folding.h"
 #include "symbols/reach.h"
+#include "unwind/machine.h"
 
 #define VERSION_IS_HIDDEN 0x8000
 
@@ -348,6 +349,7 @@ struct elf_damage elf_symbols_read(struct symbol_table *table, Elf *program, str
 				       .machine = elf_file_machine(program ?: debug),
 				       .linker_can_fold =
 					       linker_can_fold(program) || linker_can_fold(debug) };
+	const struct machine *machine = machine_of_file(program);
 	struct elf_damage damage = { 0 };
 	struct mini_debug mini = { 0 };
 
@@ -363,8 +365,8 @@ struct elf_damage elf_symbols_read(struct symbol_table *table, Elf *program, str
 
 	choose_aliases(&gathering);
 	add_sized(&gathering);
-	if (program)
-		plt_add_stubs(table, program, &gathering.indirect);
+	if (machine)
+		plt_add_stubs(table, program, &machine->stubs, &gathering.indirect);
 	if (program && !gathering.has_full_table && !go_table_add_file(table, program))
 		damage.program = "Go function table";
 	add_unsized(&gathering);

@@ -1,25 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/reach.h"
 
-#include <elf.h>
-
 #include "unwind/code_flow.h"
+#include "unwind/machine.h"
 
 /* 32-bit Arm is left out: nothing here tells its two encodings apart. */
 static const struct isa *isa_of(unsigned int machine)
 {
-	static const struct {
-		unsigned int machine;
-		const struct isa *isa;
-	} known[] = { { EM_X86_64, &isa_x86_64 }, { EM_386, &isa_i386 },
-		      { EM_AARCH64, &isa_arm64 }, { EM_RISCV, &isa_riscv64 },
-		      { EM_PPC64, &isa_ppc64 },	  { EM_S390, &isa_s390x } };
+	const struct machine *known = machine_by_elf_number(machine);
 
-	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
-		if (known[i].machine == machine)
-			return known[i].isa;
-	}
-	return NULL;
+	return known && known != &machine_arm ? known->isa : NULL;
 }
 
 static void read_code(void *code, u64 at, u8 *to, size_t size)

@@ -3,7 +3,7 @@
 #ifndef UNWIND_CODE_FLOW_H
 #define UNWIND_CODE_FLOW_H
 
-#include <stackwell/instruction.h>
+#include <stackwell/isa.h>
 
 #include "unwind/x86_decode.h"
 

@@ -69,31 +69,6 @@ struct job {
 	bool is_covered; /* the sections have their functions around it */
 };
 
-static const struct machine *machine_of(const GElf_Ehdr *header)
-{
-	bool wide = header->e_ident[EI_CLASS] == ELFCLASS64;
-	bool little = header->e_ident[EI_DATA] == ELFDATA2LSB;
-
-	switch (header->e_machine) {
-	case EM_X86_64:
-		return &machine_x86_64;
-	case EM_386:
-		return &machine_i386;
-	case EM_AARCH64:
-		return wide && little ? &machine_arm64 : NULL;
-	case EM_ARM:
-		return little ? &machine_arm : NULL;
-	case EM_RISCV:
-		return wide ? &machine_riscv64 : NULL;
-	case EM_PPC64:
-		return little ? &machine_ppc64 : NULL;
-	case EM_S390:
-		return wide ? &machine_s390x : NULL;
-	default:
-		return NULL;
-	}
-}
-
 static bool names_stubs(const char *name)
 {
 	return name && (!strcmp(name, ".plt") || !strcmp(name, ".iplt") ||
@@ -166,7 +141,7 @@ struct compiler *compiler_open(int fd, const char *path)
 	compiler->path = xstrdup(path ? path : "");
 	if (!gelf_getehdr(compiler->file.elf, &header))
 		return compiler;
-	compiler->machine = machine_of(&header);
+	compiler->machine = machine_of_file(compiler->file.elf);
 	compiler->entry = header.e_entry;
 	if (compiler->machine) {
 		list_regions(compiler, compiler->file.elf);
@@ -263,8 +238,7 @@ static void find_language(struct compiler *compiler)
 	compiler->may_have_idioms = compiler->go.count || !needs_glibc(elf);
 }
 
-/* Call frame information is found when first needed: Go's is compressed, and mostly says no more.
- */
+/* The sections are found when first needed: Go's are compressed, and mostly say no more. */
 static void cover_sections(struct job *job)
 {
 	struct compiler *compiler = job->compiler;

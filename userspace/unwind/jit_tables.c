@@ -22,20 +22,6 @@ struct jit_link {
 	u32 earlier; /* as in latest_by_page */
 };
 
-static const struct machine *machine_for(unsigned int isa)
-{
-	static const struct machine *const machines[] = { &machine_x86_64,  &machine_i386,
-							  &machine_arm64,   &machine_arm,
-							  &machine_riscv64, &machine_ppc64,
-							  &machine_s390x };
-
-	for (size_t i = 0; i < ARRAY_SIZE(machines); i++) {
-		if (machines[i]->isa->id == isa)
-			return machines[i];
-	}
-	return NULL;
-}
-
 static u64 aligned(u64 size)
 {
 	return (size + ENTRIES_ALIGNMENT - 1) & -(u64)ENTRIES_ALIGNMENT;
@@ -85,7 +71,7 @@ bool jit_tables_compile(struct buffer *compiled, unsigned int isa, const struct 
 			struct cursor entries)
 {
 	static const u8 padding[ENTRIES_ALIGNMENT];
-	const struct machine *machine = machine_for(isa);
+	const struct machine *machine = machine_by_isa(isa);
 	struct frame_section section = { EH_FRAME, .address = load->start + aligned(load->size),
 					 .entries = entries };
 	u64 budget = CFI_BUDGET;

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the compiler knows of each kind of machine, beyond what call frame information says. */
+/* What the reader knows of each kind of machine. Each has its file in machines/. */
 #ifndef UNWIND_MACHINE_H
 #define UNWIND_MACHINE_H
 
 #include <stackwell/isa.h>
 
+#include "elf/plt.h"
 #include "unwind/canvas.h"
+
+#define MACHINE_ARGUMENTS 6
 
 /* A well-known piece of code whose call frame information is missing or wrong. */
 struct idiom {
@@ -21,9 +24,7 @@ struct idiom {
 	}
 
 /* Why a function's call frame information may not be the whole truth. */
-#define SUSPECT_ROWS                                                                \
-	(1U << 0) /* one is impossible, or they say no more than holds at any entry \
-		   */
+#define SUSPECT_ROWS (1U << 0) /* one is impossible, or they say only what holds at any entry */
 #define SUSPECT_SWITCH (1U << 1) /* they describe a jump to another context */
 #define SUSPECT_BASE (1U << 2) /* for long, the frame is in a register that walks do not follow */
 #define SUSPECT_EXTENT (1U << 3) /* one frame, with no prologue, is said to hold for kilobytes */
@@ -32,6 +33,14 @@ struct idiom {
 
 struct machine {
 	const struct isa *isa;
+	u16 elf_machine;
+	u8 elf_class; /* or 0 for either */
+	bool is_big_endian;
+	const char *triplet; /* with which the name of a disassembler for it begins */
+	struct stub_format stubs;
+	const char *arguments[MACHINE_ARGUMENTS]; /* of a C function at its entry, as probes name
+						     them */
+
 	int cfa_bias; /* how far DWARF's CFA is above the caller's stack pointer */
 	const char *start_up; /* how code at an entry point begins if it is no function; or NULL */
 	const struct idiom *idioms; /* up to one without bytes */
@@ -84,5 +93,10 @@ static inline void rule_allow_other_stack(struct stackwell_rule *rule)
 
 extern const struct machine machine_x86_64, machine_i386, machine_arm64, machine_arm,
 	machine_riscv64, machine_ppc64, machine_s390x;
+
+/* These return NULL for a machine that is not known. */
+const struct machine *machine_by_isa(unsigned int id);
+const struct machine *machine_by_elf_number(unsigned int number);
+const struct machine *machine_of_file(Elf *elf);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/riscv_trace.h"
 
-#include <stackwell/instruction.h>
+#include <stackwell/isa.h>
 
 #include "unwind/machine.h"
 

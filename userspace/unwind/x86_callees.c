@@ -8,7 +8,7 @@
 enum verdict {
 	NOT_SEARCHED,
 	UNPROVED,
-	RETURNS
+	PROVED
 };
 
 /* Goes through the instructions that can be reached from one, in no order. */
@@ -74,19 +74,19 @@ static bool returns(struct x86_callees *callees, u64 address, int nesting)
 	struct search search;
 
 	if (verdict || nesting == MAX_NESTING)
-		return verdict == RETURNS;
+		return verdict == PROVED;
 	*map_slot(&callees->verdicts, address, 0) = verdict = UNPROVED;
 	search = search_from(callees, address);
-	while (verdict != RETURNS && search_next(&search)) {
+	while (verdict != PROVED && search_next(&search)) {
 		if (search.instruction.action == X86_RETURN)
-			verdict = RETURNS;
+			verdict = PROVED;
 		else if (search.instruction.action == X86_CALL)
 			search.goes_on = calls_directly(&search) &&
 					 returns(callees, target_of(&search), nesting + 1);
 	}
 	vector_free(&search.pending);
 	*map_slot(&callees->verdicts, address, 0) = verdict;
-	return verdict == RETURNS;
+	return verdict == PROVED;
 }
 
 bool x86_callee_returns(struct x86_callees *callees, u64 address)

@@ -12,32 +12,11 @@
 
 #include "elf/fde_ranges.h"
 #include "unwind/cfi_program.h"
+#include "unwind/machine.h"
 
 #define MAX_SHOWN 20
 
 static u64 nr_rows, nr_different, nr_refused;
-
-static const struct isa *isa_of(Elf *elf)
-{
-	switch (elf_file_machine(elf)) {
-	case EM_X86_64:
-		return &isa_x86_64;
-	case EM_386:
-		return &isa_i386;
-	case EM_AARCH64:
-		return &isa_arm64;
-	case EM_ARM:
-		return &isa_arm;
-	case EM_RISCV:
-		return &isa_riscv64;
-	case EM_PPC64:
-		return &isa_ppc64;
-	case EM_S390:
-		return &isa_s390x;
-	default:
-		return NULL;
-	}
-}
 
 /* One that we decline to decode yields no rule, so it cannot yield a wrong one. */
 static bool same_expression(const struct cfi_program *program, u32 expression, const Dwarf_Op *ops,
@@ -163,7 +142,7 @@ static void compare_section(const char *path, Elf *elf, int fd, enum frame_secti
 	if (kind == DEBUG_FRAME && section.entries.size)
 		dwarf = dwarf_begin(fd, DWARF_C_READ);
 	cfi = kind == EH_FRAME ? dwarf_getcfi_elf(elf) : dwarf_getcfi(dwarf);
-	cfi_program_init(&program, isa_of(elf), &section);
+	cfi_program_init(&program, machine_of_file(elf)->isa, &section);
 	fde_ranges_cover(&functions, &section, 0, 1ULL << 63);
 	for (size_t i = 0; i < functions.list.count; i++) {
 		const struct fde_range *function = &functions.list.items[i];
@@ -188,7 +167,7 @@ int main(int argc, char **argv)
 
 		if (!elf)
 			errx(2, "cannot read %s", argv[i]);
-		for (int kind = 0; isa_of(elf) && kind < NR_FRAME_SECTION_KINDS; kind++)
+		for (int kind = 0; machine_of_file(elf) && kind < NR_FRAME_SECTION_KINDS; kind++)
 			compare_section(argv[i], elf, fd, kind);
 		elf_end(elf);
 		close(fd);

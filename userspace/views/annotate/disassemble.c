@@ -1,28 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/annotate/annotate.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <spawn.h>
 #include <stdio.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
+
+#include "unwind/machine.h"
+
+/* The linker defines it: this program's own. */
+extern const ElfW(Ehdr) __ehdr_start;
 
 /* The machine's own objdump knows no other. The others have the machine in their names. */
 static char *objdump_for(unsigned int machine)
 {
-	static const char *const names[] = {
-		[EM_386] = "x86_64",	[EM_X86_64] = "x86_64", [EM_AARCH64] = "aarch64",
-		[EM_RISCV] = "riscv64", [EM_S390] = "s390x",	[EM_PPC64] = "powerpc64le",
-	};
-	const char *name = machine < ARRAY_SIZE(names) ? names[machine] : NULL;
-	struct utsname own = { 0 };
+	const struct machine *wanted = machine_by_elf_number(machine);
+	const struct machine *own = machine_by_elf_number(__ehdr_start.e_machine);
 
-	uname(&own);
-	if (!name || !strcmp(own.machine, machine == EM_PPC64 ? "ppc64le" : name))
+	if (!wanted || (own && !strcmp(own->triplet, wanted->triplet)))
 		return xstrdup("objdump");
-	return xasprintf("%s-linux-gnu-objdump", name);
+	return xasprintf("%s-objdump", wanted->triplet);
 }
 
 /* Returns its standard output and standard error, or NULL with errno set. */

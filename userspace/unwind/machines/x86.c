@@ -168,8 +168,44 @@ static u64 entry_size(const struct machine *machine, const struct code_bytes *en
 	return after_call - entry->start;
 }
 
+static void skip_x86_preamble(struct stub_code *code)
+{
+	u64 bytes;
+
+	stub_accept(code, 4, 0xfeffffff, 0xfa1e0ff3, &bytes); /* endbr64, endbr32 */
+	stub_accept(code, 6, 0xffff, 0xbb41, &bytes); /* mov $index, %r11d */
+	stub_accept(code, 5, 0xff, 0xb9, &bytes); /* mov $index, %ecx */
+	stub_accept(code, 1, 0xff, 0xf2, &bytes); /* bnd */
+}
+
+static u64 x86_64_slot(struct stub_code *code)
+{
+	u64 jump;
+
+	skip_x86_preamble(code);
+	if (!stub_accept(code, 6, 0xffff, 0x25ff, &jump)) /* jmp *offset(%rip) */
+		return 0;
+	return stub_next_address(code) + sign_extend(jump >> 16, 32);
+}
+
+static u64 i386_slot(struct stub_code *code)
+{
+	u64 jump;
+
+	skip_x86_preamble(code);
+	if (stub_accept(code, 6, 0xffff, 0x25ff, &jump)) /* jmp *address */
+		return jump >> 16;
+	if (stub_accept(code, 6, 0xffff, 0xa3ff, &jump)) /* jmp *offset(%ebx) */
+		return (u32)(code->got + (jump >> 16));
+	return 0;
+}
+
 const struct machine machine_x86_64 = {
 	.isa = &isa_x86_64,
+	.elf_machine = EM_X86_64,
+	.triplet = "x86_64-linux-gnu",
+	.stubs = { 8, 16, x86_64_slot },
+	.arguments = { "%di", "%si", "%dx", "%cx", "%r8", "%r9" },
 	.idioms = x86_64_idioms,
 	.paint_gap = x86_gap_paint,
 	.correct_entry = x86_suspect_correct,
@@ -182,6 +218,10 @@ const struct machine machine_x86_64 = {
 
 const struct machine machine_i386 = {
 	.isa = &isa_i386,
+	.elf_machine = EM_386,
+	.triplet = "x86_64-linux-gnu",
+	.stubs = { 8, 16, i386_slot },
+	.arguments = { "+4(%sp)", "+8(%sp)", "+12(%sp)", "+16(%sp)", "+20(%sp)", "+24(%sp)" },
 	.idioms = i386_idioms,
 	.paint_gap = x86_gap_paint,
 	.correct_entry = x86_suspect_correct,
