@@ -22,6 +22,7 @@ _stackwell_value() {
 	local keys=(comm thread pid tid cpu cgroup dso symbol symoff srcline state caller field:)
 
 	case $command:$prev:$1 in
+	*:--label:*) ;;
 	diff:*:FORMAT) _stackwell_choices table flamegraph ;;
 	*:FORMAT) _stackwell_choices folded flamegraph svg pprof otlp perf firefox ;;
 	*:--frames:*) _stackwell_choices all program native ;;
@@ -36,11 +37,11 @@ _stackwell_value() {
 	lock*:ROW) _stackwell_choices caller thread lock cgroup ;;
 	export:*:KEY*) _stackwell_choices comm thread pid tid cpu cgroup state caller field: ;;
 	report:*:KEY*) _stackwell_choices "${keys[@]}" time overhead count median p99 max ;;
-	*:--label:*) ;;
 	*:KEY*) _stackwell_choices "${keys[@]}" ;;
 	*:EVENT*) _stackwell_offer < <("$program" list --raw-dump 2>/dev/null) ;;
 	*:PID*) _stackwell_offer < <(compgen -G '/proc/[0-9]*' | cut -d/ -f3) ;;
 	*:--user:* | *:USER) _stackwell_offer < <(compgen -u) ;;
+	*:GROUP) _stackwell_offer < <(compgen -g) ;;
 	*:--cgroup:* | *:-G:*) _stackwell_offer < <(cd /sys/fs/cgroup && compgen -d -- "$cur") ;;
 	*:FILE) _filedir ;;
 	*:DIR) _filedir -d ;;
