@@ -88,6 +88,9 @@ HOT_INLINE u16 effects_in_context(const struct isa *isa, u16 effects, u64 addres
 	if (isa->prologue_effects && effects & MAKES_FRAME &&
 	    !comes_after(isa, address, isa->prologue_effects, read, context))
 		return 0;
+	if (isa->prologue_effects & SAVES_FP && effects & SAVES_LINK &&
+	    instruction_from(isa, read(context, address - 4)).effects & COMPUTES_LINK)
+		return CALLS; /* which needs a frame and a saved link, as this does */
 	if (effects & STORES_R0)
 		return comes_after(isa, address, COPIES_LINK, read, context) ? COPIES_LINK : 0;
 	return effects;

@@ -19,6 +19,7 @@
 #define COPIES_LINK (1U << 10) /* to save it, which on ppc64 may come long after the frame */
 #define STORES_R0 (1U << 11) /* ppc64: on the stack. It may hold that copy. */
 #define SAVES_FP (1U << 12) /* riscv64; on s390x, the stack pointer */
+#define COMPUTES_LINK (1U << 13) /* riscv64: it serves as any other register */
 
 struct instruction {
 	u16 effects;

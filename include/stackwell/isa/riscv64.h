@@ -63,6 +63,8 @@ static inline struct instruction riscv_instruction(u64 bytes)
 		found.effects = riscv_save(code_field(code, 20, 5));
 	} else if ((code & 0xfffff) == 0x10413) { /* addi s0, sp, n */
 		found.effects = MAKES_FRAME;
+	} else if ((code & 0xfffff) == 0x08093) { /* addi ra, ra, n */
+		found.effects = COMPUTES_LINK;
 	} else if (opcode == 0x67 && reg == 1) {
 		found.effects = CALLS;
 	} else if (opcode == 0x67) {
