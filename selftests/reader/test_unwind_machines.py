@@ -54,7 +54,7 @@ class Machines(TestInFolder):
                            .replace(b".eh_frame\0", b".no_frame\0"))
         counts, text = counted("tables", "compare", libc("riscv64"), hidden)
         print(f"# {text.splitlines()[-1]}")
-        self.assertGreater(counts["found"], counts["described"] * 0.85, text)
+        self.assertGreater(counts["found"], counts["described"] * 0.98, text)
         self.assertLess(counts["wrong"], counts["found"] / 30_000, text)
 
     def test_signing_the_return_address_on_arm64_changes_no_rule(self):
@@ -73,7 +73,7 @@ class Machines(TestInFolder):
         self.assertEqual(tables[1:], tables[:1] * 2)
 
     def assert_riscv64_frames(self, march, code):
-        """Beside each instruction is the size of its frame, or None where that is not known."""
+        """Beside each instruction is the size of its frame, or the register that it ends at."""
         source, library = self.folder / "frames.s", self.folder / "frames.so"
         source.write_text("".join(f"at{i}: {line}\n" for i, (line, _) in enumerate(code)))
         output("clang", "--target=riscv64-linux-gnu", f"-march={march}", "-mno-relax",
@@ -81,8 +81,9 @@ class Machines(TestInFolder):
         rows = [row.split() for row in output(TOOLS / "tables", "rows", library).splitlines()]
         found = []
         for address in re.findall(r"(\w+) t at", output("nm", "-n", library)):
-            _, kind, _, offset = [row for row in rows if int(row[0], 16) <= int(address, 16)][-1]
-            found.append(int(offset) if kind == RULE_OFFSET else None)
+            _, kind, base, offset = [row for row in rows if int(row[0], 16) <= int(address, 16)][-1]
+            self.assertEqual(kind, RULE_OFFSET, (march, code[len(found)]))
+            found.append({("8", "0"): "s0", ("2", offset): int(offset)}.get((base, offset)))
         self.assertEqual(found, [frame for _, frame in code], march)
 
     def test_riscv64_frames_as_in_the_vdso_and_the_start_up_code(self):
@@ -91,12 +92,13 @@ class Machines(TestInFolder):
                         (f"sd ra, {size - 8}(sp)", size), (f"addi s0, sp, {size}", size)]
             epilogue = [(f"ld ra, {size - 8}(sp)", size), (f"ld s0, {size - 16}(sp)", size),
                         ("li a0, 0", size), (f"addi sp, sp, {size}", size), ("ret", 0)]
-            leaf = [("auipc gp, 3", 0), ("beqz a0, 1f", 0), ("jr a5", None), ("1: ret", 0)]
-            never_returns = [*prologue, ("jalr a0", None)]
-            grows = [*prologue, ("sub sp, sp, a0", None), (f"addi sp, s0, -{size}", None)]
+            leaf = [("auipc gp, 3", 0), ("beqz a0, 1f", 0), ("jr a5", 0), ("1: ret", 0)]
+            never_returns = [*prologue, ("jalr a0", size)]
+            grows = [*prologue, ("sub sp, sp, a0", "s0"), (f"addi sp, s0, -{size}", "s0"),
+                     (epilogue[0][0], "s0"), (epilogue[1][0], "s0"), *epilogue[2:]]
             self.assert_riscv64_frames(march, [
                 *never_returns, *prologue, ("jalr a0", size), *epilogue,
-                *never_returns, *leaf, *grows, *epilogue])
+                *never_returns, *leaf, *grows])
 
 
 if __name__ == "__main__":

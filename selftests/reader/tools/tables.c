@@ -79,6 +79,10 @@ static bool rules_contradict(const struct stackwell_rule *a, const struct stackw
 		if (a->saved[i] == STACKWELL_SAVED_AT_CFA && b->saved[i] == a->saved[i] &&
 		    a->where[i] != b->where[i])
 			return true;
+		/* Compilers may go on naming a slot that has been given up. */
+		if (a->saved[i] == STACKWELL_SAVED_AT_CFA && a->cfa_offset + a->where[i] >= 0 &&
+		    b->saved[i] == STACKWELL_SAVED_UNCHANGED)
+			return true;
 	}
 	return a->cfa_register == b->cfa_register && a->cfa_offset != b->cfa_offset;
 }

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/link_code.h"
-#include "unwind/riscv_trace.h"
+#include "unwind/riscv_decode.h"
 
 static void paint_riscv64(const struct isa *isa, const struct code_bytes *gap,
 			  struct canvas *canvas)
 {
 	link_code_paint_records(isa, gap, canvas);
-	riscv_paint_traced(gap, canvas);
+	link_trace_paint(&riscv64_decoder, gap, canvas);
 }
 
 static u64 riscv64_slot(struct stub_code *code)

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Where functions begin is not known, nor what is code. So places are supposed to be beginnings,
+ * the likeliest first, and the code has to bear that out. The less speaks for a place, the more
+ * its paths have to show.
+ */
+#include "unwind/link_trace.h"
+
+#include "unwind/link_paths.h"
+
+/* Any one of these is enough for a place ... */
+#define PROOF_ANYWHERE SHOWS_RETURN
+#define PROOF_AFTER_JUMP (PROOF_ANYWHERE | SHOWS_TAIL_CALL) /* that nothing leads on to */
+#define PROOF_AT_EDGE (PROOF_AFTER_JUMP | SHOWS_JOIN) /* that follows what is known */
+#define NO_PROOF 0 /* that is called */
+
+struct function {
+	bool has_free_sp;
+	u32 open_frame; /* 1 + the index of the frame at a jump to unknown places; or 0 */
+};
+
+struct tracer {
+	struct link_paths paths;
+	VECTOR(struct function) functions;
+};
+
+/* What the sweep through unknown code has passed. */
+struct sweep {
+	u32 function; /* the last that is known, if there is any */
+	u8 encoding;
+	bool has_function;
+	bool is_at_edge;
+	bool is_after_jump;
+};
+
+static bool is_free(const struct link_paths *paths, u64 address)
+{
+	const struct link_cell *cell = link_paths_cell(paths, address);
+
+	return cell && !cell->flags;
+}
+
+static bool is_borne_out(u32 shown, u32 proof)
+{
+	if (shown & SHOWS_NONSENSE || (shown & SHOWS_BAD_RETURN && !(shown & SHOWS_RETURN)))
+		return false;
+	return proof == NO_PROOF || shown & proof;
+}
+
+static void keep(struct tracer *tracer, struct function *function, u32 shown)
+{
+	const struct link_paths *paths = &tracer->paths;
+
+	function->has_free_sp |= shown & SHOWS_FREE_SP;
+	for (size_t i = 0; shown & SHOWS_OPEN_JUMP && i < paths->changes.count; i++) {
+		const struct link_cell *cell = &paths->cells[paths->changes.items[i].index];
+
+		if (cell->flags & CELL_OPEN_JUMP && cell->flags & CELL_BEGINS)
+			function->open_frame = 1 + cell->frame;
+	}
+}
+
+static bool suppose_entry(struct tracer *tracer, struct link_place place, u32 proof)
+{
+	struct link_paths *paths = &tracer->paths;
+	u32 shown =
+		link_paths_try(paths, place, link_frame_at_entry(paths->decoder, place.encoding),
+			       tracer->functions.count);
+
+	/* To save the link and take it back is as good as a return. */
+	if (shown & SHOWS_SAVED_LINK && shown & (SHOWS_TAIL_CALL | SHOWS_WAY_OUT | SHOWS_FAR_JUMP))
+		shown |= SHOWS_RETURN;
+	if (!is_borne_out(shown, proof)) {
+		link_paths_take_back(paths);
+		return false;
+	}
+	*vector_push(&tracer->functions) = (struct function){ 0 };
+	keep(tracer, &tracer->functions.items[tracer->functions.count - 1], shown);
+	return true;
+}
+
+/* Supposes that the last function's jump to unknown places leads to @address. */
+static bool suppose_case(struct tracer *tracer, const struct sweep *sweep, u64 address, u32 proof)
+{
+	struct function *function = &tracer->functions.items[sweep->function];
+	struct link_paths *paths = &tracer->paths;
+	u32 shown = link_paths_try(paths, (struct link_place){ address, sweep->encoding, 0 },
+				   paths->frames.items[function->open_frame - 1], sweep->function);
+
+	if (!is_borne_out(shown, proof)) {
+		link_paths_take_back(paths);
+		return false;
+	}
+	keep(tracer, function, shown);
+	return true;
+}
+
+static void follow_callees(struct tracer *tracer)
+{
+	struct link_paths *paths = &tracer->paths;
+
+	while (paths->callees.count) {
+		struct link_place callee = paths->callees.items[--paths->callees.count];
+
+		if (is_free(paths, callee.address))
+			suppose_entry(tracer, callee, NO_PROOF);
+	}
+}
+
+static bool takes_stack(const struct link_paths *paths, struct link_place place)
+{
+	struct link_instruction first;
+
+	link_paths_decode(paths, place, &first);
+	for (int i = 0; first.flow == LINK_GOES_ON && !first.condition && i < first.nr_operations;
+	     i++) {
+		const struct link_operation *operation = &first.operations[i];
+
+		if (operation->kind == LINK_ADD && operation->to == paths->decoder->isa->sp &&
+		    operation->from == operation->to && operation->value < 0)
+			return true;
+	}
+	return false;
+}
+
+static void find_prologues(struct tracer *tracer)
+{
+	struct link_paths *paths = &tracer->paths;
+
+	for (u64 address = paths->start; address < paths->end; address += LINK_CELL_BYTES) {
+		for (u8 i = 0; i < paths->decoder->nr_encodings && is_free(paths, address); i++) {
+			struct link_place place = { address, i, 0 };
+
+			if (takes_stack(paths, place) &&
+			    suppose_entry(tracer, place, PROOF_ANYWHERE))
+				follow_callees(tracer);
+		}
+	}
+}
+
+static bool suppose_anything(struct tracer *tracer, const struct sweep *sweep, u64 address)
+{
+	bool is_open = sweep->has_function && tracer->functions.items[sweep->function].open_frame;
+	u32 proof = sweep->is_at_edge ? PROOF_AT_EDGE : PROOF_AFTER_JUMP;
+
+	if (is_open && suppose_case(tracer, sweep, address, proof | SHOWS_JOIN))
+		return true;
+	/* A function that never returns, or that only passes its call on through a pointer. */
+	if (sweep->is_at_edge)
+		proof |= SHOWS_CALL | (is_open ? 0 : SHOWS_WAY_OUT | SHOWS_FAR_JUMP);
+	for (u8 i = 0; i < tracer->paths.decoder->nr_encodings; i++) {
+		if (suppose_entry(tracer, (struct link_place){ address, i, 0 }, proof))
+			return true;
+	}
+	return false;
+}
+
+/* Returns the address to go on at. */
+static u64 sweep_unknown(struct tracer *tracer, struct sweep *sweep, u64 address)
+{
+	struct link_instruction first;
+
+	link_paths_decode(&tracer->paths, (struct link_place){ address, sweep->encoding, 0 },
+			  &first);
+	if (first.is_padding)
+		return address + first.length;
+	if ((sweep->is_at_edge || sweep->is_after_jump) &&
+	    suppose_anything(tracer, sweep, address) && !is_free(&tracer->paths, address)) {
+		follow_callees(tracer);
+		return address;
+	}
+	sweep->is_at_edge = false;
+	sweep->is_after_jump = first.flow != LINK_GOES_ON && !first.condition;
+	if (first.flow == LINK_INVALID)
+		return address + LINK_CELL_BYTES;
+	return address + first.length + (first.has_delay_slot ? first.length : 0);
+}
+
+/* Leaves that nothing near calls, the cases of tables, and functions that never return. */
+static void find_the_rest(struct tracer *tracer, bool begins_at_edge)
+{
+	struct link_paths *paths = &tracer->paths;
+	struct sweep sweep = { .encoding = paths->decoder->nr_encodings - 1,
+			       .is_at_edge = begins_at_edge,
+			       .is_after_jump = true };
+
+	for (u64 address = paths->start; address < paths->end;) {
+		const struct link_cell *cell = link_paths_cell(paths, address);
+
+		if (!cell->flags) {
+			address = sweep_unknown(tracer, &sweep, address);
+			continue;
+		}
+		if (cell->flags & CELL_BEGINS)
+			sweep = (struct sweep){ cell->function, cell->encoding,
+						.has_function = true };
+		sweep.is_at_edge = true;
+		address += LINK_CELL_BYTES;
+	}
+}
+
+static void paint(const struct tracer *tracer, struct canvas *canvas)
+{
+	const struct link_paths *paths = &tracer->paths;
+
+	for (u64 address = paths->start, end; address < MIN(paths->end, canvas->end);
+	     address = end) {
+		const struct link_cell *cell = link_paths_cell(paths, address), *next;
+		struct stackwell_rule rule;
+
+		end = address + LINK_CELL_BYTES;
+		if ((cell->flags & (CELL_BEGINS | CELL_AMBIGUOUS)) != CELL_BEGINS)
+			continue;
+		while ((next = link_paths_cell(paths, end)) && !(next->flags & CELL_AMBIGUOUS) &&
+		       (next->flags & CELL_BEGINS ? next->frame == cell->frame :
+						    next->flags & (CELL_INSIDE | CELL_DELAY_SLOT)))
+			end += LINK_CELL_BYTES;
+		if (link_frame_rule(paths->decoder->isa, &paths->frames.items[cell->frame],
+				    tracer->functions.items[cell->function].has_free_sp, &rule))
+			canvas_paint(canvas, address, end, &rule);
+	}
+}
+
+void link_trace_paint(const struct link_decoder *decoder, const struct code_bytes *gap,
+		      struct canvas *canvas)
+{
+	struct tracer tracer = { 0 };
+
+	link_paths_init(&tracer.paths, decoder, gap, &canvas->region);
+	find_prologues(&tracer);
+	/* A gap that begins before the table may have been cut anywhere. */
+	find_the_rest(&tracer, gap->start >= canvas->start);
+	paint(&tracer, canvas);
+	link_paths_deinit(&tracer.paths);
+	vector_free(&tracer.functions);
+}
