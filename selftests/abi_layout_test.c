@@ -71,6 +71,9 @@ static const struct pin layout[] = {
 	STRUCT(release, 16),
 	FIELD(release, size, 0, 4),
 	FIELD(release, before, 8, 8),
+	STRUCT(copies, 16),
+	FIELD(copies, size, 0, 4),
+	FIELD(copies, image, 8, 8),
 	STRUCT(mapping, 32),
 	FIELD(mapping, start, 0, 8),
 	FIELD(mapping, end, 8, 8),
@@ -151,6 +154,7 @@ static const struct pin layout[] = {
 	FIELD(sample, image, 104, 8),
 	FIELD(sample, cgroup, 112, 8),
 	STRUCT(cgroup, 16),
+	FIELD(cgroup, header, 0, 8),
 	FIELD(cgroup, id, 8, 8),
 	STRUCT(segment, 16),
 	FIELD(segment, address, 0, 8),
@@ -251,6 +255,7 @@ static const struct pin numbers[] = {
 	NUMBER(OFF_CPU, 0x8),
 	NUMBER(KERNEL_LOCKS, 0x10),
 	NUMBER(FUTEXES, 0x20),
+	NUMBER(READER_KEEPS_BLOCKS, 0x40),
 	NUMBER(FEW_SPACES, 0x80),
 	NUMBER(STOP_IN_STEPS, 0x100),
 	NUMBER(READER_JOINS, 0x200),
@@ -294,6 +299,12 @@ static const struct pin numbers[] = {
 	NUMBER(RULE_OUTERMOST, 9),
 	NUMBER(RULE_COROUTINE, 10),
 	NUMBER(RULE_UNSUPPORTED, 11),
+	NUMBER(RULE_STACK_SWITCH, 12),
+	NUMBER(RULE_KEPT_REGISTER, 13),
+	NUMBER(RULE_OTHER_STACK, 14),
+	NUMBER(RULE_RESUME, 15),
+	NUMBER(RULE_GO_SYSTEM_STACK, 16),
+	NUMBER(RULE_GO_C_CALL, 17),
 	NUMBER(TRACKED_RA, 0),
 	NUMBER(TRACKED_FP, 1),
 	NUMBER(TRACKED_AUX, 2),
@@ -302,6 +313,7 @@ static const struct pin numbers[] = {
 	NUMBER(SAVED_AT_FP, 2),
 	NUMBER(SAVED_IN_REGISTER, 3),
 	NUMBER(SAVED_NOWHERE, 4),
+	NUMBER(SAVED_AT_OTHER, 5),
 	NUMBER(TABLE_SHIFT, 16),
 	NUMBER(OP_GO_ON, 0),
 	NUMBER(OP_END, 1),
@@ -394,7 +406,7 @@ static const struct pin numbers[] = {
 	NUMBER(SEGMENT_THROTTLED, 10),
 	NUMBER(DESCRIPTION_SWEEPS, 16),
 	NUMBER(NR_PLACES, 2048),
-	NUMBER(READER_KEEPS_BLOCKS, 64),
+	NUMBER(PLACE(0x12345678), 0x345),
 	NUMBER(MARKER_MIN, 0xfffffffffffff001),
 	NUMBER(MARKER_INTERRUPT, 0xffffffffffffffff),
 	NUMBER(MARKER_SIGNAL, 0xfffffffffffffffe),
@@ -402,6 +414,8 @@ static const struct pin numbers[] = {
 	NUMBER(FRAME_IN_FILE, 0x8000000000000000),
 	NUMBER(FRAME_OFFSET_BITS, 34),
 	NUMBER(MAX_FILE_ID, 0xfffffff),
+	NUMBER(FRAME_FILE(0xfedcba9876543210), 0xfb72ea6),
+	NUMBER(FRAME_OFFSET(0xfedcba9f76543210), 0x376543210),
 	NUMBER(FRAME_IN_RUNTIME, 0x4000000000000000),
 	NUMBER(RUNTIME_NUMBER_SHIFT, 52),
 	NUMBER(RUNTIME_SP_SHIFT, 31),
@@ -423,7 +437,10 @@ TEST(structs)
 
 TEST(constants)
 {
+	struct stackwell_field field = { .size = 6, .skipped = 3 };
+
 	expect_pins(_metadata, numbers, COUNT_OF(numbers));
+	EXPECT_EQ(16ULL, STACKWELL_FIELD_BYTES(field));
 }
 
 TEST_HARNESS_MAIN
