@@ -241,18 +241,24 @@ static void tick_and_exec(void *unused __attribute__((unused)))
 	must(execl(own_path(), "targets_test", "--tick-twice", NULL));
 }
 
+static void run_until_exec(struct subject *command, struct sampler *sampler,
+			   struct stackwell_config config)
+{
+	subject_fork(command, tick_and_exec, NULL);
+	subject_await(command);
+	sampler_open(sampler, config);
+	must(sampler_add_target(sampler, STACKWELL_TARGET_PROCESS, command->pid));
+	sampler_start(sampler, tick_event());
+	subject_step(command);
+}
+
 MODULE_TEST(a_command_is_sampled_from_its_exec)
 {
 	struct subject command;
 	struct sampler sampler;
 	struct census census;
 
-	subject_fork(&command, tick_and_exec, NULL);
-	subject_await(&command);
-	sampler_open(&sampler, default_config(STACKWELL_SCOPE_COMMAND));
-	must(sampler_add_target(&sampler, STACKWELL_TARGET_PROCESS, command.pid));
-	sampler_start(&sampler, tick_event());
-	subject_step(&command);
+	run_until_exec(&command, &sampler, default_config(STACKWELL_SCOPE_COMMAND));
 	EXPECT_EQ(0U, sampler_stats(&sampler).taken);
 	subject_resume(&command);
 	subject_join(&command);
@@ -270,12 +276,7 @@ MODULE_TEST(without_inheritance_a_command_has_no_children)
 	struct sampler sampler;
 	struct census census;
 
-	subject_fork(&command, tick_and_exec, NULL);
-	subject_await(&command);
-	sampler_open(&sampler, without_inheritance(STACKWELL_SCOPE_COMMAND));
-	must(sampler_add_target(&sampler, STACKWELL_TARGET_PROCESS, command.pid));
-	sampler_start(&sampler, tick_event());
-	subject_step(&command);
+	run_until_exec(&command, &sampler, without_inheritance(STACKWELL_SCOPE_COMMAND));
 	subject_resume(&command);
 	subject_join(&command);
 	census = finish_and_count(&sampler);
