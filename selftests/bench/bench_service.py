@@ -54,7 +54,7 @@ modprobe stackwell; cd /sys/fs/cgroup; echo +memory >cgroup.subtree_control; mkd
 job() {{ mkdir job$1; cp $(type -p ladder) /tmp/job$1
     (echo 0 >job$1/cgroup.procs; exec /tmp/job$1 $(($1 % 500)) 30ms >/dev/null)
     rm /tmp/job$1; rmdir job$1; }}
-serial() {{ stackwell dump --header -i $(ls {FOLDER}/*.*.* | tail -n 1) |
+serial() {{ stackwell dump --header -i $(printf '%s\\n' {FOLDER}/*.*.* | tail -n 1) |
     sed -n 's/^# piece: *//p'; }}
 for pieces in 1000 2000; do
     until [ $((++jobs % 20)) = 0 ] && [ $(serial) -ge $pieces ]; do job $jobs; done
