@@ -159,6 +159,28 @@ u8 *elf_file_expand(Elf *elf, Elf_Scn *section, u64 limit, size_t *size)
 	return NULL;
 }
 
+struct cursor elf_file_cursor(Elf *elf, const Elf_Data *data)
+{
+	return (struct cursor){ .bytes = data ? data->d_buf : NULL,
+				.size = data ? data->d_size : 0,
+				.big_endian = elf_file_is_big_endian(elf) };
+}
+
+struct cursor elf_file_part(Elf *elf, struct cursor mapped, u64 offset, u64 size)
+{
+	struct cursor part = elf_file_cursor(elf, NULL);
+
+	if (!size || size > MAX_SECTION_SIZE)
+		return part;
+	if (!mapped.size)
+		return elf_file_cursor(elf,
+				       elf_getdata_rawchunk(elf, (s64)offset, size, ELF_T_BYTE));
+	mapped = cursor_part(&mapped, offset, size);
+	part.bytes = cursor_here(&mapped);
+	part.size = cursor_left(&mapped);
+	return part;
+}
+
 u64 elf_dynamic_value(Elf_Data *dynamic, s64 tag)
 {
 	GElf_Dyn entry;
@@ -262,9 +284,8 @@ struct build_id build_id_from(const void *bytes, size_t size)
 struct supplement elf_file_supplement(Elf *elf)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = elf_file_section(elf, ".debug_sup", &header);
-	Elf_Data *data = section ? elf_file_data(section) : NULL;
-	struct cursor cursor = cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
+	Elf_Data *data = elf_file_data(elf_file_section(elf, ".debug_sup", &header));
+	struct cursor cursor = elf_file_cursor(elf, data);
 	struct supplement supplement = { 0 };
 	u64 size;
 

@@ -48,6 +48,10 @@ Elf_Data *elf_file_data(Elf_Scn *section);
  * three times as long over zlib, and knows zstd only in some builds.
  */
 u8 *elf_file_expand(Elf *elf, Elf_Scn *section, u64 limit, size_t *size);
+/* Reads @data, which may be NULL, in the file's byte order. */
+struct cursor elf_file_cursor(Elf *elf, const Elf_Data *data);
+/* Likewise a part of the file: out of what is @mapped of it, or read if that is nothing. */
+struct cursor elf_file_part(Elf *elf, struct cursor mapped, u64 offset, u64 size);
 /* The value of an entry of the @dynamic section, which may be NULL; or 0. */
 u64 elf_dynamic_value(Elf_Data *dynamic, s64 tag);
 /* Whether their code has the same place and size, as that of a program and its debug file has. */

@@ -268,11 +268,7 @@ static bool read_index_header(const struct frame_section *section, Elf *elf,
 		return false;
 	data = elf_file_bytes_at(elf, segment.p_vaddr, MIN(segment.p_filesz, MAX_HEADER_BYTES),
 				 ELF_T_BYTE);
-	if (!data)
-		return false;
-	cursor = (struct cursor){ .bytes = data->d_buf,
-				  .size = data->d_size,
-				  .big_endian = section->entries.big_endian };
+	cursor = elf_file_cursor(elf, data);
 	if (cursor_integer(&cursor, 1) != 1)
 		return false;
 	address_encoding = cursor_integer(&cursor, 1);
@@ -290,25 +286,6 @@ static bool read_index_header(const struct frame_section *section, Elf *elf,
 	return true;
 }
 
-static void set_bytes(struct cursor *cursor, const Elf_Data *data)
-{
-	cursor->bytes = data ? data->d_buf : NULL;
-	cursor->size = data ? data->d_size : 0;
-}
-
-static void set_part(struct cursor *cursor, Elf *elf, struct cursor file, u64 offset, u64 size)
-{
-	if (!size || size > MAX_SECTION_SIZE)
-		return;
-	if (!file.size) {
-		set_bytes(cursor, elf_getdata_rawchunk(elf, (s64)offset, size, ELF_T_BYTE));
-		return;
-	}
-	file = cursor_part(&file, offset, size);
-	cursor->bytes = cursor_here(&file);
-	cursor->size = cursor_left(&file);
-}
-
 static void open_eh_frame(struct frame_section *section, Elf *elf, struct cursor file)
 {
 	struct cursor *entries = &section->entries;
@@ -324,16 +301,17 @@ static void open_eh_frame(struct frame_section *section, Elf *elf, struct cursor
 	if (found) {
 		section->address = header.sh_addr;
 		if (header.sh_flags & SHF_COMPRESSED)
-			set_bytes(entries, elf_file_data(found));
+			*entries = elf_file_cursor(elf, elf_file_data(found));
 		else
-			set_part(entries, elf, file, header.sh_offset, header.sh_size);
+			*entries = elf_file_part(elf, file, header.sh_offset, header.sh_size);
 	} else if (has_index) {
 		section->address = index.entries_address;
-		set_bytes(entries, elf_file_bytes_at(elf, section->address, -1, ELF_T_BYTE));
+		*entries = elf_file_cursor(
+			elf, elf_file_bytes_at(elf, section->address, -1, ELF_T_BYTE));
 	}
 	if (has_index && index.entries_address == section->address) {
 		section->index_base = index.address;
-		set_part(&section->index, elf, file, index.table_offset, index.table_size);
+		section->index = elf_file_part(elf, file, index.table_offset, index.table_size);
 	}
 }
 
@@ -352,7 +330,7 @@ static void open_debug_frame(struct frame_section *section, Elf *elf)
 	if (section->expanded)
 		section->entries.bytes = section->expanded;
 	else
-		set_bytes(&section->entries, elf_file_data(found));
+		section->entries = elf_file_cursor(elf, elf_file_data(found));
 }
 
 void frame_section_init(struct frame_section *section, enum frame_section_kind kind, Elf *elf,
@@ -362,7 +340,6 @@ void frame_section_init(struct frame_section *section, enum frame_section_kind k
 		.kind = kind,
 		.address_size = gelf_getclass(elf) == ELFCLASS32 ? 4 : 8,
 		.entries.big_endian = elf_file_is_big_endian(elf),
-		.index.big_endian = elf_file_is_big_endian(elf),
 	};
 	elf_file_code_segments(elf, &section->code);
 	if (kind == EH_FRAME)

@@ -156,12 +156,8 @@ static u64 text_start(Elf *elf, const struct go_table *go, u64 table_address)
 	if (elf_file_section(elf, ".go.module", &header)) {
 		u64 address = header.sh_addr + 22 * go->word_size;
 		Elf_Data *word = elf_file_bytes_at(elf, address, go->word_size, ELF_T_BYTE);
-		struct cursor cursor = { .big_endian = go->cursor.big_endian };
+		struct cursor cursor = elf_file_cursor(elf, word);
 
-		if (word) {
-			cursor.bytes = word->d_buf;
-			cursor.size = word->d_size;
-		}
 		return relocated_value(elf, address) ?: cursor_integer(&cursor, go->word_size);
 	}
 	return elf_file_section(elf, ".text", &header) ? header.sh_addr : 0;
@@ -201,16 +197,11 @@ static Elf_Scn *own_section(Elf *elf, GElf_Shdr *header)
 bool go_table_open(struct go_table *go, Elf *elf, struct cursor file)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = own_section(elf, &header);
 
-	if (section && file.size && header.sh_size <= MAX_SECTION_SIZE) {
-		file = cursor_part(&file, header.sh_offset, header.sh_size);
-		return open_at(go, elf, cursor_here(&file), cursor_left(&file), header.sh_addr);
-	}
-	if (section) {
-		Elf_Data *data = elf_file_data(section);
+	if (own_section(elf, &header)) {
+		struct cursor table = elf_file_part(elf, file, header.sh_offset, header.sh_size);
 
-		return data && open_at(go, elf, data->d_buf, data->d_size, header.sh_addr);
+		return open_at(go, elf, table.bytes, table.size, header.sh_addr);
 	}
 	return (elf_file_section(elf, ".go.buildinfo", &header) ||
 		elf_file_section(elf, ".note.go.buildid", &header)) &&

@@ -47,8 +47,7 @@ static void add_site(Elf *elf, struct cursor note, usdt_sites *sites)
 void usdt_sites_read(Elf *elf, usdt_sites *sites)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = elf_file_section(elf, ".note.stapsdt", &header);
-	Elf_Data *notes = section ? elf_file_data(section) : NULL;
+	Elf_Data *notes = elf_file_data(elf_file_section(elf, ".note.stapsdt", &header));
 	size_t next = 0, owner, body;
 	GElf_Nhdr note;
 

@@ -2,8 +2,6 @@
 #include "runtime/ruby.h"
 
 #include <ctype.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "base/text.h"
 
@@ -18,21 +16,16 @@ static const char *const literals[] = { "<main>", "<top (required)>", "<compiled
 /* The constants are mapped, since reading them takes five times as long as the search. */
 void ruby_find_literals(struct interpreter *interpreter, const struct binary *binary)
 {
-	size_t count = 0, mapped;
-	struct stat status;
+	struct cursor file, constants;
+	size_t count = 0;
 	GElf_Shdr header;
-	char *file;
 
-	if (!elf_file_section(binary->elf, ".rodata", &header) || fstat(binary->fd, &status) ||
-	    header.sh_size > MAX_SECTION_SIZE ||
-	    __builtin_add_overflow(header.sh_offset, header.sh_size, &mapped) ||
-	    mapped > (u64)status.st_size)
+	if (!elf_file_section(binary->elf, ".rodata", &header))
 		return;
-	file = mmap(NULL, mapped, PROT_READ, MAP_PRIVATE, binary->fd, 0);
-	if (file == MAP_FAILED)
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(literals); i++) {
-		const char *start = file + header.sh_offset, *end = file + mapped;
+	file = elf_file_map_bytes(binary->fd);
+	constants = elf_file_part(binary->elf, file, header.sh_offset, header.sh_size);
+	for (size_t i = 0; constants.size && i < ARRAY_SIZE(literals); i++) {
+		const char *start = (const char *)constants.bytes, *end = start + constants.size;
 		size_t size = strlen(literals[i]) + 1;
 
 		/* For names this short, memmem() takes three times as long. */
@@ -46,7 +39,7 @@ void ruby_find_literals(struct interpreter *interpreter, const struct binary *bi
 			interpreter->literals[count++].which = i + 1;
 		}
 	}
-	munmap(file, mapped);
+	elf_file_unmap_bytes(file);
 }
 
 static char *string_field(const struct function_description *description, unsigned int tag,
