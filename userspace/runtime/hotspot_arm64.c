@@ -11,7 +11,6 @@
 #define ONLY_RECORD (NOTE_WHOLE_FRAME + FRAME_RECORD_BYTES)
 #define BY_FRAME_POINTER \
 	(NOTE_GIVEN(FROM_FP, FROM_FRAME_END) + NOTE_HAS_RECORD + FRAME_RECORD_BYTES)
-#define UNKNOWN conclusion(NOTE_OF(WAY_UNKNOWN))
 
 #define STEP 4L
 #define MAX_EPILOGUE_BYTES 32
@@ -61,11 +60,6 @@ static void next_instruction(u8 cursor, s64 step)
 	load_int(CODE_AT_PC, cursor, 0);
 }
 
-static void jump_if_return(struct label to)
-{
-	jump_if_equal(KIND, ZERO, STACKWELL_SITE_RETURN, to);
-}
-
 /* It lowers sp and then stores the record, or for a large frame does those the other way round. */
 static void prologue(void)
 {
@@ -113,11 +107,8 @@ static void epilogue(struct hotspot *vm)
 	label_place(done);
 }
 
-/*
- * A slow path saves registers below its method's frame, around a call. What it has yet to take off
- * the stack is found by following its moves and calls, and is added to FRAME_SIZE.
- */
-static void add_saved_registers(void)
+/* Follows the moves and calls that lie ahead. */
+static void saved_registers(void)
 {
 	static const struct instruction passed[] = {
 		{ 0xa90003e0, 0xff8003e0 }, /* a pair at an offset from sp */
@@ -125,7 +116,7 @@ static void add_saved_registers(void)
 		{ 0xd2800000, 0xdf800000 }, /* movz, movk */
 	};
 	static const struct instruction moves_sp = { 0xa88003e0, 0xfe8003e0 }; /* a pair */
-	struct label again, moves = label_new(), done = label_new(), nothing = label_new();
+	struct label again, moves = label_new(), done = label_new();
 
 	set(CURSOR, PC, -STEP);
 	set(VALUE, ZERO, 0);
@@ -149,15 +140,6 @@ static void add_saved_registers(void)
 	subtract(VALUE, VALUE, BYTES, 0);
 	jump(again);
 	label_place(done);
-	jump_unless_below(VALUE, ZERO, NOTE_SIZES / 2, nothing);
-	add(FRAME_SIZE, FRAME_SIZE, VALUE);
-	label_place(nothing);
-}
-
-static void method(struct hotspot *vm)
-{
-	epilogue(vm);
-	add_saved_registers();
 }
 
 /* After the record has been popped, the caller's stack pointer is in the register that "and" reads.
@@ -181,7 +163,7 @@ static void leaving_interpreter(struct label not_leaving)
 	jump_if_is(CURSOR, STEP, set_sp, aligns);
 	jump(not_leaving);
 	label_place(aligns);
-	jump_if_unequal(PC, CURSOR, STEP, UNKNOWN);
+	jump_if_unequal(PC, CURSOR, STEP, NO_WAY);
 	load_int(FRAME_SIZE, PC, 0);
 	mask(FRAME_SIZE, FRAME_SIZE, 0x3e0);
 	shift_left(FRAME_SIZE, FRAME_SIZE, NOTE_SP_SHIFT - 5);
@@ -228,7 +210,7 @@ static void adapter(struct hotspot *vm)
 	jump_if_equal(CURSOR, BLOB, 0, frameless);
 	jump_if_below(PC, CURSOR, MAX_ADAPTER_BYTES, again);
 	label_place(frameless);
-	jump_if_return(UNKNOWN);
+	jump_if_return(NO_WAY);
 	jump(conclusion(FRAMELESS));
 }
 
@@ -297,7 +279,8 @@ struct hotspot_machine hotspot_arm64(const struct hotspot *vm)
 {
 	return (struct hotspot_machine){
 		.prologue = prologue,
-		.method = method,
+		.epilogue = epilogue,
+		.saved_registers = saved_registers,
 		.interpreter = interpreter,
 		.adapter = adapter,
 		.stub = stub,

@@ -74,14 +74,18 @@ enum way {
 #define NOTE_WHOLE_FRAME (NOTE_GIVEN(FROM_SP, FROM_FRAME_END) | NOTE_HAS_RECORD)
 
 /*
- * What depends on the instruction set. The first five see PC, KIND, BLOB, CODE_AT_PC and
+ * What depends on the instruction set. The first six see PC, KIND, BLOB, CODE_AT_PC and
  * FRAME_SIZE. They jump to a conclusion(), or else go on. Some of the others may be NULL.
  */
 struct hotspot_machine {
 	/* For an interrupted method whose entry is at CURSOR, and whose prologue ends by LIMIT. */
 	void (*prologue)(void);
-	/* Going on means that a method has its frame, whose size it may correct. */
-	void (*method)(struct hotspot *vm);
+	void (*epilogue)(struct hotspot *vm); /* going on means that the method has its frame */
+	/*
+	 * A slow path saves registers below that frame, around a call. Sets VALUE to the bytes that
+	 * it has yet to take off the stack.
+	 */
+	void (*saved_registers)(void);
 	void (*interpreter)(struct hotspot *vm);
 	void (*adapter)(struct hotspot *vm); /* between interpreted and compiled code */
 	void (*stub)(struct hotspot *vm);
@@ -120,6 +124,7 @@ static inline struct hotspot_machine hotspot_machine(const struct hotspot *vm)
 struct label conclusion(s64 note);
 /* ... or that plus FRAME_SIZE. */
 struct label sized_conclusion(s64 note);
+#define NO_WAY conclusion(NOTE_OF(WAY_UNKNOWN))
 /* Jumps if the 8 bytes at @from + @offset are @value, in the bits of @bits. */
 void jump_if_code(u8 from, s64 offset, u64 value, u64 bits, struct label to);
 /* Jumps if BLOB's name is that literal. It changes SCRATCH. */
@@ -142,6 +147,11 @@ static inline void jump_unless_below(u8 a, u8 b, s64 value, struct label to)
 	jump_if_below(a, b, value, below);
 	jump(to);
 	label_place(below);
+}
+
+static inline void jump_if_return(struct label to)
+{
+	jump_if_equal(KIND, ZERO, STACKWELL_SITE_RETURN, to);
 }
 
 /* In CODE. */

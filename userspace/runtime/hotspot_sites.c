@@ -143,7 +143,7 @@ static void in_stubs_of_method(struct hotspot *vm, const struct hotspot_machine 
 	add(VALUE, VALUE, BLOB);
 	jump_if_below(PC, VALUE, 0, conclusion(machine->frameless));
 	jump_if_equal(PC, VALUE, 0, sized_conclusion(NOTE_WHOLE_FRAME));
-	jump(conclusion(NOTE_OF(WAY_UNKNOWN)));
+	jump(NO_WAY);
 }
 
 /* Sets CURSOR to the method's entry, and LIMIT to where its frame is complete. */
@@ -173,7 +173,7 @@ static void find_prologue(struct hotspot *vm, const struct hotspot_machine *mach
 
 static void in_method(struct hotspot *vm, const struct hotspot_machine *machine)
 {
-	struct label in_body = label_new(), past_prologue = label_new();
+	struct label in_body = label_new(), past_prologue = label_new(), sized = label_new();
 
 	jump_if_zero(FRAME_SIZE, conclusion(machine->frameless));
 	load_int(VALUE, BLOB, hotspot_offset(vm, "nmethod::_stub_offset"));
@@ -181,13 +181,17 @@ static void in_method(struct hotspot *vm, const struct hotspot_machine *machine)
 	jump_if_below(PC, VALUE, 0, in_body);
 	in_stubs_of_method(vm, machine);
 	label_place(in_body);
-	jump_if_equal(KIND, ZERO, STACKWELL_SITE_RETURN, past_prologue);
+	jump_if_return(past_prologue);
 	find_prologue(vm, machine);
 	jump_if_below(PC, CURSOR, 0, past_prologue);
 	jump_unless_below(PC, LIMIT, 0, past_prologue);
 	machine->prologue();
 	label_place(past_prologue);
-	machine->method(vm);
+	machine->epilogue(vm);
+	machine->saved_registers();
+	jump_unless_below(VALUE, ZERO, NOTE_SIZES / 2, sized);
+	add(FRAME_SIZE, FRAME_SIZE, VALUE);
+	label_place(sized);
 	jump(sized_conclusion(NOTE_WHOLE_FRAME));
 }
 
@@ -207,16 +211,16 @@ static void in_other_blob(struct hotspot *vm, const struct hotspot_machine *mach
 
 	label_place(interpreter);
 	machine->interpreter(vm);
-	jump_if_equal(KIND, ZERO, STACKWELL_SITE_RETURN, conclusion(NOTE_OF(WAY_INTERPRETED)));
+	jump_if_return(conclusion(NOTE_OF(WAY_INTERPRETED)));
 	jump(conclusion(NOTE_OF(WAY_IN_INTERPRETER)));
 	label_place(adapter);
 	machine->adapter(vm);
 	label_place(frameless);
 	jump_if_equal(KIND, ZERO, STACKWELL_SITE_INTERRUPTED, conclusion(machine->frameless));
-	jump(conclusion(NOTE_OF(WAY_UNKNOWN)));
+	jump(NO_WAY);
 	label_place(entering);
 	jump_if_equal(KIND, ZERO, STACKWELL_SITE_INTERRUPTED, conclusion(NOTE_OF(WAY_ENTERING)));
-	jump(conclusion(NOTE_OF(WAY_UNKNOWN)));
+	jump(NO_WAY);
 }
 
 /* A freed block is marked, and a new method has a new number, so those two vouch for the rest. */
@@ -262,7 +266,7 @@ void hotspot_identify_site(struct hotspot *vm)
 	load_int(FRAME_SIZE, BLOB, hotspot_offset(vm, "CodeBlob::_frame_size"));
 	multiply(FRAME_SIZE, FRAME_SIZE, WORD_BYTES);
 	jump_unless_method(vm, other);
-	jump_unless_below(FRAME_SIZE, ZERO, NOTE_SIZES / 2, conclusion(NOTE_OF(WAY_UNKNOWN)));
+	jump_unless_below(FRAME_SIZE, ZERO, NOTE_SIZES / 2, NO_WAY);
 	in_method(vm, &machine);
 	label_place(other);
 	/* A stub that has no size of frame may say -1. */

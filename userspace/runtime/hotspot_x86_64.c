@@ -10,7 +10,6 @@
 
 #define FRAMELESS (NOTE_GIVEN(FROM_SP, FROM_FRAME_END) + WORD_BYTES)
 #define ONLY_RECORD (NOTE_WHOLE_FRAME + FRAME_RECORD_BYTES)
-#define UNKNOWN conclusion(NOTE_OF(WAY_UNKNOWN))
 
 /* These bits of its first byte tell what an instruction could be. */
 #define OPCODE_GROUP 0xf8
@@ -45,11 +44,6 @@ static void jump_if_at_pc(const char *pattern, struct label to)
 	jump_if_bytes(CODE_AT_PC, 0, pattern, to);
 }
 
-static void jump_if_return(struct label to)
-{
-	jump_if_equal(KIND, ZERO, STACKWELL_SITE_RETURN, to);
-}
-
 /* It is "push rbp; [mov rbp, rsp;] sub rsp, n", or "sub rsp, n; mov [rsp + n - 8], rbp". */
 static void prologue(void)
 {
@@ -62,7 +56,7 @@ static void prologue(void)
 	jump_if_code(CURSOR, 0, 0xec8148, 0xfffdff, found);
 	set(CURSOR, CURSOR, 1);
 	jump_if_below(CURSOR, LIMIT, 0, again);
-	jump(UNKNOWN);
+	jump(NO_WAY);
 	label_place(found);
 	jump_if_below(CURSOR, PC, 0, past);
 	set(CURSOR, CURSOR, -1);
@@ -147,11 +141,8 @@ static void skip_operand(struct label again)
 	jump(again);
 }
 
-/*
- * A slow path saves registers below its method's frame, around a call. What it has yet to take off
- * the stack is found by following its moves and calls, and is added to FRAME_SIZE.
- */
-static void add_saved_registers(void)
+/* Follows the moves and calls that lie ahead. */
+static void saved_registers(void)
 {
 	static const struct {
 		u64 value, bits;
@@ -185,7 +176,6 @@ static void add_saved_registers(void)
 	};
 	static const u8 groups[] = { 0x48, 0x40, 0xe8, 0x58, 0x50, 0xc0, 0xf8, 0x60 };
 	struct label again, done = label_new(), operand = label_new(), cases[ARRAY_SIZE(known)];
-	struct label nothing = label_new();
 
 	set(CURSOR, PC, 0);
 	set(VALUE, ZERO, 0);
@@ -228,15 +218,6 @@ static void add_saved_registers(void)
 	label_place(operand);
 	skip_operand(again);
 	label_place(done);
-	jump_unless_below(VALUE, ZERO, NOTE_SIZES / 2, nothing);
-	add(FRAME_SIZE, FRAME_SIZE, VALUE);
-	label_place(nothing);
-}
-
-static void method(struct hotspot *vm)
-{
-	epilogue(vm);
-	add_saved_registers();
 }
 
 /* Where the frame pointer has become the caller's, or is still its own whatever r13 says. */
@@ -294,7 +275,7 @@ static void adapter_calling(void)
 	jump_if_bytes(CURSOR, 4, "24 48 81 c4", found);
 	set(CURSOR, PC, 3);
 	jump_if_bytes(CURSOR, 4, "24 48 81 c4", found);
-	jump(UNKNOWN);
+	jump(NO_WAY);
 	label_place(found);
 	peek(FRAME_SIZE, CURSOR, 8);
 	mask(FRAME_SIZE, FRAME_SIZE, 0xffff);
@@ -443,7 +424,8 @@ struct hotspot_machine hotspot_x86_64(const struct hotspot *vm)
 {
 	return (struct hotspot_machine){
 		.prologue = prologue,
-		.method = method,
+		.epilogue = epilogue,
+		.saved_registers = saved_registers,
 		.interpreter = interpreter,
 		.adapter = adapter,
 		.stub = stub,
