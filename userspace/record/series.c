@@ -147,12 +147,13 @@ static size_t count_past_limits(const struct piece_series *series)
  */
 static void trim_all_runs(const struct piece_series *series, const piece_list *pieces)
 {
-	const struct piece *newest = &pieces->items[pieces->count - 1];
-	u64 wanted = disk_is_nearly_full(newest->path) ? bytes_of(newest) : 0, freed = 0;
-	size_t count = count_past_limits(series);
+	size_t last = pieces->count - 1, count = count_past_limits(series);
+	const struct piece_size *sizes = series->sizes.items;
+	u64 wanted = disk_is_nearly_full(pieces->items[last].path) ? sizes[last].bytes : 0,
+	    freed = 0;
 
-	for (size_t i = 0; i < pieces->count - 1 && (i < count || freed < wanted); i++) {
-		freed += bytes_of(&pieces->items[i]);
+	for (size_t i = 0; i < last && (i < count || freed < wanted); i++) {
+		freed += sizes[i].bytes;
 		remove_piece(pieces->items[i].path);
 	}
 }
