@@ -59,11 +59,4 @@ u32 sink_user_variable(struct sink *sink, const struct code_address *data, u64 c
 		       const struct symbol_table *variables);
 u32 sink_kernel_variable(struct sink *sink, u64 address);
 
-static inline void sink_sample(struct sink *sink, struct sample *sample,
-			       const struct thread *thread)
-{
-	sample->thread = writer_thread(sink->writer, thread);
-	writer_sample(sink->writer, sample);
-}
-
 #endif

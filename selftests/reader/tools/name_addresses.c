@@ -90,7 +90,8 @@ static void add_sample(u32 location, bool in_kernel, u64 time)
 		.user_end = in_kernel ? STACKWELL_END_ABSENT : STACKWELL_END_WHOLE,
 	};
 
-	sink_sample(&sink, &sample, &(struct thread){ 1, 1, "app", NULL, NULL });
+	sample.thread = writer_thread(sink.writer, &(struct thread){ 1, 1, "app", NULL, NULL });
+	writer_sample(sink.writer, &sample);
 	callers = 0;
 }
 
