@@ -2,19 +2,13 @@
 #include "record/files.h"
 
 #include <errno.h>
-#include <stdio.h>
 
-#include "base/clock.h"
 #include "base/message.h"
+#include "record/job_queue.h"
 
-#define MAX_WORKERS 16
-#define PRESSED_PATIENCE_NS (200 * NSEC_PER_MSEC)
 #define SWEEPS_PER_CHECK 10
 #define UNUSED_CHECKS_TO_FORGET 3
-#define MAX_MESSAGES 1000
 #define NO_MORE_TABLES (~0U)
-
-#define vector_shift(v) memmove((v)->items, (v)->items + 1, --(v)->count * sizeof((v)->items[0]))
 
 /* Takes over @path. */
 static struct code_file *add_file(struct files *files, u32 id, u32 module_id, char *path)
@@ -45,11 +39,6 @@ struct code_file *files_get(struct files *files, u32 id)
 	file = add_file(files, id, id, xstrdup(found.path));
 	file->is_vdso = found.is_vdso;
 	return file;
-}
-
-static bool is_for_excerpts(const struct code_file *file)
-{
-	return file->id != file->module_id && !file->jitdump;
 }
 
 struct code_file *files_of_excerpt(struct files *files, const struct code_file *file,
@@ -85,89 +74,11 @@ struct code_file *files_of_jitdump(struct files *files, u32 *id,
 	return file;
 }
 
-static void give_up(struct job_queue *queue, int error)
-{
-	queue->jobs.count = queue->nr_sent = 0;
-	queue->file->error = error;
-	queue->is_out_of_reach = true;
-}
-
-static struct worker *find_worker(struct files *files)
-{
-	struct worker *worker;
-
-	if (files->spare_workers.count)
-		return files->spare_workers.items[--files->spare_workers.count];
-	worker = files->nr_workers < MAX_WORKERS ? worker_create(files->sampler) : NULL;
-	files->nr_workers += worker != NULL;
-	return worker;
-}
-
-static void send_jobs(struct files *files, struct job_queue *queue)
-{
-	if (!queue->jobs.count)
-		return;
-	queue->worker = queue->worker ?: find_worker(files);
-	if (!queue->worker && !files->nr_workers)
-		give_up(queue, errno);
-	while (queue->worker && queue->nr_sent < MIN(queue->jobs.count, MAX_SENT_JOBS))
-		worker_send(queue->worker, &queue->jobs.items[queue->nr_sent++], NULL);
-	files->lacks_workers |= queue->jobs.count && !queue->worker;
-}
-
-static void add_job(struct files *files, struct job_queue *queue, enum job_kind kind, u32 index,
-		    const struct origin *origin)
-{
-	const struct code_file *file = queue->file;
-
-	*vector_push(&queue->jobs) =
-		(struct job){ kind,	    file->module_id,  index, is_for_excerpts(file),
-			      file->elf_at, .origin = *origin };
-	if (kind == JOB_JIT_TABLES) {
-		queue->jobs.items[queue->jobs.count - 1].search.jitdump = file->jitdump->mapping;
-		queue->jobs.items[queue->jobs.count - 1].unwinding = file->jitdump->progress;
-		file->jitdump->asked_at = now_ns();
-	}
-	if (!queue->is_active)
-		*vector_push(&files->active) = queue;
-	queue->is_active = true;
-	send_jobs(files, queue);
-}
-
-static void ask(struct files *files, struct job_queue *queue, enum job_kind kind, u32 index,
-		const struct origin *origin)
-{
-	for (size_t i = 0; i < queue->jobs.count; i++) {
-		if (queue->jobs.items[i].kind == kind && queue->jobs.items[i].index == index)
-			return;
-	}
-	queue->is_in_use = true;
-	if (!queue->is_out_of_reach)
-		add_job(files, queue, kind, index, origin);
-}
-
-/* The jobs that no sample waits for are given only to a queue that has no others. */
-const struct job_queue *if_awaited(const struct job_queue *queue)
-{
-	enum job_kind last;
-
-	if (!queue->jobs.count || queue->is_out_of_reach)
-		return NULL;
-	last = queue->jobs.items[queue->jobs.count - 1].kind;
-	return last != JOB_NEXT_TABLE && last != JOB_CLOSE ? queue : NULL;
-}
-
-static void close_if_idle(struct files *files, struct job_queue *queue)
-{
-	if (queue->worker && !queue->jobs.count)
-		add_job(files, queue, JOB_CLOSE, 0, &(struct origin){ 0 });
-}
-
 const struct file_names *files_names(struct files *files, struct code_file *file,
 				     const struct origin *origin)
 {
 	if (!file->shared)
-		ask(files, &file->for_names, JOB_NAMES, 0, origin);
+		job_queue_ask(files, &file->for_names, JOB_NAMES, 0, origin);
 	return file->shared ? &file->shared->names : NULL;
 }
 
@@ -175,7 +86,7 @@ const struct symbol_table *files_variables(struct files *files, struct code_file
 					   const struct origin *origin)
 {
 	if (!file->has_variables)
-		ask(files, &file->for_names, JOB_VARIABLES, 0, origin);
+		job_queue_ask(files, &file->for_names, JOB_VARIABLES, 0, origin);
 	return file->has_variables ? &file->variables : NULL;
 }
 
@@ -184,7 +95,7 @@ const struct jit_tables *files_jit_tables(struct files *files, struct code_file 
 {
 	if (file->jitdump->read_at > origin->time)
 		return &file->jitdump->tables;
-	ask(files, &file->for_tables, JOB_JIT_TABLES, 0, origin);
+	job_queue_ask(files, &file->for_tables, JOB_JIT_TABLES, 0, origin);
 	return NULL;
 }
 
@@ -198,7 +109,7 @@ const struct file_part *files_part(struct files *files, struct code_file *file, 
 {
 	if (has_part(file, index))
 		return &file->parts.items[index];
-	ask(files, &file->for_tables, JOB_TABLE, index, origin);
+	job_queue_ask(files, &file->for_tables, JOB_TABLE, index, origin);
 	/* They are needed next, and by then the file may be gone. */
 	files_names(files, file, origin);
 	return NULL;
@@ -209,7 +120,7 @@ const u8 *files_code(struct files *files, struct code_file *file, u32 index,
 {
 	if (index < file->parts.count && file->parts.items[index].code)
 		return file->parts.items[index].code;
-	ask(files, &file->for_tables, JOB_CODE, index, origin);
+	job_queue_ask(files, &file->for_tables, JOB_CODE, index, origin);
 	return NULL;
 }
 
@@ -225,7 +136,7 @@ static bool module_wants_tables(const struct files *files)
 	return !(files->sampler->config.flags & STACKWELL_FRAME_POINTERS);
 }
 
-static void work_on_queue(struct files *files)
+void files_work_on_queue(struct files *files)
 {
 	for (; files->queue.count; vector_shift(&files->queue)) {
 		struct code_file *file = files->queue.items[0];
@@ -236,12 +147,12 @@ static void work_on_queue(struct files *files)
 		if (!files->tables_are_full && !queue->is_out_of_reach &&
 		    file->next_table != NO_MORE_TABLES) {
 			if (!queue->jobs.count)
-				add_job(files, queue, JOB_NEXT_TABLE, file->next_table,
-					&file->queued_from);
+				job_queue_add(files, queue, JOB_NEXT_TABLE, file->next_table,
+					      &file->queued_from);
 			return;
 		}
 		if (!queue->is_in_use)
-			close_if_idle(files, queue);
+			job_queue_close_if_idle(files, queue);
 		file->was_queued = !queue->is_out_of_reach;
 	}
 }
@@ -258,7 +169,7 @@ void files_queue(struct files *files, u32 id, const struct origin *origin)
 	*vector_push(&files->queue) = file;
 	file->queued_from = *origin;
 	file->was_queued = true;
-	work_on_queue(files);
+	files_work_on_queue(files);
 }
 
 static void take_table(struct files *files, struct code_file *file, struct job_result *result)
@@ -334,48 +245,9 @@ static struct shared_names *take_names(const struct files *files, struct file_na
 	return shared;
 }
 
-/* Where a file can never be opened, its tables say for good that nothing is known. */
-static bool may_open_later(int error)
+void files_take_result(struct files *files, struct code_file *file, enum job_kind kind, u64 image,
+		       struct job_result *result)
 {
-	return error == EMFILE || error == ENFILE || error == ENOMEM || error == EINTR ||
-	       error == EAGAIN;
-}
-
-static void set_stalled(struct files *files, struct job_queue *queue, bool is_stalled)
-{
-	if (queue->is_stalled != is_stalled)
-		files->nr_workers += is_stalled ? -1 : 1;
-	queue->is_stalled = is_stalled;
-}
-
-static void set_in_reach(struct files *files, struct job_queue *queue)
-{
-	if (queue->is_stalled)
-		return;
-	files->recoveries += queue->is_out_of_reach;
-	queue->is_out_of_reach = false;
-}
-
-static void take_result(struct files *files, struct job_queue *queue, struct job_result *result)
-{
-	enum job_kind kind = queue->jobs.items[0].kind;
-	u64 image = queue->jobs.items[0].origin.image;
-	size_t nr_said = files->said.strings.count;
-	struct code_file *file = queue->file;
-
-	vector_shift(&queue->jobs);
-	queue->nr_sent--;
-	files->busy_ns += result->busy_ns;
-	set_stalled(files, queue, false);
-	if (result->messages.count && nr_said < MAX_MESSAGES &&
-	    intern(&files->said, result->messages.items, result->messages.count) > nr_said)
-		fwrite(result->messages.items, 1, result->messages.count, stderr);
-	file->error = kind == JOB_CLOSE && file->error != ETIMEDOUT ? file->error : result->error;
-	if (may_open_later(result->error)) {
-		queue->is_out_of_reach = true;
-		return;
-	}
-	set_in_reach(files, queue);
 	if (kind == JOB_NAMES) {
 		file->shared = take_names(files, &result->names);
 		take_recipe(files, file, result);
@@ -396,109 +268,6 @@ static void take_result(struct files *files, struct job_queue *queue, struct job
 		file->next_table = result->bytes.count ? result->index : NO_MORE_TABLES;
 	}
 	take_table(files, file, result);
-}
-
-static void collect_results(struct files *files, struct job_queue *queue, u64 patience_ns)
-{
-	struct job_result result;
-	int status = 0;
-
-	while (queue->nr_sent && (status = worker_receive(queue->worker, &result)) > 0) {
-		bool has_closed = !job_leaves_file_open(queue->jobs.items[0].kind);
-
-		take_result(files, queue, &result);
-		job_result_free(&result);
-		if (has_closed && !queue->jobs.count) {
-			*vector_push(&files->spare_workers) = queue->worker;
-			queue->worker = NULL;
-		}
-	}
-	if (status < 0) {
-		set_stalled(files, queue, false);
-		worker_destroy(queue->worker);
-		queue->worker = NULL;
-		files->nr_workers--;
-		give_up(queue, EIO);
-	} else if (queue->nr_sent && !queue->is_stalled &&
-		   worker_blocked_ns(queue->worker) >= patience_ns) {
-		set_stalled(files, queue, true);
-		queue->is_out_of_reach = true;
-		if (queue->file->error != ETIMEDOUT)
-			warning("the file system of %s does not answer; until it does, that file's code may lack names and callers",
-				queue->file->path);
-		queue->file->error = ETIMEDOUT;
-	}
-}
-
-bool files_collect(struct files *files, bool is_pressed)
-{
-	u64 patience_ns =
-		is_pressed || files->lacks_workers ? PRESSED_PATIENCE_NS : WORKER_PATIENCE_NS;
-	bool has_news = false;
-	size_t kept = 0;
-
-	files->lacks_workers = false;
-	for (size_t i = 0; i < files->active.count; i++) {
-		struct job_queue *queue = files->active.items[i];
-		bool was_awaited = if_awaited(queue);
-
-		collect_results(files, queue, patience_ns);
-		has_news |= was_awaited && !if_awaited(queue);
-	}
-	for (size_t i = 0; i < files->active.count; i++) {
-		struct job_queue *queue = files->active.items[i];
-		bool was_awaited = if_awaited(queue);
-
-		send_jobs(files, queue);
-		has_news |= was_awaited && !if_awaited(queue);
-		queue->is_active = queue->jobs.count || queue->worker;
-		if (queue->is_active)
-			files->active.items[kept++] = queue;
-	}
-	files->active.count = kept;
-	for (size_t i = 0; files->lacks_workers && i < kept; i++)
-		close_if_idle(files, files->active.items[i]);
-	work_on_queue(files);
-	return has_news;
-}
-
-bool files_are_loading(const struct files *files)
-{
-	for (size_t i = 0; i < files->active.count; i++) {
-		if (if_awaited(files->active.items[i]))
-			return true;
-	}
-	return files->queue.count;
-}
-
-void files_watch(const struct files *files, poll_list *fds)
-{
-	for (size_t i = 0; i < files->active.count; i++) {
-		const struct job_queue *queue = files->active.items[i];
-
-		if (queue->nr_sent)
-			*vector_push(fds) = (struct pollfd){ queue->worker->socket, POLLIN, 0 };
-	}
-}
-
-void files_wait(const struct files *files)
-{
-	AUTO_FREE poll_list fds = { 0 };
-
-	files_watch(files, &fds);
-	poll(fds.items, fds.count, WORKER_POLL_MS);
-}
-
-bool files_close_idle(struct files *files)
-{
-	for (size_t i = 0; i < files->active.count; i++) {
-		struct job_queue *queue = files->active.items[i];
-
-		if (!queue->is_in_use)
-			close_if_idle(files, queue);
-		queue->is_in_use = false;
-	}
-	return files->active.count;
 }
 
 /* Its queues are not active, and so have no workers. */
@@ -552,20 +321,10 @@ static void forget_unknown_files(struct files *files)
 void files_sweep(struct files *files)
 {
 	for (size_t i = 0; i < files->list.count; i++) {
-		set_in_reach(files, &files->list.items[i]->for_names);
-		set_in_reach(files, &files->list.items[i]->for_tables);
+		job_queue_set_in_reach(files, &files->list.items[i]->for_names);
+		job_queue_set_in_reach(files, &files->list.items[i]->for_tables);
 	}
 	runtimes_sweep(&files->runtimes);
 	if (++files->sweeps % SWEEPS_PER_CHECK == 0)
 		forget_unknown_files(files);
-}
-
-void files_end_workers(struct files *files)
-{
-	for (size_t i = 0; i < files->active.count; i++) {
-		if (files->active.items[i]->worker)
-			worker_destroy(files->active.items[i]->worker);
-	}
-	for (size_t i = 0; i < files->spare_workers.count; i++)
-		worker_destroy(files->spare_workers.items[i]);
 }
