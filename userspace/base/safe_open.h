@@ -4,6 +4,7 @@
 #define BASE_SAFE_OPEN_H
 
 #include <stdbool.h>
+#include <sys/stat.h>
 
 /*
  * Opens a regular file for reading. Nothing else is opened, so no FIFO blocks and no driver is
@@ -14,5 +15,10 @@
 int safe_open(int root, const char *path, bool follow);
 /* A directory to pass as @root. */
 int safe_open_directory(int root, const char *path);
+
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 #endif

@@ -107,12 +107,12 @@ static int filter(struct event *event, const char *expression)
 		return fail("%s has a --filter already; join the two with &&", event->name);
 	for (const char *at = expression; *at;) {
 		size_t length = strspn(at, NAME_LETTERS ":");
-		const char *operator= at + length + strspn(at + length, " ");
-		const char *value = operator+ strspn(operator, "=!<>~& ");
+		const char *relation = at + length + strspn(at + length, " ");
+		const char *value = relation + strspn(relation, "=!<>~& ");
 		AUTO_FREE char *word = xstrndup(at, length);
 		struct event_field *field;
 
-		if (!length || isdigit(*at) || value == operator|| starts_with(operator, "&&")) {
+		if (!length || isdigit(*at) || value == relation || starts_with(relation, "&&")) {
 			if (*at == '"' || *at == '\'')
 				length = strchrnul(at + 1, *at) - at + !!strchr(at + 1, *at);
 			put_bytes(&plain, at, length ?: 1);

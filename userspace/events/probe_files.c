@@ -24,7 +24,7 @@ static void add_file(probe_files *files, int fd, const char *path, int process)
 
 	for (size_t i = 0; is_new && i < files->count; i++)
 		is_new = fstat(fd, &status) || fstat(files->items[i].fd, &other) ||
-			 status.st_dev != other.st_dev || status.st_ino != other.st_ino;
+			 !is_same_file(&status, &other);
 	if (is_new) {
 		*vector_push(files) = (struct probe_file){ fd, elf, xstrdup(path), process };
 		return;

@@ -137,17 +137,16 @@ static void add_listed(struct lister *lister, char *path)
 
 static int add_folder(struct lister *lister, const char *folder)
 {
-	const char *slash = ends_with(folder, strlen(folder), "/") ? "" : "/";
 	DIR *entries = opendir(folder);
 	const struct dirent *entry;
 
 	if (!entries)
 		return fail("cannot open %s: %m", folder);
 	/* That one first: if it is renamed meanwhile, it is then found twice and not missed. */
-	add_listed(lister, xasprintf("%s%s%s", folder, slash, DEFAULT_RECORDING));
+	add_listed(lister, piece_path(folder, DEFAULT_RECORDING));
 	while ((entry = readdir(entries))) {
 		if (*entry->d_name != '.' && strcmp(entry->d_name, DEFAULT_RECORDING) != 0)
-			add_listed(lister, xasprintf("%s%s%s", folder, slash, entry->d_name));
+			add_listed(lister, piece_path(folder, entry->d_name));
 	}
 	closedir(entries);
 	return 0;

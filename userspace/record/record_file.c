@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/parse.h"
+#include "base/text.h"
 
 static int refuse_switching(const struct record_file *file)
 {
@@ -105,7 +106,7 @@ int record_file_open(struct record_file *file)
 
 	if (file->fd >= 0)
 		return 0;
-	if (!strncmp(file->path, "/dev/fd/", strlen("/dev/fd/")))
+	if (starts_with(file->path, "/dev/fd/"))
 		return open_existing(file);
 	if (record_file_switches(file) && !file->series.serial)
 		series_resume(&file->series, file->path);
@@ -114,7 +115,7 @@ int record_file_open(struct record_file *file)
 	if (S_ISDIR(status.st_mode) || S_ISBLK(status.st_mode))
 		return fail("cannot record to %s: it is a %s", file->path,
 			    S_ISDIR(status.st_mode) ? "directory" : "block device");
-	if (S_ISLNK(status.st_mode) ? !strncmp(file->path, "/dev/std", strlen("/dev/std")) :
+	if (S_ISLNK(status.st_mode) ? starts_with(file->path, "/dev/std") :
 				      !S_ISREG(status.st_mode))
 		return open_existing(file);
 	if (S_ISREG(status.st_mode) && series_is_lasting(&file->series))

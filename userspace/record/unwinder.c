@@ -8,6 +8,7 @@
 #include "base/sort.h"
 #include "record/generated_code.h"
 #include "record/process_memory.h"
+#include "runtime/merge.h"
 
 /* A frame's data this near to a copied block is taken to lie in the same stack. */
 #define SAME_STACK_BYTES (64ULL << 20)
@@ -149,7 +150,8 @@ static void await_recipes(struct unwinder *unwinder, const struct offline_chain 
 	struct files *files = &unwinder->catalog->files;
 
 	for (u32 i = 0, last = 0; i < chain->nr_words; i++) {
-		u32 id = chain->words[i] >> 62 == 2 ? STACKWELL_FRAME_FILE(chain->words[i]) : last;
+		u32 id = word_is_in_file(chain->words[i]) ? STACKWELL_FRAME_FILE(chain->words[i]) :
+							    last;
 		struct code_file *file = id != last ? files_get(files, id) : NULL;
 
 		if (file && !files_names(files, file, unwinder->origin))

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "recording/model.h"
 
-#include <string.h>
+#include "base/text.h"
 
 const char *end_reason_name(unsigned int end)
 {
@@ -55,9 +55,7 @@ const char *language_name(enum language language)
 
 const char *short_file_name(const char *path)
 {
-	return *path == '(' || *path == '<' || !strncmp(path, "node:", strlen("node:")) ?
-		       path :
-		       basename(path);
+	return *path == '(' || *path == '<' || starts_with(path, "node:") ? path : basename(path);
 }
 
 const char *loss_name(unsigned int loss)

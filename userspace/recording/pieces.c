@@ -73,7 +73,7 @@ static int compare_pieces(const void *left, const void *right)
 {
 	const struct piece *a = left, *b = right;
 
-	return a->ended != b->ended ? (a->ended < b->ended ? -1 : 1) : strcmp(a->path, b->path);
+	return compare_numbers(a->ended, b->ended) ?: strcmp(a->path, b->path);
 }
 
 char *piece_path(const char *folder, const char *name)

@@ -11,7 +11,7 @@
 #include "recording/jit_stacks.h"
 
 #define MAX_DAMAGE_WARNINGS 5
-#define LONGEST_END_CHUNK (CHUNK_HEADER_SIZE + 10)
+#define LONGEST_END_CHUNK (CHUNK_HEADER_SIZE + VARINT_MAX_SIZE)
 
 struct reader {
 	char *name;

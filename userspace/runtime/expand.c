@@ -121,7 +121,7 @@ static bool is_in_loop(const struct expansion *expansion, u32 index)
 	const struct known_interpreter *known = expansion->merge->interpreter;
 	u64 word = merge_plain_word(expansion->runtimes, expansion->native[index]);
 
-	return word >> 62 == 2 && STACKWELL_FRAME_FILE(word) == known->file &&
+	return word_is_in_file(word) && STACKWELL_FRAME_FILE(word) == known->file &&
 	       interpreter_is_loop(&known->facts, STACKWELL_FRAME_OFFSET(word));
 }
 
@@ -155,7 +155,7 @@ static u64 native_word(const struct expansion *expansion, u32 index)
 {
 	const struct merge *merge = expansion->merge;
 	u64 word = merge_plain_word(expansion->runtimes, expansion->native[index]);
-	bool is_own = merge->program_end && word >> 62 == 2 &&
+	bool is_own = merge->program_end && word_is_in_file(word) &&
 		      STACKWELL_FRAME_FILE(word) == merge->interpreter->file &&
 		      (index < merge->program_end || is_in_loop(expansion, index));
 

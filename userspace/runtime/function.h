@@ -93,6 +93,14 @@ static inline bool description_next(struct cursor *all, u8 *tag, struct cursor *
 	return true;
 }
 
+/* The character that two units of UTF-16 make together, or 0 if they are no surrogate pair. */
+static inline u32 surrogate_pair(u32 first, u32 second)
+{
+	if (first >> 10 != 0xd800 >> 10 || second >> 10 != 0xdc00 >> 10)
+		return 0;
+	return 0x10000 + ((first & 0x3ff) << 10 | (second & 0x3ff));
+}
+
 /* From @start on, which is no less than the last. A negative @line is none. */
 static inline void function_add_line(struct program_function *function, u64 start, u32 line)
 {

@@ -383,13 +383,11 @@ char *java_thread_name(const struct function_description *description)
 
 	for (u32 point; (point = cursor_integer(&characters, unit));) {
 		struct cursor rest = characters;
-		u32 second = cursor_integer(&rest, unit);
+		u32 pair = surrogate_pair(point, cursor_integer(&rest, unit));
 
-		if (point >> 10 == 0xd800 >> 10 && second >> 10 == 0xdc00 >> 10) {
-			point = 0x10000 + ((point & 0x3ff) << 10 | (second & 0x3ff));
+		text_add_utf8(&text, pair ?: point);
+		if (pair)
 			characters = rest;
-		}
-		text_add_utf8(&text, point);
 	}
 	return text.count ? xstrdup(text_string(&text)) : NULL;
 }

@@ -19,9 +19,7 @@ static bool add_surrogate_pair(struct buffer *text, const u8 *at, size_t left)
 		return false;
 	point = 0x10000 +
 		((at[1] & 0xf) << 16 | (at[2] & 0x3f) << 10 | (at[4] & 0xf) << 6 | (at[5] & 0x3f));
-	text_add_char(text, (char)(0xf0 | point >> 18));
-	for (int shift = 12; shift >= 0; shift -= 6)
-		text_add_char(text, (char)(0x80 | (point >> shift & 0x3f)));
+	text_add_utf8(text, point);
 	return true;
 }
 

@@ -47,7 +47,8 @@ static inline const struct known_interpreter *interpreter_of(const struct runtim
 	if (is_tagged(word))
 		return runtimes->interpreters[(word - STACKWELL_FRAME_IN_RUNTIME) >>
 					      STACKWELL_RUNTIME_NUMBER_SHIFT];
-	return word >> 62 == 2 ? runtimes_of_file(runtimes, STACKWELL_FRAME_FILE(word)) : NULL;
+	return word_is_in_file(word) ? runtimes_of_file(runtimes, STACKWELL_FRAME_FILE(word)) :
+				       NULL;
 }
 
 static u64 word_in_interpreter(const struct known_interpreter *known, u64 tagged_word)

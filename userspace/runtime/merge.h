@@ -28,6 +28,12 @@ static inline bool word_is_programs(u64 word)
 	return word >> 62 == 1;
 }
 
+/* Whether it is a file's id and an offset, with no mark of a runtime. */
+static inline bool word_is_in_file(u64 word)
+{
+	return word >> 62 == 2;
+}
+
 static inline u64 merged_word(const struct runtimes *runtimes,
 			      const struct program_function *function, u32 line)
 {

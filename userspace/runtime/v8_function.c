@@ -45,11 +45,10 @@ static char *read_name(const struct function_description *description, enum v8_f
 
 	for (size_t i = 0; i < count; i++) {
 		u32 point = string.units.items[i];
+		u32 pair = i + 1 < count ? surrogate_pair(point, string.units.items[i + 1]) : 0;
 
-		if (point >> 10 == 0x36 && i + 1 < count && string.units.items[i + 1] >> 10 == 0x37)
-			point = 0x10000 +
-				((point & 0x3ff) << 10 | (string.units.items[++i] & 0x3ff));
-		text_add_utf8(&text, point);
+		text_add_utf8(&text, pair ?: point);
+		i += pair != 0;
 	}
 	vector_free(&string.units);
 	if (count)

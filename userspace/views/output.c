@@ -11,6 +11,7 @@
 #include <zlib.h>
 
 #include "base/message.h"
+#include "base/safe_open.h"
 #include "profile/input.h"
 
 #define WRITE_SIZE (64UL * 1024)
@@ -36,11 +37,6 @@ bool output_wants_colour(const struct output *output)
 	if (output->colour_choice == COLOUR_AUTO)
 		return output_is_for_terminal(output) && terminal_wants_colour();
 	return output->colour_choice == COLOUR_ALWAYS;
-}
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 static bool is_input(const char *path, const struct selection *selection)

@@ -77,10 +77,10 @@ static int parse_share(const char *option, const char *text, struct time_range *
 	double first = strtod(text, &rest), from = -1, to = -1;
 	u64 slice = 1;
 
-	if (rest > text && !strncmp(rest, "%-", 2)) {
+	if (rest > text && starts_with(rest, "%-")) {
 		to = strtod(rest + 2, &rest);
 		from = strcmp(rest, "%") ? -1 : first;
-	} else if (!strcmp(rest, "%") || (!strncmp(rest, "%/", 2) && is_number(rest + 2, &slice))) {
+	} else if (!strcmp(rest, "%") || (starts_with(rest, "%/") && is_number(rest + 2, &slice))) {
 		to = first * (double)slice;
 		from = to - first;
 	}

@@ -58,15 +58,6 @@ static bool contradicts(const struct listed_kernel *listed, const struct object 
 	return recorded->name && found.start < recorded->start;
 }
 
-static const char *recorded_digest(const struct recording_info *info)
-{
-	for (u32 i = 0; i < info->nr_properties; i++) {
-		if (!strcmp(info->properties[i].key, KALLSYMS_DIGEST_KEY))
-			return info->properties[i].value;
-	}
-	return NULL;
-}
-
 static void refuse(struct listed_kernel *listed, const char *why)
 {
 	warning("ignoring %s: %s", listed->path, why);
@@ -76,14 +67,14 @@ static void refuse(struct listed_kernel *listed, const char *why)
 void listed_kernel_check(struct listed_kernel *listed, const struct recording_info *info,
 			 const struct batch *batch)
 {
-	const char *digest = recorded_digest(info);
+	const char *digest = recording_property(info, KALLSYMS_DIGEST_KEY);
 	bool is_unproved = false;
 
 	listed->is_refused &= listed->recording == info->start_time;
 	listed->recording = info->start_time;
 	if (batch->starts_epoch)
 		listed->nr_checked = 0;
-	if (listed_kernel_is_usable(listed) && digest &&
+	if (listed_kernel_is_usable(listed) && *digest &&
 	    strtoull(digest, NULL, 16) != listed->kallsyms.digest)
 		refuse(listed, "it is another kernel's");
 	while (listed_kernel_is_usable(listed) && listed->nr_checked + 1 < batch->nr_locations) {
@@ -92,11 +83,11 @@ void listed_kernel_check(struct listed_kernel *listed, const struct recording_in
 
 		if (!location->object || !is_kernel_image(object))
 			continue;
-		is_unproved |= !digest && !object->has_names;
+		is_unproved |= !*digest && !object->has_names;
 		if (contradicts(listed, object, location, &batch->names[listed->nr_checked]))
 			refuse(listed,
-			       digest ? "it is from another boot, when the kernel lay elsewhere" :
-					"it is another kernel's, or from another boot");
+			       *digest ? "it is from another boot, when the kernel lay elsewhere" :
+					 "it is another kernel's, or from another boot");
 	}
 	if (is_unproved && !listed->is_refused && !listed->has_warned) {
 		warning("the recording cannot tell whether %s is its kernel's; if not, the kernel's frames have wrong names",

@@ -234,7 +234,7 @@ static u32 stand_in(struct resolver *resolver, const struct object *object, u64 
 {
 	if (object && is_user_file(object))
 		return number_of_new(resolver, xasprintf("%s+0x%llx", basename(object->path),
-							 (unsigned long long)start + object->base));
+							 start + object->base));
 	return number_of(resolver,
 			 object && object->kind == OBJECT_JIT ? "[generated code]" : "[unknown]");
 }

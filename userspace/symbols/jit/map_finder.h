@@ -28,9 +28,4 @@ int map_finder_open(struct map_finder *finder);
 /* As map_finder_open(), for a jitdump that the process mapped from @path. */
 int map_finder_open_jitdump(struct map_finder *finder, const char *path);
 
-static inline bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 #endif

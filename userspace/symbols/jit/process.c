@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/message.h"
+#include "base/safe_open.h"
 #include "base/sort.h"
 #include "base/text.h"
 #include "symbols/jit/files.h"
@@ -294,7 +295,7 @@ static void search_map(struct search *search)
 	line = search_file(search, &process->map, perf_map_read);
 	if (line)
 		warning("%s of process %d is damaged: line %llu is not \"START SIZE NAME\"; such lines are skipped",
-			process->finder.name, process->finder.pid, (unsigned long long)line);
+			process->finder.name, process->finder.pid, line);
 	process->map_checked = search->now;
 	close(process->map.fd);
 }
@@ -319,7 +320,7 @@ void jit_process_update(struct jit_process *process, const struct jit_output *ou
 
 		if (record)
 			warning("the jitdump of process %d is damaged at record %llu; the rest is skipped",
-				process->finder.pid, (unsigned long long)record);
+				process->finder.pid, record);
 	}
 	for (size_t i = 0; i < process->addresses.count; i++) {
 		process->addresses.items[i].is_fresh = false;
