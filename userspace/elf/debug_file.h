@@ -19,8 +19,10 @@ struct debug_search {
 
 /* Looks on this machine, by build-id and by debuglink, for @elf, which was found at @path. */
 int debug_file_open_local(Elf *elf, const char *path);
-/* Looks by debuglink, which is a file's own, and then by build-id, under the root and in the folder
- * of @search. */
+/*
+ * Looks by debuglink, which is a file's own, and then by build-id, under the root and in the folder
+ * of @search.
+ */
 int debug_file_open(struct debug_search *search, Elf *elf, const char *path);
 /* Opens DIR/.build-id/xx/yyyy@suffix, if it really has that id. */
 int debug_file_open_by_id(struct debug_search *search, const struct build_id *id,

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An ELF file that is stored in another, at a page boundary, so that it can be mapped from there.
+/*
+ * An ELF file that is stored in another, at a page boundary, so that it can be mapped from there.
  */
 #ifndef ELF_INNER_FILE_H
 #define ELF_INNER_FILE_H

@@ -225,7 +225,8 @@ static int add_one(struct event_list *events, const char *whole)
 	return add_spelled(events, &spelling);
 }
 
-/* A comma between slashes parts terms, not events; and in a probe's name, a template's arguments.
+/*
+ * A comma between slashes parts terms, not events; and in a probe's name, a template's arguments.
  */
 static size_t event_length(const char *text)
 {

@@ -55,8 +55,10 @@ struct epoch_frames {
 void epoch_frames_free(struct epoch_frames *epoch);
 /* Call with each batch, before asking about its samples. */
 void epoch_frames_update(struct epoch_frames *epoch, const struct batch *batch);
-/* Points @frames to those of @location, innermost first, until the next call. Returns how many,
- * maybe 0. */
+/*
+ * Points @frames to those of @location, innermost first, until the next call. Returns how many,
+ * maybe 0.
+ */
 u32 epoch_frames_at(struct epoch_frames *epoch, u32 location, const u32 **frames);
 /* The frame that stands for @end, or 0 where no frames are missing. */
 u32 epoch_frames_cut(struct epoch_frames *epoch, u8 end);

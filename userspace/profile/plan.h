@@ -7,8 +7,8 @@
 
 /* All zeros is one that has not been made. */
 struct plan {
-	input_list
-		inputs; /* never empty: where none is in range, one stays to say what they hold */
+	/* Never empty: where none is in range, one stays to say what they hold. */
+	input_list inputs;
 	size_t nr_found; /* with those that are passed over */
 	time_ranges times; /* settled */
 	bool is_series; /* some of the inputs are listed ones */

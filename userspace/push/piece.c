@@ -152,7 +152,8 @@ static enum fate send_kind(struct delivery *delivery, struct otlp *otlp, u64 bef
 	return FATE_SENT;
 }
 
-/* Goes on where an earlier run stopped, unless other options have made other stacks of the piece.
+/*
+ * Goes on where an earlier run stopped, unless other options have made other stacks of the piece.
  */
 static enum fate send_piece(struct delivery *delivery)
 {

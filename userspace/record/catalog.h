@@ -63,7 +63,8 @@ void catalog_queue_thread(struct catalog *catalog, u32 tid);
 /* ... or the recorder's C library, dynamic linker and vDSO, which most programs share. */
 void catalog_queue_c_library(struct catalog *catalog);
 
-/* Asks for the recipe of what looks like an interpreter in a process. Returns whether it has one.
+/*
+ * Asks for the recipe of what looks like an interpreter in a process. Returns whether it has one.
  */
 bool catalog_seek_interpreter(struct catalog *catalog, u32 pid);
 /* The same for a program that is yet to be started. */

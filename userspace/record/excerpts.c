@@ -53,7 +53,8 @@ static struct canvas *canvas_for_table(u32 index)
 	return canvas;
 }
 
-/* Paints the @size bytes from @offset in @compiler's file, which lie in one table, from @start on.
+/*
+ * Paints the @size bytes from @offset in @compiler's file, which lie in one table, from @start on.
  */
 static void paint_rows(struct canvas *canvas, u64 start, u64 size, struct compiler *compiler,
 		       u64 offset)

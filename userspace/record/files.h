@@ -63,7 +63,9 @@ struct code_file {
 	struct jitdump_rules *jitdump; /* or NULL */
 	u32 unused_checks;
 
-	/* Names take as long as a hundred tables, and the module copies stacks until it has those.
+	/*
+	 * Two, since names take as long as a hundred tables, and until those come the module copies
+	 * stacks.
 	 */
 	struct job_queue for_names;
 	struct job_queue for_tables;
@@ -122,8 +124,10 @@ const struct jit_tables *files_jit_tables(struct files *files, struct code_file 
 /* Returns @queue if it has a job that samples should wait for, or else NULL. */
 const struct job_queue *if_awaited(const struct job_queue *queue);
 
-/* Has all its tables loaded, and the recipe of what looks like an interpreter, for samples that
- * cannot say which they need. */
+/*
+ * Has all its tables loaded, and the recipe of what looks like an interpreter, for samples that
+ * cannot say which they need.
+ */
 void files_queue(struct files *files, u32 id, const struct origin *origin);
 
 /* Whether the tables of queued files, or any names, are still to come. */

@@ -56,7 +56,7 @@ u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count, u64 time, 
 const struct job_queue *stacks_user(struct stacks *stacks, struct user_chain *chain,
 				    struct chain_nodes *nodes, const struct origin *origin,
 				    u32 *stack);
-/* After that: the end that the chain has, if the walk's was @end. */
+/* After stacks_user(): the end that the chain has, if the walk's was @end. */
 u8 stacks_user_end(const struct stacks *stacks, const struct chain_nodes *nodes, u8 end);
 
 #endif

@@ -17,7 +17,7 @@ struct unwinder *unwinder_create(const struct sampler *sampler, struct catalog *
  */
 const struct job_queue *unwinder_walk(struct unwinder *unwinder, const struct ring_sample *sample,
 				      struct origin *origin, struct offline_chain *chain);
-/* After that: the runtime's frames, if it was a blocked thread that has such; or NULL. */
+/* The runtime's frames, if the last walk was of a blocked thread that has such; or NULL. */
 const struct offline_runtime *unwinder_runtime(const struct unwinder *unwinder);
 
 #endif

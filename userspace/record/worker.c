@@ -179,7 +179,8 @@ static void do_job(struct worked_file *file, const struct sampler *sampler, cons
 		close_file(file);
 }
 
-/* A result travels as its structure and then its vectors' items. Returns what follows @done bytes.
+/*
+ * A result travels as its structure and then its vectors' items. Returns what follows @done bytes.
  */
 static struct iovec next_part(struct job_result *result, size_t done)
 {

@@ -53,8 +53,7 @@ struct job_result {
 	int error; /* of opening the file, or 0. A table then says that nothing is known. */
 	u32 index;
 	u64 busy_ns;
-	struct file_names
-		names; /* or just symbols: of variables, or a table's nameless functions */
+	struct file_names names; /* or just symbols: of variables, or a table's nameless code */
 	struct buffer bytes; /* a table, code, a recipe, or names of generated code; may be empty */
 	struct excerpts excerpts; /* in a table */
 	struct interpreter interpreter;

@@ -174,7 +174,8 @@ static inline void emit_frame(u8 object, u8 second_object, u8 position)
 	assemble(STACKWELL_OP_EMIT, object, second_object, position, 0, 0);
 }
 
-/* The frames since the last boundary are a run. @anchor lies in its loop's native frame, or is 0.
+/*
+ * The frames since the last boundary are a run. @anchor lies in its loop's native frame, or is 0.
  */
 static inline void emit_boundary(u8 anchor)
 {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a recipe's maker asks of an interpreter's ELF file. Addresses are the file's virtual ones.
- */
+/* What a recipe's maker asks of an interpreter's ELF file. Addresses are its virtual ones. */
 #ifndef RUNTIME_BINARY_H
 #define RUNTIME_BINARY_H
 
@@ -30,7 +29,8 @@ s64 binary_from_base(const struct binary *binary, u64 address);
 
 void binary_add_loop(const struct binary *binary, struct interpreter *interpreter, u64 address,
 		     u64 size);
-/* Adds the function @name, and the parts that a compiler split off it. Returns whether it has any.
+/*
+ * Adds the function @name, and the parts that a compiler split off it. Returns whether it has any.
  */
 bool binary_add_named_loop(struct binary *binary, struct interpreter *interpreter,
 			   const char *name);

@@ -142,8 +142,7 @@ static void saved_registers(void)
 	label_place(done);
 }
 
-/* After the record has been popped, the caller's stack pointer is in the register that "and" reads.
- */
+/* Once the record is popped, the caller's stack pointer is in the register that "and" reads. */
 static void leaving_interpreter(struct label not_leaving)
 {
 	struct label again, left = label_new(), aligns = label_new();

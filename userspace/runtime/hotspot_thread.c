@@ -148,7 +148,8 @@ static void check_colour(struct hotspot *vm, struct label done)
 	set(ROLE, ZERO, ROLE_DOUBTFUL_THREAD);
 }
 
-/* ZGC mends a pointer only when it is used. Until then it may lead to what has replaced its object.
+/*
+ * ZGC mends a pointer only when it is used. Until then it may lead to what has replaced its object.
  */
 static void load_wide_reference(struct hotspot *vm, u8 from)
 {

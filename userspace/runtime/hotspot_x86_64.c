@@ -305,8 +305,7 @@ static void adapter(struct hotspot *vm)
 	mask(SCRATCH, SCRATCH, 0xffffff);
 	jump_if_equal(SCRATCH, ZERO, 0xec8b4c, shifted); /* mov r13, rsp */
 	jump_if_equal(SCRATCH, ZERO, 0xe58b49, conclusion(FRAMELESS)); /* mov rsp, r13 */
-	jump_if_equal(SCRATCH, ZERO, 0xe3ff41,
-		      conclusion(FRAMELESS)); /* the jump to compiled code */
+	jump_if_equal(SCRATCH, ZERO, 0xe3ff41, conclusion(FRAMELESS)); /* jmp r11, the callee */
 	set(CURSOR, CURSOR, -1);
 	jump_if_equal(CURSOR, BLOB, 0, conclusion(FRAMELESS));
 	jump_if_below(PC, CURSOR, MAX_ADAPTER_BYTES, again);

@@ -18,8 +18,7 @@ struct language_support {
 	void (*function)(struct program_function *function,
 			 const struct function_description *description,
 			 const struct interpreter *interpreter);
-	/* If not NULL, it is called for a function with parts once the sample's others are known.
-	 */
+	/* Called for a function with parts, once the sample's others are known. May be NULL. */
 	void (*finish)(struct program_function *function, const struct runtimes *runtimes);
 };
 

@@ -323,7 +323,8 @@ static void interleave(const struct merging *merging, struct place at)
 	chain->words.count = count;
 }
 
-/* After a failed check, only the runs that were followed to their boundary are known to be right.
+/*
+ * After a failed check, only the runs that were followed to their boundary are known to be right.
  */
 static void take_frames(struct merging *merging, const struct merge_request *request)
 {

@@ -65,7 +65,8 @@ static char *qualified_name(const struct function_description *description,
 
 	for (char *rest; method && (rest = strstr(method, " in "));)
 		method = rest + strlen(" in ");
-	/* "<main>" and "<class:Shop>" are no methods, and a class without a name begins with '#'.
+	/*
+	 * "<main>" and "<class:Shop>" are no methods, and a class without a name begins with '#'.
 	 */
 	if (!label || !class || *class == '#' || (*method == '<' && isalpha((u8)method[1])))
 		return label;

@@ -103,7 +103,8 @@ static bool head(const struct ruby_layout *layout, struct binary *binary)
 
 	assemble_entry(STACKWELL_ENTRY_HEAD);
 	has_context = find_context(layout, binary);
-	/* A switch of fibers changes the context first. Ruby keeps an eighth of a stack in reserve.
+	/*
+	 * A switch of fibers changes the context first. Ruby keeps an eighth of a stack in reserve.
 	 */
 	load(SLOT, CONTEXT, layout->context_stack_start);
 	jump_if_zero(SLOT, ABSENT);

@@ -255,7 +255,9 @@ static u64 inferred_size(struct gathering *gathering, const struct candidate *ca
 
 	if (spans_find(&gathering->table->spans, candidate->start))
 		return 0;
-	/* Go marks the end of its code so, and its frames would have to be expanded to no purpose.
+	/*
+	 * A symbol with hardly any room, such as Go's mark for the end of its code, is not worth
+	 * expanding a compressed section of frames for.
 	 */
 	frame = end - candidate->start > sizeof(u32) ? frame_after(gathering, candidate->start) :
 						       NULL;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Finds the files most of whose distinct frames have no names, and says what would give them some.
+/*
+ * Finds the files most of whose distinct frames have no names, and says what would give them some.
  */
 #ifndef SYMBOLS_NAMELESS_H
 #define SYMBOLS_NAMELESS_H
@@ -22,7 +23,8 @@ struct nameless {
 
 /* Counts one frame. What is not a file, such as "[vdso]", is left out. */
 void nameless_count(struct nameless *nameless, const char *path, bool has_build_id, bool is_named);
-/* Adds lines that begin with @prefix: on at most @limit files, and the remedy. Empties @nameless.
+/*
+ * Adds lines that begin with @prefix: on at most @limit files, and the remedy. Empties @nameless.
  */
 void nameless_describe(struct nameless *nameless, const char *prefix, size_t limit,
 		       struct buffer *text);

@@ -30,8 +30,8 @@ static const struct {
 	{ "cgroup", "Cgroup", GROUP_CGROUP },
 	{ "time", "Time", GROUP_TIME },
 	{ "sym", NULL, KEY_SYMBOL },
-	{ "overhead", NULL,
-	  0 }, /* as in perf it gives the order, which but for time is ours anyway */
+	/* As in perf it gives the order, which but for time is ours anyway. */
+	{ "overhead", NULL, 0 },
 };
 
 /* All traits share one column. */

@@ -40,7 +40,7 @@ static void add_side(struct buffer *text, u64 weight, u64 total)
 		text_printf(text, "%10s", "-");
 }
 
-/* So that nothing has no minus. */
+/* What would be printed as -0.00 becomes 0.00. */
 static double rounded(double size)
 {
 	return fabs(size) < 0.005 ? 0 : size;

@@ -26,8 +26,7 @@ struct dump {
 	struct map names; /* from a pid and a tid to the number of the name that was printed last */
 	struct intern_set known_names;
 
-	/* A wait is recorded when it ends, and printed with its start. So these are sorted first.
-	 */
+	/* Waits are recorded when they end, but printed by their starts, so they are sorted. */
 	VECTOR(struct held_sample) held;
 	struct buffer headings;
 	struct tree held_stacks;

@@ -28,7 +28,8 @@ struct locations {
 
 /* @profile has DETAIL_ADDRESS, and gets no more frames. */
 void locations_init(struct locations *locations, const struct profile *profile);
-/* Returns the location that begins at *@node, and moves that on to its caller. They count from 1.
+/*
+ * Returns the location that begins at *@node, and moves that on to its caller. They count from 1.
  */
 u32 locations_take(struct locations *locations, u32 *node);
 /* Adds a location's frames to @frames, and returns the first, into which the rest were inlined. */
@@ -44,7 +45,8 @@ const char *frame_system_name(const struct view_frame *frame);
  * their names, and the counts differ from one to the next.
  */
 const char *frame_lasting_name(struct frame_table *frames, const struct view_frame *frame);
-/* What the samples weigh: "cpu", "off-cpu", "cycles:u". @for_store spells it "cycles_u". To free.
+/*
+ * What the samples weigh: "cpu", "off-cpu", "cycles:u". @for_store spells it "cycles_u". To free.
  */
 char *summary_value_type(const struct summary *summary, bool for_store);
 

@@ -219,7 +219,8 @@ static void print_tree(struct report *report)
 	text_add_char(report->text, '\n');
 }
 
-/* A table by Children opens with what calls everything, and a server's is long. So it comes last.
+/*
+ * A table by Children opens with what calls everything, and a server's is long. So it comes last.
  */
 static void print_body(struct report *report)
 {

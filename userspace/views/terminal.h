@@ -21,7 +21,8 @@ void terminal_close(void);
 int terminal_key(int milliseconds);
 /* Writes at the cursor as much of clean @text as the line has room for. */
 void terminal_print(const char *text, size_t length);
-/* Shows clean lines, with keys to scroll. Returns the key that ends that: q, Esc or KEY_TERMINATE.
+/*
+ * Shows clean lines, with keys to scroll. Returns the key that ends that: q, Esc or KEY_TERMINATE.
  */
 int terminal_browse(const char *text);
 /* Where an arrow or its like leads from @at, among the lines from 0 to @last. */

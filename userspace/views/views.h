@@ -126,7 +126,7 @@ struct header {
 void header_add_settings(const struct stream *stream, struct buffer *text);
 /* Adds that, and its files. Call it with each batch. */
 void header_add_batch(struct header *header, struct stream *stream, struct buffer *text);
-/* After the last. */
+/* Call it after the last batch. */
 void header_finish(struct header *header, struct buffer *text);
 
 #endif

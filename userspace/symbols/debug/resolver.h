@@ -68,7 +68,7 @@ struct function_code {
  */
 bool resolver_find_code(struct resolver *resolver, const struct object *object,
 			const struct function_name *function, struct function_code *code);
-/* After that: the source file of @address, or NULL, and in @line its line. */
+/* After resolver_find_code(): the source file of @address, or NULL, and in @line its line. */
 const char *resolver_find_line(struct resolver *resolver, const struct object *object, u64 address,
 			       u32 *line);
 

@@ -218,7 +218,8 @@ static struct cursor read_unwinding(struct jitdump *dump, struct record *record,
 	vector_reserve(data, size);
 	if (pread(dump->fd, data->items, size, (off_t)(at + UNWINDING_SIZE)) != (ssize_t)size)
 		return entries;
-	/* The specification puts .eh_frame_hdr, which begins with a 1, first; perf takes it last.
+	/*
+	 * The specification puts .eh_frame_hdr, which begins with a 1, first; perf takes it last.
 	 */
 	entries.bytes = data->items + (data->items[0] == 1 ? index_size : 0);
 	entries.size = size - index_size;

@@ -9,10 +9,12 @@ struct kernel_names;
 
 /* @kallsyms and @vmlinux may be NULL, and are not copied. Reads no symbols yet. */
 struct kernel_names *kernel_names_create(const char *kallsyms, const char *vmlinux);
-/* Reads the symbols, which is slow, unless that has been done. Warns if there are no names to be
- * had. */
+/*
+ * Reads the symbols, which is slow, unless that has been done. Warns if there are no names to be
+ * had.
+ */
 void kernel_names_load(struct kernel_names *names);
-/* After that, if the addresses are hidden: what a view can tell this kernel's list by. Or 0. */
+/* Once loaded, if the addresses are hidden: what a view can tell this kernel's list by. Or 0. */
 u64 kernel_names_hidden_digest(const struct kernel_names *names);
 /* Takes in what the kernel has announced of its generated code. Call it about once a second. */
 void kernel_names_update(struct kernel_names *names);

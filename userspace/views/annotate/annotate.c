@@ -23,8 +23,7 @@ struct annotation {
 	struct buffer *text;
 	struct function_code code;
 	listing instructions;
-	listing lines; /* one for each source line, with its samples and its text if that is at hand
-			*/
+	listing lines; /* of the source, each with its samples, and its text if that is at hand */
 	struct map line_numbers; /* from a file and a line to a place in @lines */
 };
 
