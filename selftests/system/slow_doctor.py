@@ -60,6 +60,12 @@ class Loaded(Diagnosis):
         self.assertEqual({line.split()[0] for line in doctor.stdout.splitlines()}, {"ok"}, doctor)
         self.assertEqual(doctor.returncode, 0)
 
+    def test_lockdown_costs_only_the_kernels_frames(self):
+        doctor = run(SECURE_BOOT.replace("[integrity] confidentiality", "[confidentiality]"),
+                     f"{STACKWELL} doctor")
+        self.assertRegex(doctor.stdout, "warning .*boot with lockdown=integrity")
+        self.assertEqual(doctor.returncode, 0, doctor)
+
     def test_without_kallsyms_the_remedy_gives_names(self):
         with tempfile.TemporaryDirectory() as folder:
             setup = f"cd {folder}; cp /proc/kallsyms copy; mount --bind /dev/null /proc/kallsyms"

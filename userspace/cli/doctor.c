@@ -93,7 +93,7 @@ static int check(void)
 {
 	bool is_ready = check_module();
 
-	is_ready &= require(diagnose_lockdown(), "lockdown permits sampling");
+	show("warning", diagnose_lockdown(), "lockdown permits sampling");
 	is_ready &= require(diagnose_privilege(), "this user may sample");
 	if (!is_ready || !check_device())
 		return EXIT_FAILURE;

@@ -211,11 +211,11 @@ const struct cli_option sampling_table[] = {
 	  "auto (tables, and frame pointers in generated code) or\n"
 	  "fp; perf's dwarf[,SIZE] is auto",
 	  .take = take_call_graph },
-	{ "no-runtimes", 0, NULL, "only native frames, and none of Python or Ruby programs",
+	{ "no-runtimes", 0, NULL, "only native frames, and none of Java, node, Python or Ruby",
 	  .set = &the_sampling.no_runtimes },
 	{ "mmap-pages", 'm', "SIZE", "of each CPU's ring: pages, or bytes with B, K, M or G",
 	  .take = take_ring_size },
-	{ "table-memory", 0, "SIZE", "kernel memory for unwind tables; the default is at most 1G",
+	{ "table-memory", 0, "SIZE", "kernel memory for unwind tables; the default is 1G",
 	  .take = take_table_memory },
 	{ "off-cpu", 0, NULL, "also every time that a thread waits, and for how long",
 	  .bits = &the_sampling.flags, .value = STACKWELL_OFF_CPU },
