@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """lock record and lock report, on stackwell_test.ko and on pthreads."""
 
-import platform
 
-from support import STACKWELL, run
+from support import STACKWELL, TRACES_LOCKS, run
 from waiting import LOCK_FUNCTION, WAITER, WaitTest
 
 HELD_MS = 80
@@ -59,7 +58,7 @@ class UntracedLocks(WaitTest):
                          "only futexes are recorded: .* Linux 5.19")
 
 
-if tuple(map(int, platform.release().split(".")[:2])) >= (5, 19):
+if TRACES_LOCKS:
     del UntracedLocks
 else:
     del KernelLocks

@@ -5,7 +5,7 @@
 import csv
 import subprocess
 
-from support import BUILT, LIBC_START, SOURCES, STACKWELL, RecordTest, run
+from support import BUILT, LIBC_START, SOURCES, STACKWELL, TRACES_LOCKS, RecordTest, run
 
 RELEASED = SOURCES.parents[1] / "build/release-1208025/stackwell"
 CLOCK = "-e cpu-clock:u -F 199"
@@ -44,6 +44,10 @@ class ReleasedReader(RecordTest):
             self.assertRegex(stack, f"^waiter;{LIBC_START};main;(descend;){{300}}sleep_and_compute")
 
     def test_a_futex_is_named_by_its_variable(self):
+        if not TRACES_LOCKS:  # That reader always asks for the kernel's locks too.
+            with self.assertRaisesRegex(AssertionError, "the module refuses these settings"):
+                self.record_with_it("lock record", "true")
+            return
         self.record_with_it("lock record", BUILT / "waiter", "pthread", 20)
         table = run(STACKWELL, "lock", "report", "-x,", "-i", self.file).stdout
         self.assertIn(("want_mutex", "pthread-mutex", "busy_mutex"),
