@@ -9,6 +9,8 @@
 #include "base/message.h"
 #include "base/text.h"
 
+#define DIGITS "0123456789"
+
 struct unit {
 	const char *name;
 	u64 factor;
@@ -48,31 +50,33 @@ int parse_number(const char *what, const char *text, u64 min, u64 max, u64 *valu
 	return 0;
 }
 
+/* Multiplies the @count digits after a point by @factor, exactly, and rounds up. */
+static u64 scale_fraction(const char *digits, size_t count, u64 factor)
+{
+	u64 carried = 0;
+
+	while (count--)
+		carried = ((digits[count] - '0') * factor + carried + 9) / 10;
+	return carried;
+}
+
 /* Reads a decimal fraction and one of @units exactly, rounding up. Results stay under 2^63. */
 static bool is_quantity(const char *text, const struct unit *units, size_t nr_units, u64 *value)
 {
-	unsigned __int128 digits = 0, divisor = 1, result;
-	bool has_point = false;
-	int nr_digits = 0;
+	size_t nr_whole = strspn(text, DIGITS);
+	const char *fraction = text + nr_whole + (text[nr_whole] == '.');
+	size_t nr_decimals = strspn(fraction, DIGITS);
+	u64 whole = nr_whole ? strtoull(text, NULL, 10) : 0;
 
-	for (; isdigit((unsigned char)*text) || (*text == '.' && !has_point); text++) {
-		if (*text == '.') {
-			has_point = true;
+	for (size_t i = 0; nr_whole + nr_decimals && i < nr_units; i++) {
+		u64 factor = units[i].factor;
+
+		if (strcasecmp(fraction + nr_decimals, units[i].name) != 0)
 			continue;
-		}
-		if (++nr_digits > 22)
+		if (whole > INT64_MAX / factor)
 			return false;
-		digits = digits * 10 + (*text - '0');
-		divisor *= has_point ? 10 : 1;
-	}
-	for (size_t i = 0; nr_digits && i < nr_units; i++) {
-		if (strcasecmp(text, units[i].name) != 0)
-			continue;
-		result = (digits * units[i].factor + divisor - 1) / divisor;
-		if (result > INT64_MAX)
-			return false;
-		*value = result;
-		return true;
+		*value = whole * factor + scale_fraction(fraction, nr_decimals, factor);
+		return *value <= INT64_MAX;
 	}
 	return false;
 }

@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-/* Frames are told apart by their bytes, so they must have no padding. */
-_Static_assert(sizeof(struct view_frame) == 9 * sizeof(void *) + 56,
-	       "struct view_frame has padding");
-
 /* Empties the scratch text into a string of the table. */
 static const char *keep_scratch(struct frame_table *table)
 {

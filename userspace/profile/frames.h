@@ -76,14 +76,14 @@ struct view_frame {
 	const struct pattern_item *pattern;
 	u32 nr_items;
 	u32 shape; /* the same for recursions that differ in counts alone */
-};
+} __attribute__((packed, aligned(sizeof(void *))));
 
 /* A program, a library, the kernel or a kernel module. */
 struct view_object {
 	const char *path;
 	const char *dso;
 	const char *build_id; /* in hexadecimal; may be empty */
-	u64 kind; /* enum object_kind */
+	size_t kind; /* enum object_kind; this wide, so that there is no padding */
 };
 
 /* All zeros is an empty one. What it returns stays in place. */

@@ -93,7 +93,7 @@ static void follow_waiter(struct builder *builder, struct step *step, u32 number
 	if (step->has_waited || role != ROLE_WAITER || (step->waiter_is_user && !is_user) ||
 	    frames_get(builder->frames, number)->kind >= FRAME_CUT)
 		return;
-	step->waiter = row ? row - builder->table->rows.items + 1 : LEFT_OUT;
+	step->waiter = row ? (u32)(row - builder->table->rows.items) + 1 : LEFT_OUT;
 	step->waiter_is_user = is_user;
 }
 

@@ -89,7 +89,8 @@ int vdso_copy(const struct sampler *sampler, u32 id, const struct origin *origin
 	struct spaces spaces = { .sampler = sampler };
 	int fd;
 
-	if (origin->isa != STACKWELL_ISA_I386 && origin->isa != STACKWELL_ISA_ARM)
+	if (sizeof(void *) == 4 ||
+	    (origin->isa != STACKWELL_ISA_I386 && origin->isa != STACKWELL_ISA_ARM))
 		return open_own_vdso();
 	fd = copy_from_process(spaces_get(&spaces, origin->space_id), origin->pid, id);
 	if (fd < 0)

@@ -8,8 +8,8 @@
 
 #include "runtime/hotspot.h"
 
-#define WORD_BYTES 8L
-#define FRAME_RECORD_BYTES 16L
+#define WORD_BYTES 8LL
+#define FRAME_RECORD_BYTES 16LL
 
 /* The registers of IDENTIFY and DESCRIBE, ... */
 enum {
@@ -59,12 +59,12 @@ enum way {
 #define FROM_SLOT(index) (48 + (index)) /* or so many words above the frame's own */
 
 /* A note's lowest bits are the frame's size. */
-#define NOTE_SIZES (1L << 20)
+#define NOTE_SIZES (1LL << 20)
 #define NOTE_WAY_SHIFT 20
-#define NOTE_WAY_BITS (15L << NOTE_WAY_SHIFT)
+#define NOTE_WAY_BITS (15LL << NOTE_WAY_SHIFT)
 #define NOTE_SP_SHIFT 24
 #define NOTE_RETURN_SHIFT 30
-#define NOTE_HAS_RECORD (1L << 36) /* the frame ends with the caller's frame pointer and pc */
+#define NOTE_HAS_RECORD (1LL << 36) /* the frame ends with the caller's frame pointer and pc */
 #define NOTE_DISTANCE_SHIFT 37 /* from the start of the blob */
 
 #define NOTE_OF(way) ((s64)(way) << NOTE_WAY_SHIFT)

@@ -243,7 +243,7 @@ static void find_descriptor(struct hotspot *vm, struct label none)
 {
 	struct label again, lower = label_new(), found = label_new();
 
-	jump_if_below(LIMIT, CURSOR, 3L * DESCRIPTOR_BYTES, none);
+	jump_if_below(LIMIT, CURSOR, 3LL * DESCRIPTOR_BYTES, none);
 	set(LIMIT, LIMIT, -DESCRIPTOR_BYTES);
 	again = label_here();
 	subtract(SCRATCH, LIMIT, CURSOR, 0);

@@ -103,7 +103,7 @@ static void from_entering(struct hotspot *vm, const struct hotspot_machine *mach
 static void note_field(u8 to, u32 shift, u32 bits)
 {
 	shift_right(to, GIVEN_NOTE, shift);
-	mask(to, to, (1L << bits) - 1);
+	mask(to, to, (1LL << bits) - 1);
 }
 
 static void as_given(void)
@@ -196,7 +196,7 @@ static void try_call_stub(struct hotspot *vm, struct label found)
 	load(SCRATCH, BASE, hotspot_static(vm, "StubRoutines::_call_stub_return_address"));
 	jump_if_equal(PC, SCRATCH, 0, found);
 	subtract(SCRATCH, PC, SCRATCH, CALL_STUB_REACH);
-	jump_unless_below(SCRATCH, ZERO, 2L * CALL_STUB_REACH, other);
+	jump_unless_below(SCRATCH, ZERO, 2LL * CALL_STUB_REACH, other);
 	try_native_caller(vm, found);
 	label_place(other);
 }

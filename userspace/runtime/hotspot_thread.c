@@ -10,7 +10,7 @@
 /* With this end a description is tried again. */
 #define NO_NAME label_of_end(STACKWELL_END_UNREADABLE)
 #define MAX_NAME_BYTES 256
-#define WORD 8L
+#define WORD 8LL
 
 #define COMPACT_CLASS_SHIFT 42
 /* With generations, ZGC keeps a pointer's colour below its address. */

@@ -207,7 +207,7 @@ static void saved_registers(void)
 			shift_right(SCRATCH, CODE_AT_PC, 8 * known[i].length);
 		if (known[i].amount_bytes) {
 			shift_right(SCRATCH, CODE_AT_PC, 24);
-			mask(SCRATCH, SCRATCH, (1L << 8 * known[i].amount_bytes) - 1);
+			mask(SCRATCH, SCRATCH, (1LL << 8 * known[i].amount_bytes) - 1);
 			multiply(SCRATCH, SCRATCH, known[i].freed);
 			add(VALUE, VALUE, SCRATCH);
 		} else if (known[i].freed) {
