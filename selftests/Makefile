@@ -13,7 +13,8 @@ TEST_FLAGS = -std=gnu11 -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -Wall -Wextra -
 	-I$(TOP)/include -I$(TOP)/include/uapi -I$(HERE) $(HARNESS_FLAGS) $(CFLAGS) $(FRAME_POINTERS)
 WORKLOAD_FLAGS := -O2 -g -D_GNU_SOURCE -Wall -Wextra -pthread \
 	$(if $(filter aarch64,$(ISA)),-mbranch-protection=pac-ret)
-FRAME_POINTERS := -fno-omit-frame-pointer $(if $(filter s390x,$(ISA)),-mbackchain)
+FRAME_POINTERS := -fno-omit-frame-pointer $(if $(filter s390x,$(ISA)),-mbackchain) \
+	$(if $(filter arm,$(ISA)),-marm)
 # gcc-multilib, which would supply the headers, cannot be installed beside a cross compiler.
 M32 := -m32 -idirafter /usr/include/$(TRIPLET)
 

@@ -204,7 +204,7 @@ MODULE_TEST(a_breakpoint_fires_on_each_write)
 	struct sample sample;
 
 	event.flags = STACKWELL_EVENT_EXCLUDE_KERNEL;
-#if defined(__aarch64__)
+#if defined(__aarch64__) || defined(__arm__)
 	/* This kernel would run the write again for ever. */
 	sampler_attach(&sampler, default_config(STACKWELL_SCOPE_TASKS), getpid());
 	EXPECT_ERROR(EOPNOTSUPP, sampler_add_event(&sampler, event));

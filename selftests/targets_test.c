@@ -43,7 +43,7 @@ static int count_thread(const struct census *census, long pid, long tid)
 	int count = 0;
 
 	for (int i = 0; i < census->total; i++)
-		count += census->samples[i].pid == pid && census->samples[i].tid == tid;
+		count += census->samples[i].pid == (u32)pid && census->samples[i].tid == (u32)tid;
 	return count;
 }
 
@@ -57,7 +57,7 @@ static int count_on_cpu(const struct census *census, long pid, int cpu)
 	int count = 0;
 
 	for (int i = 0; i < census->total; i++)
-		count += census->samples[i].pid == pid && census->samples[i].cpu == cpu;
+		count += census->samples[i].pid == (u32)pid && census->samples[i].cpu == cpu;
 	return count;
 }
 

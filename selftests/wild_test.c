@@ -2,6 +2,7 @@
 /* Programs whose frames lead where they should not. Each chain ends there, and says why. */
 #include <fcntl.h>
 #include <glob.h>
+#include <limits.h>
 #include <linux/userfaultfd.h>
 #include <poll.h>
 #include <pthread.h>
@@ -156,9 +157,12 @@ static u64 some_kernel_address(void)
 /* A module that read the kernel's text would find a bad return address in it. */
 TEST_F(wild, frames_outside_user_space)
 {
-	const u64 addresses[] = {
-		some_kernel_address(), 1ULL << 63, 1ULL << 62, -4096ULL, -16ULL, -8ULL
-	};
+	const u64 addresses[] = { some_kernel_address(),
+				  1UL << (LONG_BIT - 1),
+				  1UL << (LONG_BIT - 2),
+				  -4096ULL,
+				  -16ULL,
+				  -8ULL };
 
 	start(self, spin_under_frames);
 	for (size_t i = 0; i < COUNT_OF(addresses); i++) {
@@ -178,7 +182,7 @@ TEST_F(wild, a_high_address_is_not_taken_for_a_low_one)
 {
 	lead_beyond(self);
 	start(self, spin_under_frames);
-	for (int bit = 48; bit < 56; bit++) {
+	for (int bit = LONG_BIT == 64 ? 48 : 30; bit < (LONG_BIT == 64 ? 56 : 31); bit++) {
 		lead_to(self,
 			forged_frame_pointer((struct forged_frame *)self->beyond) | 1ULL << bit);
 		EXPECT_EQ((u32)NR_FRAMES, next_outcome(self).decoys);
@@ -319,7 +323,9 @@ TEST_F(wild, device_memory)
 /* Says that its signal stack is all the address space, nearly all of which is holes. */
 static void spin_on_a_vast_signal_stack(void *frames)
 {
-	must(sigaltstack(&(stack_t){ .ss_sp = (void *)page_size(), .ss_size = 1ULL << 60 }, NULL));
+	must(sigaltstack(&(stack_t){ .ss_sp = (void *)page_size(),
+				     .ss_size = LONG_BIT == 64 ? SIZE_MAX / 16 : SIZE_MAX / 4 * 3 },
+			 NULL));
 	spin_under_frames(frames);
 }
 

@@ -13,12 +13,15 @@
 /*
  * A port's header defines ARCH_ISA, the instruction set of its programs, for which the walk is
  * specialized; ARCH_IS_EXECUTABLE(entry), whether the value of a page table's entry lets a program
- * execute the page; and those of the macros below whose defaults do not suit it.
+ * execute the page; and those of the macros below whose defaults do not suit it. Where the last
+ * page table needs a reference and a mapping, it defines ARCH_FIND_PMD(address), which may be NULL.
  */
 #if defined(CONFIG_X86_64)
 #include "arch/x86.h"
 #elif defined(CONFIG_ARM64) && !defined(CONFIG_CPU_BIG_ENDIAN)
 #include "arch/arm64.h"
+#elif defined(CONFIG_ARM) && defined(CONFIG_MMU) && !defined(CONFIG_CPU_BIG_ENDIAN)
+#include "arch/arm.h"
 #elif defined(CONFIG_RISCV) && defined(CONFIG_64BIT)
 #include "arch/riscv.h"
 #elif defined(CONFIG_PPC64) && defined(CONFIG_CPU_LITTLE_ENDIAN)
@@ -48,6 +51,10 @@
  */
 #ifndef ARCH_FREES_TABLES_BY_INTERRUPT
 #define ARCH_FREES_TABLES_BY_INTERRUPT false
+#endif
+/* Of the kernel. The port then has a sw_port_start_at_caller(). */
+#ifndef ARCH_LACKS_FRAME_RECORDS
+#define ARCH_LACKS_FRAME_RECORDS false
 #endif
 /* Of a 64-bit thread that is current or switched out. 0 where no runtime is known to need it. */
 #ifndef ARCH_THREAD_POINTER

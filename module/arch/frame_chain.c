@@ -53,7 +53,7 @@ static u64 read_code(void *unused, u64 address)
 {
 	__le64 bytes;
 
-	if (copy_from_kernel_nofault(&bytes, (void *)address, sizeof(bytes)))
+	if (copy_from_kernel_nofault(&bytes, (void *)(unsigned long)address, sizeof(bytes)))
 		return 0;
 	return le64_to_cpu(bytes);
 }
@@ -122,8 +122,12 @@ noinline void sw_arch_walk_caller(struct kernel_chain *chain, const struct call_
 {
 	struct kernel_walk walk = walk_of_current(current_stack_pointer);
 
-	walk.base = ARCH_ISA.back_chain ? current_stack_pointer :
-					  (unsigned long)__builtin_frame_address(0);
+	if (ARCH_LACKS_FRAME_RECORDS)
+		sw_port_start_at_caller(&walk);
+	else if (ARCH_ISA.back_chain)
+		walk.base = current_stack_pointer;
+	else
+		walk.base = (unsigned long)__builtin_frame_address(0);
 	while (sw_port_step(&walk) == WALK_GOES_ON) {
 		if (walk.pc == site->return_address) {
 			follow(chain, &walk);

@@ -13,7 +13,8 @@
 
 struct kernel_walk {
 	unsigned long pc;
-	unsigned long base; /* the frame pointer; with a back chain, the stack pointer */
+	unsigned long base; /* the frame pointer; without frame records, the stack pointer */
+	unsigned long fp; /* where that is not the base */
 	unsigned long link;
 	bool interrupted; /* so pc is no return address, and link holds */
 	bool has_guessed; /* in the last step, which may have passed a caller */
@@ -30,6 +31,8 @@ struct kernel_walk {
 int sw_port_step(struct kernel_walk *walk);
 /* Calls sw_kernel_walk_interrupted(). */
 void sw_port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs);
+/* Sets pc and base for the frame that calls this. Only with ARCH_LACKS_FRAME_RECORDS. */
+void sw_port_start_at_caller(struct kernel_walk *walk);
 /* Sets pc and base for the task, which is switched out. Returns as sw_port_step() does. */
 int sw_port_start_blocked(struct kernel_walk *walk);
 

@@ -4,6 +4,7 @@
 #define STACKWELL_COMPAT_FOLIOS_H
 
 #include <linux/fs.h>
+#include <linux/highmem.h>
 #include <linux/mm.h>
 
 #include "compat/features.h"
@@ -35,6 +36,15 @@ struct folio {
 
 #ifndef HAVE_FOLIO_MAYBE_DMA_PINNED
 #define folio_maybe_dma_pinned(folio) page_maybe_dma_pinned(&(folio)->page)
+#endif
+
+/* With interrupts off. Only a kernel with high memory has to map anything. */
+#ifdef CONFIG_HIGHMEM
+#define compat_map_page kmap_atomic
+#define compat_unmap_page(address) kunmap_atomic((void *)(address))
+#else
+#define compat_map_page page_address
+#define compat_unmap_page(address) ((void)(address))
 #endif
 
 #ifdef HAVE_READ_FOLIO

@@ -100,7 +100,7 @@ u32 sw_spaces_add(struct spaces *spaces, struct recent_spaces *recent, struct ma
 		(union space_part){ .head = { digest, image, stack_start, count, position } };
 	for (u32 i = 0; i < count; i++)
 		part_at(spaces, position + 1 + i)->mapping = mappings->list[i].range;
-	mappings->lookup.wake_reader |= position / quarter != (position + 1 + count) / quarter;
+	mappings->lookup.wake_reader |= (u32)position % quarter + 1 + count >= quarter;
 	known->digest = digest;
 	known->position = position;
 	return id_of(spaces, position);

@@ -67,8 +67,8 @@ int sw_ring_map(struct ring *ring, struct vm_area_struct *vma)
 
 bool sw_ring_wants_reader(const struct ring *ring)
 {
-	u64 tail = READ_ONCE(ring->control->tail);
+	u64 tail = atomic64_read(RING_POSITION(ring->control->tail));
 
-	return READ_ONCE(ring->head) - tail >= ring->size / 4 ||
-	       tail < READ_ONCE(ring->urgent_head);
+	return atomic64_read(RING_POSITION(ring->head)) - tail >= ring->size / 4 ||
+	       tail < atomic64_read(RING_POSITION(ring->urgent_head));
 }

@@ -18,8 +18,8 @@
 
 #define DEFAULT_WAITS 65536
 /* In the 32-bit ABIs of both x86 and arm. */
-#define COMPAT_FUTEX 240
-#define COMPAT_FUTEX_TIME64 422
+#define NARROW_FUTEX 240
+#define NARROW_FUTEX_TIME64 422
 
 struct wait {
 	u64 start;
@@ -66,9 +66,9 @@ static bool waits_on_futex(struct task_struct *task, struct wait *wait)
 	if (!user)
 		return false;
 	number = syscall_get_nr(task, user);
-	if (sw_arch_user_isa(user) == ARCH_ISA.id ?
+	if (ARCH_ISA.word == 8 && sw_arch_user_isa(user) == ARCH_ISA.id ?
 		    number != __NR_futex :
-		    number != COMPAT_FUTEX && number != COMPAT_FUTEX_TIME64)
+		    number != NARROW_FUTEX && number != NARROW_FUTEX_TIME64)
 		return false;
 	syscall_get_arguments(task, user, arguments);
 	switch (arguments[1] & FUTEX_CMD_MASK & U32_MAX) {

@@ -65,40 +65,90 @@ void sw_pages_end(struct user_pages *pages)
 	pages->count = 0;
 }
 
-/* For every page that is held to become an orphan, and one more for each fetch of a batch. */
+/* For every page that is held to become an orphan, one more for each fetch of a batch, and a table.
+ */
 static bool has_room(const struct user_pages *pages)
 {
 	return pages->orphans_added - smp_load_acquire(&pages->orphans_freed) <
-	       MAX_ORPHANS - PAGE_BATCH - SCATTERED_PAGES - SCATTERED_BATCH - 1;
+	       MAX_ORPHANS - PAGE_BATCH - SCATTERED_PAGES - SCATTERED_BATCH - 2;
 }
+
+typedef typeof(pte_val((pte_t){ 0 })) table_entry;
 
 /* What maps an address. Entries are plain words: arm64's helper waits for a writer to finish. */
 struct translation {
-	const unsigned long *upper; /* the entry of a huge page, or of the table that has @pte */
-	unsigned long upper_was;
+	const table_entry *upper; /* that of a huge page, or of the table that has @pte */
+	table_entry upper_was;
 	const pte_t *pte; /* or NULL in a huge page */
 	unsigned long pfn; /* in a huge page */
 };
 
-/* For a level that is folded away, the kernel's helpers point at our @copy of the entry @above. */
-#define UNFOLD(below, copy, above) ((void *)(below) == &(copy) ? (void *)(above) : (below))
+#ifdef ARCH_FIND_PMD
+/* The table may have been freed, and its page be anything, until @to's upper entry is seen again.
+ */
+static bool hold_table(struct user_pages *pages, pmd_t pmd, unsigned long address,
+		       struct translation *to)
+{
+	struct page *table = pmd_page(pmd);
 
-static __always_inline bool translate_from_pmd(pmd_t *pmdp, unsigned long address,
-					       struct translation *to)
+	if (!get_page_unless_zero(table))
+		return false;
+	if (READ_ONCE(*to->upper) != to->upper_was) {
+		sw_pages_put_one(pages, table);
+		return false;
+	}
+	to->pte = (pte_t *)compat_map_page(table) + pte_index(address);
+	return true;
+}
+
+static void end_translation(struct user_pages *pages, struct translation at)
+{
+	if (!at.pte)
+		return;
+	compat_unmap_page(at.pte);
+	sw_pages_put_one(pages, pmd_page(__pmd(at.upper_was)));
+}
+#else
+static __always_inline bool hold_table(struct user_pages *pages, pmd_t pmd, unsigned long address,
+				       struct translation *to)
+{
+	to->pte = pte_offset_kernel(&pmd, address);
+	return true;
+}
+
+static __always_inline void end_translation(struct user_pages *pages, struct translation at)
+{
+}
+#endif
+
+static __always_inline bool translate_from_pmd(struct user_pages *pages, pmd_t *pmdp,
+					       unsigned long address, struct translation *to)
 {
 	pmd_t pmd = READ_ONCE(*pmdp);
 
 	if (!pmd_present(pmd) || (!pmd_leaf(pmd) && pmd_bad(pmd)))
 		return false;
-	*to = (struct translation){ (void *)pmdp, *(unsigned long *)&pmd };
-	if (pmd_leaf(pmd))
-		to->pfn = pmd_pfn(pmd) + PFN_DOWN(address & ~PMD_MASK);
-	else
-		to->pte = pte_offset_kernel(&pmd, address);
+	*to = (struct translation){ (void *)pmdp, *(table_entry *)&pmd };
+	if (!pmd_leaf(pmd))
+		return hold_table(pages, pmd, address, to);
+	to->pfn = pmd_pfn(pmd) + PFN_DOWN(address & ~PMD_MASK);
 	return true;
 }
 
-static noinline bool translate_from_pgd(unsigned long address, struct translation *to)
+#ifdef ARCH_FIND_PMD
+static bool translate_from_pgd(struct user_pages *pages, unsigned long address,
+			       struct translation *to)
+{
+	pmd_t *pmdp = ARCH_FIND_PMD(address);
+
+	return pmdp && translate_from_pmd(pages, pmdp, address, to);
+}
+#else
+/* For a level that is folded away, the kernel's helpers point at our @copy of the entry @above. */
+#define UNFOLD(below, copy, above) ((void *)(below) == &(copy) ? (void *)(above) : (below))
+
+static noinline bool translate_from_pgd(struct user_pages *pages, unsigned long address,
+					struct translation *to)
 {
 	pgd_t *pgdp = pgd_offset(current->mm, address), pgd = READ_ONCE(*pgdp);
 	p4d_t *p4dp, p4d;
@@ -119,20 +169,24 @@ static noinline bool translate_from_pgd(unsigned long address, struct translatio
 	}
 	if (!pud_present(pud) || pud_bad(pud))
 		return false;
-	return translate_from_pmd(UNFOLD(pmd_offset_lockless(pudp, pud, address), pud, pudp),
+	return translate_from_pmd(pages, UNFOLD(pmd_offset_lockless(pudp, pud, address), pud, pudp),
 				  address, to);
 }
+#endif
 
 /*
- * With interrupts off no table is freed, for that waits for RCU or for an interrupt to this CPU.
- * Each entry is read once, since it can change at any time.
+ * With interrupts off no table is freed, for that waits for RCU or for an interrupt to this CPU;
+ * where it does not, the table is held until end_translation(). Each entry is read once, since it
+ * can change at any time.
  */
-static __always_inline bool translate(unsigned long address, struct translation *to)
+static __always_inline bool translate(struct user_pages *pages, unsigned long address,
+				      struct translation *to)
 {
 	pmd_t *pmdp = plain_tables_find_pmd(address);
 
 	lockdep_assert_irqs_disabled();
-	return pmdp ? translate_from_pmd(pmdp, address, to) : translate_from_pgd(address, to);
+	return pmdp ? translate_from_pmd(pages, pmdp, address, to) :
+		      translate_from_pgd(pages, address, to);
 }
 
 /*
@@ -143,6 +197,9 @@ static __always_inline bool is_ordinary(struct folio *folio, pte_t entry)
 {
 	const struct address_space *cache = compat_folio_cache(folio);
 
+	/* Where entries cannot be marked as special, a driver may have mapped any memory. */
+	if (!IS_ENABLED(CONFIG_ARCH_HAS_PTE_SPECIAL) && PageSlab(&folio->page))
+		return false;
 	if (likely(folio_test_anon(folio)) || folio_test_swapbacked(folio) ||
 	    folio_test_hugetlb(folio))
 		return !ARCH_MAY_BE_A_GUESTS(folio);
@@ -162,13 +219,14 @@ static __always_inline pte_t entry_at(struct translation at, u32 index)
 static __always_inline struct page *get_page_at(struct user_pages *pages, struct translation at,
 						u32 index, u64 address, pte_t entry)
 {
+	unsigned long pfn = at.pte ? pte_pfn(entry) : at.pfn + index;
 	struct folio *folio;
 	struct page *page;
 
-	if (unlikely(at.pte ? !pte_present(entry) || pte_special(entry) :
-			      !pfn_valid(at.pfn + index)))
+	if (unlikely(at.pte && (!pte_present(entry) || pte_special(entry))) ||
+	    ((!at.pte || !IS_ENABLED(CONFIG_ARCH_HAS_PTE_SPECIAL)) && unlikely(!pfn_valid(pfn))))
 		return NULL;
-	page = pfn_to_page(at.pte ? pte_pfn(entry) : at.pfn + index);
+	page = pfn_to_page(pfn);
 	folio = page_folio(page);
 	if (unlikely(is_zone_device_page(page) || !folio_try_get(folio)))
 		return NULL;
@@ -187,16 +245,28 @@ static __always_inline struct page *get_page_at(struct user_pages *pages, struct
 struct page *sw_pages_get_one(struct user_pages *pages, u64 address, bool *is_executable)
 {
 	struct translation at;
+	struct page *page;
 	pte_t entry;
 
 	if (address >= ARCH_ADDRESS_LIMIT || !has_room(pages))
 		return NULL;
 	address = array_index_nospec((unsigned long)address, (unsigned long)ARCH_ADDRESS_LIMIT);
-	if (!translate(address, &at))
+	if (!translate(pages, address, &at))
 		return NULL;
 	entry = entry_at(at, 0);
 	*is_executable = ARCH_IS_EXECUTABLE(pte_val(entry));
-	return get_page_at(pages, at, 0, address, entry);
+	page = get_page_at(pages, at, 0, address, entry);
+	end_translation(pages, at);
+	return page;
+}
+
+bool sw_pages_copy(void *to, struct page *page, u32 offset, u32 size)
+{
+	void *bytes = compat_map_page(page);
+	bool was_read = !copy_mc_to_kernel(to, bytes + offset, size);
+
+	compat_unmap_page(bytes);
+	return was_read;
 }
 
 bool sw_pages_read(struct user_pages *pages, u64 address, void *to, u32 size)
@@ -206,7 +276,7 @@ bool sw_pages_read(struct user_pages *pages, u64 address, void *to, u32 size)
 
 	if (!page)
 		return false;
-	was_read = !copy_mc_to_kernel(to, page_address(page) + offset_in_page(address), size);
+	was_read = sw_pages_copy(to, page, offset_in_page(address), size);
 	sw_pages_put_one(pages, page);
 	return was_read;
 }
@@ -230,16 +300,21 @@ static __always_inline u32 hold_translated(struct user_pages *pages, struct tran
 static u32 hold_pages(struct user_pages *pages, u64 start, u32 wanted)
 {
 	struct translation at;
+	u32 count;
 
-	if (unlikely(start >= ARCH_ADDRESS_LIMIT || !has_room(pages) || !translate(start, &at)))
+	if (unlikely(start >= ARCH_ADDRESS_LIMIT || !has_room(pages) ||
+		     !translate(pages, start, &at)))
 		return 0;
 	wanted = min_t(u64, wanted, PFN_DOWN(PMD_SIZE - (start & ~PMD_MASK)));
 	/* Small pages get a loop of their own: they are half the cost of a deep stack. */
 	if (at.pte)
-		return hold_translated(pages,
-				       (struct translation){ at.upper, at.upper_was, at.pte },
-				       start, wanted);
-	return hold_translated(pages, at, start, wanted);
+		count = hold_translated(pages,
+					(struct translation){ at.upper, at.upper_was, at.pte },
+					start, wanted);
+	else
+		count = hold_translated(pages, at, start, wanted);
+	end_translation(pages, at);
+	return count;
 }
 
 static bool is_in_time(struct user_pages *pages)
@@ -316,12 +391,16 @@ static noinline const void *fetch_any_scattered(struct user_pages *pages, u64 bl
 	bool is_executable;
 
 	page = sw_pages_get_one(pages, block, &is_executable);
-	if (page)
+	if (page && !PageHighMem(page))
 		return add_scattered(pages, block, page_address(page) + offset_in_page(block),
 				     page_folio(page));
-	/* A fetch in vain counts against the limits too. */
+	/* A fetch that holds nothing counts against the limits too. */
 	pages->scattered.batch_end--;
-	return NULL;
+	if (!page)
+		return NULL;
+	sw_pages_copy(pages->scattered.copy, page, offset_in_page(block), BLOCK_BYTES);
+	sw_pages_put_one(pages, page);
+	return pages->scattered.copy;
 }
 
 static noinline const void *put_and_fetch_any(struct user_pages *pages, u64 block,

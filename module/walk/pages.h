@@ -22,6 +22,8 @@
 #define SCATTERED_PLACES 1024
 #define MAX_ORPHANS 256
 #define NO_BLOCK 1
+/* The kernel has no lasting mapping of high memory, so a walk reads a copy of such a block. */
+#define HIGH_BLOCK_WORDS (IS_ENABLED(CONFIG_HIGHMEM) ? BLOCK_BYTES / sizeof(u64) : 1)
 
 /* A runtime's objects lie on dozens of pages. Each has the place that its address gives it. */
 struct scattered_pages {
@@ -37,6 +39,7 @@ struct scattered_pages {
 	u32 count; /* of the holds */
 	u32 batch_end; /* the count at which the limits are next looked at */
 	u32 fetches_left; /* after which the walk is late */
+	u64 copy[HIGH_BLOCK_WORDS];
 };
 
 struct user_pages {
@@ -46,6 +49,7 @@ struct user_pages {
 	u64 deadline;
 	bool late; /* a read was refused for lack of time */
 	struct page *held[PAGE_BATCH];
+	u64 copy[HIGH_BLOCK_WORDS];
 
 	/* Pages whose last reference was ours. Freeing takes locks, so a worker does it. */
 	struct folio *orphans[MAX_ORPHANS];
@@ -80,6 +84,8 @@ static inline bool sw_pages_are_reachable(void)
 /* Lets go of what sw_pages_block() has fetched. */
 void sw_pages_end(struct user_pages *pages);
 bool sw_pages_fetch(struct user_pages *pages, u64 block, u32 wanted);
+/* From a page that is held. Returns false after a memory error. */
+bool sw_pages_copy(void *to, struct page *page, u32 offset, u32 size);
 
 /* As env_block(). */
 static inline const void *sw_pages_block(struct user_pages *pages, u64 block, u32 wanted)
@@ -91,7 +97,10 @@ static inline const void *sw_pages_block(struct user_pages *pages, u64 block, u3
 			return NULL;
 		index = (block - pages->start) >> PAGE_SHIFT;
 	}
-	return page_address(pages->held[index]) + offset_in_page(block);
+	if (!PageHighMem(pages->held[index]))
+		return page_address(pages->held[index]) + offset_in_page(block);
+	sw_pages_copy(pages->copy, pages->held[index], offset_in_page(block), BLOCK_BYTES);
+	return pages->copy;
 }
 
 /* Lets go of what sw_pages_scattered_block() has fetched. */

@@ -81,7 +81,7 @@ MACHINES = {machine.name: machine for machine in (
             "virt,gic-version=3", "max,pauth-impdef=on,sve=off", "ttyAMA0"),
     # Without LPAE, the kernel cannot reach devices above 4 GiB.
     Machine("arm", "armhf", "arm", "arm-linux-gnueabihf", "qemu-system-arm", "arm",
-            "virt,highmem=off", "cortex-a15", "ttyAMA0"),
+            "virt,highmem=off", "cortex-a15", "ttyAMA0", needs_parallel_cpus=True),
     Machine("riscv64", "riscv64", "riscv", "riscv64-linux-gnu", "qemu-system-riscv", "riscv64",
             "virt", "rv64", "ttyS0", needs_parallel_cpus=True),
     Machine("ppc64le", "ppc64el", "powerpc", "powerpc64le-linux-gnu", "qemu-system-ppc", "ppc64",

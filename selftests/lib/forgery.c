@@ -11,6 +11,11 @@ enum {
 	CALLER = -2,
 	RETURN_ADDRESS = -1
 };
+#elif defined(__arm__)
+enum {
+	CALLER = -1,
+	RETURN_ADDRESS = 0
+};
 #elif defined(__powerpc64__)
 enum {
 	CALLER = 0,
@@ -62,7 +67,7 @@ static u64 forged_root;
 
 static __attribute__((noinline, noipa)) void graft_and_spin(void)
 {
-	volatile u64 *record = __builtin_frame_address(0);
+	volatile uintptr_t *record = __builtin_frame_address(0);
 
 	record[CALLER] = forged_root;
 	subject_report(0);

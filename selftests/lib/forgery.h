@@ -7,7 +7,7 @@
 
 /* Has room for the frame record of any architecture. */
 struct forged_frame {
-	u64 words[32];
+	uintptr_t words[32];
 } __attribute__((aligned(16)));
 
 u64 forged_frame_pointer(const struct forged_frame *frame);

@@ -90,6 +90,19 @@ class Port(PortTest):
     def test_a_system_call_joins_its_user_stack(self):
         self.assert_reads_zeros("-e cpu-clock -F 199")
 
+    def test_the_stacks_of_debians_xz_are_whole(self):
+        self.lift_brake()
+        summary = self.record("-e cpu-clock -F 199 --duration 5", "sh", "-c",
+                              "exec xz </dev/urandom >/dev/null")
+        stacks = self.folded("--comm", "xz")
+        broken = [(stack, count) for stack, count in stacks if "[broken" in stack
+                  or "[truncated" in stack]
+        total = sum(count for _, count in stacks)
+        self.assertGreater(total, 300, summary)
+        self.assertLessEqual(sum(count for _, count in broken), total / 100, broken)
+        self.assertGreater(sum(count for stack, count in stacks if ";lzma_code;" in stack),
+                           total / 2, stacks)
+
 
 if MACHINE == "x86_64":
     class NarrowPrograms(PortTest):

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The kernel's unwinder takes each step from a call. The walk's base is the stack pointer. */
+#include <linux/module.h>
+
+#include "arch/arm_path.h"
+#include "compat/arm_unwind.h"
+
+#define PUSHED_ARGUMENT_BYTES 8 /* of a system call */
+
+static bool is_outermost(const struct kernel_walk *walk, unsigned long sp)
+{
+	unsigned long entry = (unsigned long)ARCH_SAVED_USER_REGS(walk->task_stack);
+
+	return sp >= entry - PUSHED_ARGUMENT_BYTES &&
+	       sp - (unsigned long)walk->task_stack <= THREAD_SIZE;
+}
+
+/* The unwinder would write to the kernel's log about generated code, under whatever lock. */
+static bool has_table(unsigned long address)
+{
+	const struct module *module;
+	bool is_in_module = false;
+
+	if (virt_addr_valid((void *)address) || within_module(address, THIS_MODULE))
+		return true;
+	rcu_read_lock();
+	/* The list's head is in the kernel's image, and is no module. */
+	list_for_each_entry_rcu(module, &THIS_MODULE->list, list) is_in_module |=
+		!virt_addr_valid(module) && within_module(address, module);
+	rcu_read_unlock();
+	return is_in_module;
+}
+
+static bool is_on_a_stack(const struct kernel_walk *walk, unsigned long address)
+{
+	return address - walk->stack < THREAD_SIZE ||
+	       address - (unsigned long)walk->task_stack < THREAD_SIZE;
+}
+
+/*
+ * Moves @frame, which is at a call, to its caller. Where stacks are switched the unwinder reads
+ * through the frame pointer unchecked, so one that is on no stack is replaced by a stack's top.
+ */
+static bool step_by_table(const struct kernel_walk *walk, struct stackframe *frame)
+{
+	if (frame->sp - walk->stack >= THREAD_SIZE || !has_table(frame->pc))
+		return false;
+	if (!is_on_a_stack(walk, frame->fp))
+		frame->fp = (unsigned long)walk->task_stack + THREAD_SIZE - sizeof(long);
+	return compat_unwind_once(frame);
+}
+
+static bool step_from_interrupted(const struct kernel_walk *walk, struct stackframe *frame)
+{
+	struct arm_path path = { walk->pc, walk->base, { walk->link }, { walk->fp } };
+	enum path_event event = path_follow(walk, &path);
+
+	*frame = (struct stackframe){ .fp = path.fp.value, .sp = path.sp, .pc = path.pc };
+	if (event != PATH_CALLS)
+		return event == PATH_RETURNS;
+	if (!step_by_table(walk, frame))
+		return false;
+	if (path.link.pushed_at)
+		frame->pc = path.link.pushed;
+	if (path.fp.pushed_at)
+		frame->fp = path.fp.pushed;
+	return true;
+}
+
+/* Whether the step to @frame has restored the registers that entry code saved. */
+static bool has_left_exception(const struct kernel_walk *walk, const struct stackframe *frame)
+{
+	const struct pt_regs *regs = (struct pt_regs *)walk->base;
+
+	return !walk->interrupted && sw_kernel_walk_holds(walk, &regs->ARM_sp, frame->sp) &&
+	       sw_kernel_walk_holds(walk, &regs->ARM_lr, frame->lr) &&
+	       sw_kernel_walk_holds(walk, &regs->ARM_pc, frame->pc);
+}
+
+/* An idle task has its first frames where another has the registers of its program. */
+int sw_port_step(struct kernel_walk *walk)
+{
+	struct stackframe frame = { .fp = walk->fp, .sp = walk->base, .pc = walk->pc - 4 };
+	bool is_idle = is_idle_task(walk->task), may_be_root = is_outermost(walk, walk->base);
+	bool is_exception;
+
+	if (may_be_root && !is_idle && !walk->interrupted)
+		return STACKWELL_END_WHOLE;
+	if (!(walk->interrupted ? step_from_interrupted : step_by_table)(walk, &frame) || !frame.pc)
+		return may_be_root ? STACKWELL_END_WHOLE : STACKWELL_END_NO_UNWIND_INFO;
+	is_exception = has_left_exception(walk, &frame);
+	if ((frame.sp == walk->base && !walk->interrupted) || !sw_kernel_walk_rise(walk, frame.sp))
+		return may_be_root ? STACKWELL_END_WHOLE : STACKWELL_END_BAD_FRAME;
+	if (!is_exception && !is_call(kernel_instruction(frame.pc - 4))) {
+		if (!is_outermost(walk, frame.sp))
+			return STACKWELL_END_BAD_ADDRESS;
+		if (is_idle)
+			return STACKWELL_END_WHOLE;
+		/* Entry code has set this itself, and the byte before it is not of that code. */
+		frame.pc++;
+	}
+	walk->pc = frame.pc;
+	walk->base = frame.sp;
+	walk->fp = frame.fp;
+	walk->link = frame.lr;
+	walk->interrupted = is_exception;
+	return WALK_GOES_ON;
+}
+
+void sw_port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs)
+{
+	sw_kernel_walk_interrupted(walk, regs->ARM_pc, regs->ARM_sp, regs->ARM_lr);
+	walk->fp = regs->ARM_fp;
+}
+
+noinline notrace void sw_port_start_at_caller(struct kernel_walk *walk)
+{
+	asm volatile("mov %0, fp" : "=r"(walk->fp));
+	walk->pc = _RET_IP_;
+	walk->base = (unsigned long)__builtin_dwarf_cfa();
+}
+
+int sw_port_start_blocked(struct kernel_walk *walk)
+{
+	walk->pc = thread_saved_pc(walk->task);
+	walk->base = thread_saved_sp(walk->task);
+	walk->fp = thread_saved_fp(walk->task);
+	return WALK_GOES_ON;
+}
+
+enum stackwell_isa sw_arch_user_isa(struct pt_regs *user)
+{
+	return STACKWELL_ISA_ARM;
+}
+
+void sw_arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)
+{
+	for (int i = 0; i < PC; i++)
+		registers->r[i] = user->uregs[i];
+	registers->pc = user->ARM_pc;
+	registers->link = user->ARM_lr;
+	registers->address_mask = U32_MAX;
+	registers->known = GENMASK(LR, 0);
+}
+
+bool sw_arch_interrupts_were_on(struct pt_regs *regs)
+{
+	return interrupts_enabled(regs);
+}
+
+/* The kernel steps past a breakpoint only for perf's own handler; ours would hit it for ever. */
+bool sw_arch_event_is_supported(const struct perf_event_attr *attr)
+{
+	return attr->type != PERF_TYPE_BREAKPOINT;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef STACKWELL_ARCH_ARM_H
+#define STACKWELL_ARCH_ARM_H
+
+#include <linux/pgtable.h>
+
+/* Before ARMv7, a cache can give the kernel's mapping of a page other bytes than the program's. */
+#if __LINUX_ARM_ARCH__ < 7 || !defined(CONFIG_ARM_UNWIND) || defined(CONFIG_THUMB2_KERNEL)
+#error "Stackwell needs an arm kernel for ARMv7, with CONFIG_UNWINDER_ARM and without CONFIG_THUMB2_KERNEL."
+#endif
+
+#define ARCH_ISA isa_arm
+#define ARCH_IS_EXECUTABLE(entry) (((entry) & (L_PTE_VALID | L_PTE_XN)) == L_PTE_VALID)
+#define ARCH_LACKS_FRAME_RECORDS true
+/* Without LPAE nothing waits before it frees a last table, and either kind can be in high memory.
+ */
+#define ARCH_FIND_PMD arm_find_pmd
+
+/* With LPAE, RCU frees the middle tables. Without, they are part of the top one. */
+static inline pmd_t *arm_find_pmd(unsigned long address)
+{
+	pud_t *pudp = pud_offset(p4d_offset(pgd_offset(current->mm, address), address), address);
+#ifdef CONFIG_ARM_LPAE
+	pud_t pud = READ_ONCE(*pudp);
+
+	return pud_none(pud) || pud_bad(pud) ? NULL : pmd_offset(&pud, address);
+#else
+	return pmd_offset(pudp, address);
+#endif
+}
+
+#endif
