@@ -9,6 +9,8 @@
 
 /* Real code takes about two. */
 #define BUDGET_PER_CELL 48
+/* A linker may put a far branch, or one that hits a processor's erratum, elsewhere. */
+#define MAX_VENEER_JUMPS 3
 #define MAX_PEEKED 24 /* instructions */
 /* Linkers put the stubs for calls of other files just before the code. */
 #define MAX_STUB_BYTES (64 << 10)
@@ -126,6 +128,8 @@ static u32 number_frame(struct link_paths *paths, const struct link_frame *frame
 		*vector_push(&paths->frames) = *frame;
 	if (frame->sp == LINK_NO_OFFSET)
 		paths->shown |= SHOWS_FREE_SP;
+	else if (frame->sp < paths->first_sp && paths->first_sp != LINK_NO_OFFSET)
+		paths->shown |= SHOWS_GROWTH;
 	if (frame->slots[STACKWELL_TRACKED_RA])
 		paths->shown |= SHOWS_SAVED_LINK;
 	return paths->frames.count - 1;
@@ -152,7 +156,7 @@ static enum progress join(struct link_paths *paths, struct link_path *path, stru
 	return PATH_GOES_ON;
 }
 
-/* Whether the code at @place soon returns or saves its link, as only a function's first can. */
+/* Whether the code at @place soon returns or makes a frame, as only a function's first can. */
 static bool begins_function(struct link_paths *paths, struct link_place place)
 {
 	const struct link_decoder *decoder = paths->decoder;
@@ -167,7 +171,7 @@ static bool begins_function(struct link_paths *paths, struct link_place place)
 		link_paths_decode(paths, place, &next);
 		link_state_run(&state, decoder, place.encoding, &next);
 		frame = link_state_frame(&state, decoder, place.encoding);
-		if (frame.slots[STACKWELL_TRACKED_RA])
+		if (frame.sp < 0)
 			return true;
 		if (next.flow == LINK_RETURNS)
 			return link_frame_is_given_up(decoder->isa, &frame);
@@ -191,6 +195,8 @@ static enum progress leave_gap(struct link_paths *paths, const struct link_path 
 		paths->shown |= SHOWS_TAIL_CALL;
 		return is_given_up ? PATH_ENDS : PATH_FAILS;
 	}
+	if (path->place.address - paths->region->start > paths->region->end - paths->region->start)
+		return PATH_FAILS;
 	paths->shown |= is_given_up ? SHOWS_FAR_JUMP : SHOWS_COLD_PART;
 	return PATH_ENDS;
 }
@@ -209,8 +215,11 @@ static enum progress arrive(struct link_paths *paths, struct link_path *path,
 		paths->shown |= SHOWS_BAD_RETURN;
 		return PATH_FAILS;
 	}
+	if (!cell && instruction->flow == LINK_JUMPS && path->jumps_outside++ < MAX_VENEER_JUMPS)
+		return PATH_GOES_ON;
 	if (!cell)
 		return leave_gap(paths, path, &frame);
+	path->jumps_outside = 0;
 	if (instruction->flow == LINK_INVALID || cell->flags & (CELL_INSIDE | CELL_DATA))
 		return PATH_FAILS;
 	if (path->is_aside) {
@@ -354,7 +363,10 @@ static enum progress fork_path(struct link_paths *paths, struct link_path *path,
 		return PATH_FAILS;
 	path->place = next;
 	if (instruction->flow != LINK_GOES_ON) {
-		if (progress == PATH_GOES_ON)
+		taken.callee = 0;
+		if (progress == PATH_GOES_ON && instruction->guards_table)
+			*vector_push(&paths->doubtful) = taken;
+		else if (progress == PATH_GOES_ON)
 			*vector_push(&paths->branches) = taken;
 	} else if (frame_of(paths, path).sp == frame_of(paths, &taken).sp) {
 		link_state_meet(&path->state, &taken.state);
@@ -402,7 +414,7 @@ static enum progress advance(struct link_paths *paths, struct link_path *path)
 /* A function that only passes its call on would fit any frame, after a call that never returns. */
 static bool may_be_thunk(const struct link_paths *paths, u64 callee)
 {
-	u32 shown = paths->shown & ~(SHOWS_SAVED_LINK | SHOWS_FREE_SP);
+	u32 shown = paths->shown & ~(SHOWS_SAVED_LINK | SHOWS_FREE_SP | SHOWS_GROWTH);
 
 	return shown == SHOWS_COLD_PART ||
 	       (shown == SHOWS_OPEN_JUMP && map_get(&paths->dead_ends, callee, 0));
@@ -466,6 +478,7 @@ u32 link_paths_try(struct link_paths *paths, struct link_place place, struct lin
 
 	paths->function = function;
 	paths->shown = 0;
+	paths->first_sp = frame.sp;
 	paths->first_frame = paths->frames.count;
 	paths->first_callee = paths->callees.count;
 	paths->changes.count = paths->doubtful.count = 0;

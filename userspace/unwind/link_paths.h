@@ -31,6 +31,7 @@
 #define SHOWS_OWN_JOIN (1U << 10)
 #define SHOWS_FAR_JUMP (1U << 11) /* out of the gap, without a frame, to what may be a function */
 #define SHOWS_COLD_PART (1U << 12) /* likewise, with a frame */
+#define SHOWS_GROWTH (1U << 13) /* beyond the frame that was supposed */
 
 struct link_cell {
 	u32 frame; /* an index in the frames; this and the next two are for CELL_BEGINS */
@@ -42,6 +43,7 @@ struct link_cell {
 struct link_path {
 	struct link_place place;
 	u64 callee; /* of the call after which it begins, or 0 */
+	u8 jumps_outside; /* since it left the gap */
 	u8 assumed; /* a condition that holds, or 0 */
 	bool is_aside; /* another path passes these instructions, for the opposite condition */
 	struct link_state state;
@@ -66,6 +68,7 @@ struct link_paths {
 	/* Of the latest attempt. */
 	u32 function;
 	u32 shown;
+	s32 first_sp;
 	size_t first_frame;
 	size_t first_callee;
 	VECTOR(struct link_change) changes;

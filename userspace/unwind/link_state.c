@@ -24,6 +24,23 @@ struct link_frame link_frame_at_entry(const struct link_decoder *decoder, u8 enc
 	return frame;
 }
 
+bool link_frame_from_rule(const struct link_decoder *decoder, u8 encoding,
+			  const struct stackwell_rule *rule, struct link_frame *frame)
+{
+	*frame = link_frame_at_entry(decoder, encoding);
+	frame->sp = rule->cfa_register == decoder->isa->sp ? -rule->cfa_offset : LINK_NO_OFFSET;
+	frame->fp = rule->cfa_register == frame->fp_register ? -rule->cfa_offset : LINK_NO_OFFSET;
+	for (int i = 0; i < STACKWELL_TRACKED_COUNT; i++) {
+		if (rule->saved[i] == STACKWELL_SAVED_UNCHANGED)
+			continue;
+		if (rule->saved[i] != STACKWELL_SAVED_AT_CFA || rule->where[i] >= 0)
+			return false;
+		frame->slots[i] = rule->where[i];
+		frame->holders[i] = NO_REGISTER;
+	}
+	return link_frame_has_base(frame);
+}
+
 bool link_frame_is_given_up(const struct isa *isa, const struct link_frame *frame)
 {
 	for (int i = 0; i < STACKWELL_TRACKED_COUNT; i++) {

@@ -38,6 +38,9 @@ struct link_frame {
 };
 
 struct link_frame link_frame_at_entry(const struct link_decoder *decoder, u8 encoding);
+/* The reverse of link_frame_rule(). Returns false if @rule is not one that that could give. */
+bool link_frame_from_rule(const struct link_decoder *decoder, u8 encoding,
+			  const struct stackwell_rule *rule, struct link_frame *frame);
 /* Whether the caller's registers are all as they came, so that a jump may be a tail call. */
 bool link_frame_is_given_up(const struct isa *isa, const struct link_frame *frame);
 bool link_frame_has_base(const struct link_frame *frame);

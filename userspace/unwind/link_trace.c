@@ -14,14 +14,22 @@
 #define PROOF_AT_EDGE (PROOF_AFTER_JUMP | SHOWS_JOIN) /* that follows what is known */
 #define NO_PROOF 0 /* that is called */
 
+/* Where so much stays unknown, a long function may have been cut, and more is looked at. */
+#define MAX_UNKNOWN 64
+#define WIDE_MARGIN (128ULL << 10)
+
 struct function {
 	bool has_free_sp;
+	u32 last_cell; /* that it leads to from within its frame */
 	u32 open_frame; /* 1 + the index of the frame at a jump to unknown places; or 0 */
 };
 
 struct tracer {
 	struct link_paths paths;
+	const struct link_hints *hints; /* or NULL */
 	VECTOR(struct function) functions;
+	struct code_bytes wanted; /* the part of the gap that is to be painted */
+	u32 nr_unknown; /* instructions in that */
 };
 
 /* What the sweep through unknown code has passed. */
@@ -53,11 +61,23 @@ static void keep(struct tracer *tracer, struct function *function, u32 shown)
 
 	function->has_free_sp |= shown & SHOWS_FREE_SP;
 	for (size_t i = 0; shown & SHOWS_OPEN_JUMP && i < paths->changes.count; i++) {
-		const struct link_cell *cell = &paths->cells[paths->changes.items[i].index];
+		u32 index = paths->changes.items[i].index;
+		const struct link_cell *cell = &paths->cells[index];
 
-		if (cell->flags & CELL_OPEN_JUMP && cell->flags & CELL_BEGINS)
+		if (!(cell->flags & CELL_BEGINS) || !paths->frames.items[cell->frame].sp)
+			continue;
+		function->last_cell = MAX(function->last_cell, index);
+		if (cell->flags & CELL_OPEN_JUMP)
 			function->open_frame = 1 + cell->frame;
 	}
+}
+
+static void keep_as_function(struct tracer *tracer, u32 shown)
+{
+	struct function *function = vector_push(&tracer->functions);
+
+	*function = (struct function){ 0 };
+	keep(tracer, function, shown);
 }
 
 static bool suppose_entry(struct tracer *tracer, struct link_place place, u32 proof)
@@ -74,8 +94,7 @@ static bool suppose_entry(struct tracer *tracer, struct link_place place, u32 pr
 		link_paths_take_back(paths);
 		return false;
 	}
-	*vector_push(&tracer->functions) = (struct function){ 0 };
-	keep(tracer, &tracer->functions.items[tracer->functions.count - 1], shown);
+	keep_as_function(tracer, shown);
 	return true;
 }
 
@@ -87,11 +106,38 @@ static bool suppose_case(struct tracer *tracer, const struct sweep *sweep, u64 a
 	u32 shown = link_paths_try(paths, (struct link_place){ address, sweep->encoding, 0 },
 				   paths->frames.items[function->open_frame - 1], sweep->function);
 
+	/* After the function, that could be another which only passes its call on. */
+	if (sweep->is_at_edge &&
+	    link_paths_cell(paths, address) < &paths->cells[function->last_cell])
+		proof |= SHOWS_OPEN_JUMP | SHOWS_CALL;
+	if (shown & SHOWS_GROWTH && !(shown & (SHOWS_RETURN | SHOWS_JOIN)))
+		shown = SHOWS_NONSENSE;
 	if (!is_borne_out(shown, proof)) {
 		link_paths_take_back(paths);
 		return false;
 	}
 	keep(tracer, function, shown);
+	return true;
+}
+
+/* A prologue would fit too, but for the second frame that it made. */
+static bool suppose_hint(struct tracer *tracer, struct link_place place)
+{
+	const struct link_hints *hints = tracer->hints;
+	struct link_paths *paths = &tracer->paths;
+	struct stackwell_rule rule;
+	struct link_frame frame;
+	u32 shown;
+
+	if (!hints || !hints->rule_at_calls(hints->context, place.address, &rule) ||
+	    !link_frame_from_rule(paths->decoder, place.encoding, &rule, &frame))
+		return false;
+	shown = link_paths_try(paths, place, frame, tracer->functions.count);
+	if (shown & SHOWS_GROWTH || !is_borne_out(shown, SHOWS_RETURN | SHOWS_CALL | SHOWS_JOIN)) {
+		link_paths_take_back(paths);
+		return false;
+	}
+	keep_as_function(tracer, shown);
 	return true;
 }
 
@@ -142,17 +188,18 @@ static bool suppose_anything(struct tracer *tracer, const struct sweep *sweep, u
 {
 	bool is_open = sweep->has_function && tracer->functions.items[sweep->function].open_frame;
 	u32 proof = sweep->is_at_edge ? PROOF_AT_EDGE : PROOF_AFTER_JUMP;
+	struct link_place place = { address, sweep->encoding, 0 };
 
 	if (is_open && suppose_case(tracer, sweep, address, proof | SHOWS_JOIN))
 		return true;
-	/* A function that never returns, or that only passes its call on through a pointer. */
-	if (sweep->is_at_edge)
-		proof |= SHOWS_CALL | (is_open ? 0 : SHOWS_WAY_OUT | SHOWS_FAR_JUMP);
 	for (u8 i = 0; i < tracer->paths.decoder->nr_encodings; i++) {
 		if (suppose_entry(tracer, (struct link_place){ address, i, 0 }, proof))
 			return true;
 	}
-	return false;
+	/* A function that never returns, or that only passes its call on. */
+	proof = SHOWS_CALL | (is_open ? 0 : SHOWS_WAY_OUT);
+	return (sweep->is_at_edge && suppose_entry(tracer, place, proof)) ||
+	       suppose_hint(tracer, place);
 }
 
 /* Returns the address to go on at. */
@@ -162,13 +209,16 @@ static u64 sweep_unknown(struct tracer *tracer, struct sweep *sweep, u64 address
 
 	link_paths_decode(&tracer->paths, (struct link_place){ address, sweep->encoding, 0 },
 			  &first);
-	if (first.is_padding)
+	if (first.is_padding) {
+		sweep->is_after_jump = true;
 		return address + first.length;
+	}
 	if ((sweep->is_at_edge || sweep->is_after_jump) &&
 	    suppose_anything(tracer, sweep, address) && !is_free(&tracer->paths, address)) {
 		follow_callees(tracer);
 		return address;
 	}
+	tracer->nr_unknown += address >= tracer->wanted.start && address < tracer->wanted.end;
 	sweep->is_at_edge = false;
 	sweep->is_after_jump = first.flow != LINK_GOES_ON && !first.condition;
 	if (first.flow == LINK_INVALID)
@@ -203,7 +253,7 @@ static void paint(const struct tracer *tracer, struct canvas *canvas)
 {
 	const struct link_paths *paths = &tracer->paths;
 
-	for (u64 address = paths->start, end; address < MIN(paths->end, canvas->end);
+	for (u64 address = paths->start, end; address < MIN(paths->end, tracer->wanted.end);
 	     address = end) {
 		const struct link_cell *cell = link_paths_cell(paths, address), *next;
 		struct stackwell_rule rule;
@@ -217,20 +267,44 @@ static void paint(const struct tracer *tracer, struct canvas *canvas)
 			end += LINK_CELL_BYTES;
 		if (link_frame_rule(paths->decoder->isa, &paths->frames.items[cell->frame],
 				    tracer->functions.items[cell->function].has_free_sp, &rule))
-			canvas_paint(canvas, address, end, &rule);
+			canvas_paint(canvas, MAX(address, tracer->wanted.start),
+				     MIN(end, tracer->wanted.end), &rule);
 	}
+}
+
+static void trace(struct tracer *tracer, const struct link_decoder *decoder,
+		  const struct code_bytes *code, const struct canvas *canvas)
+{
+	tracer->nr_unknown = 0;
+	tracer->functions.count = 0;
+	link_paths_init(&tracer->paths, decoder, code, &canvas->region);
+	find_prologues(tracer);
+	/* Code that begins before the table may have been cut anywhere. */
+	find_the_rest(tracer, code->start >= canvas->start);
+}
+
+void link_trace_paint_with_hints(const struct link_decoder *decoder, const struct code_bytes *gap,
+				 const struct link_hints *hints, struct canvas *canvas)
+{
+	struct tracer tracer = { .hints = hints,
+				 .wanted = code_bytes_between(gap, canvas->start, canvas->end) };
+	u64 before = gap->start < canvas->start ? MIN(gap->start, WIDE_MARGIN) : 0;
+	u64 after = gap->end > canvas->end ? WIDE_MARGIN : 0;
+	struct code_bytes wide =
+		code_bytes_between(&canvas->region, gap->start - before, gap->end + after);
+
+	trace(&tracer, decoder, gap, canvas);
+	if (tracer.nr_unknown > MAX_UNKNOWN && (wide.start < gap->start || wide.end > gap->end)) {
+		link_paths_deinit(&tracer.paths);
+		trace(&tracer, decoder, &wide, canvas);
+	}
+	paint(&tracer, canvas);
+	link_paths_deinit(&tracer.paths);
+	vector_free(&tracer.functions);
 }
 
 void link_trace_paint(const struct link_decoder *decoder, const struct code_bytes *gap,
 		      struct canvas *canvas)
 {
-	struct tracer tracer = { 0 };
-
-	link_paths_init(&tracer.paths, decoder, gap, &canvas->region);
-	find_prologues(&tracer);
-	/* A gap that begins before the table may have been cut anywhere. */
-	find_the_rest(&tracer, gap->start >= canvas->start);
-	paint(&tracer, canvas);
-	link_paths_deinit(&tracer.paths);
-	vector_free(&tracer.functions);
+	link_trace_paint_with_hints(decoder, gap, NULL, canvas);
 }

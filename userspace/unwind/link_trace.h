@@ -65,6 +65,8 @@ struct link_instruction {
 	u8 condition; /* 0, or what it depends on: if that fails, it only leads on to the next */
 	u8 next_context;
 	bool is_padding;
+	/* It skips a table. If that cannot happen, compilers leave it pointing anywhere. */
+	bool guards_table;
 	/* The next instruction runs before the flow takes effect, whatever the condition. */
 	bool has_delay_slot;
 	bool is_likely; /* ... or only if the condition holds */
@@ -117,5 +119,15 @@ static inline void link_operate(struct link_instruction *found, enum link_operat
 /* Paints what it can prove of @gap, which lies in canvas->region, and leaves the rest as it is. */
 void link_trace_paint(const struct link_decoder *decoder, const struct code_bytes *gap,
 		      struct canvas *canvas);
+
+/* What a file says of the frame that the function at an address has during its calls. */
+struct link_hints {
+	const void *context;
+	bool (*rule_at_calls)(const void *context, u64 address, struct stackwell_rule *rule);
+};
+
+/* The same, and also code that no known path leads to, such as a handler of exceptions. */
+void link_trace_paint_with_hints(const struct link_decoder *decoder, const struct code_bytes *gap,
+				 const struct link_hints *hints, struct canvas *canvas);
 
 #endif
