@@ -45,7 +45,14 @@ HOT_INLINE struct frame frame_from_registers(const struct isa *isa,
 		frame.aux = registers->r[isa->aux];
 		frame.flags |= FRAME_KNOWS_AUX;
 	}
+	if (isa->id == STACKWELL_ISA_ARM && registers->known >> ARM_STATUS & 1)
+		frame.pc |= registers->r[ARM_STATUS] >> ARM_STATUS_THUMB_SHIFT & 1;
 	return frame;
+}
+
+HOT_INLINE u64 frame_code_address(const struct isa *isa, const struct frame *frame)
+{
+	return frame->pc & ~(u64)isa->encoding_bit;
 }
 
 HOT_INLINE bool frame_knows_sp(const struct isa *isa, const struct frame *frame)

@@ -94,7 +94,7 @@ HOT_INLINE int step_by_record(const struct isa *isa, struct unwinder *unwinder, 
 
 	if (unlikely(!(frame->flags & FRAME_KNOWS_FP)))
 		return STACKWELL_END_UNKNOWN_REGISTER;
-	if (isa->id == STACKWELL_ISA_ARM && frame->pc & 1)
+	if (frame->pc & isa->encoding_bit)
 		return STACKWELL_END_NO_UNWIND_INFO; /* Thumb code */
 	if (unlikely(frame->flags & FRAME_INTERRUPTED) && isa->link == NO_REGISTER) {
 		held = x86_user_words_outside_frame(&unwinder->memory, frame->pc, isa->word);

@@ -221,7 +221,7 @@ OUT_OF_LINE int walk_by_recipe(const struct isa *isa, struct walk *walk, struct 
 		if (result != WALK_GOES_ON || walk->nr_words >= stop || frame->sp >= next_join ||
 		    frame->flags & FRAME_INTERRUPTED)
 			return result;
-		code = env_code(walk->unwinder.memory.env, frame->pc - 1);
+		code = env_code(walk->unwinder.memory.env, frame_code_address(isa, frame) - 1);
 		if (code->state != CODE_HAS_RULE || code->rule.kind != RULE_BY_RECIPE ||
 		    code->wants_sp)
 			return result;
@@ -260,7 +260,7 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, struct fram
 		}
 
 		is_return = !(frame.flags & FRAME_INTERRUPTED);
-		code = env_code(env, frame.pc - is_return);
+		code = env_code(env, frame_code_address(isa, &frame) - is_return);
 		/* The sampled address is a fact wherever it is. Others must be known to be code. */
 		if (unlikely(!code_is_known(code)) && *count) {
 			if (code->state != CODE_RETURN_PROBE || !is_return)
@@ -269,7 +269,7 @@ HOT_INLINE int walk_frames(const struct isa *isa, struct walk *walk, struct fram
 			frame.pc = env_displaced_return(env, frame.sp);
 			if (!frame.pc)
 				return STACKWELL_END_RETURN_PROBE;
-			code = env_code(env, frame.pc - 1);
+			code = env_code(env, frame_code_address(isa, &frame) - 1);
 			if (!code_is_known(code))
 				return end_for_code(code);
 		}

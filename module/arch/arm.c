@@ -140,7 +140,8 @@ void sw_arch_user_registers(struct stackwell_registers *registers, struct pt_reg
 	registers->pc = user->ARM_pc;
 	registers->link = user->ARM_lr;
 	registers->address_mask = U32_MAX;
-	registers->known = GENMASK(LR, 0);
+	registers->r[ARM_STATUS] = user->ARM_cpsr & PSR_T_BIT;
+	registers->known = GENMASK(LR, 0) | BIT(ARM_STATUS);
 }
 
 bool sw_arch_interrupts_were_on(struct pt_regs *regs)

@@ -82,12 +82,8 @@ static void arm_registers(struct stackwell_registers *registers, struct pt_regs 
 		registers->r[i] = (u32)user->regs[i];
 	registers->link = (u32)user->compat_lr;
 	registers->address_mask = U32_MAX;
-	registers->known = GENMASK(14, 0);
-	/* Thumb code keeps no frame pointer that can be followed. */
-	if (compat_thumb_mode(user)) {
-		registers->known &= ~BIT(isa_arm.fp);
-		registers->r[isa_arm.fp] = 0;
-	}
+	registers->r[ARM_STATUS] = user->pstate & PSR_AA32_T_BIT;
+	registers->known = GENMASK(14, 0) | BIT(ARM_STATUS);
 }
 
 void sw_arch_user_registers(struct stackwell_registers *registers, struct pt_regs *user)

@@ -124,8 +124,11 @@ static struct call call_at(const struct site *caller)
 
 	/* Generated code may have changed since. Handlers and coroutines return to no call. */
 	if (!rule || rule->kind == STACKWELL_RULE_SIGNAL || rule->kind == STACKWELL_RULE_NONE ||
-	    rule->kind == STACKWELL_RULE_OUTERMOST || rule->kind == STACKWELL_RULE_COROUTINE ||
-	    (caller->source.isa == &isa_arm && caller->address % 2))
+	    rule->kind == STACKWELL_RULE_OUTERMOST || rule->kind == STACKWELL_RULE_COROUTINE)
+		return (struct call){ .kind = CALL_INDIRECT };
+	/* A word does not tell its encoding, and only ARM code is followed here. */
+	if (caller->source.isa->id == STACKWELL_ISA_ARM &&
+	    thumb_call_ends_with(code_source_word((void *)&caller->source, caller->address - 4)))
 		return (struct call){ .kind = CALL_INDIRECT };
 	call = code_flow_call_before(&caller->source, caller->address);
 	names = caller->file->shared ? &caller->file->shared->names : NULL;

@@ -20,6 +20,7 @@
 #include "unwind/machine.h"
 
 #define VERSION_IS_HIDDEN 0x8000
+#define ENCODING_UNKNOWN 0xff
 
 struct candidate {
 	u64 start;
@@ -29,6 +30,8 @@ struct candidate {
 	bool sized;
 	bool is_dynamic;
 	bool is_indirect;
+	u8 encoding; /* the bit that @start has lost; ENCODING_UNKNOWN for a label, which has none
+		      */
 	u32 suffix; /* of a folded function: its number, from 1 */
 };
 
@@ -114,6 +117,8 @@ static bool gather(struct gathering *gathering, Elf *elf, u32 table_type)
 			.sized = symbol.st_size,
 			.is_dynamic = table_type == SHT_DYNSYM,
 			.is_indirect = type == STT_GNU_IFUNC,
+			.encoding = ~mask && type == STT_NOTYPE ? ENCODING_UNKNOWN :
+								  symbol.st_value & ~mask,
 		};
 	}
 	/* What looked sound in a damaged table may be anything. */
@@ -264,16 +269,25 @@ static u64 inferred_size(struct gathering *gathering, const struct candidate *ca
 	if (frame && frame->start <= candidate->start)
 		return MIN(end, frame->end) - candidate->start;
 	end = frame ? MIN(end, frame->start) : end;
-	return code_reach(gathering->machine, code_between(gathering, candidate->start, end));
+	if (candidate->encoding == ENCODING_UNKNOWN)
+		return 0;
+	return code_reach(gathering->machine, candidate->encoding,
+			  code_between(gathering, candidate->start, end));
 }
 
 /* No call comes before these: their first byte is put on a stack as if it were returned to. */
 static bool is_returned_into(const char *name)
 {
 	static const char *const names[] = {
-		"__restore_rt",		 "__restore",		"__kernel_sigreturn",
-		"__kernel_rt_sigreturn", "__vdso_rt_sigreturn", "__start_context",
+		"__restore_rt",
+		"__restore",
+		"__kernel_sigreturn",
+		"__kernel_rt_sigreturn",
+		"__vdso_rt_sigreturn",
+		"__start_context",
 		"__startcontext",
+		"__default_sa_restorer",
+		"__default_rt_sa_restorer",
 	};
 
 	if (name[0] != '_' || name[1] != '_')

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/reach.h"
 
+#include "unwind/arm_decode.h"
 #include "unwind/code_flow.h"
 #include "unwind/machine.h"
 
-/* 32-bit Arm is left out: nothing here tells its two encodings apart. */
 static const struct isa *isa_of(unsigned int machine)
 {
 	const struct machine *known = machine_by_elf_number(machine);
 
-	return known && known != &machine_arm ? known->isa : NULL;
+	return known ? known->isa : NULL;
 }
 
 static void read_code(void *code, u64 at, u8 *to, size_t size)
@@ -20,13 +20,38 @@ static void read_code(void *code, u64 at, u8 *to, size_t size)
 	memcpy(to, cursor_here(&part), cursor_left(&part));
 }
 
-u64 code_reach(unsigned int machine, struct cursor code)
+/* Moves @place on, for the sake of IT blocks. */
+static struct instruction next_on_arm(const struct cursor *code, struct link_place *place)
+{
+	const struct code_bytes bytes = { 0, code->size, code->bytes };
+	struct link_instruction found = { 0 };
+	struct instruction next = { 0 };
+
+	arm_decoder.decode(&bytes, *place, &found);
+	if (found.flow == LINK_CALLS || found.flow == LINK_JUMPS) {
+		next.effects = found.flow == LINK_CALLS ? CALLS :
+			       found.condition		? BRANCHES :
+							  JUMPS;
+		next.distance = found.target ? (s32)(found.target - place->address) : 0;
+	} else if (found.flow != LINK_GOES_ON && !found.condition) {
+		next.effects = LEADS_ANYWHERE;
+	}
+	next.length = found.length;
+	place->address += found.length;
+	place->context = found.next_context;
+	return next;
+}
+
+u64 code_reach(unsigned int machine, u8 encoding, struct cursor code)
 {
 	const struct code_source source = { isa_of(machine), &code, read_code };
 	u64 furthest = code.at, start = code.at;
+	struct link_place place = { code.at, encoding, 0 };
 
 	while (source.isa && code.at <= furthest && code.at < code.size) {
-		struct instruction found = code_source_instruction(&source, code.at);
+		struct instruction found = machine == EM_ARM ?
+						   next_on_arm(&code, &place) :
+						   code_source_instruction(&source, code.at);
 		u64 target = code.at + found.distance;
 		bool is_ahead = found.distance > found.length && target < code.size;
 

@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "elf/file.h"
 
 #define NO_RULE 0 /* the number of STACKWELL_RULE_NONE */
 
@@ -23,6 +24,8 @@ struct canvas {
 	u64 end;
 	u32 offset;
 	struct code_bytes region; /* all of the section that they are in */
+	Elf *elf; /* and of the file, for what only one machine has; NULL in generated code */
+	struct cursor file;
 
 	VECTOR(struct stackwell_rule) rules;
 	struct map rule_numbers; /* (hash, attempt) -> 1 + index in @rules */

@@ -144,6 +144,7 @@ struct compiler *compiler_open(int fd, const char *path)
 	compiler->machine = machine_of_file(compiler->file.elf);
 	compiler->entry = header.e_entry;
 	if (compiler->machine) {
+		compiler->entry &= ~(u64)compiler->machine->isa->encoding_bit;
 		list_regions(compiler, compiler->file.elf);
 		keep_sound_regions(compiler, compiler->file.bytes.size);
 	}
@@ -462,6 +463,8 @@ struct table *compiler_table(struct compiler *compiler, u32 index)
 	u64 offset = (u64)index << STACKWELL_TABLE_SHIFT;
 
 	compiler->functions.list.count = 0;
+	job.canvas->elf = compiler->file.elf;
+	job.canvas->file = compiler->file.bytes;
 	for (size_t i = search_regions(compiler, offset);
 	     i < compiler->regions.count && compiler->regions.items[i].offset < offset + TABLE_SPAN;
 	     i++) {

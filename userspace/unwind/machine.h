@@ -28,7 +28,7 @@ struct idiom {
 #define SUSPECT_SWITCH (1U << 1) /* they describe a jump to another context */
 #define SUSPECT_BASE (1U << 2) /* for long, the frame is in a register that walks do not follow */
 #define SUSPECT_EXTENT (1U << 3) /* one frame, with no prologue, is said to hold for kilobytes */
-#define SUSPECT_EPILOGUES (1U << 4) /* they leave out that the frame pointer is saved */
+#define SUSPECT_EPILOGUES (1U << 4) /* they leave out a step of one, such as a pop */
 #define SUSPECT_IDIOM (1U << 5) /* it is one that compilers describe wrongly */
 
 struct machine {

@@ -5,6 +5,16 @@
 
 #include <stackwell/isa/description.h>
 
+/* DWARF has no number for the status register. This one was that of an obsolete coprocessor's. */
+#define ARM_STATUS 16
+#define ARM_STATUS_THUMB_SHIFT 5
+
+/* Whether a call in Thumb code ends with these four @bytes. */
+static inline bool thumb_call_ends_with(u32 bytes)
+{
+	return (bytes & 0xc000f800) == 0xc000f000 || (bytes >> 16 & 0xff87) == 0x4780;
+}
+
 /* Not Thumb. Conditional instructions other than branches are taken not to run. */
 static inline struct instruction arm_instruction(u64 bytes)
 {
@@ -41,15 +51,16 @@ static const struct isa isa_arm = {
 	.word = 4,
 	.sp = 13,
 	.fp = 11,
-	.aux = NO_REGISTER,
+	.aux = 7, /* Thumb's frame pointer, which points to no record */
 	.link = 14,
 	.record_fp = 0,
 	.record_ra = 4,
 	.record_cfa = 8,
 	.record_floats = true,
+	.encoding_bit = 1,
 	.signal_pc = 16,
 	.signal_link = 15,
-	.signal_register = { SIXTEEN_FROM(1) },
+	.signal_register = { SIXTEEN_FROM(1), [ARM_STATUS] = 17 },
 	.decode = arm_instruction,
 	.shortest = 4,
 	.call_length = 4,

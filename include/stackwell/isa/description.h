@@ -48,6 +48,9 @@ struct isa {
 	u8 record_slack; /* bytes by which a record may lie below the stack pointer */
 	bool calls_without_frame; /* a function may make a call and take no stack */
 
+	/* Set in a return address, and a frame's pc, if the code is in a second encoding; or 0. */
+	u8 encoding_bit;
+
 	/* Where a signal frame keeps each register, in words counted from 1; or 0. */
 	u8 signal_pc;
 	u8 signal_link;
