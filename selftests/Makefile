@@ -25,8 +25,10 @@ WORKLOADS := $(patsubst $(HERE)/workloads/%.c,$(O)/%,$(wildcard $(HERE)/workload
 PLUGINS := $(O)/plugin_a.so $(O)/plugin_b.so $(O)/plugin_c.so
 START := $(wildcard $(HERE)/workloads/start/$(ISA).S)
 ARM_CC := arm-linux-gnueabihf-gcc
+ARM_WORKLOADS := $(foreach name,ladder shapes,$(O)/$(name)-thumb $(O)/$(name)-arm) \
+	$(O)/ladder-arm-fp
 NARROW_x86_64 = $(if $(wildcard /usr/lib32/crt1.o),$(O)/ladder-32 $(O)/ladder-32-fp $(O)/shapes-32)
-NARROW_aarch64 = $(if $(shell command -v $(ARM_CC)),$(O)/ladder-arm)
+NARROW_aarch64 = $(if $(shell command -v $(ARM_CC)),$(ARM_WORKLOADS))
 
 all: $(PROGRAMS) workloads
 workloads: $(WORKLOADS) $(WORKLOADS:=-fp) $(O)/changeling.so $(if $(START),$(O)/ladder-bare) \
@@ -69,8 +71,14 @@ $(O)/%-32: $(HERE)/workloads/%.c | $(O)/lib
 $(O)/ladder-32-fp: $(HERE)/workloads/ladder.c | $(O)/lib
 	$(CC) $(M32) $(WORKLOAD_FLAGS) $(FRAME_POINTERS) -o $@ $<
 
-# Without -g, which would give it call frame information.
-$(O)/ladder-arm: $(HERE)/workloads/ladder.c | $(O)/lib
+# Without -g, which would give them call frame information.
+$(O)/%-thumb: $(HERE)/workloads/%.c | $(O)/lib
+	$(ARM_CC) -O2 -D_GNU_SOURCE -pthread -o $@ $<
+
+$(O)/%-arm: $(HERE)/workloads/%.c | $(O)/lib
+	$(ARM_CC) -O2 -D_GNU_SOURCE -pthread -marm -static -o $@ $<
+
+$(O)/ladder-arm-fp: $(HERE)/workloads/ladder.c | $(O)/lib
 	$(ARM_CC) -O2 -marm -static $(FRAME_POINTERS) -o $@ $<
 
 $(O)/lib:

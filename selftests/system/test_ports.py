@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # fetch: java
+# fetch: armhf
 """What every architecture has to get right, and what only some have."""
 
 import platform
@@ -7,7 +8,7 @@ import re
 from pathlib import Path
 
 from interpreters import PythonTest, RubyTest
-from java_runs import RUNGS, JavaTest
+from java_runs import RUNGS, JavaTest, fetched
 from support import BUILT, TWIGS_AND_SPIN, RecordTest, rungs
 
 DEPTH = 10000
@@ -21,6 +22,8 @@ FRAME_POINTER_IN_FPR = re.compile(r"\[broken: unknown register\];(?!variable_fra
 # A few instructions have no chain: the switch of stacks, and a call from a half-realigned main().
 BETWEEN_FRAMES = re.compile(r"\[broken: unsupported rule\];(set|swap)context"
                             r"|\[broken: unknown register\];main;__x86\.get_pc_thunk\.bx")
+# On 32-bit arm these keep their return address in the context, and not on the stack.
+ARM_CONTEXTS = re.compile(r"\[broken: [a-z ]+\];(get|set)context(;[^;]+){0,3}")
 DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=500", "status=none"]
 
 
@@ -59,6 +62,8 @@ class PortTest(RecordTest):
                   if "[broken" in stack and not BETWEEN_FRAMES.fullmatch(stack)]
         if MACHINE == "s390x":
             broken = [stack for stack in broken if not FRAME_POINTER_IN_FPR.fullmatch(stack)]
+        if MACHINE.startswith(("arm", "aarch")):
+            broken = [stack for stack in broken if not ARM_CONTEXTS.fullmatch(stack)]
         self.assertEqual(broken, [], summary)
 
     def assert_reads_zeros(self, options):
@@ -74,6 +79,20 @@ class PortTest(RecordTest):
             self.assertNotRegex(stack, r"vfs_read_\[k\];(\w*clear_user|rep_stos)")
         self.assertGreater(sum(count for stack, count in stacks
                                if "vfs_read_[k];read_zero_[k]" in stack), total / 2)
+
+    def assert_xz_is_whole(self, xz):
+        self.lift_brake()
+        summary = self.record("-e cpu-clock -F 199 --duration 5", "sh", "-c",
+                              f"exec {xz} </dev/urandom >/dev/null")
+        stacks = self.folded("--comm", "xz")
+        broken = [(stack, count) for stack, count in stacks if "[broken" in stack
+                  or "[truncated" in stack]
+        total = sum(count for _, count in stacks)
+        print(f"# {xz}: {sum(count for _, count in broken)} of {total} stacks are not whole")
+        self.assertGreater(total, 300, summary)
+        self.assertLessEqual(sum(count for _, count in broken), total / 100, broken)
+        self.assertGreater(sum(count for stack, count in stacks if ";lzma_code;" in stack),
+                           total / 2, stacks)
 
 
 class Port(PortTest):
@@ -91,17 +110,7 @@ class Port(PortTest):
         self.assert_reads_zeros("-e cpu-clock -F 199")
 
     def test_the_stacks_of_debians_xz_are_whole(self):
-        self.lift_brake()
-        summary = self.record("-e cpu-clock -F 199 --duration 5", "sh", "-c",
-                              "exec xz </dev/urandom >/dev/null")
-        stacks = self.folded("--comm", "xz")
-        broken = [(stack, count) for stack, count in stacks if "[broken" in stack
-                  or "[truncated" in stack]
-        total = sum(count for _, count in stacks)
-        self.assertGreater(total, 300, summary)
-        self.assertLessEqual(sum(count for _, count in broken), total / 100, broken)
-        self.assertGreater(sum(count for stack, count in stacks if ";lzma_code;" in stack),
-                           total / 2, stacks)
+        self.assert_xz_is_whole("xz")
 
 
 if MACHINE == "x86_64":
@@ -169,6 +178,32 @@ if MACHINE == "aarch64":
         def test_cycles_in_the_kernel(self):
             self.assert_reads_zeros("-e cycles -c 5000000")
 
-        def test_a_32_bit_ladder_is_exact_up_to_the_thumb_code_of_libc(self):
-            self.assert_deep_ladder("ladder-arm",
-                                    r"\[broken: [a-z ]+\];__libc_start_call_main;main")
+    class NarrowPrograms(PortTest):
+        """None has call frame information. Those in Thumb code use Debian's stripped libc."""
+
+        def setUp(self):
+            super().setUp()
+            self.armhf = fetched("armhf")
+            for link, target in (("arm-linux-gnueabihf", self.armhf),
+                                 ("ld-linux-armhf.so.3", self.armhf / "ld-linux-armhf.so.3")):
+                Path("/lib", link).symlink_to(target)
+                self.addCleanup(Path("/lib", link).unlink)
+
+        def test_the_ladder_is_exact_in_thumb_code(self):
+            self.assert_deep_ladder("ladder-thumb", NARROW_PROCESS)
+
+        def test_the_ladder_is_exact_in_arm_code(self):
+            self.assert_deep_ladder("ladder-arm", NARROW_PROCESS)
+
+        def test_frame_pointers_lead_up_to_the_thumb_code_of_libc(self):
+            self.assert_deep_ladder("ladder-arm-fp",
+                                    r"\[broken: [a-z ]+\];__libc_start_call_main;main",
+                                    "--call-graph fp -e cpu-clock:u -F 49")
+
+        def test_signals_threads_coroutines_and_odd_frames(self):
+            for program in "shapes-thumb", "shapes-arm":
+                with self.subTest(program):
+                    self.assert_shapes(program, NARROW_PROCESS)
+
+        def test_the_stacks_of_debians_xz_are_whole(self):
+            self.assert_xz_is_whole(self.armhf / "xz")
