@@ -17,10 +17,10 @@
 /* Where so much stays unknown, a long function may have been cut, and more is looked at. */
 #define MAX_UNKNOWN 64
 #define WIDE_MARGIN (128ULL << 10)
+#define MAX_CASE_BYTES 2048
 
 struct function {
 	bool has_free_sp;
-	u32 last_cell; /* that it leads to from within its frame */
 	u32 open_frame; /* 1 + the index of the frame at a jump to unknown places; or 0 */
 };
 
@@ -55,19 +55,20 @@ static bool is_borne_out(u32 shown, u32 proof)
 	return proof == NO_PROOF || shown & proof;
 }
 
+static bool is_open_jump(const struct link_cell *cell)
+{
+	return cell->flags & CELL_OPEN_JUMP && cell->flags & CELL_BEGINS;
+}
+
 static void keep(struct tracer *tracer, struct function *function, u32 shown)
 {
 	const struct link_paths *paths = &tracer->paths;
 
 	function->has_free_sp |= shown & SHOWS_FREE_SP;
 	for (size_t i = 0; shown & SHOWS_OPEN_JUMP && i < paths->changes.count; i++) {
-		u32 index = paths->changes.items[i].index;
-		const struct link_cell *cell = &paths->cells[index];
+		const struct link_cell *cell = &paths->cells[paths->changes.items[i].index];
 
-		if (!(cell->flags & CELL_BEGINS) || !paths->frames.items[cell->frame].sp)
-			continue;
-		function->last_cell = MAX(function->last_cell, index);
-		if (cell->flags & CELL_OPEN_JUMP)
+		if (is_open_jump(cell))
 			function->open_frame = 1 + cell->frame;
 	}
 }
@@ -98,17 +99,32 @@ static bool suppose_entry(struct tracer *tracer, struct link_place place, u32 pr
 	return true;
 }
 
+/* Whether the next code that is known has @frame, and so no other function has begun here. */
+static bool frame_goes_on(const struct link_paths *paths, u64 address,
+			  const struct link_frame *frame)
+{
+	for (u64 end = MIN(paths->end, address + MAX_CASE_BYTES); address < end;
+	     address += LINK_CELL_BYTES) {
+		const struct link_cell *cell = link_paths_cell(paths, address);
+		struct link_frame both = *frame;
+
+		if (cell->flags & CELL_BEGINS)
+			return link_frame_meet(&both, &paths->frames.items[cell->frame]);
+	}
+	return false;
+}
+
 /* Supposes that the last function's jump to unknown places leads to @address. */
 static bool suppose_case(struct tracer *tracer, const struct sweep *sweep, u64 address, u32 proof)
 {
 	struct function *function = &tracer->functions.items[sweep->function];
 	struct link_paths *paths = &tracer->paths;
-	u32 shown = link_paths_try(paths, (struct link_place){ address, sweep->encoding, 0 },
-				   paths->frames.items[function->open_frame - 1], sweep->function);
+	struct link_frame frame = paths->frames.items[function->open_frame - 1];
+	bool lies_within = frame_goes_on(paths, address, &frame);
+	u32 shown = link_paths_try(paths, (struct link_place){ address, sweep->encoding, 0 }, frame,
+				   sweep->function);
 
-	/* After the function, that could be another which only passes its call on. */
-	if (sweep->is_at_edge &&
-	    link_paths_cell(paths, address) < &paths->cells[function->last_cell])
+	if (sweep->is_at_edge && lies_within)
 		proof |= SHOWS_OPEN_JUMP | SHOWS_CALL;
 	if (shown & SHOWS_GROWTH && !(shown & (SHOWS_RETURN | SHOWS_JOIN)))
 		shown = SHOWS_NONSENSE;
@@ -244,6 +260,9 @@ static void find_the_rest(struct tracer *tracer, bool begins_at_edge)
 		if (cell->flags & CELL_BEGINS)
 			sweep = (struct sweep){ cell->function, cell->encoding,
 						.has_function = true };
+		/* What a function calls last counts as part of it, so it may have several. */
+		if (is_open_jump(cell))
+			tracer->functions.items[cell->function].open_frame = 1 + cell->frame;
 		sweep.is_at_edge = true;
 		address += LINK_CELL_BYTES;
 	}
