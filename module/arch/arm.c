@@ -43,7 +43,7 @@ static bool is_on_a_stack(const struct kernel_walk *walk, unsigned long address)
  */
 static bool step_by_table(const struct kernel_walk *walk, struct stackframe *frame)
 {
-	if (frame->sp - walk->stack >= THREAD_SIZE || !has_table(frame->pc))
+	if (frame->sp - walk->stack > THREAD_SIZE || !has_table(frame->pc))
 		return false;
 	if (!is_on_a_stack(walk, frame->fp))
 		frame->fp = (unsigned long)walk->task_stack + THREAD_SIZE - sizeof(long);
@@ -89,7 +89,9 @@ int sw_port_step(struct kernel_walk *walk)
 	if (!(walk->interrupted ? step_from_interrupted : step_by_table)(walk, &frame) || !frame.pc)
 		return may_be_root ? STACKWELL_END_WHOLE : STACKWELL_END_NO_UNWIND_INFO;
 	is_exception = has_left_exception(walk, &frame);
-	if ((frame.sp == walk->base && !walk->interrupted) || !sw_kernel_walk_rise(walk, frame.sp))
+	/* The function that has switched to the interrupts' stack has nothing on it. */
+	if ((frame.sp == walk->base && !walk->interrupted) ||
+	    !sw_kernel_walk_rise(walk, frame.sp - (frame.sp == walk->stack + THREAD_SIZE)))
 		return may_be_root ? STACKWELL_END_WHOLE : STACKWELL_END_BAD_FRAME;
 	if (!is_exception && !is_call(kernel_instruction(frame.pc - 4))) {
 		if (!is_outermost(walk, frame.sp))
@@ -109,7 +111,10 @@ int sw_port_step(struct kernel_walk *walk)
 
 void sw_port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs)
 {
-	sw_kernel_walk_interrupted(walk, regs->ARM_pc, regs->ARM_sp, regs->ARM_lr);
+	/* Compilers keep any number in the link register, but 0 stands for made-up registers. */
+	unsigned long link = regs->ARM_lr ?: !!regs->ARM_ORIG_r0;
+
+	sw_kernel_walk_interrupted(walk, regs->ARM_pc, regs->ARM_sp, link);
 	walk->fp = regs->ARM_fp;
 }
 
