@@ -59,7 +59,7 @@ MODULE_TEST(a_space_has_the_executable_mappings_that_proc_shows)
 		u64 start = strtoull(field, &field, 16), end = strtoull(field + 1, &field, 16);
 		struct file file;
 
-		if (field[3] != 'x' || strstr(line, "[vsyscall]"))
+		if (field[3] != 'x' || strstr(line, "[vsyscall]") || strstr(line, "[vectors]"))
 			continue;
 		ASSERT_LT(count++, space.head.count);
 		EXPECT_EQ(start, mapping->start);
@@ -412,7 +412,7 @@ static void run_through_each_file(void *function)
 
 	for (volatile int turn = 0;; turn++) {
 		code = map_code(paths[turn % 2], code);
-		subject_report((long)now());
+		subject_report((int64_t)now());
 		((void (*)(void (*)(void)))(code + ((struct function *)function)->start))(hold);
 	}
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Kernel chains, the limits that they share with user chains, and the module's probes. */
-#include <fcntl.h>
-#include <link.h>
+#include <stdlib.h>
 
 #include "lib/kernel_symbols.h"
 #include "lib/test.h"
@@ -198,66 +197,31 @@ MODULE_TEST(an_interrupts_entry_is_marked_and_takes_a_context)
 }
 #endif
 
-static void read_kernel(u64 address, void *bytes, size_t size)
+static const char *probed_tracepoints(void)
 {
-	int core = (int)must(open("/proc/kcore", O_RDONLY));
-	ElfW(Ehdr) header;
-	ElfW(Phdr) segment;
-	int i = 0;
+	const char *path = "/sys/kernel/debug/stackwell_probed";
 
-	must(pread(core, &header, sizeof(header), 0));
-	do {
-		require(i < header.e_phnum);
-		must(pread(core, &segment, sizeof(segment),
-			   header.e_phoff + i++ * sizeof(segment)));
-	} while (segment.p_type != PT_LOAD || address - segment.p_vaddr >= segment.p_memsz);
-	must(pread(core, bytes, size, (off_t)(segment.p_offset + address - segment.p_vaddr)));
-	close(core);
-}
-
-/* A bit for each tracepoint that has a probe. */
-static u32 probed_tracepoints(void)
-{
-	const char *const names[] = { "sched_switch",	    "sched_waking",
-				      "sched_wakeup",	    "sched_process_fork",
-				      "sched_process_exec", "sched_process_exit",
-				      "contention_begin",   "contention_end",
-				      "sys_enter",	    "sys_exit" };
-	u32 probed = 0;
-
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		struct {
-			const char *name;
-			int enabled;
-		} tracepoint;
-
-		if (!strncmp(names[i], "contention", strlen("contention")) &&
-		    !kernel_locks_if_traced())
-			continue;
-		read_kernel(kernel_symbol_address(text("__tracepoint_%s", names[i])), &tracepoint,
-			    sizeof(tracepoint));
-		probed |= (u32)(tracepoint.enabled > 0) << i;
-	}
-	return probed;
+	require(!access(path, F_OK) || !system("modprobe stackwell_test"));
+	return read_file(path, NULL);
 }
 
 MODULE_TEST(there_are_no_probes_without_a_sampler)
 {
 	struct stackwell_config config = default_config(STACKWELL_SCOPE_TASKS);
 	struct sampler sampler;
-	u32 of_others;
+	const char *of_others;
 
 	must(module_unload());
 	of_others = probed_tracepoints();
 	module_prepare();
-	EXPECT_EQ(of_others, probed_tracepoints());
+	EXPECT_STREQ(of_others, probed_tracepoints());
 
 	config.flags |= STACKWELL_OFF_CPU | kernel_locks_if_traced() | STACKWELL_FUTEXES;
 	sampler_attach(&sampler, config, getpid());
 	sampler_start(&sampler, tick_event());
-	EXPECT_NE(of_others, probed_tracepoints());
+	EXPECT_STRNE(of_others, probed_tracepoints());
 	sampler_finish(&sampler);
-	EXPECT_EQ(of_others, probed_tracepoints());
+	EXPECT_STREQ(of_others, probed_tracepoints());
 }
 
 int main(int argc, char **argv)

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 
 #include "lib/probes.h"
+#include "lib/program.h"
 #include "lib/test.h"
 
 #define FIRST_EVENT_SIZE 48
@@ -118,11 +119,13 @@ static struct stackwell_event pmu_event(const char *pmu, const char *name, u64 p
 
 MODULE_TEST(the_pmus_of_probes_take_no_names)
 {
+	u64 code = find_function(own_path(), "rename_twice").start;
 	struct sampler sampler;
 
 	attach(&sampler, 0, getpid());
 	EXPECT_ERROR(EOPNOTSUPP, sampler_add_event(&sampler, pmu_event("kprobe", "vfs_read", 0)));
-	EXPECT_ERROR(EOPNOTSUPP, sampler_add_event(&sampler, pmu_event("uprobe", own_path(), 0)));
+	EXPECT_ERROR(EOPNOTSUPP,
+		     sampler_add_event(&sampler, pmu_event("uprobe", own_path(), code)));
 	drop_capability(CAP_SYSLOG);
 	EXPECT_ERROR(EPERM, sampler_add_event(&sampler, pmu_event("kprobe", NULL, -4096ULL)));
 }

@@ -397,7 +397,8 @@ static const char *cgroup_of_tick(struct sampler *sampler, const char *group)
 	cgroup_enter("", getpid());
 	cgroup_remove(group);
 	require(sampler_read(sampler, &sample) && sample.cgroup);
-	require(sample.head.cgroup == status.st_ino);
+	/* A 32-bit kernel has only the lower half in the inode's number. */
+	require((unsigned long)sample.head.cgroup == status.st_ino);
 	return sample.cgroup;
 }
 

@@ -110,7 +110,8 @@ static void queue_on_a_mutex(void *unused __attribute__((unused)))
 	must(read(faults, &fault, sizeof(fault)));
 	for (int i = 0; i < NR_THREADS; i++) {
 		start_waiter(&waiters[i], ends[1], "x");
-		while (!count_lines_with(text("/proc/%d/stack", waiters[i].tid), "pipe_write"))
+		while (strtol(read_file(text("/proc/%d/syscall", waiters[i].tid), NULL), NULL,
+			      10) != SYS_write)
 			sleep_for(MILLISECOND);
 		await_state(waiters[i].tid, "(disk sleep)");
 	}

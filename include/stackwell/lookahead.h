@@ -26,9 +26,12 @@ struct frame_progress {
 /* The bytes at @address, the first of them lowest; 0 where they cannot be read. */
 typedef u64 code_reader(void *context, u64 address);
 
-/* Whether @link follows a call of the function at @pc, and none of its code so far saves it. */
+/*
+ * Whether @link follows a call of the function at @pc, and none of its code so far saves it. On
+ * arm such a function may have a record of the frame pointer alone, which sets *@has_frame.
+ */
 HOT_INLINE bool link_leads_here(const struct isa *isa, u64 pc, u64 link, code_reader *read,
-				void *context)
+				void *context, bool *has_frame)
 {
 	u64 address = link - isa->call_length;
 	struct instruction next = instruction_from(isa, read(context, address));
@@ -38,7 +41,9 @@ HOT_INLINE bool link_leads_here(const struct isa *isa, u64 pc, u64 link, code_re
 		return false;
 	for (; address < pc; address += next.length) {
 		next = instruction_from(isa, read(context, address));
-		if (next.effects & (SAVES_LINK | COPIES_LINK | MAKES_FRAME | CALLS))
+		*has_frame |= next.effects & MAKES_FRAME;
+		if (next.effects & (SAVES_LINK | COPIES_LINK | CALLS) ||
+		    (*has_frame && isa->id != STACKWELL_ISA_ARM))
 			return false;
 	}
 	return true;
@@ -142,8 +147,9 @@ HOT_INLINE struct frame_progress look_ahead(const struct isa *isa, u64 pc, u64 l
 		}
 	}
 	/* An endless loop, a jump table or a long calculation. Most such code has a frame. */
-	if (link_leads_here(isa, pc, link, read, context))
-		return (struct frame_progress){ 0 };
+	progress = (struct frame_progress){ 0 };
+	if (link_leads_here(isa, pc, link, read, context, &progress.has_frame))
+		return progress;
 	return (struct frame_progress){ true, true, .is_guess = true };
 }
 

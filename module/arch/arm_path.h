@@ -208,6 +208,7 @@ static inline enum path_event path_execute(const struct kernel_walk *walk, struc
 	}
 }
 
+#define MAX_PATH_LENGTH 1024 /* instructions */
 #define MAX_UNTRIED_PATHS 4
 
 /* Other conditional instructions than branches and calls are taken not to run. */
@@ -216,7 +217,7 @@ static inline enum path_event path_follow(const struct kernel_walk *walk, struct
 	u32 targets[MAX_JUMPS], nr_targets = 0, nr_untried = 0;
 	struct arm_path untried[MAX_UNTRIED_PATHS];
 
-	for (int i = 0; i < MAX_LOOKAHEAD; i++) {
+	for (int i = 0; i < MAX_PATH_LENGTH; i++) {
 		u32 code = kernel_instruction(path->pc), condition = code >> 28;
 		u32 target = path->pc + 8 + 4 * code_signed(code, 24), next = path->pc + 4;
 		enum path_event event = code ? PATH_GOES_ON : PATH_IS_LOST;
@@ -235,6 +236,8 @@ static inline enum path_event path_follow(const struct kernel_walk *walk, struct
 			next = target;
 			if (!is_first_jump(targets, &nr_targets, target))
 				event = PATH_IS_LOST;
+		} else if ((code & 0xfffff000) == 0xe08ff000) {
+			next += 4; /* add pc, pc: to the first case of a switch */
 		} else if (condition == ALWAYS) {
 			event = path_execute(walk, path, code);
 		}

@@ -29,9 +29,9 @@ void subject_fork(struct subject *subject, void (*body)(void *), void *argument)
 	subject->channel = ends[0];
 }
 
-long subject_await(const struct subject *subject)
+int64_t subject_await(const struct subject *subject)
 {
-	long number;
+	int64_t number;
 
 	if (must(read(subject->channel, &number, sizeof(number))) != sizeof(number))
 		fail("the child %d ended early", subject->pid);
@@ -43,7 +43,7 @@ void subject_resume(const struct subject *subject)
 	must(send(subject->channel, "", 1, MSG_NOSIGNAL));
 }
 
-long subject_step(const struct subject *subject)
+int64_t subject_step(const struct subject *subject)
 {
 	subject_resume(subject);
 	return subject_await(subject);
@@ -51,7 +51,7 @@ long subject_step(const struct subject *subject)
 
 void subject_await_exec(const struct subject *subject)
 {
-	long number;
+	int64_t number;
 
 	require(read(subject->channel, &number, sizeof(number)) == 0);
 }
@@ -91,12 +91,12 @@ void run_in_child(void (*body)(void *), void *argument)
 	subject_join(&child);
 }
 
-void subject_report(long number)
+void subject_report(int64_t number)
 {
 	must(write(channel_to_parent, &number, sizeof(number)));
 }
 
-void subject_pause(long number)
+void subject_pause(int64_t number)
 {
 	char go;
 

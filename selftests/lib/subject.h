@@ -18,10 +18,10 @@ struct subject {
 /* Returns at once. The child exits when @body returns. */
 void subject_fork(struct subject *subject, void (*body)(void *), void *argument);
 /* Returns the number with which the child has called subject_report() or subject_pause(). */
-long subject_await(const struct subject *subject);
+int64_t subject_await(const struct subject *subject);
 void subject_resume(const struct subject *subject);
 /* Resumes the child, and waits for its next report. */
-long subject_step(const struct subject *subject);
+int64_t subject_step(const struct subject *subject);
 /* Waits until the child has called exec. */
 void subject_await_exec(const struct subject *subject);
 /* Requires that the child exits with status 0. */
@@ -32,8 +32,8 @@ void subject_kill(struct subject *subject);
 void run_in_child(void (*body)(void *), void *argument);
 
 /* For the child. */
-void subject_report(long number);
-void subject_pause(long number);
+void subject_report(int64_t number);
+void subject_pause(int64_t number);
 
 /* Bodies. */
 void spin_for_ever(void *unused);

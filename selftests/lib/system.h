@@ -32,7 +32,8 @@ void fail(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)
 
 static inline long must_succeed(long result, const char *file, int line, const char *call)
 {
-	if (result < 0)
+	/* On a 32-bit machine, an address can be negative. */
+	if (result < 0 && result >= -4095)
 		fail("%s:%d: %s: %s", file, line, call, strerror(errno));
 	return result;
 }

@@ -6,6 +6,8 @@
  * scenario's lock, and the writer waits for it in want_SCENARIO(). The thread lets go that long
  * after it has seen the writer wait, or when "release" is written. A read then gives the
  * nanoseconds that the writer waited. For a spinning lock, bind the writer to one CPU.
+ *
+ * Beside it, stackwell_probed lists the tracepoints that have a probe.
  */
 #include <linux/debugfs.h>
 #include <linux/delay.h>
@@ -14,7 +16,9 @@
 #include <linux/percpu-rwsem.h>
 #include <linux/rtmutex.h>
 #include <linux/semaphore.h>
+#include <linux/seq_file.h>
 #include <linux/slab.h>
+#include <linux/tracepoint.h>
 #include <linux/uaccess.h>
 #include <linux/version.h>
 
@@ -52,7 +56,7 @@ static u64 waited_ns;
 #define kthread_complete_and_exit complete_and_exit
 #endif
 
-static struct dentry *control;
+static struct dentry *control, *probed;
 
 static void sleep_holding(struct round *round)
 {
@@ -311,6 +315,19 @@ static const struct file_operations control_operations = {
 	.write = control_write,
 };
 
+static void show_if_probed(struct tracepoint *tracepoint, void *file)
+{
+	if (rcu_access_pointer(tracepoint->funcs))
+		seq_printf(file, "%s\n", tracepoint->name);
+}
+
+static int probed_show(struct seq_file *file, void *unused)
+{
+	for_each_kernel_tracepoint(show_if_probed, file);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(probed);
+
 static int __init stackwell_test_init(void)
 {
 	heap_mutex = kmalloc(sizeof(*heap_mutex), GFP_KERNEL);
@@ -318,12 +335,14 @@ static int __init stackwell_test_init(void)
 		return -ENOMEM;
 	mutex_init(heap_mutex);
 	control = debugfs_create_file("stackwell_test", 0600, NULL, NULL, &control_operations);
+	probed = debugfs_create_file("stackwell_probed", 0400, NULL, NULL, &probed_fops);
 	return 0;
 }
 
 static void __exit stackwell_test_exit(void)
 {
 	debugfs_remove(control);
+	debugfs_remove(probed);
 	kfree(heap_mutex);
 	/* The last writer's grace period still refers to the per-CPU semaphore. */
 	rcu_barrier();
@@ -331,5 +350,5 @@ static void __exit stackwell_test_exit(void)
 
 module_init(stackwell_test_init);
 module_exit(stackwell_test_exit);
-MODULE_DESCRIPTION("Contends locks for Stackwell's tests");
+MODULE_DESCRIPTION("Contends locks and lists probes for Stackwell's tests");
 MODULE_LICENSE("GPL");
