@@ -34,7 +34,10 @@ DEBIAN_KERNELS = {
     "newest": ("trixie-backports", r"\d+\.\d+(\.\d+)?\+deb\d+"),
     "rt": ("bookworm", r"6\.12\.\d+\+deb\d+-rt"),
 }
-NAMES = [*DEBIAN_KERNELS, "debug", "fp"]
+OF_X86 = [*DEBIAN_KERNELS, "debug", "fp"]
+# arm's 6.12 with its other kind of page tables.
+DEBIAN_KERNELS["lpae"] = (TOOLS_SUITE, DEBIAN_KERNELS["6.12"][1])
+NAMES = [*OF_X86, "lpae"]
 
 
 @dataclass(frozen=True)
@@ -82,20 +85,21 @@ def unpack_release(suite: str, release: str, machine: Machine, root: Path) -> No
 def unpack_kernel(suite: str, pattern: str, machine: Machine, root: Path) -> None:
     """Unpacks the newest match that the mirror has: its index can be ahead of its files."""
     archive = Archive(suite, machine.debian)
-    for image in archive.kernel_packages(f"linux-image-{pattern}-{machine.flavour}")[:3]:
+    for image in archive.kernel_packages(f"linux-image-{pattern}")[:3]:
         try:
             return unpack_release(suite, image.removeprefix("linux-image-"), machine, root)
         except Failure as failure:
             if "404  Not Found" not in str(failure):
                 raise
             say(f"the mirror lists {image}, but lacks a file of it")
-    raise Failure(f"{suite} has no kernel like {pattern}-{machine.flavour}")
+    raise Failure(f"{suite} has no kernel like {pattern}")
 
 
 def debian_kernel(name: str, machine: Machine) -> Kernel:
     suite, pattern = DEBIAN_KERNELS[name]
     if machine.foreign and name == "6.12":
         suite = TOOLS_SUITE
+    pattern += f"-{machine.flavour}" + "-lpae" * (name == "lpae")
     root = cached(f"linux-{name}-{machine.name}",
                   lambda folder: unpack_kernel(suite, pattern, machine, folder))
     release = next((root / "lib/modules").iterdir()).name
