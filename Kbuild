@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := stackwell.o
 
-stackwell-y := $(addprefix module/, main.o parameters.o device.o sampler.o targets.o \
+stackwell-y := $(addprefix module/, main.o alloc.o parameters.o device.o sampler.o targets.o \
 	$(addprefix sources/, perf_events.o event_filter.o off_cpu.o wakers.o locks.o tracepoints.o) \
 	$(addprefix sample/, sample.o encode.o held.o buffers.o stack_copy.o runtime_part.o ring.o \
 		cgroups.o) \

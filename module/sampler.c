@@ -49,6 +49,7 @@ static void free_cpus(struct sampler *sampler)
 	}
 	kfree(sampler->cpus);
 	sampler->cpus = NULL;
+	sw_memory_unclaim(&sampler->claim);
 }
 
 static int allocate_cpu(struct sampler *sampler, int cpu, u32 arena_size)
@@ -68,11 +69,14 @@ static int allocate_cpu(struct sampler *sampler, int cpu, u32 arena_size)
 static int allocate_cpus(struct sampler *sampler)
 {
 	u32 arena_size = sw_memos_arena_size(sampler->config.max_stack);
-	u64 wanted = (sizeof(struct sampler_cpu) + arena_size + sampler->config.ring_size) *
+	u64 wanted = ((u64)sampler->config.ring_size + sizeof(struct sampler_cpu) + arena_size) *
 		     num_present_cpus();
+	/* Each ring is mapped twice. The spaces take a quarter as much, and tables come later. */
+	u64 more = (u64)sampler->config.ring_size * num_present_cpus() / 4 * 5 +
+		   sampler->files.max_table_bytes;
 	int error = -ENOMEM, cpu;
 
-	if (sw_memory_is_available(wanted))
+	if (sw_memory_claim(&sampler->claim, wanted, more))
 		sampler->cpus = kcalloc(nr_cpu_ids, sizeof(*sampler->cpus), GFP_SAMPLER);
 	if (sampler->cpus) {
 		for_each_present_cpu(cpu) {

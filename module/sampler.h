@@ -58,6 +58,7 @@ struct sampler {
 	enum sampler_state state; /* only moves on; from CONFIGURED on, @cpus does not change */
 	struct stackwell_config config;
 	u32 max_contexts;
+	u64 claim; /* see sw_memory_claim() */
 	struct sampler_cpu **cpus; /* NULL for one that was not present */
 	struct targets targets;
 

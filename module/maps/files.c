@@ -166,7 +166,7 @@ int sw_files_init(struct files *files, const struct stackwell_config *config)
 	mutex_init(&files->lock);
 	xa_init_flags(&files->by_id, XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&files->forgotten);
-	files->max_table_bytes = config->max_table_bytes;
+	files->max_table_bytes = min(config->max_table_bytes, MAPPABLE_BYTES / 8);
 	files->follows_moved_code = config->flags & STACKWELL_MOVED_CODE;
 	files->memcg = get_mem_cgroup_from_mm(current->mm);
 	sw_holds_init(files);

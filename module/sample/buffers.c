@@ -11,7 +11,7 @@ DEFINE_PER_CPU(struct cpu_buffers *, sw_cpu_buffers);
 
 static DEFINE_MUTEX(buffers_lock);
 static unsigned int holders;
-static u64 total_bytes;
+static u64 total_bytes, claim;
 
 /* Hands out consecutive pieces of @base, and with no base only adds up their sizes. */
 struct carver {
@@ -77,6 +77,7 @@ static void free_all(void)
 		per_cpu(sw_cpu_buffers, cpu) = NULL;
 	}
 	WRITE_ONCE(total_bytes, 0);
+	sw_memory_unclaim(&claim);
 }
 
 static int allocate_all(const struct chain_limits *limits)
@@ -85,7 +86,7 @@ static int allocate_all(const struct chain_limits *limits)
 	u64 wanted = (u64)size * num_present_cpus();
 	int cpu;
 
-	if (!sw_memory_is_available(wanted))
+	if (!sw_memory_claim(&claim, wanted, 0))
 		goto fail;
 	for_each_present_cpu(cpu) {
 		struct cpu_buffers *buffers = kvmalloc_node(size, GFP_SAMPLER, cpu_to_node(cpu));

@@ -12,7 +12,7 @@ struct chunk {
 
 int sw_held_init(struct held_bodies *bodies, u64 bytes)
 {
-	if (!sw_memory_is_available(bytes))
+	if (!sw_memory_claim(&bodies->claim, bytes, 0))
 		return -ENOMEM;
 	bodies->count = bytes / sizeof(struct chunk);
 	bodies->chunks = kvmalloc(bytes, GFP_SAMPLER);
@@ -24,6 +24,7 @@ void sw_held_deinit(struct held_bodies *bodies)
 {
 	kvfree(bodies->chunks);
 	kvfree(bodies->used);
+	sw_memory_unclaim(&bodies->claim);
 }
 
 /* Gives back the chunks of @size bytes from @index on, and copies those unless @to is NULL. */

@@ -10,6 +10,7 @@
 
 /* The bodies of the records, in chunks that any CPU takes and gives back without a lock. */
 struct held_bodies {
+	u64 claim;
 	struct chunk *chunks;
 	unsigned long *used;
 	u32 count;

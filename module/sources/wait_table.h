@@ -17,11 +17,12 @@ struct wait_table {
 	unsigned long *owners; /* 0 in a free place */
 	void *entries;
 	u32 size;
+	u64 claim;
 };
 
 static inline int sw_wait_table_init(struct wait_table *table, u32 size, size_t entry_size)
 {
-	if (!sw_memory_is_available((u64)size * entry_size))
+	if (!sw_memory_claim(&table->claim, (u64)size * (entry_size + sizeof(*table->owners)), 0))
 		return -ENOMEM;
 	table->size = size;
 	table->owners = kvcalloc(size + WAIT_TABLE_WAYS, sizeof(*table->owners), GFP_SAMPLER);
@@ -33,6 +34,7 @@ static inline void sw_wait_table_deinit(struct wait_table *table)
 {
 	kvfree(table->owners);
 	kvfree(table->entries);
+	sw_memory_unclaim(&table->claim);
 }
 
 static inline int sw_wait_table_first(const struct wait_table *table, unsigned long owner)

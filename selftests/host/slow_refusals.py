@@ -28,6 +28,20 @@ class RefusalTest(unittest.TestCase):
         for output in (doctor, record):
             self.assertRegex(output, f"{enforcer}.* not signed.*mokutil --import")
 
+    def test_a_max_stack_that_cannot_fit_a_32_bit_kernel(self):
+        """With four CPUs, the buffers alone fit; the rest would take the last addresses."""
+        refusal, before, after, summary = self.outputs(Guest(arch="arm", cpus=4), """
+            modprobe stackwell max_stack=655360
+            used() { grep -F '[stackwell]' /proc/vmallocinfo | wc -l; echo ---; }
+            used >before
+            if stackwell record -- true; then exit 1; fi; echo ---
+            test ! -e stackwell.data; cat before; used
+            echo 32768 >/sys/module/stackwell/parameters/max_stack
+            stackwell record -F 99 -- ladder 100 500ms""")
+        self.assertRegex(refusal, "no kernel memory for .* 655360 frames; lower -m or max_stack")
+        self.assertEqual(before, after)
+        self.assertRegex(summary, r"deepest stack 1\d\d")
+
     def test_unsigned_module_under_sig_enforce(self):
         self.check_unsigned("module.sig_enforce=1", "sig_enforce")
 

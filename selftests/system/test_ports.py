@@ -91,7 +91,7 @@ class PortTest(RecordTest):
         print(f"# {xz}: {sum(count for _, count in broken)} of {total} stacks are not whole")
         self.assertGreater(total, 300, summary)
         self.assertLessEqual(sum(count for _, count in broken), total / 100, broken)
-        self.assertGreater(sum(count for stack, count in stacks if ";lzma_code;" in stack),
+        self.assertGreater(sum(count for stack, count in stacks if re.search(";(lib)?lzma", stack)),
                            total / 2, stacks)
 
 

@@ -21,7 +21,8 @@
 /* It holds two of the longest chains, or a copy of a thread's whole default stack. */
 #define DEEP_RING_SIZE (16ULL << 20)
 #define DEEP_STACK 65536
-#define ALL_RINGS_SIZE (256ULL << 20)
+/* A 32-bit kernel has few addresses, and maps each ring twice. */
+#define ALL_RINGS_SIZE ((sizeof(void *) == 4 ? 16ULL : 256ULL) << 20)
 /* Both of the module's defaults for max_waits do for this many threads. */
 #define FEW_THREADS 2048
 #define OWN_FLAGS                                                                   \
