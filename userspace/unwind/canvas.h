@@ -26,6 +26,8 @@ struct canvas {
 	struct code_bytes region; /* all of the section that they are in */
 	Elf *elf; /* and of the file, for what only one machine has; NULL in generated code */
 	struct cursor file;
+	u64 stubs_start; /* of its sections of stubs, all together; or both 0 */
+	u64 stubs_end;
 
 	VECTOR(struct stackwell_rule) rules;
 	struct map rule_numbers; /* (hash, attempt) -> 1 + index in @rules */

@@ -51,6 +51,8 @@ struct compiler {
 	const struct machine *machine; /* NULL: nothing is known of the file */
 	u64 entry;
 	VECTOR(struct region) regions; /* sorted; none empty, none overlapping */
+	u64 stubs_start;
+	u64 stubs_end;
 	struct go_table go; /* with a count of 0 in other programs */
 	struct v8_builtins builtins;
 	struct spans functions; /* in the last table */
@@ -117,6 +119,10 @@ static void keep_sound_regions(struct compiler *compiler, u64 file_size)
 		region.size = MIN(region.size, file_size - region.offset);
 		end = region.offset + region.size;
 		compiler->regions.items[kept++] = region;
+		if (region.stubs && !compiler->stubs_end)
+			compiler->stubs_start = region.address;
+		if (region.stubs)
+			compiler->stubs_end = region.address + region.size;
 	}
 	compiler->regions.count = kept;
 }
@@ -457,14 +463,21 @@ static void paint_region(struct job *job, u64 table_offset)
 		idioms_paint(job->compiler->machine, &near, job->canvas);
 }
 
+static void describe_file(const struct compiler *compiler, struct canvas *canvas)
+{
+	canvas->elf = compiler->file.elf;
+	canvas->file = compiler->file.bytes;
+	canvas->stubs_start = compiler->stubs_start;
+	canvas->stubs_end = compiler->stubs_end;
+}
+
 struct table *compiler_table(struct compiler *compiler, u32 index)
 {
 	struct job job = { .compiler = compiler, .canvas = canvas_create(), .budget = CFI_BUDGET };
 	u64 offset = (u64)index << STACKWELL_TABLE_SHIFT;
 
 	compiler->functions.list.count = 0;
-	job.canvas->elf = compiler->file.elf;
-	job.canvas->file = compiler->file.bytes;
+	describe_file(compiler, job.canvas);
 	for (size_t i = search_regions(compiler, offset);
 	     i < compiler->regions.count && compiler->regions.items[i].offset < offset + TABLE_SPAN;
 	     i++) {

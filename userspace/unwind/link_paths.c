@@ -12,8 +12,6 @@
 /* A linker may put a far branch, or one that hits a processor's erratum, elsewhere. */
 #define MAX_VENEER_JUMPS 3
 #define MAX_PEEKED 24 /* instructions */
-/* Linkers put the stubs for calls of other files just before the code. */
-#define MAX_STUB_BYTES (64 << 10)
 
 enum progress {
 	PATH_GOES_ON,
@@ -22,14 +20,15 @@ enum progress {
 };
 
 void link_paths_init(struct link_paths *paths, const struct link_decoder *decoder,
-		     const struct code_bytes *gap, const struct code_bytes *region)
+		     const struct code_bytes *gap, const struct canvas *canvas)
 {
 	u64 start = gap->start + gap->start % LINK_CELL_BYTES;
 	u64 count = (MAX(gap->end, start) - start) / LINK_CELL_BYTES;
 
 	*paths = (struct link_paths){
 		.decoder = decoder,
-		.region = region,
+		.canvas = canvas,
+		.region = &canvas->region,
 		.start = start,
 		.end = start + count * LINK_CELL_BYTES,
 		.cells = xcalloc(count + 1, sizeof(*paths->cells)),
@@ -156,6 +155,11 @@ static enum progress join(struct link_paths *paths, struct link_path *path, stru
 	return PATH_GOES_ON;
 }
 
+static bool is_in_section(const struct link_paths *paths, u64 address)
+{
+	return address >= paths->region->start && address < paths->region->end;
+}
+
 /* Whether the code at @place soon returns or makes a frame, as only a function's first can. */
 static bool begins_function(struct link_paths *paths, struct link_place place)
 {
@@ -164,15 +168,16 @@ static bool begins_function(struct link_paths *paths, struct link_place place)
 	struct link_instruction next;
 	struct link_state state;
 
-	if (place.address < paths->region->start)
-		return paths->region->start - place.address <= MAX_STUB_BYTES;
+	if (!is_in_section(paths, place.address))
+		return place.address >= paths->canvas->stubs_start &&
+		       place.address < paths->canvas->stubs_end;
 	link_state_init(&state, decoder->isa, &frame);
 	for (int i = 0; i < MAX_PEEKED && spend(paths, 1); i++) {
 		link_paths_decode(paths, place, &next);
 		link_state_run(&state, decoder, place.encoding, &next);
 		frame = link_state_frame(&state, decoder, place.encoding);
-		if (frame.sp < 0)
-			return true;
+		if (frame.sp)
+			return frame.sp < 0;
 		if (next.flow == LINK_RETURNS)
 			return link_frame_is_given_up(decoder->isa, &frame);
 		if (next.flow == LINK_JUMPS && !next.condition && !next.has_delay_slot)
@@ -195,7 +200,7 @@ static enum progress leave_gap(struct link_paths *paths, const struct link_path 
 		paths->shown |= SHOWS_TAIL_CALL;
 		return is_given_up ? PATH_ENDS : PATH_FAILS;
 	}
-	if (path->place.address - paths->region->start > paths->region->end - paths->region->start)
+	if (!is_in_section(paths, path->place.address))
 		return PATH_FAILS;
 	paths->shown |= is_given_up ? SHOWS_FAR_JUMP : SHOWS_COLD_PART;
 	return PATH_ENDS;

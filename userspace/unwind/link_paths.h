@@ -56,6 +56,7 @@ struct link_change {
 
 struct link_paths {
 	const struct link_decoder *decoder;
+	const struct canvas *canvas;
 	const struct code_bytes *region;
 	u64 start; /* of the cells */
 	u64 end;
@@ -77,7 +78,7 @@ struct link_paths {
 };
 
 void link_paths_init(struct link_paths *paths, const struct link_decoder *decoder,
-		     const struct code_bytes *gap, const struct code_bytes *region);
+		     const struct code_bytes *gap, const struct canvas *canvas);
 void link_paths_deinit(struct link_paths *paths);
 
 /* NULL outside the gap. */

@@ -205,11 +205,17 @@ static bool suppose_anything(struct tracer *tracer, const struct sweep *sweep, u
 	bool is_open = sweep->has_function && tracer->functions.items[sweep->function].open_frame;
 	u32 proof = sweep->is_at_edge ? PROOF_AT_EDGE : PROOF_AFTER_JUMP;
 	struct link_place place = { address, sweep->encoding, 0 };
+	u8 nr_encodings = tracer->paths.decoder->nr_encodings;
 
 	if (is_open && suppose_case(tracer, sweep, address, proof | SHOWS_JOIN))
 		return true;
-	for (u8 i = 0; i < tracer->paths.decoder->nr_encodings; i++) {
-		if (suppose_entry(tracer, (struct link_place){ address, i, 0 }, proof))
+	for (u8 i = 0; i < nr_encodings; i++) {
+		/* Jumps are easily found in code that is read in the wrong encoding. */
+		bool is_likely = nr_encodings == 1 || (i == sweep->encoding &&
+						       (sweep->has_function || sweep->is_at_edge));
+
+		if (suppose_entry(tracer, (struct link_place){ address, i, 0 },
+				  is_likely ? proof : PROOF_ANYWHERE))
 			return true;
 	}
 	/* A function that never returns, or that only passes its call on. */
@@ -296,7 +302,7 @@ static void trace(struct tracer *tracer, const struct link_decoder *decoder,
 {
 	tracer->nr_unknown = 0;
 	tracer->functions.count = 0;
-	link_paths_init(&tracer->paths, decoder, code, &canvas->region);
+	link_paths_init(&tracer->paths, decoder, code, canvas);
 	find_prologues(tracer);
 	/* Code that begins before the table may have been cut anywhere. */
 	find_the_rest(tracer, code->start >= canvas->start);

@@ -6,8 +6,6 @@
 
 #define SP 13
 #define MAX_START_UP_BYTES 128
-#define MAX_SIMPLE_FRAME 1020
-#define SAMPLE_STRIDE 16 /* less than the code that has such a frame */
 
 static u64 arm_slot(struct stub_code *code)
 {
@@ -66,15 +64,12 @@ static void paint_arm(const struct isa *isa, const struct code_bytes *gap, struc
 				    &(struct link_hints){ &index, rule_at_calls }, canvas);
 }
 
-/* Where a frame takes two instructions to give up, GCC describes only the second. */
+/* Clang describes no epilogue, and GCC misses a step where a large frame takes two to give up. */
 static unsigned int suspect_code(const struct code_bytes *function, const struct canvas *canvas)
 {
-	for (u64 address = MAX(function->start, canvas->start);
-	     address < MIN(function->end, canvas->end); address += SAMPLE_STRIDE) {
-		if (canvas_rule_at(canvas, address).cfa_offset > MAX_SIMPLE_FRAME)
-			return SUSPECT_EPILOGUES;
-	}
-	return 0;
+	(void)function;
+	(void)canvas;
+	return SUSPECT_EPILOGUES;
 }
 
 static bool may_call(const struct code_bytes *function)
@@ -94,8 +89,7 @@ static void correct_entry(const struct isa *isa, const struct code_bytes *functi
 	/* An empty entry, as getcontext() has, is false from the first call on. */
 	if (suspicions & SUSPECT_ROWS && may_call(function))
 		canvas_paint_kind(canvas, function->start, function->end, STACKWELL_RULE_NONE);
-	if (suspicions & (SUSPECT_ROWS | SUSPECT_EPILOGUES))
-		paint_arm(isa, function, canvas);
+	paint_arm(isa, function, canvas);
 }
 
 /* The header pushes the link register, for lazy binding. */
@@ -131,6 +125,7 @@ static u64 entry_size(const struct machine *machine, const struct code_bytes *en
 
 #define THUMB_CLONE "4f f0 78 07 00 df 00 28 03 d0 90 bc"
 #define THUMB_CLONE3 "40 f2 b3 17 00 df 00 28 03 d0 80 bc"
+#define MUSL_CLONE "06 9c 00 df 00 42 01 d0 f0 bc"
 #define LAZY_BINDING "1f 00 2d e9 04 00 1e e5"
 
 static const struct idiom arm_idioms[] = {
@@ -140,6 +135,10 @@ static const struct idiom arm_idioms[] = {
 	{ "4f f0 ad 07 00 df", -1, 6, SIGNAL_RULE(160) },
 	{ "77 27 00 df", -1, 4, SIGNAL_RULE(32) },
 	{ "ad 27 00 df", -1, 4, SIGNAL_RULE(160) },
+	/* In musl one follows the other, so a thread that is here may be in either. */
+	{ "00 df 4f f0 ad 07 00 df", 2, 4, { .kind = STACKWELL_RULE_UNSUPPORTED } },
+	{ MUSL_CLONE, 4, 8, FRAME_RULE(STACKWELL_RULE_CLONE, 16, 0, -4) },
+	{ MUSL_CLONE, 12, 28, { .kind = STACKWELL_RULE_OUTERMOST } },
 	{ THUMB_CLONE, 6, 10, FRAME_RULE(STACKWELL_RULE_CLONE, 8, 0, -4) },
 	{ THUMB_CLONE, 18, 32, { .kind = STACKWELL_RULE_OUTERMOST } },
 	{ THUMB_CLONE3, 6, 10, FRAME_RULE(STACKWELL_RULE_CLONE, 4, 0, -4) },
