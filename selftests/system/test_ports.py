@@ -83,7 +83,7 @@ class PortTest(RecordTest):
     def assert_xz_is_whole(self, xz):
         self.lift_brake()
         summary = self.record("-e cpu-clock -F 199 --duration 5", "sh", "-c",
-                              f"exec {xz} </dev/urandom >/dev/null")
+                              f"exec {xz} -T1 </dev/urandom >/dev/null")
         stacks = self.folded("--comm", "xz")
         broken = [(stack, count) for stack, count in stacks if "[broken" in stack
                   or "[truncated" in stack]

@@ -18,3 +18,7 @@ BUILDS = {
 for name, flags in BUILDS.items():
     subprocess.run(["gcc", "-O2", "-Wl,-z,noseparate-code,-z,norelro", *flags,
                     SOURCES / "cases.c", "-o", Path(sys.argv[1]) / name], check=True)
+
+subprocess.run(["clang", "--target=armv7-linux-gnueabihf", "-fuse-ld=lld", "-nostdlib", "-shared",
+                "-s", "-Wa,--no-warn", "-Wl,--no-rosegment,-z,norelro", SOURCES / "arm.S",
+                "-o", Path(sys.argv[1]) / "arm"], check=True)

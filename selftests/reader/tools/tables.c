@@ -2,6 +2,7 @@
 /*
  * tables count FILE...      a line of counts for each file's tables
  * tables rows FILE          every row: offset, kind, register, offset from it
+ * tables rules FILE         the same, and where each tracked register is: how, and at what
  * tables compare TRUE FILE  counts the bytes of code for which FILE's rules agree with TRUE's
  */
 #include <err.h>
@@ -54,7 +55,7 @@ static void count(const char *path)
 	       bytes, clock() - started, path);
 }
 
-static void print_rows(const char *path)
+static void print_rows(const char *path, bool with_registers)
 {
 	struct compiler *compiler = open_file(path);
 
@@ -65,8 +66,11 @@ static void print_rows(const char *path)
 			const struct stackwell_row *row = &table_rows(table)[i];
 			const struct stackwell_rule *rule = &table->rules[row->rule];
 
-			printf("%#llx %u %u %d\n", (u64)index * TABLE_SPAN + row->offset,
-			       rule->kind, rule->cfa_register, rule->cfa_offset);
+			printf("%#llx %u %u %d", (u64)index * TABLE_SPAN + row->offset, rule->kind,
+			       rule->cfa_register, rule->cfa_offset);
+			for (int j = 0; with_registers && j < STACKWELL_TRACKED_COUNT; j++)
+				printf(" %u %d", rule->saved[j], rule->where[j]);
+			putchar('\n');
 		}
 		free(table);
 	}
@@ -124,12 +128,12 @@ int main(int argc, char **argv)
 	if (argc >= 3 && !strcmp(argv[1], "count")) {
 		for (int i = 2; i < argc; i++)
 			count(argv[i]);
-	} else if (argc == 3 && !strcmp(argv[1], "rows")) {
-		print_rows(argv[2]);
+	} else if (argc == 3 && (!strcmp(argv[1], "rows") || !strcmp(argv[1], "rules"))) {
+		print_rows(argv[2], !strcmp(argv[1], "rules"));
 	} else if (argc == 4 && !strcmp(argv[1], "compare")) {
 		compare(argv[2], argv[3]);
 	} else {
-		errx(2, "usage: tables count FILE... | rows FILE | compare TRUE FILE");
+		errx(2, "usage: tables count FILE... | rows|rules FILE | compare TRUE FILE");
 	}
 	return 0;
 }
