@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-/* Real code takes about two. */
-#define BUDGET_PER_CELL 48
+/* Real code takes one or two. */
+#define BUDGET_PER_CELL 12
 /* A linker may put a far branch, or one that hits a processor's erratum, elsewhere. */
 #define MAX_VENEER_JUMPS 3
 #define MAX_PEEKED 24 /* instructions */
@@ -47,20 +47,15 @@ void link_paths_deinit(struct link_paths *paths)
 	vector_free(&paths->doubtful);
 }
 
-void link_paths_decode(const struct link_paths *paths, struct link_place place,
+void link_paths_decode(struct link_paths *paths, struct link_place place,
 		       struct link_instruction *found)
 {
 	memset(found, 0, sizeof(*found));
 	found->target_encoding = place.encoding;
 	paths->decoder->decode(paths->region, place, found);
+	link_paths_spend(paths, found->nr_cases / 4);
 	if (place.address % paths->decoder->encodings[place.encoding].alignment)
 		found->flow = LINK_INVALID;
-}
-
-static bool spend(struct link_paths *paths, u64 cost)
-{
-	paths->budget -= MIN(paths->budget, cost);
-	return paths->budget;
 }
 
 static struct link_cell *change(struct link_paths *paths, struct link_cell *cell)
@@ -87,7 +82,7 @@ static bool claim(struct link_paths *paths, u64 start, u64 end, u8 flag)
 	for (; start < MIN(end, paths->end); start += LINK_CELL_BYTES) {
 		struct link_cell *cell = link_paths_cell(paths, start);
 
-		spend(paths, flag == CELL_DATA);
+		link_paths_spend(paths, flag == CELL_DATA);
 		if (cell->flags & ~(CELL_AMBIGUOUS | CELL_DELAY_SLOT))
 			were_free = false;
 		else
@@ -172,7 +167,7 @@ static bool begins_function(struct link_paths *paths, struct link_place place)
 		return place.address >= paths->canvas->stubs_start &&
 		       place.address < paths->canvas->stubs_end;
 	link_state_init(&state, decoder->isa, &frame);
-	for (int i = 0; i < MAX_PEEKED && spend(paths, 1); i++) {
+	for (int i = 0; i < MAX_PEEKED && link_paths_spend(paths, 1); i++) {
 		link_paths_decode(paths, place, &next);
 		link_state_run(&state, decoder, place.encoding, &next);
 		frame = link_state_frame(&state, decoder, place.encoding);
@@ -311,7 +306,7 @@ static void take_cases(struct link_paths *paths, struct link_path *path,
 	u64 previous = 0;
 
 	path->callee = 0;
-	for (u32 i = 0; i < jump->nr_cases && spend(paths, 1); i++) {
+	for (u32 i = 0; i < jump->nr_cases && link_paths_spend(paths, 1); i++) {
 		u64 target = paths->decoder->case_target(paths->region, jump, i);
 
 		go_to(path, target, path->place.encoding);
@@ -395,7 +390,7 @@ static enum progress advance(struct link_paths *paths, struct link_path *path)
 		path->assumed = 0;
 		path->is_aside = false;
 	}
-	progress = spend(paths, 1) ? arrive(paths, path, &instruction) : PATH_FAILS;
+	progress = link_paths_spend(paths, 1) ? arrive(paths, path, &instruction) : PATH_FAILS;
 	if (progress != PATH_GOES_ON)
 		return progress;
 	next.address += instruction.length;
@@ -470,7 +465,7 @@ static struct link_path next_doubtful(struct link_paths *paths)
 		if (all[i].place.address < lowest->place.address)
 			lowest = &all[i];
 	}
-	spend(paths, paths->doubtful.count / 64);
+	link_paths_spend(paths, paths->doubtful.count / 64);
 	path = *lowest;
 	*lowest = all[--paths->doubtful.count];
 	return path;

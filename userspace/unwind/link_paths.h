@@ -89,7 +89,14 @@ static inline struct link_cell *link_paths_cell(const struct link_paths *paths, 
 		       NULL;
 }
 
-void link_paths_decode(const struct link_paths *paths, struct link_place place,
+/* Returns false once the budget is used up, as only a crafted file does. */
+static inline bool link_paths_spend(struct link_paths *paths, u64 cost)
+{
+	paths->budget -= MIN(paths->budget, cost);
+	return paths->budget;
+}
+
+void link_paths_decode(struct link_paths *paths, struct link_place place,
 		       struct link_instruction *found);
 /* Gives the cells that it reaches to @function. Returns SHOWS_ flags. */
 u32 link_paths_try(struct link_paths *paths, struct link_place place, struct link_frame frame,

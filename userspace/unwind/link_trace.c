@@ -30,6 +30,7 @@ struct tracer {
 	VECTOR(struct function) functions;
 	struct code_bytes wanted; /* the part of the gap that is to be painted */
 	u32 nr_unknown; /* instructions in that */
+	bool has_cases;
 };
 
 /* What the sweep through unknown code has passed. */
@@ -100,8 +101,7 @@ static bool suppose_entry(struct tracer *tracer, struct link_place place, u32 pr
 }
 
 /* Whether the next code that is known has @frame, and so no other function has begun here. */
-static bool frame_goes_on(const struct link_paths *paths, u64 address,
-			  const struct link_frame *frame)
+static bool frame_goes_on(struct link_paths *paths, u64 address, const struct link_frame *frame)
 {
 	for (u64 end = MIN(paths->end, address + MAX_CASE_BYTES); address < end;
 	     address += LINK_CELL_BYTES) {
@@ -110,6 +110,7 @@ static bool frame_goes_on(const struct link_paths *paths, u64 address,
 
 		if (cell->flags & CELL_BEGINS)
 			return link_frame_meet(&both, &paths->frames.items[cell->frame]);
+		link_paths_spend(paths, !(address % 64));
 	}
 	return false;
 }
@@ -133,6 +134,7 @@ static bool suppose_case(struct tracer *tracer, const struct sweep *sweep, u64 a
 		return false;
 	}
 	keep(tracer, function, shown);
+	tracer->has_cases = true;
 	return true;
 }
 
@@ -169,7 +171,7 @@ static void follow_callees(struct tracer *tracer)
 	}
 }
 
-static bool takes_stack(const struct link_paths *paths, struct link_place place)
+static bool takes_stack(struct link_paths *paths, struct link_place place)
 {
 	struct link_instruction first;
 
@@ -189,7 +191,8 @@ static void find_prologues(struct tracer *tracer)
 {
 	struct link_paths *paths = &tracer->paths;
 
-	for (u64 address = paths->start; address < paths->end; address += LINK_CELL_BYTES) {
+	for (u64 address = paths->start; address < paths->end && paths->budget;
+	     address += LINK_CELL_BYTES) {
 		for (u8 i = 0; i < paths->decoder->nr_encodings && is_free(paths, address); i++) {
 			struct link_place place = { address, i, 0 };
 
@@ -256,7 +259,8 @@ static void find_the_rest(struct tracer *tracer, bool begins_at_edge)
 			       .is_at_edge = begins_at_edge,
 			       .is_after_jump = true };
 
-	for (u64 address = paths->start; address < paths->end;) {
+	tracer->nr_unknown = 0;
+	for (u64 address = paths->start; address < paths->end && paths->budget;) {
 		const struct link_cell *cell = link_paths_cell(paths, address);
 
 		if (!cell->flags) {
@@ -300,12 +304,15 @@ static void paint(const struct tracer *tracer, struct canvas *canvas)
 static void trace(struct tracer *tracer, const struct link_decoder *decoder,
 		  const struct code_bytes *code, const struct canvas *canvas)
 {
-	tracer->nr_unknown = 0;
+	tracer->has_cases = false;
 	tracer->functions.count = 0;
 	link_paths_init(&tracer->paths, decoder, code, canvas);
 	find_prologues(tracer);
 	/* Code that begins before the table may have been cut anywhere. */
 	find_the_rest(tracer, code->start >= canvas->start);
+	/* A case that only jumps on is known by those after it. */
+	if (tracer->has_cases && tracer->nr_unknown)
+		find_the_rest(tracer, code->start >= canvas->start);
 }
 
 void link_trace_paint_with_hints(const struct link_decoder *decoder, const struct code_bytes *gap,
@@ -319,7 +326,8 @@ void link_trace_paint_with_hints(const struct link_decoder *decoder, const struc
 		code_bytes_between(&canvas->region, gap->start - before, gap->end + after);
 
 	trace(&tracer, decoder, gap, canvas);
-	if (tracer.nr_unknown > MAX_UNKNOWN && (wide.start < gap->start || wide.end > gap->end)) {
+	if (tracer.nr_unknown > MAX_UNKNOWN && tracer.paths.budget &&
+	    (wide.start < gap->start || wide.end > gap->end)) {
 		link_paths_deinit(&tracer.paths);
 		trace(&tracer, decoder, &wide, canvas);
 	}
