@@ -178,7 +178,7 @@ if MACHINE == "aarch64":
         def test_cycles_in_the_kernel(self):
             self.assert_reads_zeros("-e cycles -c 5000000")
 
-    class NarrowPrograms(PortTest):
+    class ArmPrograms(PortTest):
         """None has call frame information. Those in Thumb code use Debian's stripped libc."""
 
         def setUp(self):
