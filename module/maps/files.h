@@ -107,7 +107,8 @@ static inline struct file_key sw_file_key(const struct inode *inode)
 		.file_system = inode->i_sb,
 		.inode = inode->i_ino,
 		.generation = inode->i_generation,
-		.size = i_size_read(inode),
+		/* On a 32-bit machine, i_size_read() would wait for a writer that we interrupt. */
+		.size = READ_ONCE(inode->i_size),
 		.modified = (u64)modified.tv_sec * NSEC_PER_SEC + modified.tv_nsec,
 		.changed = (u64)changed.tv_sec * NSEC_PER_SEC + changed.tv_nsec,
 	};

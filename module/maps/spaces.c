@@ -10,7 +10,7 @@
 #include "tasks.h"
 
 #define SWEEPS_TO_KEEP_LISTING 32
-#define MAX_LISTED_PARTS (SZ_256M / sizeof(union space_part))
+#define MAX_LISTED_PARTS ((u32)min_t(u64, SZ_256M, MAPPABLE_BYTES / 16) / sizeof(union space_part))
 /* A listing holds up mmap() for so many VMAs: about as long as a read of /proc/PID/maps does. */
 #define VMAS_PER_BATCH 512
 /* Samples may take the spare files before a batch can. */
