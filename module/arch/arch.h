@@ -15,6 +15,7 @@
  * specialized; ARCH_IS_EXECUTABLE(entry), whether the value of a page table's entry lets a program
  * execute the page; and those of the macros below whose defaults do not suit it. Where the last
  * page table needs a reference and a mapping, it defines ARCH_FIND_PMD(address), which may be NULL.
+ * Where a kprobe saves other registers than an interrupt would, ARCH_MEND_PROBE_REGISTERS().
  */
 #if defined(CONFIG_X86_64)
 #include "arch/x86.h"
@@ -59,6 +60,10 @@
 /* Of a 64-bit thread that is current or switched out. 0 where no runtime is known to need it. */
 #ifndef ARCH_THREAD_POINTER
 #define ARCH_THREAD_POINTER(task) 0
+#endif
+/* The number of the one that @task is in, which has saved the registers @user; or less than 0. */
+#ifndef ARCH_SYSTEM_CALL
+#define ARCH_SYSTEM_CALL syscall_get_nr
 #endif
 /* task_pt_regs() for the task with this stack. */
 #ifndef ARCH_SAVED_USER_REGS

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kernel's unwinder takes each step from a call. The walk's base is the stack pointer. */
-#include <linux/module.h>
+#include <linux/kallsyms.h>
 
-#include "arch/arm_path.h"
+#include "arch/arm_modules.h"
 #include "compat/arm_unwind.h"
 
 #define PUSHED_ARGUMENT_BYTES 8 /* of a system call */
+#define KPROBE_TRAP 0x07f001f8 /* without its condition */
 
 static bool is_outermost(const struct kernel_walk *walk, unsigned long sp)
 {
@@ -13,22 +14,6 @@ static bool is_outermost(const struct kernel_walk *walk, unsigned long sp)
 
 	return sp >= entry - PUSHED_ARGUMENT_BYTES &&
 	       sp - (unsigned long)walk->task_stack <= THREAD_SIZE;
-}
-
-/* The unwinder would write to the kernel's log about generated code, under whatever lock. */
-static bool has_table(unsigned long address)
-{
-	const struct module *module;
-	bool is_in_module = false;
-
-	if (virt_addr_valid((void *)address) || within_module(address, THIS_MODULE))
-		return true;
-	rcu_read_lock();
-	/* The list's head is in the kernel's image, and is no module. */
-	list_for_each_entry_rcu(module, &THIS_MODULE->list, list) is_in_module |=
-		!virt_addr_valid(module) && within_module(address, module);
-	rcu_read_unlock();
-	return is_in_module;
 }
 
 static bool is_on_a_stack(const struct kernel_walk *walk, unsigned long address)
@@ -43,11 +28,34 @@ static bool is_on_a_stack(const struct kernel_walk *walk, unsigned long address)
  */
 static bool step_by_table(const struct kernel_walk *walk, struct stackframe *frame)
 {
-	if (frame->sp - walk->stack > THREAD_SIZE || !has_table(frame->pc))
+	if (frame->sp - walk->stack > THREAD_SIZE ||
+	    (walk->stack != (unsigned long)walk->task_stack &&
+	     walk->stack != ALIGN_DOWN(current_stack_pointer, THREAD_SIZE)))
 		return false;
+	if (!virt_addr_valid((void *)frame->pc))
+		return step_in_module(walk, frame);
 	if (!is_on_a_stack(walk, frame->fp))
 		frame->fp = (unsigned long)walk->task_stack + THREAD_SIZE - sizeof(long);
 	return compat_unwind_once(frame);
+}
+
+/* A kprobe has put a trap or a jump in the place of an instruction, which is then not known. */
+static noinline bool is_probed_entry(unsigned long pc)
+{
+	u32 code = kernel_word(pc);
+	char symbol[KSYM_SYMBOL_LEN];
+
+	if ((code & 0x0fffffff) != KPROBE_TRAP && code >> 24 != 0xea)
+		return false;
+	sprint_symbol(symbol, pc);
+	return strstr(symbol, "+0x0/");
+}
+
+/* Whether the path has saved it for the caller, @depth bytes below the frame's top. */
+static bool is_saved(const struct path_register *saved, const struct stackframe *caller, u32 depth)
+{
+	return saved->pushed_at &&
+	       (!saved->may_be_a_spill || saved->pushed_at == caller->sp - depth);
 }
 
 static bool step_from_interrupted(const struct kernel_walk *walk, struct stackframe *frame)
@@ -55,14 +63,18 @@ static bool step_from_interrupted(const struct kernel_walk *walk, struct stackfr
 	struct arm_path path = { walk->pc, walk->base, { walk->link }, { walk->fp } };
 	enum path_event event = path_follow(walk, &path);
 
+	if (event == PATH_IS_LOST) {
+		*frame = (struct stackframe){ .fp = walk->fp, .sp = walk->base, .pc = walk->link };
+		return is_probed_entry(walk->pc);
+	}
 	*frame = (struct stackframe){ .fp = path.fp.value, .sp = path.sp, .pc = path.pc };
-	if (event != PATH_CALLS)
-		return event == PATH_RETURNS;
+	if (event == PATH_RETURNS)
+		return true;
 	if (!step_by_table(walk, frame))
 		return false;
-	if (path.link.pushed_at)
+	if (is_saved(&path.link, frame, 4))
 		frame->pc = path.link.pushed;
-	if (path.fp.pushed_at)
+	if (is_saved(&path.fp, frame, 8))
 		frame->fp = path.fp.pushed;
 	return true;
 }
@@ -93,7 +105,7 @@ int sw_port_step(struct kernel_walk *walk)
 	if ((frame.sp == walk->base && !walk->interrupted) ||
 	    !sw_kernel_walk_rise(walk, frame.sp - (frame.sp == walk->stack + THREAD_SIZE)))
 		return may_be_root ? STACKWELL_END_WHOLE : STACKWELL_END_BAD_FRAME;
-	if (!is_exception && !is_call(kernel_instruction(frame.pc - 4))) {
+	if (!is_exception && !is_call(kernel_word(frame.pc - 4))) {
 		if (!is_outermost(walk, frame.sp))
 			return STACKWELL_END_BAD_ADDRESS;
 		if (is_idle)

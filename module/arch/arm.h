@@ -12,6 +12,20 @@
 #define ARCH_ISA isa_arm
 #define ARCH_IS_EXECUTABLE(entry) (((entry) & (L_PTE_VALID | L_PTE_XN)) == L_PTE_VALID)
 #define ARCH_LACKS_FRAME_RECORDS true
+#ifndef CONFIG_VDSO
+#define ARCH_VDSO(mm) 0UL
+#endif
+/* A kretprobe, which only its format tells apart, saves no more than r0 to r11 and the pc. */
+#define ARCH_MEND_PROBE_REGISTERS(copy, regs, call)                        \
+	do {                                                               \
+		if (strstr((call)->print_fmt, "(%lx <- %lx)")) {           \
+			(copy)->ARM_sp = (unsigned long)&(regs)->ARM_cpsr; \
+			(copy)->ARM_lr = (regs)->ARM_pc;                   \
+			(copy)->ARM_cpsr = SVC_MODE | PSR_I_BIT;           \
+		}                                                          \
+	} while (0)
+/* After an interrupt or a fault, the kernel still has the number of the last one. */
+#define ARCH_SYSTEM_CALL(task, user) ((user)->ARM_ORIG_r0 == -1 ? -1 : syscall_get_nr(task, user))
 /* Without LPAE nothing waits before it frees a last table, and either kind can be in high memory.
  */
 #define ARCH_FIND_PMD arm_find_pmd

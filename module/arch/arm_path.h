@@ -7,6 +7,7 @@
 #ifndef STACKWELL_ARM_PATH_H
 #define STACKWELL_ARM_PATH_H
 
+#include <linux/module.h>
 #include <linux/uaccess.h>
 
 #include "arch/frame_chain.h"
@@ -24,6 +25,7 @@ struct path_register {
 	u32 value; /* or 0 if the path has lost it */
 	u32 pushed_at; /* by the path, which writes nothing; or 0 */
 	u32 pushed;
+	bool may_be_a_spill; /* it was stored without a push */
 };
 
 struct arm_path {
@@ -40,12 +42,34 @@ enum path_event {
 	PATH_IS_LOST,
 };
 
-/* 0 where there is none. */
-static inline u32 kernel_instruction(u32 address)
+/* Needs interrupts off. */
+static inline const struct module *module_at(unsigned long address)
+{
+	const struct module *module;
+
+	if (within_module(address, THIS_MODULE))
+		return THIS_MODULE;
+	/* The list's head is in the kernel's image, and is no module. */
+	list_for_each_entry_rcu(module, &THIS_MODULE->list, list, irqs_disabled())
+	{
+		if (!virt_addr_valid(module) && READ_ONCE(module->state) != MODULE_STATE_UNFORMED &&
+		    within_module(address, module))
+			return module;
+	}
+	return NULL;
+}
+
+/* Of the kernel's or a module's memory; else 0. Any other address could be a device's. */
+static inline u32 kernel_word(u32 address)
 {
 	u32 code;
 
-	return address % 4 || get_kernel_nofault(code, (u32 *)address) ? 0 : code;
+	/* Modules have an area of their own, until that is full. */
+	if (address % 4 ||
+	    !(virt_addr_valid((void *)address) ||
+	      address - MODULES_VADDR < MODULES_END - MODULES_VADDR || module_at(address)))
+		return 0;
+	return get_kernel_nofault(code, (u32 *)address) ? 0 : code;
 }
 
 /* bl or blx, under any condition. */
@@ -79,12 +103,12 @@ static inline enum path_event path_overwrite(struct arm_path *path, u32 number, 
 	return number == SP || number == PC ? PATH_IS_LOST : PATH_GOES_ON;
 }
 
-static inline void path_push(struct arm_path *path, u32 number, u32 address)
+static inline void path_push(struct arm_path *path, u32 number, u32 address, bool moves)
 {
 	struct path_register *saved = path_register(path, number);
 
 	if (saved && !saved->pushed_at)
-		*saved = (struct path_register){ saved->value, address, saved->value };
+		*saved = (struct path_register){ saved->value, address, saved->value, !moves };
 }
 
 static inline enum path_event path_load(const struct kernel_walk *walk, struct arm_path *path,
@@ -118,7 +142,7 @@ static inline enum path_event path_transfer_many(const struct kernel_walk *walk,
 		if (!(code & BIT(number)))
 			continue;
 		if (pushes)
-			path_push(path, number, address);
+			path_push(path, number, address, true);
 		else if (pops)
 			event = path_load(walk, path, number, address);
 		else if (code & BIT(20))
@@ -142,8 +166,8 @@ static inline enum path_event path_transfer(const struct kernel_walk *walk, stru
 	for (u32 i = 0; i < count && event == PATH_GOES_ON; i++) {
 		if (loads)
 			event = path_load(walk, path, first + i, address + 4 * i);
-		else if (moves)
-			path_push(path, first + i, address + 4 * i);
+		else
+			path_push(path, first + i, address + 4 * i, moves);
 	}
 	if (moves)
 		path_move_stack(path, moved);
@@ -218,14 +242,14 @@ static inline enum path_event path_follow(const struct kernel_walk *walk, struct
 	struct arm_path untried[MAX_UNTRIED_PATHS];
 
 	for (int i = 0; i < MAX_PATH_LENGTH; i++) {
-		u32 code = kernel_instruction(path->pc), condition = code >> 28;
+		u32 code = kernel_word(path->pc), condition = code >> 28;
 		u32 target = path->pc + 8 + 4 * code_signed(code, 24), next = path->pc + 4;
 		enum path_event event = code ? PATH_GOES_ON : PATH_IS_LOST;
 
 		if (is_call(code)) {
 			/* Only the function tracer's call comes after that, and it pops the word.
 			 */
-			if (kernel_instruction(path->pc - 4) != PUSH_LINK)
+			if (kernel_word(path->pc - 4) != PUSH_LINK)
 				return PATH_CALLS;
 			path_load(walk, path, LR, path->sp);
 			path_move_stack(path, path->sp + 4);
@@ -236,8 +260,6 @@ static inline enum path_event path_follow(const struct kernel_walk *walk, struct
 			next = target;
 			if (!is_first_jump(targets, &nr_targets, target))
 				event = PATH_IS_LOST;
-		} else if ((code & 0xfffff000) == 0xe08ff000) {
-			next += 4; /* add pc, pc: to the first case of a switch */
 		} else if (condition == ALWAYS) {
 			event = path_execute(walk, path, code);
 		}

@@ -8,6 +8,14 @@
 #define ARCH_THREAD_POINTER(task) READ_ONCE((task)->thread.fsbase)
 #define ARCH_FREES_TABLES_BY_INTERRUPT true
 
+/*
+ * A kprobe's ip is one byte past the instruction that has yet to run. If that is a push of one
+ * byte, ORC would look for the caller in the wrong word. A kretprobe's goes back into its call.
+ */
+#ifdef CONFIG_UNWINDER_ORC
+#define ARCH_MEND_PROBE_REGISTERS(copy, regs, call) ((copy)->ip--)
+#endif
+
 #if defined(CONFIG_UNWINDER_ORC) && !defined(__CHECKER__)
 #define OWN_CALL_SITE                                                         \
 	(&(struct call_site){ _RET_IP_, (unsigned long)__builtin_dwarf_cfa(), \

@@ -40,8 +40,10 @@ struct folio {
 
 /* With interrupts off. Only a kernel with high memory has to map anything. */
 #ifdef CONFIG_HIGHMEM
-#define compat_map_page kmap_atomic
-#define compat_unmap_page(address) kunmap_atomic((void *)(address))
+/* By its number, since arm's kmap_local_page() may take a lock and wake a task. */
+#define compat_map_page(page) \
+	(PageHighMem(page) ? kmap_local_pfn(page_to_pfn(page)) : page_address(page))
+#define compat_unmap_page(address) kunmap_local((void *)(address))
 #else
 #define compat_map_page page_address
 #define compat_unmap_page(address) ((void)(address))

@@ -65,7 +65,7 @@ static bool waits_on_futex(struct task_struct *task, struct wait *wait)
 
 	if (!user)
 		return false;
-	number = syscall_get_nr(task, user);
+	number = ARCH_SYSTEM_CALL(task, user);
 	if (ARCH_ISA.word == 8 && sw_arch_user_isa(user) == ARCH_ISA.id ?
 		    number != __NR_futex :
 		    number != NARROW_FUTEX && number != NARROW_FUTEX_TIME64)

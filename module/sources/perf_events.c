@@ -50,22 +50,18 @@ static bool is_wanted(const struct sampled_event *sampled, const struct perf_sam
 	       (!raw || sw_event_filter_passes(&sampled->filter, raw->data));
 }
 
-/*
- * An x86 kprobe's ip is one byte past the instruction that has yet to run. If that is a push of one
- * byte, ORC would look for the caller in the wrong word. A kretprobe's goes back into its call.
- */
-static void walk_kernel(struct sample *sample, const struct perf_event *event, struct pt_regs *regs)
+/* Returns @regs, or @copy if a kprobe's need mending. */
+static struct pt_regs *true_registers(const struct perf_event *event, struct pt_regs *regs,
+				      struct pt_regs *copy)
 {
-#if defined(CONFIG_UNWINDER_ORC) && defined(CONFIG_EVENT_TRACING)
-	struct pt_regs before;
-
+#if defined(ARCH_MEND_PROBE_REGISTERS) && defined(CONFIG_EVENT_TRACING)
 	if (event->tp_event && event->tp_event->flags & TRACE_EVENT_FL_KPROBE) {
-		before = *regs;
-		before.ip--;
-		regs = &before;
+		*copy = *regs;
+		ARCH_MEND_PROBE_REGISTERS(copy, regs, event->tp_event);
+		return copy;
 	}
 #endif
-	sw_arch_walk_registers(&sample->kernel, regs);
+	return regs;
 }
 
 static void take_sample(const struct perf_event *event, const struct perf_sample_data *data,
@@ -95,7 +91,7 @@ static void take_sample(const struct perf_event *event, const struct perf_sample
 		if (!sampled->attr.exclude_kernel) {
 			sample->record.ip = instruction_pointer(regs);
 			if (sw_sample_wants_kernel_walk(sample))
-				walk_kernel(sample, event, regs);
+				sw_arch_walk_registers(&sample->kernel, regs);
 		}
 	}
 	sw_sample_finish(sample, place);
@@ -115,8 +111,10 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 {
 	const struct sampled_event *sampled = event->overflow_handler_context;
 	struct sampler *sampler = sampled->sampler;
+	struct pt_regs mended;
 	unsigned long flags;
 
+	regs = true_registers(event, regs, &mended);
 	local_irq_save(flags);
 	if (sw_sampler_is_running(sampler)) {
 		/* Only a tick resets perf's count, so an idle CPU is throttled at any rate. */

@@ -35,7 +35,7 @@ static bool is_interrupts_work(struct kernel_chain *chain)
 	    chain->end != STACKWELL_END_WHOLE)
 		return true;
 	return sw_task_runs_user_code(current) &&
-	       syscall_get_nr(current, ARCH_SAVED_USER_REGS(current->stack)) < 0;
+	       ARCH_SYSTEM_CALL(current, ARCH_SAVED_USER_REGS(current->stack)) < 0;
 }
 
 static void sample_waker(struct sampler *sampler, struct task_struct *woken, u64 start,

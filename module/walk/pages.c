@@ -189,6 +189,15 @@ static __always_inline bool translate(struct user_pages *pages, unsigned long ad
 		      translate_from_pgd(pages, address, to);
 }
 
+/* Where entries cannot be marked as special, a reserved page can be a device's, and unmapped. */
+static bool is_in_kernel_mapping(struct page *page)
+{
+	u8 byte;
+
+	return IS_ENABLED(CONFIG_ARCH_HAS_PTE_SPECIAL) ||
+	       (!PageHighMem(page) && !get_kernel_nofault(byte, (u8 *)page_address(page)));
+}
+
 /*
  * Protection does not count, since NUMA balancing takes it away from pages that are in use. Secret
  * memory and drivers' pages are left out: the kernel's mapping of those may not be readable.
@@ -205,7 +214,8 @@ static __always_inline bool is_ordinary(struct folio *folio, pte_t entry)
 		return !ARCH_MAY_BE_A_GUESTS(folio);
 	/* The vDSO is part of the kernel's image. An inode is freed only after RCU. */
 	if (!cache || (unsigned long)cache % sizeof(long))
-		return folio_test_reserved(folio) && ARCH_IS_EXECUTABLE(pte_val(entry));
+		return folio_test_reserved(folio) && ARCH_IS_EXECUTABLE(pte_val(entry)) &&
+		       is_in_kernel_mapping(&folio->page);
 	return compat_cache_can_be_read(cache);
 }
 

@@ -55,11 +55,25 @@ struct stackwell_event tick_event(void)
 	return tracepoint_event("task/task_rename");
 }
 
+#if defined(__arm__)
+/* The C library is Thumb code, from which no frame pointer leads. */
+static long name_thread(const char *name)
+{
+	register long result __asm__("r0") = PR_SET_NAME, number __asm__("r7") = SYS_prctl;
+	register const char *argument __asm__("r1") = name;
+
+	__asm__ volatile("svc 0" : "+r"(result) : "r"(argument), "r"(number) : "memory");
+	return result;
+}
+#else
+/* On s390x, prctl() may make a frame with no back chain. syscall() makes none. */
+#define name_thread(name) syscall(SYS_prctl, PR_SET_NAME, name)
+#endif
+
 void tick(int times)
 {
-	/* On s390x, prctl() may make a frame with no back chain. syscall() makes none. */
 	while (times--)
-		must(syscall(SYS_prctl, PR_SET_NAME, "ticker"));
+		must(name_thread("ticker"));
 }
 
 int refusal_of_pmu_event(int error)

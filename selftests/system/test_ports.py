@@ -109,6 +109,14 @@ class Port(PortTest):
     def test_a_system_call_joins_its_user_stack(self):
         self.assert_reads_zeros("-e cpu-clock -F 199")
 
+    def test_probes_of_a_kernel_function_have_its_callers(self):
+        for event, leaf in ("kprobe", r";vfs_read_\[k]"), ("kretprobe", ""):
+            with self.subTest(event):
+                self.record(f"-e {event}:vfs_read", *DD[:3], "count=20", "status=none")
+                stacks = self.folded("--kernel-only")
+                self.assertGreaterEqual(sum(count for stack, count in stacks if re.fullmatch(
+                    rf"dd;(\w+_\[k];)+\w*sys_read_\[k]{leaf}", stack)), 20, stacks)
+
     def test_the_stacks_of_debians_xz_are_whole(self):
         self.assert_xz_is_whole("xz")
 
