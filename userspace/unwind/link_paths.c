@@ -195,7 +195,7 @@ static enum progress leave_gap(struct link_paths *paths, const struct link_path 
 		paths->shown |= SHOWS_TAIL_CALL;
 		return is_given_up ? PATH_ENDS : PATH_FAILS;
 	}
-	if (!is_in_section(paths, path->place.address))
+	if (!is_given_up && !is_in_section(paths, path->place.address))
 		return PATH_FAILS;
 	paths->shown |= is_given_up ? SHOWS_FAR_JUMP : SHOWS_COLD_PART;
 	return PATH_ENDS;

@@ -203,6 +203,38 @@ static void find_prologues(struct tracer *tracer)
 	}
 }
 
+/* But for what alignment may add. */
+static bool follows_known(const struct link_paths *paths, u64 address)
+{
+	return !is_free(paths, address - LINK_CELL_BYTES) ||
+	       !is_free(paths, address - 2ULL * LINK_CELL_BYTES);
+}
+
+/* A prologue and a call are all that shows of a function that never returns, as main() may not. */
+static bool find_endless_functions(struct tracer *tracer)
+{
+	struct link_paths *paths = &tracer->paths;
+	u8 nr_encodings = paths->decoder->nr_encodings, encoding = nr_encodings - 1;
+	size_t before = tracer->functions.count;
+
+	for (u64 address = paths->start; address < paths->end && paths->budget;
+	     address += LINK_CELL_BYTES) {
+		const struct link_cell *cell = link_paths_cell(paths, address);
+
+		/* Another encoding than that of the code before is believed only at its edge. */
+		for (u8 i = 0; i < nr_encodings && !cell->flags; i++) {
+			struct link_place place = { address, (encoding + i) % nr_encodings, 0 };
+
+			if ((!i || follows_known(paths, address)) && takes_stack(paths, place) &&
+			    suppose_entry(tracer, place, SHOWS_CALL))
+				follow_callees(tracer);
+		}
+		if (cell->flags & CELL_BEGINS)
+			encoding = cell->encoding;
+	}
+	return tracer->functions.count > before;
+}
+
 static bool suppose_anything(struct tracer *tracer, const struct sweep *sweep, u64 address)
 {
 	bool is_open = sweep->has_function && tracer->functions.items[sweep->function].open_frame;
@@ -310,8 +342,8 @@ static void trace(struct tracer *tracer, const struct link_decoder *decoder,
 	find_prologues(tracer);
 	/* Code that begins before the table may have been cut anywhere. */
 	find_the_rest(tracer, code->start >= canvas->start);
-	/* A case that only jumps on is known by those after it. */
-	if (tracer->has_cases && tracer->nr_unknown)
+	/* What has been found makes new edges, and shows the cases that only jump on. */
+	if (tracer->nr_unknown && (find_endless_functions(tracer) || tracer->has_cases))
 		find_the_rest(tracer, code->start >= canvas->start);
 }
 

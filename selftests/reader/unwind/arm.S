@@ -115,8 +115,18 @@ switches_stacks:
 	at none, 0, 0,	mov sp, r0
 	at none, 0, 0,	pop {pc}
 
+never_returns_after_unknown_code:
+	at sp, 0, 0,	push {r3, lr}
+	at sp, 8, 4,	blx r0
+	at sp, 8, 4,	udf #0
+
 	.arm
 	.p2align 2
+never_returns_in_the_other_encoding:
+	at sp, 0, 0,	push {r4, lr}
+	at sp, 8, 4,	blx r0
+	at sp, 8, 4,	udf #0
+
 	.type arm_code, %function
 arm_code:
 	at sp, 0, 0,	mov ip, sp
