@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A test program that goes wrong in any way counts as a failure."""
 
+import subprocess
 import tempfile
 import threading
 import time
@@ -8,6 +9,7 @@ import unittest
 from pathlib import Path
 
 import suites
+from progress import Progress
 from turns import turn
 
 
@@ -70,3 +72,23 @@ class RunnerTest(unittest.TestCase):
         with turn(self.folder):
             pass
         self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_a_suite_is_passed_over_only_if_it_has_passed_with_the_same_sources(self):
+        top, runs = self.folder / "top", self.folder / "runs"
+        subprocess.run(f"git init -q {top}; cd {top}; echo 1 >source; git add source; "
+                       "git -c user.name=a -c user.email=a@example.org commit -qm first",
+                       shell=True, check=True)
+
+        def run(verdict):
+            """Returns the tests that have passed, and how often the program has run."""
+            program = self.folder / "program"
+            program.write_text(f"#!/bin/sh\necho >>{runs}; echo 1..1; echo {verdict} 1\n")
+            program.chmod(0o755)
+            outcome = Progress(self.folder / "passed", top).run(
+                PlainSuite("here", [suites.Test(program)]), lambda output: None)
+            return outcome.passed, len(runs.read_text())
+
+        self.assertEqual([run("not ok"), run("ok"), run("ok")], [(0, 1), (1, 2), (1, 2)])
+        for count, (name, text) in enumerate((("source", "2"), ("new", "1"), ("new", "2")), 3):
+            (top / name).write_text(text)
+            self.assertEqual([run("ok"), run("ok")], [(1, count)] * 2)
