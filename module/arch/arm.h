@@ -15,12 +15,12 @@
 #ifndef CONFIG_VDSO
 #define ARCH_VDSO(mm) 0UL
 #endif
-/* A kretprobe, which only its format tells apart, saves no more than r0 to r11 and the pc. */
-#define ARCH_MEND_PROBE_REGISTERS(copy, regs, call)                        \
+/* A kretprobe saves no more than r0 to r11 and the pc. */
+#define ARCH_MEND_PROBE_REGISTERS(copy, regs, is_return)                   \
 	do {                                                               \
-		if (strstr((call)->print_fmt, "(%lx <- %lx)")) {           \
+		if (is_return) {                                           \
 			(copy)->ARM_sp = (unsigned long)&(regs)->ARM_cpsr; \
-			(copy)->ARM_lr = (regs)->ARM_pc;                   \
+			(copy)->ARM_lr = (copy)->ARM_pc;                   \
 			(copy)->ARM_cpsr = SVC_MODE | PSR_I_BIT;           \
 		}                                                          \
 	} while (0)

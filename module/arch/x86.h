@@ -12,9 +12,8 @@
  * A kprobe's ip is one byte past the instruction that has yet to run. If that is a push of one
  * byte, ORC would look for the caller in the wrong word. A kretprobe's goes back into its call.
  */
-#ifdef CONFIG_UNWINDER_ORC
-#define ARCH_MEND_PROBE_REGISTERS(copy, regs, call) ((copy)->ip--)
-#endif
+#define ARCH_MEND_PROBE_REGISTERS(copy, regs, is_return) \
+	((copy)->ip -= IS_ENABLED(CONFIG_UNWINDER_ORC))
 
 #if defined(CONFIG_UNWINDER_ORC) && !defined(__CHECKER__)
 #define OWN_CALL_SITE                                                         \

@@ -50,14 +50,30 @@ static bool is_wanted(const struct sampled_event *sampled, const struct perf_sam
 	       (!raw || sw_event_filter_passes(&sampled->filter, raw->data));
 }
 
-/* Returns @regs, or @copy if a kprobe's need mending. */
-static struct pt_regs *true_registers(const struct perf_event *event, struct pt_regs *regs,
+/* A kretprobe's data. Before Linux 5.16 its registers have the trampoline's address. */
+struct probed_return {
+	struct trace_entry common;
+	unsigned long function;
+	unsigned long return_address;
+};
+
+/* Returns @regs, or @copy if a kprobe's need mending. Only its format tells a kretprobe. */
+static struct pt_regs *true_registers(const struct perf_event *event,
+				      const struct perf_sample_data *data, struct pt_regs *regs,
 				      struct pt_regs *copy)
 {
 #if defined(ARCH_MEND_PROBE_REGISTERS) && defined(CONFIG_EVENT_TRACING)
-	if (event->tp_event && event->tp_event->flags & TRACE_EVENT_FL_KPROBE) {
+	const struct trace_event_call *call = event->tp_event;
+
+	if (call && call->flags & TRACE_EVENT_FL_KPROBE) {
+		bool is_return = str_has_prefix(call->print_fmt, "\"(%lx <- ");
+
 		*copy = *regs;
-		ARCH_MEND_PROBE_REGISTERS(copy, regs, event->tp_event);
+		if (is_return && compat_has_raw_data(data))
+			instruction_pointer_set(copy,
+						((const struct probed_return *)data->raw->frag.data)
+							->return_address);
+		ARCH_MEND_PROBE_REGISTERS(copy, regs, is_return);
 		return copy;
 	}
 #endif
@@ -114,7 +130,7 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 	struct pt_regs mended;
 	unsigned long flags;
 
-	regs = true_registers(event, regs, &mended);
+	regs = true_registers(event, data, regs, &mended);
 	local_irq_save(flags);
 	if (sw_sampler_is_running(sampler)) {
 		/* Only a tick resets perf's count, so an idle CPU is throttled at any rate. */
