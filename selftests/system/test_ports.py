@@ -117,6 +117,15 @@ class Port(PortTest):
                 self.assertGreaterEqual(sum(count for stack, count in stacks if re.fullmatch(
                     rf"dd;(\w+_\[k];)+\w*sys_read_\[k]{leaf}", stack)), 20, stacks)
 
+    def test_a_kretprobe_does_not_pass_for_a_caller(self):
+        self.record("-e kretprobe:ksys_read,kprobe:vfs_read", *DD[:3], "count=20", "status=none")
+        stacks = [stack for stack, _ in self.folded("--kernel-only", "--event", "kprobe:vfs_read")
+                  if "pread" not in stack]
+        self.assertTrue(stacks)
+        for stack in stacks:
+            self.assertRegex(stack, r"(\[broken: [a-z ]+]|syscall\w*_\[k]|sys_read_\[k]);"
+                                    r"ksys_read_\[k];vfs_read_\[k]$")
+
     def test_the_stacks_of_debians_xz_are_whole(self):
         self.assert_xz_is_whole("xz")
 

@@ -33,6 +33,7 @@ static bool is_cached(const struct cached_location *entry, u64 word, u64 scope, 
 	       entry->location;
 }
 
+/* Returns 0 for a word that stands in the place of a frame. */
 static u32 kernel_location(struct stacks *stacks, u64 address, bool is_return, u64 time)
 {
 	struct cached_location *entry =
@@ -41,6 +42,9 @@ static u32 kernel_location(struct stacks *stacks, u64 address, bool is_return, u
 
 	if (is_cached(entry, address, 0, is_return))
 		return entry->location;
+	if (address == STACKWELL_FRAME_GAP ||
+	    (is_return && kernel_names_is_return_hook(stacks->sink->kernel, address)))
+		return 0;
 	location = sink_kernel_location(stacks->sink, address, is_return, time);
 	if (kernel_names_is_fixed(stacks->sink->kernel, address))
 		*entry = (struct cached_location){ address, 0, is_return, false, location };
@@ -58,11 +62,10 @@ u32 stacks_kernel(struct stacks *stacks, const u64 *words, u32 count, u64 time, 
 
 		if (word_is_marker(words[count]))
 			continue;
-		if (unlikely(words[count] == STACKWELL_FRAME_GAP)) {
+		location = kernel_location(stacks, words[count], is_return, time);
+		if (unlikely(!location)) {
 			location = sink_gap(stacks->sink);
 			*end = *end == STACKWELL_END_WHOLE ? STACKWELL_END_FRAMES_MISSING : *end;
-		} else {
-			location = kernel_location(stacks, words[count], is_return, time);
 		}
 		node = writer_node(stacks->sink->writer, node, location);
 	}

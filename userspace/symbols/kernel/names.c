@@ -342,6 +342,17 @@ bool kernel_names_is_fixed(const struct kernel_names *names, u64 address)
 	       (names->is_loaded && !names->follows_changes);
 }
 
+bool kernel_names_is_return_hook(struct kernel_names *names, u64 address)
+{
+	struct symbol symbol;
+
+	kernel_names_load(names);
+	return image_symbol(names, address, &symbol) && symbol.start == address && symbol.name &&
+	       (strstr(symbol.name, "kretprobe_trampoline") ||
+		!strcmp(symbol.name, "arch_rethook_trampoline") ||
+		!strcmp(symbol.name, "return_to_handler"));
+}
+
 const struct object *kernel_names_part(struct kernel_names *names, u64 address, u64 time)
 {
 	const struct spans *image = &names->kallsyms.image.code.spans;

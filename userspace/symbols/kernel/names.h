@@ -28,6 +28,8 @@ const struct object *kernel_names_part(struct kernel_names *names, u64 address, 
 /* Call it right after kernel_names_part(). The name is valid until the next call. */
 bool kernel_names_function(struct kernel_names *names, const struct object *part, u64 address,
 			   struct function_name *function);
+/* Whether a kretprobe or the function graph tracer has put @address in a return address's place. */
+bool kernel_names_is_return_hook(struct kernel_names *names, u64 address);
 /* Returns NULL if no variable is there. */
 const struct object *kernel_names_variable(struct kernel_names *names, u64 address,
 					   struct function_name *variable);
