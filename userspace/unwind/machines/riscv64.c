@@ -9,6 +9,15 @@ static void paint_riscv64(const struct isa *isa, const struct code_bytes *gap,
 	link_trace_paint(&riscv64_decoder, gap, canvas);
 }
 
+/* glibc's assembly has empty entries, even where it makes a frame, as lazy binding does. */
+static void correct_entry(const struct isa *isa, const struct code_bytes *function,
+			  unsigned int suspicions, struct canvas *canvas)
+{
+	(void)isa;
+	if (suspicions & SUSPECT_ROWS)
+		link_trace_paint(&riscv64_decoder, function, canvas);
+}
+
 static u64 riscv64_slot(struct stub_code *code)
 {
 	u64 here = stub_next_address(code), upper, load;
@@ -37,6 +46,7 @@ const struct machine machine_riscv64 = {
 	.start_up = "0a 85", /* mv a0, sp */
 	.idioms = riscv64_idioms,
 	.paint_gap = paint_riscv64,
+	.correct_entry = correct_entry,
 	.paint_stubs = link_code_paint_stubs,
 	.entry_size = link_code_entry_size,
 };
