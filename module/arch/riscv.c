@@ -17,12 +17,18 @@ static bool is_outermost(const struct kernel_walk *walk, unsigned long sp)
 	return sp - (unsigned long)ARCH_SAVED_USER_REGS(walk->task_stack) <= SAVED_REGS_BYTES;
 }
 
-/* Entry code makes no record. It calls with the saved registers at the stack pointer. */
+/*
+ * Entry code makes no record. It calls with the saved registers at the stack pointer. A function's
+ * frame of their size can hold those of an earlier interrupt, but has its record over their cause.
+ */
 static bool has_saved_registers(const struct kernel_walk *walk, unsigned long sp)
 {
 	const struct pt_regs *regs = (struct pt_regs *)sp;
+	unsigned long cause;
 
-	return sw_kernel_walk_holds(walk, &regs->sp, sp + SAVED_REGS_BYTES) &&
+	return sw_kernel_walk_read(walk, &regs->cause, &cause) &&
+	       (cause & ~CAUSE_IRQ_FLAG) < BITS_PER_LONG &&
+	       sw_kernel_walk_holds(walk, &regs->sp, sp + SAVED_REGS_BYTES) &&
 	       sw_kernel_walk_holds(walk, &regs->tp, (unsigned long)walk->task);
 }
 
