@@ -10,6 +10,12 @@
 #include "lib/test.h"
 
 #define FIRST_EVENT_SIZE 48
+/* riscv64 keeps a function's first instructions for its tracer. */
+#ifdef __riscv
+#define FIRST_PROBED_BYTE 8
+#else
+#define FIRST_PROBED_BYTE 0
+#endif
 #define PMUS "/sys/bus/event_source/devices/"
 
 static void attach(struct sampler *sampler, u32 flags, pid_t pid)
@@ -123,7 +129,8 @@ MODULE_TEST(the_pmus_of_probes_take_no_names)
 	struct sampler sampler;
 
 	attach(&sampler, 0, getpid());
-	EXPECT_ERROR(EOPNOTSUPP, sampler_add_event(&sampler, pmu_event("kprobe", "vfs_read", 0)));
+	EXPECT_ERROR(EOPNOTSUPP, sampler_add_event(&sampler, pmu_event("kprobe", "vfs_read",
+								       FIRST_PROBED_BYTE)));
 	EXPECT_ERROR(EOPNOTSUPP,
 		     sampler_add_event(&sampler, pmu_event("uprobe", own_path(), code)));
 	drop_capability(CAP_SYSLOG);

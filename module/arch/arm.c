@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kernel's unwinder takes each step from a call. The walk's base is the stack pointer. */
-#include <linux/kallsyms.h>
-
 #include "arch/arm_modules.h"
 #include "compat/arm_unwind.h"
 
@@ -40,15 +38,12 @@ static bool step_by_table(const struct kernel_walk *walk, struct stackframe *fra
 }
 
 /* A kprobe has put a trap or a jump in the place of an instruction, which is then not known. */
-static noinline bool is_probed_entry(unsigned long pc)
+static bool is_probed_entry(unsigned long pc)
 {
 	u32 code = kernel_word(pc);
-	char symbol[KSYM_SYMBOL_LEN];
 
-	if ((code & 0x0fffffff) != KPROBE_TRAP && code >> 24 != 0xea)
-		return false;
-	sprint_symbol(symbol, pc);
-	return strstr(symbol, "+0x0/");
+	return ((code & 0x0fffffff) == KPROBE_TRAP || code >> 24 == 0xea) &&
+	       sw_kernel_function_begins_at(pc);
 }
 
 /* Whether the path has saved it for the caller, @depth bytes below the frame's top. */

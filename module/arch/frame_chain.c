@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/kallsyms.h>
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 
@@ -58,11 +59,23 @@ static u64 read_code(void *unused, u64 address)
 	return le64_to_cpu(bytes);
 }
 
+noinline bool sw_kernel_function_begins_at(unsigned long address)
+{
+	char symbol[KSYM_SYMBOL_LEN];
+
+	sprint_symbol(symbol, address);
+	return strstr(symbol, "+0x0/");
+}
+
 struct frame_progress sw_kernel_walk_progress(struct kernel_walk *walk)
 {
 	struct frame_progress progress =
 		look_ahead(&ARCH_ISA, walk->pc, walk->link, read_code, NULL);
 
+	if (progress.is_guess &&
+	    instruction_from(&ARCH_ISA, read_code(NULL, walk->pc)).effects == LEADS_ANYWHERE &&
+	    sw_kernel_function_begins_at(walk->pc))
+		progress = (struct frame_progress){ 0 };
 	/* Hand-written code may keep its return address in another register. */
 	walk->has_guessed = progress.is_guess ||
 			    (!ARCH_ISA.back_chain && progress.link_is_saved && !progress.has_frame);

@@ -42,6 +42,8 @@ bool sw_kernel_walk_read(const struct kernel_walk *walk, const void *address, un
 bool sw_kernel_walk_rise(struct kernel_walk *walk, unsigned long address);
 /* The same, but to any stack: @sp has to be known to have been a stack pointer. */
 bool sw_kernel_walk_switch(struct kernel_walk *walk, unsigned long sp);
+/* It is slow, and so only for code that a kprobe has hidden. */
+bool sw_kernel_function_begins_at(unsigned long address);
 struct frame_progress sw_kernel_walk_progress(struct kernel_walk *walk);
 
 static inline void sw_kernel_walk_interrupted(struct kernel_walk *walk, unsigned long pc,

@@ -90,6 +90,7 @@ class PortTest(RecordTest):
         total = sum(count for _, count in stacks)
         print(f"# {xz}: {sum(count for _, count in broken)} of {total} stacks are not whole")
         self.assertGreater(total, 300, summary)
+        self.assertEqual([stack for stack, _ in broken if "[broken: bad" in stack], [])
         self.assertLessEqual(sum(count for _, count in broken), total / 100, broken)
         self.assertGreater(sum(count for stack, count in stacks if re.search(";(lib)?lzma", stack)),
                            total / 2, stacks)
@@ -109,25 +110,37 @@ class Port(PortTest):
     def test_a_system_call_joins_its_user_stack(self):
         self.assert_reads_zeros("-e cpu-clock -F 199")
 
-    def test_probes_of_a_kernel_function_have_its_callers(self):
-        for event, leaf in ("kprobe", r";vfs_read_\[k]"), ("kretprobe", ""):
-            with self.subTest(event):
-                self.record(f"-e {event}:vfs_read", *DD[:3], "count=20", "status=none")
-                stacks = self.folded("--kernel-only")
-                self.assertGreaterEqual(sum(count for stack, count in stacks if re.fullmatch(
-                    rf"dd;(\w+_\[k];)+\w*sys_read_\[k]{leaf}", stack)), 20, stacks)
-
-    def test_a_kretprobe_does_not_pass_for_a_caller(self):
-        self.record("-e kretprobe:ksys_read,kprobe:vfs_read", *DD[:3], "count=20", "status=none")
-        stacks = [stack for stack, _ in self.folded("--kernel-only", "--event", "kprobe:vfs_read")
-                  if "pread" not in stack]
-        self.assertTrue(stacks)
-        for stack in stacks:
-            self.assertRegex(stack, r"(\[broken: [a-z ]+]|syscall\w*_\[k]|sys_read_\[k]);"
-                                    r"ksys_read_\[k];vfs_read_\[k]$")
-
     def test_the_stacks_of_debians_xz_are_whole(self):
         self.assert_xz_is_whole("xz")
+
+
+class KernelProbes(PortTest):
+    COMMAND = *DD[:3], "count=20", "status=none"
+
+    def assert_callers(self, event, leaf):
+        self.record(f"-e {event}", *self.COMMAND)
+        stacks = self.folded("--kernel-only")
+        self.assertGreaterEqual(sum(count for stack, count in stacks if re.fullmatch(
+            rf"dd;(\w+_\[k];)+\w*sys_read_\[k]{leaf}", stack)), 20, stacks)
+
+    if MACHINE == "riscv64":  # Its kernel keeps a function's first instructions for its tracer.
+        def test_a_probe_that_hides_a_prologue_leaves_a_gap(self):
+            self.assert_callers("kprobe:vfs_read+8", r";\[broken: frames missing];vfs_read_\[k]")
+    else:
+        def test_probes_of_a_function_have_its_callers(self):
+            self.assert_callers("kprobe:vfs_read", r";vfs_read_\[k]")
+            self.assert_callers("kretprobe:vfs_read", "")
+            # This one is called through a pointer.
+            self.assert_callers("kprobe:read_zero", r";vfs_read_\[k];read_zero_\[k]")
+
+        def test_a_kretprobe_does_not_pass_for_a_caller(self):
+            self.record("-e kretprobe:ksys_read,kprobe:vfs_read", *self.COMMAND)
+            stacks = [stack for stack, _ in self.folded("--kernel-only", "--event=kprobe:vfs_read")
+                      if "pread" not in stack]
+            self.assertTrue(stacks)
+            for stack in stacks:
+                self.assertRegex(stack, r"(\[broken: [a-z ]+]|syscall\w*_\[k]|sys_read_\[k]);"
+                                        r"ksys_read_\[k];vfs_read_\[k]$")
 
 
 if MACHINE == "x86_64":
