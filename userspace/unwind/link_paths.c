@@ -83,7 +83,7 @@ static bool claim(struct link_paths *paths, u64 start, u64 end, u8 flag)
 		struct link_cell *cell = link_paths_cell(paths, start);
 
 		link_paths_spend(paths, flag == CELL_DATA);
-		if (cell->flags & ~(CELL_AMBIGUOUS | CELL_DELAY_SLOT))
+		if (cell->flags & ~(CELL_AMBIGUOUS | CELL_DELAY_SLOT | CELL_AFTER_SLOT))
 			were_free = false;
 		else
 			change(paths, cell)->flags |= flag;
@@ -316,6 +316,18 @@ static void take_cases(struct link_paths *paths, struct link_path *path,
 	}
 }
 
+/* No thread stops in a delay slot. A return address is looked up there, once it has run. */
+static void note_slot(struct link_paths *paths, const struct link_path *path, u64 address)
+{
+	struct link_cell *cell = link_paths_cell(paths, address);
+	struct link_frame frame = frame_of(paths, path);
+
+	if (cell && !(cell->flags & CELL_BEGINS))
+		*change(paths, cell) =
+			(struct link_cell){ number_frame(paths, &frame), paths->function,
+					    path->place.encoding, cell->flags | CELL_AFTER_SLOT };
+}
+
 /* Runs an instruction whose condition holds, with its delay @slot. @next is what follows them. */
 static enum progress take(struct link_paths *paths, struct link_path *path,
 			  const struct link_instruction *instruction,
@@ -328,6 +340,8 @@ static enum progress take(struct link_paths *paths, struct link_path *path,
 	target = path->state.registers[instruction->jump_register];
 	if (slot && !run(paths, path, slot))
 		return PATH_FAILS;
+	if (slot && (instruction->flow == LINK_CALLS || instruction->flow == LINK_JUMPS_ANYWHERE))
+		note_slot(paths, path, path->place.address + instruction->length);
 	switch (instruction->flow) {
 	case LINK_GOES_ON:
 		path->place = next;

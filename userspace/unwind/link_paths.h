@@ -16,6 +16,7 @@
 #define CELL_DATA (1U << 3)
 #define CELL_AMBIGUOUS (1U << 4) /* the frame depends on the processor's flags */
 #define CELL_OPEN_JUMP (1U << 5) /* it leads to unknown places, and keeps its frame */
+#define CELL_AFTER_SLOT (1U << 6) /* a delay slot, with the frame that it leaves */
 
 /* What paths have shown. */
 #define SHOWS_RETURN (1U << 0) /* to the caller, with all of its registers */
@@ -34,7 +35,8 @@
 #define SHOWS_GROWTH (1U << 13) /* beyond the frame that was supposed */
 
 struct link_cell {
-	u32 frame; /* an index in the frames; this and the next two are for CELL_BEGINS */
+	u32 frame; /* an index in the frames; this and the next two are for CELL_BEGINS or
+		      _AFTER_SLOT */
 	u32 function;
 	u8 encoding;
 	u8 flags;

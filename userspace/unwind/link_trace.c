@@ -18,6 +18,7 @@
 #define MAX_UNKNOWN 64
 #define WIDE_MARGIN (128ULL << 10)
 #define MAX_CASE_BYTES 2048
+#define HAS_FRAME (CELL_BEGINS | CELL_AFTER_SLOT)
 
 struct function {
 	bool has_free_sp;
@@ -61,6 +62,16 @@ static bool is_open_jump(const struct link_cell *cell)
 	return cell->flags & CELL_OPEN_JUMP && cell->flags & CELL_BEGINS;
 }
 
+/* For struct function. The cells end with one that is free. */
+static u32 open_frame_of(const struct link_cell *jump)
+{
+	const struct link_cell *next = jump + 1;
+
+	while (next->flags & CELL_INSIDE)
+		next++;
+	return 1 + (next->flags & CELL_AFTER_SLOT ? next : jump)->frame;
+}
+
 static void keep(struct tracer *tracer, struct function *function, u32 shown)
 {
 	const struct link_paths *paths = &tracer->paths;
@@ -70,7 +81,7 @@ static void keep(struct tracer *tracer, struct function *function, u32 shown)
 		const struct link_cell *cell = &paths->cells[paths->changes.items[i].index];
 
 		if (is_open_jump(cell))
-			function->open_frame = 1 + cell->frame;
+			function->open_frame = open_frame_of(cell);
 	}
 }
 
@@ -253,8 +264,8 @@ static bool suppose_anything(struct tracer *tracer, const struct sweep *sweep, u
 				  is_likely ? proof : PROOF_ANYWHERE))
 			return true;
 	}
-	/* A function that never returns, or that only passes its call on. */
-	proof = SHOWS_CALL | (is_open ? 0 : SHOWS_WAY_OUT);
+	/* A function that never returns, that begins with a switch, or that passes its call on. */
+	proof = SHOWS_CALL | SHOWS_OPEN_JUMP | (is_open ? 0 : SHOWS_WAY_OUT);
 	return (sweep->is_at_edge && suppose_entry(tracer, place, proof)) ||
 	       suppose_hint(tracer, place);
 }
@@ -304,7 +315,7 @@ static void find_the_rest(struct tracer *tracer, bool begins_at_edge)
 						.has_function = true };
 		/* What a function calls last counts as part of it, so it may have several. */
 		if (is_open_jump(cell))
-			tracer->functions.items[cell->function].open_frame = 1 + cell->frame;
+			tracer->functions.items[cell->function].open_frame = open_frame_of(cell);
 		sweep.is_at_edge = true;
 		address += LINK_CELL_BYTES;
 	}
@@ -320,11 +331,11 @@ static void paint(const struct tracer *tracer, struct canvas *canvas)
 		struct stackwell_rule rule;
 
 		end = address + LINK_CELL_BYTES;
-		if ((cell->flags & (CELL_BEGINS | CELL_AMBIGUOUS)) != CELL_BEGINS)
+		if (!(cell->flags & HAS_FRAME) || cell->flags & CELL_AMBIGUOUS)
 			continue;
 		while ((next = link_paths_cell(paths, end)) && !(next->flags & CELL_AMBIGUOUS) &&
-		       (next->flags & CELL_BEGINS ? next->frame == cell->frame :
-						    next->flags & (CELL_INSIDE | CELL_DELAY_SLOT)))
+		       (next->flags & HAS_FRAME ? next->frame == cell->frame :
+						  next->flags & (CELL_INSIDE | CELL_DELAY_SLOT)))
 			end += LINK_CELL_BYTES;
 		if (link_frame_rule(paths->decoder->isa, &paths->frames.items[cell->frame],
 				    tracer->functions.items[cell->function].has_free_sp, &rule))
