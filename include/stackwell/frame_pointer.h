@@ -166,6 +166,8 @@ HOT_INLINE int step_by_back_chain(const struct isa *isa, struct unwinder *unwind
 HOT_INLINE int step_by_frame_pointer(const struct isa *isa, struct unwinder *unwinder,
 				     struct frame *frame, bool null_is_root)
 {
+	if (isa->has_no_records)
+		return STACKWELL_END_NO_UNWIND_INFO;
 	if (isa->back_chain)
 		return step_by_back_chain(isa, unwinder, frame, null_is_root);
 	return step_by_record(isa, unwinder, frame, null_is_root);

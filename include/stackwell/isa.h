@@ -5,6 +5,7 @@
 
 #include <stackwell/isa/arm.h>
 #include <stackwell/isa/arm64.h>
+#include <stackwell/isa/mips64.h>
 #include <stackwell/isa/ppc64.h>
 #include <stackwell/isa/riscv64.h>
 #include <stackwell/isa/s390x.h>
@@ -22,10 +23,11 @@ static const struct isa isa_none = {
 static inline const struct isa *isa_by_id(unsigned int id)
 {
 	static const struct isa *const known[] = {
-		[STACKWELL_ISA_NONE] = &isa_none,   [STACKWELL_ISA_X86_64] = &isa_x86_64,
-		[STACKWELL_ISA_I386] = &isa_i386,   [STACKWELL_ISA_ARM64] = &isa_arm64,
-		[STACKWELL_ISA_ARM] = &isa_arm,	    [STACKWELL_ISA_RISCV64] = &isa_riscv64,
-		[STACKWELL_ISA_PPC64] = &isa_ppc64, [STACKWELL_ISA_S390X] = &isa_s390x,
+		[STACKWELL_ISA_NONE] = &isa_none,     [STACKWELL_ISA_X86_64] = &isa_x86_64,
+		[STACKWELL_ISA_I386] = &isa_i386,     [STACKWELL_ISA_ARM64] = &isa_arm64,
+		[STACKWELL_ISA_ARM] = &isa_arm,	      [STACKWELL_ISA_RISCV64] = &isa_riscv64,
+		[STACKWELL_ISA_PPC64] = &isa_ppc64,   [STACKWELL_ISA_S390X] = &isa_s390x,
+		[STACKWELL_ISA_MIPS64] = &isa_mips64,
 	};
 
 	return known[id < sizeof(known) / sizeof(known[0]) ? id : STACKWELL_ISA_NONE];

@@ -70,7 +70,7 @@ static void check_header(const struct stackwell_sample *head)
 	require(head->kernel_end != STACKWELL_END_ABSENT || !head->nr_kernel);
 	require(head->user_end != STACKWELL_END_ABSENT || !(head->nr_user + head->keep));
 	require(head->copy_end < STACKWELL_END_COUNT && head->space_end < STACKWELL_END_COUNT);
-	require(head->isa <= STACKWELL_ISA_S390X);
+	require(head->isa <= STACKWELL_ISA_MIPS64);
 	require(!head->comm[sizeof(head->comm) - 1]);
 	require(is_zero(head->reserved, sizeof(head->reserved)));
 	require(head->time);

@@ -112,6 +112,27 @@ static Elf_Data *naming_relocations(Elf *elf, Elf_Scn *section, const GElf_Shdr 
 				    ELF_T_RELA);
 }
 
+/* On mips no relocation is needed: the symbol of a function of another file has its stub's address.
+ */
+static void name_mips_stubs(struct stubs *stubs, struct symbol_table *table, Elf *elf,
+			    struct symbol_section *symbols)
+{
+	GElf_Shdr header;
+
+	if (!elf_file_section(elf, ".MIPS.stubs", &header))
+		return;
+	for (int i = 1; i < symbols->count; i++) {
+		GElf_Sym symbol;
+		const char *name = symbol_section_get(symbols, i, &symbol);
+
+		if (name && symbol.st_shndx == SHN_UNDEF &&
+		    symbol.st_value - header.sh_addr < header.sh_size)
+			spans_add(&stubs->spans, symbol.st_value,
+				  header.sh_addr + header.sh_size - symbol.st_value,
+				  symbol_table_add_name(table, name, strlen(name), "@plt"));
+	}
+}
+
 void plt_add_stubs(struct symbol_table *table, Elf *elf, const struct stub_format *format,
 		   const struct symbol_table *indirect)
 {
@@ -131,6 +152,7 @@ void plt_add_stubs(struct symbol_table *table, Elf *elf, const struct stub_forma
 		    (data = naming_relocations(elf, section, &header)))
 			name_stubs(&stubs, table, data, &symbols, indirect);
 	}
+	name_mips_stubs(&stubs, table, elf, &symbols);
 	/* Each stub ends where the next begins, if that is sooner. */
 	spans_flatten(&stubs.spans);
 	for (size_t i = 0; i < stubs.spans.list.count; i++) {

@@ -250,6 +250,9 @@ bool edges_is_guess(struct edges *edges, u64 word, bool is_return, const struct 
 {
 	const struct stackwell_rule *rule;
 
+	/* Without frame records, the module has followed the code to its return. */
+	if (isa_by_id(origin->isa)->has_no_records)
+		return false;
 	if (edges->catalog->files.sampler->config.flags & STACKWELL_FRAME_POINTERS)
 		return true;
 	if (isa_by_id(origin->isa)->link == NO_REGISTER)

@@ -73,8 +73,9 @@ struct job {
 
 static bool names_stubs(const char *name)
 {
-	return name && (!strcmp(name, ".plt") || !strcmp(name, ".iplt") ||
-			!strcmp(name, ".plt.got") || !strcmp(name, ".plt.sec"));
+	return name &&
+	       (!strcmp(name, ".plt") || !strcmp(name, ".iplt") || !strcmp(name, ".plt.got") ||
+		!strcmp(name, ".plt.sec") || !strcmp(name, ".MIPS.stubs"));
 }
 
 /* Sections come first because many linkers put read-only data in the executable segment. */

@@ -3,7 +3,7 @@
 
 static const struct machine *const machines[] = {
 	&machine_x86_64,  &machine_i386,  &machine_arm64, &machine_arm,
-	&machine_riscv64, &machine_ppc64, &machine_s390x,
+	&machine_riscv64, &machine_ppc64, &machine_s390x, &machine_mips64,
 };
 
 const struct machine *machine_by_isa(unsigned int id)

@@ -92,7 +92,7 @@ static inline void rule_allow_other_stack(struct stackwell_rule *rule)
 }
 
 extern const struct machine machine_x86_64, machine_i386, machine_arm64, machine_arm,
-	machine_riscv64, machine_ppc64, machine_s390x;
+	machine_riscv64, machine_ppc64, machine_s390x, machine_mips64;
 
 /* These return NULL for a machine that is not known. */
 const struct machine *machine_by_isa(unsigned int id);

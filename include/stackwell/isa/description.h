@@ -45,6 +45,7 @@ struct isa {
 	bool record_floats; /* it may be anywhere in the frame, so record_cfa is only the least */
 	/* Instead, each frame begins with the caller's stack pointer; record_ra is from that. */
 	bool back_chain;
+	bool has_no_records; /* nor a back chain: the frame pointer leads to no caller */
 	u8 record_slack; /* bytes by which a record may lie below the stack pointer */
 	bool calls_without_frame; /* a function may make a call and take no stack */
 

@@ -83,6 +83,7 @@ enum stackwell_isa {
 	STACKWELL_ISA_RISCV64,
 	STACKWELL_ISA_PPC64,
 	STACKWELL_ISA_S390X,
+	STACKWELL_ISA_MIPS64,
 };
 
 struct stackwell_info {
