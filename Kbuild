@@ -10,6 +10,8 @@ stackwell-y := $(addprefix module/, main.o alloc.o parameters.o device.o sampler
 # module/arch/arch.h explains itself where there is no such file.
 stackwell-y += $(if $(wildcard $(src)/module/arch/$(SRCARCH).c),module/arch/$(SRCARCH).o)
 stackwell-y += $(if $(filter-out x86,$(SRCARCH)),module/arch/frame_chain.o)
+stackwell-$(CONFIG_MIPS) += $(addprefix module/, arch/mips_rules.o sample/work_interrupt.o \
+	walk/code_rules.o)
 
 # Before 5.18 the kernel is C89.
 ccflags-y += $(if $(filter -std=gnu89,$(KBUILD_CFLAGS)),-std=gnu11 -Wno-declaration-after-statement)

@@ -3,12 +3,20 @@
 
 #include "device.h"
 #include "maps/holds.h"
+#include "sample/work_interrupt.h"
 #include "sources/perf_events.h"
 
 static int __init stackwell_init(void)
 {
-	int error = sw_holds_module_init();
+	const char *obstacle = ARCH_OBSTACLE;
+	int error;
 
+	if (obstacle) {
+		pr_err("stackwell: cannot run here: %s\n", obstacle);
+		return -ENODEV;
+	}
+	sw_work_interrupt_module_init();
+	error = sw_holds_module_init();
 	if (error)
 		return error;
 	error = sw_perf_events_module_init();
@@ -32,6 +40,7 @@ static void __exit stackwell_exit(void)
 	sw_device_module_exit();
 	sw_perf_events_module_exit();
 	sw_holds_module_exit();
+	sw_work_interrupt_module_exit();
 }
 
 module_init(stackwell_init);

@@ -29,6 +29,8 @@
 #include "arch/powerpc.h"
 #elif defined(CONFIG_S390)
 #include "arch/s390.h"
+#elif defined(CONFIG_MIPS) && defined(CONFIG_64BIT) && defined(CONFIG_CPU_LITTLE_ENDIAN)
+#include "arch/mips.h"
 #else
 #error "Stackwell has no unwinder for this architecture; docs/porting.md says what one needs."
 #endif
@@ -70,6 +72,18 @@
 #define ARCH_SAVED_USER_REGS(stack) \
 	((struct pt_regs *)((stack) + ((void *)task_pt_regs(current) - task_stack_page(current))))
 #endif
+/* Whether perf leaves them as zeros. The port then has a sw_arch_caller_of_owner(). */
+#ifndef ARCH_LACKS_TRACEPOINT_REGISTERS
+#define ARCH_LACKS_TRACEPOINT_REGISTERS false
+#endif
+/* Whether irq_work waits for the next tick. The port then defines ARCH_INTERRUPT_IS_PENDING. */
+#ifndef ARCH_LACKS_WORK_INTERRUPT
+#define ARCH_LACKS_WORK_INTERRUPT false
+#endif
+/* Why the module must not run on this machine, or NULL. */
+#ifndef ARCH_OBSTACLE
+#define ARCH_OBSTACLE NULL
+#endif
 
 /* The frame of a function that is calling. Only x86's tables need more than the address. */
 struct call_site {
@@ -94,6 +108,9 @@ void sw_arch_walk_caller(struct kernel_chain *chain, const struct call_site *sit
  * walk must stay within the stack, which compat_hold_stack() keeps; task->stack may become NULL.
  */
 void sw_arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task);
+
+/* The return address of the frame that has this @variable, or of one @skipped further out; or 0. */
+unsigned long sw_arch_caller_of_owner(const void *variable, unsigned int skipped);
 
 /* Of the user code whose registers are @user. */
 enum stackwell_isa sw_arch_user_isa(struct pt_regs *user);

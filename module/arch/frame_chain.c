@@ -111,7 +111,7 @@ static void follow(struct kernel_chain *chain, struct kernel_walk *walk)
 	chain->end = result;
 }
 
-static struct kernel_walk walk_of_current(unsigned long sp)
+struct kernel_walk sw_kernel_walk_of_current(unsigned long sp)
 {
 	struct kernel_walk walk = { .task = current, .task_stack = task_stack_page(current) };
 
@@ -121,7 +121,7 @@ static struct kernel_walk walk_of_current(unsigned long sp)
 
 void sw_arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs)
 {
-	struct kernel_walk walk = walk_of_current(kernel_stack_pointer(regs));
+	struct kernel_walk walk = sw_kernel_walk_of_current(kernel_stack_pointer(regs));
 
 	sw_port_start_at_registers(&walk, regs);
 	/* The registers that perf makes up have no link, and their pc is a return address. */
@@ -133,7 +133,7 @@ void sw_arch_walk_registers(struct kernel_chain *chain, struct pt_regs *regs)
 
 noinline void sw_arch_walk_caller(struct kernel_chain *chain, const struct call_site *site)
 {
-	struct kernel_walk walk = walk_of_current(current_stack_pointer);
+	struct kernel_walk walk = sw_kernel_walk_of_current(current_stack_pointer);
 
 	if (ARCH_LACKS_FRAME_RECORDS)
 		sw_port_start_at_caller(&walk);

@@ -36,6 +36,8 @@ void sw_port_start_at_caller(struct kernel_walk *walk);
 /* Sets pc and base for the task, which is switched out. Returns as sw_port_step() does. */
 int sw_port_start_blocked(struct kernel_walk *walk);
 
+/* A walk that is on the stack which has @sp, and has no frame yet. */
+struct kernel_walk sw_kernel_walk_of_current(unsigned long sp);
 /* Reads a word of the stack that the walk is on, at or above its floor. */
 bool sw_kernel_walk_read(const struct kernel_walk *walk, const void *address, unsigned long *value);
 /* Raises the floor to @address, or moves to the task's stack if it is there. */

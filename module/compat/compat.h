@@ -5,6 +5,7 @@
 #define STACKWELL_COMPAT_H
 
 #include <linux/fs.h>
+#include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/version.h>
 #include <uapi/linux/futex.h>
@@ -89,6 +90,18 @@ static inline unsigned long compat_begin_grace_period(void)
 #endif
 }
 
+static inline void compat_hrtimer_setup(struct hrtimer *timer,
+					enum hrtimer_restart (*function)(struct hrtimer *),
+					clockid_t clock, enum hrtimer_mode mode)
+{
+#ifdef HAVE_HRTIMER_SETUP
+	hrtimer_setup(timer, function, clock, mode);
+#else
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+#endif
+}
+
 /* Before 6.1, a sample without a tracepoint's data has a null pointer instead. */
 #ifdef HAVE_SAMPLE_FLAGS
 #define compat_has_raw_data(data) ((data)->sample_flags & PERF_SAMPLE_RAW)
@@ -107,9 +120,11 @@ static inline unsigned long compat_begin_grace_period(void)
 #define COMPAT_INTERRUPT_MARKER (STACK_FRAME_MARKER * sizeof(long))
 #endif
 
-/* Before 6.6, powerpc's pud_pfn() does not compile. */
+/* Before 6.6, powerpc's pud_pfn() does not compile. mips has none, nor any page that large. */
 #ifdef CONFIG_PPC64
 #define compat_pud_pfn(pud) pte_pfn(pud_pte(pud))
+#elif defined(CONFIG_MIPS)
+#define compat_pud_pfn(pud) pte_pfn(__pte(pud_val(pud)))
 #else
 #define compat_pud_pfn(pud) pud_pfn(pud)
 #endif

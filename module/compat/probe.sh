@@ -32,6 +32,7 @@ READ_FOLIO (void)((struct address_space_operations *)0)->read_folio
 MAPLE_TREE (void)((struct mm_struct *)0)->mm_mt
 WRITE_PROTECT_SEQ (void)((struct mm_struct *)0)->write_protect_seq
 SAMPLE_FLAGS (void)((struct perf_sample_data *)0)->sample_flags
+HRTIMER_SETUP (void)hrtimer_setup
 '
 headers='
 #include <linux/fs.h>

@@ -121,6 +121,9 @@ static bool lock(struct lookup *lookup)
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) ||
 	    (lookup->unlock_later && (lookup->locked || READ_ONCE(lookup->orphan))))
 		return false;
+	/* A writer would have to wait for the next tick. */
+	if (ARCH_LACKS_WORK_INTERRUPT && lookup->unlock_later)
+		return false;
 	sw_lookup_unlock(lookup);
 	if (!down_read_trylock(&mm->mmap_lock))
 		return false;

@@ -2,6 +2,7 @@
 #include <linux/ktime.h>
 
 #include "sample/encode.h"
+#include "sample/work_interrupt.h"
 #include "sampler.h"
 #include "tasks.h"
 #include "walk/user_walk.h"
@@ -148,7 +149,8 @@ static struct sample *free_deferred(struct cpu_buffers *buffers)
 }
 
 /* Hands the sample, with the @count words that it has so far, to sw_sample_finish_deferred(). */
-static void defer(struct cpu_buffers *buffers, struct sample *sample, const u64 *words, u32 count)
+static void defer(struct cpu_buffers *buffers, struct sample *sample, enum sample_place place,
+		  const u64 *words, u32 count)
 {
 	struct pt_regs *user = ARCH_SAVED_USER_REGS(sample->task->stack);
 	struct sample *copy;
@@ -173,6 +175,7 @@ static void defer(struct cpu_buffers *buffers, struct sample *sample, const u64 
 					     sample->trailer.size);
 	copy->user_pc = instruction_pointer(user);
 	copy->user_sp = user_stack_pointer(user);
+	copy->waits_for_tick = !sw_work_interrupt_raise(place != PLACE_ANYWHERE);
 	barrier();
 	WRITE_ONCE(copy->state, SAMPLE_WAITING);
 	irq_work_queue(&buffers->finish_deferred);
@@ -235,14 +238,14 @@ void sw_sample_finish(struct sample *sample, enum sample_place place)
 	end_kernel_part(sample);
 	sample->record.user_end = has_user_part ? unless_walked : STACKWELL_END_ABSENT;
 	if (when == WALK_LATER) {
-		defer(buffers, sample, NULL, 0);
+		defer(buffers, sample, place, NULL, 0);
 	} else {
 		sw_buffers_own(buffers);
 		tell_cgroup(sample, sample->task);
 		if (when == WALK_NEVER || !sw_user_walk(buffers, sample, brief, U32_MAX))
 			sw_encode_words(sample, NULL, 0);
 		else if (!sw_encode_walk(env, sample, brief, brief && free_deferred(buffers)))
-			defer(buffers, sample, env->walk.words, env->walk.nr_words);
+			defer(buffers, sample, place, env->walk.words, env->walk.nr_words);
 		sw_buffers_disown(buffers);
 	}
 	charge_and_free(sample);
@@ -270,7 +273,7 @@ static bool can_still_walk(struct sample *sample)
 	struct pt_regs *user = ARCH_SAVED_USER_REGS(current->stack);
 
 	if (sample->task != current || !is_of_thread(sample) || !sw_task_runs_user_code(current) ||
-	    !sw_pages_are_reachable())
+	    !sw_pages_are_reachable() || sample->waits_for_tick)
 		return false;
 	if (sample->user_registers_unsaved || (instruction_pointer(user) == sample->user_pc &&
 					       user_stack_pointer(user) == sample->user_sp))

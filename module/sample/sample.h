@@ -42,6 +42,7 @@ struct sample {
 	/* Of a deferred one: where the thread was, and record.nr_user words to fall back on. */
 	unsigned long user_pc;
 	unsigned long user_sp;
+	bool waits_for_tick; /* so the same two registers would prove nothing */
 	u64 *brief_words;
 	void *kept_trailer_bytes;
 };

@@ -12,12 +12,31 @@
 #define TRACEPOINT_FLAGS (STACKWELL_EVENT_FILTERED | STACKWELL_EVENT_PER_THREAD)
 /* What perf sets hw.interrupts to when it pauses an event. */
 #define THROTTLED (~0ULL)
+/* In a tracepoint's common_flags. Older kernels keep its name to themselves. */
+#define TRACED_WITH_INTERRUPTS_OFF 1
 
 /* Guards this list, and all the counters on it. */
 static DEFINE_MUTEX(counters_lock);
 static LIST_HEAD(all_counters);
 static DEFINE_PER_CPU(unsigned int, hotplugs);
 static enum cpuhp_state hotplug_state;
+
+/*
+ * Some kernels turn interrupts off around every software event's handler. Where a walk cannot
+ * then be put off, it matters whether they were on at the event. A tracepoint's data says so.
+ */
+static bool came_with_interrupts_on(const struct perf_event *event,
+				    const struct perf_sample_data *data, struct pt_regs *regs)
+{
+	const struct trace_entry *entry;
+
+	if (instruction_pointer(regs))
+		return sw_arch_interrupts_were_on(regs);
+	if (event->attr.type != PERF_TYPE_TRACEPOINT || !compat_has_raw_data(data))
+		return false;
+	entry = data->raw->frag.data;
+	return !(entry->flags & TRACED_WITH_INTERRUPTS_OFF);
+}
 
 static enum sample_place place_of(const struct sampled_event *sampled, struct pt_regs *regs,
 				  bool interrupts_are_on)
@@ -80,6 +99,34 @@ static struct pt_regs *true_registers(const struct perf_event *event,
 	return regs;
 }
 
+/*
+ * Where perf makes up no registers. Its outermost function has @data. A tracepoint is where its
+ * probe was called, which is one frame further out.
+ */
+static void begin_kernel_part_at_caller(struct sample *sample, bool is_tracepoint,
+					const struct perf_sample_data *data)
+{
+	struct call_site site = { sw_arch_caller_of_owner(data, is_tracepoint) };
+
+	sample->record.ip = site.return_address;
+	if (!sw_sample_wants_kernel_walk(sample))
+		return;
+	if (site.return_address)
+		sw_arch_walk_caller(&sample->kernel, &site);
+	else
+		sample->kernel.end = STACKWELL_END_NO_UNWIND_INFO;
+}
+
+static void begin_kernel_part(struct sample *sample, const struct perf_event *event,
+			      const struct perf_sample_data *data, struct pt_regs *regs)
+{
+	sample->record.ip = instruction_pointer(regs);
+	if (ARCH_LACKS_TRACEPOINT_REGISTERS && !sample->record.ip)
+		begin_kernel_part_at_caller(sample, event->attr.type == PERF_TYPE_TRACEPOINT, data);
+	else if (sw_sample_wants_kernel_walk(sample))
+		sw_arch_walk_registers(&sample->kernel, regs);
+}
+
 static void take_sample(const struct perf_event *event, const struct perf_sample_data *data,
 			struct pt_regs *regs, enum sample_place place)
 {
@@ -104,11 +151,8 @@ static void take_sample(const struct perf_event *event, const struct perf_sample
 			in_nmi() && !sw_arch_user_registers_are_saved(regs);
 		/* A PMU's interrupt for an event of user mode can come after the kernel is entered.
 		 */
-		if (!sampled->attr.exclude_kernel) {
-			sample->record.ip = instruction_pointer(regs);
-			if (sw_sample_wants_kernel_walk(sample))
-				sw_arch_walk_registers(&sample->kernel, regs);
-		}
+		if (!sampled->attr.exclude_kernel)
+			begin_kernel_part(sample, event, data, regs);
 	}
 	sw_sample_finish(sample, place);
 }
@@ -136,9 +180,13 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 		/* Only a tick resets perf's count, so an idle CPU is throttled at any rate. */
 		if (unlikely(event->hw.interrupts == THROTTLED) && !is_idle_task(current))
 			atomic64_inc(&sampler->throttled);
-		if (!is_premature(event) && is_wanted(sampled, data))
-			take_sample(event, data, regs,
-				    place_of(sampled, regs, !irqs_disabled_flags(flags)));
+		if (!is_premature(event) && is_wanted(sampled, data)) {
+			bool interrupts_are_on = !irqs_disabled_flags(flags) ||
+						 (ARCH_LACKS_WORK_INTERRUPT &&
+						  came_with_interrupts_on(event, data, regs));
+
+			take_sample(event, data, regs, place_of(sampled, regs, interrupts_are_on));
+		}
 	}
 	local_irq_restore(flags);
 }

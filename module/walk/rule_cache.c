@@ -2,6 +2,7 @@
 /* From an address to its rule, through the mapping that is proved to be there. May run in NMI. */
 #include <stackwell/trampoline.h>
 
+#include "walk/code_rules.h"
 #include "walk/env.h"
 
 static bool wants_sp(const struct walk_env *env)
@@ -136,6 +137,10 @@ static noinline const struct code *compute(struct walk_env *env, u64 address)
 		entry->key = 0;
 		return without_rule(env, word, CODE_LACKS_TABLE);
 	}
+	if (ARCH_ISA.has_no_records && env->isa->id == ARCH_ISA.id &&
+	    entry->code.rule.kind == STACKWELL_RULE_FRAME_POINTER &&
+	    !sw_code_rules_find(env, address, &entry->code.rule))
+		entry->key = 0;
 	entry->code.wants_sp = wants_sp(env);
 	entry->code.shortcut = shortcut_for(&entry->code);
 	entry->code.state = CODE_HAS_RULE;

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/ktime.h>
+#include <stackwell/mips_frames.h>
+
+#include "walk/code_rules.h"
+
+#define WINDOW_BYTES 128
+
+struct code_window {
+	struct user_pages *pages;
+	u64 start;
+	bool is_shared; /* all that was asked for could be read, and was no private copy */
+	u32 code[WINDOW_BYTES / sizeof(u32)];
+};
+
+static bool is_file_page(struct user_pages *pages, u64 address)
+{
+	bool is_executable, is_files;
+	struct page *page = sw_pages_get_one(pages, address, &is_executable);
+
+	if (!page)
+		return false;
+	is_files = !folio_test_anon(page_folio(page));
+	sw_pages_put_one(pages, page);
+	return is_files;
+}
+
+static bool read_code(void *context, u64 address, u32 *code)
+{
+	struct code_window *window = context;
+	u64 start = ALIGN_DOWN(address, WINDOW_BYTES);
+
+	if (start != window->start) {
+		window->is_shared &= is_file_page(window->pages, start);
+		window->start = NO_BLOCK;
+		if (!sw_pages_read(window->pages, start, window->code, WINDOW_BYTES))
+			return false;
+		window->start = start;
+	}
+	*code = window->code[address % WINDOW_BYTES / sizeof(u32)];
+	return true;
+}
+
+bool sw_code_rules_find(struct walk_env *env, u64 address, struct stackwell_rule *rule)
+{
+	struct code_window window = { &env->pages, NO_BLOCK, true };
+	/* A return address is looked up by the byte before it. */
+	bool is_return = address % 4 == 3;
+	struct stackwell_rule found;
+	struct mips_search search;
+
+	env->pages.late |= ktime_get_mono_fast_ns() > env->pages.deadline;
+	if (env->pages.late)
+		return false;
+	search.read = read_code;
+	search.context = &window;
+	if (mips_rule_by_return(&search, address + is_return, is_return, &found))
+		*rule = found;
+	return window.is_shared && env->file;
+}
