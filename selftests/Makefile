@@ -29,6 +29,7 @@ ARM_WORKLOADS := $(foreach name,ladder shapes,$(O)/$(name)-thumb $(O)/$(name)-ar
 	$(O)/ladder-arm-fp
 NARROW_x86_64 = $(if $(wildcard /usr/lib32/crt1.o),$(O)/ladder-32 $(O)/ladder-32-fp $(O)/shapes-32)
 NARROW_aarch64 = $(if $(shell command -v $(ARM_CC)),$(ARM_WORKLOADS))
+NARROW_mips64el = $(O)/spin-32 $(O)/spin-n32
 
 all: $(PROGRAMS) workloads
 workloads: $(WORKLOADS) $(WORKLOADS:=-fp) $(O)/changeling.so $(if $(START),$(O)/ladder-bare) \
@@ -80,6 +81,9 @@ $(O)/%-arm: $(HERE)/workloads/%.c | $(O)/lib
 
 $(O)/ladder-arm-fp: $(HERE)/workloads/ladder.c | $(O)/lib
 	$(ARM_CC) -O2 -marm -static $(FRAME_POINTERS) -o $@ $<
+
+$(O)/spin-32 $(O)/spin-n32: $(O)/spin-%: $(HERE)/workloads/narrow/spin.c | $(O)/lib
+	$(CC) -O2 -mabi=$* -mno-abicalls -fno-pic -G0 -static -nostdlib -Wl,-e,begin -o $@ $<
 
 $(O)/lib:
 	mkdir -p $@

@@ -111,7 +111,7 @@ TEST_F(wild, a_sound_forgery_is_followed)
 {
 	lead_beyond(self);
 	start(self, spin_under_frames);
-	EXPECT_OUTCOME(NR_FRAMES + 1, STACKWELL_END_WHOLE);
+	EXPECT_OUTCOME(NR_FRAMES + 1, END_AT_NULL_FRAME);
 }
 
 /* The frames nearer the leaf stay as they were, so remembering those is not enough. */
@@ -120,8 +120,8 @@ TEST_F(wild, a_change_near_the_root_is_noticed)
 	start(self, spin_under_frames);
 	for (int count = NR_FRAMES; count > 0; count--) {
 		forge_caller(&self->frames[count - 1], 0);
-		EXPECT_OUTCOME(count, STACKWELL_END_WHOLE);
-		EXPECT_OUTCOME(count, STACKWELL_END_WHOLE);
+		EXPECT_OUTCOME(count, END_AT_NULL_FRAME);
+		EXPECT_OUTCOME(count, END_AT_NULL_FRAME);
 	}
 }
 
@@ -138,7 +138,7 @@ TEST_F(wild, a_misaligned_frame)
 {
 	lead_to(self, (uintptr_t)self->beyond + 65);
 	start(self, spin_under_frames);
-	EXPECT_OUTCOME(NR_FRAMES, STACKWELL_END_BAD_FRAME);
+	EXPECT_OUTCOME(NR_FRAMES, END_AT_MISALIGNED_FRAME);
 }
 
 static u64 some_kernel_address(void)
@@ -217,7 +217,7 @@ TEST_F(wild, memory_that_is_protected_is_still_read)
 	lead_beyond(self);
 	must(mprotect(self->beyond, page_size(), PROT_NONE));
 	start(self, spin_under_frames);
-	EXPECT_OUTCOME(NR_FRAMES + 1, STACKWELL_END_WHOLE);
+	EXPECT_OUTCOME(NR_FRAMES + 1, END_AT_NULL_FRAME);
 }
 
 static bool is_resident(pid_t pid, const void *address)
@@ -254,7 +254,7 @@ TEST_F(wild, a_page_that_goes_between_samples_is_not_faulted_in)
 	lead_beyond(self);
 	start(self, spin_under_two_pages);
 	for (int i = 0; i < 3; i++)
-		EXPECT_OUTCOME(NR_FRAMES + 1, STACKWELL_END_WHOLE);
+		EXPECT_OUTCOME(NR_FRAMES + 1, END_AT_NULL_FRAME);
 	must(madvise(self->beyond, page_size(), MADV_REMOVE));
 	EXPECT_OUTCOME(NR_FRAMES, STACKWELL_END_UNREADABLE);
 	EXPECT_FALSE(is_resident(self->subject.pid, self->beyond));

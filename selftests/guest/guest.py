@@ -50,6 +50,10 @@ class Guest:
     qemu_arguments: list[str] = field(default_factory=list)
     kernel_arguments: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        if self.kernel == Guest.kernel:
+            self.kernel = self.machine.only_kernel or self.kernel
+
     @property
     def machine(self) -> Machine:
         return MACHINES[self.arch]
@@ -108,7 +112,8 @@ class Guest:
         machine = self.machine
         parallel = not self.icount and (
             self.parallel or self.kernel == "debug" or machine.needs_parallel_cpus)
-        arguments = [f"console={machine.console}", *KERNEL_ARGUMENTS, *self.kernel_arguments]
+        arguments = [f"console={machine.console}", *machine.kernel_arguments, *KERNEL_ARGUMENTS,
+                     *self.kernel_arguments]
         if not self.icount:  # It would add to what is measured.
             arguments.append(SLAB_POISONING)
         command = [
@@ -131,7 +136,7 @@ class Guest:
 
     def topology(self) -> list[str]:
         """QEMU's arguments for the CPUs and the NUMA nodes, which share CPUs and memory evenly."""
-        cpus = 1 if self.icount else self.cpus
+        cpus = 1 if self.icount or self.machine.has_one_cpu else self.cpus
         if self.nodes == 1:
             return ["-smp", str(cpus)]
         size = re.fullmatch(r"(\d+)([MG]?)", self.memory.upper())

@@ -23,7 +23,10 @@ mount_host host /host ro,cache=loose
 mkdir /changes /new
 mount -t tmpfs -o size=90% tmpfs /changes
 mkdir -m 755 /changes/upper /changes/work
-mount -t overlay -o "lowerdir=/host$ROOT,upperdir=/changes/upper,workdir=/changes/work" overlay /new
+options="lowerdir=/host$ROOT,upperdir=/changes/upper,workdir=/changes/work"
+# 9p passes on the host's error numbers. That for an unsupported attribute is another on mips.
+[ "$(uname -m)" != mips64 ] || options="$options,userxattr"
+mount -t overlay -o "$options" overlay /new
 mkdir -p /new/run /new/proc /new/sys /new/dev /new/root "/new$TOP"
 mount -t tmpfs -o mode=755 tmpfs /new/run
 [ "$ROOT" = / ] || mount -o bind "/host$TOP" "/new$TOP"

@@ -41,7 +41,8 @@ def write(archive: Path, machine: Machine, kernel: Kernel, modules: Sequence[Pat
     home = stage / "lib/modules" / kernel.release
     (home / "extra").mkdir(parents=True)
     (stage / "bin").mkdir()
-    busybox = tree("busybox", TOOLS_SUITE, machine.debian, ["busybox-static"]) / "bin/busybox"
+    suite = machine.root_suite if machine.only_kernel else TOOLS_SUITE
+    busybox = tree("busybox", suite, machine.debian, ["busybox-static"]) / "bin/busybox"
     shutil.copy(busybox, stage / "bin")
     shutil.copy(HERE / "init.sh", stage / "init")
     shutil.copy(HERE / "main.sh", stage)

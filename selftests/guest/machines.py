@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """The architectures that guests can have: their emulators, compilers and root folders."""
 
+import compileall
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from debian import CACHE, TOP, tree
+from debian import CACHE, TOP, cached, tree
 
 # QEMU 7.2 crashes a guest that patches its own text while its CPUs run in parallel, and
 # recent kernels need a recent compiler, so both come from this suite on any host.
@@ -24,6 +26,12 @@ def toolchain(name: str, packages: Sequence[str]) -> list[str]:
     return [str(TOP / "selftests/guest/enter.sh"), str(root), str(TOP), str(CACHE)]
 
 
+def compile_python_library(root: Path) -> None:
+    """If it is of this Python's version. A slow guest would take minutes over its imports."""
+    for library in root.glob(f"usr/lib/python3.{sys.version_info.minor}"):
+        compileall.compile_dir(library, stripdir=str(root), prependdir="/", quiet=2)
+
+
 @dataclass(frozen=True)
 class Machine:
     name: str
@@ -39,6 +47,9 @@ class Machine:
     root_suite: str = TOOLS_SUITE
     # On one host thread, a CPU that spins for another's answer keeps its whole turn of 100 ms.
     needs_parallel_cpus: bool = False
+    has_one_cpu: bool = False
+    kernel_arguments: tuple[str, ...] = ()
+    only_kernel: str = ""  # For an architecture that Debian 13 has no kernel for.
 
     @property
     def foreign(self) -> bool:
@@ -47,7 +58,8 @@ class Machine:
     @property
     def flavour(self) -> str:
         """How the names of its Debian kernels end."""
-        return {"ppc64le": "powerpc64le", "arm": "armmp"}.get(self.name, self.debian)
+        flavours = {"ppc64le": "powerpc64le", "arm": "armmp", "mips64el": "5kc-malta"}
+        return flavours.get(self.name, self.debian)
 
     def emulator(self) -> list[str]:
         """The start of a QEMU command line, run through its own tree's loader."""
@@ -63,7 +75,10 @@ class Machine:
         if not self.foreign:
             return Path("/")
         runtimes = ["ruby", "default-jre-headless"] if self.name == "arm64" else []
-        return tree("root", self.root_suite, self.debian, [*FOREIGN_ROOT, *runtimes])
+        root = tree("root", self.root_suite, self.debian, [*FOREIGN_ROOT, *runtimes])
+        cached(f"bytecode-{root.name}", lambda _: compile_python_library(root),
+               version=str((root / ".complete").stat().st_mtime))
+        return root
 
     def toolchain(self) -> list[str]:
         """A prefix that runs a command among this architecture's compilers."""
@@ -89,4 +104,8 @@ MACHINES = {machine.name: machine for machine in (
             "power9", "hvc0", root_suite="bookworm"),
     Machine("s390x", "s390x", "s390", "s390x-linux-gnu", "qemu-system-s390x", "s390x",
             "s390-ccw-virtio", "max", "ttysclp0", bus="ccw", root_suite="bookworm"),
+    # Asking 9p for a file's capabilities would fail each exec; init.sh says why.
+    Machine("mips64el", "mips64el", "mips", "mips64el-linux-gnuabi64", "qemu-system-mips",
+            "mips64el", "malta", "5KEf", "ttyS0", root_suite="bookworm",
+            has_one_cpu=True, only_kernel="6.1", kernel_arguments=("no_file_caps",)),
 )}

@@ -35,10 +35,33 @@ enum {
 
 #define ORIGIN 2
 
+#if defined(__mips__)
+/*
+ * Its frames have no records, and are known by their code. That of these functions says that their
+ * frames are records. The second calls one with a given frame pointer, and then returns by that.
+ */
+#define RETURN_BY_RECORD "move $sp, $fp; ld $ra, 8($sp); ld $fp, 0($sp); jr $ra; daddiu $sp, 16\n"
+#define DECOY_CALL_BYTES 8
+
+void decoy(void);
+void call_under(u64 frame_pointer, void (*function)(void));
+
+__asm__(".pushsection .text; .set push; .set noreorder\n"
+	".globl decoy, call_under\n"
+	".type decoy, @function\n"
+	"decoy: jalr $t9; nop; " RETURN_BY_RECORD ".size decoy, . - decoy\n"
+	".type call_under, @function\n"
+	"call_under: move $t9, $a1; jalr $t9; move $fp, $a0; " RETURN_BY_RECORD
+	".size call_under, . - call_under\n"
+	".set pop; .popsection");
+#else
+#define DECOY_CALL_BYTES 4
+
 static __attribute__((noinline, noipa)) void decoy(void)
 {
 	fail("the decoy was called");
 }
+#endif
 
 u64 forged_frame_pointer(const struct forged_frame *frame)
 {
@@ -59,7 +82,7 @@ void forge_chain(struct forged_frame *frames, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		forge_caller(&frames[i], i + 1 < count ? forged_frame_pointer(&frames[i + 1]) : 0);
-		forge_return_address(&frames[i], (uintptr_t)decoy + 4);
+		forge_return_address(&frames[i], (uintptr_t)decoy + DECOY_CALL_BYTES);
 	}
 }
 
@@ -67,9 +90,11 @@ static u64 forged_root;
 
 static __attribute__((noinline, noipa)) void graft_and_spin(void)
 {
+#if !defined(__mips__)
 	volatile uintptr_t *record = __builtin_frame_address(0);
 
 	record[CALLER] = forged_root;
+#endif
 	subject_report(0);
 	spin_for_ever(NULL);
 	__asm__ volatile("" ::: "memory");
@@ -77,7 +102,11 @@ static __attribute__((noinline, noipa)) void graft_and_spin(void)
 
 static void begin_low_stack(void)
 {
+#if defined(__mips__)
+	call_under(forged_root, graft_and_spin);
+#else
 	graft_and_spin();
+#endif
 	__asm__ volatile("" ::: "memory");
 }
 

@@ -10,6 +10,15 @@ struct forged_frame {
 	uintptr_t words[32];
 } __attribute__((aligned(16)));
 
+/* How a walk ends at a null frame pointer, and at a misaligned one. On mips it is a mere number. */
+#if defined(__mips__)
+#define END_AT_NULL_FRAME STACKWELL_END_BAD_FRAME
+#define END_AT_MISALIGNED_FRAME STACKWELL_END_UNREADABLE
+#else
+#define END_AT_NULL_FRAME STACKWELL_END_WHOLE
+#define END_AT_MISALIGNED_FRAME STACKWELL_END_BAD_FRAME
+#endif
+
 u64 forged_frame_pointer(const struct forged_frame *frame);
 void forge_caller(struct forged_frame *frame, u64 frame_pointer);
 void forge_return_address(struct forged_frame *frame, u64 address);

@@ -107,8 +107,9 @@ void subject_pause(int64_t number)
 
 void spin_for_ever(void *unused __attribute__((unused)))
 {
-	for (;;)
-		__asm__ volatile("");
+	/* On mips, a walk without tables needs the code to have a way to return. */
+	for (volatile bool goes_on = true; goes_on;)
+		continue;
 }
 
 void read_zeros_for_ever(void *unused __attribute__((unused)))

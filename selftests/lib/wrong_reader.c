@@ -150,8 +150,8 @@ static void make_call(int fd, int number, u64 *seed, struct call_counts *counts)
 	if (argument.words[0] > sizeof(argument) && argument.words[0] <= 64 * KIB)
 		argument.words[0] = sizeof(argument);
 	error = error_of(ioctl(fd, STACKWELL_IOC(number), size ? &argument : NULL));
-	/* Those from 512 up are the kernel's own, and mean nothing to a program. */
-	if (error >= 512)
+	/* Those from 512 up are the kernel's own, but for one that mips gives to programs. */
+	if (error >= 512 && error != EDQUOT)
 		fail("ioctl %d gave the error %d", number, error);
 	(error ? counts->refused : counts->accepted)[number]++;
 	if (!error && STACKWELL_IOC(number) == STACKWELL_IOC_FILE && argument.file.fd >= 0)

@@ -15,7 +15,8 @@ STACK_SWITCHES = {"aarch64": 2, "riscv64": 1}
 # one, and not know it. Most are in hand-written code.
 LOOKAHEAD_ERRORS = {"aarch64": (0.0002, 0.00002), "riscv64": (0, 0),
                     "powerpc64le": (0.0005, 0.00005), "s390x": (0.0003, 0.0007)}
-RULE_OFFSET, RULE_CLONE, RULE_OUTERMOST = "1", "5", "9"
+RULE_OFFSET, RULE_CLONE, RULE_OUTERMOST, RULE_COROUTINE = "1", "5", "9", "10"
+MIPS_LIBC = "/usr/mips64el-linux-gnuabi64/lib/libc.so.6"
 
 
 def libc(machine):
@@ -56,6 +57,27 @@ class Machines(TestInFolder):
         print(f"# {text.splitlines()[-1]}")
         self.assertGreater(counts["found"], counts["described"] * 0.98, text)
         self.assertLess(counts["wrong"], counts["found"] / 30_000, text)
+
+    def test_tracing_mips64_code_finds_what_the_compiler_says(self):
+        """They differ in the delay slots of five hand-written epilogues, where no thread stops."""
+        hidden = self.folder / "hidden"
+        hidden.write_bytes(Path(MIPS_LIBC).read_bytes().replace(b".eh_frame\0", b".no_frame\0"))
+        counts, text = counted("tables", "compare", MIPS_LIBC, hidden)
+        print(f"# {text.splitlines()[-1]}")
+        self.assertGreater(counts["found"], counts["described"] * 0.99, text)
+        self.assertLessEqual(counts["wrong"], 5 * 4, text)
+        rows = output(TOOLS / "tables", "rows", MIPS_LIBC).splitlines()
+        self.assertLessEqual({RULE_CLONE, RULE_COROUTINE}, {row.split()[1] for row in rows})
+
+    def test_the_modules_search_of_mips64_code_finds_what_the_compiler_says(self):
+        """One of clone()'s entries begins in the middle of its frame."""
+        counts, text = counted("mips_frames", MIPS_LIBC)
+        print(f"# {text.splitlines()[-1]}")
+        self.assertGreater(counts["tried"], 50_000)
+        self.assertGreater(counts["found"], counts["tried"] * 0.94, text)
+        self.assertEqual(counts["wrong"], 0, text)
+        self.assertGreater(counts["entry_found"], counts["entry_tried"] * 0.7, text)
+        self.assertLessEqual(counts["entry_wrong"], 2, text)
 
     def test_signing_the_return_address_on_arm64_changes_no_rule(self):
         """0x2d is DW_CFA_AARCH64_negate_ra_state, and 0x2c the same with the pc."""

@@ -13,8 +13,8 @@ from support import BUILT, TWIGS_AND_SPIN, RecordTest, rungs
 
 DEPTH = 10000
 MACHINE = platform.machine()
-# On ppc64le, _start jumps and does not call.
-PROCESS = r"(_start;)?__libc_start_main;__libc_start_call_main;main"
+# On ppc64le, _start jumps and does not call. On mips it has another underscore.
+PROCESS = r"(_?_start;)?__libc_start_main;__libc_start_call_main;main"
 # Debian has no names for the inside of its 32-bit C library.
 NARROW_PROCESS = r"_start;__libc_start_main;[^;]+;main"
 # In ld.so, leaves keep the frame pointer of a caller that uses alloca() where no walk can see it.
@@ -167,6 +167,37 @@ if MACHINE not in ("x86_64", "aarch64"):
         def test_the_summary_says_why_they_have_only_native_frames(self):
             self.assertIn("only on x86-64 and arm64",
                           self.record("-F 99", "python3", "-c", "sum(range(1000000))"))
+
+if MACHINE == "mips64":
+    class Mips(PortTest):
+        def test_a_32_bit_program_has_its_sampled_address_and_a_reason(self):
+            for program in "spin-32", "spin-n32":
+                with self.subTest(program):
+                    self.record("-e cpu-clock:u -F 99 --duration 1", BUILT / program)
+                    self.assertEqual({stack for stack, _ in self.folded()},
+                                     {f"{program};[broken: no unwind information];spin"})
+
+        def test_without_tables_a_function_that_never_returns_ends_the_stack(self):
+            self.record("--call-graph fp -e cpu-clock:u -F 199", BUILT / "shapes", 100)
+            self.assertEqual({stack for stack, _ in self.folded() if stack.endswith(";endless")},
+                             {"shapes;[broken: no unwind information];endless"})
+
+        def test_a_system_call_has_the_frame_pointer_that_its_entry_does_not_save(self):
+            """ld.so opens libraries from functions that use alloca()."""
+            self.lift_brake()
+            self.record("-e kmem:kmem_cache_alloc", "true")
+            stacks = [stack for stack, _ in self.folded() if ";sys_openat_[k]" in stack]
+            self.assertTrue(stacks)
+            for stack in stacks:
+                self.assertRegex(stack, "^true;__start;")
+
+        def test_a_wait_is_walked_before_the_thread_runs_on(self):
+            self.lift_brake()
+            self.record("--off-cpu", "sh", "-c", "for i in 1 2 3 4 5; do sleep 0.05; done")
+            stacks = [stack for stack, _ in self.folded() if "do_nanosleep" in stack]
+            self.assertTrue(stacks)
+            for stack in stacks:
+                self.assertRegex(stack, "^sleep;[^;]+;__libc_start_main;.*;clock_nanosleep;")
 
 if MACHINE == "aarch64":
     class Interpreter:
