@@ -121,7 +121,7 @@ class KernelProbes(PortTest):
         self.record(f"-e {event}", *self.COMMAND)
         stacks = self.folded("--kernel-only")
         self.assertGreaterEqual(sum(count for stack, count in stacks if re.fullmatch(
-            rf"dd;(\w+_\[k];)+\w*sys_read_\[k]{leaf}", stack)), 20, stacks)
+            rf"dd;([\w.]+_\[k];)+\w*sys_read_\[k]{leaf}", stack)), 20, stacks)
 
     if MACHINE == "riscv64":  # Its kernel keeps a function's first instructions for its tracer.
         def test_a_probe_that_hides_a_prologue_leaves_a_gap(self):
