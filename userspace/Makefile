@@ -4,9 +4,10 @@ TOP := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))..)
 O ?= $(TOP)/build/reader
 
 CFLAGS ?= -O2 -g
-# Without the second, __u64 is a long on ppc64 and a long long everywhere else.
-READER_CPPFLAGS := -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -I$(TOP)/userspace -I$(TOP)/include \
-	-I$(TOP)/include/uapi -DSTACKWELL_VERSION='"$(file <$(TOP)/VERSION)"'
+# Without the third, __u64 is a long on ppc64 and a long long everywhere else.
+READER_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D__SANE_USERSPACE_TYPES__ \
+	-I$(TOP)/userspace -I$(TOP)/include -I$(TOP)/include/uapi \
+	-DSTACKWELL_VERSION='"$(file <$(TOP)/VERSION)"'
 READER_CFLAGS := -std=gnu11 -Wall -Wextra -pthread
 READER_LIBS := -ldw -lelf -ldeflate -lzstd -llzma -lz -liberty -ltraceevent -lncursesw -lm -ldl
 

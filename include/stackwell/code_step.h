@@ -141,8 +141,7 @@ OUT_OF_LINE int code_step(const struct isa *isa, struct thread_runtime *runtime,
 	unwinder->memory.block = unwinder->memory.cell_address = NO_ADDRESS;
 	switch (result) {
 	case WALK_GOES_ON:
-		/* Where there is a link register, an interrupted function may have taken no stack.
-		 */
+		/* With a link register, an interrupted function may have taken no stack. */
 		if (!step_makes_progress(isa, frame, caller.sp))
 			return STACKWELL_END_BAD_FRAME;
 		if (isa->link != NO_REGISTER)

@@ -24,7 +24,8 @@ static inline struct delta walk_delta(const struct walk *walk)
 	return delta;
 }
 
-/* Writes the chain from the leaf on, but for the memo's @keep root-most words. Returns the count.
+/*
+ * Writes the chain from the leaf on, but for the memo's @keep root-most words. Returns the count.
  */
 static inline u32 delta_write_words(u64 *to, const struct walk *walk, struct delta delta, u32 keep)
 {

@@ -143,8 +143,10 @@ static inline const struct checkpoint *walk_foresee_join(struct walk *walk)
 	return NULL;
 }
 
-/* Makes a checkpoint of @frame, which comes after @nr_words words. Returns after how many the next
- * is due. */
+/*
+ * Makes a checkpoint of @frame, which comes after @nr_words words. Returns after how many the next
+ * is due.
+ */
 HOT_INLINE u32 walk_checkpoint(struct walk *walk, const struct frame *frame, u32 nr_words)
 {
 	struct memory *memory = &walk->unwinder.memory;

@@ -50,8 +50,7 @@
 #ifndef ARCH_VDSO
 #define ARCH_VDSO(mm) ((unsigned long)READ_ONCE((mm)->context.vdso))
 #endif
-/* Whether freeing a page table waits only for the CPUs that run its process, by interrupting them.
- */
+/* Whether freeing a page table waits only for the CPUs that run its process. */
 #ifndef ARCH_FREES_TABLES_BY_INTERRUPT
 #define ARCH_FREES_TABLES_BY_INTERRUPT false
 #endif

@@ -12,6 +12,8 @@
 #define ARCH_ISA isa_arm
 #define ARCH_IS_EXECUTABLE(entry) (((entry) & (L_PTE_VALID | L_PTE_XN)) == L_PTE_VALID)
 #define ARCH_LACKS_FRAME_RECORDS true
+/* A walk that is put off would wait for the next tick, and hold up its program till then. */
+#define ARCH_OBSTACLE (num_possible_cpus() == 1 ? "with one CPU, irq_work has no interrupt" : NULL)
 #ifndef CONFIG_VDSO
 #define ARCH_VDSO(mm) 0UL
 #endif
@@ -26,8 +28,7 @@
 	} while (0)
 /* After an interrupt or a fault, the kernel still has the number of the last one. */
 #define ARCH_SYSTEM_CALL(task, user) ((user)->ARM_ORIG_r0 == -1 ? -1 : syscall_get_nr(task, user))
-/* Without LPAE nothing waits before it frees a last table, and either kind can be in high memory.
- */
+/* A last table can be in high memory, and without LPAE it is freed at once. */
 #define ARCH_FIND_PMD arm_find_pmd
 
 /* With LPAE, RCU frees the middle tables. Without, they are part of the top one. */

@@ -247,8 +247,7 @@ static inline enum path_event path_follow(const struct kernel_walk *walk, struct
 		enum path_event event = code ? PATH_GOES_ON : PATH_IS_LOST;
 
 		if (is_call(code)) {
-			/* Only the function tracer's call comes after that, and it pops the word.
-			 */
+			/* Only the tracer's call comes after that, and it pops the word. */
 			if (kernel_word(path->pc - 4) != PUSH_LINK)
 				return PATH_CALLS;
 			path_load(walk, path, LR, path->sp);

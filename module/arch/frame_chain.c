@@ -72,8 +72,10 @@ struct frame_progress sw_kernel_walk_progress(struct kernel_walk *walk)
 	struct frame_progress progress =
 		look_ahead(&ARCH_ISA, walk->pc, walk->link, read_code, NULL);
 
+	/* A kprobe puts a trap at a function's first instruction, or a jump to the tracer. */
 	if (progress.is_guess &&
-	    instruction_from(&ARCH_ISA, read_code(NULL, walk->pc)).effects == LEADS_ANYWHERE &&
+	    instruction_from(&ARCH_ISA, read_code(NULL, walk->pc)).effects &
+		    (LEADS_ANYWHERE | JUMPS) &&
 	    sw_kernel_function_begins_at(walk->pc))
 		progress = (struct frame_progress){ 0 };
 	/* Hand-written code may keep its return address in another register. */

@@ -90,8 +90,10 @@ void sw_arch_walk_blocked(struct kernel_chain *chain, struct task_struct *task)
 
 	unwind_start(&state, task, NULL, NULL);
 #ifdef CONFIG_RETHOOK
-	/* The unwinder gets past a kretprobe only in a task that is asleep, and may warn in
-	 * another. */
+	/*
+	 * The unwinder gets past a kretprobe only in a task that is asleep, and may warn in
+	 * another.
+	 */
 	if (READ_ONCE(task->rethooks.first)) {
 		if (unwind_done(&state) || sw_kernel_chain_add(chain, state.ip))
 			chain->end = STACKWELL_END_RETURN_PROBE;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* With the files that it includes, every difference between kernels. probe.sh finds the HAVE_
- * macros. */
+/*
+ * With the files that it includes, every difference between kernels. probe.sh finds the HAVE_
+ * macros.
+ */
 #ifndef STACKWELL_COMPAT_H
 #define STACKWELL_COMPAT_H
 

@@ -126,7 +126,8 @@ static inline bool sw_file_keys_are_equal(const struct file_key *a, const struct
 	       a->size == b->size && a->modified == b->modified && a->is_moved == b->is_moved;
 }
 
-/* These return NULL if there is none, or no spare. A file stays valid while @sweeps stands still.
+/*
+ * These return NULL if there is none, or no spare. A file stays valid while @sweeps stands still.
  */
 struct mapped_file *sw_files_find(struct files *files, const struct file_key *key);
 struct mapped_file *sw_files_add(struct files *files, const struct file_key *key);

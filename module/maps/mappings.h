@@ -51,7 +51,8 @@ void sw_mappings_recall(struct mappings *mappings, const struct memo_mappings *m
 /* As env_memo_code_holds(). */
 bool sw_mappings_check_memo(struct mappings *mappings, const struct memo_mappings *memo,
 			    u32 *cells);
-/* For a memo of @cells cells, of which @kept_cells are old, or NO_CELLS. False if they do not fit.
+/*
+ * For a memo of @cells cells, of which @kept_cells are old, or NO_CELLS. False if they do not fit.
  */
 bool sw_mappings_remember(const struct mappings *mappings, struct memo_mappings *memo, u32 cells,
 			  u32 kept_cells);

@@ -173,8 +173,7 @@ static void copy_stacks(struct copier *copier, u64 sp, u64 start)
 	u64 stuck_at = copier->env->walk.stuck_at.sp;
 	bool is_in_handler = sp - current->sas_ss_sp < current->sas_ss_size;
 
-	/* Seen from a handler's own stack, it may be a frame that had returned before the signal.
-	 */
+	/* From a handler's own stack, it may be a frame that had returned before the signal. */
 	copier->join = is_in_handler ? NULL : copier->env->foreseen;
 	if (is_in_handler) {
 		copy_range(copier, start, current->sas_ss_sp + current->sas_ss_size, true);

@@ -265,7 +265,8 @@ static bool note_thread(struct sampler *sampler, struct task_struct *task)
 	return true;
 }
 
-/* With interrupts off for one at a time, until @visit returns false. Returns whether it never did.
+/*
+ * With interrupts off for one at a time, until @visit returns false. Returns whether it never did.
  */
 static bool visit_threads(struct sampler *sampler,
 			  bool (*visit)(struct sampler *, struct task_struct *))

@@ -16,7 +16,8 @@ struct off_cpu {
 int sw_off_cpu_start(struct sampler *sampler);
 /* For a waker. Sets *@start if @task is switched out asleep, and that is being timed. */
 bool sw_off_cpu_find_sleep(struct sampler *sampler, struct task_struct *task, u64 *start);
-/* Once the probes have seen the sampler stop: sends the waits that are going on. May give EAGAIN.
+/*
+ * Once the probes have seen the sampler stop: sends the waits that are going on. May give EAGAIN.
  */
 int sw_off_cpu_stop(struct sampler *sampler);
 void sw_off_cpu_deinit(struct sampler *sampler);

@@ -149,8 +149,7 @@ static void take_sample(const struct perf_event *event, const struct perf_sample
 	if (!user_mode(regs)) {
 		sample->user_registers_unsaved =
 			in_nmi() && !sw_arch_user_registers_are_saved(regs);
-		/* A PMU's interrupt for an event of user mode can come after the kernel is entered.
-		 */
+		/* A PMU's interrupt for an event of user mode can come in the kernel. */
 		if (!sampled->attr.exclude_kernel)
 			begin_kernel_part(sample, event, data, regs);
 	}

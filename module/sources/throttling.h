@@ -14,7 +14,8 @@
 
 #define THROTTLINGS_BITS 4
 
-/* The latest that one CPU has seen of each group. They tell of the threads that were not running.
+/*
+ * The latest that one CPU has seen of each group. They tell of the threads that were not running.
  */
 struct throttlings {
 	struct throttling {

@@ -65,8 +65,7 @@ void sw_pages_end(struct user_pages *pages)
 	pages->count = 0;
 }
 
-/* For every page that is held to become an orphan, one more for each fetch of a batch, and a table.
- */
+/* For every held page to become an orphan, one more for each fetch of a batch, and a table. */
 static bool has_room(const struct user_pages *pages)
 {
 	return pages->orphans_added - smp_load_acquire(&pages->orphans_freed) <
@@ -84,8 +83,7 @@ struct translation {
 };
 
 #ifdef ARCH_FIND_PMD
-/* The table may have been freed, and its page be anything, until @to's upper entry is seen again.
- */
+/* Until @to's upper entry is seen again, the table's page may be freed, and anything. */
 static bool hold_table(struct user_pages *pages, pmd_t pmd, unsigned long address,
 		       struct translation *to)
 {

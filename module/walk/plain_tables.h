@@ -8,8 +8,10 @@
 
 #include <linux/mm.h>
 
-/* A program's objects are mostly in its heap and among its mappings, which this bit tells apart.
- * A JVM's lie in several neighbouring gigabytes on each side. */
+/*
+ * A program's objects are mostly in its heap and among its mappings, which this bit tells apart. A
+ * JVM's lie in several neighbouring gigabytes on each side.
+ */
 #define PLAIN_SIDE_SHIFT 45
 
 /* The last tables of middle level that were found. All zeros is none. */

@@ -29,7 +29,8 @@ static bool wants_copies(const struct walk_env *env)
 	return sw_files_want_copies(env->mappings.lookup.files, env->image);
 }
 
-/* It is other code in another run, whose keys a program must not foresee. Such a key is no file's.
+/*
+ * It is other code in another run, whose keys a program must not foresee. Such a key is no file's.
  */
 static u64 key_of_generated_code(const struct walk_env *env)
 {

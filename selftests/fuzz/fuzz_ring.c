@@ -200,7 +200,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	decoded = check_decoder(aligned, used, &sound_size);
 	taken = record(fd, aligned, used, sound_size);
 	written = count_samples(fd);
-	/* A sleep and the waits for a CPU and a quota after it are one record, and three samples.
+	/*
+	 * A sleep and the waits for a CPU and a quota after it are one record, and three samples.
 	 */
 	assert(decoded <= taken && taken <= 3 * decoded && written == taken);
 	free(aligned);

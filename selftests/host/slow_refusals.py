@@ -42,6 +42,10 @@ class RefusalTest(unittest.TestCase):
         self.assertEqual(before, after)
         self.assertRegex(summary, r"deepest stack 1\d\d")
 
+    def test_arm_with_one_cpu(self):
+        log, = self.outputs(Guest(arch="arm", cpus=1), "! modprobe stackwell && dmesg")
+        self.assertIn("stackwell: cannot run here: with one CPU", log)
+
     def test_unsigned_module_under_sig_enforce(self):
         self.check_unsigned("module.sig_enforce=1", "sig_enforce")
 

@@ -163,8 +163,10 @@ WANTER(nested, write_lock(&test_rwlock), write_unlock(&test_rwlock))
 
 static noinline void want_in_interrupt(void *unused)
 {
-	/* A real-time kernel could not do this, and lockdep would stop checking once it had said
-	 * so. */
+	/*
+	 * A real-time kernel could not do this, and lockdep would stop checking once it had said
+	 * so.
+	 */
 	lockdep_off();
 	write_lock(&test_interrupt_rwlock);
 	write_unlock(&test_interrupt_rwlock);

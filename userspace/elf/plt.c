@@ -112,7 +112,8 @@ static Elf_Data *naming_relocations(Elf *elf, Elf_Scn *section, const GElf_Shdr 
 				    ELF_T_RELA);
 }
 
-/* On mips no relocation is needed: the symbol of a function of another file has its stub's address.
+/*
+ * On mips no relocation is needed: the symbol of a function of another file has its stub's address.
  */
 static void name_mips_stubs(struct stubs *stubs, struct symbol_table *table, Elf *elf,
 			    struct symbol_section *symbols)

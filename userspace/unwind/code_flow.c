@@ -5,10 +5,10 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "unwind/x86_code.h"
 
 #define X86_MAX_LENGTH 15
 #define MAX_CALL_LENGTH 7 /* without prefixes */
-#define X86_DIRECT_CALL 0xe8
 #define MAX_FOLLOWED 4096 /* instructions */
 
 u64 code_source_word(void *context, u64 address)

@@ -125,8 +125,10 @@ static void paint_row(const struct isa *isa, const struct go_function *function,
 		rule.kind = isa->link == NO_REGISTER ? STACKWELL_RULE_RESUME :
 						       STACKWELL_RULE_UNSUPPORTED;
 	canvas_paint(canvas, row->start, row->end, &rule);
-	/* Before Go 1.21, the frame is made first, and the next instruction saves the frame
-	 * pointer. */
+	/*
+	 * Before Go 1.21, the frame is made first, and the next instruction saves the frame
+	 * pointer.
+	 */
 	if (isa->id == STACKWELL_ISA_X86_64 && !before->bytes && row->bytes) {
 		rule.saved[STACKWELL_TRACKED_FP] = STACKWELL_SAVED_UNCHANGED;
 		canvas_paint(canvas, row->start, row->start + 1, &rule);

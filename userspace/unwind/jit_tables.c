@@ -40,7 +40,8 @@ static struct table *compile_part(const struct machine *machine, struct frame_se
 	for (u64 offset = 0; offset < section->entries.size;) {
 		if (!frame_section_read_fde(section, &offset, &fde))
 			continue;
-		/* Runtimes disagree on where the entries lie, but one of the load's size is for it.
+		/*
+		 * Runtimes disagree on where the entries lie, but one of the load's size is for it.
 		 */
 		if (aligned(fde.end - fde.start) == aligned(load->size)) {
 			fde.end += load->start - fde.start;

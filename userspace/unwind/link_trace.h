@@ -26,7 +26,8 @@ enum link_operation_kind {
 	LINK_OR, /* to = from | value */
 	LINK_SUM, /* to = from + the register @value */
 	LINK_DIFFERENCE, /* to = from - the register @value */
-	/* @to is a set of registers, which have a whole word each from the address from + value up.
+	/*
+	 * @to is a set of registers, which have a whole word each from the address from + value up.
 	 */
 	LINK_LOAD,
 	LINK_STORE,
@@ -96,14 +97,16 @@ struct link_decoder {
 	const struct isa *isa;
 	u32 preserved; /* the registers that a call leaves alone, the stack pointer among them */
 	u8 nr_encodings;
-	/* Unknown code is tried in this order, so the one that is hardest to mistake comes first.
+	/*
+	 * Unknown code is tried in this order, so the one that is hardest to mistake comes first.
 	 */
 	struct link_encoding encodings[LINK_MAX_ENCODINGS];
 
 	/* @code is all of the section, and may be anything. @found comes as zeros. */
 	void (*decode)(const struct code_bytes *code, struct link_place place,
 		       struct link_instruction *found);
-	/* Where an instruction that LINK_SWITCHES leads, in its own encoding. Else it may be NULL.
+	/*
+	 * Where an instruction that LINK_SWITCHES leads, in its own encoding. Else it may be NULL.
 	 */
 	u64 (*case_target)(const struct code_bytes *code, const struct link_instruction *jump,
 			   u32 number);

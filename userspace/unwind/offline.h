@@ -30,10 +30,12 @@ struct offline_stack {
 	const void *(*block)(void *context, u64 address);
 	/* What a return probe displaced from the frame whose CFA is @cfa, or 0. May be NULL. */
 	u64 (*displaced_return)(void *context, u64 cfa);
-	/* Copies generated code, with zeros for what is gone; false if it cannot wait. May be NULL.
+	/*
+	 * Copies generated code, with zeros for what is gone; false if it cannot wait. May be NULL.
 	 */
 	bool (*generated_code)(void *context, u64 address, u8 *to, size_t size);
-	/* Sets *@rule if the runtime has described that code; false if it cannot yet. May be NULL.
+	/*
+	 * Sets *@rule if the runtime has described that code; false if it cannot yet. May be NULL.
 	 */
 	bool (*generated_rule)(void *context, u64 address, struct stackwell_rule *rule);
 	/* Valid until the walk ends. NULL ends it with STACKWELL_END_TABLE_NOT_READY. */

@@ -244,7 +244,8 @@ static u32 registers_written(const struct parts *parts)
 	return may_write_unnamed_registers(parts) ? written | IMPLICIT_REGISTERS : written;
 }
 
-/* The instructions that set one register to another plus a constant, or move one to or from memory.
+/*
+ * The instructions that set one register to another plus a constant, or move one to or from memory.
  */
 static u8 classify_move(const struct parts *parts, struct x86_instruction *instruction)
 {

@@ -52,8 +52,10 @@ struct x86_instruction {
 
 /* @size is at least 1. @word is 8 for 64-bit code and 4 for 32-bit code. */
 struct x86_instruction x86_decode(const u8 *bytes, size_t size, unsigned int word);
-/* Passes over common instructions of 64-bit code that change none of bx, sp and bp. Returns how
- * many bytes they have. */
+/*
+ * Passes over common instructions of 64-bit code that change none of bx, sp and bp. Returns how
+ * many bytes they have.
+ */
 size_t x86_skip_harmless(const u8 *bytes, size_t size);
 
 #endif

@@ -298,7 +298,8 @@ static bool follow_flow(struct trial *trial, const struct x86_node *node,
 	}
 }
 
-/* Code that has aligned its stack may keep the old pointer in any register that its callee spares.
+/*
+ * Code that has aligned its stack may keep the old pointer in any register that its callee spares.
  */
 static u32 changed_by_call(const struct trial *trial, struct x86_node *node, s64 callee)
 {
@@ -421,7 +422,8 @@ static void judge_without_return(struct trial *trial)
 	} else if (supposed->is_entry && trial->calls_aligned) {
 		trial->borne_out = supposed->evidence != X86_UNLIKELY || mentions;
 	} else if (supposed->is_entry && is_short(trial)) {
-		/* A loaded address may also be a label, which a jump from within a frame goes to.
+		/*
+		 * A loaded address may also be a label, which a jump from within a frame goes to.
 		 */
 		trial->borne_out = mentions && (is_one_jump || !trial->paths->has_dispatch) &&
 				   x86_code_is_aligned(trial->code, supposed->offset);

@@ -298,6 +298,7 @@ static const char *architecture_name(const char *machine)
 	static const char *const names[][2] = {
 		{ "x86_64", "amd64" },
 		{ "aarch64", "arm64" },
+		{ "armv7l", "arm32" },
 		{ "ppc64le", "ppc64" },
 	};
 

@@ -270,7 +270,8 @@ enum stackwell_rule_kind {
 	STACKWELL_RULE_COROUTINE, /* outermost, and "returned to" at its first instruction */
 	STACKWELL_RULE_UNSUPPORTED,
 	STACKWELL_RULE_STACK_SWITCH, /* as FRAME_POINTER, but the frame may be on another stack */
-	/* As OFFSET, at the call of a function that, with its callees, never writes cfa_register.
+	/*
+	 * As OFFSET, at the call of a function that, with its callees, never writes cfa_register.
 	 */
 	STACKWELL_RULE_KEPT_REGISTER,
 	/* With the following, the caller may be on another stack. */
@@ -539,7 +540,8 @@ struct stackwell_sample {
 	__u8 kernel_end;
 	__u8 user_end;
 	__u8 isa;
-	/* With TABLE_NOT_READY, the reasons for a reader's walk that needs more than it was sent.
+	/*
+	 * With TABLE_NOT_READY, the reasons for a reader's walk that needs more than it was sent.
 	 */
 	__u8 copy_end; /* at memory that the copy lacks */
 	__u8 space_end; /* at an address that the space lacks */

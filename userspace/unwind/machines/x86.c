@@ -44,11 +44,13 @@ static const struct idiom x86_64_idioms[] = {
 	/* The end of setcontext(), which is described as another function */
 	{ "48 8b 92 88 00 00 00 31 c0 c3", 7, 10,
 	  PUSHED_RULE(RESUME, DWARF_X86_64_SP, 8, 0, STACKWELL_SAVED_UNCHANGED, 0) },
-	/* Boost.Context's "push rbp; jmp rbx" makes a fiber's function return to a call of _exit().
+	/*
+	 * Boost.Context's "push rbp; jmp rbx" makes a fiber's function return to a call of _exit().
 	 */
 	{ "55 ff e3 48 31 ff e8", 0, 11, { .kind = STACKWELL_RULE_COROUTINE } },
 	{ "55 ff e3 f3 0f 1e fa 48 31 ff e8", 0, 15, { .kind = STACKWELL_RULE_COROUTINE } },
-	/* Retpolines change or drop the return address that they have pushed. Clang's are aligned.
+	/*
+	 * Retpolines change or drop the return address that they have pushed. Clang's are aligned.
 	 */
 	{ RETPOLINE("07"), 0, 5, PUSHED_64(0) },
 	{ RETPOLINE("07"), 5, 17, PUSHED_64(1) },
