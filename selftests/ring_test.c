@@ -115,12 +115,25 @@ MODULE_TEST(a_lost_chain_is_never_built_on)
 MODULE_TEST(a_chain_larger_than_the_ring_is_counted_lost)
 {
 	struct sampler sampler;
+	struct sample sample;
+	u64 cut = 0;
 
 	sample_own_ticks(&sampler, page_size());
-	tick_at_depth((int)(page_size() / sizeof(u64)) + 10);
+	for (;; cut++) {
+		bool has_come = false;
+
+		tick_at_depth((int)(page_size() / sizeof(u64)) + 10);
+		while (!lost_to_full_ring(&sampler) && !has_come)
+			has_come = sampler_read(&sampler, &sample);
+		if (!has_come)
+			break;
+		/* An emulated ppc64 may return to the program before it takes the walk's interrupt.
+		 */
+		ASSERT_EQ(STACKWELL_END_UNDER_LOCK, sample.head.user_end);
+	}
 	EXPECT_EQ(1U, lost_to_full_ring(&sampler));
 	tick(1);
-	EXPECT_EQ(1U, sampler_finish(&sampler).delivered);
+	EXPECT_EQ(cut + 1, sampler_finish(&sampler).delivered);
 }
 
 MODULE_TEST(the_data_can_be_mapped_twice_in_a_row)

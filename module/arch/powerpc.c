@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/uaccess.h>
+
 #include "arch/frame_chain.h"
 #include "compat/compat.h"
 
@@ -44,9 +46,20 @@ static int step_by_back_chain(struct kernel_walk *walk)
 	}
 }
 
+/* A function makes this call before it has a frame. Kprobes stand there. */
+static bool calls_tracer(unsigned long pc)
+{
+	const u32 copy_link = 0x7c0802a6, save_copy = 0xf8010010;
+	u32 code[3];
+
+	return !copy_from_kernel_nofault(code, (u32 *)pc - 2, sizeof(code)) &&
+	       ppc64_instruction(code[2]).effects == CALLS &&
+	       (code[1] == copy_link || (code[0] == copy_link && code[1] == save_copy));
+}
+
 int sw_port_step(struct kernel_walk *walk)
 {
-	struct frame_progress progress;
+	struct frame_progress progress = { 0 };
 	int result;
 
 	if (!walk->interrupted)
@@ -54,7 +67,8 @@ int sw_port_step(struct kernel_walk *walk)
 	walk->interrupted = false;
 	if (!sw_kernel_walk_rise(walk, walk->base))
 		return STACKWELL_END_BAD_FRAME;
-	progress = sw_kernel_walk_progress(walk);
+	if (!calls_tracer(walk->pc))
+		progress = sw_kernel_walk_progress(walk);
 	result = progress.has_frame ? step_by_back_chain(walk) : read_return_address(walk);
 	if (!progress.link_is_saved && !walk->interrupted)
 		walk->pc = walk->link;

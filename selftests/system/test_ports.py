@@ -30,6 +30,8 @@ DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=500", "status=none"]
 class PortTest(RecordTest):
     def assert_deep_ladder(self, program, root, options="-e cpu-clock:u -F 49"):
         self.set_parameter("max_stack", 2 * DEPTH)
+        if MACHINE in ("ppc64le", "s390x"):  # Until its table is loaded, each copy has 1 to 2 MB.
+            options += " -m 64M"
         self.record(options, BUILT / program, DEPTH, "600ms")
         for stack in self.spinning():
             before, found, after = stack.partition(f";{rungs(DEPTH)}work;")
