@@ -29,7 +29,14 @@ class Ports(unittest.TestCase):
             self.assertIn("read_zero", here)
             self.assertEqual(here, (share / str(number)).read_text(), view)
 
-    def test_recordings_travel(self):
-        for arch in (name for name, machine in MACHINES.items() if machine.foreign):
-            with self.subTest(arch), tempfile.TemporaryDirectory() as share:
-                self.assert_same_views(arch, Path(share))
+
+def case_for(arch):
+    def test(self):
+        with tempfile.TemporaryDirectory() as share:
+            self.assert_same_views(arch, Path(share))
+    return test
+
+
+for name, machine in MACHINES.items():
+    if machine.foreign:
+        setattr(Ports, f"test_a_recording_from_{name}_travels", case_for(name))
