@@ -11,6 +11,8 @@ ISA := $(firstword $(subst -, ,$(TRIPLET)))
 CFLAGS ?= -O2 -g
 TEST_FLAGS = -std=gnu11 -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -Wall -Wextra -pthread \
 	-I$(TOP)/include -I$(TOP)/include/uapi -I$(HERE) $(HARNESS_FLAGS) $(CFLAGS) $(FRAME_POINTERS)
+# ONE_CPU=1 leaves out the cases that need a second.
+TEST_FLAGS += $(if $(ONE_CPU),-DONE_CPU)
 WORKLOAD_FLAGS := -O2 -g -D_GNU_SOURCE -Wall -Wextra -pthread \
 	$(if $(filter aarch64,$(ISA)),-mbranch-protection=pac-ret)
 FRAME_POINTERS := -fno-omit-frame-pointer $(if $(filter s390x,$(ISA)),-mbackchain) \

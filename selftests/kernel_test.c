@@ -153,7 +153,7 @@ MODULE_TEST(either_part_can_be_left_out)
 }
 
 /* The other kernels' exported unwinders do not say where an interrupt came in. */
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(__mips__)
 static int find_marker(const struct sample *sample)
 {
 	for (u32 i = 0; i < sample->head.nr_kernel; i++) {

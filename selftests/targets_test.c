@@ -290,6 +290,20 @@ static void tick_on(int cpu, int times)
 	tick(times);
 }
 
+#ifdef ONE_CPU
+MODULE_TEST(the_only_cpu_can_be_a_target)
+{
+	struct sampler sampler;
+	struct census census;
+
+	sampler_open(&sampler, default_config(STACKWELL_SCOPE_CPUS));
+	must(sampler_add_target(&sampler, STACKWELL_TARGET_CPU, 0));
+	sampler_start(&sampler, tick_event());
+	tick_on(0, 3);
+	census = finish_and_count(&sampler);
+	EXPECT_EQ(3, count_on_cpu(&census, getpid(), 0));
+}
+#else
 MODULE_TEST(all_cpus_have_a_ring_each)
 {
 	struct sampler sampler;
@@ -318,6 +332,7 @@ MODULE_TEST(a_cpu_list_leaves_out_the_others)
 	EXPECT_EQ(4, count_on_cpu(&census, getpid(), last_cpu()));
 	EXPECT_EQ(4, count_process(&census, getpid()));
 }
+#endif
 
 MODULE_TEST(a_cgroup_has_whoever_is_in_it_or_below_it)
 {
@@ -436,6 +451,7 @@ MODULE_TEST(a_sample_has_the_path_of_its_cgroup_or_as_much_as_fits)
 	sampler_finish(&sampler);
 }
 
+#ifndef ONE_CPU
 /* The module gives a CPU its events some time after it has come online. */
 static void wait_until_sampled_on(struct sampler *sampler, int cpu)
 {
@@ -477,6 +493,7 @@ MODULE_TEST(cpus_may_go_and_come)
 		EXPECT_EQ(4, count_on_cpu(&census, getpid(), cpu));
 	}
 }
+#endif
 
 int main(int argc, char **argv)
 {

@@ -185,7 +185,7 @@ static void sleep_beside_a_storm(void *unused __attribute__((unused)))
 {
 	pthread_t thread;
 
-	run_on_cpu(last_cpu());
+	run_on_cpu(sysconf(_SC_NPROCESSORS_ONLN) > 1 ? last_cpu() : 0);
 	for (int i = 0; i < 2; i++)
 		require(!pthread_create(&thread, NULL, yield_for_ever, NULL));
 	for (;;)

@@ -41,6 +41,8 @@ def programs(machine: Machine) -> None:
     if machine.foreign:
         variables += [f"CC={machine.triplet}-gcc --sysroot={machine.root()}",
                       f"AR={machine.triplet}-ar"]
+    if machine.has_one_cpu:
+        variables.append("ONE_CPU=1")
     make(machine.toolchain() if machine.foreign else [], "reader", "selftests", *variables)
 
 

@@ -104,6 +104,7 @@ MACHINES = {machine.name: machine for machine in (
             "power9", "hvc0", root_suite="bookworm"),
     Machine("s390x", "s390x", "s390", "s390x-linux-gnu", "qemu-system-s390x", "s390x",
             "s390-ccw-virtio", "max", "ttysclp0", bus="ccw", root_suite="bookworm"),
+    # No board of QEMU's starts a second CPU under one of Debian's kernels for mips64el.
     # Asking 9p for a file's capabilities would fail each exec; init.sh says why.
     Machine("mips64el", "mips64el", "mips", "mips64el-linux-gnuabi64", "qemu-system-mips",
             "mips64el", "malta", "5KEf", "ttyS0", root_suite="bookworm",
