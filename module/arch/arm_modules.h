@@ -7,6 +7,8 @@
 #ifndef STACKWELL_ARM_MODULES_H
 #define STACKWELL_ARM_MODULES_H
 
+#include <linux/sched.h>
+
 #include <asm/stacktrace.h>
 #include <asm/unwind.h>
 

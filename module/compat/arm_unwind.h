@@ -3,6 +3,8 @@
 #ifndef STACKWELL_COMPAT_ARM_UNWIND_H
 #define STACKWELL_COMPAT_ARM_UNWIND_H
 
+#include <linux/sched.h>
+
 #include <asm/stacktrace.h>
 
 #ifdef CONFIG_ARCH_STACKWALK
