@@ -21,6 +21,7 @@ static int step_from_entry_code(struct kernel_walk *walk)
 {
 	unsigned long sp = walk->base;
 	const struct pt_regs *regs;
+	int result;
 
 	if (walk->stack != (unsigned long)walk->task_stack && sp == walk->stack + IRQ_STACK_START &&
 	    !sw_kernel_walk_read(walk, (void *)sp, &sp))
@@ -32,8 +33,11 @@ static int step_from_entry_code(struct kernel_walk *walk)
 	    !sw_kernel_walk_holds(walk, &regs->regs[MIPS_SP], sp + sizeof(*regs)) ||
 	    !sw_kernel_walk_read(walk, &regs->regs[MIPS_FP], &walk->fp))
 		return STACKWELL_END_BAD_FRAME;
-	return sw_kernel_walk_resume(walk, &regs->cp0_epc, &regs->regs[MIPS_SP],
-				     &regs->regs[MIPS_RA]);
+	result = sw_kernel_walk_resume(walk, &regs->cp0_epc, &regs->regs[MIPS_SP],
+				       &regs->regs[MIPS_RA]);
+	/* The stack may be changing, and a walk that always rises has an end. */
+	walk->floor = walk->base = sp + sizeof(*regs);
+	return result;
 }
 
 static int step_from_function(struct kernel_walk *walk, struct mips_frame frame)

@@ -7,6 +7,7 @@
 #include <linux/kallsyms.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/sched/task.h>
 #include <linux/uaccess.h>
 #include <stackwell/mips_frames.h>
 
@@ -30,9 +31,11 @@ static bool is_in_low_memory(unsigned long address)
 	return address >= CKSEG0 && address < CKSEG1 && pfn_valid(PFN_DOWN(CPHYSADDR(address)));
 }
 
+/* Its text comes before its data. Above that, reserved pages may be a hole that devices lie in. */
 static bool is_in_image(unsigned long address)
 {
-	return is_in_low_memory(address) && PageReserved(pfn_to_page(PFN_DOWN(CPHYSADDR(address))));
+	return is_in_low_memory(address) && address < (unsigned long)&init_task &&
+	       PageReserved(pfn_to_page(PFN_DOWN(CPHYSADDR(address))));
 }
 
 static bool is_among_modules(unsigned long address)

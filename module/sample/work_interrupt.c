@@ -39,7 +39,8 @@ bool sw_work_interrupt_raise(bool may_use_timers)
 	u64 deadline;
 
 	lockdep_assert_irqs_disabled();
-	if (!may_use_timers || hrtimer_resolution != HIGH_RES_NSEC)
+	if (!may_use_timers || hrtimer_resolution != HIGH_RES_NSEC ||
+	    !cpu_online(smp_processor_id()))
 		return false;
 	if (!hrtimer_is_queued(timer))
 		hrtimer_start(timer, 0, HRTIMER_MODE_ABS_PINNED_HARD);
