@@ -54,6 +54,10 @@
 #ifndef ARCH_FREES_TABLES_BY_INTERRUPT
 #define ARCH_FREES_TABLES_BY_INTERRUPT false
 #endif
+/* Whether nothing waits before a table that leads to other tables is freed. */
+#ifndef ARCH_FREES_UPPER_TABLES_AT_ONCE
+#define ARCH_FREES_UPPER_TABLES_AT_ONCE false
+#endif
 /* Of the kernel. The port then has a sw_port_start_at_caller(). */
 #ifndef ARCH_LACKS_FRAME_RECORDS
 #define ARCH_LACKS_FRAME_RECORDS false

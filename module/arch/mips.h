@@ -12,6 +12,7 @@
 #define ARCH_IS_EXECUTABLE(entry) (!((entry) & (cpu_has_rixi ? _PAGE_NO_EXEC : _PAGE_WRITE)))
 /* The kernel's own answer is the number of the last one, or of the last that was traced. */
 #define ARCH_SYSTEM_CALL(task, user) (mips_is_in_system_call(user) ? (long)(user)->regs[2] : -1)
+#define ARCH_FREES_UPPER_TABLES_AT_ONCE true
 #define ARCH_LACKS_FRAME_RECORDS true
 #define ARCH_LACKS_TRACEPOINT_REGISTERS true
 #define ARCH_LACKS_WORK_INTERRUPT true

@@ -30,6 +30,7 @@ int sw_spaces_init(struct spaces *spaces, u64 ring_bytes, bool ids_wrap)
 	get_random_bytes(&spaces->key, sizeof(spaces->key));
 	atomic64_set(&spaces->next, 1);
 	spaces->ids_wrap = ids_wrap;
+	ring_bytes = min(ring_bytes, MAPPABLE_BYTES / 8);
 	spaces->size = roundup_pow_of_two(clamp_t(u64, ring_bytes / 4, SZ_256K, SZ_64M)) /
 		       sizeof(union space_part);
 	spaces->arena = kvcalloc(spaces->size, sizeof(union space_part), GFP_SAMPLER);

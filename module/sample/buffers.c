@@ -137,8 +137,11 @@ void sw_buffers_finish_deferred(void)
 {
 	int cpu;
 
+	/* Where irq_work has no interrupt, only one task at a time can wait for it. */
+	mutex_lock(&buffers_lock);
 	for_each_possible_cpu(cpu) {
 		if (per_cpu(sw_cpu_buffers, cpu))
 			irq_work_sync(&per_cpu(sw_cpu_buffers, cpu)->finish_deferred);
 	}
+	mutex_unlock(&buffers_lock);
 }

@@ -70,7 +70,10 @@ static bool waits_on_futex(struct task_struct *task, struct wait *wait)
 		    number != __NR_futex :
 		    number != NARROW_FUTEX && number != NARROW_FUTEX_TIME64)
 		return false;
+	/* On mips this reads the stack of a 32-bit program. */
+	pagefault_disable();
 	syscall_get_arguments(task, user, arguments);
+	pagefault_enable();
 	switch (arguments[1] & FUTEX_CMD_MASK & U32_MAX) {
 	case FUTEX_WAIT:
 	case FUTEX_WAIT_BITSET:

@@ -69,36 +69,6 @@ static bool is_wanted(const struct sampled_event *sampled, const struct perf_sam
 	       (!raw || sw_event_filter_passes(&sampled->filter, raw->data));
 }
 
-/* A kretprobe's data. Before Linux 5.16 its registers have the trampoline's address. */
-struct probed_return {
-	struct trace_entry common;
-	unsigned long function;
-	unsigned long return_address;
-};
-
-/* Returns @regs, or @copy if a kprobe's need mending. Only its format tells a kretprobe. */
-static struct pt_regs *true_registers(const struct perf_event *event,
-				      const struct perf_sample_data *data, struct pt_regs *regs,
-				      struct pt_regs *copy)
-{
-#if defined(ARCH_MEND_PROBE_REGISTERS) && defined(CONFIG_EVENT_TRACING)
-	const struct trace_event_call *call = event->tp_event;
-
-	if (call && call->flags & TRACE_EVENT_FL_KPROBE) {
-		bool is_return = str_has_prefix(call->print_fmt, "\"(%lx <- ");
-
-		*copy = *regs;
-		if (is_return && compat_has_raw_data(data))
-			instruction_pointer_set(copy,
-						((const struct probed_return *)data->raw->frag.data)
-							->return_address);
-		ARCH_MEND_PROBE_REGISTERS(copy, regs, is_return);
-		return copy;
-	}
-#endif
-	return regs;
-}
-
 /*
  * Where perf makes up no registers. Its outermost function has @data. A tracepoint is where its
  * probe was called, which is one frame further out.
@@ -164,16 +134,13 @@ static bool is_premature(struct perf_event *event)
 	       local64_read(&event->count) < event->attr.sample_period;
 }
 
-/* May run in NMI, and under any lock. */
-static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
-			struct pt_regs *regs)
+static void handle_overflow(struct perf_event *event, struct perf_sample_data *data,
+			    struct pt_regs *regs)
 {
 	const struct sampled_event *sampled = event->overflow_handler_context;
 	struct sampler *sampler = sampled->sampler;
-	struct pt_regs mended;
 	unsigned long flags;
 
-	regs = true_registers(event, data, regs, &mended);
 	local_irq_save(flags);
 	if (sw_sampler_is_running(sampler)) {
 		/* Only a tick resets perf's count, so an idle CPU is throttled at any rate. */
@@ -190,6 +157,44 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 	local_irq_restore(flags);
 }
 
+#if defined(ARCH_MEND_PROBE_REGISTERS) && defined(CONFIG_EVENT_TRACING)
+/* A kretprobe's data. Before Linux 5.16 its registers have the trampoline's address. */
+struct probed_return {
+	struct trace_entry common;
+	unsigned long function;
+	unsigned long return_address;
+};
+
+/* Only its format tells a kretprobe. */
+static noinline void handle_kprobe(struct perf_event *event, struct perf_sample_data *data,
+				   struct pt_regs *regs)
+{
+	bool is_return = str_has_prefix(event->tp_event->print_fmt, "\"(%lx <- ");
+	struct pt_regs copy = *regs;
+
+	if (is_return && compat_has_raw_data(data)) {
+		const struct probed_return *probed = data->raw->frag.data;
+
+		instruction_pointer_set(&copy, probed->return_address);
+	}
+	ARCH_MEND_PROBE_REGISTERS(&copy, regs, is_return);
+	handle_overflow(event, data, &copy);
+}
+#endif
+
+/* May run in NMI, and under any lock. */
+static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
+			struct pt_regs *regs)
+{
+#if defined(ARCH_MEND_PROBE_REGISTERS) && defined(CONFIG_EVENT_TRACING)
+	if (unlikely(event->tp_event && event->tp_event->flags & TRACE_EVENT_FL_KPROBE)) {
+		handle_kprobe(event, data, regs);
+		return;
+	}
+#endif
+	handle_overflow(event, data, regs);
+}
+
 /* What only a tracepoint's event can have. */
 static int add_tracepoint_attr(struct perf_event_attr *attr, const struct stackwell_event *event,
 			       enum stackwell_scope scope)
@@ -200,7 +205,7 @@ static int add_tracepoint_attr(struct perf_event_attr *attr, const struct stackw
 		return -EINVAL;
 	if (event->type != PERF_TYPE_TRACEPOINT)
 		return event->flags & TRACEPOINT_FLAGS || event->data_size ? -EINVAL : 0;
-	if (is_filtered || event->data_size)
+	if (is_filtered || event->data_size || ARCH_LACKS_WORK_INTERRUPT)
 		attr->sample_type |= PERF_SAMPLE_RAW;
 	/* Some count nanoseconds, and would otherwise overflow once for each of those. */
 	if (!attr->freq && attr->sample_period == 1)

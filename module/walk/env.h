@@ -36,6 +36,7 @@ struct walk_env {
 	const struct memo_mappings *memo_mappings;
 	const struct checkpoint *foreseen; /* where a copy of the stack may end, or NULL */
 	u32 nr_recipes; /* that had been loaded when the sample began. It uses no others. */
+	u32 followed; /* by sw_code_rules_find(), in this sample */
 	struct thread_runtime runtime;
 	struct code uncached;
 	struct stackwell_registers registers;

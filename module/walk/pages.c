@@ -145,6 +145,16 @@ static bool translate_from_pgd(struct user_pages *pages, unsigned long address,
 /* For a level that is folded away, the kernel's helpers point at our @copy of the entry @above. */
 #define UNFOLD(below, copy, above) ((void *)(below) == &(copy) ? (void *)(above) : (below))
 
+/* Whether what has been read from the table that @entry led to was still that table's. */
+#define STILL_LEADS_ON(place, entry) \
+	(!ARCH_FREES_UPPER_TABLES_AT_ONCE || is_still(place, *(table_entry *)&(entry)))
+
+static inline bool is_still(const void *place, table_entry entry)
+{
+	smp_rmb();
+	return READ_ONCE(*(const table_entry *)place) == entry;
+}
+
 static noinline bool translate_from_pgd(struct user_pages *pages, unsigned long address,
 					struct translation *to)
 {
@@ -160,6 +170,8 @@ static noinline bool translate_from_pgd(struct user_pages *pages, unsigned long 
 		return false;
 	pudp = UNFOLD(compat_pud_offset(p4dp, p4d, address), p4d, p4dp);
 	pud = READ_ONCE(*pudp);
+	if (!STILL_LEADS_ON(p4dp, p4d))
+		return false;
 	if (pud_present(pud) && pud_leaf(pud)) {
 		*to = (struct translation){ (void *)pudp, *(unsigned long *)&pud, NULL,
 					    compat_pud_pfn(pud) + PFN_DOWN(address & ~PUD_MASK) };
@@ -168,14 +180,16 @@ static noinline bool translate_from_pgd(struct user_pages *pages, unsigned long 
 	if (!pud_present(pud) || pud_bad(pud))
 		return false;
 	return translate_from_pmd(pages, UNFOLD(pmd_offset_lockless(pudp, pud, address), pud, pudp),
-				  address, to);
+				  address, to) &&
+	       STILL_LEADS_ON(pudp, pud) && STILL_LEADS_ON(p4dp, p4d) &&
+	       (!ARCH_FREES_UPPER_TABLES_AT_ONCE || !to->pte || virt_addr_valid(to->pte));
 }
 #endif
 
 /*
  * With interrupts off no table is freed, for that waits for RCU or for an interrupt to this CPU;
- * where it does not, the table is held until end_translation(). Each entry is read once, since it
- * can change at any time.
+ * where it does not, it is held until end_translation(), or its entry is read again. Each entry is
+ * read once, since it can change at any time.
  */
 static __always_inline bool translate(struct user_pages *pages, unsigned long address,
 				      struct translation *to)

@@ -49,6 +49,8 @@ static void prepare_env(struct cpu_buffers *buffers, struct sample *sample, bool
 	env->cache = sample->cpu->codes;
 	env->frame_pointers = sample->sampler->config.flags & STACKWELL_FRAME_POINTERS;
 	env->slot = NULL;
+	if (ARCH_ISA.has_no_records)
+		env->followed = 0;
 	env->runtime.evaluator.recipe = NULL;
 	/* Pairs with add_recipe(). */
 	env->nr_recipes = smp_load_acquire(&lookup->files->nr_recipes);
