@@ -40,33 +40,44 @@ static bool is_in_image(unsigned long address)
 
 static bool is_among_modules(unsigned long address)
 {
-#ifdef MODULE_START
+#if defined(MODULES_VADDR)
+	return address >= MODULES_VADDR && address < MODULES_END;
+#elif defined(MODULE_START)
 	return address >= MODULE_START && address < MODULE_END;
 #else
 	return is_vmalloc_addr((void *)address);
 #endif
 }
 
-/* Other segments lead to devices without a fault. @readable is the last page that has passed. */
-static bool read_code(void *readable, u64 address, u32 *code)
-{
-	unsigned long *page = readable;
+struct code_reader {
+	unsigned long good_page; /* the last that was found to be in the image */
+	unsigned long start, size; /* of all that may be read */
+};
 
+#define ANY_CODE ((struct code_reader){ .good_page = 1, .size = ULONG_MAX })
+
+/* Other segments lead to devices without a fault. */
+static bool read_code(void *context, u64 address, u32 *code)
+{
+	struct code_reader *reader = context;
+
+	if (address - reader->start >= reader->size)
+		return false;
 	if (is_among_modules(address))
 		return !get_kernel_nofault(*code, (u32 *)address);
-	if (*page != (address & PAGE_MASK) && !is_in_image(address))
+	if (reader->good_page != (address & PAGE_MASK) && !is_in_image(address))
 		return false;
-	*page = address & PAGE_MASK;
+	reader->good_page = address & PAGE_MASK;
 	*code = READ_ONCE(*(u32 *)address);
 	return true;
 }
 
 static struct mips_decoded instruction_at(unsigned long address)
 {
-	unsigned long page = 1;
+	struct code_reader reader = ANY_CODE;
 	u32 code;
 
-	if (address % 4 || !read_code(&page, address, &code))
+	if (address % 4 || !read_code(&reader, address, &code))
 		return mips_flow(MIPS_INVALID, 0, 0);
 	return mips_decode(code, address);
 }
@@ -79,14 +90,17 @@ bool sw_mips_follows_indirect_call(unsigned long return_address)
 }
 
 /* No function that gives a symbol's bounds is exported, but one that prints them is. */
-static noinline unsigned long function_start(unsigned long address)
+static noinline bool confine_to_function(struct code_reader *reader, unsigned long address)
 {
 	char text[KSYM_SYMBOL_LEN], *plus;
 	unsigned long offset;
 
 	sprint_symbol(text, address);
 	plus = strchr(text, '+');
-	return plus && sscanf(plus, "+%lx", &offset) == 1 ? address - offset : 0;
+	if (!plus || sscanf(plus, "+%lx/%lx", &offset, &reader->size) != 2)
+		return false;
+	reader->start = address - offset;
+	return true;
 }
 
 /* For a function that never returns, or whose return is out of reach. */
@@ -94,14 +108,15 @@ static bool find_rule_by_entry(struct mips_search *search, unsigned long pc, boo
 			       struct stackwell_rule *rule)
 {
 	bool has_frame = is_return || search->met_call_in_frame;
-	unsigned long entry;
+	struct code_reader *reader = search->context;
 
 	/* A tracer's trampoline is returned to, and has made no call. */
 	if (is_return && instruction_at(pc - 8).flow != MIPS_CALLS)
 		return false;
-	entry = function_start(pc - is_return);
-	return entry && ((!is_return && mips_rule_by_entry(search, entry, pc, rule)) ||
-			 (has_frame && mips_rule_by_entry(search, entry, 0, rule)));
+	/* A path that took a tail call would find the frame of another function. */
+	return confine_to_function(reader, pc - is_return) &&
+	       ((!is_return && mips_rule_by_entry(search, reader->start, pc, rule)) ||
+		(has_frame && mips_rule_by_entry(search, reader->start, 0, rule)));
 }
 
 static u8 words_below(const struct stackwell_rule *rule, enum stackwell_tracked which)
@@ -117,14 +132,14 @@ static u8 words_below(const struct stackwell_rule *rule, enum stackwell_tracked 
 
 static noinline struct mips_frame find_frame(unsigned long pc, bool is_return)
 {
+	struct code_reader reader = ANY_CODE;
 	struct stackwell_rule rule;
 	struct mips_search search;
-	unsigned long page = 1;
 
 	if (is_in_low_memory(pc) && !is_in_image(pc))
 		return (struct mips_frame){ MIPS_FRAME_OF_FREED_CODE };
 	search.read = read_code;
-	search.context = &page;
+	search.context = &reader;
 	/* The kernel has no alloca(), so its stack pointer serves even beside a frame pointer. */
 	if (!mips_rule_by_return(&search, pc, is_return, &rule) || rule.cfa_register != MIPS_SP) {
 		if (search.met_exception_return)

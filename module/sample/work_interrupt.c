@@ -40,7 +40,7 @@ bool sw_work_interrupt_raise(bool may_use_timers)
 
 	lockdep_assert_irqs_disabled();
 	if (!may_use_timers || hrtimer_resolution != HIGH_RES_NSEC ||
-	    !cpu_online(smp_processor_id()))
+	    !cpu_online(smp_processor_id()) || timer->base->cpu_base->hang_detected)
 		return false;
 	if (!hrtimer_is_queued(timer))
 		hrtimer_start(timer, 0, HRTIMER_MODE_ABS_PINNED_HARD);

@@ -41,8 +41,11 @@ static bool came_with_interrupts_on(const struct perf_event *event,
 static enum sample_place place_of(const struct sampled_event *sampled, struct pt_regs *regs,
 				  bool interrupts_are_on)
 {
-	/* Time spent in a PMU's handler makes the kernel lower everybody's sample rate. */
-	if (sampled->is_hardware || in_nmi())
+	/*
+	 * Time spent in a PMU's handler makes the kernel lower everybody's sample rate. mips's does
+	 * not, and waiting there for a timer's interrupt would take longer than the walk.
+	 */
+	if ((sampled->is_hardware && !ARCH_LACKS_WORK_INTERRUPT) || in_nmi())
 		return sw_arch_interrupts_were_on(regs) ? PLACE_BEFORE_AN_INTERRUPT :
 							  PLACE_ANYWHERE;
 	return sampled->is_clock || interrupts_are_on || user_mode(regs) ? PLACE_LIKE_AN_INTERRUPT :
