@@ -6,7 +6,7 @@
 #include "alloc.h"
 #include "sampler.h"
 
-#define CONFIG_FLAGS (2 * STACKWELL_CGROUPS - 1)
+#define KNOWN_FLAGS (2 * STACKWELL_CGROUPS - 1)
 #define WAIT_FLAGS (STACKWELL_OFF_CPU | STACKWELL_KERNEL_LOCKS | STACKWELL_FUTEXES)
 
 atomic_t sw_running_samplers __read_mostly;
@@ -100,7 +100,7 @@ static int check_config(const struct stackwell_config *config)
 {
 	bool hides_kernel = config->flags & STACKWELL_NO_KERNEL_FRAMES;
 
-	if (config->flags & ~CONFIG_FLAGS || config->scope > STACKWELL_SCOPE_COMMAND ||
+	if (config->flags & ~KNOWN_FLAGS || config->scope > STACKWELL_SCOPE_COMMAND ||
 	    config->reserved || (hides_kernel && config->flags & STACKWELL_KERNEL_LOCKS))
 		return -EINVAL;
 	if (!is_power_of_2(config->ring_size) || config->ring_size < PAGE_SIZE ||
@@ -132,6 +132,7 @@ static int configure(struct sampler *sampler, const struct stackwell_config *con
 {
 	struct chain_limits limits = sw_parameters_hold();
 	int error = config->max_stack > limits.max_stack ? -E2BIG : sw_buffers_hold(&limits);
+	int spaces_error;
 
 	if (error) {
 		sw_parameters_release();
@@ -142,8 +143,9 @@ static int configure(struct sampler *sampler, const struct stackwell_config *con
 	sampler->max_contexts = limits.max_contexts;
 	/* These two can be undone only once they have been tried. */
 	error = sw_files_init(&sampler->files, config);
-	error = sw_spaces_init(&sampler->spaces, config->ring_size * num_present_cpus(), config->flags & STACKWELL_FEW_SPACES) ?:
-			error;
+	spaces_error = sw_spaces_init(&sampler->spaces, config->ring_size * num_present_cpus(),
+				      config->flags & STACKWELL_FEW_SPACES);
+	error = error ?: spaces_error;
 	error = error ?: allocate_cpus(sampler);
 	error = error ?: sw_targets_init(&sampler->targets, config, sampler->pid_ns);
 	if (error)

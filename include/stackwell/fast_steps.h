@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A run of ordinary x86-64 frames, at half of the step's cost. It stops
- * before anything unusual and leaves that frame to the step, whose results it must equal.
+ * A run of ordinary x86-64 frames, at half of the step's cost. It stops before anything unusual and
+ * leaves that frame to the step, whose results it must equal.
  */
 #ifndef STACKWELL_FAST_STEPS_H
 #define STACKWELL_FAST_STEPS_H

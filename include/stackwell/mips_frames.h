@@ -54,8 +54,7 @@ struct mips_search {
 
 	struct mips_path path; /* that has reached the goal */
 	bool met_exception_return;
-	bool met_call_in_frame; /* so the first instruction has the frame that calls are made with
-				 */
+	bool met_call_in_frame; /* so the path began in the frame that calls are made with */
 
 	u32 nr_untried;
 	struct mips_path untried[MIPS_MAX_UNTRIED];

@@ -228,9 +228,7 @@ HOT_INLINE bool step_admit_record(struct frame *frame, const struct stackwell_ru
 	       !(frame->flags & FRAME_INTERRUPTED);
 }
 
-/*
- * Moves @frame to its caller, or returns why there is none. @null_is_root is struct code's.
- */
+/* Moves @frame to its caller, or returns why there is none. @null_is_root is struct code's. */
 HOT_INLINE int step(const struct isa *isa, struct unwinder *unwinder, struct frame *frame,
 		    const struct stackwell_rule *rule, bool null_is_root)
 {

@@ -35,8 +35,7 @@ struct sample {
 	bool user_registers_unsaved; /* an NMI has cut into the kernel's entry code */
 	bool is_urgent;
 	struct stackwell_segment trailer; /* ends the record, unless its type is 0 */
-	const void
-		*trailer_bytes; /* there are trailer.size of them, which need be no multiple of 8 */
+	const void *trailer_bytes; /* trailer.size of them, which need be no multiple of 8 */
 	int state;
 
 	/* Of a deferred one: where the thread was, and record.nr_user words to fall back on. */

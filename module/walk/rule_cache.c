@@ -30,7 +30,8 @@ static bool wants_copies(const struct walk_env *env)
 }
 
 /*
- * It is other code in another run, whose keys a program must not foresee. Such a key is no file's.
+ * The same address has other code in another run of a program, so the key depends on the run. A
+ * program cannot foresee it, and it is no file's.
  */
 static u64 key_of_generated_code(const struct walk_env *env)
 {

@@ -30,8 +30,7 @@ struct candidate {
 	bool sized;
 	bool is_dynamic;
 	bool is_indirect;
-	u8 encoding; /* the bit that @start has lost; ENCODING_UNKNOWN for a label, which has none
-		      */
+	u8 encoding; /* the bit that @start has lost; for a label, ENCODING_UNKNOWN */
 	u32 suffix; /* of a folded function: its number, from 1 */
 };
 

@@ -35,8 +35,8 @@
 #define SHOWS_GROWTH (1U << 13) /* beyond the frame that was supposed */
 
 struct link_cell {
-	u32 frame; /* an index in the frames; this and the next two are for CELL_BEGINS or
-		      _AFTER_SLOT */
+	/* These three are for CELL_BEGINS and CELL_AFTER_SLOT. */
+	u32 frame; /* an index in the frames */
 	u32 function;
 	u8 encoding;
 	u8 flags;

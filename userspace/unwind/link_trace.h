@@ -42,8 +42,7 @@ struct link_operation {
 
 enum link_flow {
 	LINK_GOES_ON,
-	LINK_CALLS, /* @target, or 0 if that is not known. The tracer finds out whether it returns.
-		     */
+	LINK_CALLS, /* @target, or 0 if unknown. The tracer finds out whether it returns. */
 	LINK_JUMPS, /* to @target */
 	LINK_RETURNS, /* to @jump_register, in a way that nothing but a return uses */
 	LINK_LEAVES, /* to @jump_register, which by convention holds another function */

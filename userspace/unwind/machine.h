@@ -38,8 +38,8 @@ struct machine {
 	bool is_big_endian;
 	const char *triplet; /* with which the name of a disassembler for it begins */
 	struct stub_format stubs;
-	const char *arguments[MACHINE_ARGUMENTS]; /* of a C function at its entry, as probes name
-						     them */
+	/* Of a C function at its entry, as probes name them. */
+	const char *arguments[MACHINE_ARGUMENTS];
 
 	int cfa_bias; /* how far DWARF's CFA is above the caller's stack pointer */
 	const char *start_up; /* how code at an entry point begins if it is no function; or NULL */

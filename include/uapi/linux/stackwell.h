@@ -174,8 +174,7 @@ struct stackwell_event {
 	__u64 period;
 	/* The structure may end here. */
 	__u32 data_size; /* so much of each hit's data comes as SEGMENT_EVENT_DATA */
-	__u32 filter_fd; /* FILTERED: a perf event of the same tracepoint, whose filter is to hold
-			  */
+	__u32 filter_fd; /* FILTERED: a perf event of the same tracepoint, with the filter */
 };
 
 struct stackwell_stats {
@@ -492,8 +491,8 @@ enum stackwell_kind {
 	STACKWELL_KIND_RUNNABLE, /* waiting for a CPU */
 	STACKWELL_KIND_LOCK, /* detail: the LCB_F_ flags of contention_begin */
 	STACKWELL_KIND_FUTEX, /* detail: the futex operation */
-	STACKWELL_KIND_WAKER, /* no weight: ends the wait of the thread @detail whose time is
-				 @address */
+	/* No weight. It ends the wait of the thread @detail whose time is @address. */
+	STACKWELL_KIND_WAKER,
 	STACKWELL_KIND_COUNT
 };
 
