@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """lock record and lock report, on stackwell_test.ko and on pthreads."""
 
+import platform
 
 from support import STACKWELL, TRACES_LOCKS, run
 from waiting import LOCK_FUNCTION, WAITER, WaitTest
