@@ -28,16 +28,21 @@ DD = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=500", "status=none"]
 
 
 class PortTest(RecordTest):
-    def assert_deep_ladder(self, program, root, options="-e cpu-clock:u -F 49"):
+    def assert_deep_ladder(self, program, root, options="-e cpu-clock:u -F 49", rare_tip=r"(?!)"):
+        """Most stacks end in twigs and `spin`. The others may end as `rare_tip` says."""
         self.set_parameter("max_stack", 2 * DEPTH)
         if MACHINE in ("ppc64le", "s390x"):  # Until its table is loaded, each copy has 1 to 2 MB.
             options += " -m 64M"
         self.record(options, BUILT / program, DEPTH, "600ms")
-        for stack in self.spinning():
+        stacks, tips = self.spinning(), []
+        for stack in stacks:
             before, found, after = stack.partition(f";{rungs(DEPTH)}work;")
             self.assertTrue(found, f"{stack[:200]} ... {stack[-200:]}")
             self.assertRegex(before, f"^{root}$")
-            self.assertTrue(TWIGS_AND_SPIN.fullmatch(after), after)
+            if not re.fullmatch(rare_tip, after):
+                self.assertTrue(TWIGS_AND_SPIN.fullmatch(after), after)
+                tips.append(after)
+        self.assertGreater(len(tips), len(stacks) / 2)
 
     def assert_shapes(self, program, process):
         summary = self.record("-e cpu-clock:u -F 199", BUILT / program, 200)
@@ -151,8 +156,10 @@ if MACHINE == "x86_64":
             self.assert_deep_ladder("ladder-32", NARROW_PROCESS)
 
         def test_the_ladder_is_exact_by_frame_pointer(self):
+            """`spin` finds its own address before it makes a frame, and hides a twig till then."""
             self.assert_deep_ladder("ladder-32-fp", r"\[broken: [a-z ]+\];[^;]+;main",
-                                    "--call-graph fp -e cpu-clock:u -F 49")
+                                    "--call-graph fp -e cpu-clock:u -F 49",
+                                    r"(twig_\w+;){0,7}\[broken: frames missing\];spin")
 
         def test_signals_threads_coroutines_and_odd_frames(self):
             self.assert_shapes("shapes-32", NARROW_PROCESS)
