@@ -5,7 +5,7 @@ import shutil
 
 from chains import PROCESS, Chain, Verdict, user_stacks
 from loads import LoadTest
-from support import BUILT, SLOWNESS, STACKWELL, run
+from support import BUILT, LINUX, SLOWNESS, STACKWELL, run
 
 TRUNK = PROCESS + 20 * ["descend"] + ["swap_plugins"]
 CHAINS = {f"in_{letter}": Chain(TRUNK, ["use_plugin", f"only_in_{letter}", "call_back", "spin"],
@@ -33,20 +33,23 @@ class PluginTest(LoadTest):
         return through_plugin
 
     def assert_no_wrong_frame(self, event, ways, samples, seconds):
-        """Makes recordings of that length until the loading thread has that many samples.
-
-        Returns how many it has."""
+        """Makes recordings of that length until the loading thread has that many samples, and a
+        fifth as many are whole through a plugin. Returns how many it has."""
         if event == PAGE_FAULTS:
             # A sample costs more than its fault, so the brake would leave out most of them.
             self.lift_brake()
         for plugin in BUILT.glob("plugin_?.so"):
             shutil.copy(plugin, self.folder)
         verdict, through_plugin = Verdict(), 0
-        while verdict.total < samples and not verdict.wrong:
-            before = verdict.total
-            through_plugin += self.add_recording(verdict, event, seconds, ways)
-            self.assertGreater(verdict.total, before)
+        while min(verdict.total, 5 * through_plugin) < samples and not verdict.wrong:
+            added = self.add_recording(verdict, event, seconds, ways)
+            self.assertTrue(added or verdict.wrong, verdict)
+            through_plugin += added
         print(f"# {through_plugin} whole through a plugin; {verdict}")
         self.assertFalse(verdict.wrong.most_common(3))
+        # Before 6.12 nothing proves a paged-out caller while another thread holds mmap_lock. How
+        # much of the time that is depends on the guest's host.
+        if LINUX < (6, 12) and ways == "page-out map":
+            through_plugin += verdict.cut["[broken: mappings changing]"]
         self.assertGreater(through_plugin, verdict.total / 5)
         return verdict.total

@@ -16,7 +16,8 @@ PARAMETERS = Path("/sys/module/stackwell/parameters")
 IS_DEBUG_KERNEL = os.environ.get("STACKWELL_GUEST") == "debug"
 # How many times longer the kernel takes than in the usual guest.
 SLOWNESS = 20 if IS_DEBUG_KERNEL else 1
-TRACES_LOCKS = tuple(map(int, os.uname().release.split(".")[:2])) >= (5, 19)
+LINUX = tuple(map(int, os.uname().release.split(".")[:2]))
+TRACES_LOCKS = LINUX >= (5, 19)
 LIBC_START = "_start;__libc_start_main;__libc_start_call_main"
 TWIGS_AND_SPIN = re.compile(r"twig_left;(twig_left;|twig_right;){0,7}spin")
 
