@@ -347,7 +347,9 @@ bool kernel_names_is_return_hook(struct kernel_names *names, u64 address)
 	struct symbol symbol;
 
 	kernel_names_load(names);
-	return image_symbol(names, address, &symbol) && symbol.start == address && symbol.name &&
+	/* On arm, the module adds 1 to the return address that leads out of a system call. */
+	return image_symbol(names, address, &symbol) && address - symbol.start <= 1 &&
+	       symbol.name &&
 	       (strstr(symbol.name, "kretprobe_trampoline") ||
 		!strcmp(symbol.name, "arch_rethook_trampoline") ||
 		!strcmp(symbol.name, "return_to_handler"));
