@@ -477,6 +477,33 @@ TEST_F(recipes, spare_registers_and_vain_loads_hold_nothing)
 	EXPECT_TRUE(is_zero(self->sample.runtime_from_root, sizeof(struct runtime_frame)));
 }
 
+/* Fills the ring with chains of @depth, and empties it. Returns how many of them did not fit. */
+static u32 overfill_ring(FIXTURE_DATA(recipes) * self, u32 depth)
+{
+	struct stackwell_stats stats = sampler_stats(&self->sampler);
+	u64 lost = stats_lost(&stats);
+	u32 cut = 0;
+
+	toy_build(depth);
+	while (stats_lost(&stats) == lost) {
+		/* At a new position of the root, the whole chain has to be sent. */
+		toy.frames[0].position++;
+		toy.functions[0].stamp++;
+		tick(1);
+		stats = sampler_stats(&self->sampler);
+	}
+	while (sampler_read(&self->sampler, &self->sample)) {
+		bool is_cut;
+
+		if (was_hurried(&self->sample))
+			continue;
+		is_cut = self->sample.runtime->end == STACKWELL_END_RING_FULL;
+		require(self->sample.runtime_depth == (is_cut ? 0 : depth));
+		cut += is_cut;
+	}
+	return cut;
+}
+
 TEST_F(recipes, a_full_ring_spoils_no_later_chain)
 {
 	u32 cut = 0;
@@ -484,20 +511,9 @@ TEST_F(recipes, a_full_ring_spoils_no_later_chain)
 	self->config.ring_size = 16 * KIB > page_size() ? 16 * KIB : page_size();
 	reattach(self);
 	start(self);
-	/* At a new position of the root, the whole chain has to be sent. */
-	toy_build(300);
-	while (!stats_lost((struct stackwell_stats[]){ sampler_stats(&self->sampler) })) {
-		toy.frames[0].position++;
-		toy.functions[0].stamp++;
-		tick(1);
-	}
-	while (sampler_read(&self->sampler, &self->sample)) {
-		if (was_hurried(&self->sample))
-			continue;
-		cut += self->sample.runtime->end == STACKWELL_END_RING_FULL;
-		EXPECT_EQ(self->sample.runtime->end == STACKWELL_END_RING_FULL ? 0U : 300U,
-			  self->sample.runtime_depth);
-	}
+	/* At some depths, the whole chains leave no room even for a sample that is cut. */
+	for (u32 depth = 300; depth > 200 && !cut; depth -= 25)
+		cut = overfill_ring(self, depth);
 	EXPECT_GT(cut, 0U);
 	require_whole(self);
 	EXPECT_TRUE(is_described(&self->sample, 0));
