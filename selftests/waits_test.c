@@ -192,6 +192,17 @@ static void sleep_beside_a_storm(void *unused __attribute__((unused)))
 		subject_pause(0);
 }
 
+/* Passes over what is in the ring, and waits for a sample that the brake has or has not stopped. */
+static void await_brake(struct sampler *sampler, bool is_on)
+{
+	struct sample sample;
+
+	sampler_drain(sampler);
+	do
+		sampler_wait(sampler, &sample);
+	while ((sample.head.kernel_end == STACKWELL_END_BUDGET) != is_on);
+}
+
 /* Keeps the subject's first thread asleep for a while. Returns whether that wait was walked. */
 static bool long_wait_is_walked(struct sampler *sampler, const struct subject *subject)
 {
@@ -209,25 +220,25 @@ static bool long_wait_is_walked(struct sampler *sampler, const struct subject *s
 }
 
 /*
- * An emulated CPU that is held up in a sample runs up more debt than any wait may overdraw, so not
- * all are walked. Without the overdraft, hardly any is.
+ * An emulated CPU that is held up in a sample runs up more debt than any wait may overdraw. That
+ * spoils one round, since the next waits until it is paid. Without the overdraft, hardly any wait
+ * is walked.
  */
 MODULE_TEST(a_storm_of_short_waits_does_not_crowd_out_a_long_one)
 {
 	struct subject subject;
 	struct sampler sampler;
 	int rounds = 10, walked = 0;
-	struct sample sample;
 
 	subject_fork(&subject, sleep_beside_a_storm, NULL);
 	subject_await(&subject);
 	must(parameter_set("max_cpu_percent", 4));
 	start_waits(&sampler, STACKWELL_OFF_CPU, 0, subject.pid);
-	do
-		sampler_wait(&sampler, &sample);
-	while (sample.head.kernel_end != STACKWELL_END_BUDGET);
-	for (int i = 0; i < rounds; i++)
+	for (int i = 0; i < rounds; i++) {
+		await_brake(&sampler, false);
+		await_brake(&sampler, true);
 		walked += long_wait_is_walked(&sampler, &subject);
+	}
 	EXPECT_GE(walked, rounds / 2);
 	sampler_finish(&sampler);
 	subject_kill(&subject);
