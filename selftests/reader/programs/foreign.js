@@ -18,7 +18,7 @@ function inRegExp() {
 }
 function inLong() {
   for (let i = 0; i < 10; i++)
-    long({ a: 1, b: 2, c: 3 }, afterLong);
+    long({ a: 1, b: 2, c: 3 }, i ? afterLong : Object); // so that neither is inlined
 }
 function afterLong() {
   let x = 0;
