@@ -48,10 +48,10 @@ class Namespaces(NamesCase):
         self.assert_only(recording, "jit_inner", "jit_inner", GENERATED)
 
     def test_a_container_that_ends_during_the_recording(self):
-        # Its /tmp goes with it, so it waits until the recorder has taken hold of that.
-        wait = 'until ls -l /proc/$recorder/fd | grep -q " /tmp$"; do sleep 0.1; done'
+        # Its /tmp goes with it, so it waits until a worker of the recorder has taken hold of that.
+        wait = 'until ls -l /proc/*/fd 2>&1 | grep -q " /tmp$"; do sleep 0.1; done'
         recording = Recording(
-            *USER_ONLY, "sh", "-ec", 'export recorder=$PPID; "$@"', "sh", *CONTAINER,
+            *USER_ONLY, *CONTAINER,
             f"mount -t tmpfs none /tmp; cd /tmp; exec {os.getcwd()}/app map jit_mapped "
             f"run 'timeout 60 sh -c \"$wait\"' pid 7 jitdump jit_dumped",
             under=["env", f"wait={wait}"])
