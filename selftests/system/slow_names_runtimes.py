@@ -12,9 +12,9 @@ FETCH = Path(__file__).resolve().parents[1] / "guest" / "fetch"
 FOREIGN = Path(__file__).resolve().parents[1] / "reader" / "programs" / "foreign.js"
 WHOLE_STACKS = "-XX:+PreserveFramePointer"
 MAP_AT_EXIT = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
-# Each method is compiled once, soon, and apart from the others.
+# Each method is compiled once, soon, and apart from the others; main() would be, after its map.
 QUICK_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:CompileCommand=quiet",
-             "-XX:CompileCommand=dontinline,Work::*"]
+             "-XX:CompileCommand=dontinline,Work::*", "-XX:CompileCommand=exclude,Work::main"]
 
 JAVA = """
 public class Work {
