@@ -8,6 +8,7 @@ import unittest
 from unwind.support import TOOLS, counted, counts_in, output
 
 BATCH = 200
+EM_MIPS = b"\x08\0"
 
 
 def is_program_or_library(path):
@@ -16,6 +17,12 @@ def is_program_or_library(path):
     with open(path, "rb") as file:
         header = file.read(18)
     return header[:4] == b"\x7fELF" and header[16:] in (b"\2\0", b"\3\0", b"\0\2", b"\0\3")
+
+
+def is_known_to_libdw(path):
+    """Debian 12's has no backend for mips, and refuses every row."""
+    with open(path, "rb") as file:
+        return file.read(20)[18:] != EM_MIPS
 
 
 def batches_of_files():
@@ -28,7 +35,8 @@ def batches_of_files():
 
 class Survey(unittest.TestCase):
     def test_every_row_agrees_with_libdw(self):
-        results = [counted("cfi_rows", *batch) for batch in batches_of_files()]
+        results = [counted("cfi_rows", *filter(is_known_to_libdw, batch))
+                   for batch in batches_of_files()]
         rows, refused = (sum(counts[name] for counts, _ in results) for name in ("rows", "refused"))
         print(f"# {rows} rows, of which libdw refuses {refused}")
         self.assertEqual("".join(text for counts, text in results if counts["different"]), "")
