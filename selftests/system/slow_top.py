@@ -50,6 +50,8 @@ class Top(unittest.TestCase):
 
     def test_the_waits_of_a_command_stay_after_its_end(self):
         self.terminal.start(f"{TOP} --show off-cpu -- sh -c 'sleep 0.5; exit 3'")
-        self.terminal.wait_for(r"sleep +\[sleeping](.*\n)*\[ended]")
+        self.terminal.wait_for(r"\[ended]")
+        self.terminal.press("/", "sleeping", "Enter")
+        self.terminal.wait_for(r"sleep +\[sleeping]")
         self.terminal.press("q")
         self.terminal.wait_for("^status 3")
