@@ -38,7 +38,7 @@ def sample_runs(folder: Path, works: list[str]) -> list[list[str]]:
 
 
 def main() -> int:
-    tool = native.build("reader/tools/mkrecording.c", "-lzstd")
+    tool = native.build("reader/tools/mkrecording.c")
     works = [BEFORE, *(work for work, _ in CASES.values())]
     missed = False
     with tempfile.TemporaryDirectory() as folder:

@@ -58,8 +58,7 @@ def copy_samples(root: Path, folder: Path) -> int:
         addresses.update(frames)
         lines += [f"caller {frame}" for frame in frames[:0:-1]]
         lines += [f"sample {frame} 0 0" for frame in frames[:1]]
-    tool = native.build("reader/tools/name_addresses.c",
-                        "-ldeflate", "-lzstd", "-llzma", "-liberty")
+    tool = native.build("reader/tools/name_addresses.c")
     subprocess.run([tool, folder / "stackwell.data"], check=True, text=True, input="\n".join(
         [*(f"file 0 {root}{path}" for path in sources), *lines, ""]))
     print(f"{len(addresses)} distinct addresses")

@@ -33,7 +33,7 @@ def piece(minute: int) -> str:
 
 
 def make_week(folder: Path) -> None:
-    tool = native.build("reader/tools/mkrecording.c", "-lzstd")
+    tool = native.build("reader/tools/mkrecording.c")
     for minute in range(PIECES):
         uptime = (100 + 60 * minute) * SECOND
         subprocess.run([tool, folder / piece(minute)], text=True, check=True,

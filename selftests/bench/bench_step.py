@@ -18,7 +18,7 @@ WAYS = {
 
 
 def main() -> int:
-    program = native.build("bench/step_timing.c", "-fno-omit-frame-pointer", "-lunwind")
+    program = native.build("bench/step_timing.c")
     times = native.measure(program, str(DEPTH))
     print(f"{f'depth {DEPTH}':42}{'ns a frame':>11}{'of the bare loop':>18}")
     for name, title in WAYS.items():

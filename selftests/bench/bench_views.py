@@ -151,7 +151,7 @@ def compare_with_perf(tool: Path, folder: Path) -> Iterator[str]:
 
 
 def main() -> int:
-    tool = native.build("reader/tools/mkrecording.c", "-lzstd")
+    tool = native.build("reader/tools/mkrecording.c")
     with tempfile.TemporaryDirectory() as folder:
         missed = [*compare_with_perf(tool, Path(folder)), *measure_views(tool, Path(folder))]
     for goal in missed:

@@ -9,13 +9,11 @@ TOP = Path(__file__).resolve().parents[2]
 READER = Path(os.environ["STACKWELL"]).parent
 
 
-def build(source: str, *flags: str) -> Path:
+def build(source: str) -> Path:
     """SOURCE is relative to selftests/."""
-    program = READER / Path(source).stem
-    includes = [f"-I{TOP / name}" for name in ("userspace", "include", "include/uapi", "selftests")]
-    subprocess.run(["gcc", "-O2", "-g", "-D_GNU_SOURCE", "-Wall", "-Wextra", *includes,
-                    TOP / "selftests" / source, READER / "libstackwell.a", *flags,
-                    "-ldw", "-lelf", "-lz", "-o", program], check=True)
+    program = READER / "bench" / Path(source).with_suffix("")
+    subprocess.run(["make", "-s", "-f", TOP / "selftests/bench/Makefile", f"O={READER}", program],
+                   check=True)
     return program
 
 
