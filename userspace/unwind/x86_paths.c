@@ -337,6 +337,7 @@ static void visit(struct trial *trial, struct x86_node *node)
 	if (instruction.action == X86_CALL)
 		instruction.written = changed_by_call(trial, node, next + instruction.value);
 	x86_state_apply(&state, &instruction, trial->word);
+	trial->paths->may_leave_stack |= state.is_elsewhere;
 	if (state.depth ? state.depth < trial->word :
 			  !x86_state_finds_frame(&state) && !may_be_lost(trial, next, &state)) {
 		/* V8 takes its return address off the stack to drop arguments, and that is all. */
@@ -561,7 +562,7 @@ struct stackwell_rule x86_paths_rule(const struct x86_paths *paths, const struct
 	if (rule.kind == STACKWELL_RULE_UNSUPPORTED && node->state.is_elsewhere)
 		find_landing(paths, node->offset, &rule);
 	/* longjmp() may give up its caller's frame pointer before it gives up the stack. */
-	else if (node->state.slot[SLOT_BP] == SLOT_LOST &&
+	else if (paths->may_leave_stack && node->state.slot[SLOT_BP] == SLOT_LOST &&
 		 find_landing(paths, node->offset, &landing) &&
 		 landing.cfa_register != paths->code.isa->sp)
 		return landing;

@@ -48,6 +48,7 @@ struct x86_paths {
 	VECTOR(struct x86_node) nodes;
 	u32 *node_at; /* 1 + the index of the instruction that begins at an offset */
 	VECTOR(u32) pending;
+	bool may_leave_stack; /* on some path; only then is it worth reading ahead for a landing */
 
 	/* The latest indirect jump from within a frame, if the latest function has one. */
 	struct x86_state at_dispatch;
