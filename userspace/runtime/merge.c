@@ -83,10 +83,13 @@ static void scan_native(struct merging *merging, const struct known_interpreter 
 {
 	struct merge *merge = merging->merge;
 
-	if (merge->first_word >= merging->same_native)
+	if (merge->first_word >= merging->same_native) {
 		merge->interpreter = NULL;
-	if (expected && merge->interpreter != expected) {
+		merge->was_expected = false;
+	}
+	if (expected ? merge->interpreter != expected : merge->was_expected) {
 		merge->interpreter = expected;
+		merge->was_expected = expected;
 		merge->first_word = 0;
 		merging->same_native = 0;
 	}

@@ -62,6 +62,7 @@ struct merge {
 	VECTOR(u32) doubts; /* frames that cannot be right */
 	u32 first_unknown;
 	u32 program_end; /* after the program's newest frame */
+	bool was_expected; /* @interpreter is a request's, and may be no word's */
 	bool was_native_whole;
 	bool lacks_line; /* the newest of the runtime's frames */
 	const struct user_chain *runtime; /* that it was last made from, or NULL to begin anew */

@@ -45,3 +45,5 @@ SITES = b"".join(describe(b"", b"", b"", b"", 0, 0, 0, role, key=key, parts=2 * 
     bytes([JAVA]) + METHOD + SITES +
     bytes([NATIVE, 0, 5, FOREIGN, HELPER, 14, 18, 22, 0, 30, 0, *BOTH, NATIVE, 0, 2, 22, 0, HELPER,
            *BOTH, NATIVE, 3, 1, 14, 99, *BOTH, MERGE, 1, 200, BROKEN, 1, SWEEP, *BOTH]))
+(Path(sys.argv[1]) / "recipe_then_none").write_bytes(
+    bytes([JAVA, NATIVE, 0, 1, GENERATED, *BOTH, MERGE, 0, 200, 1, 1]))
