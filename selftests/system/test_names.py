@@ -7,7 +7,6 @@ from pathlib import Path
 
 from named_runs import (CHANGELING, LIBRARY, UNNAMED, USER_ONLY, NamesCase, Recording, build_id_in,
                         run, variant)
-from support import IS_DEBUG_KERNEL
 
 GENERATED = rf"^jit_|{re.escape(UNNAMED)}"
 
@@ -123,7 +122,7 @@ class Kernel(NamesCase):
         self.assertEqual(self.recording.header()["[brd]"], (build_id_in(notes).hex(), "found"))
 
 
-if not IS_DEBUG_KERNEL:  # That is built without bpf().
+if os.environ.get("STACKWELL_GUEST") not in ("debug", "fp"):  # Those are built without bpf().
     class Bpf(NamesCase):
         def test_programs_that_are_gone_before_they_are_looked_at(self):
             recording = Recording("sh", "-ec", f"""
