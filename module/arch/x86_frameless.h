@@ -21,6 +21,8 @@
 #define MAX_CLEARED_REGISTERS 9
 #define PUSH_RBP 0x55
 #define POP_RBP 0x5d
+#define CALL 0xe8
+#define CALL_BYTES 5
 #define JUMP 0xe9
 #define REX_B 0x41
 #define REX_RB 0x45
@@ -53,7 +55,7 @@ static unsigned long callee_before(unsigned long address)
 {
 	u64 code = kernel_code(address - 8);
 
-	if ((u8)(code >> 24) == 0xe8)
+	if ((u8)(code >> 24) == CALL)
 		return address + (s32)(code >> 32);
 	/* Through a register, or memory at a short or a long distance from one. */
 	return (code >> 48 & 0xf8ff) == 0xd0ff || (code >> 40 & 0xf8ff) == 0x50ff ||
@@ -67,7 +69,19 @@ static bool begins_with_frame(unsigned long function)
 	u64 code = kernel_code(function + (first == 0xfa1e0ff3 || first == 0x001f0f66 ? 4 : 0));
 
 	return (u8)code == PUSH_RBP ||
-	       (((u8)code == 0xe8 || (u32)code == 0x00441f0f) && (u8)(code >> 40) == PUSH_RBP);
+	       (((u8)code == CALL || (u32)code == 0x00441f0f) && (u8)(code >> 40) == PUSH_RBP);
+}
+
+/*
+ * A kprobe on a function's first instruction stands in the tracer's call, one byte past its start.
+ * That call's return address is still below the stack pointer.
+ */
+static bool is_in_tracers_call(const struct pt_regs *regs, struct stack_info *stack)
+{
+	unsigned long call = regs->ip - 1;
+
+	return (u8)kernel_code(call) == CALL &&
+	       stack_word(stack, regs->sp - sizeof(call)) == call + CALL_BYTES;
 }
 
 static bool clears_register(u32 code)
@@ -118,9 +132,9 @@ static unsigned long frameless_caller(const struct pt_regs *regs, struct stack_i
 	if (top == regs->bp && regs->sp != regs->bp)
 		top = stack_word(stack, regs->sp + sizeof(top));
 	callee = callee_before(top);
-	if (callee &&
-	    (x86_words_outside_frame(kernel_code(pc), sizeof(top)) || begins_with_frame(pc) ||
-	     has_dropped_frame(pc) || is_before_any_frame(callee, pc)))
+	if (callee && (x86_words_outside_frame(kernel_code(pc), sizeof(top)) ||
+		       begins_with_frame(pc) || has_dropped_frame(pc) ||
+		       is_before_any_frame(callee, pc) || is_in_tracers_call(regs, stack)))
 		return top;
 	by_frame = stack_word(stack, regs->bp + sizeof(top));
 	owner = callee_before(by_frame);
