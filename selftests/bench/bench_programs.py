@@ -86,12 +86,12 @@ class Program:
 
 
 PROGRAMS = [
-    Program("python3", f"/usr/bin/python3 -S {SOURCES}/busy.py 20", 4.4, target=5, repeats=5),
-    Program("gcc", f"sh -c 'for i in 1 2 3 4 5; do gcc {ONE_C_FILE}; done'", 13.3, target=15,
+    Program("python3", f"/usr/bin/python3 -S {SOURCES}/busy.py 20", 4.1, target=5, repeats=5),
+    Program("gcc", f"sh -c 'for i in 1 2 3 4 5; do gcc {ONE_C_FILE}; done'", 13.8, target=15,
             repeats=3),
-    Program("g++", f"g++ {TEMPLATES}", 23.0, target=25),
-    Program("clang++", f"clang++ -w {TEMPLATES}", 69.2),
-    Program("postgres", "pgbench -n -c 4 -t 250", 20.0, "-a", POSTGRES, "server pg_ctl stop"),
+    Program("g++", f"g++ {TEMPLATES}", 23.3, target=25),
+    Program("clang++", f"clang++ -w {TEMPLATES}", 67.2),
+    Program("postgres", "pgbench -n -c 4 -t 250", 19.9, "-a", POSTGRES, "server pg_ctl stop"),
 ]
 
 
