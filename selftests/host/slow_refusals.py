@@ -30,7 +30,10 @@ class RefusalTest(unittest.TestCase):
 
     def test_a_max_stack_that_cannot_fit_a_32_bit_kernel(self):
         """With four CPUs, the buffers alone fit; the rest would take the last addresses."""
-        refusal, before, after, summary = self.outputs(Guest(arch="arm", cpus=4), """
+        # Only two run. QEMU stops all for each page whose mapping the kernel flushes, which
+        # after any module's load can take minutes if the host has fewer cores.
+        guest = Guest(arch="arm", cpus=4, kernel_arguments=["maxcpus=2"])
+        refusal, before, after, summary = self.outputs(guest, """
             modprobe stackwell max_stack=655360
             used() { grep -F '[stackwell]' /proc/vmallocinfo | wc -l; echo ---; }
             used >before
