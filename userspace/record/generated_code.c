@@ -2,10 +2,24 @@
 #include "record/generated_code.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "record/process_memory.h"
 
 #define READ_CREDIT_NS (3 * NSEC_PER_SEC)
+
+/* Opening it costs several times as much as the rest of a read. */
+static int pagemap_of(struct generated_code *code, const struct origin *origin)
+{
+	if (code->last_image && code->pagemap >= 0) {
+		if (code->last_image == origin->image)
+			return code->pagemap;
+		close(code->pagemap);
+	}
+	code->pagemap = pagemap_open(origin->pid);
+	code->last_image = origin->image;
+	return code->pagemap;
+}
 
 static const u8 *cell_at(struct generated_code *code, const struct origin *origin,
 			 unsigned int share, u64 address)
@@ -19,7 +33,7 @@ static const u8 *cell_at(struct generated_code *code, const struct origin *origi
 		return NULL;
 	began = now_ns();
 	*cell = (struct code_cell){ .address = address, .image = origin->image };
-	if (process_memory_exists(origin->pid, address))
+	if (pagemap_has_page(pagemap_of(code, origin), address))
 		process_memory_read(origin->pid, address, cell->bytes, CODE_CELL_BYTES);
 	pacer_charge(&code->reads, now_ns() - began, share);
 	return cell->bytes;

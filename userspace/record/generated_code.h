@@ -19,6 +19,8 @@ struct code_cell {
 struct generated_code {
 	struct code_cell cells[CODE_CELLS];
 	struct pacer reads;
+	u64 last_image; /* that was read, or 0 */
+	int pagemap; /* of that one */
 };
 
 /*

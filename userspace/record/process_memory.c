@@ -26,13 +26,25 @@ static int proc_number(u32 tid)
 	return process_proc_number(tid) ?: (int)tid;
 }
 
-bool process_memory_exists(u32 tid, u64 address)
+int pagemap_open(u32 tid)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/pagemap", proc_number(tid));
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool pagemap_has_page(int fd, u64 address)
+{
 	u64 entry = 0, place = address / sysconf(_SC_PAGESIZE) * sizeof(entry);
 
 	return pread(fd, &entry, sizeof(entry), place) > 0 && entry & PAGEMAP_PRESENT_OR_SWAPPED;
+}
+
+bool process_memory_exists(u32 tid, u64 address)
+{
+	AUTO_CLOSE int fd = pagemap_open(tid);
+
+	return pagemap_has_page(fd, address);
 }
 
 bool thread_is_blocked_at(u32 tid, u64 sp, u64 pc)
