@@ -6,7 +6,7 @@ stackwell-y := $(addprefix module/, main.o alloc.o parameters.o device.o sampler
 	$(addprefix sample/, sample.o encode.o held.o buffers.o stack_copy.o runtime_part.o ring.o \
 		cgroups.o) \
 	$(addprefix walk/, user_walk.o rule_cache.o runtimes.o memos.o pages.o probe_page.o) \
-	$(addprefix maps/, lookup.o mappings.o spaces.o files.o holds.o))
+	$(addprefix maps/, lookup.o mappings.o spaces.o files.o holds.o resident_code.o))
 # module/arch/arch.h explains itself where there is no such file.
 stackwell-y += $(if $(wildcard $(src)/module/arch/$(SRCARCH).c),module/arch/$(SRCARCH).o)
 stackwell-y += $(if $(filter-out x86,$(SRCARCH)),module/arch/frame_chain.o)

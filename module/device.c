@@ -8,6 +8,7 @@
 
 #include "device.h"
 #include "maps/holds.h"
+#include "maps/resident_code.h"
 #include "sampler.h"
 
 union argument {
@@ -22,6 +23,7 @@ union argument {
 	struct stackwell_recipe recipe;
 	struct stackwell_release release;
 	struct stackwell_copies copies;
+	struct stackwell_code code;
 };
 
 /* Asked on every call, so that a descriptor which is passed on gives its holder nothing new. */
@@ -123,6 +125,23 @@ static int describe_file(struct sampler *sampler, struct stackwell_file *request
 	return error;
 }
 
+static int read_code(struct sampler *sampler, struct stackwell_code *request)
+{
+	struct task_struct *task;
+	int error;
+
+	if (!capable(CAP_SYS_PTRACE))
+		return -EPERM;
+	if (!IS_ALIGNED(request->address, STACKWELL_CODE_BYTES))
+		return -EINVAL;
+	task = sw_targets_get_task(&sampler->targets, request->pid);
+	if (!task)
+		return -ESRCH;
+	error = sw_resident_code_read(task, request);
+	put_task_struct(task);
+	return error;
+}
+
 static int sweep(struct sampler *sampler)
 {
 	sw_spaces_sweep(&sampler->spaces);
@@ -171,6 +190,9 @@ static long serve_reader(struct sampler *sampler, unsigned int command, void __u
 	case STACKWELL_IOC_COPIES:
 		return GET(arg->copies, user) ?:
 			       sw_files_ask_for_copies(&sampler->files, &arg->copies);
+	case STACKWELL_IOC_CODE:
+		error = GET(arg->code, user) ?: read_code(sampler, &arg->code);
+		return error ?: PUT(user, arg->code);
 	default:
 		return -ENOTTY;
 	}
@@ -206,6 +228,7 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	case STACKWELL_IOC_LOAD_RECIPE:
 	case STACKWELL_IOC_RELEASE:
 	case STACKWELL_IOC_COPIES:
+	case STACKWELL_IOC_CODE:
 		return serve_reader(sampler, command, user, &arg);
 	default:
 		return -ENOTTY;

@@ -78,7 +78,7 @@ TEST_F(outsider, can_do_nothing_with_a_passed_descriptor)
 	EXPECT_ERROR(EPERM, sampler_add_target(&sampler, STACKWELL_TARGET_PROCESS, getppid()));
 	EXPECT_ERROR(EPERM, sampler_add_event(&sampler, clock_event(SECOND)));
 	for (int number = 0; number < NR_IOCTLS; number++) {
-		u32 argument[64] = { ioctl_argument_size(number) };
+		u32 argument[MAX_ARGUMENT_WORDS] = { ioctl_argument_size(number) };
 
 		EXPECT_ERROR(EPERM, ioctl(sampler.fd, STACKWELL_IOC(number),
 					  argument[0] ? argument : NULL));

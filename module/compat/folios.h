@@ -38,7 +38,7 @@ struct folio {
 #define folio_maybe_dma_pinned(folio) page_maybe_dma_pinned(&(folio)->page)
 #endif
 
-/* With interrupts off. Only a kernel with high memory has to map anything. */
+/* In any context. Only a kernel with high memory has to map anything. */
 #ifdef CONFIG_HIGHMEM
 /* By its number, since arm's kmap_local_page() may take a lock and wake a task. */
 #define compat_map_page(page) \

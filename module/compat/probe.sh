@@ -33,6 +33,8 @@ MAPLE_TREE (void)((struct mm_struct *)0)->mm_mt
 WRITE_PROTECT_SEQ (void)((struct mm_struct *)0)->write_protect_seq
 SAMPLE_FLAGS (void)((struct perf_sample_data *)0)->sample_flags
 HRTIMER_SETUP (void)hrtimer_setup
+FOLL_NOFAULT (void)FOLL_NOFAULT
+GUP_VMAS get_user_pages_remote(0, 0, 0, 0, 0, 0, 0)
 '
 headers='
 #include <linux/fs.h>

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The search for a VMA, in a maple tree from Linux 6.1 and in a red-black one before. */
+/* VMAs and their pages. They are in a maple tree from Linux 6.1, and in a red-black one before. */
 #ifndef STACKWELL_COMPAT_VMAS_H
 #define STACKWELL_COMPAT_VMAS_H
 
+#include <linux/hugetlb_inline.h>
 #include <linux/mm.h>
 #include <linux/version.h>
 
@@ -56,6 +57,31 @@ static inline struct vm_area_struct *compat_vma_at(struct mm_struct *mm, u64 add
 	u64 start, end;
 
 	return compat_find_vma_or_gap(mm, address, &start, &end);
+}
+
+/*
+ * Under mmap_lock. Returns 0 with a reference in *@page, or -ENODATA; or -EOPNOTSUPP where the
+ * kernel might bring the page in, as it did with hugetlb long after it had the flag. Without
+ * FOLL_FORCE, some pass over a page that NUMA balancing has protected.
+ */
+static inline int compat_get_resident_page(struct vm_area_struct *vma, unsigned long address,
+					   struct page **page)
+{
+#ifdef HAVE_FOLL_NOFAULT
+	const unsigned int flags = FOLL_NOFAULT | FOLL_FORCE;
+	long count;
+
+	if (is_vm_hugetlb_page(vma))
+		return -EOPNOTSUPP;
+#ifdef HAVE_GUP_VMAS
+	count = get_user_pages_remote(vma->vm_mm, address, 1, flags, page, NULL, NULL);
+#else
+	count = get_user_pages_remote(vma->vm_mm, address, 1, flags, page, NULL);
+#endif
+	return count == 1 ? 0 : -ENODATA;
+#else
+	return -EOPNOTSUPP;
+#endif
 }
 
 /* Whether a fork is copying the page tables. The first 5.10 releases cannot tell. */

@@ -11,8 +11,9 @@ from guest import Guest
 from machines import MACHINES
 
 VIEWS = ("report", "export --format folded", "dump")
+# In the fastest guest each program gets dozens of samples.
 RECORD = """modprobe stackwell; cd /share
-stackwell record -F 99 -- sh -c 'ladder 100 5000; dd if=/dev/zero of=/dev/null bs=1M count=200'
+stackwell record -F 99 -- sh -c 'ladder 100 99999; dd if=/dev/zero of=/dev/null bs=8M count=500'
 """
 
 

@@ -12,7 +12,7 @@
 #define NUMBER_OF(request) ((int)_IOC_NR(request) - (int)_IOC_NR(STACKWELL_IOC(0)))
 
 union argument {
-	u32 words[64];
+	u32 words[MAX_ARGUMENT_WORDS];
 	struct stackwell_config config;
 	struct stackwell_target target;
 	struct stackwell_event event;
@@ -22,6 +22,7 @@ union argument {
 	struct stackwell_release release;
 	struct stackwell_recipe recipe;
 	struct stackwell_copies copies;
+	struct stackwell_code code;
 };
 
 u32 ioctl_argument_size(int number)
@@ -38,6 +39,7 @@ u32 ioctl_argument_size(int number)
 		[NUMBER_OF(STACKWELL_IOC_RELEASE)] = sizeof(struct stackwell_release),
 		[NUMBER_OF(STACKWELL_IOC_LOAD_RECIPE)] = sizeof(struct stackwell_recipe),
 		[NUMBER_OF(STACKWELL_IOC_COPIES)] = sizeof(struct stackwell_copies),
+		[NUMBER_OF(STACKWELL_IOC_CODE)] = sizeof(struct stackwell_code),
 	};
 
 	return sizes[number];
@@ -114,6 +116,10 @@ static size_t fill(union argument *argument, unsigned long request, u64 *seed)
 	case STACKWELL_IOC_LOAD_RECIPE:
 		fill_recipe(&argument->recipe, seed);
 		return 0;
+	case STACKWELL_IOC_CODE:
+		argument->code.pid = getpid();
+		argument->code.address = (uintptr_t)argument & -STACKWELL_CODE_BYTES;
+		return 0;
 	default:
 		return 0;
 	}
@@ -153,6 +159,9 @@ static void make_call(int fd, int number, u64 *seed, struct call_counts *counts)
 	/* Those from 512 up are the kernel's own, but for one that mips gives to programs. */
 	if (error >= 512 && error != EDQUOT)
 		fail("ioctl %d gave the error %d", number, error);
+	/* An old kernel says so only of a request that is right. */
+	if (error == EOPNOTSUPP && STACKWELL_IOC(number) == STACKWELL_IOC_CODE)
+		error = 0;
 	(error ? counts->refused : counts->accepted)[number]++;
 	if (!error && STACKWELL_IOC(number) == STACKWELL_IOC_FILE && argument.file.fd >= 0)
 		must(close(argument.file.fd));

@@ -5,7 +5,8 @@
 
 #include "lib/system.h"
 
-#define NR_IOCTLS 14
+#define NR_IOCTLS 15
+#define MAX_ARGUMENT_WORDS 96
 #define NR_CONFIG_FLAGS 18
 
 struct call_counts {

@@ -397,6 +397,17 @@ int sampler_ask_for_copies(const struct sampler *sampler, u64 image)
 	return sampler->request(sampler, STACKWELL_IOC_COPIES, &request);
 }
 
+int sampler_read_code(const struct sampler *sampler, u32 pid, u64 address,
+		      u8 to[STACKWELL_CODE_BYTES])
+{
+	struct stackwell_code request = { sizeof(request), (s32)pid, address };
+
+	if (sampler->request(sampler, STACKWELL_IOC_CODE, &request))
+		return -1;
+	memcpy(to, request.bytes, sizeof(request.bytes));
+	return 0;
+}
+
 bool sampler_knows_file(const struct sampler *sampler, u32 id)
 {
 	struct stackwell_file request = { .size = sizeof(request), .id = id };

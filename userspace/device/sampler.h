@@ -70,6 +70,8 @@ int sampler_load_table(const struct sampler *sampler, u32 file, u32 index,
 		       const struct table *table);
 int sampler_load_recipe(const struct sampler *sampler, u32 file, const struct recipe *recipe);
 int sampler_ask_for_copies(const struct sampler *sampler, u64 image);
+int sampler_read_code(const struct sampler *sampler, u32 pid, u64 address,
+		      u8 to[STACKWELL_CODE_BYTES]);
 bool sampler_knows_file(const struct sampler *sampler, u32 id);
 
 void sampler_close(struct sampler *sampler);

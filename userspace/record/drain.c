@@ -74,6 +74,7 @@ struct drain *drain_create(const struct sampler *sampler, struct catalog *catalo
 
 	drain->sampler = sampler;
 	drain->catalog = drain->stacks.catalog = drain->stacks.edges.catalog = catalog;
+	drain->stacks.edges.generated.sampler = sampler;
 	drain->sink = drain->stacks.sink = sink;
 	drain->summary = summary;
 	drain->waits = (struct wait_writer){ sink, summary, .flags = sampler->config.flags };

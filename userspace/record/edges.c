@@ -176,9 +176,9 @@ static struct verdict judge(const struct site *caller, const struct site *callee
 	struct reach reach;
 	struct call call;
 
-	if (is_known_trampoline(callee, is_return))
-		return (struct verdict){ 0 };
 	step = doubt_of_step(&callee->source, &guess);
+	if (step.doubt && is_known_trampoline(callee, is_return))
+		return (struct verdict){ 0 };
 	if (step.doubt == DOUBT_INVENTS)
 		return callee->source.isa->link == NO_REGISTER ?
 			       (struct verdict){ .drops_callers = true } :

@@ -33,7 +33,7 @@ struct judged_edge {
 	struct verdict verdict;
 };
 
-/* All zeros but for the catalog is a new one. */
+/* All zeros but for the catalog and the sampler of @generated is a new one. */
 struct edges {
 	struct catalog *catalog;
 	struct judged_edge judged[CACHED_EDGES];

@@ -5,22 +5,22 @@
 
 #include "base/clock.h"
 #include "device/spaces.h"
+#include "record/process_memory.h"
 
 #define CODE_CELLS 1024
-#define CODE_CELL_BYTES 256
 
 struct code_cell {
 	u64 address;
 	u64 image; /* 0 in an unused one */
-	u8 bytes[CODE_CELL_BYTES];
+	u8 bytes[STACKWELL_CODE_BYTES];
 };
 
-/* All zeros is a new one. */
+/* All zeros but for the sampler is a new one. */
 struct generated_code {
+	const struct sampler *sampler;
 	struct code_cell cells[CODE_CELLS];
 	struct pacer reads;
-	u64 last_image; /* that was read, or 0 */
-	int pagemap; /* of that one */
+	struct pagemap pagemap;
 };
 
 /*

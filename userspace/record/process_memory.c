@@ -26,14 +26,14 @@ static int proc_number(u32 tid)
 	return process_proc_number(tid) ?: (int)tid;
 }
 
-int pagemap_open(u32 tid)
+static int open_pagemap(u32 tid)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/pagemap", proc_number(tid));
 
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-bool pagemap_has_page(int fd, u64 address)
+static bool has_page(int fd, u64 address)
 {
 	u64 entry = 0, place = address / sysconf(_SC_PAGESIZE) * sizeof(entry);
 
@@ -42,9 +42,21 @@ bool pagemap_has_page(int fd, u64 address)
 
 bool process_memory_exists(u32 tid, u64 address)
 {
-	AUTO_CLOSE int fd = pagemap_open(tid);
+	AUTO_CLOSE int fd = open_pagemap(tid);
 
-	return pagemap_has_page(fd, address);
+	return has_page(fd, address);
+}
+
+bool pagemap_has_page(struct pagemap *kept, u32 tid, u64 image, u64 address)
+{
+	if (!image)
+		return process_memory_exists(tid, address);
+	if (kept->image != image || kept->fd < 0) {
+		if (kept->image && kept->fd >= 0)
+			close(kept->fd);
+		*kept = (struct pagemap){ image, open_pagemap(tid) };
+	}
+	return has_page(kept->fd, address);
 }
 
 bool thread_is_blocked_at(u32 tid, u64 sp, u64 pc)

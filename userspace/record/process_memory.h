@@ -5,13 +5,18 @@
 
 #include "base/types.h"
 
+/* The last one that was opened. All zeros is none. */
+struct pagemap {
+	u64 image;
+	int fd;
+};
+
 /* Reads ordinary memory, never a device's. Returns whether it got all of it. */
 bool process_memory_read(u32 tid, u64 address, void *to, size_t size);
 /* Whether the page is in memory or in swap. Reading another may wait for its process for ever. */
 bool process_memory_exists(u32 tid, u64 address);
-/* The same in two steps, for many addresses. The descriptor, or -1, is good until an exec. */
-int pagemap_open(u32 tid);
-bool pagemap_has_page(int fd, u64 address);
+/* The same for many addresses in one @image, since opening costs several times as much. */
+bool pagemap_has_page(struct pagemap *kept, u32 tid, u64 image, u64 address);
 /* Whether the thread is blocked, with this user stack pointer and program counter. */
 bool thread_is_blocked_at(u32 tid, u64 sp, u64 pc);
 

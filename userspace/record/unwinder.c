@@ -38,7 +38,7 @@ struct unwinder *unwinder_create(const struct sampler *sampler, struct catalog *
 {
 	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
 
-	unwinder->sampler = sampler;
+	unwinder->sampler = unwinder->generated.sampler = sampler;
 	unwinder->catalog = catalog;
 	unwinder->walker = offline_walker_create();
 	return unwinder;
@@ -72,7 +72,8 @@ static const void *live_block(void *context, u64 address)
 	if (unwinder->live_addresses[place] == address)
 		return unwinder->live_blocks[place];
 	unwinder->live_addresses[place] = 1;
-	if (!process_memory_exists(tid, address) ||
+	if (!pagemap_has_page(&unwinder->generated.pagemap, tid, unwinder->origin->image,
+			      address) ||
 	    !process_memory_read(tid, address, unwinder->live_blocks[place], BLOCK_BYTES))
 		return NULL;
 	unwinder->live_addresses[place] = address;

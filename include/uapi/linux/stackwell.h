@@ -251,6 +251,16 @@ struct stackwell_copies {
 	__u64 image; /* as in struct stackwell_space */
 };
 
+#define STACKWELL_CODE_BYTES 256
+
+/* What a process has at an address now, if the page is in memory. No page is brought in. */
+struct stackwell_code {
+	__u32 size;
+	__s32 pid;
+	__u64 address; /* a multiple of STACKWELL_CODE_BYTES */
+	__u8 bytes[STACKWELL_CODE_BYTES]; /* out */
+};
+
 /*
  * A rule finds a caller. It first computes the canonical frame address, CFA, which becomes the
  * caller's stack pointer. Registers have their DWARF numbers.
@@ -448,6 +458,7 @@ struct stackwell_registers {
 #define STACKWELL_IOC_RELEASE STACKWELL_IOC(11) /* struct stackwell_release */
 #define STACKWELL_IOC_LOAD_RECIPE STACKWELL_IOC(12) /* struct stackwell_recipe */
 #define STACKWELL_IOC_COPIES STACKWELL_IOC(13) /* struct stackwell_copies */
+#define STACKWELL_IOC_CODE STACKWELL_IOC(14) /* struct stackwell_code */
 
 /* The first page of a ring. Both positions count bytes and only grow. */
 struct stackwell_ring {
