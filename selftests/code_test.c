@@ -33,7 +33,9 @@ FIXTURE_TEARDOWN(code)
 
 static int read_code(FIXTURE_DATA(code) * self, pid_t pid, u64 address)
 {
-	self->request = (struct stackwell_code){ sizeof(self->request), pid, address };
+	self->request = (struct stackwell_code){ .size = sizeof(self->request),
+						 .pid = pid,
+						 .address = address };
 	return ioctl(self->sampler.fd, STACKWELL_IOC_CODE, &self->request);
 }
 

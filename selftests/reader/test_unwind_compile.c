@@ -6,6 +6,7 @@
 
 #include "unwind/compile.h"
 #include "unwind/x86_decode.h"
+#include "unwind/x86_harmless.h"
 
 #include "harness.h"
 
@@ -30,22 +31,10 @@ TEST(without_a_file_nothing_is_known)
 	compiler_close(compiler);
 }
 
-/* What follows these bytes is pushes, at which every skip ends. */
-static bool skip_agrees_with_decoder(u8 prefix, u8 rex, u32 opcode, u8 modrm, u8 sib)
+static bool is_harmless_to_decoder(const u8 *code, size_t size)
 {
-	u8 code[64], *next = code;
-	size_t skipped, at = 0;
-
-	memset(code, 0x55, sizeof(code));
-	*next = prefix;
-	next += !!prefix;
-	*next = rex;
-	next += !!rex;
-	*next = 0x0f;
-	next += opcode >> 8;
-	memcpy(next, (u8[]){ opcode, modrm, sib }, 3);
-	for (skipped = x86_skip_harmless(code, sizeof(code)); at < skipped;) {
-		struct x86_instruction instruction = x86_decode(code + at, sizeof(code) - at, 8);
+	for (size_t at = 0; at < size;) {
+		struct x86_instruction instruction = x86_decode(code + at, size - at, 8);
 
 		if (instruction.written & (1 << X86_BX | 1 << X86_SP | 1 << X86_BP) ||
 		    instruction.action == X86_INVALID ||
@@ -53,21 +42,66 @@ static bool skip_agrees_with_decoder(u8 prefix, u8 rex, u32 opcode, u8 modrm, u8
 			return false;
 		at += instruction.length;
 	}
-	return at == skipped;
+	return true;
+}
+
+/* Of the first instruction alone. Pushes follow, so a length that is too short is harmful too. */
+static bool skip_agrees_with_decoder(const char *prefixes, u8 opcode, u8 modrm, u8 sib)
+{
+	u8 code[64];
+	size_t size;
+
+	memset(code, 0x55, sizeof(code));
+	memcpy(mempcpy(code, prefixes, strlen(prefixes)), (u8[]){ opcode, modrm, sib }, 3);
+	size = x86_decode(code, sizeof(code), 8).length;
+	return x86_is_harmless(code, size, sizeof(code), 8) == is_harmless_to_decoder(code, size);
+}
+
+TEST(a_push_is_found_anywhere_in_a_long_function)
+{
+	/* Out of step, the first has pushes in it, and the second stays out of step. */
+	static const u8 fillers[][5] = { { 0xb8, 0x55, 0x55, 0x55, 0x55 },
+					 { 0xb8, 0xb8, 0xb8, 0xb8, 0xb8 } };
+	u8 code[1000];
+
+	for (size_t kind = 0; kind < ARRAY_SIZE(fillers); kind++) {
+		for (size_t size = 250; size <= sizeof(code); size += 35) {
+			for (size_t at = 0; at < size; at += 5)
+				memcpy(code + at, fillers[kind], 5);
+			EXPECT_TRUE(x86_is_harmless(code, size, size, 8));
+			EXPECT_FALSE(x86_is_harmless(code, size - 1, size, 8));
+			for (size_t at = 0; at < size; at += 5) {
+				memcpy(code + at, "\x90\x90\x55\x90\x90", 5);
+				ASSERT_FALSE(x86_is_harmless(code, size, size, 8));
+				memcpy(code + at, fillers[kind], 5);
+			}
+		}
+	}
 }
 
 TEST(what_is_skipped_as_harmless_is_so_to_the_decoder)
 {
-	static const u8 prefixes[] = { 0, 0x66, 0xf2 }, rexes[] = { 0, 0x41, 0x44, 0x48 };
-	static const u8 move_then_push[32] = { 0x48, 0x89, 0xf8, 0x55 };
+	static const char *const legacy[] = { "", "\x66", "\xf2", "\xf3" };
+	static const char *const rexes[] = { "", "\x41", "\x44", "\x48" };
+	static const char *const vector[] = {
+		"\xc5\xf8",	    "\xc5\x7a",		"\xc4\xe1\x79",	    "\xc4\x41\xfa",
+		"\xc4\xe2\x61",	    "\xc4\x63\x79",	"\xc4\xe3\x79",	    "\xc4\xe4\x79",
+		"\x62\xf1\x7d\x28", "\x62\xd2\x7e\x48", "\x62\xf3\x7d\x28", "\x62\xf5\x7d\x28"
+	};
+	const size_t nr_plain = 2 * ARRAY_SIZE(legacy) * ARRAY_SIZE(rexes);
 
-	EXPECT_EQ(x86_skip_harmless(move_then_push, sizeof(move_then_push)), 3);
-	for (u32 form = 0; form < 2 * ARRAY_SIZE(prefixes) * ARRAY_SIZE(rexes); form++) {
+	for (size_t form = 0; form < nr_plain + ARRAY_SIZE(vector); form++) {
+		char prefixes[8];
+
+		if (form < nr_plain)
+			sprintf(prefixes, "%s%s%s", legacy[form / 8], rexes[form / 2 % 4],
+				form % 2 ? "\x0f" : "");
+		else
+			sprintf(prefixes, "%s", vector[form - nr_plain]);
 		for (u32 code = 0; code < 0x20000; code++) {
-			ASSERT_TRUE(skip_agrees_with_decoder(prefixes[form / 8],
-							     rexes[form / 2 % 4], code >> 8, code,
-							     0x24 + form % 2))
-			TH_LOG("form %u, opcode and operand %#x", form, code);
+			ASSERT_TRUE(skip_agrees_with_decoder(prefixes, code >> 8, code,
+							     0x24 + (code >> 16)))
+			TH_LOG("form %zu, opcode and operand %#x", form, code);
 		}
 	}
 }

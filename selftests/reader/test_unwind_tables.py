@@ -3,6 +3,7 @@
 """The tables of real files, against readelf and against each other."""
 
 import bisect
+import random
 import re
 import unittest
 from pathlib import Path
@@ -58,6 +59,19 @@ class Tables(TestInFolder):
             self.assertGreater(counts["found"], counts["described"] * 0.8, text)
             self.assertLess(counts["found"], counts["described"], text)
             self.assertLess(counts["wrong"], counts["found"] / 50_000, text)
+
+    def test_no_function_is_found_in_random_bytes_between_two(self):
+        function = "push %rbx; call *%rsi; pop %rbx; ret\n"
+        (self.folder / "random").write_bytes(random.Random(1).randbytes(40_000))
+        (self.folder / "code.s").write_text(
+            f'{function}.incbin "{self.folder}/random"; .balign 16; {function}')
+        library = self.folder / "code.so"
+        output("gcc", "-shared", "-nostdlib", "-o", library, self.folder / "code.s")
+        code = bytes.fromhex("53ffd65bc3")
+        first, last = library.read_bytes().index(code), library.read_bytes().rindex(code)
+        ruled = {row[0]: row[3] for row in rows_of(library) if row[1] != RULE_NONE}
+        self.assertEqual((ruled[first + 1], ruled[last + 1]), (16, 16))
+        self.assertEqual([at for at in ruled if first + 1024 < at < last - 1024], [])
 
     def test_nothing_is_known_of_other_files(self):
         path = self.folder / "other"

@@ -400,7 +400,9 @@ int sampler_ask_for_copies(const struct sampler *sampler, u64 image)
 int sampler_read_code(const struct sampler *sampler, u32 pid, u64 address,
 		      u8 to[STACKWELL_CODE_BYTES])
 {
-	struct stackwell_code request = { sizeof(request), (s32)pid, address };
+	struct stackwell_code request = { .size = sizeof(request),
+					  .pid = (s32)pid,
+					  .address = address };
 
 	if (sampler->request(sampler, STACKWELL_IOC_CODE, &request))
 		return -1;

@@ -7,7 +7,6 @@
 #include "base/map.h"
 #include "unwind/x86_code.h"
 
-#define X86_MAX_LENGTH 15
 #define MAX_CALL_LENGTH 7 /* without prefixes */
 #define MAX_FOLLOWED 4096 /* instructions */
 

@@ -58,7 +58,8 @@ struct compiler {
 	struct spans functions; /* in the last table */
 	bool knows_language;
 	bool has_found_sections;
-	bool may_have_idioms;
+	bool may_have_idioms; /* of any kind, even where call frame information is not suspect */
+	bool has_glibc_idioms; /* likewise, but only those */
 };
 
 /* The work on one region's part of a table. */
@@ -219,15 +220,14 @@ static void add_sections(struct compiler *compiler, const struct open_file *file
 	}
 }
 
-/* Such a file leaves threads, signals and contexts to it, and has only its start-up code. */
-static bool needs_glibc(Elf *elf)
+static bool names_glibc(Elf *elf, GElf_Sxword tag)
 {
 	GElf_Shdr header;
 	Elf_Data *dynamic = elf_file_data(elf_file_section_of_type(elf, SHT_DYNAMIC, &header));
 	GElf_Dyn entry;
 
 	for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
-		if (entry.d_tag == DT_NEEDED &&
+		if (entry.d_tag == tag &&
 		    !strcmp(elf_strptr(elf, header.sh_link, entry.d_un.d_val) ?: "", "libc.so.6"))
 			return true;
 	}
@@ -243,7 +243,11 @@ static void find_language(struct compiler *compiler)
 	compiler->knows_language = true;
 	if (!go_table_open(&compiler->go, elf, compiler->file.bytes))
 		compiler->go.count = 0;
-	compiler->may_have_idioms = compiler->go.count || !needs_glibc(elf);
+	compiler->has_glibc_idioms =
+		compiler->machine->nr_glibc_idioms && names_glibc(elf, DT_SONAME);
+	/* A file that needs glibc leaves threads, signals and contexts to it. */
+	compiler->may_have_idioms =
+		compiler->go.count || !(compiler->has_glibc_idioms || names_glibc(elf, DT_NEEDED));
 }
 
 /* The sections are found when first needed: Go's are compressed, and mostly say no more. */
@@ -333,7 +337,7 @@ static void paint_undescribed(struct job *job, u64 start, u64 end)
 	else if (machine->paint_gap)
 		paint_gap(job, &gap);
 	if (!job->compiler->may_have_idioms && !job->region->stubs)
-		idioms_paint(machine, &gap, job->canvas);
+		idioms_paint(machine, 0, &gap, job->canvas);
 	if (entry >= gap.start && entry < gap.end && machine->entry_size) {
 		gap = code_bytes_between(&gap, entry, gap.end);
 		canvas_paint_kind(job->canvas, entry, entry + machine->entry_size(machine, &gap),
@@ -357,7 +361,7 @@ static void paint_function(struct job *job, struct cfi_section *cfi,
 	if (machine->suspect_code)
 		suspicions |= machine->suspect_code(&code, job->canvas);
 	if (suspicions & SUSPECT_IDIOM)
-		idioms_paint(machine, &code, job->canvas);
+		idioms_paint(machine, 0, &code, job->canvas);
 	else if (suspicions && machine->correct_entry)
 		machine->correct_entry(machine->isa, &code, suspicions, job->canvas);
 }
@@ -437,6 +441,7 @@ static void paint_code(struct job *job, u64 start, u64 end)
 
 static void paint_region(struct job *job, u64 table_offset)
 {
+	const struct machine *machine = job->compiler->machine;
 	const struct region *region = job->region;
 	u64 shift = region->address - region->offset, region_end = region->offset + region->size;
 	u64 first = MAX(region->offset, table_offset);
@@ -461,7 +466,9 @@ static void paint_region(struct job *job, u64 table_offset)
 	}
 	if (job->compiler->may_have_idioms ||
 	    job->compiler->entry - near.start < near.end - near.start)
-		idioms_paint(job->compiler->machine, &near, job->canvas);
+		idioms_paint(machine, 0, &near, job->canvas);
+	else if (job->compiler->has_glibc_idioms)
+		idioms_paint(machine, machine->nr_glibc_idioms, &near, job->canvas);
 }
 
 static void describe_file(const struct compiler *compiler, struct canvas *canvas)

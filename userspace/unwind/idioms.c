@@ -3,7 +3,11 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 #define MAX_PATTERN 48
+/* No idiom is longer, with the code before and after it that it paints. */
+#define MAX_REACH 256ULL
 /* A prime, so that it falls on every byte of instructions of a fixed length. */
 #define SAMPLE_STRIDE 61
 
@@ -80,37 +84,44 @@ static size_t rarest_byte(const struct pattern *pattern, const u32 *seen)
 	return rarest;
 }
 
-/* memchr() for a rare byte takes a tenth of the instructions that memmem() does. */
-static void paint_idiom(const struct idiom *idiom, const struct code_bytes *code, const u32 *seen,
+/* Returns whether it is there. A rare byte's memchr() takes a tenth as long as memmem(). */
+static bool paint_idiom(const struct idiom *idiom, const struct code_bytes *code, const u32 *seen,
 			struct canvas *canvas)
 {
 	struct pattern pattern = parse_pattern(idiom->bytes);
-	size_t rarest = rarest_byte(&pattern, seen);
-	/* Only a match in this part can reach the canvas. */
-	struct code_bytes near =
-		code_bytes_between(code, canvas->start - MIN(canvas->start, (u64)idiom->to),
-				   canvas->end + pattern.size + abs(idiom->from));
-	size_t size = near.end - near.start;
+	size_t rarest = rarest_byte(&pattern, seen), size = code->end - code->start;
+	bool has_matched = false;
 
 	for (size_t at = 0; at + pattern.size <= size; at++) {
-		const u8 *found =
-			memchr(near.bytes + at + rarest, pattern.bytes[rarest], size - at - rarest);
+		const u8 *found = memchr(code->bytes + at + rarest, pattern.bytes[rarest],
+					 size - at - rarest);
 
 		if (!found)
-			return;
-		at = found - near.bytes - rarest;
-		if (pattern_matches(&pattern, near.bytes + at, size - at))
-			paint_match(idiom, near.start + at, canvas);
+			break;
+		at = found - code->bytes - rarest;
+		if (!pattern_matches(&pattern, code->bytes + at, size - at))
+			continue;
+		paint_match(idiom, code->start + at, canvas);
+		has_matched = true;
 	}
+	return has_matched;
 }
 
-void idioms_paint(const struct machine *machine, const struct code_bytes *code,
+void idioms_paint(const struct machine *machine, size_t count, const struct code_bytes *code,
 		  struct canvas *canvas)
 {
+	struct code_bytes near = code_bytes_between(
+		code, canvas->start - MIN(canvas->start, MAX_REACH), canvas->end + MAX_REACH);
+	const char *absent = NULL;
 	u32 seen[256] = { 0 };
 
-	for (size_t i = 0; i < code->end - code->start; i += SAMPLE_STRIDE)
-		seen[code->bytes[i]]++;
-	for (const struct idiom *idiom = machine->idioms; idiom->bytes; idiom++)
-		paint_idiom(idiom, code, seen, canvas);
+	for (size_t i = 0; i < near.end - near.start; i += SAMPLE_STRIDE)
+		seen[near.bytes[i]]++;
+	for (size_t i = 0; machine->idioms[i].bytes && (!count || i < count); i++) {
+		const struct idiom *idiom = &machine->idioms[i];
+
+		if (!(absent && starts_with(idiom->bytes, absent)) &&
+		    !paint_idiom(idiom, &near, seen, canvas))
+			absent = idiom->bytes;
+	}
 }

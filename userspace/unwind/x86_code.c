@@ -35,6 +35,41 @@ static bool loads_address(const u8 *bytes, const struct x86_instruction *instruc
 	       (bytes[2] & 0xc7) == 5;
 }
 
+/*
+ * Random bytes, such as a table of precomputed points, have a sixteenth of the sixteen values that
+ * make up a quarter or more of any code.
+ */
+static bool is_random(const u8 *block)
+{
+	static const u8 is_common[256] = {
+		[0x00] = 1, [0x0f] = 1, [0x24] = 1, [0x41] = 1, [0x44] = 1, [0x48] = 1,
+		[0x49] = 1, [0x4c] = 1, [0x62] = 1, [0x66] = 1, [0x89] = 1, [0x8b] = 1,
+		[0xc4] = 1, [0xc5] = 1, [0xe8] = 1, [0xff] = 1
+	};
+	unsigned int common = 0;
+
+	for (unsigned int i = 0; i < X86_BLOCK_BYTES; i += 4) {
+		common += is_common[block[i]] + is_common[block[i + 1]] + is_common[block[i + 2]] +
+			  is_common[block[i + 3]];
+		if (common >= X86_BLOCK_BYTES / 8)
+			return false;
+	}
+	return true;
+}
+
+/* A block counts only between two others, since code may begin or end in a run's first or last. */
+static bool *find_data(const u8 *bytes, u32 size)
+{
+	bool *is_data = xcalloc(size / X86_BLOCK_BYTES + 1, sizeof(*is_data));
+
+	for (size_t block = 0, run = 0; block < size / X86_BLOCK_BYTES; block++) {
+		run = is_random(bytes + block * X86_BLOCK_BYTES) ? run + 1 : 0;
+		if (run >= 3)
+			is_data[block - 1] = true;
+	}
+	return is_data;
+}
+
 void x86_code_init(struct x86_code *code, const struct isa *isa, const struct code_bytes *bytes)
 {
 	AUTO_FREE VECTOR(struct {
@@ -50,8 +85,9 @@ void x86_code_init(struct x86_code *code, const struct isa *isa, const struct co
 		.address = bytes->start,
 		.mentions = xcalloc(size, sizeof(*code->mentions)),
 		.decoded_at = xcalloc(size, sizeof(*code->decoded_at)),
+		.is_data = find_data(bytes->bytes, size),
 	};
-	for (u32 offset = 0; offset < size;) {
+	for (u32 offset = 0; offset < size; offset = x86_code_skip_data(code, offset)) {
 		struct x86_instruction instruction = x86_code_at(code, offset);
 		bool is_direct =
 			code->bytes[offset] == X86_DIRECT_CALL && instruction.action == X86_CALL;
@@ -79,6 +115,7 @@ void x86_code_deinit(struct x86_code *code)
 {
 	free(code->mentions);
 	free(code->decoded_at);
+	free(code->is_data);
 	map_free(&code->ends_functions);
 	vector_free(&code->decoded);
 }

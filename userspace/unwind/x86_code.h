@@ -8,6 +8,7 @@
 
 #define X86_DIRECT_CALL 0xe8
 #define X86_FUNCTION_ALIGNMENT 16
+#define X86_BLOCK_BYTES 256
 
 /* What other instructions do with an address. */
 #define X86_CALLED 1
@@ -20,6 +21,7 @@ struct x86_code {
 	u32 size;
 	u64 address;
 	u8 *mentions; /* by offset */
+	bool *is_data; /* by block: no function is looked for in it */
 	struct map ends_functions; /* the offsets of callees whose call is some function's last */
 
 	VECTOR(struct x86_instruction) decoded;
@@ -38,6 +40,14 @@ static inline struct x86_instruction x86_code_at(const struct x86_code *code, u3
 	if (code->decoded_at[offset])
 		return code->decoded.items[code->decoded_at[offset] - 1];
 	return x86_decode(code->bytes + offset, code->size - offset, code->isa->word);
+}
+
+/* @offset is at most the size, and so is the result. */
+static inline u32 x86_code_skip_data(const struct x86_code *code, u32 offset)
+{
+	while (code->is_data[offset / X86_BLOCK_BYTES])
+		offset += X86_BLOCK_BYTES - offset % X86_BLOCK_BYTES;
+	return offset;
 }
 
 static inline bool x86_code_is_aligned(const struct x86_code *code, u32 offset)

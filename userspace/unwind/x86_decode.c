@@ -3,11 +3,6 @@
 
 #include "base/cursor.h"
 
-#define MAX_LENGTH 15
-#define REX_B 1
-#define REX_X 2
-#define REX_R 4
-#define REX_W 8
 /* ax, cx, dx, si, di and r11 */
 #define IMPLICIT_REGISTERS 0x8c7
 
@@ -158,13 +153,16 @@ static void read_modrm(struct parts *parts)
 		parts->base = extended(parts, base, REX_B);
 }
 
+char x86_operands_of(u8 map, u8 opcode)
+{
+	return map < 2 ? operands[map][opcode] : map == 3 ? 'B' : 'm';
+}
+
 static void read_operands(struct parts *parts)
 {
-	char form = parts->map == 3 ? 'B' : 'm';
+	char form = x86_operands_of(parts->map, parts->opcode);
 	unsigned int size = parts->short_operand && !(parts->rex & REX_W) ? 2 : 4;
 
-	if (parts->map < 2)
-		form = operands[parts->map][parts->opcode];
 	parts->cursor.failed |= form == 'x';
 	if (form == 'm' || form == 'B' || form == 'Z')
 		read_modrm(parts);
@@ -206,6 +204,11 @@ static char destination_of(const struct parts *parts)
 			    ((opcode | 1) == 0xf7 && group != 2 && group != 3)))
 		return '.';
 	return destinations[parts->map][opcode];
+}
+
+char x86_destination_of(u8 map, u8 opcode)
+{
+	return destination_of(&(struct parts){ .map = map, .opcode = opcode });
 }
 
 static bool may_write_unnamed_registers(const struct parts *parts)
@@ -367,7 +370,7 @@ struct x86_instruction x86_decode(const u8 *bytes, size_t size, unsigned int wor
 		.length = 1, .action = X86_INVALID, .reg = X86_NO_REGISTER, .base = X86_NO_REGISTER
 	};
 	struct parts parts = {
-		.cursor = { .bytes = bytes, .size = MIN(size, MAX_LENGTH) },
+		.cursor = { .bytes = bytes, .size = MIN(size, X86_MAX_LENGTH) },
 		.word = word,
 		.rm = X86_NO_REGISTER,
 		.base = X86_NO_REGISTER,
@@ -390,56 +393,4 @@ struct x86_instruction x86_decode(const u8 *bytes, size_t size, unsigned int wor
 	else if (instruction.action != X86_NOP && parts.short_operand && !(parts.rex & REX_W))
 		instruction.action = X86_INVALID; /* it would move the stack by two bytes */
 	return instruction;
-}
-
-static bool is_tracked(u8 field, u8 is_extended)
-{
-	return !is_extended && (u8)((field & 7) - X86_BX) <= X86_BP - X86_BX;
-}
-
-/* Returns 0 for all that x86_decode() has to look at. There are MAX_LENGTH @bytes. */
-static inline size_t harmless_length(const u8 *bytes)
-{
-	const u8 *next = bytes + (*bytes == 0x66 || *bytes == 0xf2);
-	u8 rex = *next >> 4 == 4 ? *next++ : 0, map = *next == 0x0f, opcode = next[map];
-	char form = operands[map][opcode], destination = destinations[map][opcode];
-	u8 modrm = next[map + 1], mode = modrm >> 6, base = modrm & 7;
-
-	next += map + 1;
-	if (*bytes != 0x66 &&
-	    (map ? opcode >> 4 == 8 :
-		   opcode >> 4 == 7 || opcode == 0xc3 || opcode == 0xeb || opcode == 0xe9))
-		return next - bytes + (form == 'z' ? 4 : form == 'b');
-	if (!map && opcode >> 3 == 0xb8 >> 3 && *bytes != 0x66 && !is_tracked(opcode, rex & REX_B))
-		return next - bytes + (rex & REX_W ? 8 : 4);
-	if ((form != 'm' && form != 'B') || (!map && opcode > 0xd3) || opcode == 0x8f ||
-	    (destination != '.' &&
-	     (destination == 'r' ?
-		      is_tracked(modrm >> 3, rex & REX_R) :
-		      destination != 'm' || (mode == 3 && is_tracked(modrm, rex & REX_B)))) ||
-	    (map && (opcode == 0xb9 || opcode == 0xff)))
-		return 0;
-	if (mode != 3 && base == X86_SP)
-		base = *++next & 7;
-	next += mode == 1 ? 1 : mode == 2 || (!mode && base == X86_BP) ? 4 : 0;
-	return next + 1 + (form == 'B') - bytes;
-}
-
-size_t x86_skip_harmless(const u8 *bytes, size_t size)
-{
-	u8 tail[2 * MAX_LENGTH] = { 0 };
-	size_t done = 0, length, before;
-
-	while (size - done >= MAX_LENGTH && (length = harmless_length(bytes + done)))
-		done += length;
-	if (size - done >= MAX_LENGTH)
-		return done;
-	/* Most functions that have no frame are no longer than this. */
-	memcpy(tail, bytes + done, size - done);
-	for (before = done; done < size; done += length) {
-		length = harmless_length(tail + done - before);
-		if (!length || length > size - done)
-			break;
-	}
-	return done;
 }

@@ -5,6 +5,12 @@
 
 #include "base/types.h"
 
+#define X86_MAX_LENGTH 15
+#define REX_B 1
+#define REX_X 2
+#define REX_R 4
+#define REX_W 8
+
 /* Registers as instructions encode them. */
 enum {
 	X86_BX = 3,
@@ -53,9 +59,10 @@ struct x86_instruction {
 /* @size is at least 1. @word is 8 for 64-bit code and 4 for 32-bit code. */
 struct x86_instruction x86_decode(const u8 *bytes, size_t size, unsigned int word);
 /*
- * Passes over common instructions of 64-bit code that change none of bx, sp and bp. Returns how
- * many bytes they have.
+ * An opcode's letters in the decoder's two tables. @map is 0, or 1 to 3 after 0f, 0f 38 and 0f 3a.
+ * The destination is that with no prefix, and with 0 in ModRM's reg.
  */
-size_t x86_skip_harmless(const u8 *bytes, size_t size);
+char x86_operands_of(u8 map, u8 opcode);
+char x86_destination_of(u8 map, u8 opcode);
 
 #endif

@@ -56,7 +56,7 @@ void x86_gap_find_functions(struct x86_paths *paths)
 	u32 offset = x86_code_skip_padding(code, 0);
 	u8 previous = X86_TRAP;
 
-	while (offset < code->size) {
+	for (; offset < code->size; offset = x86_code_skip_data(code, offset)) {
 		struct x86_instruction instruction = x86_code_at(code, offset);
 
 		if (paths->node_at[offset])

@@ -4,27 +4,16 @@
 #include <string.h>
 
 #include "unwind/x86_gaps.h"
+#include "unwind/x86_harmless.h"
 
 #define STEPS_OF_SUBROUTINES 16384
 
-/* True of nearly all that have an empty entry, and told in half the time that a trace takes. */
-static bool leaves_stack_alone(const struct isa *isa, const struct code_bytes *function)
+/* True of nearly all that have an empty entry, and much cheaper than a trace. */
+static bool leaves_stack_alone(const struct isa *isa, const struct code_bytes *function,
+			       const struct canvas *canvas)
 {
-	for (size_t offset = 0, size = function->end - function->start; offset < size;) {
-		struct x86_instruction instruction;
-
-		if (isa->word == 8)
-			offset += x86_skip_harmless(function->bytes + offset, size - offset);
-		if (offset == size)
-			break;
-		instruction = x86_decode(function->bytes + offset, size - offset, isa->word);
-		if (instruction.written & (1 << X86_BX | 1 << X86_SP | 1 << X86_BP) ||
-		    instruction.action == X86_INVALID ||
-		    (instruction.action >= X86_PUSH && instruction.action <= X86_LEAVE))
-			return false;
-		offset += instruction.length;
-	}
-	return true;
+	return x86_is_harmless(function->bytes, function->end - function->start,
+			       canvas->region.end - function->start, isa->word);
 }
 
 static void follow_from_entry(const struct isa *isa, const struct code_bytes *function,
@@ -128,7 +117,7 @@ void x86_suspect_correct(const struct isa *isa, const struct code_bytes *functio
 {
 	if (suspicions & SUSPECT_SWITCH)
 		follow_from_entry(isa, function, X86_CERTAIN, canvas);
-	else if (suspicions & SUSPECT_ROWS && !leaves_stack_alone(isa, function))
+	else if (suspicions & SUSPECT_ROWS && !leaves_stack_alone(isa, function, canvas))
 		follow_from_entry(isa, function, X86_EVIDENT, canvas);
 	if (suspicions & SUSPECT_EPILOGUES)
 		mend_epilogues(isa, function, canvas);

@@ -35,15 +35,18 @@ static const struct idiom x86_64_idioms[] = {
 	/* glibc's clone and clone3, where parent and child run the same instructions */
 	{ "0f 05 48 85 c0 7c ?? 74 01 c3", 0, 10, CLONE_64 },
 	{ "0f 05 48 85 c0 0f 8c ?? ?? ?? ?? 74 01 c3", 0, 14, CLONE_64 },
-	/* musl's, whose child calls its function at once */
-	{ MUSL_CLONE, -35, 22, PUSHED_64(0) },
-	{ MUSL_CLONE, 0, 6, CLONE_64 },
-	{ MUSL_CLONE, 6, 21, { .kind = STACKWELL_RULE_OUTERMOST } },
 	/* glibc's __start_context, which makecontext() has a function return to */
 	{ "48 89 dc 48 8b 3c 24 48 85 ff", -1, 26, { .kind = STACKWELL_RULE_COROUTINE } },
 	/* The end of setcontext(), which is described as another function */
 	{ "48 8b 92 88 00 00 00 31 c0 c3", 7, 10,
 	  PUSHED_RULE(RESUME, DWARF_X86_64_SP, 8, 0, STACKWELL_SAVED_UNCHANGED, 0) },
+	/* rt_sigreturn, which Go follows with a trap */
+	{ "48 c7 c0 0f 00 00 00 0f 05", -1, 9, SIGNAL_RULE(40) },
+	{ "48 c7 c0 0f 00 00 00 0f 05 cd 03", 9, 11, SIGNAL_RULE(40) },
+	/* musl's clone, whose child calls its function at once */
+	{ MUSL_CLONE, -35, 22, PUSHED_64(0) },
+	{ MUSL_CLONE, 0, 6, CLONE_64 },
+	{ MUSL_CLONE, 6, 21, { .kind = STACKWELL_RULE_OUTERMOST } },
 	/*
 	 * Boost.Context's "push rbp; jmp rbx" makes a fiber's function return to a call of _exit().
 	 */
@@ -60,9 +63,6 @@ static const struct idiom x86_64_idioms[] = {
 	/* Go's clone, whose child has no caller */
 	{ GO_CLONE, 2, 8, CLONE_64 },
 	{ GO_CLONE, 13, 16, { .kind = STACKWELL_RULE_OUTERMOST } },
-	/* rt_sigreturn, as musl and Go call it */
-	{ "48 c7 c0 0f 00 00 00 0f 05", -1, 9, SIGNAL_RULE(40) },
-	{ "48 c7 c0 0f 00 00 00 0f 05 cd 03", 9, 11, SIGNAL_RULE(40) },
 	{ 0 },
 };
 
@@ -209,6 +209,7 @@ const struct machine machine_x86_64 = {
 	.stubs = { 8, 16, x86_64_slot },
 	.arguments = { "%di", "%si", "%dx", "%cx", "%r8", "%r9" },
 	.idioms = x86_64_idioms,
+	.nr_glibc_idioms = 5,
 	.paint_gap = x86_gap_paint,
 	.correct_entry = x86_suspect_correct,
 	.is_padding = is_padding,

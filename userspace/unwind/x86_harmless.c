@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "unwind/x86_harmless.h"
+
+#include <endian.h>
+#include <string.h>
+
+#include "unwind/x86_decode.h"
+
+#define LONG_FUNCTION 256
+#define BYTES_TO_FALL_IN_STEP 16
+
+/* What can make a common instruction one that x86_decode() has to look at. */
+enum hazard {
+	RM_IS_TRACKED = REX_B, /* it names bx, sp or bp, unless REX has this bit */
+	REG_IS_TRACKED = REX_R,
+	IS_WIDE = REX_W,
+	IS_SHORT = 0x02, /* by the prefix 66 */
+	RM_IS_HIGH_BYTE = 0x10, /* it may name bh */
+	REG_IS_HIGH_BYTE = 0x20,
+	IS_LATE_IN_GROUP = 0x40, /* reg is 2 or more */
+	IS_UNCOMMON = 0x80,
+};
+
+struct opcode_form {
+	u8 length; /* with its immediate */
+	u8 modrm_mask; /* all ones if it has that */
+	u8 feared; /* hazards */
+} __attribute__((aligned(4)));
+
+struct byte_form {
+	u8 length; /* of what it begins, but for a displacement that only SIB asks for */
+	u8 hazards;
+};
+
+static struct opcode_form opcode_forms[4][256];
+static struct byte_form modrm_forms[256];
+
+static bool is_tracked(u8 field)
+{
+	return (u8)((field & 7) - X86_BX) <= X86_BP - X86_BX;
+}
+
+static u8 hazards_of_writing(char destination)
+{
+	switch (destination) {
+	case '.':
+		return 0;
+	case 'r':
+		return REG_IS_TRACKED;
+	case 'R':
+		return REG_IS_TRACKED | REG_IS_HIGH_BYTE;
+	case 'm':
+		return RM_IS_TRACKED;
+	case 'M':
+		return RM_IS_TRACKED | RM_IS_HIGH_BYTE;
+	default:
+		return IS_UNCOMMON;
+	}
+}
+
+static struct opcode_form find_opcode_form(u8 map, u8 opcode)
+{
+	char form = x86_operands_of(map, opcode);
+	u8 feared = hazards_of_writing(x86_destination_of(map, opcode));
+	u8 length = form == 'z' || form == 'Z' ? 5 : form == 'b' || form == 'B' ? 2 : 1;
+
+	switch (map << 8 | opcode) {
+	case 0x70 ... 0x7f: /* jumps and returns */
+	case 0xc3:
+	case 0xe9:
+	case 0xeb:
+	case 0x180 ... 0x18f:
+	case 0x90: /* nop, syscall and vzeroupper */
+	case 0x105:
+	case 0x177:
+		return (struct opcode_form){ length, 0, IS_SHORT };
+	case 0xb8 ... 0xbf: /* mov */
+		return (struct opcode_form){ 5, 0,
+					     is_tracked(opcode) ? IS_UNCOMMON :
+								  IS_SHORT | IS_WIDE };
+	case 0xf6: /* test, inc and dec */
+		return (struct opcode_form){ 2, 0xff, IS_LATE_IN_GROUP };
+	case 0xf7:
+		return (struct opcode_form){ 5, 0xff, IS_LATE_IN_GROUP | IS_SHORT };
+	case 0xff:
+		return (struct opcode_form){ 1, 0xff, IS_LATE_IN_GROUP | feared };
+	case 0x8f: /* pop, traps, and those that write other registers than they name here */
+	case 0x1b9:
+	case 0x1ff:
+	case 0x2f0 ... 0x2ff:
+		return (struct opcode_form){ .feared = IS_UNCOMMON };
+	case 0x193: /* with a vector prefix, a move from a mask register */
+		return (struct opcode_form){ 1, 0xff, feared | REG_IS_TRACKED };
+	default:
+		feared |= form == 'm' || form == 'B' ? 0 : form == 'Z' ? IS_SHORT : IS_UNCOMMON;
+		return (struct opcode_form){ length, 0xff, feared };
+	}
+}
+
+static struct byte_form find_modrm_form(u8 modrm)
+{
+	u8 mode = modrm >> 6, reg = modrm >> 3 & 7, base = modrm & 7;
+	u8 displacement = mode == 1 ? 1 : mode == 2 || base == X86_BP ? 4 : 0;
+	u8 hazards = IS_UNCOMMON | (is_tracked(reg) ? REG_IS_TRACKED : 0) |
+		     (reg == 7 ? REG_IS_HIGH_BYTE : 0) | (reg >= 2 ? IS_LATE_IN_GROUP : 0);
+
+	if (mode != 3)
+		return (struct byte_form){ 1 + (base == X86_SP) + displacement, hazards };
+	return (struct byte_form){ 1, hazards | (is_tracked(base) ? RM_IS_TRACKED : 0) |
+					      (base == 7 ? RM_IS_HIGH_BYTE : 0) };
+}
+
+static __attribute__((constructor)) void fill_forms(void)
+{
+	for (unsigned int byte = 0; byte < 256; byte++) {
+		modrm_forms[byte] = find_modrm_form(byte);
+		for (u8 map = 0; map < ARRAY_SIZE(opcode_forms); map++)
+			opcode_forms[map][byte] = find_opcode_form(map, byte);
+	}
+}
+
+/* Returns 0 for all that x86_decode() has to look at. There are X86_MAX_LENGTH @bytes. */
+static inline __attribute__((always_inline)) size_t harmless_length(const u8 *bytes)
+{
+	unsigned int first = *bytes, rex, map, length, hazards = 0;
+	struct opcode_form opcode;
+	struct byte_form modrm;
+	u64 rest;
+
+	memcpy(&rest, bytes, sizeof(rest));
+	rest = le64toh(rest);
+	if ((first | 1) == 0xc5 || first == 0x62) {
+		map = first == 0xc5 ? 1 : bytes[1] & (first == 0x62 ? 0x07 : 0x1f);
+		if (!map || map >= ARRAY_SIZE(opcode_forms))
+			return 0;
+		rex = ~bytes[1] >> 5 & (first == 0xc5 ? REX_R : REX_R | REX_B);
+		length = first == 0x62 ? 4 : 2 + (first == 0xc4);
+	} else {
+		hazards = first == 0x66 ? IS_SHORT : 0;
+		length = (first == 0x66) | ((first | 1) == 0xf3) | (first == 0x64);
+		rex = length ? bytes[1] : first;
+		rex = rex >> 4 == 4 ? rex : 0;
+		length += rex >> 6;
+		map = (u8)(rest >> 8 * length) == 0x0f;
+		length += map;
+	}
+	rest >>= 8 * length;
+	opcode = opcode_forms[map][(u8)rest];
+	modrm = modrm_forms[(u8)(rest >> 8)];
+	if (opcode.feared & (hazards | (rex & REX_W) | (modrm.hazards & ~(rex & (REX_R | REX_B)))))
+		return 0;
+	if ((rest & 0x07c700) == (X86_BP << 16 | X86_SP << 8))
+		modrm.length += 4;
+	return length + opcode.length + (modrm.length & opcode.modrm_mask);
+}
+
+struct function_bytes {
+	const u8 *bytes;
+	size_t size;
+	size_t quick_size; /* harmless_length() may be asked below this */
+	unsigned int word;
+};
+
+static size_t decoded_length(const struct function_bytes *code, size_t at)
+{
+	struct x86_instruction instruction =
+		x86_decode(code->bytes + at, code->size - at, code->word);
+
+	if (instruction.written & (1 << X86_BX | 1 << X86_SP | 1 << X86_BP) ||
+	    instruction.action == X86_INVALID ||
+	    (instruction.action >= X86_PUSH && instruction.action <= X86_LEAVE))
+		return 0;
+	return instruction.length;
+}
+
+/* Moves *@at past an instruction, if that is harmless. */
+static inline __attribute__((always_inline)) bool pass(const struct function_bytes *code,
+						       size_t *at)
+{
+	size_t length = *at < code->quick_size ? harmless_length(code->bytes + *at) : 0;
+
+	length = length ?: decoded_length(code, *at);
+	*at += length;
+	return length;
+}
+
+/*
+ * Each instruction's place waits for the last one's length, so the halves of a long function are
+ * passed side by side. The second counts if the first comes to the very place where it began.
+ */
+bool x86_is_harmless(const u8 *bytes, size_t size, size_t readable, unsigned int word)
+{
+	const struct function_bytes code = {
+		bytes, size, word == 8 ? readable - MIN(readable, X86_MAX_LENGTH) : 0, word
+	};
+	size_t first = 0, second = size < LONG_FUNCTION ? size : size / 2, middle;
+	bool second_is_harmless = true;
+
+	while (second < MIN(size, size / 2 + BYTES_TO_FALL_IN_STEP)) {
+		if (!pass(&code, &second))
+			second++;
+	}
+	for (middle = second; first < size; first = first == middle ? second : first) {
+		if (!pass(&code, &first))
+			return false;
+		if (first < middle && second < size && second_is_harmless)
+			second_is_harmless = pass(&code, &second);
+	}
+	return first == size;
+}
