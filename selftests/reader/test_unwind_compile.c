@@ -57,36 +57,25 @@ static bool skip_agrees_with_decoder(const char *prefixes, u8 opcode, u8 modrm, 
 	return x86_is_harmless(code, size, sizeof(code), 8) == is_harmless_to_decoder(code, size);
 }
 
-TEST(a_push_is_found_anywhere_in_a_long_function)
+TEST(harmless_code_ends_with_an_instruction_and_has_no_push)
 {
-	/* Out of step, the first has pushes in it, and the second stays out of step. */
-	static const u8 fillers[][5] = { { 0xb8, 0x55, 0x55, 0x55, 0x55 },
-					 { 0xb8, 0xb8, 0xb8, 0xb8, 0xb8 } };
-	u8 code[1000];
+	static const u8 moves_then_push[32] = { 0x48, 0x89, 0xf8, 0xb8, 0x55, 0, 0, 0, 0x55 };
 
-	for (size_t kind = 0; kind < ARRAY_SIZE(fillers); kind++) {
-		for (size_t size = 250; size <= sizeof(code); size += 35) {
-			for (size_t at = 0; at < size; at += 5)
-				memcpy(code + at, fillers[kind], 5);
-			EXPECT_TRUE(x86_is_harmless(code, size, size, 8));
-			EXPECT_FALSE(x86_is_harmless(code, size - 1, size, 8));
-			for (size_t at = 0; at < size; at += 5) {
-				memcpy(code + at, "\x90\x90\x55\x90\x90", 5);
-				ASSERT_FALSE(x86_is_harmless(code, size, size, 8));
-				memcpy(code + at, fillers[kind], 5);
-			}
-		}
+	for (size_t size = 1; size <= 9; size++) {
+		EXPECT_EQ(size == 3 || size == 8, x86_is_harmless(moves_then_push, size, size, 8));
+		EXPECT_EQ(size == 3 || size == 8, x86_is_harmless(moves_then_push, size, 32, 8));
 	}
 }
 
 TEST(what_is_skipped_as_harmless_is_so_to_the_decoder)
 {
-	static const char *const legacy[] = { "", "\x66", "\xf2", "\xf3" };
+	static const char *const legacy[] = { "", "\x66", "\xf2", "\xf3", "\x2e", "\x64" };
 	static const char *const rexes[] = { "", "\x41", "\x44", "\x48" };
 	static const char *const vector[] = {
-		"\xc5\xf8",	    "\xc5\x7a",		"\xc4\xe1\x79",	    "\xc4\x41\xfa",
-		"\xc4\xe2\x61",	    "\xc4\x63\x79",	"\xc4\xe3\x79",	    "\xc4\xe4\x79",
-		"\x62\xf1\x7d\x28", "\x62\xd2\x7e\x48", "\x62\xf3\x7d\x28", "\x62\xf5\x7d\x28"
+		"\x66\x0f\x38",	    "\x66\x41\x0f\x3a", "\x0f\x3a",	   "\xc5\xf8",
+		"\xc5\x7a",	    "\xc4\xe1\x79",	"\xc4\x41\xfa",	   "\xc4\xe2\x61",
+		"\xc4\x63\x79",	    "\xc4\xe3\x79",	"\xc4\xe4\x79",	   "\x62\xf1\x7d\x28",
+		"\x62\xd2\x7e\x48", "\x62\xf3\x7d\x28", "\x62\xf5\x7d\x28"
 	};
 	const size_t nr_plain = 2 * ARRAY_SIZE(legacy) * ARRAY_SIZE(rexes);
 

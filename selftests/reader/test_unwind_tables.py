@@ -60,18 +60,27 @@ class Tables(TestInFolder):
             self.assertLess(counts["found"], counts["described"], text)
             self.assertLess(counts["wrong"], counts["found"] / 50_000, text)
 
-    def test_no_function_is_found_in_random_bytes_between_two(self):
+    def rules_between_functions(self, between):
+        """How many addresses well within those bytes begin a rule."""
         function = "push %rbx; call *%rsi; pop %rbx; ret\n"
-        (self.folder / "random").write_bytes(random.Random(1).randbytes(40_000))
+        (self.folder / "between").write_bytes(between)
         (self.folder / "code.s").write_text(
-            f'{function}.incbin "{self.folder}/random"; .balign 16; {function}')
+            f'{function}.incbin "{self.folder}/between"; .balign 16; {function}')
         library = self.folder / "code.so"
         output("gcc", "-shared", "-nostdlib", "-o", library, self.folder / "code.s")
         code = bytes.fromhex("53ffd65bc3")
         first, last = library.read_bytes().index(code), library.read_bytes().rindex(code)
         ruled = {row[0]: row[3] for row in rows_of(library) if row[1] != RULE_NONE}
         self.assertEqual((ruled[first + 1], ruled[last + 1]), (16, 16))
-        self.assertEqual([at for at in ruled if first + 1024 < at < last - 1024], [])
+        return sum(first + 1024 < at < last - 1024 for at in ruled)
+
+    def test_random_bytes_are_not_taken_for_code(self):
+        self.assertEqual(self.rules_between_functions(random.Random(1).randbytes(40_000)), 0)
+
+    def test_code_of_uncommon_bytes_is_not_taken_for_data(self):
+        """Each is: push %rbx; mov $N,%al; pop %rbx; ret"""
+        functions = b"".join(bytes([0x53, 0xb0, n % 256, 0x5b, 0xc3]) for n in range(2000))
+        self.assertGreater(self.rules_between_functions(b"\x90" * 11 + functions), 3000)
 
     def test_nothing_is_known_of_other_files(self):
         path = self.folder / "other"

@@ -44,7 +44,7 @@ struct machine {
 	int cfa_bias; /* how far DWARF's CFA is above the caller's stack pointer */
 	const char *start_up; /* how code at an entry point begins if it is no function; or NULL */
 	const struct idiom *idioms; /* up to one without bytes */
-	size_t nr_glibc_idioms; /* if not 0, the rest are not looked for all over glibc */
+	size_t nr_glibc_idioms; /* if not 0, only so many can lie in its described code */
 
 	/* These paint code that has no call frame information. Any may be NULL. */
 	void (*paint_gap)(const struct isa *isa, const struct code_bytes *gap,

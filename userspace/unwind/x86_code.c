@@ -37,7 +37,8 @@ static bool loads_address(const u8 *bytes, const struct x86_instruction *instruc
 
 /*
  * Random bytes, such as a table of precomputed points, have a sixteenth of the sixteen values that
- * make up a quarter or more of any code.
+ * make up a quarter of most code. Code that lacks those, as a switch that returns constants may,
+ * has far fewer than the 162 distinct values of a random block.
  */
 static bool is_random(const u8 *block)
 {
@@ -46,7 +47,8 @@ static bool is_random(const u8 *block)
 		[0x49] = 1, [0x4c] = 1, [0x62] = 1, [0x66] = 1, [0x89] = 1, [0x8b] = 1,
 		[0xc4] = 1, [0xc5] = 1, [0xe8] = 1, [0xff] = 1
 	};
-	unsigned int common = 0;
+	unsigned int common = 0, distinct = 0;
+	u8 is_present[256] = { 0 };
 
 	for (unsigned int i = 0; i < X86_BLOCK_BYTES; i += 4) {
 		common += is_common[block[i]] + is_common[block[i + 1]] + is_common[block[i + 2]] +
@@ -54,7 +56,11 @@ static bool is_random(const u8 *block)
 		if (common >= X86_BLOCK_BYTES / 8)
 			return false;
 	}
-	return true;
+	for (unsigned int i = 0; i < X86_BLOCK_BYTES; i++)
+		is_present[block[i]] = 1;
+	for (unsigned int i = 0; i < sizeof(is_present); i++)
+		distinct += is_present[i];
+	return distinct >= 140;
 }
 
 /* A block counts only between two others, since code may begin or end in a run's first or last. */

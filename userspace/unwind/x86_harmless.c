@@ -6,9 +6,6 @@
 
 #include "unwind/x86_decode.h"
 
-#define LONG_FUNCTION 256
-#define BYTES_TO_FALL_IN_STEP 16
-
 /* What can make a common instruction one that x86_decode() has to look at. */
 enum hazard {
 	RM_IS_TRACKED = REX_B, /* it names bx, sp or bp, unless REX has this bit */
@@ -120,51 +117,47 @@ static __attribute__((constructor)) void fill_forms(void)
 }
 
 /* Returns 0 for all that x86_decode() has to look at. There are X86_MAX_LENGTH @bytes. */
-static inline __attribute__((always_inline)) size_t harmless_length(const u8 *bytes)
+static size_t harmless_length(const u8 *bytes)
 {
-	unsigned int first = *bytes, rex, map, length, hazards = 0;
+	unsigned int first = *bytes, rex = 0, map = 0, hazards = 0;
+	const u8 *next = bytes;
 	struct opcode_form opcode;
 	struct byte_form modrm;
-	u64 rest;
 
-	memcpy(&rest, bytes, sizeof(rest));
-	rest = le64toh(rest);
-	if ((first | 1) == 0xc5 || first == 0x62) {
-		map = first == 0xc5 ? 1 : bytes[1] & (first == 0x62 ? 0x07 : 0x1f);
+	if (first == 0xc5) {
+		map = 1;
+		rex = ~bytes[1] >> 5 & REX_R;
+		next += 2;
+	} else if (first == 0xc4 || first == 0x62) {
+		map = bytes[1] & (first == 0x62 ? 0x07 : 0x1f);
 		if (!map || map >= ARRAY_SIZE(opcode_forms))
 			return 0;
-		rex = ~bytes[1] >> 5 & (first == 0xc5 ? REX_R : REX_R | REX_B);
-		length = first == 0x62 ? 4 : 2 + (first == 0xc4);
+		rex = ~bytes[1] >> 5 & (REX_R | REX_B);
+		next += first == 0x62 ? 4 : 3;
 	} else {
-		hazards = first == 0x66 ? IS_SHORT : 0;
-		length = (first == 0x66) | ((first | 1) == 0xf3) | (first == 0x64);
-		rex = length ? bytes[1] : first;
-		rex = rex >> 4 == 4 ? rex : 0;
-		length += rex >> 6;
-		map = (u8)(rest >> 8 * length) == 0x0f;
-		length += map;
+		if (first == 0x66 || (first | 1) == 0xf3 || first == 0x64) {
+			hazards = first == 0x66 ? IS_SHORT : 0;
+			next++;
+		}
+		if (*next >> 4 == 4) {
+			rex = *next++;
+		}
+		if (*next == 0x0f) {
+			map = (*++next | 2) != 0x3a ? 1 : *next++ == 0x38 ? 2 : 3;
+		}
 	}
-	rest >>= 8 * length;
-	opcode = opcode_forms[map][(u8)rest];
-	modrm = modrm_forms[(u8)(rest >> 8)];
-	if (opcode.feared & (hazards | (rex & REX_W) | (modrm.hazards & ~(rex & (REX_R | REX_B)))))
+	opcode = opcode_forms[map][*next];
+	modrm = modrm_forms[next[1]];
+	if (opcode.feared &
+		    (hazards | (rex & REX_W) | (modrm.hazards & ~(rex & (REX_R | REX_B)))) ||
+	    ((next[1] & 0xc7) == X86_SP && (next[2] & 7) == X86_BP))
 		return 0;
-	if ((rest & 0x07c700) == (X86_BP << 16 | X86_SP << 8))
-		modrm.length += 4;
-	return length + opcode.length + (modrm.length & opcode.modrm_mask);
+	return next - bytes + opcode.length + (modrm.length & opcode.modrm_mask);
 }
 
-struct function_bytes {
-	const u8 *bytes;
-	size_t size;
-	size_t quick_size; /* harmless_length() may be asked below this */
-	unsigned int word;
-};
-
-static size_t decoded_length(const struct function_bytes *code, size_t at)
+static size_t decoded_length(const u8 *bytes, size_t size, unsigned int word)
 {
-	struct x86_instruction instruction =
-		x86_decode(code->bytes + at, code->size - at, code->word);
+	struct x86_instruction instruction = x86_decode(bytes, size, word);
 
 	if (instruction.written & (1 << X86_BX | 1 << X86_SP | 1 << X86_BP) ||
 	    instruction.action == X86_INVALID ||
@@ -173,38 +166,15 @@ static size_t decoded_length(const struct function_bytes *code, size_t at)
 	return instruction.length;
 }
 
-/* Moves *@at past an instruction, if that is harmless. */
-static inline __attribute__((always_inline)) bool pass(const struct function_bytes *code,
-						       size_t *at)
-{
-	size_t length = *at < code->quick_size ? harmless_length(code->bytes + *at) : 0;
-
-	length = length ?: decoded_length(code, *at);
-	*at += length;
-	return length;
-}
-
-/*
- * Each instruction's place waits for the last one's length, so the halves of a long function are
- * passed side by side. The second counts if the first comes to the very place where it began.
- */
 bool x86_is_harmless(const u8 *bytes, size_t size, size_t readable, unsigned int word)
 {
-	const struct function_bytes code = {
-		bytes, size, word == 8 ? readable - MIN(readable, X86_MAX_LENGTH) : 0, word
-	};
-	size_t first = 0, second = size < LONG_FUNCTION ? size : size / 2, middle;
-	bool second_is_harmless = true;
+	size_t quick_size = word == 8 ? readable - MIN(readable, X86_MAX_LENGTH) : 0, at = 0;
 
-	while (second < MIN(size, size / 2 + BYTES_TO_FALL_IN_STEP)) {
-		if (!pass(&code, &second))
-			second++;
-	}
-	for (middle = second; first < size; first = first == middle ? second : first) {
-		if (!pass(&code, &first))
+	for (size_t length; at < size; at += length) {
+		length = at < quick_size ? harmless_length(bytes + at) : 0;
+		length = length ?: decoded_length(bytes + at, size - at, word);
+		if (!length)
 			return false;
-		if (first < middle && second < size && second_is_harmless)
-			second_is_harmless = pass(&code, &second);
 	}
-	return first == size;
+	return at == size;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Passes over x86 code that leaves the stack alone, in a fifth of the decoder's instructions. */
+/* Passes over x86 code that leaves the stack alone, in a fraction of the decoder's time. */
 #ifndef UNWIND_X86_HARMLESS_H
 #define UNWIND_X86_HARMLESS_H
 

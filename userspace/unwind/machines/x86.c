@@ -32,9 +32,6 @@
 #define I386_CLONE3 "cd 80 85 c0 74 09 5e 5b 0f 8c ?? ?? ?? ?? c3"
 
 static const struct idiom x86_64_idioms[] = {
-	/* glibc's clone and clone3, where parent and child run the same instructions */
-	{ "0f 05 48 85 c0 7c ?? 74 01 c3", 0, 10, CLONE_64 },
-	{ "0f 05 48 85 c0 0f 8c ?? ?? ?? ?? 74 01 c3", 0, 14, CLONE_64 },
 	/* glibc's __start_context, which makecontext() has a function return to */
 	{ "48 89 dc 48 8b 3c 24 48 85 ff", -1, 26, { .kind = STACKWELL_RULE_COROUTINE } },
 	/* The end of setcontext(), which is described as another function */
@@ -43,6 +40,9 @@ static const struct idiom x86_64_idioms[] = {
 	/* rt_sigreturn, which Go follows with a trap */
 	{ "48 c7 c0 0f 00 00 00 0f 05", -1, 9, SIGNAL_RULE(40) },
 	{ "48 c7 c0 0f 00 00 00 0f 05 cd 03", 9, 11, SIGNAL_RULE(40) },
+	/* glibc's clone and clone3, where parent and child run instructions that have no entry */
+	{ "0f 05 48 85 c0 7c ?? 74 01 c3", 0, 10, CLONE_64 },
+	{ "0f 05 48 85 c0 0f 8c ?? ?? ?? ?? 74 01 c3", 0, 14, CLONE_64 },
 	/* musl's clone, whose child calls its function at once */
 	{ MUSL_CLONE, -35, 22, PUSHED_64(0) },
 	{ MUSL_CLONE, 0, 6, CLONE_64 },
@@ -209,7 +209,7 @@ const struct machine machine_x86_64 = {
 	.stubs = { 8, 16, x86_64_slot },
 	.arguments = { "%di", "%si", "%dx", "%cx", "%r8", "%r9" },
 	.idioms = x86_64_idioms,
-	.nr_glibc_idioms = 5,
+	.nr_glibc_idioms = 3,
 	.paint_gap = x86_gap_paint,
 	.correct_entry = x86_suspect_correct,
 	.is_padding = is_padding,
