@@ -11,8 +11,9 @@ from machines import Machine
 BUILD = TOP / "build"
 
 
-def make(prefix: list[str], *arguments: str) -> None:
-    with locked(BUILD / "lock", "another build in this checkout"):
+def make(prefix: list[str], *arguments: str, folder: Path = BUILD) -> None:
+    """Builds that write to different folders do not wait for each other."""
+    with locked(folder / "lock", f"another build in {folder}"):
         capture(*prefix, "make", "-s", f"-j{JOBS}", "-C", TOP, *arguments, warnings=True)
 
 
@@ -27,7 +28,7 @@ def modules(machine: Machine, kernel: Kernel, variables: list[str]) -> list[Path
         variables = [f"ARCH={machine.kbuild}", f"CROSS_COMPILE={machine.triplet}-",
                      f"CC={machine.triplet}-gcc", *variables]
     make(machine.toolchain() if kernel.needs_toolchain else [], "module", "test-module",
-         f"KDIR={kernel.headers}", f"MODULE_BUILD={folder}", *variables)
+         f"KDIR={kernel.headers}", f"MODULE_BUILD={folder}", *variables, folder=folder)
     return [*folder.glob("*.ko"), *folder.glob("selftests/module/*.ko")]
 
 
@@ -43,13 +44,14 @@ def programs(machine: Machine) -> None:
                       f"AR={machine.triplet}-ar"]
     if machine.has_one_cpu:
         variables.append("ONE_CPU=1")
-    make(machine.toolchain() if machine.foreign else [], "reader", "selftests", *variables)
+    make(machine.toolchain() if machine.foreign else [], "reader", "selftests", *variables,
+         folder=programs_folder(machine))
 
 
 def released_reader(commit: str) -> None:
     """Builds the reader of an earlier commit, once, as build/release-COMMIT/stackwell."""
     folder = BUILD / f"release-{commit}"
-    with locked(BUILD / "lock", "another build in this checkout"):
+    with locked(BUILD / "lock", f"another build in {BUILD}"):
         if (folder / "stackwell").exists():
             return
         shutil.rmtree(folder, ignore_errors=True)

@@ -34,7 +34,8 @@ DEBIAN_KERNELS = {
     "newest": ("trixie-backports", r"\d+\.\d+(\.\d+)?\+deb\d+"),
     "rt": ("bookworm", r"6\.12\.\d+\+deb\d+-rt"),
 }
-OF_X86 = [*DEBIAN_KERNELS, "debug", "fp"]
+BUILT = ["debug", "fp"]
+OF_X86 = [*DEBIAN_KERNELS, *BUILT]
 # arm's 6.12 with its other kind of page tables.
 DEBIAN_KERNELS["lpae"] = (TOOLS_SUITE, DEBIAN_KERNELS["6.12"][1])
 NAMES = [*OF_X86, "lpae"]

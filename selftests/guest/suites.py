@@ -79,6 +79,10 @@ class Suite:
     place: str
     tests: list[Test]
 
+    def fetch_needs(self) -> None:
+        for test in self.tests:
+            test.fetch_needs()
+
     def execute(self, show: Show) -> int:
         raise NotImplementedError
 
@@ -93,8 +97,7 @@ class Suite:
         started = time.monotonic()
         faults = []
         try:
-            for test in self.tests:
-                test.fetch_needs()
+            self.fetch_needs()
             status = self.execute(keep_and_show)
             if status and not re.search(b"^not ok", output, re.M):
                 faults.append(f"ended with status {status}")

@@ -92,3 +92,22 @@ class RunnerTest(unittest.TestCase):
         for count, (name, text) in enumerate((("source", "2"), ("new", "1"), ("new", "2")), 3):
             (top / name).write_text(text)
             self.assertEqual([run("ok"), run("ok")], [(1, count)] * 2)
+
+    def test_a_suite_does_not_depend_on_the_manual_or_on_tests_that_it_does_not_use(self):
+        top = self.folder / "top"
+        (top / "selftests/system").mkdir(parents=True)
+        subprocess.run(["git", "init", "-q", top], check=True)
+        files = {name: top / f"selftests/system/{name}.py"
+                 for name in ("test_own", "test_used", "slow_far", "slow_other", "support")}
+        files["manual"] = top / "manual.md"
+        for name, path in files.items():
+            path.write_text({"test_own": "import test_used", "test_used": "slow_far"}.get(name, ""))
+
+        def record():
+            return Progress(self.folder / "passed", top).record_of(
+                PlainSuite("here", [suites.Test(files["test_own"])]))
+
+        for name, path in files.items():
+            before = record()
+            path.write_text(path.read_text() + "\n")
+            self.assertEqual(record() == before, name in ("slow_other", "manual"), name)
