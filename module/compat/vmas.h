@@ -59,6 +59,26 @@ static inline struct vm_area_struct *compat_vma_at(struct mm_struct *mm, u64 add
 	return compat_find_vma_or_gap(mm, address, &start, &end);
 }
 
+/* For the VMAs that end after @from, in order, within one hold of mmap_lock. */
+#ifdef HAVE_MAPLE_TREE
+#define COMPAT_VMA_CURSOR(name, mm, from) VMA_ITERATOR(name, mm, from)
+#define compat_next_vma vma_next
+#else
+struct vma_cursor {
+	struct mm_struct *mm;
+	unsigned long from;
+	struct vm_area_struct *last;
+};
+
+#define COMPAT_VMA_CURSOR(name, mm, from) struct vma_cursor name = { mm, from }
+
+static inline struct vm_area_struct *compat_next_vma(struct vma_cursor *cursor)
+{
+	cursor->last = cursor->last ? cursor->last->vm_next : find_vma(cursor->mm, cursor->from);
+	return cursor->last;
+}
+#endif
+
 /*
  * Under mmap_lock. Returns 0 with a reference in *@page, or -ENODATA; or -EOPNOTSUPP where the
  * kernel might bring the page in, as it did with hugetlb long after it had the flag. Without

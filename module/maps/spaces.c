@@ -200,13 +200,14 @@ static int list_batch(struct listing *listing, struct lookup *lookup, struct mm_
 {
 	u32 *count = &listing->parts->head.count;
 	int error = sw_mm_lock_if_alive(mm, true);
+	COMPAT_VMA_CURSOR(cursor, mm, *from);
 
 	if (error)
 		return error;
 	lookup->now = ktime_get_mono_fast_ns();
 	rcu_read_lock();
 	for (int i = 0; i < VMAS_PER_BATCH && *count < listing->room; i++) {
-		struct vm_area_struct *vma = find_vma(mm, *from);
+		struct vm_area_struct *vma = compat_next_vma(&cursor);
 		struct mapping mapping;
 		enum proof proof =
 			vma ? sw_lookup_describe(lookup, vma, tgid, &mapping) : PROOF_LACKING;

@@ -116,7 +116,7 @@ static bool is_known_trampoline(const struct site *site, bool is_return)
 }
 
 /* The call that @caller returns from. One that tells nothing counts as indirect. */
-static struct call call_at(const struct site *caller)
+static struct call read_call(const struct site *caller)
 {
 	const struct stackwell_rule *rule = rule_at(caller, true);
 	const struct file_names *names;
@@ -136,6 +136,25 @@ static struct call call_at(const struct site *caller)
 	if (call.kind == CALL_DIRECT && (!names || file_names_base(names, call.target) !=
 							   file_names_base(names, caller->address)))
 		call.kind = CALL_INDIRECT;
+	return call;
+}
+
+static struct call call_at(const struct site *caller)
+{
+	struct inquiry *inquiry = caller->inquiry;
+	struct known_call *known;
+	struct call call;
+	u64 word;
+
+	if (!caller->file || !caller->file->shared)
+		return read_call(caller);
+	word = frame_word_in_file(caller->file->id, caller->address);
+	known = &inquiry->edges->calls[word % CACHED_CALLS];
+	if (known->word == word)
+		return known->call;
+	call = read_call(caller);
+	if (!inquiry->awaited && !inquiry->lacks_code)
+		*known = (struct known_call){ word, call };
 	return call;
 }
 

@@ -8,8 +8,10 @@
 
 #include "record/catalog.h"
 #include "record/generated_code.h"
+#include "unwind/code_flow.h"
 
 #define CACHED_EDGES 4096
+#define CACHED_CALLS 61
 
 /* Two words of a chain that follow each other. */
 struct edge {
@@ -37,6 +39,11 @@ struct judged_edge {
 struct edges {
 	struct catalog *catalog;
 	struct judged_edge judged[CACHED_EDGES];
+	/* One call in a file may lead to much generated code. */
+	struct known_call {
+		u64 word;
+		struct call call;
+	} calls[CACHED_CALLS];
 	struct generated_code generated;
 };
 
