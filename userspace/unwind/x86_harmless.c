@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/x86_harmless.h"
 
-#include <endian.h>
-#include <string.h>
-
 #include "unwind/x86_decode.h"
 
 /* What can make a common instruction one that x86_decode() has to look at. */
@@ -24,13 +21,13 @@ struct opcode_form {
 	u8 feared; /* hazards */
 } __attribute__((aligned(4)));
 
-struct byte_form {
-	u8 length; /* of what it begins, but for a displacement that only SIB asks for */
+struct modrm_form {
+	u8 length; /* with what follows it, but for a displacement that only SIB asks for */
 	u8 hazards;
 };
 
 static struct opcode_form opcode_forms[4][256];
-static struct byte_form modrm_forms[256];
+static struct modrm_form modrm_forms[256];
 
 static bool is_tracked(u8 field)
 {
@@ -94,7 +91,7 @@ static struct opcode_form find_opcode_form(u8 map, u8 opcode)
 	}
 }
 
-static struct byte_form find_modrm_form(u8 modrm)
+static struct modrm_form find_modrm_form(u8 modrm)
 {
 	u8 mode = modrm >> 6, reg = modrm >> 3 & 7, base = modrm & 7;
 	u8 displacement = mode == 1 ? 1 : mode == 2 || base == X86_BP ? 4 : 0;
@@ -102,9 +99,9 @@ static struct byte_form find_modrm_form(u8 modrm)
 		     (reg == 7 ? REG_IS_HIGH_BYTE : 0) | (reg >= 2 ? IS_LATE_IN_GROUP : 0);
 
 	if (mode != 3)
-		return (struct byte_form){ 1 + (base == X86_SP) + displacement, hazards };
-	return (struct byte_form){ 1, hazards | (is_tracked(base) ? RM_IS_TRACKED : 0) |
-					      (base == 7 ? RM_IS_HIGH_BYTE : 0) };
+		return (struct modrm_form){ 1 + (base == X86_SP) + displacement, hazards };
+	return (struct modrm_form){ 1, hazards | (is_tracked(base) ? RM_IS_TRACKED : 0) |
+					       (base == 7 ? RM_IS_HIGH_BYTE : 0) };
 }
 
 static __attribute__((constructor)) void fill_forms(void)
@@ -122,7 +119,7 @@ static size_t harmless_length(const u8 *bytes)
 	unsigned int first = *bytes, rex = 0, map = 0, hazards = 0;
 	const u8 *next = bytes;
 	struct opcode_form opcode;
-	struct byte_form modrm;
+	struct modrm_form modrm;
 
 	if (first == 0xc5) {
 		map = 1;
@@ -139,12 +136,10 @@ static size_t harmless_length(const u8 *bytes)
 			hazards = first == 0x66 ? IS_SHORT : 0;
 			next++;
 		}
-		if (*next >> 4 == 4) {
+		if (*next >> 4 == 4)
 			rex = *next++;
-		}
-		if (*next == 0x0f) {
+		if (*next == 0x0f)
 			map = (*++next | 2) != 0x3a ? 1 : *next++ == 0x38 ? 2 : 3;
-		}
 	}
 	opcode = opcode_forms[map][*next];
 	modrm = modrm_forms[next[1]];
