@@ -160,9 +160,13 @@ static int compare_starts(const void *a, const void *b)
 static u32 put_in_order(struct stackwell_mapping *list, u32 count)
 {
 	u64 end = 0;
-	u32 kept = 0;
+	u32 kept = 0, in_order = 1;
 
-	sort(list, count, sizeof(*list), compare_starts, NULL);
+	/* A listing is in order already, and may be long. */
+	while (in_order < count && list[in_order - 1].start <= list[in_order].start)
+		in_order++;
+	if (in_order < count)
+		sort(list, count, sizeof(*list), compare_starts, NULL);
 	for (struct stackwell_mapping *next = list; next < list + count; next++) {
 		if (next->end <= end)
 			continue;
