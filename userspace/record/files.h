@@ -133,6 +133,11 @@ void files_queue(struct files *files, u32 id, const struct origin *origin);
 /* Whether the tables of queued files, or any names, are still to come. */
 bool files_are_loading(const struct files *files);
 
+/*
+ * To be called while the process is small. A later fork copies more page tables, and then each
+ * page that the recorder writes to.
+ */
+void files_start_workers(struct files *files);
 /* Adds the descriptors that become readable when there is something to collect. */
 void files_watch(const struct files *files, poll_list *fds);
 /* Waits for that, but not for long. */

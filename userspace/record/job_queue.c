@@ -8,6 +8,8 @@
 #include "base/message.h"
 
 #define MAX_WORKERS 16
+/* As many as one interpreted program keeps busy. */
+#define USUAL_WORKERS 5
 #define PRESSED_PATIENCE_NS (200 * NSEC_PER_MSEC)
 #define MAX_MESSAGES 1000
 
@@ -27,6 +29,14 @@ static struct worker *find_worker(struct files *files)
 	worker = files->nr_workers < MAX_WORKERS ? worker_create(files->sampler) : NULL;
 	files->nr_workers += worker != NULL;
 	return worker;
+}
+
+void files_start_workers(struct files *files)
+{
+	for (struct worker *worker;
+	     files->nr_workers < USUAL_WORKERS && (worker = worker_create(files->sampler));
+	     files->nr_workers++)
+		*vector_push(&files->spare_workers) = worker;
 }
 
 static void send_jobs(struct files *files, struct job_queue *queue)

@@ -193,6 +193,7 @@ static int start(void)
 	    sampler_set_up(sampler, options, recorder.child.pid) || prepare_process())
 		return -1;
 	catalog_init(&recorder.catalog, sampler);
+	files_start_workers(&recorder.catalog.files);
 	sink_init(&recorder.sink, kernel_names_create(options->kallsyms, options->vmlinux),
 		  &recorder.catalog.images);
 	/* Now, so as not to hold up a drain. */

@@ -10,7 +10,9 @@ void nameless_count(struct nameless *nameless, const char *path, bool has_build_
 
 	if (path[0] != '/' || nameless->files.count == MAX_COUNTED_FILES)
 		return;
-	number = intern(&nameless->paths, path, strlen(path));
+	number = nameless->last;
+	if (!number || strcmp(nameless->files.items[number - 1].path, path) != 0)
+		number = nameless->last = intern(&nameless->paths, path, strlen(path));
 	if (number > nameless->files.count)
 		*vector_push(&nameless->files) = (struct counted_file){
 			.path = nameless->paths.strings.items[number - 1].bytes

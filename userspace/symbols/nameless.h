@@ -19,6 +19,7 @@ struct counted_file {
 struct nameless {
 	struct intern_set paths;
 	VECTOR(struct counted_file) files; /* by the number of the path, less 1 */
+	u32 last; /* 1 + the index of the file that was counted last, or 0 */
 };
 
 /* Counts one frame. What is not a file, such as "[vdso]", is left out. */
