@@ -68,4 +68,5 @@ void nameless_describe(struct nameless *nameless, const char *prefix, size_t lim
 			prefix);
 	vector_free(&nameless->files);
 	intern_set_free(&nameless->paths);
+	nameless->last = 0;
 }

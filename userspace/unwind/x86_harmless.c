@@ -108,7 +108,7 @@ static __attribute__((constructor)) void fill_forms(void)
 {
 	for (unsigned int byte = 0; byte < 256; byte++) {
 		modrm_forms[byte] = find_modrm_form(byte);
-		for (u8 map = 0; map < ARRAY_SIZE(opcode_forms); map++)
+		for (size_t map = 0; map < ARRAY_SIZE(opcode_forms); map++)
 			opcode_forms[map][byte] = find_opcode_form(map, byte);
 	}
 }
