@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define MAX_REFUSED_FILES 8
+#define SMALL_CODE_BYTES (4 * TABLE_SPAN)
+#define SHARE_OF_LISTINGS 200
 
 void catalog_init(struct catalog *catalog, const struct sampler *sampler)
 {
@@ -289,6 +291,25 @@ void catalog_queue_thread(struct catalog *catalog, u32 tid)
 	/* Only a 32-bit process, of whichever kind, has its stack down there. */
 	origin.isa = origin.space->stack_start >> 32 ? STACKWELL_ISA_NONE : STACKWELL_ISA_I386;
 	catalog_queue_space(catalog, &origin);
+}
+
+void catalog_queue_small_files(struct catalog *catalog, const struct origin *sampled)
+{
+	struct origin origin = { .pid = sampled->pid, .isa = sampled->isa };
+	u64 began = now_ns();
+
+	if (!pacer_allows(&catalog->listings, 0))
+		return;
+	origin.space = spaces_snapshot(&catalog->spaces, origin.pid);
+	pacer_charge(&catalog->listings, now_ns() - began, SHARE_OF_LISTINGS);
+	for (u32 i = 0; origin.space && i < origin.space->count; i++) {
+		const struct stackwell_mapping *mapping = &origin.space->mappings[i];
+
+		origin.space_id = origin.space->id;
+		if (mapping->type == STACKWELL_MAPPING_FILE &&
+		    mapping->offset + mapping->end - mapping->start <= SMALL_CODE_BYTES)
+			files_queue_first(&catalog->files, mapping->file, &origin);
+	}
 }
 
 bool catalog_seek_interpreter(struct catalog *catalog, u32 pid)

@@ -15,6 +15,7 @@ struct catalog {
 	struct spaces spaces;
 	struct files files;
 	struct images images;
+	struct pacer listings; /* while sampling, since they wait for mmap_lock */
 	VECTOR(struct refused_file) refused; /* each path once */
 	size_t nr_explained; /* of those, during the recording */
 };
@@ -60,6 +61,8 @@ void catalog_note_generated_code(struct catalog *catalog, const struct origin *o
 void catalog_queue_space(struct catalog *catalog, const struct origin *origin);
 /* ... those that a thread maps, ... */
 void catalog_queue_thread(struct catalog *catalog, u32 tid);
+/* ... the small ones of a sample's process, ahead of all others, ... */
+void catalog_queue_small_files(struct catalog *catalog, const struct origin *sampled);
 /* ... or the recorder's C library, dynamic linker and vDSO, which most programs share. */
 void catalog_queue_c_library(struct catalog *catalog);
 

@@ -150,6 +150,9 @@ static const struct job_queue *walk_user_part(struct drain *drain, struct raw_sa
 	drain->stacks.frames_done += walked.nr_words;
 	if (awaited)
 		return awaited;
+	/* A JVM has a dozen small libraries, and the first sample in each would end so. */
+	if (walked.end == STACKWELL_END_RUNTIME_NOT_READY)
+		catalog_queue_small_files(drain->catalog, &sample->origin);
 	if (walked.has_joined)
 		user_chain_set(part->native, sample->ring.callers, sample->ring.nr_callers);
 	user_chain_replace(part->native, walked.has_joined ? sample->ring.nr_callers : 0,

@@ -172,6 +172,21 @@ void files_queue(struct files *files, u32 id, const struct origin *origin)
 	files_work_on_queue(files);
 }
 
+void files_queue_first(struct files *files, u32 id, const struct origin *origin)
+{
+	struct code_file **queue;
+	size_t last;
+
+	files_queue(files, id, origin);
+	queue = files->queue.items;
+	last = files->queue.count - 1;
+	if (!files->queue.count || queue[last]->id != id)
+		return;
+	memmove(queue + 1, queue, last * sizeof(queue[0]));
+	queue[0] = files_get(files, id);
+	files_work_on_queue(files);
+}
+
 static void take_table(struct files *files, struct code_file *file, struct job_result *result)
 {
 	struct table *table = (struct table *)result->bytes.items;

@@ -129,6 +129,8 @@ const struct job_queue *if_awaited(const struct job_queue *queue);
  * cannot say which they need.
  */
 void files_queue(struct files *files, u32 id, const struct origin *origin);
+/* The same, ahead of the files that wait for that. */
+void files_queue_first(struct files *files, u32 id, const struct origin *origin);
 
 /* Whether the tables of queued files, or any names, are still to come. */
 bool files_are_loading(const struct files *files);
