@@ -118,8 +118,7 @@ COMPILERS = {
 JITS = {
     "node": Program(f"node {SOURCES}/recurse.js", 5000, seconds=0),
     "java": Program(f"java {JAVA} -cp /share Recurse", 1500, seconds=0),
-    "groovy": Program(f"env JAVA_OPTS={JAVA} groovy {SOURCES}/recurse.groovy", 1024,
-                      options="-F 29", seconds=0),
+    "groovy": Program(f"env JAVA_OPTS={JAVA} groovy {SOURCES}/recurse.groovy", 1024, seconds=0),
 }
 
 
