@@ -27,9 +27,10 @@ CASES = {"the same": (BEFORE, range(PAIRS // 20 + 1)),
 def sample_runs(folder: Path, works: list[str]) -> list[list[str]]:
     """The function of each sample, for each run."""
     chores = Path(os.environ["STACKWELL_WORKLOADS"]) / "chores"
-    subprocess.run(["perf", "record", "-q", "-e", "cpu-clock", "-F", "4999", "--", "sh", "-c",
-                    ";".join(f"{chores} {work}" for work in works)], cwd=folder, check=True)
-    text = subprocess.run(["perf", "script", "--comms", "chores", "-F", "pid,ip,sym"], cwd=folder,
+    data = folder / "perf.data"  # Unless it is named, perf takes a pipe in its place.
+    subprocess.run(["perf", "record", "-q", "-o", data, "-e", "cpu-clock", "-F", "4999", "--", "sh",
+                    "-c", ";".join(f"{chores} {work}" for work in works)], check=True)
+    text = subprocess.run(["perf", "script", "-i", data, "--comms", "chores", "-F", "pid,ip,sym"],
                           check=True, text=True, stdout=subprocess.PIPE).stdout
     runs = [[function.partition("@")[0] for _, _, function, *_ in samples] for _, samples
             in groupby(map(str.split, text.splitlines()), key=lambda words: words[0])]
