@@ -80,7 +80,7 @@ static inline struct vm_area_struct *compat_next_vma(struct vma_cursor *cursor)
 #endif
 
 /*
- * Under mmap_lock. Returns 0 with a reference in *@page, or -ENODATA; or -EOPNOTSUPP where the
+ * Under mmap_lock. Returns 0 with a reference in *@page, or -EAGAIN; or -EOPNOTSUPP where the
  * kernel might bring the page in, as it did with hugetlb long after it had the flag. Without
  * FOLL_FORCE, some pass over a page that NUMA balancing has protected.
  */
@@ -98,7 +98,7 @@ static inline int compat_get_resident_page(struct vm_area_struct *vma, unsigned 
 #else
 	count = get_user_pages_remote(vma->vm_mm, address, 1, flags, page, NULL);
 #endif
-	return count == 1 ? 0 : -ENODATA;
+	return count == 1 ? 0 : -EAGAIN;
 #else
 	return -EOPNOTSUPP;
 #endif

@@ -51,12 +51,14 @@ static void read_file(void *context, u64 offset, u8 *to, size_t size)
 static void read_generated(void *context, u64 address, u8 *to, size_t size)
 {
 	struct inquiry *inquiry = ((const struct site *)context)->inquiry;
+	struct generated_code *code = &inquiry->edges->generated;
+	u32 misses = code->misses;
+	bool was_read =
+		generated_code_read(code, inquiry->origin, SHARE_OF_READS, address, to, size);
 
-	if (generated_code_read(&inquiry->edges->generated, inquiry->origin, SHARE_OF_READS,
-				address, to, size))
-		return;
-	memset(to, 0, size);
-	inquiry->lacks_code = true;
+	if (!was_read)
+		memset(to, 0, size);
+	inquiry->lacks_code |= !was_read || code->misses != misses;
 }
 
 static void site_init(struct site *site, struct inquiry *inquiry, u64 word)
@@ -153,7 +155,7 @@ static struct call call_at(const struct site *caller)
 	if (known->word == word)
 		return known->call;
 	call = read_call(caller);
-	if (!inquiry->awaited && !inquiry->lacks_code)
+	if (!inquiry->awaited && !inquiry->lacks_code && !caller->file->for_tables.is_out_of_reach)
 		*known = (struct known_call){ word, call };
 	return call;
 }

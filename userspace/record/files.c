@@ -184,7 +184,6 @@ void files_queue_first(struct files *files, u32 id, const struct origin *origin)
 		return;
 	memmove(queue + 1, queue, last * sizeof(queue[0]));
 	queue[0] = files_get(files, id);
-	files_work_on_queue(files);
 }
 
 static void take_table(struct files *files, struct code_file *file, struct job_result *result)

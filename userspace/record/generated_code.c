@@ -12,7 +12,12 @@ static void read_cell(struct generated_code *code, const struct origin *origin,
 {
 	if (!sampler_read_code(code->sampler, origin->pid, cell->address, cell->bytes))
 		return;
-	if (errno == ENODATA || errno == ESRCH ||
+	/* It may be in swap, or on its way to another node. */
+	if (errno == EAGAIN) {
+		cell->image = 0;
+		code->misses++;
+	}
+	if (errno == EAGAIN || errno == ENODATA || errno == ESRCH ||
 	    !pagemap_has_page(&code->pagemap, origin->pid, origin->image, cell->address) ||
 	    !process_memory_read(origin->pid, cell->address, cell->bytes, sizeof(cell->bytes)))
 		memset(cell->bytes, 0, sizeof(cell->bytes));

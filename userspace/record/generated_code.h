@@ -19,6 +19,7 @@ struct code_cell {
 struct generated_code {
 	const struct sampler *sampler;
 	struct code_cell cells[CODE_CELLS];
+	u32 misses; /* of pages that read as zeros, but may come back */
 	struct pacer reads;
 	struct pagemap pagemap;
 };
