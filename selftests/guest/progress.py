@@ -34,6 +34,7 @@ class Progress:
         self.named_by = {
             path: {tests[word] for word in re.findall(rb"(?:slow|test)_\w+", text) if word in tests}
             for path, text in self.sources.items()}
+        self.named_by[Path("selftests/check")] = set()  # It only sorts them into suites.
 
     def record_of(self, suite: Suite) -> Path:
         own = {path for path in self.sources for test in suite.tests
