@@ -4,7 +4,6 @@
 #include <linux/capability.h>
 #include <linux/userfaultfd.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #include "lib/test.h"
@@ -73,19 +72,12 @@ TEST_F(code, is_read_even_where_it_can_only_be_executed)
 
 TEST_F(code, a_missing_page_stays_so_and_wakes_no_userfaultfd)
 {
-	int faults = (int)must(syscall(SYS_userfaultfd, O_NONBLOCK));
-	int expected = or_unsupported(self, ENODATA);
-	struct uffdio_api api = { .api = UFFD_API };
-	struct uffdio_register range = {
-		.range = { (uintptr_t)self->pages + page_size(), page_size() },
-		.mode = UFFDIO_REGISTER_MODE_MISSING,
-	};
+	int expected = or_unsupported(self, EAGAIN), faults;
 	struct uffd_msg message;
 	u8 is_resident = 1;
 
 	EXPECT_ERROR(expected, read_own(self, page_size()));
-	must(ioctl(faults, UFFDIO_API, &api));
-	must(ioctl(faults, UFFDIO_REGISTER, &range));
+	faults = watch_missing_page(self->pages + page_size(), O_NONBLOCK);
 	EXPECT_ERROR(expected, read_own(self, page_size()));
 	EXPECT_ERROR(EAGAIN, read(faults, &message, sizeof(message)));
 	must(mincore(self->pages + page_size(), page_size(), &is_resident));

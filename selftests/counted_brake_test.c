@@ -10,7 +10,6 @@
 #include "lib/recipes.h"
 #include "lib/test.h"
 
-#define GREATEST_MAX_STACK 655360
 #define STACK_BYTES (128 * MIB)
 
 struct trial {
@@ -138,7 +137,7 @@ MODULE_TEST(ten_kilohertz_at_depth_600000)
 	struct trial trial = { .depth = 600000, .work = compute, .duration = SECOND };
 
 	trial.event = clock_event(100 * MICROSECOND);
-	run(&trial, GREATEST_MAX_STACK);
+	run(&trial, STACKWELL_MAX_STACK_LIMIT);
 	EXPECT_GT(trial.longest_chain, trial.depth);
 	EXPECT_GT(trial.walks, 1U);
 	EXPECT_LE(trial.stats.busy_ns, allowed_ns(&trial));
@@ -151,7 +150,7 @@ MODULE_TEST(every_system_call_at_depth_600000)
 	struct trial trial = { .depth = 600000, .work = make_system_calls, .duration = SECOND };
 
 	trial.event = tracepoint_event("raw_syscalls/sys_enter");
-	run(&trial, GREATEST_MAX_STACK);
+	run(&trial, STACKWELL_MAX_STACK_LIMIT);
 	EXPECT_GT(trial.longest_chain, trial.depth);
 	EXPECT_GT(trial.stats.lost[STACKWELL_LOST_BUDGET], 0U);
 	EXPECT_LE(trial.stats.busy_ns, allowed_ns(&trial));
@@ -161,7 +160,7 @@ MODULE_TEST(every_system_call_at_depth_600000)
 /* A chain that the limit cuts is walked in full each time, which is the dearest case. */
 MODULE_TEST(interrupts_are_off_for_a_time_in_proportion_to_max_stack)
 {
-	const u32 limits[] = { DEFAULT_MAX_STACK, GREATEST_MAX_STACK };
+	const u32 limits[] = { DEFAULT_MAX_STACK, STACKWELL_MAX_STACK_LIMIT };
 
 	for (size_t i = 0; i < COUNT_OF(limits); i++) {
 		struct trial trial = { .depth = limits[i] + 100, .work = compute };
@@ -217,7 +216,7 @@ MODULE_TEST(deep_walks_on_a_pmu_event_leave_perfs_sample_rate_alone)
 
 	trial.event = software_event(PERF_COUNT_HW_CPU_CYCLES, 100 * MICROSECOND);
 	trial.event.type = PERF_TYPE_HARDWARE;
-	run(&trial, GREATEST_MAX_STACK);
+	run(&trial, STACKWELL_MAX_STACK_LIMIT);
 	EXPECT_GT(trial.longest_chain, trial.depth);
 	EXPECT_GT(trial.stats.taken, 1000U);
 	EXPECT_EQ(rate, read_number(SAMPLE_RATE));

@@ -110,7 +110,7 @@ MODULE_TEST(answers_stay_within_the_room_given)
 	must(file_get(&sampler, id, 0, &file));
 	memset(file.path, 0, sizeof(file.path));
 	file.head.path_size = 4;
-	ioctl(sampler.fd, STACKWELL_IOC_FILE, &file.head);
+	EXPECT_ERROR(ENAMETOOLONG, ioctl(sampler.fd, STACKWELL_IOC_FILE, &file.head));
 	EXPECT_TRUE(is_zero(file.path + 4, sizeof(file.path) - 4));
 }
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A tracepoint's data and filter, the probes' own PMUs, and the records of wakers. */
-#include <fcntl.h>
 #include <linux/capability.h>
 #include <pthread.h>
 #include <sys/prctl.h>
@@ -9,7 +8,6 @@
 #include "lib/program.h"
 #include "lib/test.h"
 
-#define FIRST_EVENT_SIZE 48
 /* riscv64 keeps a function's first instructions for its tracer. */
 #ifdef __riscv
 #define FIRST_PROBED_BYTE 8
@@ -92,7 +90,7 @@ MODULE_TEST(wrong_filters_and_sizes)
 	event_set_filter(&other, "next_pid == 1");
 	event.flags = STACKWELL_EVENT_FILTERED;
 	for (const int *fd = (int[]){ (int)other.filter_fd, sampler.fd,
-				      perf_counter_open(tick_event()), -1 };
+				      (int)must(perf_counter_open(tick_event())), -1 };
 	     *fd >= 0; fd++) {
 		event.filter_fd = *fd;
 		EXPECT_ERROR(EINVAL, sampler_add_event(&sampler, event));

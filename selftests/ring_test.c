@@ -102,9 +102,9 @@ MODULE_TEST(a_lost_chain_is_never_built_on)
 			for (u32 i = 0; i < sample.user_length; i++)
 				frames += function_has(&climber, user_frame(&sample, i));
 			/* libc may hide the frames next to it, but always as many. */
-			if (shortfall < 0)
+			if (checked == 1)
 				shortfall = depth + 1 - frames;
-			ASSERT_LE(shortfall, 1);
+			ASSERT_TRUE(shortfall == 0 || shortfall == 1);
 			ASSERT_EQ(depth + 1 - shortfall, frames);
 		}
 	}

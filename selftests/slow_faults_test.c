@@ -287,6 +287,7 @@ TEST(files_can_be_opened_though_the_keeper_gets_no_memory)
 	struct sampler sampler;
 	struct sample sample;
 	struct file file;
+	int marked = 0;
 
 	module_prepare();
 	prepare_injection();
@@ -307,10 +308,11 @@ TEST(files_can_be_opened_though_the_keeper_gets_no_memory)
 		ladder_expect_whole(&ladder, &sampler, 1);
 		sampler_finish(&sampler);
 		subject_kill(&ladder.process);
-		make_workers_fail("1");
+		marked += make_workers_fail("1");
 	}
 	set_fault_option("failslab", "probability", "0");
-	EXPECT_GT(make_workers_fail("0"), 0);
+	make_workers_fail("0");
+	EXPECT_GT(marked, 0);
 }
 
 TEST_HARNESS_MAIN

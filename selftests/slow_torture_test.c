@@ -287,7 +287,8 @@ static void judge(struct reader *reader, const struct sample *sample)
 	const struct stackwell_sample *head = &sample->head;
 	const struct ladder *ladder = head->pid == (u32)swapped.process.pid ? &swapped : &resident;
 
-	count(SAMPLES_OF_WAITS, head->kind != STACKWELL_KIND_EVENT);
+	count(SAMPLES_OF_WAITS,
+	      head->kind != STACKWELL_KIND_EVENT && head->kind != STACKWELL_KIND_WAKER);
 	count(SAMPLES_OF_WAKERS, head->kind == STACKWELL_KIND_WAKER);
 	count(SAMPLES_OF_PROBES,
 	      head->kind == STACKWELL_KIND_EVENT && reader->probes >> head->detail & 1);

@@ -334,22 +334,27 @@ MODULE_TEST(a_cpu_list_leaves_out_the_others)
 }
 #endif
 
+static void add_group(struct sampler *sampler, const char *group)
+{
+	int fd = (int)must(open(cgroup_path(group), O_RDONLY));
+
+	must(sampler_add_target(sampler, STACKWELL_TARGET_CGROUP, fd));
+	close(fd);
+}
+
 MODULE_TEST(a_cgroup_has_whoever_is_in_it_or_below_it)
 {
 	struct subject member, visitor;
 	struct sampler sampler;
 	struct census census;
-	int group;
 
 	start_ticker(&member);
 	start_ticker(&visitor);
 	cgroup_create(GROUP);
 	cgroup_create(GROUP "/below");
 	cgroup_enter(GROUP, member.pid);
-	group = (int)must(open(cgroup_path(GROUP), O_RDONLY));
 	sampler_open(&sampler, default_config(STACKWELL_SCOPE_CPUS));
-	must(sampler_add_target(&sampler, STACKWELL_TARGET_CGROUP, group));
-	close(group);
+	add_group(&sampler, GROUP);
 	sampler_start(&sampler, tick_event());
 
 	subject_step(&member);
@@ -368,14 +373,6 @@ MODULE_TEST(a_cgroup_has_whoever_is_in_it_or_below_it)
 	EXPECT_EQ(TICKS, count_process(&census, member.pid));
 	EXPECT_EQ(TICKS, count_process(&census, visitor.pid));
 	EXPECT_EQ(2 * TICKS, census.total);
-}
-
-static void add_group(struct sampler *sampler, const char *group)
-{
-	int fd = (int)must(open(cgroup_path(group), O_RDONLY));
-
-	must(sampler_add_target(sampler, STACKWELL_TARGET_CGROUP, fd));
-	close(fd);
 }
 
 MODULE_TEST(several_cgroups_have_whoever_is_in_any)

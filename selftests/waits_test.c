@@ -94,16 +94,11 @@ MODULE_TEST(sleepers_that_do_not_fit_the_table_are_counted)
 /* A writer whose page fault nobody answers holds the pipe's mutex against the others. */
 static void queue_on_a_mutex(void *unused __attribute__((unused)))
 {
-	int faults = (int)must(syscall(SYS_userfaultfd, 0)), ends[2];
 	char *absent = map_memory(page_size(), MAP_PRIVATE);
-	struct uffdio_api api = { .api = UFFD_API };
-	struct uffdio_register range = { .range = { (uintptr_t)absent, page_size() },
-					 .mode = UFFDIO_REGISTER_MODE_MISSING };
+	int faults = watch_missing_page(absent, 0), ends[2];
 	struct waiter holder, waiters[NR_THREADS];
 	struct uffd_msg fault;
 
-	must(ioctl(faults, UFFDIO_API, &api));
-	must(ioctl(faults, UFFDIO_REGISTER, &range));
 	must(pipe(ends));
 	subject_pause(0);
 	start_waiter(&holder, ends[1], absent);

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
-#include <linux/userfaultfd.h>
-#include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -263,15 +261,7 @@ TEST_F(wild, a_page_that_goes_between_samples_is_not_faulted_in)
 /* Nobody answers the faults, so one would stop the program for good. */
 static void spin_under_userfaultfd(void *frames)
 {
-	int faults = (int)must(syscall(SYS_userfaultfd, 0));
-	struct uffdio_api api = { .api = UFFD_API };
-	struct uffdio_register range = {
-		.range = { (uintptr_t)frames + page_size(), page_size() },
-		.mode = UFFDIO_REGISTER_MODE_MISSING,
-	};
-
-	must(ioctl(faults, UFFDIO_API, &api));
-	must(ioctl(faults, UFFDIO_REGISTER, &range));
+	watch_missing_page((char *)frames + page_size(), 0);
 	spin_under_frames(frames);
 }
 

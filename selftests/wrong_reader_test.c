@@ -18,7 +18,6 @@ static void attach_to_self(struct sampler *sampler)
 }
 
 #define FIRST_STATS_SIZE 128
-#define FIRST_EVENT_SIZE 48
 
 /* Starts the sampler, which must have come to no harm. */
 static void require_it_works(struct sampler *sampler)

@@ -17,11 +17,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfd_create("input", 0);
-	Elf *elf = write(fd, data, size) == (ssize_t)size ? elf_file_begin(fd) : NULL;
 	struct symbol_table table = { 0 };
 	struct interpreter interpreter;
-	struct recipe *recipe = interpreter_find(&interpreter, elf, fd, "input");
+	struct recipe *recipe;
+	Elf *elf;
 
+	if (write(fd, data, size) != (ssize_t)size)
+		abort();
+	elf = elf_file_begin(fd);
+	recipe = interpreter_find(&interpreter, elf, fd, "input");
 	assert(!recipe || recipe_is_valid(recipe));
 	free(recipe);
 	if (elf)

@@ -12,8 +12,9 @@ static void check_tables(const uint8_t *data, size_t size)
 	AUTO_FREE struct buffer compiled = { 0 };
 	struct jit_tables tables = { 0 };
 
-	if (write(fd, data, size) == (ssize_t)size)
-		jitdump_compile(fd, STACKWELL_ISA_X86_64, &progress, &compiled);
+	if (write(fd, data, size) != (ssize_t)size)
+		abort();
+	jitdump_compile(fd, STACKWELL_ISA_X86_64, &progress, &compiled);
 	assert(progress.next <= size);
 	jit_tables_add(&tables, &compiled);
 	for (u64 address = CODE; address < CODE + 64; address++) {

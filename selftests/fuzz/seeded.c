@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Runs a fuzz target without libFuzzer, the same way every time: fuzz_NAME RUNS LAST [SEED...]
+ * Runs a fuzz target without libFuzzer, the same way every time: fuzz_NAME RUNS LAST SEED...
  * gives it each seed file, and then RUNS mutations. LAST holds the input that it was given last.
  */
 #include <err.h>
@@ -15,7 +15,6 @@
 
 #define MAX_EDITS 6
 #define MAX_SPAN 32
-#define RANDOM_INPUT_BYTES 2048
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -81,11 +80,10 @@ static void edit(struct input *input)
 
 static void try_mutation(const struct input *seed)
 {
-	size_t size = seed ? seed->size : random_below(RANDOM_INPUT_BYTES);
+	size_t size = seed->size;
 	struct input input = { xmalloc(size + (size_t)MAX_EDITS * MAX_SPAN), size };
 
-	for (size_t i = 0; i < size; i++)
-		input.bytes[i] = seed ? seed->bytes[i] : random_below(256);
+	memcpy(input.bytes, seed->bytes, size);
 	if (!random_below(16))
 		input.size = random_below(size + 1);
 	for (size_t edits = 1 + random_below(MAX_EDITS); edits && input.size; edits--)
@@ -114,8 +112,8 @@ int main(int argc, char **argv)
 	static VECTOR(struct input) seeds;
 	long runs;
 
-	if (argc < 3)
-		errx(2, "usage: %s RUNS LAST [SEED...]", argv[0]);
+	if (argc < 4)
+		errx(2, "usage: %s RUNS LAST SEED...", argv[0]);
 	last_input = creat(argv[2], 0644);
 	if (last_input < 0)
 		err(2, "%s", argv[2]);
@@ -126,7 +124,7 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < seeds.count; i++)
 		try_input(&seeds.items[i]);
 	for (runs = 0; runs < strtol(argv[1], NULL, 10); runs++)
-		try_mutation(seeds.count ? &seeds.items[random_below(seeds.count)] : NULL);
+		try_mutation(&seeds.items[random_below(seeds.count)]);
 	printf("Done %ld runs\n", runs);
 	return 0;
 }

@@ -30,8 +30,7 @@ def outputs(guest, script):
 
 class Spinlocks(unittest.TestCase):
     def test_a_spinlock_is_named(self):
-        """A kernel that knows of its hypervisor takes spinlocks without the tracepoint."""
-        guest = Guest(cpus=3, qemu_arguments=["-cpu", "max,-hypervisor"])
+        guest = Guest(cpus=3)
         table, = outputs(guest, """stackwell lock record waiter kernel 50 spinlock >/dev/null
                                    stackwell lock report -x,""")
         self.assertIn(("spinlock", "want_spinlock", "test_spinlock"),

@@ -8,6 +8,9 @@
 
 #include "lib/system.h"
 
+/* Of struct stackwell_event in the first release. */
+#define FIRST_EVENT_SIZE 48
+
 struct stackwell_event software_event(u64 config, u64 period);
 struct stackwell_event clock_event(u64 period);
 /* Its period is longer on the debug kernel, where an interrupt alone can take a millisecond. */

@@ -63,6 +63,7 @@ static void __attribute__((destructor)) restore_defaults(void)
 	parameter_set("max_stack", DEFAULT_MAX_STACK);
 	parameter_set("max_contexts", DEFAULT_MAX_CONTEXTS);
 	parameter_set("max_cpu_percent", DEFAULT_MAX_CPU_PERCENT);
+	parameter_set("always_defer", 0);
 }
 
 int device_open(void)

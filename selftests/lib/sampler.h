@@ -23,7 +23,7 @@ struct stackwell_config default_config(enum stackwell_scope scope);
 
 int sampler_try_open(struct sampler *sampler, struct stackwell_config config);
 void sampler_open(struct sampler *sampler, struct stackwell_config config);
-/* The sampler must have been drained, and may be running. */
+/* The sampler may be running. What is unread is dropped. */
 void sampler_close(struct sampler *sampler);
 
 int sampler_add_target(struct sampler *sampler, enum stackwell_target_type type, int id);

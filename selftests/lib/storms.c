@@ -279,12 +279,11 @@ void swap_end(void)
 	must(swapoff(SWAP_DEVICE));
 }
 
-long swap_out_stack(pid_t pid)
+void swap_out_stack(pid_t pid)
 {
-	char *maps = read_file(text("/proc/%d/maps", pid), NULL), *status, *field;
+	char *maps = read_file(text("/proc/%d/maps", pid), NULL), *field;
 	int process = (int)must(syscall(SYS_pidfd_open, pid, 0));
 	struct iovec stack;
-	long swapped;
 
 	field = strstr(maps, "[stack]");
 	require(field);
@@ -293,11 +292,4 @@ long swap_out_stack(pid_t pid)
 	must(syscall(SYS_process_madvise, process, &stack, 1, MADV_PAGEOUT, 0));
 	close(process);
 	free(maps);
-
-	status = read_file(text("/proc/%d/status", pid), NULL);
-	field = strstr(status, "VmSwap:");
-	require(field);
-	swapped = strtol(field + strlen("VmSwap:"), NULL, 10);
-	free(status);
-	return swapped;
 }

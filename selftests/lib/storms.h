@@ -25,7 +25,6 @@ void storm_of_probes(u64 *seed);
 /* Turns a RAM disk into swap space, and off again. */
 void swap_begin(void);
 void swap_end(void);
-/* Returns how many KiB of the process are swapped out afterwards. */
-long swap_out_stack(pid_t pid);
+void swap_out_stack(pid_t pid);
 
 #endif

@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/capability.h>
+#include <linux/userfaultfd.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
@@ -218,6 +220,18 @@ int kernel_log_count(int log, const char *word)
 }
 
 /* SplitMix64. */
+int watch_missing_page(const void *page, int flags)
+{
+	int faults = (int)must(syscall(SYS_userfaultfd, flags));
+	struct uffdio_api api = { .api = UFFD_API };
+	struct uffdio_register range = { .range = { (uintptr_t)page, page_size() },
+					 .mode = UFFDIO_REGISTER_MODE_MISSING };
+
+	must(ioctl(faults, UFFDIO_API, &api));
+	must(ioctl(faults, UFFDIO_REGISTER, &range));
+	return faults;
+}
+
 u64 random_next(u64 *state)
 {
 	u64 bits = *state += 0x9e3779b97f4a7c15ULL;

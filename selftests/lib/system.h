@@ -82,6 +82,9 @@ void run_on_cpu(int cpu);
 int kernel_log_open(void);
 int kernel_log_count(int log, const char *word);
 
+/* Returns a userfaultfd, opened with @flags, on which a fault in this missing page waits. */
+int watch_missing_page(const void *page, int flags);
+
 /* Reproducible numbers. */
 u64 random_next(u64 *state);
 

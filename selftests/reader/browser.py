@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Headless Chromium, driven through its DevTools pipe."""
 
-import base64
 import json
 import os
 import subprocess
@@ -83,9 +82,9 @@ class Browser:
                 self.events.append(self.receive())
         self.settle()
 
-    def resize(self, width: int, height: int, scale: float = 1) -> None:
+    def resize(self, width: int, height: int) -> None:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
-                  deviceScaleFactor=scale, mobile=False)
+                  deviceScaleFactor=1, mobile=False)
         self.settle()
 
     def press(self, *keys: str) -> None:
@@ -117,6 +116,3 @@ class Browser:
         for kind in ("mousePressed", "mouseReleased") if clicks else ():
             self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
         self.settle()
-
-    def screenshot(self) -> bytes:
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])

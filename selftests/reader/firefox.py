@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Headless Firefox, driven through Marionette. It has the methods of browser.py that act a user."""
 
-import base64
 import json
 import socket
 import subprocess
@@ -103,6 +102,3 @@ class Firefox:
         self.act("pointer", [{"type": "pointerMove", "x": round(x), "y": round(y)},
                              *({"type": kind, "button": 0}
                                for kind in ("pointerDown", "pointerUp") * clicks)])
-
-    def screenshot(self) -> bytes:
-        return base64.b64decode(self.call("WebDriver:TakeScreenshot", full=False))

@@ -151,12 +151,11 @@ class Program:
 class Recorder:
     """Drives tools/name_addresses."""
 
-    def __init__(self, recording: Path, *arguments: Word, **environment: str) -> None:
+    def __init__(self, recording: Path) -> None:
         self.recording = recording
         self.process = subprocess.Popen(
-            [f"{os.environ['STACKWELL_TOOLS']}/name_addresses", recording, *map(str, arguments)],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
-            env=os.environ | environment)
+            [f"{os.environ['STACKWELL_TOOLS']}/name_addresses", recording],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
     def tell(self, *commands: str) -> int:
         """Waits until they are done, and returns the KiB of memory in use."""
@@ -197,8 +196,8 @@ class NamingCase(unittest.TestCase):
         run(compiler, "-O2", "-g", "-o", self.dir / name, self.write(name + suffix, source), *flags)
         return Program(self.dir / name)
 
-    def recorder(self, *arguments: Word, **environment: str) -> Recorder:
-        recorder = Recorder(self.recording, *arguments, **environment)
+    def recorder(self) -> Recorder:
+        recorder = Recorder(self.recording)
         self.addCleanup(recorder.process.kill)
         return recorder
 

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# packages: check-all-views
 """annotate, on programs of other layouts and of another machine."""
 
 from annotating import build, planted_recording

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# packages: check-all-views
 # fetch: npm speedscope@1.25.0 @firefox-devtools/profiler-cli@0.10.0
 """Other people's programs read what the views write."""
 

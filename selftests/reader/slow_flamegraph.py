@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# packages: check-all-views
 """The flame graph in Chromium and in Firefox, by mouse and keyboard."""
 
 import tempfile

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# packages: check-all-fuzz
 """Each fuzz target under libFuzzer, for FUZZ_SECONDS (600). The corpus stays in build/."""
 
 import os

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# packages: check-all-views
 """perf and hotspot's parser read what export --format perf writes."""
 
 import glob

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# packages: check-all-symbols
 """Names, inline frames and lines of random addresses, against llvm-symbolizer and eu-addr2line."""
 
 import json

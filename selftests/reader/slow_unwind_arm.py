@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
 """GCC's code for 32-bit arm, in both encodings, against its own call frame information."""
 
@@ -41,7 +40,3 @@ class Gcc(unittest.TestCase):
                     code = stripped.read_bytes()
                     self.assertEqual([address for address in wrong if not
                                       follows_release(code, int(address, 16), encoding)], [])
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,9 +1,7 @@
-#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
 """Programs from the newest Go."""
 
 import re
-import unittest
 from pathlib import Path
 
 from unwind.go import GoTest
@@ -41,7 +39,3 @@ class NewestGo(GoTest):
                     self.assertTrue(preempted)
                     for stack in preempted:
                         self.assertRegex(stack, PREEMPTED)
-
-
-if __name__ == "__main__":
-    unittest.main()

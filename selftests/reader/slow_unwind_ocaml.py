@@ -1,9 +1,7 @@
-#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
 """OCaml 5, whose code, fibers and calls of C each have a stack of their own."""
 
 import os
-import unittest
 from pathlib import Path
 
 from unwind.support import SOURCES, TOOLS, TestInFolder, named_chains, output
@@ -28,7 +26,3 @@ class Ocaml(TestInFolder):
                                     r"caml_runstack;camlEffects\.in_fiber")
         for switch in "caml_c_call;caml_format_int", "caml_call_gc;":
             self.assertTrue(any(switch in stack for stack in in_fiber), switch)
-
-
-if __name__ == "__main__":
-    unittest.main()

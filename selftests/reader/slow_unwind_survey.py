@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
 """Every program and library under /usr and /opt: its rows against libdw's, and their rules."""
 
@@ -58,7 +57,3 @@ class Survey(unittest.TestCase):
               f" {1 - unsupported / rows:.5%} covered, {size / rows:.2f} bytes a row")
         self.assertGreater(rows, 1_000_000)
         self.assertLess(unsupported, rows / 10_000)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -237,16 +237,6 @@ static size_t occurrences(const char *text, const char *part)
 	return count;
 }
 
-/* Ends the recording. */
-static size_t count_frames(bench *self, const char *name)
-{
-	size_t count = 0, length = strlen(name);
-
-	for (const char *at = recorded(self); *at; at++)
-		count += *at == *name && !memcmp(at, name, length);
-	return count;
-}
-
 TEST_F(drain, a_copy_is_walked_to_the_root_and_its_tables_are_loaded_once)
 {
 	unsigned int nr_tables;
@@ -313,7 +303,7 @@ TEST_F(drain, a_copy_that_passes_its_join_with_other_registers_is_broken)
 	send_copy_with_join(self, 1, 16);
 	drain_all(self);
 	EXPECT_EQ(1, self->summary.cut[STACKWELL_END_TABLE_NOT_READY]);
-	EXPECT_EQ(1, count_frames(self, "north"));
+	EXPECT_EQ(1, occurrences(recorded(self), "north"));
 }
 
 TEST_F(drain, all_tables_are_compiled_only_once_cut_copies_teach_nothing_more)

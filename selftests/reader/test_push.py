@@ -12,8 +12,8 @@ class Push(PushTest):
     def leaves(self):
         return [stack[-1] for stack in otlp_stacks(self.mock.taken()).elements()]
 
-    def small_piece(self, serial, **more):
-        return self.piece(serial, f"sample user=piece_{serial} weight=1", **more)
+    def small_piece(self, serial):
+        return self.piece(serial, f"sample user=piece_{serial} weight=1")
 
     def test_each_piece_is_sent_once_and_gaps_are_counted(self):
         first = self.small_piece(1)

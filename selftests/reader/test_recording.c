@@ -14,7 +14,8 @@
 #define JIT_RUN 77
 #define JIT_BYTES 256
 
-/* A sample's time is its index here, scrambled; its digest covers all else that it means. */
+/* A sample's time is its index here, scrambled; its digest has the rest but wakers, fields and
+ * threads' names and cgroups. */
 struct written {
 	u64 digest;
 	u32 epoch;
@@ -245,7 +246,7 @@ static struct reading read_back(const struct history *history, size_t gap, size_
 	return reading;
 }
 
-TEST(every_field_comes_back)
+TEST(what_is_written_comes_back)
 {
 	struct history history = make_history(5, 4, 1000);
 	struct reading reading = read_back(&history, 0, 0);
@@ -328,7 +329,8 @@ TEST(a_failed_write_stays_failed_and_leaves_a_readable_file)
 	history.file = mmap(NULL, history.size, PROT_READ, MAP_SHARED, fd, 0);
 	reading = read_back(&history, 0, 0);
 	EXPECT_EQ(history.samples.count - 1, reading.nr_samples);
-	EXPECT_TRUE(costs_at_most_one_epoch(reading));
+	EXPECT_EQ(0, reading.nr_wrong);
+	EXPECT_TRUE(reading.has_warned);
 	vector_free(&history.samples);
 }
 

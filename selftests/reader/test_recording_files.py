@@ -34,6 +34,7 @@ class Files(unittest.TestCase):
         process.returncode = os.waitstatus_to_exitcode(status)
         self.assertLess(usage.ru_maxrss, MAX_KIB)
         self.assertLess(usage.ru_utime, MAX_CPU_SECONDS)
+        self.assertNotRegex(messages.read_text(), "Sanitizer|runtime error")
         return process.returncode, output.read_text(), messages.read_text()
 
     def assert_refused(self, data, words):

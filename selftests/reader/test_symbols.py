@@ -395,7 +395,7 @@ class Elsewhere(NamingCase):
         self.assertEqual(dump(self.recording).names,
                          ["main", "private_work", "main", "public_work"])
 
-    def test_the_header_has_the_build_ids_of_files_kernel_and_vdso(self):
+    def test_the_header_has_the_build_ids_of_files_and_vdso_and_names_the_kernel(self):
         app = self.build()
         self.record(app, [app["main"]])
         header = run(os.environ["STACKWELL"], "report", "--header", "-i", self.recording)

@@ -65,6 +65,16 @@ class Tail(ViewTest):
             self.assertEqual(next(iter(rows)), first, order)
         self.assertEqual(next(iter(wait_figures(self.text("report --sort max")))), "slow")
 
+    def test_the_figures_sort_differently(self):
+        waits = (("steady", 50, 1), ("uneven", 10, 10), ("uneven", 60, 1), ("rare", 1, 200),
+                 ("rare", 70, 1))
+        self.record("purpose off-cpu\nevent cpu-clock ns\n" + LIBC + "".join(
+            f"sample kind=sleep user=main;{name};{SLEEP} weight={length * MS} count={count}\n"
+            for name, length, count in waits))
+        for order, first in (("median", "steady"), ("p99", "uneven"), ("max", "rare")):
+            rows = wait_figures(self.text(f"report --no-children --sort {order}"))
+            self.assertEqual(next(iter(rows)), first, order)
+
     def test_percentiles_are_within_one_percent(self):
         generator = random.Random(1)
         lengths = {name: [int(generator.lognormvariate(4, 1.5) + 1) * US for _ in range(count)]

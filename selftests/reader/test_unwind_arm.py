@@ -1,10 +1,8 @@
-#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
 # fetch: -a arm debian libc6-dbg libc6-dev
 """The tables of 32-bit arm, which come from its instructions and from .ARM.exidx."""
 
 import re
-import unittest
 from pathlib import Path
 
 from unwind import arm_oracle
@@ -102,7 +100,3 @@ class Arm(TestInFolder):
             self.assertGreaterEqual(len(entries), least)
             found = output(TOOLS / "arm_index", path, *(address for address, _ in entries))
             self.assertEqual(found.splitlines(), [frame_in_words(text) for _, text in entries])
-
-
-if __name__ == "__main__":
-    unittest.main()

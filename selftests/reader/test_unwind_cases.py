@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
 """The unwinder's chain before every instruction, against the calls that were really made."""
 
@@ -180,7 +179,3 @@ class RealPrograms(unittest.TestCase):
         script = ("import json, os, signal, zlib; os.kill(os.getpid(), signal.SIGWINCH);"
                   "zlib.compress(json.dumps([[[[1.5, 'a']]]] * 20).encode())")
         self.assert_true("/usr/bin/python3", "-c", script, steps=100_000)
-
-
-if __name__ == "__main__":
-    unittest.main()

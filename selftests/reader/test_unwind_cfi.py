@@ -1,8 +1,5 @@
-#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
 """The interpreter of call frame instructions, against libdw and on entries that are damaged."""
-
-import unittest
 
 from unwind.support import LIBRARIES, SOURCES, TOOLS, TestInFolder, counted, output
 
@@ -90,7 +87,3 @@ class Interpreter(TestInFolder):
                input=".cfi_startproc; .cfi_return_column x15; nop; ret x15; .cfi_endproc\n")
         rows = output(TOOLS / "tables", "rows", library).splitlines()
         self.assertEqual([int(row.split()[1]) for row in rows][1:-1], [RULE_OFFSET], rows)
-
-
-if __name__ == "__main__":
-    unittest.main()

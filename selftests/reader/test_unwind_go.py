@@ -1,8 +1,5 @@
-#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
 """Programs from Debian's Go."""
-
-import unittest
 
 from unwind.go import GoTest
 
@@ -13,7 +10,3 @@ class Go(GoTest):
 
     def test_stacks_go_on_through_c_and_back(self):
         self.assert_exact_through_c(self.whole_stacks(500, self.build_with_c("go")))
-
-
-if __name__ == "__main__":
-    unittest.main()

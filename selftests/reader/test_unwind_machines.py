@@ -1,9 +1,7 @@
-#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
 """The C libraries of the other architectures: their tables, and the step for code without any."""
 
 import re
-import unittest
 from pathlib import Path
 
 from unwind.support import TOOLS, TestInFolder, counted, output
@@ -121,7 +119,3 @@ class Machines(TestInFolder):
             self.assert_riscv64_frames(march, [
                 *never_returns, *prologue, ("jalr a0", size), *epilogue,
                 *never_returns, *leaf, *grows])
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,11 +1,9 @@
-#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
 """The tables of real files, against readelf and against each other."""
 
 import bisect
 import random
 import re
-import unittest
 from pathlib import Path
 
 from unwind.support import LIBRARIES, TOOLS, TestInFolder, counted, output
@@ -87,7 +85,3 @@ class Tables(TestInFolder):
         for contents in b"", b"#!/bin/sh\n", Path("/bin/true").read_bytes()[:70]:
             path.write_bytes(contents)
             self.assertEqual([row for row in rows_of(path) if row[1] != RULE_NONE], [])
-
-
-if __name__ == "__main__":
-    unittest.main()

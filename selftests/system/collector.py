@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The OTLP receiver of OpenTelemetry's collector, on 127.0.0.1, and what it has decoded.
 
-A test that uses it has the line `# fetch: collector`, and in a guest brings up the interface lo.
+A test that uses it has the line `# fetch: collector`.
 
     with Collector() as collector:      # or Collector(port=4318)
         ...                             # OTEL_EXPORTER_OTLP_ENDPOINT=collector.url

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# packages: check-all
 """A recording holds on to a program's file for long enough to name it, and gets in nobody's way."""
 # guest: parallel=True
 

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# packages: check-all-record
 # fetch: conda python=3.12
 """The names of Java, Groovy, JavaScript and Python functions, and the hints where they lack."""
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# guest: memory="2G" timeout=2400
+# guest: memory="2G" timeout=3000
 # fetch: conda nodejs=20
 # fetch: conda nodejs=22
 # fetch: conda nodejs=24

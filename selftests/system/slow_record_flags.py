@@ -100,7 +100,7 @@ class Flags(RecordTest):
     def test_a_delay_leaves_out_the_start(self):
         script = f"echo; until [ -s {self.file} ]; do sleep 0.1; done; {DD}9"
         for flag in ("-D 2000", "--delay 2s"):
-            self.assertIn("0 lost", self.record(f"{flag} {WRITES}", "sh", "-c", script))
+            self.assertIn(" 0 lost", self.record(f"{flag} {WRITES}", "sh", "-c", script))
             self.assertEqual(self.threads(), {"dd": 9})
         text = run(STACKWELL, "dump", "-D", 2000, *WRITES.split(), "sh", "-c",
                    f"echo >/dev/null; sleep 4; {DD}2").stdout
@@ -147,5 +147,5 @@ class Flags(RecordTest):
         top.send_signal(signal.SIGINT)
         top.stdout.read()
         self.assertEqual(top.wait(timeout=120), 0)
-        self.assertIn("0 lost",
+        self.assertIn(" 0 lost",
                       run("sh", "-c", f"{STACKWELL} top --stdio -F 49 -d 0.2 | head -1").stderr)

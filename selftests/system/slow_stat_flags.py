@@ -93,7 +93,9 @@ class Stat(unittest.TestCase):
                          [(len(row), row[0], row[2], row[3]) for row in perfs(*arguments)])
         self.assertLess(int(found[0][1]), 5000)
         self.assertGreaterEqual(int(found[1][1]), 5000)
-        for row in ours("-C 1 -A -I 50 -e cs --duration 0.2"):
+        intervals = ours("-C 1 -A -I 50 -e cs --duration 0.2")
+        self.assertTrue(intervals)
+        for row in intervals:
             self.assertRegex(",".join(row), r"^ +\d+\.\d{9},CPU1,\d+,,cs,\d+,100.00,,$")
 
     def test_details_are_perfs(self):

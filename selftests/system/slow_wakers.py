@@ -53,6 +53,7 @@ class Wakers(WaitTest):
         self.assertGreater(slept, 15 * 29 * MS)
         self.assertEqual(self.under(stacks, "sweep_table", "do_nanosleep_[k]", "[woken by]",
                                     "hrtimer_wakeup_[k]"), slept)
+        self.assertTrue(self.under(stacks, "[interrupt]"))
         for stack, _ in stacks:
             if "[interrupt]" in stack:
                 self.assertNotRegex(";".join(stack[stack.index("[interrupt]"):]),

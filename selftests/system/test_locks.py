@@ -44,11 +44,13 @@ class KernelLocks(WaitTest):
             self.assertEqual(inner["lock"], "test_interrupt_rwlock")
             self.assert_lasted(inner["total_ns"], HELD_MS, int(rows["want_nested"]["total_ns"]))
 
-        for stack, _ in self.folded("lock"):
-            if any(frame.startswith("want_") for frame in stack):
-                self.assertEqual(stack[1], "_start", stack)
-                self.assertRegex(";".join(stack), r";main;ask_kernel;.*vfs_write_\[k\];")
-                self.assertNotRegex(";".join(stack), r"\[(broken|truncated)")
+        stacks = [stack for stack, _ in self.folded("lock")
+                  if any(frame.startswith("want_") for frame in stack)]
+        self.assertTrue(stacks)
+        for stack in stacks:
+            self.assertEqual(stack[1], "_start", stack)
+            self.assertRegex(";".join(stack), r";main;ask_kernel;.*vfs_write_\[k\];")
+            self.assertNotRegex(";".join(stack), r"\[(broken|truncated)")
         self.assertRegex(self.lock_report("--stacks"),
                          r"want_mutex \[k\]\n(.*\[k\]\n)+.*write\n +ask_kernel\n +main\n")
 

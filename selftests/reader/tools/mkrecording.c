@@ -20,7 +20,7 @@
  *   random SAMPLES STACKS DEPTH      that many different stacks, each of that depth
  *   jit RUN START SIZE SINCE NAME    RUN is the base of a jit object
  *   losses [lost0=N ... lost3=N] [throttled=N] [unpaired=N]
- *   flush | epoch | pause MILLISECONDS | end TIME | kill
+ *   flush | epoch | end TIME | kill
  *
  * A STACK is frames from the root, parted by ';'. "a,b,c*100" is a cycle 100 times. A FRAME is
  * [!]NAME[@ID][+N][=N]: '!' marks locking code, the NAME '?' has no name, +N is the distance into
@@ -462,8 +462,6 @@ static void run_action(void)
 		check(writer_flush(writer));
 	else if (is("epoch"))
 		next_epoch();
-	else if (is("pause"))
-		usleep(number(word(1)) * 1000);
 	else if (is("end"))
 		end_time = number(word(1));
 	else if (is("kill"))

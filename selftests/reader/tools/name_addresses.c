@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * name_addresses FILE [KALLSYMS [VMLINUX]]: records the addresses on standard input, named as
+ * name_addresses FILE: records the addresses on standard input, named as
  * `stackwell record` names them, as samples. Sources are numbered from 0 as they are added, and
  * numbers are written as in C.
  *
@@ -10,7 +10,6 @@
  *   sample SOURCE OFFSET IS_RETURN TIME    a TIME of 0 is now
  *   caller SOURCE OFFSET                   of the next sample, from the root
  *   spread SOURCE OFFSET COUNT             meets that many offsets, and samples the last
- *   kernel ADDRESS | variable ADDRESS
  *   drop SOURCE | flush | epoch            only a process is dropped
  *   sync                                   answers with a line: the KiB of memory in use
  */
@@ -78,16 +77,14 @@ static struct image *take_image(char **rest)
 	return find_code(take_source(rest), 0).image;
 }
 
-static void add_sample(u32 location, bool in_kernel, u64 time)
+static void add_sample(u32 location, u64 time)
 {
 	u32 stack = location ? writer_node(sink.writer, callers, location) : 0;
 	struct sample sample = {
 		.time = time ?: now_ns(),
 		.weight = 1,
-		.kernel_stack = in_kernel ? stack : 0,
-		.user_stack = in_kernel ? 0 : stack,
-		.kernel_end = in_kernel ? STACKWELL_END_WHOLE : STACKWELL_END_ABSENT,
-		.user_end = in_kernel ? STACKWELL_END_ABSENT : STACKWELL_END_WHOLE,
+		.user_stack = stack,
+		.user_end = STACKWELL_END_WHOLE,
 	};
 
 	sample.thread = writer_thread(sink.writer, &(struct thread){ 1, 1, "app", NULL, NULL });
@@ -141,7 +138,7 @@ static void add_user_sample(char *rest)
 	u64 offset = take_number(&rest);
 	bool is_return = take_number(&rest);
 
-	add_sample(location_in(source, offset, is_return), false, take_number(&rest));
+	add_sample(location_in(source, offset, is_return), take_number(&rest));
 }
 
 static void add_caller(char *rest)
@@ -159,7 +156,7 @@ static void add_spread(char *rest)
 
 	for (u64 count = take_number(&rest); count; count--)
 		location = location_in(source, offset++, false);
-	add_sample(location, false, 0);
+	add_sample(location, 0);
 }
 
 static size_t memory_in_use(void)
@@ -182,11 +179,6 @@ static int obey(const char *command, char *rest)
 		add_caller(rest);
 	} else if (!strcmp(command, "spread")) {
 		add_spread(rest);
-	} else if (!strcmp(command, "kernel")) {
-		add_sample(sink_kernel_location(&sink, take_number(&rest), false, now_ns()), true,
-			   0);
-	} else if (!strcmp(command, "variable")) {
-		add_sample(sink_kernel_variable(&sink, take_number(&rest)), true, 0);
 	} else if (!strcmp(command, "drop")) {
 		take_image(&rest)->is_dropped = true;
 	} else if (!strcmp(command, "flush")) {
@@ -211,13 +203,10 @@ int main(int argc, char **argv)
 	int status = 0;
 
 	if (fd < 0)
-		return -fail("usage: name_addresses FILE [KALLSYMS [VMLINUX]]");
+		return -fail("usage: name_addresses FILE");
 	fake = fake_device_create();
 	catalog_init(&catalog, &fake->sampler);
-	sink_init(&sink,
-		  kernel_names_create(argc > 2 && argv[2][0] ? argv[2] : NULL,
-				      argc > 3 ? argv[3] : NULL),
-		  &catalog.images);
+	sink_init(&sink, kernel_names_create(NULL, NULL), &catalog.images);
 	if (sink_open(&sink, fd, argv[1], &info))
 		return 1;
 	sink.names_wait_ns = UINT64_MAX;
