@@ -25,7 +25,6 @@ struct folio {
 #define folio_page(folio, index) nth_page(&(folio)->page, index)
 #define folio_flags(folio, index) (&folio_page(folio, index)->flags)
 #define folio_nr_pages(folio) compound_nr(&(folio)->page)
-#define folio_try_get(folio) get_page_unless_zero(&(folio)->page)
 #define folio_put(folio) put_page(&(folio)->page)
 #define folio_test_anon(folio) PageAnon(&(folio)->page)
 #define folio_test_head(folio) PageHead(&(folio)->page)

@@ -47,6 +47,15 @@ static noinline void orphan(struct user_pages *pages, struct folio *folio)
 	irq_work_queue(&pages->kick);
 }
 
+/*
+ * Of a page whose entry was read with interrupts off. That stands in for the RCU lock of
+ * folio_try_get(), which keeps hugetlb from making the count read-only meanwhile.
+ */
+static __always_inline bool try_get(struct folio *folio)
+{
+	return atomic_inc_not_zero(compat_folio_count(folio));
+}
+
 static __always_inline void put(struct user_pages *pages, struct folio *folio)
 {
 	if (unlikely(!atomic_add_unless(compat_folio_count(folio), -1, 1)))
@@ -250,7 +259,7 @@ static __always_inline struct page *get_page_at(struct user_pages *pages, struct
 		return NULL;
 	page = pfn_to_page(pfn);
 	folio = page_folio(page);
-	if (unlikely(is_zone_device_page(page) || !folio_try_get(folio)))
+	if (unlikely(is_zone_device_page(page) || !try_get(folio)))
 		return NULL;
 	if (unlikely(page_folio(page) != folio || READ_ONCE(*at.upper) != at.upper_was ||
 		     !(at.pte ? pte_same(entry_at(at, index), entry) : folio_test_head(folio)) ||
@@ -432,7 +441,7 @@ static noinline const void *put_and_fetch_any(struct user_pages *pages, u64 bloc
 	return fetch_any_scattered(pages, block);
 }
 
-/* Takes anonymous pages in plain tables itself. Having interrupts off stands in for RCU. */
+/* Takes anonymous pages in plain tables itself. */
 static __always_inline const void *fetch_near(struct user_pages *pages, u64 block)
 {
 	struct plain_entry entry;
@@ -444,7 +453,7 @@ static __always_inline const void *fetch_near(struct user_pages *pages, u64 bloc
 		return fetch_any_scattered(pages, block);
 	page = pfn_to_page(PHYS_PFN(physical));
 	folio = page_folio(page);
-	if (unlikely(is_zone_device_page(page) || !atomic_inc_not_zero(compat_folio_count(folio))))
+	if (unlikely(is_zone_device_page(page) || !try_get(folio)))
 		return fetch_any_scattered(pages, block);
 	if (unlikely(page_folio(page) != folio || READ_ONCE(*entry.place) != entry.value ||
 		     !folio_test_anon(folio) || PageHWPoison(page)))
