@@ -324,16 +324,13 @@ static bool attribute_by_neighbours(struct lookup *lookup, struct area *area)
  * To get huge pages, programs copy their code to anonymous memory at the same address. If @area is
  * such a copy, gives it the key of that file. Returns false if it is, and the file cannot be told.
  */
-static bool find_moved_code(struct lookup *lookup, const struct mm_struct *mm, u64 address,
-			    struct area *area)
+static noinline bool attribute_moved_code(struct lookup *lookup, const struct mm_struct *mm,
+					  u64 address, struct area *area)
 {
 	u64 start = READ_ONCE(mm->start_code) & PAGE_MASK,
 	    end = PAGE_ALIGN(READ_ONCE(mm->end_code));
 	struct area data;
 
-	if (likely(area->has_key) || !(area->flags & VM_EXEC) || area->is_special ||
-	    !lookup->files->follows_moved_code || lookup->purpose == LOOKUP_SEARCH)
-		return true;
 	/* A JIT's code must not depend on its neighbours, so only what was a file's does. */
 	if (!attribute_by_neighbours(lookup, area) &&
 	    was_mapped_as(lookup, address, STACKWELL_MAPPING_FILE))
@@ -355,6 +352,14 @@ static bool find_moved_code(struct lookup *lookup, const struct mm_struct *mm, u
 		attribute(area, &data, PFN_DOWN(area->start - start), true);
 	}
 	return true;
+}
+
+static __always_inline bool find_moved_code(struct lookup *lookup, const struct mm_struct *mm,
+					    u64 address, struct area *area)
+{
+	return likely(area->has_key) || !(area->flags & VM_EXEC) || area->is_special ||
+	       !lookup->files->follows_moved_code || lookup->purpose == LOOKUP_SEARCH ||
+	       attribute_moved_code(lookup, mm, address, area);
 }
 
 static struct mapped_file *identify(struct lookup *lookup, const struct area *area, pid_t tgid)
