@@ -28,13 +28,14 @@ class Case:
 
 # The policies fix the order in which threads run, so that each recorder meets the same work.
 CASES = [
-    Case("context switch", "switch", "--batch 0", 3000, 2, "stackwell record --off-cpu",
+    Case("context switch", "switch", "--batch 0", 15000, 2, "stackwell record --off-cpu",
          "sched:sched_switch,sched:sched_wakeup"),
-    Case("contended lock", "lock", "--fifo 1", 1000, 1, "stackwell lock record",
+    Case("contended lock", "lock", "--fifo 1", 5000, 1, "stackwell lock record",
          "lock:contention_begin,lock:contention_end"),
 ]
 
-# The difference between a long run and a short one leaves out what starting costs.
+# The difference between a long run and a short one leaves out what starting costs. That varies by
+# ten million, so the runs differ by ten thousand waits or more.
 PROLOGUE = f"""
 modprobe stackwell max_cpu_percent=100; modprobe stackwell_test; cd /tmp
 busy_ns() {{
