@@ -46,7 +46,7 @@ export PGHOST=127.0.0.1 PGUSER=root PGDATABASE=postgres; pgbench -i -q 2>/dev/nu
 class Program:
     name: str
     command: str
-    stated: float  # the percentage that docs/performance.md says Stackwell adds
+    stated: float  # the least percentage that docs/performance.md has said Stackwell adds
     options: str = ""
     before: str = ""
     after: str = ""
@@ -87,9 +87,9 @@ class Program:
 
 PROGRAMS = [
     Program("python3", f"/usr/bin/python3 -S {SOURCES}/busy.py 20", 4.1, target=5, repeats=5),
-    Program("gcc", f"sh -c 'for i in 1 2 3 4 5; do gcc {ONE_C_FILE}; done'", 13.8, target=15,
+    Program("gcc", f"sh -c 'for i in 1 2 3 4 5; do gcc {ONE_C_FILE}; done'", 13.2, target=15,
             repeats=3),
-    Program("g++", f"g++ {TEMPLATES}", 23.3, target=25),
+    Program("g++", f"g++ {TEMPLATES}", 21.7, target=25),
     Program("clang++", f"clang++ -w {TEMPLATES}", 67.2),
     Program("postgres", "pgbench -n -c 4 -t 250", 19.9, "-a", POSTGRES, "server pg_ctl stop"),
 ]
