@@ -156,10 +156,12 @@ if MACHINE == "x86_64":
             self.assert_deep_ladder("ladder-32", NARROW_PROCESS)
 
         def test_the_ladder_is_exact_by_frame_pointer(self):
-            """`spin` finds its own address before it makes a frame, and hides a twig till then."""
+            """`spin` finds its own address before it makes a frame, and hides a twig till then.
+
+            The recorder recovers that twig, and marks a gap since it has other calls too."""
             self.assert_deep_ladder("ladder-32-fp", r"\[broken: [a-z ]+\];[^;]+;main",
                                     "--call-graph fp -e cpu-clock:u -F 49",
-                                    r"(twig_\w+;){0,7}\[broken: frames missing\];spin")
+                                    r"(twig_\w+;){0,8}\[broken: frames missing\];spin")
 
         def test_signals_threads_coroutines_and_odd_frames(self):
             self.assert_shapes("shapes-32", NARROW_PROCESS)
