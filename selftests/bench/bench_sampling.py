@@ -28,7 +28,7 @@ class Case:
     name: str
     command: str
     depth: int
-    stated: dict[str, float]  # docs/performance.md's ratios to perf, by column
+    stated: dict[str, float]  # ratios to perf that docs/performance.md has stated, by column
     frequency: int = 4000
     round_instructions: int = 12_000
     peers: tuple[str, ...] = ()  # besides perf -g, on 6.12
