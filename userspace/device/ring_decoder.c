@@ -128,6 +128,7 @@ static bool decode_sample(struct ring_decoder *decoder, const struct stackwell_s
 	bool is_copy = header->flags & STACKWELL_SAMPLE_STACK_COPY;
 	bool has_slot = header->slot != STACKWELL_NO_SLOT;
 	struct user_chain *chain;
+	const u64 *user;
 
 	/* A later module sends other kinds only to a reader that asks for them. */
 	if (header->kind >= STACKWELL_KIND_COUNT ||
@@ -144,13 +145,16 @@ static bool decode_sample(struct ring_decoder *decoder, const struct stackwell_s
 
 	sample->header = header;
 	sample->kernel = (const u64 *)body;
+	user = sample->kernel + header->nr_kernel;
 	sample->registers = is_copy ? (const void *)(body + words_size) : NULL;
 	sample->end = body + room;
 	sample->segments = body + words_size + (is_copy ? sizeof(*sample->registers) : 0);
 	sample->runtime = NULL;
-	if (!is_copy)
-		user_chain_change(chain, header->keep, sample->kernel + header->nr_kernel,
-				  header->nr_user);
+	/* A wait for a lock has no slot, and is often from the same callers as the last. */
+	if (has_slot)
+		user_chain_change(chain, header->keep, user, header->nr_user);
+	else if (!is_copy)
+		user_chain_replace(chain, 0, user, header->nr_user);
 	return (!is_copy && sample->segments == sample->end) || decode_segments(decoder, sample);
 }
 
