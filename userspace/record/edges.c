@@ -246,8 +246,8 @@ static bool edges_are_equal(const struct edge *a, const struct edge *b)
 const struct verdict *edges_judge(struct edges *edges, const struct edge *edge,
 				  const struct origin *origin, const struct job_queue **awaited)
 {
-	u64 hash = (edge->caller * 31 + edge->callee) * 0x9e3779b97f4a7c15ULL;
-	struct judged_edge *known = &edges->judged[(hash >> 32) * CACHED_EDGES >> 32];
+	struct judged_edge *known =
+		&edges->judged[cache_place(edge->caller * 31 + edge->callee, CACHED_EDGES)];
 	struct inquiry inquiry = { .edges = edges, .origin = origin };
 	static const struct verdict stands;
 	struct site caller, callee;

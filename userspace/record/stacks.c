@@ -22,9 +22,9 @@ void stacks_refresh(struct stacks *stacks)
 	memset(stacks->kernel, 0, sizeof(stacks->kernel));
 }
 
-static struct cached_location *cache_entry(struct cached_location *cache, size_t size, u64 word)
+static struct cached_location *cache_entry(struct cached_location *cache, u32 size, u64 word)
 {
-	return &cache[(word * 0x9e3779b97f4a7c15ULL >> 40) % size];
+	return &cache[cache_place(word, size)];
 }
 
 static bool is_cached(const struct cached_location *entry, u64 word, u64 scope, bool is_return)
@@ -86,7 +86,7 @@ static u32 program_location(struct stacks *stacks, u64 word)
 	if (index < runtimes->functions.count) {
 		u32 tag = MERGED_FUNCTION(word) << 2 | MERGED_LINE(word) / LINE_GUESSED;
 		struct cached_function *entry =
-			&stacks->functions[(tag * 0x9e3779b1U >> 16) % CACHED_FUNCTIONS];
+			&stacks->functions[cache_place(tag, CACHED_FUNCTIONS)];
 
 		if (entry->tag != tag)
 			*entry = (struct cached_function){ .tag = tag };
