@@ -220,15 +220,25 @@ static void add_sections(struct compiler *compiler, const struct open_file *file
 	}
 }
 
-static bool names_glibc(Elf *elf, GElf_Sxword tag)
+/* elf_strptr() would read all the dynamic strings, of which a compiler has megabytes. */
+static bool names_glibc(const struct open_file *file, GElf_Sxword tag)
 {
-	GElf_Shdr header;
+	static const char glibc[] = "libc.so.6";
+	Elf *elf = file->elf;
+	GElf_Shdr header, strings;
 	Elf_Data *dynamic = elf_file_data(elf_file_section_of_type(elf, SHT_DYNAMIC, &header));
 	GElf_Dyn entry;
 
+	if (!dynamic || !gelf_getshdr(elf_getscn(elf, header.sh_link), &strings))
+		return false;
 	for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
-		if (entry.d_tag == tag &&
-		    !strcmp(elf_strptr(elf, header.sh_link, entry.d_un.d_val) ?: "", "libc.so.6"))
+		struct cursor name;
+
+		if (entry.d_tag != tag)
+			continue;
+		name = elf_file_part(elf, file->bytes, strings.sh_offset + entry.d_un.d_val,
+				     sizeof(glibc));
+		if (name.size == sizeof(glibc) && !memcmp(name.bytes, glibc, sizeof(glibc)))
 			return true;
 	}
 	return false;
@@ -236,18 +246,18 @@ static bool names_glibc(Elf *elf, GElf_Sxword tag)
 
 static void find_language(struct compiler *compiler)
 {
-	Elf *elf = compiler->file.elf;
+	const struct open_file *file = &compiler->file;
 
 	if (compiler->knows_language)
 		return;
 	compiler->knows_language = true;
-	if (!go_table_open(&compiler->go, elf, compiler->file.bytes))
+	if (!go_table_open(&compiler->go, file->elf, file->bytes))
 		compiler->go.count = 0;
 	compiler->has_glibc_idioms =
-		compiler->machine->nr_glibc_idioms && names_glibc(elf, DT_SONAME);
+		compiler->machine->nr_glibc_idioms && names_glibc(file, DT_SONAME);
 	/* A file that needs glibc leaves threads, signals and contexts to it. */
 	compiler->may_have_idioms =
-		compiler->go.count || !(compiler->has_glibc_idioms || names_glibc(elf, DT_NEEDED));
+		compiler->go.count || !(compiler->has_glibc_idioms || names_glibc(file, DT_NEEDED));
 }
 
 /* The sections are found when first needed: Go's are compressed, and mostly say no more. */

@@ -31,6 +31,8 @@
 #define I386_CLONE "cd 80 5f 5e 5b 85 c0 0f 8c ?? ?? ?? ?? 74 01 c3"
 #define I386_CLONE3 "cd 80 85 c0 74 09 5e 5b 0f 8c ?? ?? ?? ?? c3"
 
+/* The first X86_64_GLIBC_IDIOMS are all that is looked for in glibc's described code. */
+#define X86_64_GLIBC_IDIOMS 3
 static const struct idiom x86_64_idioms[] = {
 	/* glibc's __start_context, which makecontext() has a function return to */
 	{ "48 89 dc 48 8b 3c 24 48 85 ff", -1, 26, { .kind = STACKWELL_RULE_COROUTINE } },
@@ -209,7 +211,7 @@ const struct machine machine_x86_64 = {
 	.stubs = { 8, 16, x86_64_slot },
 	.arguments = { "%di", "%si", "%dx", "%cx", "%r8", "%r9" },
 	.idioms = x86_64_idioms,
-	.nr_glibc_idioms = 3,
+	.nr_glibc_idioms = X86_64_GLIBC_IDIOMS,
 	.paint_gap = x86_gap_paint,
 	.correct_entry = x86_suspect_correct,
 	.is_padding = is_padding,
