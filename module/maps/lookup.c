@@ -40,7 +40,7 @@ static void read_vma(struct area *area, const struct vm_area_struct *vma)
 }
 
 /* Runtimes keep generated code in shared memory and in huge pages, which are files only in form. */
-static void read_inode(struct area *area, const struct inode *inode)
+static __always_inline void read_inode(struct area *area, const struct inode *inode)
 {
 	u64 end_offset = (area->page_offset << PAGE_SHIFT) + (area->end - area->start);
 
@@ -50,9 +50,10 @@ static void read_inode(struct area *area, const struct inode *inode)
 			!((area->page_offset | end_offset) >> STACKWELL_FRAME_OFFSET_BITS);
 }
 
-static void read_locked_vma(struct area *area, const struct vm_area_struct *vma)
+static __always_inline void read_locked_vma(struct area *area, const struct vm_area_struct *vma)
 {
-	*area = (struct area){ .witness = area->witness };
+	area->is_page = area->has_key = false;
+	area->unlocked_vma = NULL;
 	read_vma(area, vma);
 	if (area->open)
 		read_inode(area, file_inode(area->open));
@@ -124,7 +125,8 @@ static bool lock(struct lookup *lookup)
 	/* A writer would have to wait for the next tick. */
 	if (ARCH_LACKS_WORK_INTERRUPT && lookup->unlock_later)
 		return false;
-	sw_lookup_unlock(lookup);
+	if (lookup->locked)
+		sw_lookup_unlock(lookup);
 	if (!down_read_trylock(&mm->mmap_lock))
 		return false;
 	rwsem_release(&mm->mmap_lock.dep_map, _THIS_IP_);
@@ -469,8 +471,6 @@ enum proof sw_lookup(struct lookup *lookup, u64 address, struct mapping *mapping
 	proof = explain(lookup, &area, current->mm, current->tgid, mapping);
 	if (unlikely(needs_pin(lookup, mapping->file)))
 		pin(lookup, mapping->file, address, &area);
-	if (!lookup->unlock_later)
-		sw_lookup_unlock(lookup);
 	rcu_read_unlock();
 	return is_proved ? proof : PROOF_LACKING;
 }

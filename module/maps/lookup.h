@@ -60,7 +60,17 @@ void sw_lookup_init(struct lookup *lookup, struct user_pages *pages);
 void sw_lookup_deinit(struct lookup *lookup);
 void sw_lookup_unlock(struct lookup *lookup);
 
-/* Whatever the result, @mapping's range holds @address, and the result goes for all of it. */
+/* Ends one lookup, or a short series of them. */
+static inline void sw_lookup_end(struct lookup *lookup)
+{
+	if (lookup->locked && !lookup->unlock_later)
+		sw_lookup_unlock(lookup);
+}
+
+/*
+ * Whatever the result, @mapping's range holds @address, and the result goes for all of it. It may
+ * keep mmap_lock until sw_lookup_end().
+ */
 enum proof sw_lookup(struct lookup *lookup, u64 address, struct mapping *mapping);
 /* The same for a VMA of any process, @tgid, under its mmap_lock and RCU. Uses no pages. */
 enum proof sw_lookup_describe(struct lookup *lookup, struct vm_area_struct *vma, pid_t tgid,

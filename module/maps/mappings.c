@@ -40,7 +40,9 @@ static enum proof look_up(struct mappings *mappings, u64 address, struct mapping
 	return proof;
 }
 
-enum proof sw_mappings_prove(struct mappings *mappings, u64 address, struct mapping **found)
+/* As sw_mappings_prove(), but the caller ends the lookup. */
+static __always_inline enum proof prove(struct mappings *mappings, u64 address,
+					struct mapping **found)
 {
 	for (struct mapping *mapping = mappings->list + mappings->count;
 	     mapping-- > mappings->list;) {
@@ -50,6 +52,14 @@ enum proof sw_mappings_prove(struct mappings *mappings, u64 address, struct mapp
 		}
 	}
 	return look_up(mappings, address, found);
+}
+
+enum proof sw_mappings_prove(struct mappings *mappings, u64 address, struct mapping **found)
+{
+	enum proof proof = prove(mappings, address, found);
+
+	sw_lookup_end(&mappings->lookup);
+	return proof;
 }
 
 static bool is_recalled(const struct mappings *mappings, const struct memo_mappings *memo)
@@ -75,17 +85,15 @@ static bool covers(const struct stackwell_mapping *now, const struct stackwell_m
 	       (!now->file || now->offset - now->start == then->offset - then->start);
 }
 
-bool sw_mappings_check_memo(struct mappings *mappings, const struct memo_mappings *memo, u32 *cells)
+static bool prove_memo(struct mappings *mappings, const struct memo_mappings *memo, u32 *cells)
 {
-	if (is_recalled(mappings, memo))
-		return true;
 	for (const struct mapping *then = memo->list; then < memo->list + memo->count; then++) {
 		struct mapping *now;
 
 		/* The step from a checkpoint's frame logs a cell, unless it is the last. */
 		if (then->cells_nearer_root && then->cells_nearer_root >= *cells)
 			continue;
-		if (sw_mappings_prove(mappings, then->range.start, &now) == PROOF_OF_CODE &&
+		if (prove(mappings, then->range.start, &now) == PROOF_OF_CODE &&
 		    covers(&now->range, &then->range))
 			now->cells_nearer_root =
 				min(now->cells_nearer_root, then->cells_nearer_root);
@@ -95,6 +103,14 @@ bool sw_mappings_check_memo(struct mappings *mappings, const struct memo_mapping
 			return false;
 	}
 	return true;
+}
+
+bool sw_mappings_check_memo(struct mappings *mappings, const struct memo_mappings *memo, u32 *cells)
+{
+	bool holds = is_recalled(mappings, memo) || prove_memo(mappings, memo, cells);
+
+	sw_lookup_end(&mappings->lookup);
+	return holds;
 }
 
 bool sw_mappings_remember(const struct mappings *mappings, struct memo_mappings *memo, u32 cells,
@@ -202,9 +218,11 @@ bool sw_mappings_search(struct mappings *mappings, struct mapping_search *search
 	mappings->lookup.purpose = LOOKUP_SEARCH;
 	below = below ?: TASK_SIZE_MAX;
 	for (int i = 0; below && i < LOOKUPS_PER_SEARCH_STEP; i++) {
+		enum proof proof = look_up(mappings, below - 1, &found);
+
+		sw_lookup_end(&mappings->lookup);
 		/* Without the lock there is no telling where the next VMA is. */
-		if (look_up(mappings, below - 1, &found) == PROOF_LACKING &&
-		    !COMPAT_VMAS_NEED_NO_LOCK)
+		if (proof == PROOF_LACKING && !COMPAT_VMAS_NEED_NO_LOCK)
 			break;
 		below = found->range.start;
 	}

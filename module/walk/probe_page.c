@@ -24,9 +24,10 @@ static bool leave_slot(struct stackwell_registers *registers)
 static bool is_code_of_type(struct walk_env *env, u64 address, enum stackwell_mapping_type type)
 {
 	struct mapping mapping;
+	enum proof proof = sw_lookup(&env->mappings.lookup, address, &mapping);
 
-	return sw_lookup(&env->mappings.lookup, address, &mapping) == PROOF_OF_CODE &&
-	       mapping.range.type == type;
+	sw_lookup_end(&env->mappings.lookup);
+	return proof == PROOF_OF_CODE && mapping.range.type == type;
 }
 
 /*
