@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/userfaultfd.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
@@ -91,6 +92,33 @@ TEST_F(code, what_the_process_cannot_use_is_not_read)
 	must(munmap(self->pages, page_size()));
 	EXPECT_ERROR(ENODATA, read_own(self, 0));
 	EXPECT_ERROR(ENODATA, read_code(self, getpid(), -(u64)STACKWELL_CODE_BYTES));
+}
+
+static void pause_once(void *unused __attribute__((unused)))
+{
+	subject_pause(0);
+}
+
+TEST_F(code, a_process_that_exits_is_read_rightly_or_not_at_all)
+{
+	int expected = or_unsupported(self, 0), error;
+
+	for (int round = 0; round < 20; round++) {
+		struct subject child;
+
+		subject_fork(&child, pause_once, NULL);
+		subject_await(&child);
+		EXPECT_ERROR(expected, read_code(self, child.pid, (uintptr_t)self->pages));
+		subject_resume(&child);
+		do {
+			error = error_of(read_code(self, child.pid, (uintptr_t)self->pages));
+			require(error ||
+				!memcmp(self->pages, self->request.bytes, STACKWELL_CODE_BYTES));
+			sched_yield();
+		} while (error == expected);
+		EXPECT_EQ(ESRCH, error);
+		subject_join(&child);
+	}
 }
 
 TEST_F(code, wrong_requests_are_refused)

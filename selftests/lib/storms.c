@@ -55,8 +55,8 @@ static void live_briefly(u64 seed)
 		break;
 	case 2:
 		/* This one borrows its parent's memory until its exec. */
-		posix_spawn(&(pid_t){ 0 }, sibling_path("ladder-bare"), NULL, NULL,
-			    (char *[]){ "ladder", "1", "1", NULL }, environ);
+		require(!posix_spawn(&(pid_t){ 0 }, sibling_path("ladder-bare"), NULL, NULL,
+				     (char *[]){ "ladder", "1", "1", NULL }, environ));
 		wait(NULL);
 		break;
 	default:

@@ -26,7 +26,7 @@ class Chains(JavaTest):
         self.assertGreater(self.assert_chain(3000, 2 * RUNGS), 1500)
 
     def test_in_between(self):
-        self.assertIn(self.assert_chain(3000, RUNGS // 2), range(1500))
+        self.assertIn(self.assert_chain(3000, RUNGS // 2), range(1, 1500))
 
     def test_100000_deep(self):
         self.set_parameter("max_stack", 131072)
