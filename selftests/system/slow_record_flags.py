@@ -118,8 +118,8 @@ class Flags(RecordTest):
         for level, is_kernel in (("user", False), ("kernel", True)):
             self.record(f"--all-{level} -F 199 --duration 1", *f"{DD}{10**12}".split())
             text = run(STACKWELL, "dump", "-i", self.file).stdout
-            leaves = re.findall(r":\s*\n\s+\w+ .*\((.*)\)$", text, re.M)
-            self.assertEqual({"kernel" in leaf for leaf in leaves}, {is_kernel})
+            leaves = re.findall(r":\s*\n\s+([0-9a-f]+) .*\)$", text, re.M)
+            self.assertEqual({int(leaf, 16) >= 1 << 63 for leaf in leaves}, {is_kernel})
             self.assertIn(f"--all-{level}", self.header())
 
     def test_a_size_ends_the_recording(self):
