@@ -55,6 +55,7 @@ class TwoNodes(LoadTest):
 
     def test_a_busy_threaded_server_that_generates_code(self):
         self.start_server("-c 1 -m 64 -j 6000 -d 100")
+        # Balancing begins when a thread has run for a second, and these share two CPUs.
+        wait_until(lambda: self.hidden() > pages_of(100))
         summary = self.record_running(f"record -a --duration {SECONDS}")
-        self.assertGreater(self.hidden(), pages_of(100))
         self.assert_server_is_whole(summary, ["compute", "allocate", "compile"], 100)
