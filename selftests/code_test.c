@@ -110,12 +110,13 @@ TEST_F(code, a_process_that_exits_is_read_rightly_or_not_at_all)
 		subject_await(&child);
 		EXPECT_ERROR(expected, read_code(self, child.pid, (uintptr_t)self->pages));
 		subject_resume(&child);
+		/* An exit takes the pages away under the lock that a read shares. */
 		do {
 			error = error_of(read_code(self, child.pid, (uintptr_t)self->pages));
 			require(error ||
 				!memcmp(self->pages, self->request.bytes, STACKWELL_CODE_BYTES));
 			sched_yield();
-		} while (error == expected);
+		} while (error == expected || error == EAGAIN);
 		EXPECT_EQ(ESRCH, error);
 		subject_join(&child);
 	}
