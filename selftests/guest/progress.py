@@ -10,7 +10,7 @@ from debian import TOP, capture
 from suites import Outcome, Show, Suite
 
 READ_BY_NO_TEST = re.compile(r".*\.md|selftests/bench/bench_.*")
-TEST = re.compile(r"selftests/\w+/(slow|test)_\w+\.\w+")
+TEST = re.compile(r"selftests/(\w+/(slow|test)_\w+\.\w+|\w+_test\.c)")
 
 
 def read_sources(top: Path) -> dict[Path, bytes]:
@@ -32,7 +32,7 @@ class Progress:
         tests = {path.stem.encode(): path for path in self.sources if TEST.fullmatch(str(path))}
         self.shared = self.sources.keys() - tests.values()
         self.named_by = {
-            path: {tests[word] for word in re.findall(rb"(?:slow|test)_\w+", text) if word in tests}
+            path: {tests[word] for word in re.findall(rb"\w+", text) if word in tests}
             for path, text in self.sources.items()}
         self.named_by[Path("selftests/check")] = set()  # It only sorts them into suites.
 

@@ -99,7 +99,7 @@ class RunnerTest(unittest.TestCase):
         subprocess.run(["git", "init", "-q", top], check=True)
         files = {name: top / f"selftests/system/{name}.py"
                  for name in ("test_own", "test_used", "slow_far", "slow_other", "support")}
-        files["manual"] = top / "manual.md"
+        files |= {"manual": top / "manual.md", "kselftest": top / "selftests/other_test.c"}
         for name, path in files.items():
             path.write_text({"test_own": "import test_used", "test_used": "slow_far"}.get(name, ""))
 
@@ -110,4 +110,4 @@ class RunnerTest(unittest.TestCase):
         for name, path in files.items():
             before = record()
             path.write_text(path.read_text() + "\n")
-            self.assertEqual(record() == before, name in ("slow_other", "manual"), name)
+            self.assertEqual(record() == before, name in ("slow_other", "manual", "kselftest"), name)
