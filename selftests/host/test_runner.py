@@ -110,4 +110,5 @@ class RunnerTest(unittest.TestCase):
         for name, path in files.items():
             before = record()
             path.write_text(path.read_text() + "\n")
-            self.assertEqual(record() == before, name in ("slow_other", "manual", "kselftest"), name)
+            self.assertEqual(record() == before, name in ("slow_other", "manual", "kselftest"),
+                             name)
