@@ -183,7 +183,7 @@ static void try_native_caller(struct hotspot *vm, struct label found)
 
 	jump_unless_fp_is_near(other);
 	load(SCRATCH, FP, WORD_BYTES);
-	subtract(SCRATCH, SCRATCH, BASE, -(s64)text->offset);
+	subtract(SCRATCH, SCRATCH, BASE, (s64)-text->offset);
 	jump_if_below(SCRATCH, ZERO, (s64)text->size, found);
 	label_place(other);
 }
