@@ -101,11 +101,14 @@ static inline u32 surrogate_pair(u32 first, u32 second)
 	return 0x10000 + ((first & 0x3ff) << 10 | (second & 0x3ff));
 }
 
-/* From @start on, which is no less than the last. A negative @line is none. */
+/* From @start on, unless false data puts that before the last. A negative @line is none. */
 static inline void function_add_line(struct program_function *function, u64 start, u32 line)
 {
+	const struct line_span *last =
+		function->lines.count ? &function->lines.items[function->lines.count - 1] : NULL;
+
 	line = line >= LINE_GUESSED ? 0 : line;
-	if (!function->lines.count || function->lines.items[function->lines.count - 1].line != line)
+	if (!last || (last->line != line && last->start <= start))
 		*vector_push(&function->lines) = (struct line_span){ start, line };
 }
 

@@ -35,4 +35,9 @@ for version, first_exit in enumerate((14, 15, 17, 17)):
         + described(4, OPTIMIZED, (RELOCATIONS, exits[::-1]), (SAFEPOINTS, safepoints), inlinings,
                     (PARTS, b"\2\2"))
         + described(5, BASELINE, (POSITIONS, b"\x14\4\4"), (BYTECODE, b"\0\5\0\0\x0a"),
-                    (PARTS, b"\2")))
+                    (PARTS, b"\2"))
+        # A function that takes code for the first part of its source.
+        + described(6, BASELINE, (POSITIONS, b"\xff\xff\x7f\4"), (BYTECODE, b"\5\0"),
+                    (PARTS, b"\2"))
+        + described(7, FUNCTION, (START, 0), (END, 1 << 29), (NAME, 1), (NARROW_PIECE, b"f"),
+                    (LINES_BEFORE, 0), (PARTS, b"\6\1")))
