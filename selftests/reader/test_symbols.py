@@ -279,6 +279,8 @@ class Stubs(NamingCase):
                 self.assertEqual(self.names(app, addresses), expected * 2)
                 run("strip", app.path)
                 self.assertEqual(self.names(app, addresses), expected * 2)
+                header = re.search(r"\.plt +PROGBITS +(\w+)", run("readelf", "-SW", app.path))[1]
+                self.assertEqual(self.names(app, [int(header, 16) + 8]), [".plt"])
 
     def test_a_stub_for_an_indirect_function(self):
         app = self.build("-static", source=self.SOURCE)

@@ -20,9 +20,8 @@ class OddCase(RecordTest):
         """Runs each command under its key as its name. Returns the summary."""
         for name, (program, *_) in runs.items():
             (self.folder / name).symlink_to(program)
-        # Lazy binding runs the linkage table's header, which rightly has no name.
         return self.record(f"-F {499 // SLOWNESS} -e cpu-clock:u", "sh", "-ec", ";".join(
-            shlex.join(map(str, ["env", "LD_BIND_NOW=1", f"./{name}", mode, self.SECONDS, *rest]))
+            shlex.join(map(str, [f"./{name}", mode, self.SECONDS, *rest]))
             for name, (_, mode, *rest) in runs.items()), cwd=self.folder)
 
     def assert_whole(self, name, tip, share=1):

@@ -134,6 +134,20 @@ static void name_mips_stubs(struct stubs *stubs, struct symbol_table *table, Elf
 	}
 }
 
+/* The rest of the table is the code of lazy binding. perf has the same name for it. */
+static void name_the_rest(struct symbol_table *table, Elf *elf)
+{
+	const char *name = ".plt";
+	struct spans rest = { 0 };
+	GElf_Shdr header;
+
+	if (!elf_file_section(elf, name, &header) || !(header.sh_flags & SHF_EXECINSTR))
+		return;
+	spans_add(&rest, header.sh_addr, header.sh_size,
+		  symbol_table_add_name(table, name, strlen(name), ""));
+	spans_fill_gaps(&table->spans, &rest);
+}
+
 void plt_add_stubs(struct symbol_table *table, Elf *elf, const struct stub_format *format,
 		   const struct symbol_table *indirect)
 {
@@ -160,7 +174,10 @@ void plt_add_stubs(struct symbol_table *table, Elf *elf, const struct stub_forma
 		if (stubs.spans.list.items[i].value)
 			*vector_push(&named.list) = stubs.spans.list.items[i];
 	}
-	spans_fill_gaps(&table->spans, &named);
+	if (named.list.count) {
+		spans_fill_gaps(&table->spans, &named);
+		name_the_rest(table, elf);
+	}
 	vector_free(&stubs.spans.list);
 	map_free(&stubs.by_slot);
 }
