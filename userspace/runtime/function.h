@@ -29,6 +29,7 @@ enum role {
 	ROLE_OWN_STUB, /* one that only leads to the program's frames */
 	ROLE_THREAD, /* no frame, but the second chain of a recipe that names code */
 	ROLE_DOUBTFUL_THREAD, /* its name may have been read from another object */
+	ROLE_SOURCE, /* no frame, but a stretch of text that is a part of a function */
 	/* The rest are places in compiled code, and stand for their parts. */
 	ROLE_SITE,
 	ROLE_GUESSED_SITE, /* only its outermost part is certain, and not the position in that */

@@ -148,6 +148,7 @@ void v8_function(struct program_function *function, const struct function_descri
 		v8_baseline_code(function, description, interpreter);
 		break;
 	case V8_TEXT:
+		function->role = ROLE_SOURCE;
 		read_text(function, description);
 		break;
 	case V8_PATTERN:
@@ -234,7 +235,7 @@ void v8_finish(struct program_function *function, const struct runtimes *runtime
 		const struct program_function *text =
 			runtimes_described(runtimes, function->parts.items[i]);
 
-		if (!text || text == function)
+		if (!text || text->role != ROLE_SOURCE)
 			return;
 		stretches[i] = (struct stretch){ text, line };
 		line += text->lines.count;
