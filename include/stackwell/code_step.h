@@ -61,7 +61,7 @@ static inline bool code_step_name(struct thread_runtime *runtime,
 	*word = frame_word_described(key, position);
 	if (!is_new || likely(described_has(runtime->described, key)))
 		return true;
-	place = &runtime->pending_places[runtime_hash(key, PENDING_PLACES)];
+	place = &runtime->pending_places[cache_place(key, PENDING_PLACES)];
 	if (*place < runtime->nr_pending &&
 	    runtime->pending[*place % MAX_PENDING].finding.key == key)
 		return true;

@@ -11,15 +11,10 @@
 /* As from compiled code to a function that is inlined in it, and on to that function's source. */
 #define MAX_LEVELS_OF_PARTS 2
 
-static inline u32 runtime_hash(u64 value, u32 count)
-{
-	return (value * 0x9e3779b97f4a7c15ULL >> 32) % count;
-}
-
 /* Two places for each, lest two functions that call each other take turns in one. */
 static inline u64 *described_places(struct described *described, u64 key)
 {
-	return &described->keys[2 * runtime_hash(key, DESCRIBED_KEYS / 2)];
+	return &described->keys[2 * cache_place(key, DESCRIBED_KEYS / 2)];
 }
 
 static inline bool described_has(struct described *described, u64 key)
@@ -56,7 +51,7 @@ OUT_OF_LINE int object_ask_for_key(struct thread_runtime *runtime, struct runtim
 	struct evaluator *evaluator = &runtime->evaluator;
 	u64 r[STACKWELL_RECIPE_REGISTERS], tag = hash + runtime->scope;
 	struct identities *known = runtime->identities;
-	struct unplaced *unplaced = &known->unplaced[runtime_hash(tag, NR_UNPLACED)];
+	struct unplaced *unplaced = &known->unplaced[cache_place(tag, NR_UNPLACED)];
 	bool had_tried_in_vain = evaluator->has_tried_in_vain;
 	struct memory *log = evaluator->log;
 	bool had_overflowed = log->log_overflowed;

@@ -50,6 +50,12 @@ HOT_INLINE u64 load_program_word(const u64 *word)
 #endif
 }
 
+/* For a cache of @count places. A product's top bits spread words that differ by a stride. */
+static inline u32 cache_place(u64 word, u32 count)
+{
+	return (word * 0x9e3779b97f4a7c15ULL >> 32) * count >> 32;
+}
+
 /* The result of a step that has found a caller. Any other result is an enum stackwell_end. */
 #define WALK_GOES_ON (-1)
 

@@ -20,7 +20,7 @@ struct runtime_walk {
 static inline bool runtime_join(struct runtime_walk *run, struct walk *walk,
 				const struct frame *state, u32 nr_words, u32 max_words)
 {
-	u32 index = run->places[runtime_hash(state->pc, CHECKPOINT_PLACES)];
+	u32 index = run->places[cache_place(state->pc, CHECKPOINT_PLACES)];
 	const struct checkpoint *checkpoint;
 
 	if (index >= walk->candidates)
@@ -116,7 +116,7 @@ OUT_OF_LINE void runtime_walk_run(struct runtime_walk *run, struct walk *walk,
 	walk->checked = false;
 	walk->candidates = walk->memo ? walk->memo->count.checkpoints : 0;
 	for (u32 i = 0; i < walk->candidates; i++)
-		run->places[runtime_hash(walk->memo->checkpoints[i].frame.pc, CHECKPOINT_PLACES)] =
+		run->places[cache_place(walk->memo->checkpoints[i].frame.pc, CHECKPOINT_PLACES)] =
 			i;
 	identities_begin_walk(run->runtime->identities);
 	run->runtime->described->walks_owed -= !!run->runtime->described->walks_owed;

@@ -17,12 +17,6 @@ struct map {
 	size_t count;
 };
 
-/* For a cache of @count places. A product's top bits spread words that differ by a stride. */
-static inline u32 cache_place(u64 word, u32 count)
-{
-	return (word * 0x9e3779b97f4a7c15ULL >> 32) * count >> 32;
-}
-
 void map_grow(struct map *map);
 void map_clear(struct map *map);
 void map_free(struct map *map);
