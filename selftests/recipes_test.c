@@ -44,7 +44,7 @@ static void start(FIXTURE_DATA(recipes) * self)
 /* At a tracepoint, a walk is brief unless an earlier one has shown that to be too little. */
 static bool was_hurried(const struct sample *sample)
 {
-	if (was_cut_for_time(sample))
+	if (was_cut_for_time(sample) || sample->head.user_end == STACKWELL_END_UNDER_LOCK)
 		return true;
 	require(sample->runtime);
 	return sample->runtime->end == STACKWELL_END_UNDER_LOCK;
@@ -55,7 +55,7 @@ static int take_sample(FIXTURE_DATA(recipes) * self)
 {
 	for (int tries = 0; tries < 20; tries++) {
 		sleep_for(tries * MILLISECOND);
-		tick(1);
+		tick_and_stay(tries * MILLISECOND);
 		sampler_wait(&self->sampler, &self->sample);
 		if (!was_hurried(&self->sample))
 			return self->sample.runtime->end;

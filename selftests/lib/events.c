@@ -57,9 +57,9 @@ struct stackwell_event tick_event(void)
 
 #if defined(__arm__)
 /* The C library is Thumb code, from which no frame pointer leads. */
-static long name_thread(const char *name)
+static long thread_name(long option, const char *name)
 {
-	register long result __asm__("r0") = PR_SET_NAME, number __asm__("r7") = SYS_prctl;
+	register long result __asm__("r0") = option, number __asm__("r7") = SYS_prctl;
 	register const char *argument __asm__("r1") = name;
 
 	__asm__ volatile("svc 0" : "+r"(result) : "r"(argument), "r"(number) : "memory");
@@ -67,13 +67,22 @@ static long name_thread(const char *name)
 }
 #else
 /* On s390x, prctl() may make a frame with no back chain. syscall() makes none. */
-#define name_thread(name) syscall(SYS_prctl, PR_SET_NAME, name)
+#define thread_name(option, name) syscall(SYS_prctl, option, name)
 #endif
 
 void tick(int times)
 {
 	while (times--)
-		must(name_thread("ticker"));
+		must(thread_name(PR_SET_NAME, "ticker"));
+}
+
+void tick_and_stay(u64 nanoseconds)
+{
+	u64 until = now() + nanoseconds;
+	char name[16] = "ticker";
+
+	for (int calls = 0; calls % 100 != 1 || now() < until; calls++)
+		must(thread_name(calls ? PR_GET_NAME : PR_SET_NAME, name));
 }
 
 int refusal_of_pmu_event(int error)

@@ -22,6 +22,11 @@ struct stackwell_event write_breakpoint_event(u64 address);
 /* An event that fires when a thread calls tick(), and hardly otherwise, so counts are exact. */
 struct stackwell_event tick_event(void);
 void tick(int times);
+/*
+ * One tick, and then other system calls from the same place. A deferred walk needs the thread to be
+ * there, and QEMU's ppc64 raises its interrupt only when the host runs a timer's thread.
+ */
+void tick_and_stay(u64 nanoseconds);
 
 /* The module's answer to an event that perf refuses with @error. On s390x it does not ask perf. */
 int refusal_of_pmu_event(int error);
