@@ -22,6 +22,7 @@ struct trial {
 	u64 percent_left; /* of the work that is done with no sampler */
 	u64 elapsed;
 	u64 walks;
+	u64 unplaced; /* samples of user mode whose address is not given as one in a file */
 	u32 longest_chain;
 	int runtime_end;
 	struct stackwell_stats stats;
@@ -86,6 +87,8 @@ static void measure(struct trial *trial)
 	trial->elapsed = now() - start;
 	while (sampler_read(&sampler, &sample)) {
 		trial->walks += sample.user_length >= trial->depth / 2;
+		trial->unplaced += sample.head.flags & STACKWELL_SAMPLE_USER &&
+				   !frame_is_in_file(sample.head.ip);
 		if (sample.user_length > trial->longest_chain)
 			trial->longest_chain = sample.user_length;
 		if (sample.runtime)
@@ -219,6 +222,7 @@ MODULE_TEST(deep_walks_on_a_pmu_event_leave_perfs_sample_rate_alone)
 	run(&trial, STACKWELL_MAX_STACK_LIMIT);
 	EXPECT_GT(trial.longest_chain, trial.depth);
 	EXPECT_GT(trial.stats.taken, 1000U);
+	EXPECT_EQ(0U, trial.unplaced);
 	EXPECT_EQ(rate, read_number(SAMPLE_RATE));
 
 	/* The kernel is watching: 127 frames walked in the handler are enough. */

@@ -191,7 +191,10 @@ static bool is_of_thread(const struct sample *sample)
 	return !(sample->record.flags & STACKWELL_SAMPLE_INTERRUPT);
 }
 
-/* A sample that gets no chain is still walked as far as its own address, where that is cheap. */
+/*
+ * A sample that gets no chain is still walked as far as its own address, where that is cheap. In a
+ * PMU's handler even that lookup would make the kernel lower everybody's sample rate.
+ */
 static enum walk_time decide(struct cpu_buffers *buffers, const struct sample *sample,
 			     enum sample_place place, bool wants_chain)
 {
@@ -204,6 +207,9 @@ static enum walk_time decide(struct cpu_buffers *buffers, const struct sample *s
 	if (can_walk && place == PLACE_LIKE_AN_INTERRUPT && !sw_always_defer)
 		return WALK_NOW;
 	if (wants_chain && (!can_walk || place != PLACE_ANYWHERE) && free_deferred(buffers))
+		return WALK_LATER;
+	if (can_walk && place == PLACE_BEFORE_AN_INTERRUPT &&
+	    sample->record.flags & STACKWELL_SAMPLE_USER && free_deferred(buffers))
 		return WALK_LATER;
 	return can_walk ? WALK_BRIEFLY : WALK_NEVER;
 }
@@ -231,11 +237,13 @@ void sw_sample_finish(struct sample *sample, enum sample_place place)
 		is_of_thread(sample) && sw_sample_has_user_part(sample->sampler, sample->task);
 	bool may_walk = sample->account == BRAKE_WALKS;
 	u8 unless_walked = may_walk ? STACKWELL_END_TASK_MOVED : STACKWELL_END_BUDGET;
-	enum walk_time when = decide(buffers, sample, place, has_user_part && may_walk);
-	bool brief = when == WALK_BRIEFLY;
 	struct walk_env *env = &buffers->env;
+	enum walk_time when;
+	bool brief;
 
 	end_kernel_part(sample);
+	when = decide(buffers, sample, place, has_user_part && may_walk);
+	brief = when == WALK_BRIEFLY;
 	sample->record.user_end = has_user_part ? unless_walked : STACKWELL_END_ABSENT;
 	if (when == WALK_LATER) {
 		defer(buffers, sample, place, NULL, 0);
