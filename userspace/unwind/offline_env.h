@@ -178,14 +178,9 @@ OUT_OF_LINE void env_find_code(struct walk_env *env, u64 address, struct code *c
 	}
 }
 
-static inline u32 env_cache_index(u64 address)
-{
-	return ((u32)address * 0x9e3779b1U) / (~0U / CACHED_CODES + 1);
-}
-
 static inline bool env_knows_code(struct walk_env *env, u64 address, const struct code **code)
 {
-	u32 i = env_cache_index(address);
+	u32 i = cache_place(address, CACHED_CODES);
 
 	*code = &env->codes[i];
 	return env->addresses[i] == address;
@@ -193,7 +188,7 @@ static inline bool env_knows_code(struct walk_env *env, u64 address, const struc
 
 static inline const struct code *env_code(struct walk_env *env, u64 address)
 {
-	u32 i = env_cache_index(address);
+	u32 i = cache_place(address, CACHED_CODES);
 
 	if (unlikely(env->addresses[i] != address)) {
 		env_find_code(env, address, &env->codes[i]);
