@@ -62,6 +62,18 @@ static void show_code(struct buffer *text, u64 pc)
 	text_add_char(text, '\n');
 }
 
+/* About one run of javac in 10,000 has two such objects, and then names neither. */
+static void fail_if_frames_are_ambiguous(void)
+{
+	for (size_t i = 0; i < runtimes.functions.count; i++) {
+		const struct program_function *function = &runtimes.functions.items[i];
+
+		if (!function->key)
+			errx(2, "of %zu objects, %s and another have the same frame, %llx",
+			     runtimes.functions.count, function->name ?: "a site", function->word);
+	}
+}
+
 static void describe_stack(struct buffer *text)
 {
 	static struct user_chain native, runtime;
@@ -91,8 +103,10 @@ static void describe_stack(struct buffer *text)
 		u64 word = merged.chain->words.items[i];
 		const struct program_function *function;
 
-		if (word == MERGED_UNKNOWN)
+		if (word == MERGED_UNKNOWN) {
+			fail_if_frames_are_ambiguous();
 			text_add(text, "[unknown]\t\t0\n");
+		}
 		if (!word_is_programs(word) || !MERGED_FUNCTION(word))
 			continue;
 		function = &runtimes.functions.items[MERGED_FUNCTION(word) - 1];
