@@ -11,8 +11,9 @@ from guest import Guest
 
 KERNELS = ("6.1", "6.12")
 FEW, MANY = 6000, 60000
-# Pages of code. The difference between the two runs leaves out what starting costs.
-SHORT_RUN, LONG_RUN = 500, 2500
+# Pages of code. The first ones share the CPU with the recorder's start, by a varying number of the
+# scheduler's slices. So they are left out of the run itself: a shorter run cannot be subtracted.
+UNTIMED, PAGES = 500, 2500
 # The least counts. A run may meet a new file, and the clock jumps while the host reads that.
 REPEATS = 3
 GOAL = 2  # of perf's cost
@@ -30,10 +31,10 @@ def script() -> str:
     lines = ["modprobe stackwell; cd /tmp",
              *(f"{recorder} server-fp -j 2 -n 50 >/dev/null 2>&1"
                for recorder in RECORDERS.values())]
-    lines += [f"echo run {name} {mappings} {pages} $({recorder} server-fp -j {mappings} -n {pages}"
-              " 2>summary) $(head -n 1 summary)"
+    lines += [f"echo run {name} {mappings} $({recorder} server-fp -j {mappings} -n {PAGES}"
+              f" -u {UNTIMED} 2>summary) $(head -n 1 summary)"
               for name, recorder in RECORDERS.items() for mappings in (FEW, MANY)
-              for pages in (SHORT_RUN, LONG_RUN) * (REPEATS if recorder else 1)]
+              for _ in range(REPEATS if recorder else 1)]
     return "\n".join(lines)
 
 
@@ -42,17 +43,15 @@ def measure(kernel: str) -> list[str]:
     chunks: list[bytes] = []
     status = Guest(kernel, icount=True, timeout=1500).run(["bash", "-ec", script()], chunks.append)
     output = b"".join(chunks).decode()
-    runs = re.findall(r"^run (\w+) (\d+) (\d+) ready \3 (\d+)(.*)", output, re.M)
-    if status or len(runs) != 4 + 4 * REPEATS * (len(RECORDERS) - 1):
+    runs = re.findall(rf"^run (\w+) (\d+) ready {PAGES} (\d+)(.*)", output, re.M)
+    if status or len(runs) != 2 + 2 * REPEATS * (len(RECORDERS) - 1):
         return [f"a run failed:\n{output}"]
-    elapsed = {(name, int(mappings), int(pages)): int(ns) for name, mappings, pages, ns, _
-               in sorted(runs, key=lambda run: -int(run[3]))}
     missed = [f"not 99% whole, or samples lost:{summary}" for name, *_, summary in runs
               if name == "stackwell" and not re.search(r" (99|100)\.\d+% whole, 0 lost", summary)]
 
     def per_page(name: str, mappings: int) -> float:
-        return ((elapsed[name, mappings, LONG_RUN] - elapsed[name, mappings, SHORT_RUN])
-                / (LONG_RUN - SHORT_RUN))
+        times = [int(ns) for *case, ns, _ in runs if case == [name, str(mappings)]]
+        return min(times) / (PAGES - UNTIMED)
 
     ours = {}
     for mappings in FEW, MANY:

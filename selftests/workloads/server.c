@@ -14,6 +14,7 @@
  *   -d DEPTH     20 by default
  *   -s SECONDS   ends after this long; by default it runs until it is killed
  *   -n PAGES     ends after this many pages of code, with a fixed amount of work in each
+ *   -u PAGES     with -n, leaves the first so many untimed
  *
  * Prints "ready" once all threads are in their roles. At its end it prints the pages of code that
  * it made, and the nanoseconds since it was ready.
@@ -38,7 +39,7 @@ typedef void generated_code(void (*callee)(long), long argument);
 
 extern const char __start_template[], __stop_template[]; /* NOLINT: the linker's names */
 
-static long depth = 20, page_limit;
+static long depth = 20, page_limit, untimed_pages;
 static size_t page_bytes;
 static pthread_barrier_t all_in_place;
 static long long ready_at;
@@ -121,7 +122,8 @@ static FRAME void compile(void)
 			code(spin, page_limit ? FIXED_SPIN : SHORT_SPIN);
 		while (!page_limit && now_ns() < ready_at + page * NSEC_PER_MSEC);
 		protect(nth_separate_page(area, oldest), PROT_NONE);
-		pages_made++;
+		if (++pages_made == untimed_pages)
+			ready_at = now_ns();
 	}
 	finish();
 }
@@ -156,7 +158,7 @@ int main(int argc, char **argv)
 	long long duration = 0;
 
 	page_bytes = sysconf(_SC_PAGESIZE);
-	for (int option; (option = getopt(argc, argv, "c:m:b:j:d:s:n:")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "c:m:b:j:d:s:n:u:")) != -1;) {
 		switch (option) {
 		case 'c':
 			computing = atol(optarg);
@@ -179,6 +181,9 @@ int main(int argc, char **argv)
 			break;
 		case 'n':
 			page_limit = atol(optarg);
+			break;
+		case 'u':
+			untimed_pages = atol(optarg);
 			break;
 		default:
 			return 2;
