@@ -9,7 +9,7 @@ import sys
 from bench_waits import ALL_WHOLE, DEPTH, PERF, PROLOGUE
 from guest import Guest
 
-CALLS, ROUNDS = 3000, 10000
+CALLS, ROUNDS = 30000, 10000
 PROBE = "stackwell record -e uprobe:$(type -p {}):probed"
 SWITCHES = "'chrt --batch 0 churn switch'"
 SCRIPT = f"""
@@ -43,7 +43,7 @@ ROWS = [
 
 def main() -> int:
     chunks: list[bytes] = []
-    status = Guest(icount=True, timeout=240).run(["bash", "-ec", PROLOGUE + SCRIPT], chunks.append)
+    status = Guest(icount=True, timeout=900).run(["bash", "-ec", PROLOGUE + SCRIPT], chunks.append)
     output = b"".join(chunks).decode()
     if status:
         print(output)
