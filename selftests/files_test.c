@@ -451,4 +451,90 @@ MODULE_TEST(another_library_at_the_same_address_is_noticed)
 	sampler_finish(&sampler);
 }
 
+enum change {
+	NOT_CODE,
+	NOT_CODE_FROM_CALLER_ON,
+	OTHER_OFFSET,
+	SHARED,
+	NR_CHANGES
+};
+
+static enum change change;
+static char *relaying_file;
+static size_t relay_offset;
+
+/* It cannot return to its caller. */
+static __attribute__((noinline, noipa)) void change_mapping_between_holds(void)
+{
+	int fd = (int)must(open(FIRST, O_RDONLY));
+	size_t size = must(lseek(fd, 0, SEEK_END));
+	size_t from = change == NOT_CODE ? 0 : relay_offset & -page_size();
+
+	hold();
+	if (change == NOT_CODE || change == NOT_CODE_FROM_CALLER_ON)
+		must(mprotect(relaying_file + from, size - from, PROT_READ));
+	else
+		require(mmap(relaying_file, size, PROT_READ | PROT_EXEC,
+			     MAP_FIXED | (change == SHARED ? MAP_SHARED : MAP_PRIVATE), fd,
+			     change == SHARED ? 0 : (off_t)page_size()) != MAP_FAILED);
+	subject_report((int64_t)now());
+	hold();
+	_exit(0);
+}
+
+static void run_through_changing_file(void *function)
+{
+	relay_offset = ((struct function *)function)->start;
+	relaying_file = map_code(FIRST, NULL);
+	((void (*)(void (*)(void)))(relaying_file + relay_offset))(change_mapping_between_holds);
+}
+
+static bool has_frame_in(const struct function *function, const struct sample *sample)
+{
+	for (u32 i = 0; i < sample->user_length; i++) {
+		if (function_has(function, user_frame(sample, i)))
+			return true;
+	}
+	return false;
+}
+
+MODULE_TEST(a_caller_whose_mapping_changes_under_it_is_not_recalled)
+{
+	struct function relay_code = find_function(own_path(), "relay");
+	u32 unnoticed = 0;
+
+	mount_scratch();
+	copy_file(own_path(), FIRST);
+	release = map_memory(sizeof(*release), MAP_SHARED);
+	for (change = 0; change < NR_CHANGES; change++) {
+		struct sampler sampler;
+		struct subject subject;
+		struct sample sample;
+		struct file file;
+		u64 changed_at;
+
+		subject_fork(&subject, run_through_changing_file, &relay_code);
+		sampler_attach(&sampler, default_config(STACKWELL_SCOPE_TASKS), subject.pid);
+		sampler_start(&sampler, user_clock_event(2 * MILLISECOND));
+		for (int seen = 0; seen < 5; seen += has_frame_in(&relay_code, &sample))
+			sampler_wait(&sampler, &sample);
+		/* Until a reader has opened it, each sample looks a file up in full. */
+		must(file_get(&sampler, file_id_of(&sampler, subject.pid, FIRST),
+			      STACKWELL_FILE_OPEN, &file));
+		close(file.head.fd);
+		*release = 1;
+		changed_at = subject_await(&subject);
+		for (int seen = 0; seen < 5;) {
+			sampler_wait(&sampler, &sample);
+			if (sample.head.time < changed_at)
+				continue;
+			unnoticed |= has_frame_in(&relay_code, &sample) << change;
+			seen++;
+		}
+		sampler_finish(&sampler);
+		subject_kill(&subject);
+	}
+	EXPECT_EQ(0U, unnoticed);
+}
+
 TEST_HARNESS_MAIN

@@ -475,6 +475,25 @@ enum proof sw_lookup(struct lookup *lookup, u64 address, struct mapping *mapping
 	return is_proved ? proof : PROOF_LACKING;
 }
 
+bool sw_lookup_confirm(struct lookup *lookup, const struct mapping *then)
+{
+	const struct mapped_file *file = then->file;
+	const struct vm_area_struct *vma;
+	struct file_key key;
+
+	if (!file || !READ_ONCE(file->was_offered) || READ_ONCE(file->is_retired) || !lock(lookup))
+		return false;
+	rcu_read_lock();
+	vma = compat_vma_at(current->mm, then->range.start);
+	rcu_read_unlock();
+	if (!vma || vma->vm_start != then->range.start || vma->vm_end != then->range.end ||
+	    vma->vm_pgoff != then->range.offset >> PAGE_SHIFT || !vma->vm_file ||
+	    (vma->vm_flags & (VM_EXEC | VM_MAYSHARE | VM_HUGETLB)) != VM_EXEC)
+		return false;
+	key = sw_file_key(file_inode(vma->vm_file));
+	return sw_file_keys_are_equal(&key, &file->key);
+}
+
 enum proof sw_lookup_describe(struct lookup *lookup, struct vm_area_struct *vma, pid_t tgid,
 			      struct mapping *mapping)
 {

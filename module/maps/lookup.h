@@ -72,7 +72,12 @@ static inline void sw_lookup_end(struct lookup *lookup)
  * keep mmap_lock until sw_lookup_end().
  */
 enum proof sw_lookup(struct lookup *lookup, u64 address, struct mapping *mapping);
-/* The same for a VMA of any process, @tgid, under its mmap_lock and RCU. Uses no pages. */
+/*
+ * Whether sw_lookup() would find the file's mapping @then again, and have nothing to note. It
+ * costs half as much. @then was found since the last sweep.
+ */
+bool sw_lookup_confirm(struct lookup *lookup, const struct mapping *then);
+/* As sw_lookup(), for a VMA of any process, @tgid, under its lock and RCU. Uses no pages. */
 enum proof sw_lookup_describe(struct lookup *lookup, struct vm_area_struct *vma, pid_t tgid,
 			      struct mapping *mapping);
 

@@ -13,11 +13,13 @@
 void sw_mappings_begin(struct mappings *mappings, enum lookup_purpose purpose, u32 lookups)
 {
 	/* Pairs with sw_files_sweep(). */
-	u64 sweeps = smp_load_acquire(&mappings->lookup.files->sweeps);
+	u32 sweeps = smp_load_acquire(&mappings->lookup.files->sweeps);
 	u32 changes = compat_mm_changes(current->mm);
 
-	mappings->version =
-		compat_mm_is_unchanged(current->mm, changes) ? (sweeps + 1) << 32 | changes : 0;
+	mappings->version.sweeps = sweeps;
+	mappings->version.changes =
+		compat_mm_is_unchanged(current->mm, changes) ? changes + 1ULL : 0;
+	mappings->is_recalled = false;
 	mappings->lookup.purpose = purpose;
 	mappings->lack = STACKWELL_END_ABSENT;
 	mappings->count = 0;
@@ -62,20 +64,37 @@ enum proof sw_mappings_prove(struct mappings *mappings, u64 address, struct mapp
 	return proof;
 }
 
-static bool is_recalled(const struct mappings *mappings, const struct memo_mappings *memo)
+/* Takes over the mappings that had frames and are as they were. Returns whether all are. */
+static bool confirm_memo(struct mappings *mappings, const struct memo_mappings *memo)
 {
-	return mappings->version && mappings->version == memo->version;
+	bool all_hold = true;
+
+	for (const struct mapping *then = memo->list; then < memo->list + memo->count; then++) {
+		if (then->cells_nearer_root == NO_CELLS)
+			continue;
+		if (sw_lookup_confirm(&mappings->lookup, then))
+			mappings->list[mappings->count++] = *then;
+		else
+			all_hold = false;
+	}
+	sw_lookup_end(&mappings->lookup);
+	return all_hold;
 }
 
 void sw_mappings_recall(struct mappings *mappings, const struct memo_mappings *memo)
 {
 	mappings->lookup.former = memo->list;
 	mappings->lookup.nr_former = memo->count;
-	if (!is_recalled(mappings, memo))
+	if (mappings->version.sweeps != memo->version.sweeps)
 		return;
-	for (u32 i = 0; i < memo->count; i++)
-		mappings->list[i] = memo->list[i];
-	mappings->count = memo->count;
+	if (mappings->version.changes && mappings->version.changes == memo->version.changes) {
+		for (u32 i = 0; i < memo->count; i++)
+			mappings->list[i] = memo->list[i];
+		mappings->count = memo->count;
+		mappings->is_recalled = true;
+	} else if (!COMPAT_VMAS_NEED_NO_LOCK && !mappings->lookup.unlock_later) {
+		mappings->is_recalled = confirm_memo(mappings, memo);
+	}
 }
 
 static bool covers(const struct stackwell_mapping *now, const struct stackwell_mapping *then)
@@ -107,7 +126,7 @@ static bool prove_memo(struct mappings *mappings, const struct memo_mappings *me
 
 bool sw_mappings_check_memo(struct mappings *mappings, const struct memo_mappings *memo, u32 *cells)
 {
-	bool holds = is_recalled(mappings, memo) || prove_memo(mappings, memo, cells);
+	bool holds = mappings->is_recalled || prove_memo(mappings, memo, cells);
 
 	sw_lookup_end(&mappings->lookup);
 	return holds;

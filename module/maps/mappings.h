@@ -12,9 +12,15 @@
 #define MAX_MEMO_MAPPINGS 32
 #define SEEN_RANGES 32
 
+struct mappings_version {
+	u32 sweeps; /* if it is the same later, no file has been freed */
+	u64 changes; /* if it is the same later, so are the mappings; or 0 */
+};
+
 struct mappings {
 	struct lookup lookup;
-	u64 version; /* if it is the same later, so are the mappings and their files; or 0 */
+	struct mappings_version version;
+	bool is_recalled; /* the list has all mappings of the memo's frames */
 	u8 lack; /* an enum stackwell_end: why an address is missing that may be code; or ABSENT */
 	u32 count;
 	struct mapping list[MAX_MAPPINGS + 1]; /* the last is for one that does not fit */
@@ -27,9 +33,9 @@ struct mappings {
 	} seen[SEEN_RANGES];
 };
 
-/* Those that a thread's last walk had. Their files may be gone unless the version still holds. */
+/* Those that a thread's last walk had. Their files may be gone after a sweep. */
 struct memo_mappings {
-	u64 version;
+	struct mappings_version version;
 	u32 count;
 	struct mapping list[MAX_MEMO_MAPPINGS];
 };
@@ -46,7 +52,7 @@ void sw_mappings_begin(struct mappings *mappings, enum lookup_purpose purpose, u
 /* Sets *@found even where there is no code, until the next call. */
 enum proof sw_mappings_prove(struct mappings *mappings, u64 address, struct mapping **found);
 
-/* Before the walk: takes over the memo's mappings, if nothing has changed. */
+/* Before the walk: takes over those of the memo's mappings that are quickly seen to hold. */
 void sw_mappings_recall(struct mappings *mappings, const struct memo_mappings *memo);
 /* As env_memo_code_holds(). */
 bool sw_mappings_check_memo(struct mappings *mappings, const struct memo_mappings *memo,
