@@ -78,6 +78,16 @@ static int set_limits(struct walk *walk, const struct sample *sample)
 	return WALK_GOES_ON;
 }
 
+/* The walk would fetch its first page alone, and then the rest to check the memo. */
+static void fetch_pages_up_to_root(struct walk_env *env, const struct memo *memo)
+{
+	u64 leaf = BLOCK_OF(env->registers.r[env->isa->sp]);
+	u64 blocks_above = (memo->cells[0].address - leaf) / BLOCK_BYTES;
+
+	if (blocks_above <= memo->nr_runs)
+		sw_pages_fetch(&env->pages, leaf, blocks_above + 1);
+}
+
 /* Returns WALK_GOES_ON if the walk has to be done again, with a runtime that it has come upon. */
 static int walk_chain(struct walk_env *env, struct sample *sample, bool brief, u32 steps)
 {
@@ -101,6 +111,8 @@ static int walk_chain(struct walk_env *env, struct sample *sample, bool brief, u
 		sw_runtimes_allow_fetches(env, brief);
 		sw_runtimes_recall(env, sample);
 	}
+	if (walk->memo->nr_runs > 1 && !brief)
+		fetch_pages_up_to_root(env, walk->memo);
 	if (likely(env->isa->id == ARCH_ISA.id))
 		walk_native(walk);
 	else
