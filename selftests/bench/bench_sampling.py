@@ -17,8 +17,8 @@ from machines import FOREIGN_ROOT, TOOLS_SUITE
 
 SHARE = builds.BUILD / "bench-sampling"
 # In instructions. The difference between the two runs leaves out what starting costs.
-SHORT_RUN, LONG_RUN = 300_000_000, 1_300_000_000
-# For cheap cases on 6.12. Starting varies by two million, and the reader drains once a second.
+FIRST_RUN, SHORT_RUN, LONG_RUN = 20_000_000, 300_000_000, 1_300_000_000
+# For cheap cases on x86-64, since the reader drains only once a second.
 LONGER_RUN = 6_300_000_000
 TIP = r"(;twig_left|;twig_right){1,8};spin"
 
@@ -59,7 +59,10 @@ CASES = [
 ]
 
 PERF = "perf record -q -B -N --synth=no -e cpu-clock -F {frequency} -o {file}"
-OURS = "stackwell record -v -e cpu-clock -F {frequency} -o {file} -- {command} 2>{file}.log"
+# Tables are made during a first run. Their workers would share the CPU with the timed one, by a
+# varying number of the scheduler's slices.
+OURS = ("stackwell record -v -e cpu-clock -F {frequency} -o {file} -- "
+        "sh -c '{first} >/dev/null; sleep 1; exec {command}' 2>{file}.log")
 OUR_RECORDERS = ("tables", "deferred")
 RECORDERS = {
     "alone": "{command}",
@@ -90,10 +93,10 @@ class Run:
     def script(self) -> str:
         build = "-fp" if self.recorder in ("alone", "perf", "bpftrace") else ""
         rounds = self.instructions // self.case.round_instructions
-        command = f"{self.case.command.format(build)} {self.case.depth} {rounds}"
+        program = f"{self.case.command.format(build)} {self.case.depth}"
         line = RECORDERS[self.recorder.split("-")[0]].format(
-            command=command, file=self.file,
-            frequency=self.case.frequency)
+            command=f"{program} {rounds}", file=self.file, frequency=self.case.frequency,
+            first=f"{program} {FIRST_RUN // self.case.round_instructions}")
         keep = f"ls -l {self.file} >/share/{self.file}.size; rm {self.file}"
         if self.recorder in OUR_RECORDERS:
             keep = f"mv {self.file} {self.file}.log /share"
@@ -163,12 +166,11 @@ def report(case: Case, guest: str, column: str) -> bool:
 def measure(name: str, cases: list[Case]) -> bool:
     guest = Guest(icount=True, memory="2G", share=SHARE, timeout=3600)
     if name == "arm64":
+        cases = [replace(case, long_run=LONG_RUN) for case in cases]
         guest.arch = name
         guest.root = tree("root", TOOLS_SUITE, name, [*FOREIGN_ROOT, "linux-perf"])
     else:
         guest.kernel = name
-    if name != "6.12":
-        cases = [replace(case, long_run=LONG_RUN) for case in cases]
     columns = [(case, column) for case in cases for column in GUESTS[name] if column in case.stated]
     planned = [(case, recorder) for case in cases if name in case.stated
                for recorder in ("alone", "alone-tables", "perf", *peers(case, name))]
