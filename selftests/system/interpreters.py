@@ -64,8 +64,8 @@ class InterpreterTest(RecordTest):
         for stack in stacks:
             self.assertRegex(stack.replace(self.rungs(depth), "RUNGS", 1)[:2000], expected)
 
-    def moves(self, *names, options=SAMPLING, under=(), least_whole=0.95):
-        """Each stack's own frames, and how often it was seen."""
+    def moves(self, *names, options=SAMPLING, under=(), least_whole=0.95, unknown=""):
+        """Each stack's own frames, and how often it was seen. Only `unknown` may lack a name."""
         done = run(STACKWELL, "record", "-o", self.file, *options.split(), "--", *under,
                    *self.script("moves"), SECONDS, *names)
         self.output, self.summary = done.stdout, done.stderr
@@ -75,7 +75,8 @@ class InterpreterTest(RecordTest):
                 stacks[own_frames(stack)] += count
         self.assertGreaterEqual(stacks.total() + summary_count(self.summary, "broken: runtime not"),
                                 least_whole * summary_count(self.summary, "samples"), self.summary)
-        self.assertNotIn("[unknown]", "".join(stack for stack, _ in self.folded()))
+        self.assertEqual([stack for stack, _ in self.folded()
+                          if "[unknown]" in re.sub(unknown, "", stack)], [])
         return stacks
 
     def assert_only(self, stacks, marker, pattern):
@@ -167,8 +168,20 @@ class RubyTest(InterpreterTest):
         self.assertRegex("".join(stack for stack, _ in self.folded()),
                          r"Maker#made_one \(\(eval( at /\S+/moves.rb:\d+)?\)\)")
         self.assert_only(stacks, "foreign_names.*spin", f"{start};.*;Größe#計算;Object#spin")
-        # Compaction takes away the right to read the pages that it works on.
-        self.assert_made_functions_keep_their_names(self.moves("compacted", least_whole=0.5))
+        # Compaction takes away the right to read the pages that it works on. GC.compact may be
+        # first seen just then.
+        self.assert_made_functions_keep_their_names(self.moves(
+            "compacted", least_whole=0.5, unknown=r"block in Object#compacted \S+;\[unknown]"))
+
+    def assert_moved_functions_have_names(self):
+        """Ruby calls the probed function while it mends its pointers to what has moved."""
+        library = run(*self.COMMAND, "-e", r'print File.read("/proc/self/maps")[/\S*libruby\S*/]')
+        self.lift_brake()
+        stacks = self.moves("moved", options=f"-e uprobe:{library.stdout}:rb_gc_location -c 100",
+                            least_whole=1)
+        self.assertEqual(set(stacks), {
+            "<main>;Array#each;block in <main>;Object#moved;block in Late#outer;Late#inner;"
+            "GC.verify_compaction_references"})
 
     def assert_waits(self):
         stacks = self.waits()

@@ -38,6 +38,11 @@ class EveryMove(EveryDepth):
         self.assert_waits()
 
 
+class EveryRubyMove(EveryMove):
+    def test_compaction(self):
+        self.assert_moved_functions_have_names()
+
+
 class DebianPython(EveryDepth, PythonTest):
     COMMAND = ["/usr/bin/python3"]
 
@@ -78,5 +83,5 @@ for version in "3.2", "3.3", "3.4", "4.0":
     # conda-forge's 3.2 has no YJIT.
     for flags in [[], ["--yjit"]][:1 if version == "3.2" else 2]:
         name = f"Ruby{version.replace('.', '_')}{'_yjit' * len(flags)}"
-        globals()[name] = type(name, (EveryMove, RubyTest), {
+        globals()[name] = type(name, (EveryRubyMove, RubyTest), {
             "COMMAND": [conda(f"ruby={version}") / "bin/ruby", "--disable-gems", *flags]})

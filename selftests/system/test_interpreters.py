@@ -90,5 +90,8 @@ class Ruby(RubyTest):
     def test_threads_fibers_forks_and_new_code(self):
         self.assert_moves()
 
+    def test_functions_that_are_first_seen_after_they_have_moved(self):
+        self.assert_moved_functions_have_names()
+
     def test_waits(self):
         self.assert_waits()

@@ -3,6 +3,8 @@
 require "zlib"
 
 SECONDS = Float(ARGV.shift)
+# This moves every object that can be moved.
+HOW = { toward: :empty, (RUBY_VERSION < "3.2" ? :double_heap : :expand_heap) => true }
 
 def spin
   left = 20_000
@@ -59,6 +61,14 @@ def compacted
     repeat { call_one && call_two }
   end
 end
+
+# The entry of a method that has returned can move too.
+class Late
+  def outer = proc { inner }
+  def inner = GC.verify_compaction_references(**HOW)
+end
+
+def moved = Late.new.outer.call
 
 class Größe
   def 計算 = spin

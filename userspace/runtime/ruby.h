@@ -40,6 +40,7 @@ struct ruby_layout {
 #define RUBY_TYPE_ARRAY 0x07
 #define RUBY_TYPE_IMEMO 0x1a
 #define RUBY_TYPE_ICLASS 0x1c
+#define RUBY_TYPE_MOVED 0x1e
 #define RUBY_IMEMO_MASK 0xf01f
 #define RUBY_IMEMO(kind) ((kind) << 12 | RUBY_TYPE_IMEMO)
 
@@ -67,6 +68,11 @@ enum ruby_field {
 struct recipe *ruby_recipe(struct interpreter *interpreter, struct binary *binary);
 /* The entries IDENTIFY and DESCRIBE. */
 void ruby_assemble_objects(const struct ruby_layout *layout, struct binary *binary);
+/*
+ * Compaction leaves an object's new address at the old one, until it has mended every pointer.
+ * If the register @type says so, this puts the new address into @object and jumps to @again.
+ */
+void ruby_follow_move(u8 object, u8 type, struct label again);
 void ruby_find_literals(struct interpreter *interpreter, const struct binary *binary);
 void ruby_function(struct program_function *function,
 		   const struct function_description *description,

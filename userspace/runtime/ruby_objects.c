@@ -3,6 +3,7 @@
 #include "runtime/ruby.h"
 
 #define OBJECT_CLASS 8
+#define MOVED_DESTINATION 16
 #define OBJECT_SHAPE_SHIFT 32
 #define STRING_IS_APART (1 << 13)
 #define ARRAY_IS_EMBEDDED (1 << 13)
@@ -43,14 +44,27 @@ enum {
 
 #define CHANGING label_of_end(STACKWELL_END_RUNTIME_CHANGING)
 
+void ruby_follow_move(u8 object, u8 type, struct label again)
+{
+	struct label stays = label_new();
+
+	jump_if_unequal(type, ZERO, RUBY_TYPE_MOVED, stays);
+	load(object, object, MOVED_DESTINATION);
+	jump(again);
+	label_place(stays);
+}
+
 /* Sets FLAGS to the first word of VALUE, and SCRATCH to its type. */
 static void open_object(struct label is_none)
 {
+	struct label again = label_here();
+
 	mask(SCRATCH, VALUE, IMMEDIATE_TAGS);
 	jump_unless_zero(SCRATCH, is_none);
 	jump_if_below(VALUE, ZERO, BLOCK_BYTES, is_none);
 	load(FLAGS, VALUE, 0);
 	mask(SCRATCH, FLAGS, RUBY_TYPE_MASK);
+	ruby_follow_move(VALUE, SCRATCH, again);
 }
 
 /* Sets DATA and SIZE for the string VALUE. */
@@ -125,13 +139,19 @@ static void open_path(const struct ruby_layout *layout, struct label is_none)
 	open_string(layout, is_none);
 }
 
-/* Compaction leaves another type at an object's old address. */
 static void open_iseq(const struct ruby_layout *layout)
 {
+	struct label found = label_new(), again;
+
 	mask(BODY, ISEQ, ~RUBY_ISEQ_TAGS);
+	again = label_here();
 	load_part(SCRATCH, BODY, 0, sizeof(u16));
 	mask(SCRATCH, SCRATCH, RUBY_IMEMO_MASK);
-	jump_if_unequal(SCRATCH, ZERO, RUBY_IMEMO(layout->imemo_iseq), CHANGING);
+	jump_if_equal(SCRATCH, ZERO, RUBY_IMEMO(layout->imemo_iseq), found);
+	mask(SCRATCH, SCRATCH, RUBY_TYPE_MASK);
+	ruby_follow_move(BODY, SCRATCH, again);
+	jump(CHANGING);
+	label_place(found);
 	load(BODY, BODY, layout->iseq_body);
 }
 
@@ -318,10 +338,14 @@ static void describe_class(const struct ruby_layout *layout, struct binary *bina
 /* Jumps to @found with VALUE set, if the table of symbols is at @address. */
 static void try_symbol_table(struct binary *binary, u64 address, struct label found)
 {
+	struct label again;
+
 	load(VALUE, BASE, binary_from_base(binary, address + SYMBOLS_BY_SERIAL));
+	again = label_here();
 	try_load(SCRATCH, VALUE, 0);
 	mask(SCRATCH, SCRATCH, RUBY_TYPE_MASK);
 	jump_if_equal(SCRATCH, ZERO, RUBY_TYPE_ARRAY, found);
+	ruby_follow_move(VALUE, SCRATCH, again);
 }
 
 /* The table is not exported. It begins as the last preset ID and zeros, which little else does. */

@@ -130,10 +130,14 @@ static bool head(const struct ruby_layout *layout, struct binary *binary)
 /* Jumps if METHOD is a method's entry, or 0. Otherwise it leaves its type in KIND. */
 static void test_method(const struct ruby_layout *layout, struct label found, struct label is_empty)
 {
+	struct label again = label_here();
+
 	jump_if_zero(METHOD, is_empty);
 	load(KIND, METHOD, 0);
 	mask(KIND, KIND, RUBY_IMEMO_MASK);
 	jump_if_equal(KIND, ZERO, RUBY_IMEMO(layout->imemo_method), found);
+	mask(SCRATCH, KIND, RUBY_TYPE_MASK);
+	ruby_follow_move(METHOD, SCRATCH, again);
 }
 
 /* Where $~ has been set, that takes the method's place, and keeps it. Follows test_method(). */
