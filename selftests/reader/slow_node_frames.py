@@ -23,6 +23,12 @@ def own(stack, *files):
     return [frame for frame in shape(stack) if frame[1] in files]
 
 
+def our_name(call_frame):
+    """V8's profile gives all anonymous functions the empty name, and counts lines from 0."""
+    line = call_frame["lineNumber"]
+    return call_frame["functionName"] or (f"<anonymous:{line + 1}>" if line else "<module>")
+
+
 class Frames:
     VERSION = 0
 
@@ -114,12 +120,13 @@ class Frames:
 
     def test_the_ten_hottest_are_those_of_its_own_profiler(self):
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        subprocess.run([self.node, "--cpu-prof", "--cpu-prof-name=own", WORKLOADS / "hot.js", "6"],
+        # The tenth is one point ahead of the eleventh, which takes 10,000 samples to show surely.
+        subprocess.run([self.node, "--cpu-prof", "--cpu-prof-name=own", WORKLOADS / "hot.js", "25"],
                        cwd=folder, check=True, stdout=subprocess.DEVNULL)
         theirs = Counter()
         for node in json.loads((folder / "own").read_text())["nodes"]:
             if node["callFrame"]["url"].endswith("hot.js"):
-                theirs[node["callFrame"]["functionName"]] += node["hitCount"]
+                theirs[our_name(node["callFrame"])] += node["hitCount"]
         stacks = self.whole(5000, WORKLOADS / "hot.js")
         # Before node 26, it gives the time of what is inlined at the leaf to what was compiled.
         ours = Counter([name for (name, _, _), mark in zip(stack.frames, stack.marks)
