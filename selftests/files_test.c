@@ -478,8 +478,9 @@ static __attribute__((noinline, noipa)) void change_mapping_between_holds(void)
 			     MAP_FIXED | (change == SHARED ? MAP_SHARED : MAP_PRIVATE), fd,
 			     change == SHARED ? 0 : (off_t)page_size()) != MAP_FAILED);
 	subject_report((int64_t)now());
-	hold();
-	_exit(0);
+	/* On mips, a walk without tables needs the code to have a way to return. */
+	for (volatile bool goes_on = true; goes_on;)
+		hold();
 }
 
 static void run_through_changing_file(void *function)
