@@ -14,6 +14,9 @@ from support import BUILT, STACKWELL, run, summary_count, wait_until
 ROUNDS = 500
 GETPPID = "syscalls:sys_enter_getppid"
 WITH_RECORDER_STOPPED = ("sh", "-c", 'kill -STOP $PPID; "$@"; kill -CONT $PPID', "sh")
+# exec starts the count just before it renames the thread. A switch in between would be counted
+# for the workload, and sampled under stat's name.
+UNPREEMPTED = ("chrt", "--fifo", 99)
 
 
 class Tracepoints(LoadTest):
@@ -30,7 +33,7 @@ class Tracepoints(LoadTest):
     def assert_all_are_sampled(self, event):
         # A loss has no thread, so one of stat's own could not be told from one of the workload's.
         self.lift_brake()
-        samples, lost, count = self.record_and_count(event, "-m 32M")
+        samples, lost, count = self.record_and_count(event, "-m 32M", *UNPREEMPTED)
         self.assertEqual((samples, lost), (count, 0))
 
     def test_in_the_middle_of_a_context_switch(self):
