@@ -452,11 +452,23 @@ bool writer_epoch_is_full(const struct writer *writer, u64 now)
 	return bytes >= EPOCH_BYTES || now >= writer->epoch_start + EPOCH_NS;
 }
 
+/* Keeps room for as many nodes as there were: new pages cost about as much as filling them. */
+static void numbering_clear(struct numbering *epoch)
+{
+	size_t count = epoch->nodes.count;
+	struct node *room = xreallocarray(epoch->nodes.items, count, sizeof(*room));
+
+	epoch->nodes.items = NULL;
+	numbering_free(epoch);
+	epoch->nodes.items = room;
+	epoch->nodes.capacity = count;
+}
+
 int writer_next_epoch(struct writer *writer, u64 now)
 {
 	/* If this fails, so does begin_epoch(). */
 	writer_flush(writer);
-	numbering_free(&writer->epoch);
+	numbering_clear(&writer->epoch);
 	chunk_output_next_epoch(&writer->output);
 	return begin_epoch(writer, now);
 }
