@@ -54,6 +54,10 @@ NEVER_NULL void *vector_grow(void *items, size_t *capacity, size_t wanted, size_
 		 (void)0)
 /* Points to a new, uninitialized last item. */
 #define vector_push(v) (vector_reserve(v, (v)->count + 1), &(v)->items[(v)->count++])
+/* Gives back the room that is not in use. */
+#define vector_trim(v)                                                              \
+	((v)->items = xreallocarray((v)->items, (v)->count, sizeof((v)->items[0])), \
+	 (v)->capacity = (v)->count)
 #define vector_free(v) (free((v)->items), (v)->items = NULL, (v)->count = (v)->capacity = 0)
 
 #endif

@@ -35,13 +35,8 @@ bool symbol_table_find(const struct symbol_table *table, u64 address, struct sym
 
 void symbol_table_trim(struct symbol_table *table)
 {
-	size_t count = table->spans.list.count;
-
-	table->spans.list.items =
-		xreallocarray(table->spans.list.items, count, sizeof(struct span));
-	table->spans.list.capacity = count;
-	table->names.items = xreallocarray(table->names.items, table->names.count, 1);
-	table->names.capacity = table->names.count;
+	vector_trim(&table->spans.list);
+	vector_trim(&table->names);
 }
 
 void symbol_table_free(struct symbol_table *table)

@@ -455,13 +455,13 @@ bool writer_epoch_is_full(const struct writer *writer, u64 now)
 /* Keeps room for as many nodes as there were: new pages cost about as much as filling them. */
 static void numbering_clear(struct numbering *epoch)
 {
-	size_t count = epoch->nodes.count;
-	struct node *room = xreallocarray(epoch->nodes.items, count, sizeof(*room));
+	typeof(epoch->nodes) room = epoch->nodes;
 
 	epoch->nodes.items = NULL;
 	numbering_free(epoch);
-	epoch->nodes.items = room;
-	epoch->nodes.capacity = count;
+	vector_trim(&room);
+	room.count = 0;
+	epoch->nodes = room;
 }
 
 int writer_next_epoch(struct writer *writer, u64 now)

@@ -151,9 +151,7 @@ void jit_process_shrink(struct jit_process *process, size_t size)
 	vector_free(&process->written);
 	map_free(&process->written_by_hash);
 	forget_addresses(process, MAX(size / sizeof(struct sampled), 1));
-	process->addresses.capacity = MAX(process->addresses.count, 1);
-	process->addresses.items = xreallocarray(
-		process->addresses.items, process->addresses.capacity, sizeof(struct sampled));
+	vector_trim(&process->addresses);
 }
 
 void jit_process_take_all(struct jit_process *process)
