@@ -65,7 +65,10 @@ class RecordTest(unittest.TestCase):
             self.lift_brake()
 
     def lift_brake(self):
-        """For rates and depths at which an emulated CPU spends a whole period on one walk."""
+        """For rates and depths at which an emulated CPU spends a whole period on one walk.
+
+        Also where a brief stage must have stacks: the brake counts a stall of the host as
+        part of the walk that it falls in, and then allows none for three times as long."""
         self.set_parameter("max_cpu_percent", 100)
 
     def set_parameter(self, name, value):

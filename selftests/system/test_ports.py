@@ -45,6 +45,7 @@ class PortTest(RecordTest):
         self.assertGreater(len(tips), len(stacks) / 2)
 
     def assert_shapes(self, program, process):
+        self.lift_brake()
         summary = self.record("-e cpu-clock:u -F 199", BUILT / program, 200)
         stacks = [stack.partition(";")[2] for stack, _ in self.folded()]
         library = r"([^;]+;)"
@@ -168,10 +169,11 @@ if MACHINE == "x86_64":
 
         def test_the_vdso_of_a_process_that_is_gone(self):
             """The command holds the recorder up until the program has exited."""
-            self.record("-e cpu-clock:u -F 199", "sh", "-c",
-                        f"kill -STOP $PPID; {BUILT}/shapes-32 100; kill -CONT $PPID")
-            self.assertTrue(any(re.match(f"shapes-32;{NARROW_PROCESS};signals;.*;inner_handler",
-                                         stack) for stack, _ in self.folded()))
+            self.lift_brake()
+            summary = self.record("-e cpu-clock:u -F 199", "sh", "-c",
+                                  f"kill -STOP $PPID; {BUILT}/shapes-32 100; kill -CONT $PPID")
+            self.assertRegex("\n".join([summary, *(stack for stack, _ in self.folded())]),
+                             f"\nshapes-32;{NARROW_PROCESS};signals;.*;inner_handler")
 
 if MACHINE not in ("x86_64", "aarch64"):
     class Interpreters(PortTest):
