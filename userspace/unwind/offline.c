@@ -15,7 +15,8 @@ struct offline_walker {
 	struct runtime_walk runtime_walk;
 	struct identities identities;
 	struct described described;
-	u64 descriptions[DESCRIPTIONS_BYTES / sizeof(u64)];
+	/* Only waits need this room. Within the walker, it would put that in a huge page. */
+	VECTOR(u8) descriptions;
 };
 
 struct offline_walker *offline_walker_create(void)
@@ -99,8 +100,9 @@ bool offline_walk_runtime(struct offline_walker *walker, const struct offline_st
 
 	if (!runtime->evaluator.recipe)
 		return false;
-	runtime->descriptions = (u8 *)walker->descriptions;
-	runtime->room = sizeof(walker->descriptions);
+	vector_reserve(&walker->descriptions, DESCRIPTIONS_BYTES);
+	runtime->descriptions = walker->descriptions.items;
+	runtime->room = DESCRIPTIONS_BYTES;
 	vector_reserve(&walker->runtime_words, (size_t)RUNTIME_FRAME_WORDS * stack->max_frames);
 	walk.words = walker->runtime_words.items;
 	memory_init(&walk.unwinder.memory, &walker->env, walker->log, LOG_CELLS);
@@ -111,7 +113,7 @@ bool offline_walk_runtime(struct offline_walker *walker, const struct offline_st
 					      .slot = STACKWELL_NO_SLOT, .end = walk.end },
 					    walk.words,
 					    walk.nr_words,
-					    (const u8 *)walker->descriptions,
+					    walker->descriptions.items,
 					    runtime->descriptions };
 	return true;
 }
