@@ -29,7 +29,7 @@ struct kernel_walk {
 
 /* Moves to the caller, or returns why there is none. */
 int sw_port_step(struct kernel_walk *walk);
-/* Calls sw_kernel_walk_interrupted(). */
+/* Begins at the instruction that @regs were saved at, by sw_kernel_walk_interrupted(). */
 void sw_port_start_at_registers(struct kernel_walk *walk, const struct pt_regs *regs);
 /* Sets pc and base for the frame that calls this. Only with ARCH_LACKS_FRAME_RECORDS. */
 void sw_port_start_at_caller(struct kernel_walk *walk);

@@ -39,7 +39,7 @@ static inline bool compat_hold_stack(struct task_struct *task)
 	return !READ_ONCE(task->exit_state);
 }
 
-/* Whatever that returned. */
+/* Follows each compat_hold_stack(), whatever that has returned. */
 static inline void compat_release_stack(struct task_struct *task)
 {
 	if (!COMPAT_RCU_KEEPS_STACKS)

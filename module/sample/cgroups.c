@@ -8,7 +8,7 @@ static u32 name_size(const struct cgroup *cgroup)
 	return 1 + strnlen((__force const char *)cgroup->kn->name, STACKWELL_MAX_CGROUP_PATH);
 }
 
-/* Returns the length. What does not fit is left off the end. */
+/* Returns the length of the path. What does not fit is left off the end. */
 static u32 write_path(char *to, struct cgroup *cgroup)
 {
 	u32 length = 0;

@@ -219,7 +219,7 @@ static void tell_cgroup(const struct sample *sample, struct task_struct *task)
 	sw_sampler_tell_cgroup(sample->sampler, sample->cpu, sample->record.cgroup, task);
 }
 
-/* Returns the time. */
+/* Returns the time up to which the sample has been charged. */
 static u64 charge_and_free(struct sample *sample)
 {
 	u64 now = ktime_get_mono_fast_ns();

@@ -50,7 +50,7 @@ int sw_perf_events_add(struct sampler *sampler, const struct stackwell_event *ev
 void sw_perf_events_start(struct perf_events *counters);
 /* Handlers may still run, until a grace period has passed. */
 void sw_perf_events_stop(struct perf_events *counters);
-/* After that. It may be called again. */
+/* Needs a grace period since sw_perf_events_stop(). It may be called again. */
 void sw_perf_events_deinit(struct perf_events *counters);
 
 #endif

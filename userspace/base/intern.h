@@ -20,7 +20,7 @@ struct intern_set {
 u32 intern(struct intern_set *set, const void *bytes, size_t size);
 /* Returns the set's own copy, as a C string. */
 const char *intern_text(struct intern_set *set, const void *bytes, size_t size);
-/* Leaves it empty. */
+/* Leaves the set empty, and fit for use. */
 void intern_set_free(struct intern_set *set);
 
 #endif

@@ -38,7 +38,7 @@ int counter_open(struct counter *counter, struct event *event, const struct targ
 		 pid_t command, int cpu);
 /* @request is PERF_EVENT_IOC_ENABLE or PERF_EVENT_IOC_DISABLE. */
 void counter_control(struct counter *counter, unsigned long request);
-/* Returns 0 or -1. */
+/* Brings the total and the latest count up to date. Returns 0, or -1 after saying why. */
 int counter_read(struct counter *counter);
 /*
  * The latest count, scaled up for the time that the event had no counter. Not so if some cores lack

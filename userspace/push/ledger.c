@@ -44,7 +44,7 @@ static char *default_home(void)
 	return home && *home ? xasprintf("%s/.local/state/stackwell/push", home) : NULL;
 }
 
-/* With its parents. */
+/* Makes any missing parents too. */
 static int make_folder(const char *parent, const char *name)
 {
 	AUTO_FREE char *path = xasprintf("%s/%s/", parent, name);

@@ -29,7 +29,7 @@ struct delivery {
 int delivery_begin(struct delivery *delivery);
 /* Writes what there is, and goes on to the next epoch or piece if that is due. */
 int delivery_flush(struct delivery *delivery, u64 now);
-/* Without going on. */
+/* Writes what there is, and stays in the same epoch and piece. */
 int delivery_write(struct delivery *delivery);
 int delivery_end(struct delivery *delivery, u64 end_time);
 

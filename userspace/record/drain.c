@@ -378,7 +378,7 @@ static void take_record(struct drain *drain, struct ring_state *ring, struct raw
 	drain->stacks.frames_done += waiting->size / 64;
 }
 
-/* Returns 0 or -1. */
+/* Takes one turn's records from a ring. Returns 0, or -1 after reporting a malformed one. */
 static int take_records(struct drain *drain, size_t index)
 {
 	const struct ring *ring = &drain->sampler->rings.items[index];

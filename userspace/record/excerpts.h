@@ -43,7 +43,7 @@ void excerpts_read(const struct excerpt_source *source, int fd, u32 index, u8 *t
 void excerpt_source_open_moved(struct excerpt_source *source, int fd, const char *path,
 			       const struct sampler *sampler, u32 id, const struct origin *origin);
 void excerpt_source_close(struct excerpt_source *source);
-/* Or NULL. */
+/* Returns NULL if no excerpt has that @offset in the file. */
 const struct excerpt *excerpts_find(const struct excerpts *excerpts, u64 offset);
 
 #endif

@@ -19,9 +19,9 @@ struct piece {
 
 typedef VECTOR(struct piece) piece_list;
 
-/* To be freed. */
+/* The name of the piece of @file that has @ended then. The caller frees it. */
 char *piece_name(const char *file, u64 ended);
-/* Likewise. It is as pieces_list() would have it. */
+/* A path as pieces_list() would have it. The caller frees it. */
 char *piece_path(const char *folder, const char *name);
 /* Whether @path has a piece's name. If so, sets *@ended. */
 bool piece_name_parse(const char *path, u64 *ended);

@@ -154,7 +154,7 @@ static inline void jump_if_return(struct label to)
 	jump_if_equal(KIND, ZERO, STACKWELL_SITE_RETURN, to);
 }
 
-/* In CODE. */
+/* Only for ENTRY_CODE, which has the code cache's bounds in registers. */
 static inline void jump_unless_in_cache(u8 address, struct label to)
 {
 	jump_if_below(address, CACHE_LOW, 0, to);

@@ -263,7 +263,7 @@ static void find_descriptor(struct hotspot *vm, struct label none)
 	load_int(SENDER, LIMIT, hotspot_offset(vm, "PcDesc::_scope_decode_offset"));
 }
 
-/* After that: takes the scope of the descriptor before, if that is nearer. */
+/* Follows find_descriptor(): takes the scope of the descriptor before, if that is nearer. */
 static void prefer_nearer(struct hotspot *vm)
 {
 	struct label done = label_new();

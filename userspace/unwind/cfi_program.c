@@ -23,7 +23,7 @@ static s64 read_offset(struct cfi_program *program, bool is_signed)
 	return read_leb128(&program->cursor, is_signed) * (u64)program->cie.data_alignment;
 }
 
-/* Returns its offset. */
+/* Returns the offset at which the expression begins, with its size. */
 static s32 skip_expression(struct cursor *cursor)
 {
 	u64 offset = cursor->at, size = read_leb128(cursor, false);

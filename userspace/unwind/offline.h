@@ -66,9 +66,9 @@ struct offline_walker;
 
 struct offline_walker *offline_walker_create(void);
 struct offline_chain offline_walk(struct offline_walker *walker, const struct offline_stack *stack);
-/* Whether that walk was in a process whose recipe names its generated code. */
+/* Whether the last walk was in a process whose recipe names its generated code. */
 bool offline_names_code(const struct offline_walker *walker);
-/* After that, for a thread that stands still. Returns false if it is in no runtime. */
+/* Follows offline_walk() of a thread that stands still. Returns false if it is in no runtime. */
 bool offline_walk_runtime(struct offline_walker *walker, const struct offline_stack *stack,
 			  struct offline_runtime *result);
 

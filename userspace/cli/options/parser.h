@@ -41,7 +41,7 @@ struct syntax {
 
 /* Returns the words that are no options. Exits after --help, or after reporting a mistake. */
 char **options_parse(const struct syntax *syntax, int argc, char **argv);
-/* Returns 0 or -1. */
+/* Does what giving @option on the command line does. Returns 0, or -1 after saying why. */
 int option_take(const struct cli_option *option, const char *argument);
 /* Returns NULL if @table has no such option. */
 const struct cli_option *option_find(const struct cli_option *table, const char *name);

@@ -16,7 +16,7 @@ struct listed_kernel {
 	bool has_warned;
 };
 
-/* Returns 0 or -1. */
+/* @path is a copy of /proc/kallsyms. Returns 0, or -1 after saying why it is of no use. */
 int listed_kernel_read(struct listed_kernel *listed, const char *path);
 /* Call with each batch, before its locations are named. */
 void listed_kernel_check(struct listed_kernel *listed, const struct recording_info *info,
