@@ -108,12 +108,21 @@ def compare_with_own(stack):
                           for i in physical[-2:]) else "differ"
 
 
+def misplaced(stack):
+    """A frame whose file is not directly in its package's folder; or None."""
+    for (name, file, _), mark in zip(stack.frames, stack.marks):
+        folder = "".join(part + "/" for part in name.split(".")[:-2])
+        if mark != "stub" and file and not re.fullmatch(re.escape(folder) + r"[\w$.<> -]+", file):
+            return name, file
+    return None
+
+
 def judge_java(stacks, bytecode, compare=compare_with_own):
     verdicts, shown = Counter(), Counter()
     for stack in stacks:
-        wrong = bytecode.contradiction(stack)
+        wrong = bytecode.contradiction(stack) or misplaced(stack)
         if wrong:
-            verdict = "contradicts bytecode"
+            verdict = "contradicts its class"
         elif stack.end != "whole":
             verdict = "refused"
         elif any(name == "[unknown]" for name, _, _ in stack.frames):
@@ -154,3 +163,7 @@ def assert_java_steps(test, version, rounds, *flags):
     test.assertGreater(bytecode.nr_checked, 100)
     test.assertLessEqual({"Steps.fromNative", "Steps.slowMany", "Steps$Circle.area"},
                          {name for stack in stacks for name, _ in java_frames(stack)})
+    if rounds > 1:  # Compiled code calls a handle through methods that the JVM makes up.
+        test.assertEqual({file for stack in stacks for name, file, _ in stack.frames
+                          if name.startswith("java.lang.invoke.MethodHandle.")},
+                         {"java/lang/invoke/MethodHandle.java"})

@@ -43,6 +43,7 @@ def watch(mode, *command, preload="", shows_code=False):
         count, end, frames, theirs = re.match(r"(\d+) ([^\n]*)\n((?:[^\t\n]*\t.*\n)*)((?s:.*))",
                                               part).groups()
         fields = [(line + "\t").split("\t") for line in frames.splitlines()]
+        assert all(f[2].isdigit() for f in fields), frames
         stacks.append(Stack(int(count), end, [(f[0], f[1], int(f[2])) for f in fields], theirs,
                             [f[3] for f in fields]))
     return stacks, before

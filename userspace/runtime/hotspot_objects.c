@@ -141,10 +141,30 @@ static void copy_line_table(struct hotspot *vm)
 	label_place(done);
 }
 
-void hotspot_describe_method(struct hotspot *vm)
+/*
+ * The name's index is one in the class's pool. A method that the JVM makes for method handles has a
+ * pool of its own, with two entries, and an old version of a redefined method keeps its old pool.
+ */
+static void copy_file_name(struct hotspot *vm)
 {
 	struct label done = label_new();
 
+	load(SYMBOL, POOL, hotspot_offset(vm, "ConstantPool::_pool_holder"));
+	load(POOL, SYMBOL, hotspot_offset(vm, "InstanceKlass::_constants"));
+	if (hotspot_has(vm, "ConstantPool::_source_file_name_index"))
+		load_short(SYMBOL, POOL,
+			   hotspot_offset(vm, "ConstantPool::_source_file_name_index"));
+	else
+		load_short(SYMBOL, SYMBOL,
+			   hotspot_offset(vm, "InstanceKlass::_source_file_name_index"));
+	jump_if_zero(SYMBOL, done);
+	load_pool_symbol(vm);
+	copy_symbol(vm, JAVA_FILE);
+	label_place(done);
+}
+
+void hotspot_describe_method(struct hotspot *vm)
+{
 	load_pool(vm);
 	load_short(FRAME_SIZE, CONSTANT_PART, hotspot_offset(vm, "ConstMethod::_code_size"));
 	put_field(JAVA_CODE, CONSTANT_PART, hotspot_size(vm, "ConstMethod"));
@@ -154,18 +174,7 @@ void hotspot_describe_method(struct hotspot *vm)
 	copy_symbol(vm, JAVA_CLASS);
 	load_name(vm);
 	copy_symbol(vm, JAVA_NAME);
-	if (hotspot_has(vm, "ConstantPool::_source_file_name_index")) {
-		load_short(SYMBOL, POOL,
-			   hotspot_offset(vm, "ConstantPool::_source_file_name_index"));
-	} else {
-		load(SYMBOL, POOL, hotspot_offset(vm, "ConstantPool::_pool_holder"));
-		load_short(SYMBOL, SYMBOL,
-			   hotspot_offset(vm, "InstanceKlass::_source_file_name_index"));
-	}
-	jump_if_zero(SYMBOL, done);
-	load_pool_symbol(vm);
-	copy_symbol(vm, JAVA_FILE);
-	label_place(done);
+	copy_file_name(vm);
 	go_on();
 }
 

@@ -83,7 +83,9 @@ static void take_method(struct program_function *function,
 	add_symbol(&text, name.bytes, name.size, '/');
 	function->name = xstrdup(text_string(&text));
 	text.count = 0;
-	add_symbol(&text, class.bytes, last_slash ? last_slash + 1 - class.bytes : 0, '/');
+	/* A compiler leaves the folder out, but a generator of classes may not. */
+	if (last_slash && file.size && !memchr(file.bytes, '/', file.size))
+		add_symbol(&text, class.bytes, last_slash + 1 - class.bytes, '/');
 	add_symbol(&text, file.bytes, file.size, '/');
 	function->file = file.size ? xstrdup(text_string(&text)) : NULL;
 	function->nr_positions = (u16)description_number(description, JAVA_CODE_SIZE);

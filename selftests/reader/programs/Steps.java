@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
 import java.util.function.IntUnaryOperator;
 import java.util.zip.CRC32;
 
@@ -34,6 +37,7 @@ public class Steps {
     static final CRC32 SUM = new CRC32();
     static final byte[] BYTES = new byte[40];
     static Object unknown = SHAPES[0];
+    static MethodHandle handle;
 
     static native int throughNative(int value);
 
@@ -60,8 +64,9 @@ public class Steps {
 
     static int recurse(int depth) { return depth == 0 ? slow(depth) : recurse(depth - 1) + 1; }
 
-    static int work(int round) {
+    static int work(int round) throws Throwable {
         int sum = recurse(3) + TWICE.applyAsInt(round) + throughNative(round);
+        sum += (int) handle.invokeExact(round);
         for (Base shape : SHAPES) {
             sum += ((Shape) shape).area(round) + shape.sides();
             KEPT[sum & 7] = new int[2][2];
@@ -76,8 +81,10 @@ public class Steps {
         return sum + (unknown instanceof Runnable ? 1 : 0) + KEPT[0].hashCode();
     }
 
-    public static void main(String[] words) throws Exception {
+    public static void main(String[] words) throws Throwable {
         KEPT[0] = "";
+        handle = MethodHandles.lookup().findStatic(Steps.class, "fast",
+                MethodType.methodType(int.class, int.class));
         for (int round = Integer.parseInt(words[0]); round > 0; round--) {
             work(round);
         }
