@@ -28,6 +28,7 @@ class TwoNodes(LoadTest):
         self.hidden_before = kernel_count(HIDDEN)
 
     def hidden(self):
+        """A page is counted once, and then stays hidden until the program touches it."""
         return kernel_count(HIDDEN) - self.hidden_before
 
     def check_command(self, depth, options=""):
